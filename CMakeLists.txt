@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.16)
+project(erltrace VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Wireshark plugin for Erlang and Elixir trace files")
+
+option(ERLTRACE_WERROR "Treat compiler warnings as errors" OFF)
+option(ERLTRACE_TESTS "Build the unit tests, under ASan and UBSan" OFF)
+set(WIRESHARK_SOURCE_DIR "" CACHE PATH "Wireshark's source, for its private wiretap header")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(ERLTRACE_VERSION="${PROJECT_VERSION}")
+if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes
+                      -Wmissing-prototypes $<$<BOOL:${ERLTRACE_WERROR}>:-Werror>)
+endif()
+
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  message(FATAL_ERROR "pkg-config is missing. On Debian or Ubuntu, install the package pkg-config.")
+endif()
+
+# Makes the target PkgConfig::NAME, or stops with the name of the package to install.
+macro(require_library name module package)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL "${module}")
+  if(NOT ${name}_FOUND)
+    message(FATAL_ERROR "${module} is missing. On Debian or Ubuntu, install the package ${package}.")
+  endif()
+endmacro()
+
+require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev)
+require_library(ZLIB "zlib" zlib1g-dev)
+require_library(WIRESHARK "wireshark>=4.0" libwireshark-dev)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
+
+add_subdirectory(src)
+add_subdirectory(plugin)
+if(ERLTRACE_TESTS)
+  add_subdirectory(tests)
+endif()

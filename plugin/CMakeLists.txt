@@ -1,0 +1,37 @@
+find_library(WIRETAP_LIBRARY wiretap HINTS ${WIRESHARK_LIBDIR})
+find_path(WIRETAP_INCLUDE_DIR wiretap/wtap.h HINTS ${WIRESHARK_INCLUDE_DIRS})
+if(NOT WIRETAP_LIBRARY OR NOT WIRETAP_INCLUDE_DIR)
+  message(FATAL_ERROR "libwiretap is missing. On Debian or Ubuntu, install the package libwiretap-dev.")
+endif()
+
+# The build folder has the shape that WIRESHARK_PLUGIN_DIR expects.
+function(add_plugin name kind)
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.c compat/${kind}.c)
+  add_library(${name} MODULE ${sources})
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins/${WIRESHARK_SERIES}/${kind})
+  target_compile_options(${name} PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE core PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
+endfunction()
+
+add_plugin(erltrace-dissector epan)
+add_plugin(erltrace-file wiretap)
+
+if(WIRESHARK_SOURCE_DIR)
+  set(private_header_root ${WIRESHARK_SOURCE_DIR})
+else()
+  set(private_header_root ${WIRETAP_INCLUDE_DIR})
+endif()
+file(GLOB private_header ${private_header_root}/wiretap/wtap_module.h ${private_header_root}/wiretap/wtap-int.h)
+if(private_header)
+  list(GET private_header -1 private_header)
+  message(STATUS "Wireshark ${WIRESHARK_VERSION}, with ${private_header}")
+  target_compile_definitions(erltrace-file PRIVATE WTAP_PRIVATE_HEADER="${private_header}")
+  target_include_directories(erltrace-file SYSTEM PRIVATE ${private_header_root})
+elseif(WIRESHARK_SOURCE_DIR)
+  message(FATAL_ERROR "WIRESHARK_SOURCE_DIR has neither wiretap/wtap_module.h nor wiretap/wtap-int.h.")
+else()
+  message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
+endif()
+
+configure_file(run.in ${PROJECT_BINARY_DIR}/run @ONLY)

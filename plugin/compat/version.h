@@ -1,0 +1,45 @@
+/* What differs between Wireshark's series, for both plugins.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ws_symbol_export.h>
+#include <ws_version.h>
+#include <wsutil/nstime.h>
+
+#define WIRESHARK_SINCE(major, minor)                                                              \
+    (WIRESHARK_VERSION_MAJOR * 100 + WIRESHARK_VERSION_MINOR >= (major)*100 + (minor))
+
+/* The boolean of callbacks, preferences and structures. */
+#if WIRESHARK_SINCE(4, 4)
+typedef bool ws_bool;
+#else
+typedef gboolean ws_bool;
+#endif
+
+static inline nstime_t compat_nstime(int64_t ns)
+{
+    return (nstime_t){ .secs = (time_t)(ns / 1000000000), .nsecs = (int)(ns % 1000000000) };
+}
+
+/* Defines the symbols that Wireshark looks for in a plugin, up to plugin_register's body. */
+#define COMPAT_PLUGIN(description)                                                                 \
+    WS_DLL_PUBLIC_DEF const char plugin_version[] = ERLTRACE_VERSION;                              \
+    WS_DLL_PUBLIC_DEF const int plugin_want_major = WIRESHARK_VERSION_MAJOR;                       \
+    WS_DLL_PUBLIC_DEF const int plugin_want_minor = WIRESHARK_VERSION_MINOR;                       \
+    WS_DLL_PUBLIC_DEF uint32_t plugin_describe(void);                                              \
+    WS_DLL_PUBLIC_DEF void plugin_register(void);                                                  \
+    uint32_t plugin_describe(void)                                                                 \
+    {                                                                                              \
+        return (description);                                                                      \
+    }                                                                                              \
+    void plugin_register(void)
+
+#if WIRESHARK_SINCE(4, 4)
+#include <wsutil/plugins.h>
+#else
+#define WS_PLUGIN_DESC_DISSECTOR 0
+#define WS_PLUGIN_DESC_FILE_TYPE 0
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "compat/wiretap.h"
+
+#include "compat/wtap_private.h"
+
+FILE_T compat_file(const wtap *wth)
+{
+    return wth->fh;
+}
+
+FILE_T compat_random_file(const wtap *wth)
+{
+    return wth->random_fh;
+}
+
+bool compat_is_pipe(const wtap *wth)
+{
+    return wth->ispipe;
+}
+
+const char *compat_path(const wtap *wth)
+{
+    return wth->pathname;
+}
+
+static bool refuse_layout(int *err, char **err_info)
+{
+    *err = WTAP_ERR_INTERNAL;
+    *err_info = g_strdup_printf(
+        "erltrace: this Wireshark's private structures differ from those of %d.%d.%d, as the "
+        "plugin "
+        "knows them. Rebuild erltrace with -DWIRESHARK_SOURCE_DIR set to this Wireshark's source",
+        WIRESHARK_VERSION_MAJOR, WIRESHARK_VERSION_MINOR, WIRESHARK_VERSION_MICRO);
+    return false;
+}
+
+bool compat_check_layout(wtap *wth, int *err, char **err_info)
+{
+    /* The precision is the last member that we touch, and wiretap has preset it to microseconds.
+     * A member more or less anywhere before it would move it. */
+    bool same = wth->file_tsprec == wtap_file_tsprec(wth) &&
+                wth->file_encap == wtap_file_encap(wth) &&
+                wth->file_type_subtype == wtap_file_type_subtype(wth) &&
+                wth->snapshot_length == wtap_snapshot_length(wth);
+    return same || refuse_layout(err, err_info);
+}
+
+#if WIRESHARK_SINCE(4, 6)
+#define BUFFER_PARAMETER
+#define BUFFER (&rec->data)
+#else
+#define BUFFER_PARAMETER Buffer *buffer,
+#define BUFFER buffer
+#endif
+
+static ws_bool read_next(wtap *wth, wtap_rec *rec, BUFFER_PARAMETER int *err, char **err_info,
+                         int64_t *offset)
+{
+    CompatReader *reader = wth->priv;
+    return reader->read(reader, &(CompatPacket){ rec, BUFFER, err, err_info }, offset);
+}
+
+static ws_bool read_at(wtap *wth, int64_t offset, wtap_rec *rec, BUFFER_PARAMETER int *err,
+                       char **err_info)
+{
+    CompatReader *reader = wth->priv;
+    return reader->seek_read(reader, &(CompatPacket){ rec, BUFFER, err, err_info }, offset);
+}
+
+static void close_reader(wtap *wth)
+{
+    CompatReader *reader = wth->priv;
+    reader->close(reader);
+}
+
+void compat_attach_reader(wtap *wth, int file_type, CompatReader *reader)
+{
+    wth->priv = reader;
+    wth->subtype_read = read_next;
+    wth->subtype_seek_read = read_at;
+    wth->subtype_sequential_close = NULL;
+    wth->subtype_close = close_reader;
+    wth->file_type_subtype = file_type;
+    wth->file_encap = WTAP_ENCAP_WIRESHARK_UPPER_PDU;
+    wth->file_tsprec = WTAP_TSPREC_NSEC;
+    wth->snapshot_length = 0;
+    wtap_add_generated_idb(wth);
+}
+
+uint8_t *compat_start_packet(const CompatPacket *packet, size_t captured, uint32_t length,
+                             int64_t ns)
+{
+    wtap_rec *rec = packet->rec;
+    ws_buffer_clean(packet->buffer);
+    ws_buffer_assure_space(packet->buffer, captured);
+#if WIRESHARK_SINCE(4, 6)
+    wtap_setup_packet_rec(rec, WTAP_ENCAP_WIRESHARK_UPPER_PDU);
+    ws_buffer_increase_length(packet->buffer, captured);
+#else
+    rec->rec_type = REC_TYPE_PACKET;
+#endif
+    rec->block = wtap_block_create(WTAP_BLOCK_PACKET);
+    rec->presence_flags = WTAP_HAS_TS | WTAP_HAS_CAP_LEN;
+    rec->ts = compat_nstime(ns);
+    rec->rec_header.packet_header.caplen = (uint32_t)captured;
+    rec->rec_header.packet_header.len = length;
+    return ws_buffer_start_ptr(packet->buffer);
+}

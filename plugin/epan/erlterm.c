@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/erlterm.h"
+
+#include "epan/term_rows.h"
+#include "epan/term_tree.h"
+#include "etf/term.h"
+
+#define INFO_SIZE 200
+
+/* Bounds the items that one packet of tiny terms can ask for. */
+#define MOST_TERMS_IN_PACKET 2000
+
+static int protocol = -1;
+static int subtree;
+static expert_field malformed_expert = EI_INIT;
+static dissector_handle_t named_handle, record_handle;
+
+typedef struct {
+    const TraceRecord *record;
+    const TermBytes *source;
+    int offset, length;
+} Request;
+
+EtfStyle erlterm_style(EtfAtom local_node)
+{
+    return (EtfStyle){ .syntax = &etf_erlang, .local_node = local_node };
+}
+
+TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
+                        TraceRecord *record)
+{
+    uint8_t *inflated = g_steal_pointer(&record->envelope.inflated);
+    if (!inflated)
+        return (TermBytes){ tvb, bytes };
+    unsigned size = (unsigned)etf_size(record->envelope.term);
+    tvbuff_t *child = tvb_new_child_real_data(tvb, inflated, size, (int)size);
+    tvb_set_free_cb(child, g_free);
+    add_new_data_source(pinfo, child, "Inflated term");
+    return (TermBytes){ child, inflated };
+}
+
+/* A record that is cut or too large says so itself. */
+static bool is_malformed(const TraceRecord *record)
+{
+    return record->status != ETF_OK && !(record->cut && record->status == ETF_TRUNCATED) &&
+           !(record->status == ETF_TOO_LARGE && record->stated_size > 0);
+}
+
+static void add_fault(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, const Request *request)
+{
+    const TraceRecord *record = request->record;
+    const TermBytes *source = request->source;
+    int offset = record->fault ? term_offset(source, record->fault) : request->offset;
+    bool inflated = record->fault && source->tvb != tvb;
+    proto_tree_add_expert_format(tree, pinfo, &malformed_expert, inflated ? source->tvb : tvb,
+                                 offset, 0, "Malformed term at offset %d of the %s: %s", offset,
+                                 inflated ? "inflated term" : "record",
+                                 etf_status_text(record->status));
+}
+
+static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *data)
+{
+    const Request *request = data;
+    const TraceRecord *record = request->record;
+    proto_tree *tree = NULL;
+    if (is_wanted(parent, protocol)) {
+        proto_item *item =
+            proto_tree_add_item(parent, protocol, tvb, request->offset, request->length, ENC_NA);
+        tree = proto_item_add_subtree(item, subtree);
+        if (request->source->tvb != tvb) {
+            proto_tree_add_item(tree, term_fields[TERM_TYPE], tvb, request->offset + 1, 1, ENC_NA);
+            proto_tree_add_item(tree, term_fields[TERM_INFLATED_SIZE], tvb, request->offset + 2, 4,
+                                ENC_BIG_ENDIAN);
+        }
+        EtfStyle style = erlterm_style((EtfAtom){ 0 });
+        term_tree_add(tree, pinfo, request->source, &record->event, record->envelope.term, &style);
+    }
+    if (is_malformed(record))
+        add_fault(tvb, pinfo, tree, request);
+    return (int)tvb_captured_length(tvb);
+}
+
+void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto_tree *tree,
+                            const TraceRecord *record, const TermBytes *source)
+{
+    Request request = { record, source, offset, tvb_captured_length_remaining(tvb, offset) };
+    if (tree || is_malformed(record))
+        call_dissector_only(record_handle, tvb, pinfo, tree, &request);
+}
+
+/* gen_tcp's {packet, N} puts a length before each term. */
+static int length_prefix(const uint8_t *bytes, int size)
+{
+    static const int sizes[] = { 0, 4, 2, 1 };
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        if (sizes[i] < size && bytes[sizes[i]] == ETF_VERSION)
+            return sizes[i];
+    }
+    return -1;
+}
+
+static void add_info(packet_info *pinfo, EtfTerm term)
+{
+    TEXT_ON_STACK(info, INFO_SIZE);
+    EtfStyle style = erlterm_style((EtfAtom){ 0 });
+    etf_print(&info, term, &style);
+    col_append_sep_str(pinfo->cinfo, COL_INFO, " ", text_string(&info));
+}
+
+/* Returns the encoding's length, or 0 if the rest of it is in the next segment. */
+static int dissect_one(tvbuff_t *tvb, const uint8_t *bytes, int offset, packet_info *pinfo,
+                       proto_tree *tree)
+{
+    TraceRecord record = { 0 };
+    int length = tvb_captured_length_remaining(tvb, offset);
+    trace_record_decode_term(&record, bytes + offset, (size_t)length);
+    if (record.status == ETF_TRUNCATED && pinfo->can_desegment) {
+        trace_record_clear(&record);
+        return 0;
+    }
+    TermBytes source = erlterm_adopt(tvb, bytes, pinfo, &record);
+    if (record.envelope.status == ETF_TRAILING_BYTES) {
+        length = (int)record.envelope.compressed_size;
+        record.status = ETF_OK;
+    } else if (record.status == ETF_TRAILING_BYTES && source.tvb == tvb) {
+        length = term_offset(&source, record.fault) - offset;
+        record.status = ETF_OK;
+    }
+    add_info(pinfo, record.envelope.term);
+    dissect_request(tvb, pinfo, tree, &(Request){ &record, &source, offset, length });
+    return length;
+}
+
+/* For other dissectors and Decode As: one or more terms, each from its version byte on. */
+static int dissect_terms(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *data _U_)
+{
+    int size = (int)tvb_captured_length(tvb), offset = 0;
+    const uint8_t *bytes = size > 0 ? tvb_get_ptr(tvb, 0, size) : NULL;
+    if (!bytes || length_prefix(bytes, size) < 0)
+        return 0;
+    col_set_str(pinfo->cinfo, COL_PROTOCOL, "ErlTerm");
+    col_clear(pinfo->cinfo, COL_INFO);
+    for (int terms = 0; offset < size && terms < MOST_TERMS_IN_PACKET; terms++) {
+        int prefix = length_prefix(bytes + offset, size - offset);
+        bool cut_prefix = prefix < 0 && size - offset <= 4 && pinfo->can_desegment;
+        prefix = MAX(prefix, 0);
+        int length = cut_prefix ? 0 : dissect_one(tvb, bytes, offset + prefix, pinfo, tree);
+        if (length == 0) {
+            pinfo->desegment_offset = offset;
+            pinfo->desegment_len = DESEGMENT_ONE_MORE_SEGMENT;
+            return size;
+        }
+        offset += prefix + length;
+    }
+    if (offset < size)
+        call_data_dissector(tvb_new_subset_remaining(tvb, offset), pinfo, tree);
+    return size;
+}
+
+void erlterm_expand(void)
+{
+    tree_expanded_set(subtree, true);
+    term_tree_expand();
+}
+
+void erlterm_register(void)
+{
+    static ei_register_info experts[] = {
+        EXPERT(malformed_expert, "erlterm.malformed", PI_MALFORMED, PI_ERROR, "Malformed term"),
+    };
+    protocol = proto_register_protocol("Erlang Term", "ErlTerm", "erlterm");
+    term_fields_register(protocol);
+    term_tree_register(protocol);
+    register_subtrees(&subtree, 1);
+    expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
+    named_handle = register_dissector("erlterm", dissect_terms, protocol);
+    record_handle = create_dissector_handle(dissect_request, protocol);
+}
+
+void erlterm_handoff(void)
+{
+    dissector_add_for_decode_as_with_preference("tcp.port", named_handle);
+    dissector_add_for_decode_as_with_preference("udp.port", named_handle);
+    dissector_add_string("media_type", "application/x-erlang-binary", named_handle);
+}

@@ -1,0 +1,71 @@
+/* The dissector of trace records, and the plugin's entry point.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/columns.h"
+#include "epan/damage.h"
+#include "epan/erlterm.h"
+#include "epan/event_fields.h"
+
+static int protocol = -1;
+static int subtree;
+
+static void add_term(const EventFrame *frame, proto_tree *tree)
+{
+    const TraceRecord *record = &frame->record;
+    int offset = TRACE_HEADER_SIZE + (record->damaged ? TRACE_DAMAGE_HEADER_SIZE : 0);
+    if (record->envelope.term.start || record->status != ETF_OK)
+        erlterm_dissect_record(frame->tvb, offset, frame->pinfo, tree, record, &frame->source);
+}
+
+static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *data _U_)
+{
+    int size = (int)tvb_captured_length(tvb);
+    const uint8_t *bytes = size > 0 ? tvb_get_ptr(tvb, 0, size) : NULL;
+    EventFrame frame;
+    frame.pinfo = pinfo;
+    frame.tvb = tvb;
+    trace_record_decode(&frame.record, bytes, (size_t)size);
+    frame.source = erlterm_adopt(tvb, bytes, pinfo, &frame.record);
+    trace_message_parse(&frame.message, frame.record.event.roles[ROLE_MESSAGE]);
+    columns_set(&frame);
+
+    bool wanted = is_wanted(parent, protocol);
+    proto_tree *tree = parent;
+    if (wanted) {
+        tree = proto_item_add_subtree(proto_tree_add_item(parent, protocol, tvb, 0, size, ENC_NA),
+                                      subtree);
+        event_fields_add_heading(&frame, tree);
+    }
+    damage_add_experts(&frame, tree);
+    add_term(&frame, tree);
+    if (wanted)
+        event_fields_add(&frame, tree);
+    return MAX(size, 1);
+}
+
+static void expand_once(void)
+{
+    static bool done;
+    if (!done) {
+        tree_expanded_set(subtree, true);
+        erlterm_expand();
+    }
+    done = true;
+}
+
+static void register_protocols(void)
+{
+    protocol = proto_register_protocol("Erlang Trace", "ErlTrace", "erltrace");
+    proto_register_alias(protocol, "erlang_trace");
+    event_fields_register(protocol);
+    damage_register(protocol);
+    register_subtrees(&subtree, 1);
+    register_init_routine(expand_once);
+    register_dissector("erltrace", dissect, protocol);
+    erlterm_register();
+}
+
+COMPAT_PLUGIN(WS_PLUGIN_DESC_DISSECTOR)
+{
+    static const proto_plugin plugin = { register_protocols, erlterm_handoff };
+    proto_register_plugin(&plugin);
+}

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/event_fields.h"
+
+#include "etf/chars.h"
+#include "etf/identifier.h"
+#include "etf/term.h"
+#include "trace/summary.h"
+
+static struct {
+    int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,
+        message_tag;
+    int module, function, arity, mfa, args, result, reason, class, match_result, driver, state;
+    int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
+} hf;
+
+#define HEAP_KEYS(X)                                                                               \
+    X(heap_size)                                                                                   \
+    X(heap_block_size)                                                                             \
+    X(old_heap_size) X(old_heap_block_size) X(stack_size) X(recent_size) X(mbuf_size)              \
+        X(bin_vheap_size) X(bin_vheap_block_size) X(bin_old_vheap_size)                            \
+            X(bin_old_vheap_block_size) X(wordsize)
+
+#define HEAP_ENUMERATOR(key) HEAP_##key,
+#define HEAP_NAME(key) #key,
+#define HEAP_FIELD(key)                                                                            \
+    NUMBER_FIELD(heap_fields[HEAP_##key], "erltrace.gc." #key, #key, FT_UINT64,                    \
+                 "From a collection's list, in words"),
+enum {
+    HEAP_KEYS(HEAP_ENUMERATOR) HEAP_KEY_COUNT
+};
+static int heap_fields[HEAP_KEY_COUNT];
+
+void event_fields_register(int protocol)
+{
+    static const value_string ops[] = {
+        { TRACE_OP_TERM, "Term" },
+        { TRACE_OP_DROP, "Drop count" },
+        { TRACE_OP_DAMAGE, "Damage" },
+        { 0, NULL },
+    };
+    /* clang-format off */
+    static hf_register_info fields[] = {
+        FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
+        NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile and drop"),
+        STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
+        STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
+        STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
+        STRING_FIELD(hf.pid_local, "erltrace.pid.local", "Traced process on its node", "The same as its node prints it: <0.499.0>"),
+        STRING_FIELD(hf.node, "erltrace.node", "Node", "The node of the traced process"),
+        STRING_FIELD(hf.from, "erltrace.from", "From", "The acting party; for a receive, the sender if analysis knows it"),
+        STRING_FIELD(hf.to, "erltrace.to", "To", "The other party as the record has it: a pid, port, name, {Name,Node} or alias"),
+        STRING_FIELD(hf.process, "erltrace.process", "Either party", "Either party in every spelling, names included"),
+        STRING_FIELD(hf.message, "erltrace.message", "Message", "The message as term text"),
+        STRING_FIELD(hf.message_tag, "erltrace.message.tag", "Message tag", "The atom that the message is or starts with"),
+        STRING_FIELD(hf.mfa, "erltrace.mfa", "Function", "module:function/arity"),
+        STRING_FIELD(hf.module, "erltrace.module", "Module", "The function's module"),
+        STRING_FIELD(hf.function, "erltrace.function", "Function name", "The function's name alone"),
+        NUMBER_FIELD(hf.arity, "erltrace.arity", "Arity", FT_UINT32, "The function's number of arguments"),
+        STRING_FIELD(hf.args, "erltrace.args", "Arguments", "The argument list as term text"),
+        STRING_FIELD(hf.result, "erltrace.result", "Result", "The return value as term text"),
+        STRING_FIELD(hf.class, "erltrace.class", "Class", "An exception's class: error, exit or throw"),
+        STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited, a port closed or a function raised, as term text"),
+        STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
+        STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
+        STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record"),
+        NUMBER_FIELD(hf.scheduler, "erltrace.scheduler", "Scheduler", FT_UINT32, "The scheduler's id; 0 for a dirty one"),
+        NUMBER_FIELD(hf.dropped, "erltrace.dropped", "Events lost", FT_UINT64, "How many events the trace port discarded here"),
+        STRING_FIELD(hf.seq_label, "erltrace.seq.label", "Sequence label", "The seq_trace label as term text"),
+        STRING_FIELD(hf.seq_kind, "erltrace.seq.kind", "Sequence event", "send, receive or print"),
+        NUMBER_FIELD(hf.seq_previous, "erltrace.seq.previous", "Previous serial", FT_UINT64, "The serial of the last message that the sender received"),
+        NUMBER_FIELD(hf.seq_serial, "erltrace.seq.serial", "Serial", FT_UINT64, "The seq_trace serial of this message"),
+        HEAP_KEYS(HEAP_FIELD)
+    };
+    /* clang-format on */
+    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+}
+
+typedef struct {
+    proto_tree *tree;
+    const TermBytes *source;
+} Out;
+
+typedef void Speller(Text *text, EtfTerm term);
+
+static proto_item *add_text(const Out *out, int field, EtfTerm span, Text *value)
+{
+    proto_item *item = add_text_field(out->tree, field, out->source, span, value);
+    label_string(item, value->data);
+    return item;
+}
+
+static proto_item *add_spelled(const Out *out, int field, EtfTerm term, Speller *spell)
+{
+    if (!term.start || !is_wanted(out->tree, field))
+        return NULL;
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    spell(&value, term);
+    return value.length > 0 ? add_text(out, field, term, &value) : NULL;
+}
+
+static proto_item *add_name(const Out *out, int field, EtfAtom name)
+{
+    if (!name.bytes || !is_wanted(out->tree, field))
+        return NULL;
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    etf_add_name(&value, name);
+    return add_text(out, field, (EtfTerm){ name.bytes, name.bytes + name.size }, &value);
+}
+
+static void add_count(const Out *out, int field, EtfTerm term)
+{
+    EtfToken token;
+    if (!etf_match(term, ETF_INTEGER, &token) || token.integer < 0 || !is_wanted(out->tree, field))
+        return;
+    int offset = term_offset(out->source, token.start), length = (int)(token.end - token.start);
+    if (proto_registrar_get_ftype(field) == FT_UINT64)
+        proto_tree_add_uint64(out->tree, field, out->source->tvb, offset, length,
+                              (uint64_t)token.integer);
+    else
+        proto_tree_add_uint(out->tree, field, out->source->tvb, offset, length,
+                            (uint32_t)token.integer);
+}
+
+static void spell_term(Text *text, EtfTerm term)
+{
+    etf_print(text, term, &etf_plain_style);
+}
+
+static void spell_arguments(Text *text, EtfTerm list)
+{
+    text_add_char(text, '[');
+    etf_print_elements(text, list, &etf_plain_style);
+    text_add_char(text, ']');
+}
+
+/* The other spelling of a party: <0.499.0>, or the name in {Name,Node}. */
+static void spell_short(Text *text, EtfTerm party)
+{
+    EtfToken token;
+    EtfAtom name;
+    if (etf_peek(party, &token) && etf_is_identifier(&token))
+        etf_add_identifier(text, &token, ETF_LOCAL);
+    else if (etf_is(party, ETF_TUPLE) && etf_leading_atom(party, &name))
+        etf_add_name(text, name);
+}
+
+static void add_party(const Out *out, int field, EtfTerm party)
+{
+    add_spelled(out, field, party, trace_add_party);
+    proto_item_set_hidden(add_spelled(out, hf.process, party, trace_add_party));
+    proto_item_set_hidden(add_spelled(out, hf.process, party, spell_short));
+}
+
+static void add_function(const Out *out, EtfTerm term)
+{
+    TraceMfa mfa;
+    if (!trace_mfa_parse(&mfa, term))
+        return;
+    if (is_wanted(out->tree, hf.mfa)) {
+        TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+        trace_add_mfa(&value, &mfa);
+        add_text(out, hf.mfa, term, &value);
+    }
+    add_name(out, hf.module, mfa.module);
+    add_name(out, hf.function, mfa.function);
+    proto_tree_add_uint(out->tree, hf.arity, out->source->tvb, term_offset(out->source, term.start),
+                        (int)etf_size(term), mfa.arity);
+    add_spelled(out, hf.args, mfa.arguments, spell_arguments);
+}
+
+static void add_heap_entry(void *data, EtfAtom key, const EtfToken *words)
+{
+    static const char *const names[] = { HEAP_KEYS(HEAP_NAME) };
+    for (size_t i = 0; i < HEAP_KEY_COUNT; i++) {
+        if (etf_atom_is(key, names[i]))
+            add_count(data, heap_fields[i], (EtfTerm){ words->start, words->end });
+    }
+}
+
+static void add_sequence(const Out *out, const TraceEvent *event)
+{
+    EtfTerm serials[2];
+    add_spelled(out, hf.seq_label, event->roles[ROLE_LABEL], spell_term);
+    if (!etf_tuple(event->roles[ROLE_SERIAL], serials, 2))
+        return;
+    proto_tree_add_string(out->tree, hf.seq_kind, out->source->tvb, 0, 0,
+                          (const char *)event->shape->tag.bytes);
+    add_count(out, hf.seq_previous, serials[0]);
+    add_count(out, hf.seq_serial, serials[1]);
+}
+
+void event_fields_add_heading(const EventFrame *frame, proto_tree *tree)
+{
+    const TraceEvent *event = &frame->record.event;
+    Out out = { tree, &frame->source };
+    if (event->term.start) {
+        add_name(&out, hf.tag, event->tag);
+        proto_item_set_hidden(add_name(&out, hf.event_type, event->tag));
+    } else if (event->kind == EVENT_DROP) {
+        proto_tree_add_string(tree, hf.tag, frame->tvb, 0, 1, "drop");
+        proto_item_set_hidden(proto_tree_add_string(tree, hf.event_type, frame->tvb, 0, 1, "drop"));
+        proto_tree_add_uint64(tree, hf.dropped, frame->tvb, 1, 4, event->dropped);
+    }
+}
+
+static void add_framing(const EventFrame *frame, const Out *out)
+{
+    const TraceEvent *event = &frame->record.event;
+    EtfTerm stamp = event->roles[ROLE_TIME];
+    unsigned size = tvb_captured_length(frame->tvb);
+    if (is_wanted(out->tree, hf.clock) &&
+        (event->time.clock != CLOCK_NONE || trace_record_is_sound(&frame->record)))
+        proto_tree_add_string(out->tree, hf.clock, out->source->tvb,
+                              term_offset(out->source, stamp.start), (int)etf_size(stamp),
+                              trace_clock_name(event->time.clock));
+    if (size > 0 && is_wanted(out->tree, hf.op))
+        proto_tree_add_item(out->tree, hf.op, frame->tvb, 0, 1, ENC_NA);
+    if (size >= TRACE_HEADER_SIZE && frame->record.op == TRACE_OP_TERM &&
+        is_wanted(out->tree, hf.length))
+        proto_tree_add_item(out->tree, hf.length, frame->tvb, 1, 4, ENC_BIG_ENDIAN);
+}
+
+void event_fields_add(const EventFrame *frame, proto_tree *tree)
+{
+    static const struct {
+        TraceRole role;
+        const int *field;
+        Speller *spell;
+    } texts[] = {
+        { ROLE_MESSAGE, &hf.message, spell_term },
+        { ROLE_RESULT, &hf.result, spell_term },
+        { ROLE_CLASS, &hf.class, spell_term },
+        { ROLE_REASON, &hf.reason, spell_term },
+        { ROLE_MATCH_RESULT, &hf.match_result, spell_term },
+        { ROLE_DRIVER, &hf.driver, trace_add_party },
+        { ROLE_STATE, &hf.state, trace_add_party },
+    };
+    const TraceEvent *event = &frame->record.event;
+    const EtfTerm *roles = event->roles;
+    Out out = { tree, &frame->source };
+    EtfAtom tag;
+
+    add_spelled(&out, hf.pid, roles[ROLE_WHO], trace_add_party);
+    add_spelled(&out, hf.pid_local, roles[ROLE_WHO], spell_short);
+    add_name(&out, hf.node, trace_event_node(event));
+    add_party(&out, hf.from, event->from);
+    add_party(&out, hf.to, event->to);
+    add_function(&out, roles[ROLE_MFA]);
+    if (etf_leading_atom(roles[ROLE_MESSAGE], &tag))
+        add_name(&out, hf.message_tag, tag);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        add_spelled(&out, *texts[i].field, roles[texts[i].role], texts[i].spell);
+    trace_visit_heap(roles[ROLE_HEAP], add_heap_entry, &out);
+    add_sequence(&out, event);
+    add_count(&out, hf.scheduler, roles[ROLE_SCHEDULER]);
+    if (event->kind == EVENT_DROP)
+        add_count(&out, hf.dropped, roles[ROLE_AMOUNT]);
+    add_framing(frame, &out);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/field.h"
+
+#include "etf/chars.h"
+
+void label_string(proto_item *item, const char *value)
+{
+    if (!is_shown(item))
+        return;
+    TEXT_ON_STACK(label, LABEL_SIZE);
+    text_add(&label, PITEM_FINFO(item)->hfinfo->name);
+    text_add(&label, ": ");
+    etf_add_name(&label, (EtfAtom){ (const uint8_t *)value, (uint32_t)strlen(value), false });
+    proto_item_set_text(item, "%s", text_string(&label));
+}
+
+void register_subtrees(int *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int *const one[] = { &ids[i] };
+        ids[i] = -1;
+        proto_register_subtree_array(one, 1);
+    }
+}

@@ -1,0 +1,17 @@
+/* Keeps the part of a term that the tree cannot show within reach of filters.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "epan/term_rows.h"
+#include "etf/reader.h"
+
+typedef struct {
+    const TermRows *rows;
+    wmem_allocator_t *pool;
+    wmem_map_t *seen;
+    unsigned tags;
+    bool full; /* something had to be left out */
+} TermSearch;
+
+/* Reads on until `terms_left` are owed, and adds each distinct identifier and tag once, hidden. */
+void term_search(TermSearch *search, proto_tree *tree, EtfReader *reader, uint64_t terms_left);

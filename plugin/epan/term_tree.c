@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/term_tree.h"
+
+#include "epan/term_rows.h"
+#include "epan/term_search.h"
+#include "etf/chars.h"
+#include "etf/term.h"
+
+#include <epan/prefs.h>
+
+/* Deeper or longer trees are of no use to a reader, and cost Wireshark 400 bytes an item. */
+#define MOST_LEVELS 100
+#define MOST_ITEMS 300000
+
+/* The frame, the event and a row's details also take levels. */
+#define OTHER_LEVELS 12
+
+/* An event's own elements are shown even after one of them has used up the items. */
+#define ALWAYS_SHOWN 8
+
+/* Wireshark remembers what is open by subtree, so each of the first levels has its own. */
+#define OWN_SUBTREES 16
+
+static int subtrees[OWN_SUBTREES + 1];
+static expert_field limit_expert = EI_INIT;
+
+/* A container whose children are being added. A map entry is a level of its own. */
+typedef struct {
+    proto_item *item;
+    proto_tree *tree;
+    const uint8_t *start;
+    uint64_t owed_after; /* the level ends when the reader owes this many terms */
+    uint64_t index, count;
+    EtfKind kind;
+    EtfTerm field_names;
+} Level;
+
+typedef struct {
+    TermRows rows;
+    TermSearch search;
+    packet_info *pinfo;
+    const TraceEvent *event;
+    const EtfStyle *style;
+    EtfReader reader;
+    /* Counted as if every field were wanted, so that all filters see the same cut. */
+    int64_t items_left;
+    bool cut;
+    size_t depth, most_levels;
+    Level levels[MOST_LEVELS + 1];
+} Walk;
+
+void term_tree_register(int protocol)
+{
+    static ei_register_info experts[] = {
+        EXPERT(limit_expert, "erlterm.limit", PI_UNDECODED, PI_NOTE,
+               "The term is too deep or too long to show whole"),
+    };
+    expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
+    register_subtrees(subtrees, G_N_ELEMENTS(subtrees));
+}
+
+void term_tree_expand(void)
+{
+    tree_expanded_set(subtrees[0], true);
+}
+
+static void note_limit(Walk *walk, proto_tree *tree, const char *text)
+{
+    const TermBytes *source = &walk->rows.source;
+    proto_tree_add_expert_format(tree, walk->pinfo, &limit_expert, source->tvb,
+                                 term_offset(source, walk->reader.at), 0, "%s", text);
+}
+
+static void note_cut(Walk *walk, proto_tree *tree)
+{
+    if (!walk->cut)
+        note_limit(walk, tree,
+                   "The tree is cut here. Filters still find the pids, references, ports and tags "
+                   "in the rest");
+    walk->cut = true;
+}
+
+static void cut_level(Walk *walk, const Level *level)
+{
+    bool was_full = walk->search.full;
+    note_cut(walk, level->tree);
+    term_search(&walk->search, level->tree, &walk->reader, level->owed_after);
+    if (walk->search.full && !was_full)
+        note_limit(
+            walk, level->tree,
+            "Too many different identifiers or tags: filters miss some of those in this term");
+}
+
+static Level *open_level(Walk *walk, proto_item *item, const uint8_t *start, uint64_t children)
+{
+    Level *level = &walk->levels[++walk->depth];
+    *level = (Level){
+        .item = item,
+        .tree = item ? proto_item_get_subtree(item) : level[-1].tree,
+        .start = start,
+        .owed_after = walk->reader.terms_owed - children,
+        .kind = ETF_TUPLE,
+    };
+    return level;
+}
+
+static void close_level(Walk *walk)
+{
+    const Level *level = &walk->levels[walk->depth--];
+    const uint8_t *end = walk->reader.status == ETF_OK ? walk->reader.at : walk->reader.end;
+    if (level->item)
+        proto_item_set_len(level->item, (int)(end - level->start));
+}
+
+static int container_subtree(const Walk *walk)
+{
+    return subtrees[MIN(walk->depth, OWN_SUBTREES - 1)];
+}
+
+static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
+{
+    EtfToken name;
+    if (parent->kind == ETF_LIST && parent->index == parent->count) {
+        text_add(label, "| ");
+    } else if (etf_peek(parent->field_names, &name)) {
+        etf_print_field(label, name.atom, walk->style);
+    } else if (walk->event && walk->depth <= 2) {
+        TraceRole role = ROLE_COUNT - 1;
+        while (role > ROLE_NONE && walk->event->roles[role].start != token->start)
+            role--;
+        if (role != ROLE_NONE) {
+            text_add(label, trace_role_name(role));
+            text_add(label, ": ");
+        }
+    }
+}
+
+static void label_row(const Walk *walk, const Level *parent, proto_item *item,
+                      const EtfToken *token)
+{
+    TEXT_ON_STACK(label, LABEL_SIZE);
+    add_prefix(&label, walk, parent, token);
+    etf_print(&label, (EtfTerm){ token->start, walk->reader.end }, walk->style);
+    proto_item_set_text(item, "%s", text_string(&label));
+}
+
+static void open_entry(Walk *walk, Level *map)
+{
+    const TermBytes *source = &walk->rows.source;
+    const uint8_t *start = walk->reader.at;
+    proto_item *item = NULL;
+    if (term_wants(&walk->rows, TERM_ENTRY))
+        item = proto_tree_add_item(map->tree, term_fields[TERM_ENTRY], source->tvb,
+                                   term_offset(source, start), 0, ENC_NA);
+    if (walk->rows.shown) {
+        TEXT_ON_STACK(label, LABEL_SIZE);
+        etf_print_entry(&label, (EtfTerm){ start, walk->reader.end }, walk->style);
+        proto_item_set_text(item, "%s", text_string(&label));
+        item = proto_item_add_subtree(item, container_subtree(walk));
+    }
+    walk->items_left--;
+    open_level(walk, walk->rows.shown ? item : NULL, start, 2);
+}
+
+/* The elements of a string are integers too, but nobody wants to see them as rows. */
+static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, bool is_text)
+{
+    const TermBytes *source = &walk->rows.source;
+    uint32_t character, shown = (uint32_t)CLAMP(walk->items_left, 0, list->count);
+    EtfChars chars = etf_token_chars(list, walk->reader.end);
+    walk->items_left -= shown;
+    for (uint32_t i = 0; i < shown && term_wants(&walk->rows, TERM_INTEGER); i++) {
+        const uint8_t *at = chars.at;
+        etf_next_char(&chars, &character);
+        proto_item *item =
+            proto_tree_add_int64(tree, term_fields[TERM_INTEGER], source->tvb,
+                                 term_offset(source, at), (int)(chars.at - at), character);
+        if (is_text)
+            proto_item_set_hidden(item);
+        else
+            proto_item_set_text(item, "%u", character);
+    }
+    if (shown < list->count)
+        note_cut(walk, tree);
+}
+
+static void add_token(Walk *walk, Level *parent, const EtfToken *token)
+{
+    bool is_list = token->kind == ETF_LIST || token->kind == ETF_BYTE_LIST;
+    bool is_text = is_list && etf_text_kind(token, walk->reader.end, SIZE_MAX) != ETF_NOT_TEXT;
+    bool opens = !is_text && (token->children > 0 || is_list);
+    proto_item *item =
+        term_add_row(&walk->rows, parent->tree, token,
+                     opens ? container_subtree(walk) : subtrees[OWN_SUBTREES], is_text);
+    walk->items_left -= term_row_cost(token);
+    if (item)
+        label_row(walk, parent, item, token);
+    if (parent->field_names.start) {
+        EtfReader names = etf_reader(parent->field_names);
+        parent->field_names.start = etf_skip_term(&names).end;
+    }
+    parent->index++;
+    if (token->children == 0 && !is_list)
+        return;
+
+    Level *level = open_level(walk, item, token->start, token->children);
+    level->kind = token->kind;
+    level->count = token->count;
+    if (token->kind == ETF_RECORD)
+        level->field_names = (EtfTerm){ token->record.fields, token->end };
+    if (is_text || token->kind == ETF_BYTE_LIST) {
+        add_characters(walk, level->tree, token, is_text);
+        etf_skip_until(&walk->reader, level->owed_after);
+    }
+}
+
+static bool is_over_limit(const Walk *walk, const Level *level)
+{
+    return walk->depth >= walk->most_levels ||
+           (walk->items_left <= 0 && (walk->depth > 1 || level->index >= ALWAYS_SHOWN));
+}
+
+static void step(Walk *walk)
+{
+    EtfReader *reader = &walk->reader;
+    Level *level = &walk->levels[walk->depth];
+    EtfToken token;
+    if (level->kind == ETF_LIST && level->index == level->count && reader->at < reader->end &&
+        *reader->at == TAG_NIL_EXT)
+        etf_skip_term(reader);
+    else if (is_over_limit(walk, level))
+        cut_level(walk, level);
+    else if (level->kind == ETF_MAP)
+        open_entry(walk, level);
+    else if (etf_next(reader, &token) || etf_cut_token(reader, &token))
+        add_token(walk, level, &token);
+}
+
+void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
+                   const TraceEvent *event, EtfTerm term, const EtfStyle *style)
+{
+    Walk walk; /* the levels are too many to clear for every frame */
+    walk.rows = (TermRows){ .source = *source, .end = term.end };
+    term_rows_init(&walk.rows, tree);
+    walk.search = (TermSearch){ .rows = &walk.rows, .pool = pinfo->pool };
+    walk.pinfo = pinfo;
+    walk.event = event;
+    walk.style = style;
+    walk.reader = etf_reader(term);
+    walk.items_left = MIN(MOST_ITEMS, (int64_t)prefs.gui_max_tree_items / 3);
+    if (PTREE_DATA(tree)->count > walk.items_left) /* earlier terms of this frame took them */
+        walk.items_left = 0;
+    walk.cut = false;
+    walk.depth = 0;
+    walk.most_levels =
+        (size_t)CLAMP((int64_t)prefs.gui_max_tree_depth - OTHER_LEVELS, 1, MOST_LEVELS);
+    walk.levels[0] = (Level){ .tree = tree, .kind = ETF_TUPLE };
+
+    while (walk.reader.terms_owed > 0 && walk.reader.status == ETF_OK) {
+        step(&walk);
+        while (walk.depth > 0 && walk.reader.terms_owed == walk.levels[walk.depth].owed_after)
+            close_level(&walk);
+    }
+    while (walk.depth > 0)
+        close_level(&walk);
+}

@@ -1,0 +1,16 @@
+/* Builds the tree of one term: a row for each term in it, within Wireshark's limits.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "epan/field.h"
+#include "etf/print.h"
+#include "trace/event.h"
+
+void term_tree_register(int protocol);
+
+/* Makes the outermost row start out open. */
+void term_tree_expand(void);
+
+/* The rows of `event`'s elements are labelled with their roles. */
+void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
+                   const TraceEvent *event, EtfTerm term, const EtfStyle *style);

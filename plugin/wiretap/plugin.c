@@ -1,0 +1,51 @@
+/* The file format plugin: its entry point and what it registers.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "wiretap/reader.h"
+
+static int file_type = -1;
+
+static wtap_open_return_val open_strictly(wtap *wth, int *err, char **err_info)
+{
+    return reader_open(wth, file_type, false, err, err_info);
+}
+
+static wtap_open_return_val open_after_damage(wtap *wth, int *err, char **err_info)
+{
+    return reader_open(wth, file_type, true, err, err_info);
+}
+
+static void register_format(void)
+{
+    static const struct supported_block_type blocks[] = {
+        { WTAP_BLOCK_PACKET, MULTIPLE_BLOCKS_SUPPORTED, NO_OPTIONS_SUPPORTED },
+    };
+    static const struct file_type_subtype_info format = {
+        .description = "Erlang trace",
+        .name = "erlang-trace",
+        .default_file_extension = "trace",
+        .additional_file_extensions = "trc",
+        .num_supported_blocks = G_N_ELEMENTS(blocks),
+        .supported_blocks = blocks,
+    };
+    static const struct file_extension_info extensions = { "Erlang trace", true, "trace;trc;wrp" };
+    static struct open_info strict = { .name = "Erlang trace",
+                                       .type = OPEN_INFO_MAGIC,
+                                       .open_routine = open_strictly };
+    /* With an extension that no file has, it is tried after every other reader. */
+    static struct open_info lenient = { .name = "Erlang trace with a damaged start",
+                                        .type = OPEN_INFO_HEURISTIC,
+                                        .open_routine = open_after_damage,
+                                        .extensions = "damaged-trace" };
+
+    file_type = wtap_register_file_type_subtype(&format);
+    wtap_register_file_type_extension(&extensions);
+    /* First, because several built-in heuristics would take a trace for their own format. */
+    wtap_register_open_info(&strict, true);
+    wtap_register_open_info(&lenient, false);
+}
+
+COMPAT_PLUGIN(WS_PLUGIN_DESC_FILE_TYPE)
+{
+    static const wtap_plugin plugin = { register_format };
+    wtap_register_plugin(&plugin);
+}

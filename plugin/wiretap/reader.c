@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "wiretap/reader.h"
+
+#include "trace/capture.h"
+#include "trace/detect.h"
+#include "trace/record.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What a random read cannot learn from a frame's own bytes: its extent if it is not
+ * a whole record, and the time that it and later frames inherit if they have none. */
+typedef struct {
+    uint64_t offset, span;
+    uint32_t size;
+    TraceFrameKind kind;
+    int64_t ns;
+} Note;
+
+typedef struct {
+    CompatReader base;
+    wtap *wth;
+    TraceFramer framer;
+    bool rewindable; /* while the file may be another reader's, no more is read than is needed */
+    int64_t ns;      /* the latest time */
+    GArray *notes;   /* in file order; NULL without random access */
+} Reader;
+
+static size_t read_file(void *stream, uint8_t *into, size_t least, size_t most)
+{
+    const Reader *reader = stream;
+    FILE_T file = compat_file(reader->wth);
+    int64_t start = file_tell(file);
+    /* file_read waits for all that it is asked for, which would hold up a live pipe. */
+    size_t size = reader->rewindable || compat_is_pipe(reader->wth) ? least : most;
+    int got = file_read(into, (unsigned)size, file);
+    /* Bytes before an error are delivered, and wiretap reports the error at the end. */
+    return (size_t)(got >= 0 ? got : file_tell(file) - start);
+}
+
+static uint8_t *start_packet(const CompatPacket *packet, const TraceFrame *frame, int64_t ns)
+{
+    uint8_t header[TRACE_MOST_CAPTURE_HEADER];
+    size_t size = trace_capture_header(header, frame);
+    uint8_t *bytes =
+        compat_start_packet(packet, size + frame->size, trace_capture_length(frame, size), ns);
+    memcpy(bytes, header, size);
+    return bytes + size;
+}
+
+static TraceTime own_time(const TraceFrame *frame)
+{
+    return frame->kind == FRAME_DAMAGED ? (TraceTime){ CLOCK_NONE, 0 }
+                                        : trace_record_time(frame->bytes, frame->size);
+}
+
+static void take_note(Reader *reader, const TraceFrame *frame)
+{
+    GArray *notes = reader->notes;
+    if (frame->kind == FRAME_WHOLE && notes->len > 0 &&
+        g_array_index(notes, Note, notes->len - 1).ns == reader->ns)
+        return;
+    Note note = { frame->offset, frame->span, (uint32_t)frame->size, frame->kind, reader->ns };
+    g_array_append_val(notes, note);
+}
+
+static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
+{
+    Reader *reader = (Reader *)base;
+    TraceFrame frame;
+    if (!trace_framer_next(&reader->framer, &frame))
+        return false;
+    TraceTime time = own_time(&frame);
+    if (time.clock != CLOCK_NONE)
+        reader->ns = time.ns;
+    if (reader->notes && (time.clock == CLOCK_NONE || frame.kind != FRAME_WHOLE))
+        take_note(reader, &frame);
+    memcpy(start_packet(packet, &frame, reader->ns), frame.bytes, frame.size);
+    *offset = (int64_t)frame.offset;
+    return true;
+}
+
+/* The last note at or before `offset`. */
+static Note find_note(const GArray *notes, uint64_t offset)
+{
+    guint low = 0, high = notes->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(notes, Note, middle).offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? g_array_index(notes, Note, low - 1) : (Note){ .offset = UINT64_MAX };
+}
+
+static bool read_exactly(FILE_T file, uint8_t *into, size_t size, const CompatPacket *packet)
+{
+    if (file_read(into, (unsigned)size, file) == (int)size)
+        return true;
+    *packet->err = file_error(file, packet->err_info);
+    if (*packet->err == 0)
+        *packet->err = WTAP_ERR_SHORT_READ;
+    return false;
+}
+
+static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offset)
+{
+    Reader *reader = (Reader *)base;
+    FILE_T file = compat_random_file(reader->wth);
+    Note note = find_note(reader->notes, (uint64_t)offset);
+    TraceFrame frame = { note.kind, note.offset, note.span, NULL, note.size };
+    uint8_t header[TRACE_HEADER_SIZE];
+    size_t header_size = note.offset == (uint64_t)offset ? 0 : sizeof header;
+
+    if (file_seek(file, offset, SEEK_SET, packet->err) < 0 ||
+        !read_exactly(file, header, header_size, packet))
+        return false;
+    if (header_size > 0) {
+        uint64_t size = trace_stated_size(header);
+        if (size > TRACE_HEADER_SIZE + ETF_SIZE_LIMIT) {
+            *packet->err = WTAP_ERR_BAD_FILE;
+            *packet->err_info = g_strdup("erltrace: the file has changed since it was opened");
+            return false;
+        }
+        frame = (TraceFrame){ FRAME_WHOLE, (uint64_t)offset, size, NULL, (size_t)size };
+    }
+    uint8_t *bytes = start_packet(packet, &frame, note.ns);
+    memcpy(bytes, header, header_size);
+    if (!read_exactly(file, bytes + header_size, frame.size - header_size, packet))
+        return false;
+    frame.bytes = bytes;
+    TraceTime time = own_time(&frame);
+    if (time.clock != CLOCK_NONE)
+        packet->rec->ts = compat_nstime(time.ns);
+    return true;
+}
+
+static void close_reader(CompatReader *base)
+{
+    Reader *reader = (Reader *)base;
+    trace_framer_clear(&reader->framer);
+    g_clear_pointer(&reader->notes, g_array_unref);
+}
+
+wtap_open_return_val reader_open(wtap *wth, int file_type, bool after_damage, int *err,
+                                 char **err_info)
+{
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){ .base = { read_next, read_at, close_reader },
+                        .wth = wth,
+                        .rewindable = !after_damage };
+    trace_framer_init(&reader->framer, read_file, reader);
+
+    bool ours = after_damage ? trace_has_late_start(&reader->framer)
+                             : trace_starts_with_record(&reader->framer);
+    if (!ours || !compat_check_layout(wth, err, err_info)) {
+        close_reader(&reader->base);
+        g_free(reader);
+        return ours ? WTAP_OPEN_ERROR : WTAP_OPEN_NOT_MINE;
+    }
+    reader->rewindable = false;
+    reader->ns = trace_first_time(&reader->framer).ns;
+    if (compat_random_file(wth))
+        reader->notes = g_array_new(false, false, sizeof(Note));
+    compat_attach_reader(wth, file_type, &reader->base);
+    return WTAP_OPEN_MINE;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/envelope.h"
+
+#include <glib.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#define COMPRESSED_HEAD 6
+#define FIRST_ALLOCATION 4096
+
+/* Enough of a term that is too large to see what it is. */
+#define SHOWN_OF_TOO_LARGE ((size_t)64 << 10)
+
+static void inflate_term(EtfEnvelope *envelope, const uint8_t *bytes, size_t size, size_t limit)
+{
+    size_t stated = etf_u32(bytes + 2), capacity = 0;
+    /* One byte more than stated lets zlib reach the stream's end, or show the size to be false. */
+    size_t most = stated > limit ? MIN(limit, SHOWN_OF_TOO_LARGE) : stated + 1;
+    z_stream stream = { .next_in = bytes + COMPRESSED_HEAD,
+                        .avail_in = (uInt)(size - COMPRESSED_HEAD) };
+    int result = inflateInit(&stream);
+
+    while (result == Z_OK && stream.total_out < most) {
+        if (stream.avail_out == 0) {
+            capacity = MIN(most, MAX(FIRST_ALLOCATION, 2 * capacity));
+            envelope->inflated = g_realloc(envelope->inflated, capacity);
+            stream.next_out = envelope->inflated + stream.total_out;
+            stream.avail_out = (uInt)(capacity - stream.total_out);
+        }
+        result = inflate(&stream, Z_NO_FLUSH);
+    }
+    if (envelope->inflated)
+        envelope->term = (EtfTerm){ envelope->inflated, envelope->inflated + stream.total_out };
+    envelope->compressed_size = COMPRESSED_HEAD + stream.total_in;
+
+    if (result == Z_STREAM_END && stream.total_out == stated)
+        envelope->status = stream.avail_in > 0 ? ETF_TRAILING_BYTES : ETF_OK;
+    else if (result == Z_OK && stated > limit)
+        envelope->status = ETF_TOO_LARGE;
+    else
+        envelope->status = result == Z_BUF_ERROR ? ETF_TRUNCATED : ETF_BAD_COMPRESSION;
+    inflateEnd(&stream);
+}
+
+void etf_envelope_open(EtfEnvelope *envelope, const uint8_t *bytes, size_t size, size_t limit)
+{
+    *envelope = (EtfEnvelope){ .status = ETF_OK };
+    if (size > 0 && bytes[0] != ETF_VERSION)
+        envelope->status = ETF_BAD_VERSION;
+    else if (size < 2 ||
+             size < (bytes[1] == TAG_COMPRESSED ? COMPRESSED_HEAD : etf_envelope_head(bytes)))
+        envelope->status = ETF_TRUNCATED;
+    else if (bytes[1] == TAG_COMPRESSED)
+        inflate_term(envelope, bytes, size, limit);
+    else
+        envelope->term = (EtfTerm){ bytes + etf_envelope_head(bytes), bytes + size };
+}
+
+void etf_envelope_clear(EtfEnvelope *envelope)
+{
+    g_clear_pointer(&envelope->inflated, g_free);
+}

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/number.h"
+#include "etf/syntax.h"
+#include "etf/term.h"
+
+#include <glib.h>
+
+#define USUAL_DEPTH 32
+
+const EtfStyle etf_plain_style = { .syntax = &etf_erlang };
+
+void etf_print_number(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
+{
+    if (token->kind == ETF_INTEGER)
+        text_add_int(printer->text, token->integer);
+    else if (token->kind == ETF_FLOAT)
+        etf_add_float(printer->text, token->real);
+    else
+        etf_add_bignum(printer->text, token, printer->style->syntax->hex_prefix);
+}
+
+void etf_print_atom_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
+{
+    printer->style->syntax->atom(printer->text, token->atom);
+}
+
+static bool advance_sequence(EtfPrinter *printer, EtfFrame *frame)
+{
+    if (frame->index > 0 && frame->index < frame->count)
+        text_add(printer->text, printer->style->syntax->comma);
+    return frame->index < frame->count;
+}
+
+static bool advance_list(EtfPrinter *printer, EtfFrame *frame)
+{
+    if (frame->index != frame->count)
+        return advance_sequence(printer, frame);
+    EtfReader *reader = &printer->reader;
+    if (reader->at < reader->end && *reader->at == TAG_NIL_EXT) {
+        etf_skip_term(reader);
+        return false;
+    }
+    text_add(printer->text, printer->style->syntax->tail);
+    return true;
+}
+
+bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame)
+{
+    if (frame->index % 2 == 0)
+        return advance_sequence(printer, frame);
+    text_add(printer->text, printer->style->syntax->arrow);
+    return true;
+}
+
+bool etf_advance_record(EtfPrinter *printer, EtfFrame *frame)
+{
+    EtfToken name;
+    if (!advance_sequence(printer, frame) || !etf_peek(frame->field_names, &name))
+        return false;
+    frame->field_names.start = name.end;
+    printer->style->syntax->field(printer->text, name.atom);
+    return true;
+}
+
+void etf_print_tuple(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    text_add_char(printer->text, '{');
+    *frame = (EtfFrame){ .advance = advance_sequence, .close = "}", .count = token->count };
+}
+
+static void add_byte_values(EtfPrinter *printer, const EtfToken *token)
+{
+    Text *text = printer->text;
+    for (uint32_t i = 0; i < token->count && !text->cut; i++) {
+        unsigned bits = i + 1 == token->count ? token->data.last_bits : 8;
+        if (i > 0)
+            text_add(text, printer->style->syntax->comma);
+        text_add_uint(text, token->data.bytes[i] >> (8 - bits));
+        if (bits < 8) {
+            text_add(text, printer->style->syntax->bit_size);
+            text_add_uint(text, bits);
+        }
+    }
+}
+
+void etf_print_bytes(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
+{
+    text_add(printer->text, "<<");
+    add_byte_values(printer, token);
+    text_add(printer->text, ">>");
+}
+
+static void open_elements(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame,
+                          const char *close)
+{
+    if (token->kind == ETF_LIST) {
+        *frame = (EtfFrame){ .advance = advance_list, .close = close, .count = token->count };
+        return;
+    }
+    add_byte_values(printer, token);
+    text_add(printer->text, close);
+}
+
+void etf_print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    text_add_char(printer->text, '[');
+    open_elements(printer, token, frame, "]");
+}
+
+static void print_bare_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    if (token->kind == ETF_NIL || token->kind == ETF_BYTE_LIST || token->kind == ETF_LIST)
+        open_elements(printer, token, frame, "");
+    else
+        printer->style->syntax->tokens[token->kind](printer, token, frame);
+}
+
+EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token)
+{
+    return etf_text_kind(token, printer->reader.end, printer->text->room);
+}
+
+void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting)
+{
+    EtfReader *reader = &printer->reader;
+    const uint8_t *tail =
+        etf_add_quoted(printer->text, etf_token_chars(token, reader->end), quoting);
+    if (token->kind == ETF_LIST && !printer->text->cut) {
+        reader->at = tail + 1;
+        reader->terms_owed -= token->children;
+    }
+}
+
+void etf_print_fun_numbers(EtfPrinter *printer, const EtfToken *fun)
+{
+    Text *text = printer->text;
+    text_add_char(text, '<');
+    etf_add_name(text, fun->fun.module);
+    text_add_char(text, '.');
+    text_add_int(text, fun->fun.index);
+    text_add_char(text, '.');
+    text_add_int(text, fun->fun.hash);
+    text_add_char(text, '>');
+
+    uint64_t terms_after = printer->reader.terms_owed - fun->children;
+    if (terms_after > 0 && !text->cut)
+        etf_skip_until(&printer->reader, terms_after);
+}
+
+EtfSpelling etf_printer_spelling(const EtfPrinter *printer, const EtfToken *identifier)
+{
+    EtfAtom local = printer->style->local_node;
+    return local.bytes && etf_atoms_equal(local, identifier->id.node) ? ETF_LOCAL : ETF_WITH_NODE;
+}
+
+/* Each open container has put a character in the text, which so bounds the stack. */
+typedef struct {
+    EtfFrame *frames;
+    size_t depth, capacity;
+    EtfFrame usual[USUAL_DEPTH];
+} Stack;
+
+static EtfFrame *stack_next(Stack *stack)
+{
+    if (stack->depth == stack->capacity) {
+        EtfFrame *grown = g_new(EtfFrame, stack->capacity *= 2);
+        memcpy(grown, stack->frames, stack->depth * sizeof *grown);
+        if (stack->frames != stack->usual)
+            g_free(stack->frames);
+        stack->frames = grown;
+    }
+    stack->frames[stack->depth].advance = NULL;
+    return &stack->frames[stack->depth];
+}
+
+/* Closes finished containers. False when none is left. */
+static bool advance(EtfPrinter *printer, Stack *stack)
+{
+    for (; stack->depth > 0; stack->depth--) {
+        EtfFrame *frame = &stack->frames[stack->depth - 1];
+        if (frame->advance(printer, frame)) {
+            frame->index++;
+            return true;
+        }
+        text_add(printer->text, frame->close);
+    }
+    return false;
+}
+
+static void print_fault(EtfPrinter *printer)
+{
+    EtfToken token;
+    EtfFrame unused;
+    if (etf_cut_token(&printer->reader, &token))
+        printer->style->syntax->tokens[token.kind](printer, &token, &unused);
+    text_cut(printer->text, "", 0);
+}
+
+/* `first` prints the outermost token, unless it is NULL. */
+static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *first)
+{
+    EtfPrinter printer = { text, etf_reader(term), style };
+    EtfToken token;
+    Stack stack;
+    stack.frames = stack.usual;
+    stack.depth = 0;
+    stack.capacity = USUAL_DEPTH;
+    do {
+        if (!etf_next(&printer.reader, &token)) {
+            print_fault(&printer);
+            break;
+        }
+        EtfFrame *frame = stack_next(&stack);
+        (first ? first : style->syntax->tokens[token.kind])(&printer, &token, frame);
+        first = NULL;
+        if (frame->advance)
+            stack.depth++;
+    } while (!text->cut && advance(&printer, &stack));
+    if (stack.frames != stack.usual)
+        g_free(stack.frames);
+}
+
+void etf_print(Text *text, EtfTerm term, const EtfStyle *style)
+{
+    print(text, term, style, NULL);
+}
+
+void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style)
+{
+    print(text, list, style, print_bare_list);
+}
+
+void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style)
+{
+    EtfReader reader = etf_reader(entry);
+    etf_print(text, entry, style);
+    if (text->cut)
+        return;
+    text_add(text, style->syntax->arrow);
+    etf_print(text, (EtfTerm){ etf_skip_term(&reader).end, entry.end }, style);
+}
+
+void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style)
+{
+    style->syntax->field(text, name);
+}
+
+void etf_print_atom(Text *text, EtfAtom atom, const EtfStyle *style)
+{
+    style->syntax->atom(text, atom);
+}
+
+void etf_print_function(Text *text, EtfAtom module, EtfAtom function, const EtfStyle *style)
+{
+    style->syntax->function(text, module, function);
+}

@@ -1,0 +1,54 @@
+/* What a language supplies to the printer, and what it can use. Private to the printer.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "etf/chars.h"
+#include "etf/identifier.h"
+#include "etf/print.h"
+#include "etf/reader.h"
+
+typedef struct {
+    Text *text;
+    EtfReader reader;
+    const EtfStyle *style;
+} EtfPrinter;
+
+/* A container that is being printed. */
+typedef struct EtfFrame EtfFrame;
+struct EtfFrame {
+    /* Adds what stands before child number `index`. False if the container is finished. */
+    bool (*advance)(EtfPrinter *printer, EtfFrame *frame);
+    const char *close;
+    uint64_t index, count;
+    EtfTerm field_names; /* the atoms that are still to come */
+};
+
+/* Prints a leaf, or opens a container and fills in `frame`. */
+typedef void EtfPrintToken(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame);
+
+struct EtfSyntax {
+    const char *comma, *tail, *arrow, *hex_prefix, *bit_size;
+    void (*atom)(Text *text, EtfAtom atom);
+    void (*function)(Text *text, EtfAtom module, EtfAtom function);
+    void (*field)(Text *text, EtfAtom name); /* what stands before a record field's value */
+    EtfPrintToken *tokens[ETF_KIND_COUNT];
+};
+
+EtfPrintToken etf_print_number, etf_print_atom_token, etf_print_tuple;
+
+/* These print a list or binary element by element. */
+EtfPrintToken etf_print_list, etf_print_bytes;
+
+bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame);
+bool etf_advance_record(EtfPrinter *printer, EtfFrame *frame);
+
+/* Judges only as much of a list or binary as the text has room for. */
+EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token);
+
+/* Prints a list or binary as a quoted literal. */
+void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting);
+
+/* Prints "<module.index.hash>" and passes over the free variables. */
+void etf_print_fun_numbers(EtfPrinter *printer, const EtfToken *fun);
+
+EtfSpelling etf_printer_spelling(const EtfPrinter *printer, const EtfToken *identifier);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/term.h"
+
+#include "etf/chars.h"
+
+bool etf_atoms_equal(EtfAtom a, EtfAtom b)
+{
+    if (a.latin1 == b.latin1 || a.size == 0 || b.size == 0)
+        return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
+    EtfChars left = etf_atom_chars(a), right = etf_atom_chars(b);
+    uint32_t from_left, from_right;
+    while (etf_next_char(&left, &from_left)) {
+        if (!etf_next_char(&right, &from_right) || from_left != from_right)
+            return false;
+    }
+    return !etf_next_char(&right, &from_right);
+}
+
+size_t etf_tuple_elements(EtfTerm term, EtfTerm *elements, size_t most)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken tuple;
+    if (!etf_next(&reader, &tuple) || tuple.kind != ETF_TUPLE || tuple.count == 0 ||
+        tuple.count > most)
+        return 0;
+    for (size_t i = 0; i + 1 < tuple.count; i++)
+        elements[i] = etf_skip_term(&reader);
+    elements[tuple.count - 1] =
+        reader.status == ETF_OK ? (EtfTerm){ reader.at, reader.end } : (EtfTerm){ 0 };
+    return tuple.count;
+}
+
+size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken list;
+    size_t given = 0;
+    if (!etf_next(&reader, &list) || list.kind != ETF_LIST)
+        return 0;
+    while (given < list.count && given < most && reader.status == ETF_OK)
+        elements[given++] = etf_skip_term(&reader);
+    return given;
+}
+
+bool etf_leading_atom(EtfTerm term, EtfAtom *atom)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken token;
+    if (!etf_next(&reader, &token) || (token.kind == ETF_TUPLE && !etf_next(&reader, &token)) ||
+        token.kind != ETF_ATOM)
+        return false;
+    *atom = token.atom;
+    return true;
+}

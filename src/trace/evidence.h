@@ -1,0 +1,48 @@
+/* The evidence that a record stands at some place in a framer's window. Consumes nothing.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "trace/framer.h"
+
+/* How far ahead a doubt is worth buffering for. */
+#define TRACE_LOOK_AHEAD ((size_t)16 << 20)
+
+typedef struct {
+    enum {
+        WALK_WHOLE,
+        WALK_BAD,
+        WALK_PAST_LIMIT,
+        WALK_PAST_FILE, /* sound up to the end of the file */
+        WALK_TOO_LARGE, /* sound as far as it can be held */
+    } verdict;
+    size_t reached;  /* the term's end, or the token that stopped the walk */
+    uint64_t needed; /* where that token would end */
+} TraceWalk;
+
+/* Walks the term of the record at `at`, whatever its header says, but not past `limit`. */
+TraceWalk trace_walk_term(TraceFramer *framer, size_t at, uint64_t limit);
+
+/* Where the record at `at` ends by its header, which must be in the window. */
+uint64_t trace_stated_end(const TraceFramer *framer, size_t at);
+
+/* Weak: the file ends here, or something like a header follows. */
+bool trace_boundary_at(TraceFramer *framer, size_t at);
+
+/* Weak: a drop record with a believable count. */
+bool trace_drop_at(TraceFramer *framer, size_t at);
+
+/* Strong: a term record that begins as events do. It may go wrong later. */
+bool trace_event_at(TraceFramer *framer, size_t at);
+
+/* Strong: a whole term of the stated length, or an event that is cut off or too large. */
+bool trace_record_at(TraceFramer *framer, size_t at);
+
+/* Moves `at` to the first such record that starts before `limit`.
+ * If there is none, `at` is at least `limit`, or else the end of the stream. */
+bool trace_find_record(TraceFramer *framer, size_t *at, size_t limit);
+
+/* Whether a whole record inside the one at 0 ends exactly where that says it does. */
+bool trace_swallows_record(TraceFramer *framer);
+
+/* Whether the headers from `at` on lead exactly to `end`. */
+bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end);

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "trace/framer.h"
+
+#include "trace/evidence.h"
+
+#define SCAN_STEP ((size_t)64 << 10)
+
+typedef struct {
+    TraceFrameKind kind;
+    uint64_t span; /* 0 for damage whose end must be searched for */
+} Verdict;
+
+void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream)
+{
+    *framer =
+        (TraceFramer){ .window = { .read = read, .stream = stream }, .kept = g_byte_array_new() };
+}
+
+void trace_framer_clear(TraceFramer *framer)
+{
+    trace_window_clear(&framer->window);
+    g_clear_pointer(&framer->kept, g_byte_array_unref);
+}
+
+/* A record that cannot be checked to its end is believed, whatever it carries, unless
+ * its own lengths disagree widely and records follow the token that makes the claim. */
+static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t end)
+{
+    size_t at = walk->reached;
+    return end - walk->needed > SCAN_STEP && trace_find_record(framer, &at, at + SCAN_STEP);
+}
+
+/* A term shows its own end, and so survives a false op or length. */
+static size_t end_by_term(TraceFramer *framer, uint64_t stated_end)
+{
+    TraceWalk walk = trace_walk_term(framer, 0, TRACE_LOOK_AHEAD);
+    if (walk.verdict != WALK_WHOLE || !trace_boundary_at(framer, walk.reached))
+        return 0;
+    /* Or else a false length inside the term has run over whole records. */
+    bool overran = stated_end < walk.reached &&
+                   trace_headers_lead_to(framer, (size_t)stated_end, walk.reached);
+    return overran ? 0 : walk.reached;
+}
+
+static Verdict judge_term(TraceFramer *framer)
+{
+    uint64_t end = trace_stated_end(framer, 0), effort = framer->effort;
+    TraceWalk walk = trace_walk_term(framer, 0, end);
+    size_t term_end = 0;
+
+    switch (walk.verdict) {
+    case WALK_WHOLE:
+        if (walk.reached == end) {
+            framer->effort = effort;
+            return (Verdict){ FRAME_WHOLE, end };
+        }
+        term_end = trace_boundary_at(framer, walk.reached) ? walk.reached : 0;
+        break;
+    case WALK_PAST_FILE:
+    case WALK_TOO_LARGE:
+        if (hides_records(framer, &walk, end))
+            return (Verdict){ FRAME_DAMAGED, 0 };
+        return (Verdict){ walk.verdict == WALK_TOO_LARGE ? FRAME_TOO_LARGE : FRAME_TRUNCATED, end };
+    case WALK_PAST_LIMIT:
+        term_end = end_by_term(framer, end);
+        break;
+    case WALK_BAD:
+        break;
+    }
+    bool sound_framing = term_end == 0 && end > TRACE_HEADER_SIZE && end <= TRACE_LOOK_AHEAD &&
+                         trace_boundary_at(framer, (size_t)end) && !trace_swallows_record(framer);
+    return sound_framing ? (Verdict){ FRAME_WHOLE, end } : (Verdict){ FRAME_DAMAGED, term_end };
+}
+
+static Verdict judge(TraceFramer *framer)
+{
+    size_t size = trace_window_fill(&framer->window, TRACE_HEADER_SIZE);
+    uint8_t op = *trace_window_bytes(&framer->window);
+    if (size < TRACE_HEADER_SIZE)
+        return (Verdict){ op <= TRACE_OP_DROP ? FRAME_TRUNCATED : FRAME_DAMAGED, size };
+    if (op == TRACE_OP_TERM)
+        return judge_term(framer);
+    if (op == TRACE_OP_DROP && trace_boundary_at(framer, TRACE_HEADER_SIZE))
+        return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
+
+    size_t term_end = end_by_term(framer, UINT64_MAX);
+    if (term_end == 0 && trace_drop_at(framer, 0))
+        return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
+    return (Verdict){ FRAME_DAMAGED, term_end };
+}
+
+/* Consumes bytes of a frame that may outgrow the window, and keeps its start. */
+static void pass(TraceFramer *framer, uint64_t size)
+{
+    TraceWindow *window = &framer->window;
+    while (size > 0 && trace_window_fill(window, (size_t)MIN(size, SCAN_STEP)) > 0) {
+        size_t step = (size_t)MIN(size, window->size);
+        g_byte_array_append(framer->kept, trace_window_bytes(window),
+                            (guint)MIN(step, TRACE_KEPT_SIZE - framer->kept->len));
+        trace_window_consume(window, step);
+        size -= step;
+    }
+}
+
+static void pass_to_next_record(TraceFramer *framer)
+{
+    size_t at = 1;
+    while (!trace_find_record(framer, &at, SCAN_STEP) && at < framer->window.size) {
+        pass(framer, at - 1 - TRACE_HEADER_SIZE);
+        at = 1 + TRACE_HEADER_SIZE;
+    }
+    /* A drop record is too slight to be searched for, but may stand just before. */
+    if (at > TRACE_HEADER_SIZE && trace_drop_at(framer, at - TRACE_HEADER_SIZE))
+        at -= TRACE_HEADER_SIZE;
+    pass(framer, at);
+}
+
+bool trace_framer_next(TraceFramer *framer, TraceFrame *frame)
+{
+    TraceWindow *window = &framer->window;
+    if (trace_window_fill(window, TRACE_HEADER_SIZE) == 0)
+        return false;
+
+    Verdict verdict = judge(framer);
+    frame->kind = verdict.kind;
+    frame->offset = window->offset;
+    if (verdict.kind == FRAME_WHOLE || verdict.kind == FRAME_TRUNCATED) {
+        frame->bytes = trace_window_bytes(window);
+        frame->size = (size_t)MIN(verdict.span, window->size);
+        trace_window_consume(window, frame->size);
+    } else {
+        g_byte_array_set_size(framer->kept, 0);
+        if (verdict.span > 0)
+            pass(framer, verdict.span);
+        else
+            pass_to_next_record(framer);
+        frame->bytes = framer->kept->data;
+        frame->size = framer->kept->len;
+    }
+    frame->span = window->offset - frame->offset;
+    return true;
+}

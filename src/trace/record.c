@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "trace/record.h"
+
+#include <glib.h>
+#include <string.h>
+
+void trace_record_decode_term(TraceRecord *record, const uint8_t *bytes, size_t size)
+{
+    etf_envelope_open(&record->envelope, bytes, size, ETF_SIZE_LIMIT);
+    EtfReader reader = trace_event_parse(&record->event, record->envelope.term);
+    record->status = record->envelope.status;
+    record->fault = NULL;
+    if (record->status != ETF_OK)
+        return;
+    record->status =
+        reader.status == ETF_OK && reader.at != reader.end ? ETF_TRAILING_BYTES : reader.status;
+    record->fault = reader.at;
+}
+
+static void decode_damage(TraceRecord *record, const uint8_t *bytes, size_t size)
+{
+    const size_t version = TRACE_DAMAGE_HEADER_SIZE + TRACE_HEADER_SIZE;
+    record->damaged = true;
+    record->stated_size = size;
+    if (bytes[0] != TRACE_OP_DAMAGE || size < TRACE_DAMAGE_HEADER_SIZE)
+        return;
+    record->damage_offset = etf_u64(bytes + 1);
+    record->stated_size = etf_u64(bytes + 9);
+    if (size > version)
+        etf_envelope_open(&record->envelope, bytes + version, size - version, TRACE_KEPT_SIZE);
+}
+
+void trace_record_decode(TraceRecord *record, const uint8_t *bytes, size_t size)
+{
+    record->op = size > 0 ? bytes[0] : TRACE_OP_TERM;
+    record->damage_offset = 0;
+    record->damaged = false;
+    record->stated_size = TRACE_HEADER_SIZE;
+    if (record->op == TRACE_OP_TERM && size >= TRACE_HEADER_SIZE) {
+        record->stated_size += etf_u32(bytes + 1);
+        record->cut = size < record->stated_size;
+        trace_record_decode_term(record, bytes + TRACE_HEADER_SIZE, size - TRACE_HEADER_SIZE);
+        return;
+    }
+    record->envelope = (EtfEnvelope){ 0 };
+    record->status = ETF_OK;
+    record->fault = NULL;
+    record->cut = record->op <= TRACE_OP_DROP && size < TRACE_HEADER_SIZE;
+    if (record->op == TRACE_OP_DROP && !record->cut)
+        trace_event_of_drop(&record->event, etf_u32(bytes + 1));
+    else
+        trace_event_parse(&record->event, (EtfTerm){ 0 });
+    if (record->op > TRACE_OP_DROP)
+        decode_damage(record, bytes, size);
+}
+
+TraceTime trace_record_time(const uint8_t *bytes, size_t size)
+{
+    TraceRecord record;
+    trace_record_decode(&record, bytes, size);
+    trace_record_clear(&record);
+    return record.event.time;
+}

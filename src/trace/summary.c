@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "trace/summary.h"
+
+#include "etf/chars.h"
+#include "etf/identifier.h"
+#include "etf/term.h"
+
+#include <glib.h>
+
+#define MOST_HEAP_KEYS 32
+#define MOST_FRAMES_SEARCHED 8
+
+typedef struct {
+    Text *text;
+    const TraceEvent *event;
+    const EtfStyle *style;
+} Line;
+
+static void add_role(const Line *line, const char *before, TraceRole role)
+{
+    if (line->event->roles[role].start) {
+        text_add(line->text, before);
+        etf_print(line->text, line->event->roles[role], line->style);
+    }
+}
+
+static void add_arity(Text *text, const TraceMfa *mfa)
+{
+    text_add_char(text, '/');
+    text_add_uint(text, mfa->arity);
+}
+
+static void add_function(const Line *line)
+{
+    TraceMfa mfa;
+    EtfTerm term = line->event->roles[ROLE_MFA];
+    if (!trace_mfa_parse(&mfa, term)) {
+        if (!etf_is(term, ETF_INTEGER)) /* 0 stands for "unknown" */
+            add_role(line, " ", ROLE_MFA);
+        return;
+    }
+    text_add_char(line->text, ' ');
+    etf_print_function(line->text, mfa.module, mfa.function, line->style);
+    if (!mfa.arguments.start) {
+        add_arity(line->text, &mfa);
+        return;
+    }
+    text_add_char(line->text, '(');
+    etf_print_elements(line->text, mfa.arguments, line->style);
+    text_add_char(line->text, ')');
+}
+
+static void add_return(const Line *line)
+{
+    add_function(line);
+    add_role(line, " → ", ROLE_RESULT);
+}
+
+static void add_exception(const Line *line)
+{
+    add_function(line);
+    add_role(line, " ", ROLE_CLASS);
+    add_role(line, line->style->syntax == &etf_erlang ? ":" : ", ", ROLE_REASON);
+}
+
+static void add_exit(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    trace_add_reason(line->text, line->event->roles[ROLE_REASON], line->style);
+}
+
+static void add_heap_size(void *data, EtfAtom key, const EtfToken *words)
+{
+    const Line *line = data;
+    bool young = etf_atom_is(key, "heap_size");
+    if (young || etf_atom_is(key, "old_heap_size")) {
+        text_add(line->text, young ? " heap=" : " old=");
+        text_add_int(line->text, words->integer);
+    }
+}
+
+static void add_heap(const Line *line)
+{
+    Line copy = *line;
+    trace_visit_heap(line->event->roles[ROLE_HEAP], add_heap_size, &copy);
+}
+
+static void add_name(const Line *line)
+{
+    add_role(line, " ", ROLE_NAME);
+    add_role(line, " ", ROLE_DRIVER);
+}
+
+static void add_sequence(const Line *line)
+{
+    add_role(line, " label ", ROLE_LABEL);
+    add_role(line, " serial ", ROLE_SERIAL);
+    add_role(line, " ", ROLE_MESSAGE);
+}
+
+static void add_profile(const Line *line)
+{
+    add_role(line, " scheduler ", ROLE_SCHEDULER);
+    add_role(line, " ", ROLE_STATE);
+    add_function(line);
+    add_role(line, ", active schedulers: ", ROLE_AMOUNT);
+}
+
+static void add_drop(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    text_add_uint(line->text, line->event->dropped);
+    text_add(line->text, line->event->dropped == 1 ? " event lost" : " events lost");
+}
+
+static void add_term(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    etf_print(line->text, line->event->term, line->style);
+}
+
+static void add_message(const Line *line, const TraceMessage *message)
+{
+    static const char *const verbs[] = {
+        [MESSAGE_CALL] = "CALL",
+        [MESSAGE_SYSTEM] = "SYSTEM",
+        [MESSAGE_IO] = "IO",
+        [MESSAGE_TASK] = "TASK",
+        [MESSAGE_CAST] = "CAST",
+        [MESSAGE_REPLY] = "REPLY",
+        [MESSAGE_IO_REPLY] = "IO REPLY",
+        [MESSAGE_DOWN] = "DOWN",
+        [MESSAGE_EXIT] = "EXIT SIGNAL",
+        [MESSAGE_TIMEOUT] = NULL,
+    };
+    const char *verb = verbs[message->kind];
+    /* Both ends of a message have a line, and must not look like two messages. */
+    if (!verb || line->event->kind == EVENT_RECEIVE)
+        text_add(line->text, line->event->shape->verb);
+    if (verb && line->event->kind == EVENT_RECEIVE)
+        text_add_char(line->text, ' ');
+    if (verb)
+        text_add(line->text, verb);
+    text_add_char(line->text, ' ');
+    if (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT) {
+        etf_print(line->text, message->process, line->style);
+        text_add_char(line->text, ' ');
+        trace_add_reason(line->text, message->body, line->style);
+    } else {
+        etf_print(line->text, message->body, line->style);
+    }
+}
+
+void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *message,
+                       const EtfStyle *style)
+{
+    static void (*const details[EVENT_KIND_COUNT])(const Line *) = {
+        [EVENT_NONE] = add_term,           [EVENT_UNKNOWN] = add_term,
+        [EVENT_CALL] = add_function,       [EVENT_RETURN] = add_return,
+        [EVENT_EXCEPTION] = add_exception, [EVENT_RETURN_TO] = add_function,
+        [EVENT_SPAWN] = add_function,      [EVENT_SPAWNED] = add_function,
+        [EVENT_EXIT] = add_exit,           [EVENT_REGISTER] = add_name,
+        [EVENT_UNREGISTER] = add_name,     [EVENT_IN] = add_function,
+        [EVENT_OUT] = add_function,        [EVENT_GC_START] = add_heap,
+        [EVENT_GC_END] = add_heap,         [EVENT_GC_LIMIT] = add_heap,
+        [EVENT_OPEN] = add_name,           [EVENT_CLOSED] = add_exit,
+        [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
+        [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
+        [EVENT_DROP] = add_drop,
+    };
+    Line line = { text, event, style };
+    if (trace_is_message(event->kind)) {
+        add_message(&line, message);
+        return;
+    }
+    text_add(text, event->shape->verb);
+    if (details[event->kind])
+        details[event->kind](&line);
+}
+
+/* The first frame that has a source line is the program's; a built-in function has none. */
+static bool top_frame(EtfTerm stack, TraceMfa *mfa)
+{
+    EtfTerm frames[MOST_FRAMES_SEARCHED], frame[4], place[3];
+    size_t count = etf_list_elements(stack, frames, G_N_ELEMENTS(frames));
+    for (size_t i = 0; i < count && etf_tuple(frames[i], frame, 4); i++) {
+        EtfAtom key;
+        for (size_t left = etf_list_elements(frame[3], place, G_N_ELEMENTS(place)); left-- > 0;) {
+            if (etf_leading_atom(place[left], &key) && etf_atom_is(key, "line"))
+                return trace_mfa_parse(mfa, frames[i]);
+        }
+    }
+    return count > 0 && etf_tuple(frames[0], frame, 4) && trace_mfa_parse(mfa, frames[0]);
+}
+
+void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
+{
+    EtfTerm parts[2];
+    TraceMfa mfa;
+    if (!etf_tuple(reason, parts, 2) || !top_frame(parts[1], &mfa)) {
+        etf_print(text, reason, style);
+        return;
+    }
+    Text what = text_part(text, text->room / 2);
+    etf_print(&what, parts[0], style);
+    text_join(text, &what);
+    text_add(text, " in ");
+    etf_print_function(text, mfa.module, mfa.function, style);
+    add_arity(text, &mfa);
+}
+
+void trace_add_party(Text *text, EtfTerm party)
+{
+    EtfToken token;
+    bool read = etf_peek(party, &token);
+    if (read && token.kind == ETF_ATOM)
+        etf_add_name(text, token.atom);
+    else if (read && etf_is_identifier(&token))
+        etf_add_identifier(text, &token, ETF_WITH_NODE);
+    else
+        etf_print(text, party, &etf_plain_style);
+}
+
+void trace_add_mfa(Text *text, const TraceMfa *mfa)
+{
+    etf_add_name(text, mfa->module);
+    text_add_char(text, ':');
+    etf_add_name(text, mfa->function);
+    add_arity(text, mfa);
+}
+
+EtfAtom trace_event_node(const TraceEvent *event)
+{
+    EtfToken who;
+    return etf_peek(event->roles[ROLE_WHO], &who) && etf_is_identifier(&who) ? who.id.node
+                                                                             : (EtfAtom){ 0 };
+}
+
+void trace_visit_heap(EtfTerm list, TraceHeapVisit *visit, void *data)
+{
+    EtfTerm entries[MOST_HEAP_KEYS], pair[2];
+    EtfToken key, words;
+    size_t count = etf_list_elements(list, entries, G_N_ELEMENTS(entries));
+    for (size_t i = 0; i < count; i++) {
+        if (etf_tuple(entries[i], pair, 2) && etf_match(pair[0], ETF_ATOM, &key) &&
+            etf_match(pair[1], ETF_INTEGER, &words) && words.integer >= 0)
+            visit(data, key.atom, &words);
+    }
+}

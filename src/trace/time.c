@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "trace/time.h"
+
+#include "etf/reader.h"
+
+#define MILLION INT64_C(1000000)
+
+/* Where monotonic time starts on every 64-bit VM from OTP 18 to 29. */
+#define MONOTONIC_ORIGIN INT64_C(-576460752000000000)
+
+/* CPU time has the shape of wall time, but no VM has run for three years of it. */
+#define MOST_CPU_MEGASECONDS 100
+
+/* Nanoseconds fit 63 bits up to here. */
+#define MOST_MEGASECONDS 9000
+
+static bool next_integer(EtfReader *reader, int64_t *integer)
+{
+    EtfToken token;
+    if (!etf_next(reader, &token) || token.kind != ETF_INTEGER)
+        return false;
+    *integer = token.integer;
+    return true;
+}
+
+static TraceTime monotonic(int64_t ns)
+{
+    if (ns < MONOTONIC_ORIGIN)
+        return (TraceTime){ CLOCK_NONE, 0 };
+    return (TraceTime){ CLOCK_UPTIME, ns < 0 ? ns - MONOTONIC_ORIGIN : ns };
+}
+
+TraceTime trace_time_of(EtfTerm stamp)
+{
+    const TraceTime none = { CLOCK_NONE, 0 };
+    EtfReader reader = etf_reader(stamp);
+    EtfToken token;
+    int64_t first, second, micro;
+    if (!etf_next(&reader, &token))
+        return none;
+    if (token.kind == ETF_INTEGER)
+        return monotonic(token.integer);
+    if (token.kind != ETF_TUPLE || !next_integer(&reader, &first) ||
+        !next_integer(&reader, &second))
+        return none;
+    if (token.count == 2)
+        return monotonic(first);
+    if (token.count != 3 || !next_integer(&reader, &micro) || first < 0 ||
+        first > MOST_MEGASECONDS || second < 0 || second > INT32_MAX / 16 || micro < 0 ||
+        micro > INT32_MAX)
+        return none;
+    return (TraceTime){ first > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU,
+                        (first * MILLION + second) * NS_PER_SECOND + micro * 1000 };
+}
+
+const char *trace_clock_name(TraceClock clock)
+{
+    static const char *const names[] = {
+        [CLOCK_NONE] = "none",
+        [CLOCK_WALL] = "wall",
+        [CLOCK_CPU] = "cpu",
+        [CLOCK_UPTIME] = "monotonic",
+    };
+    return names[clock];
+}
