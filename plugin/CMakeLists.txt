@@ -35,3 +35,4 @@ else()
 endif()
 
 configure_file(run.in ${PROJECT_BINARY_DIR}/run @ONLY)
+include(install.cmake)

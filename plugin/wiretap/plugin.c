@@ -6,12 +6,17 @@ static int file_type = -1;
 
 static wtap_open_return_val open_strictly(wtap *wth, int *err, char **err_info)
 {
-    return reader_open(wth, file_type, false, err, err_info);
+    return reader_open(wth, file_type, START_AT_RECORD, err, err_info);
+}
+
+static wtap_open_return_val open_inside_record(wtap *wth, int *err, char **err_info)
+{
+    return reader_open(wth, file_type, START_INSIDE_RECORD, err, err_info);
 }
 
 static wtap_open_return_val open_after_damage(wtap *wth, int *err, char **err_info)
 {
-    return reader_open(wth, file_type, true, err, err_info);
+    return reader_open(wth, file_type, START_DAMAGED, err, err_info);
 }
 
 static void register_format(void)
@@ -31,6 +36,9 @@ static void register_format(void)
     static struct open_info strict = { .name = "Erlang trace",
                                        .type = OPEN_INFO_MAGIC,
                                        .open_routine = open_strictly };
+    static struct open_info joined = { .name = "Erlang trace that starts inside a record",
+                                       .type = OPEN_INFO_MAGIC,
+                                       .open_routine = open_inside_record };
     /* With an extension that no file has, it is tried after every other reader. */
     static struct open_info lenient = { .name = "Erlang trace with a damaged start",
                                         .type = OPEN_INFO_HEURISTIC,
@@ -39,8 +47,10 @@ static void register_format(void)
 
     file_type = wtap_register_file_type_subtype(&format);
     wtap_register_file_type_extension(&extensions);
-    /* First, because several built-in heuristics would take a trace for their own format. */
+    /* Several built-in heuristics would take a trace for their own format, so two openers go
+     * before them: one first of all, and one after the formats that have a magic number. */
     wtap_register_open_info(&strict, true);
+    wtap_register_open_info(&joined, false);
     wtap_register_open_info(&lenient, false);
 }
 

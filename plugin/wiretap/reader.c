@@ -21,7 +21,7 @@ typedef struct {
     CompatReader base;
     wtap *wth;
     TraceFramer framer;
-    bool rewindable; /* while the file may be another reader's, no more is read than is needed */
+    bool rewindable; /* every file comes here first, so no more is read than is needed */
     int64_t ns;      /* the latest time */
     GArray *notes;   /* in file order; NULL without random access */
 } Reader;
@@ -143,17 +143,27 @@ static void close_reader(CompatReader *base)
     g_clear_pointer(&reader->notes, g_array_unref);
 }
 
-wtap_open_return_val reader_open(wtap *wth, int file_type, bool after_damage, int *err,
+static bool starts_so(Reader *reader, ReaderStart start)
+{
+    /* Wiretap can rewind a pipe for the next reader only within its buffer. */
+    size_t reach = compat_is_pipe(reader->wth) ? 2048 : (size_t)1 << 20;
+    if (start == START_AT_RECORD)
+        return trace_starts_with_record(&reader->framer);
+    if (start == START_INSIDE_RECORD)
+        return trace_starts_inside_record(&reader->framer, reach);
+    return trace_has_late_start(&reader->framer);
+}
+
+wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, int *err,
                                  char **err_info)
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .base = { read_next, read_at, close_reader },
                         .wth = wth,
-                        .rewindable = !after_damage };
+                        .rewindable = start == START_AT_RECORD };
     trace_framer_init(&reader->framer, read_file, reader);
 
-    bool ours = after_damage ? trace_has_late_start(&reader->framer)
-                             : trace_starts_with_record(&reader->framer);
+    bool ours = starts_so(reader, start);
     if (!ours || !compat_check_layout(wth, err, err_info)) {
         close_reader(&reader->base);
         g_free(reader);

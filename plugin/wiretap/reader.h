@@ -4,5 +4,11 @@
 
 #include "compat/wiretap.h"
 
-wtap_open_return_val reader_open(wtap *wth, int file_type, bool after_damage, int *err,
+typedef enum {
+    START_AT_RECORD,
+    START_INSIDE_RECORD,
+    START_DAMAGED
+} ReaderStart;
+
+wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, int *err,
                                  char **err_info);

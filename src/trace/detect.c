@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "trace/detect.h"
 
+#include "etf/term.h"
 #include "trace/evidence.h"
 #include "trace/record.h"
 
@@ -8,6 +9,9 @@
 
 #define LEADING_DROPS 4
 #define CONVINCING_EVENTS 3
+#define LONGEST_PACKET ((size_t)256 << 10)
+#define SHORTEST_CAPTURE_HEADER 16
+#define LONGEST_USUAL_TOKEN 300
 #define FIRST_TIME_LOOK_AHEAD ((size_t)1 << 20)
 
 /* The file ends inside the first atom of its first record. */
@@ -52,19 +56,43 @@ static bool is_archive(TraceFramer *framer)
     return false;
 }
 
-static bool events_run_from(TraceFramer *framer, size_t at)
+/* Whether there are so many events, and sound framing for so many bytes, or up to the end. */
+static bool events_run_from(TraceFramer *framer, size_t at, size_t least_events, size_t least_bytes)
 {
-    for (int events = 0; events < CONVINCING_EVENTS;) {
-        if (trace_event_at(framer, at))
-            events++;
-        else if (!trace_drop_at(framer, at))
-            return events > 0 && trace_boundary_at(framer, at);
-        uint64_t end = trace_stated_end(framer, at);
-        if (end > 2 * TRACE_LOOK_AHEAD)
+    for (size_t events = 0, goal = at + least_bytes; events < least_events || at < goal;) {
+        if (!trace_boundary_at(framer, at))
+            return false;
+        if (framer->window.size <= at + TRACE_HEADER_SIZE ||
+            trace_stated_end(framer, at) > 2 * TRACE_LOOK_AHEAD)
             break;
-        at = MIN((size_t)end, trace_window_fill(&framer->window, (size_t)end));
+        events += trace_event_at(framer, at);
+        size_t end = (size_t)trace_stated_end(framer, at);
+        at = MIN(end, trace_window_fill(&framer->window, end));
     }
     return true;
+}
+
+static bool is_end_of_record(const uint8_t *bytes, size_t size)
+{
+    EtfToken token;
+    if (size < SHORTEST_CAPTURE_HEADER ||
+        (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0))
+        return true;
+    for (size_t back = 1; back <= MIN(size, LONGEST_USUAL_TOKEN); back++) {
+        if (etf_peek((EtfTerm){ bytes + size - back, bytes + size }, &token) &&
+            token.end == bytes + size && token.children == 0)
+            return true;
+    }
+    return bytes[size - TRACE_HEADER_SIZE] == TRACE_OP_DROP &&
+           bytes[size - TRACE_HEADER_SIZE + 1] == 0;
+}
+
+bool trace_starts_inside_record(TraceFramer *framer, size_t reach)
+{
+    size_t at = 0;
+    return trace_find_record(framer, &at, reach) && trace_event_at(framer, at) &&
+           !is_archive(framer) && is_end_of_record(trace_window_bytes(&framer->window), at) &&
+           events_run_from(framer, at, 1, LONGEST_PACKET);
 }
 
 bool trace_has_late_start(TraceFramer *framer)
@@ -72,7 +100,7 @@ bool trace_has_late_start(TraceFramer *framer)
     if (is_archive(framer))
         return false;
     for (size_t at = 0; trace_find_record(framer, &at, TRACE_LOOK_AHEAD); at++) {
-        if (trace_event_at(framer, at) && events_run_from(framer, at))
+        if (trace_event_at(framer, at) && events_run_from(framer, at, CONVINCING_EVENTS, 0))
             return true;
     }
     return false;

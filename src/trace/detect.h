@@ -8,7 +8,11 @@
 /* Whether a record stands at the very start. Reads only a few bytes of any other file. */
 bool trace_starts_with_record(TraceFramer *framer);
 
-/* Whether events follow a damaged start, in a file that is no known archive. */
+/* Whether the end of a record, or zero fill, leads into a long unbroken run of records
+ * within `reach` bytes. A capture that carries a trace in its packets has neither. */
+bool trace_starts_inside_record(TraceFramer *framer, size_t reach);
+
+/* Whether a few events follow a damaged start. For files that no other reader wants. */
 bool trace_has_late_start(TraceFramer *framer);
 
 /* The time of the first record that has one, if that is near the start. */

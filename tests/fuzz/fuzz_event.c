@@ -1,0 +1,29 @@
+/* Records, events, message protocols and summaries, on the bytes of one frame.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "support.h"
+
+#include "trace/record.h"
+#include "trace/summary.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    TraceRecord record;
+    TraceMessage message;
+    TEXT_ON_STACK(line, 300);
+    trace_record_decode(&record, bytes, size);
+    const TraceEvent *event = &record.event;
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        EtfTerm part = event->roles[role];
+        REQUIRE(!part.start || (event->term.start <= part.start && part.start <= part.end &&
+                                part.end <= event->term.end));
+    }
+    REQUIRE(event->time.ns >= 0);
+
+    EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
+    trace_message_parse(&message, event->roles[ROLE_MESSAGE]);
+    trace_add_summary(&line, event, &message, &style);
+    trace_add_party(&line, event->to);
+    require_harmless(&line);
+    trace_record_clear(&record);
+    return 0;
+}

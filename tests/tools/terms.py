@@ -1,0 +1,96 @@
+"""Builds terms, records and captures from the formats' specifications.
+
+A str is an atom, bytes a binary, and Raw is already encoded.
+"""
+import struct
+
+
+class Raw(bytes):
+    pass
+
+
+def encode(term):
+    match term:
+        case Raw():
+            return bytes(term)
+        case str():
+            name = term.encode("utf-8", "surrogateescape")
+            return b"w" + bytes([len(name)]) + name
+        case bytes():
+            return b"m" + struct.pack(">I", len(term)) + term
+        case int() if 0 <= term < 256:
+            return bytes([97, term])
+        case int() if -2**31 <= term < 2**31:
+            return b"b" + struct.pack(">i", term)
+        case int():
+            digits = abs(term).to_bytes((term.bit_length() + 7) // 8, "little")
+            return b"o" + struct.pack(">IB", len(digits), term < 0) + digits
+        case float():
+            return b"F" + struct.pack(">d", term)
+        case tuple():
+            return b"h" + bytes([len(term)]) + b"".join(map(encode, term))
+        case []:
+            return b"j"
+        case list():
+            return b"l" + struct.pack(">I", len(term)) + b"".join(map(encode, term)) + b"j"
+        case dict():
+            return b"t" + struct.pack(">I", len(term)) + b"".join(encode(k) + encode(v) for k, v in term.items())
+    raise TypeError(term)
+
+
+def string(text):
+    return Raw(b"k" + struct.pack(">H", len(text)) + text.encode("latin-1"))
+
+
+def cons(head, tail):
+    return Raw(b"l\0\0\0\1" + encode(head) + encode(tail))
+
+
+def pid(number, node="a@h", creation=1):
+    return Raw(b"X" + encode(node) + struct.pack(">III", number, 0, creation))
+
+
+def port(number, node="a@h"):
+    return Raw(b"Y" + encode(node) + struct.pack(">II", number, 1))
+
+
+def ref(number, node="a@h", creation=1):
+    return Raw(b"Z\0\3" + encode(node) + struct.pack(">IIII", creation, number, 2, 3))
+
+
+def record(term):
+    data = encode(term)
+    return struct.pack(">BIB", 0, len(data) + 1, 131) + data
+
+
+def drop(count):
+    return struct.pack(">BI", 1, count)
+
+
+def wall(micros):
+    """So many microseconds after Unix time 1,700,000,000."""
+    return 1700, micros // 10**6, micros % 10**6
+
+
+def event(who, *elements, at=None):
+    return record(("trace", who, *elements) if at is None else ("trace_ts", who, *elements, wall(at)))
+
+
+def split(data):
+    """The records of an undamaged file."""
+    records, at = [], 0
+    while at < len(data):
+        op, number = struct.unpack_from(">BI", data, at)
+        records.append(data[at:at + 5 + (0 if op else number)])
+        at += len(records[-1])
+    return records
+
+
+def udp_capture(*payloads, second=1_700_000_000):
+    """A pcap of raw IPv4 packets to UDP port 9999."""
+    data = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 228)
+    for number, payload in enumerate(payloads):
+        packet = struct.pack(">BBHIBBHII", 0x45, 0, 28 + len(payload), 0, 64, 17, 0, 0x7F000001, 0x7F000001)
+        packet += struct.pack(">HHHH", 9999, 9999, 8 + len(payload), 0) + payload
+        data += struct.pack("<IIII", second + number, 0, len(packet), len(packet)) + packet
+    return data
