@@ -3,39 +3,128 @@
 
 #include "epan/damage.h"
 #include "epan/erlterm.h"
+#include "etf/term.h"
 #include "trace/summary.h"
 
 #define PARTY_SIZE 250
 #define SUMMARY_SIZE 160
 #define INFO_SIZE 1000
 
-static void set_party(packet_info *pinfo, address *address, EtfTerm party)
+static void set_party(packet_info *pinfo, address *address, const Party *known, EtfTerm party)
 {
-    if (!party.start)
-        return;
-    TEXT_ON_STACK(text, PARTY_SIZE);
-    trace_add_party(&text, party);
-    set_address(address, AT_STRINGZ, (int)text.length + 1,
-                wmem_memdup(pinfo->pool, text_string(&text), text.length + 1));
+    const char *text = known->text;
+    if (!text && party.start) {
+        TEXT_ON_STACK(spelled, PARTY_SIZE);
+        trace_add_party(&spelled, party);
+        text = wmem_memdup(pinfo->pool, text_string(&spelled), spelled.length + 1);
+    }
+    if (text)
+        set_address(address, AT_STRINGZ, (int)strlen(text) + 1, text);
 }
 
-static void add_party(Text *info, EtfTerm party, const EtfStyle *style)
+/* As the traced node's shell would name it. */
+static void add_party(Text *info, const EventFrame *frame, const Party *known, EtfTerm party,
+                      const EtfStyle *style)
 {
     Text part = text_part(info, PARTY_SIZE);
-    etf_print(&part, party, style);
+    EtfAtom addressed;
+    bool local = known->node == frame->findings.who.node;
+    if (known->name && !local) {
+        text_add_char(&part, '{');
+        text_add(&part, known->name);
+        text_add_char(&part, ',');
+        text_add(&part, known->node);
+        text_add_char(&part, '}');
+    } else if (known->name) {
+        text_add(&part, known->name);
+    } else if (known->text && !etf_leading_atom(party, &addressed)) {
+        text_add(&part, local ? known->local : known->text);
+    } else {
+        etf_print(&part, party, style);
+    }
     text_join(info, &part);
+}
+
+/* The remarks in brackets at the end of the line. */
+typedef struct {
+    Text *info;
+    bool open;
+} Notes;
+
+static void note(Notes *notes, const char *text)
+{
+    text_add(notes->info, notes->open ? "; " : notes->info->length > 0 ? " [" : "[");
+    text_add(notes->info, text);
+    notes->open = true;
+}
+
+static void note_link(Notes *notes, const char *text, uint32_t frame, int64_t duration)
+{
+    if (!frame)
+        return;
+    note(notes, text);
+    text_add(notes->info, " #");
+    text_add_uint(notes->info, frame);
+    if (duration != NO_DURATION) {
+        text_add(notes->info, ", ");
+        text_add_duration(notes->info, duration);
+    }
+}
+
+static void add_notes(Text *info, const EventFrame *frame)
+{
+    static const char *const outcomes[OUTCOME_UNKNOWN + 1] = {
+        [OUTCOME_LATE] = "late",
+        [OUTCOME_SERVER_DIED] = "server died",
+        [OUTCOME_NO_REPLY] = "no reply",
+    };
+    const Findings *found = &frame->findings;
+    const char *damage = damage_summary(frame);
+    Notes notes = { info, false };
+    note_link(&notes, "reply", found->reply_in, found->reply_time);
+    note_link(&notes, "call", found->request_in, found->reply_time);
+    note_link(&notes, "ends call", found->failed_request, NO_DURATION);
+    if (outcomes[found->outcome])
+        note(&notes, found->never_received && found->is_reply ? "late, never received"
+                                                              : outcomes[found->outcome]);
+    if (!notes.open)
+        note_link(&notes, "sent", found->sent_in, found->delivery_time);
+    if (!notes.open)
+        note_link(&notes, "received", found->received_in, NO_DURATION);
+    note_link(&notes, "returns", found->return_in, found->duration);
+    note_link(&notes, "call", found->call_in, found->duration);
+    note_link(&notes, "since", found->start_in, found->duration);
+    note_link(&notes, "during call", found->exit_during, NO_DURATION);
+    if (found->exit_root != frame->pinfo->num)
+        note_link(&notes, "linked to exit", found->exit_root, NO_DURATION);
+    if (found->linked_exits) {
+        note(&notes, "");
+        text_add_uint(info, found->linked_exits);
+        text_add(info, " linked died");
+    }
+    if (found->timeout)
+        note(&notes, "after expired");
+    if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
+        note(&notes, "to a dead process");
+    if (found->guesses & ~(1u << GUESS_STILL_OPEN))
+        note(&notes, "guess");
+    if (damage)
+        note(&notes, damage);
+    if (notes.open)
+        text_add_char(info, ']');
 }
 
 static void set_info(const EventFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
+    const Findings *found = &frame->findings;
     EtfStyle style = erlterm_style(trace_event_node(event));
     TEXT_ON_STACK(info, INFO_SIZE);
-    if (event->from.start)
-        add_party(&info, event->from, &style);
+    if (event->from.start || found->from.process)
+        add_party(&info, frame, &found->from, event->from, &style);
     if (event->to.start) {
-        text_add(&info, event->from.start ? " → " : "→ ");
-        add_party(&info, event->to, &style);
+        text_add(&info, info.length > 0 ? " → " : "→ ");
+        add_party(&info, frame, &found->to, event->to, &style);
     }
     if (info.length > 0)
         text_add(&info, "  ");
@@ -44,20 +133,15 @@ static void set_info(const EventFrame *frame)
         trace_add_summary(&summary, event, &frame->message, &style);
         text_join(&info, &summary);
     }
-    const char *damage = damage_summary(frame);
-    if (damage) {
-        text_add(&info, info.length > 0 ? " [" : "[");
-        text_add(&info, damage);
-        text_add_char(&info, ']');
-    }
+    add_notes(&info, frame);
     col_add_str(frame->pinfo->cinfo, COL_INFO, text_string(&info));
 }
 
 void columns_set(const EventFrame *frame)
 {
     packet_info *pinfo = frame->pinfo;
-    set_party(pinfo, &pinfo->src, frame->record.event.from);
-    set_party(pinfo, &pinfo->dst, frame->record.event.to);
+    set_party(pinfo, &pinfo->src, &frame->findings.from, frame->record.event.from);
+    set_party(pinfo, &pinfo->dst, &frame->findings.to, frame->record.event.to);
     col_set_str(pinfo->cinfo, COL_PROTOCOL, "ErlTrace");
     if (col_get_writable(pinfo->cinfo, COL_INFO))
         set_info(frame);

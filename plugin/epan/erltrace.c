@@ -1,9 +1,12 @@
 /* The dissector of trace records, and the plugin's entry point.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/analysis_fields.h"
 #include "epan/columns.h"
 #include "epan/damage.h"
 #include "epan/erlterm.h"
 #include "epan/event_fields.h"
+#include "epan/problems.h"
+#include "epan/session.h"
 
 static int protocol = -1;
 static int subtree;
@@ -26,6 +29,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     trace_record_decode(&frame.record, bytes, (size_t)size);
     frame.source = erlterm_adopt(tvb, bytes, pinfo, &frame.record);
     trace_message_parse(&frame.message, frame.record.event.roles[ROLE_MESSAGE]);
+    session_analyse(&frame);
     columns_set(&frame);
 
     bool wanted = is_wanted(parent, protocol);
@@ -34,11 +38,15 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         tree = proto_item_add_subtree(proto_tree_add_item(parent, protocol, tvb, 0, size, ENC_NA),
                                       subtree);
         event_fields_add_heading(&frame, tree);
+        analysis_fields_add_links(&frame, tree);
     }
     damage_add_experts(&frame, tree);
+    problems_add(&frame, tree);
     add_term(&frame, tree);
-    if (wanted)
+    if (wanted) {
         event_fields_add(&frame, tree);
+        analysis_fields_add(&frame, tree);
+    }
     return MAX(size, 1);
 }
 
@@ -57,7 +65,11 @@ static void register_protocols(void)
     protocol = proto_register_protocol("Erlang Trace", "ErlTrace", "erltrace");
     proto_register_alias(protocol, "erlang_trace");
     event_fields_register(protocol);
+    analysis_fields_register(protocol);
     damage_register(protocol);
+    module_t *preferences = prefs_register_protocol(protocol, NULL);
+    session_register(preferences);
+    problems_register(protocol, preferences);
     register_subtrees(&subtree, 1);
     register_init_routine(expand_once);
     register_dissector("erltrace", dissect, protocol);

@@ -16,9 +16,11 @@ static struct {
 #define HEAP_KEYS(X)                                                                               \
     X(heap_size)                                                                                   \
     X(heap_block_size)                                                                             \
-    X(old_heap_size) X(old_heap_block_size) X(stack_size) X(recent_size) X(mbuf_size)              \
-        X(bin_vheap_size) X(bin_vheap_block_size) X(bin_old_vheap_size)                            \
-            X(bin_old_vheap_block_size) X(wordsize)
+    X(old_heap_size)                                                                               \
+    X(old_heap_block_size)                                                                         \
+    X(stack_size)                                                                                  \
+    X(recent_size) X(mbuf_size) X(bin_vheap_size) X(bin_vheap_block_size) X(bin_old_vheap_size)    \
+        X(bin_old_vheap_block_size) X(wordsize)
 
 #define HEAP_ENUMERATOR(key) HEAP_##key,
 #define HEAP_NAME(key) #key,
@@ -145,11 +147,23 @@ static void spell_short(Text *text, EtfTerm party)
         etf_add_name(text, name);
 }
 
-static void add_party(const Out *out, int field, EtfTerm party)
+static void add_party(const Out *out, int field, EtfTerm party, const Party *known)
 {
-    add_spelled(out, field, party, trace_add_party);
-    proto_item_set_hidden(add_spelled(out, hf.process, party, trace_add_party));
-    proto_item_set_hidden(add_spelled(out, hf.process, party, spell_short));
+    tvbuff_t *tvb = out->source->tvb;
+    if (party.start)
+        add_spelled(out, field, party, trace_add_party);
+    else
+        add_generated_string(out->tree, field, tvb, known->text);
+    if (!is_wanted(out->tree, hf.process))
+        return;
+
+    if (!known->process || !(etf_is(party, ETF_PID) || etf_is(party, ETF_PORT))) {
+        proto_item_set_hidden(add_spelled(out, hf.process, party, trace_add_party));
+        proto_item_set_hidden(add_spelled(out, hf.process, party, spell_short));
+    }
+    const char *spellings[] = { known->text, known->local, known->name };
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        proto_item_set_hidden(add_generated_string(out->tree, hf.process, tvb, spellings[i]));
 }
 
 static void add_function(const Out *out, EtfTerm term)
@@ -244,8 +258,8 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
     add_spelled(&out, hf.pid, roles[ROLE_WHO], trace_add_party);
     add_spelled(&out, hf.pid_local, roles[ROLE_WHO], spell_short);
     add_name(&out, hf.node, trace_event_node(event));
-    add_party(&out, hf.from, event->from);
-    add_party(&out, hf.to, event->to);
+    add_party(&out, hf.from, event->from, &frame->findings.from);
+    add_party(&out, hf.to, event->to, &frame->findings.to);
     add_function(&out, roles[ROLE_MFA]);
     if (etf_leading_atom(roles[ROLE_MESSAGE], &tag))
         add_name(&out, hf.message_tag, tag);

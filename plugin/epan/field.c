@@ -14,6 +14,16 @@ void label_string(proto_item *item, const char *value)
     proto_item_set_text(item, "%s", text_string(&label));
 }
 
+proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, const char *value)
+{
+    if (!value || !is_wanted(tree, field))
+        return NULL;
+    proto_item *item = proto_tree_add_string(tree, field, tvb, 0, 0, value);
+    label_string(item, value);
+    proto_item_set_generated(item);
+    return item;
+}
+
 void register_subtrees(int *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

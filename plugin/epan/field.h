@@ -71,4 +71,7 @@ static inline proto_item *add_text_field(proto_tree *tree, int field, const Term
  */
 void label_string(proto_item *item, const char *value);
 
+/* Adds nothing and returns NULL if `value` is NULL or the field is not wanted. */
+proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, const char *value);
+
 void register_subtrees(int *ids, size_t count);

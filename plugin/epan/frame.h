@@ -2,14 +2,22 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/findings.h"
 #include "epan/field.h"
-#include "trace/protocol.h"
-#include "trace/record.h"
 
 typedef struct {
     packet_info *pinfo;
     tvbuff_t *tvb;
     TermBytes source;
     TraceRecord record;
-    TraceMessage message; /* of a send or receive */
+    TraceMessage message;     /* of a send or receive */
+    const Analysis *analysis; /* NULL if it is turned off */
+    Findings findings;
 } EventFrame;
+
+/* The number of the pair of processes that this message passes between, or -1. */
+static inline int64_t frame_stream(const EventFrame *frame)
+{
+    bool is_message = frame->record.event.roles[ROLE_MESSAGE].start && frame->findings.who.process;
+    return is_message ? analysis_stream(frame->analysis, &frame->findings) : -1;
+}

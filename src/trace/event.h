@@ -29,11 +29,12 @@ typedef enum {
     EVENT_GC_LIMIT,
     EVENT_OPEN,
     EVENT_CLOSED,
-    EVENT_SEQ_SEND,
+    EVENT_SEQ_SEND, /* from here on, the record is no {trace, ...} */
     EVENT_SEQ_RECEIVE,
     EVENT_SEQ_PRINT,
     EVENT_PROFILE,
     EVENT_DROP,
+    EVENT_NAME,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 

@@ -51,11 +51,12 @@ static bool parse_tag(TraceMessage *message, EtfTerm tag)
 static bool parse_call(TraceMessage *message, const EtfTerm *elements)
 {
     EtfTerm from[2];
-    if (!etf_tuple(elements[1], from, 2) || !etf_is(from[0], ETF_PID) ||
-        !parse_tag(message, from[1]))
+    if (!etf_tuple(elements[1], from, 2) || !etf_is(from[0], ETF_PID))
         return false;
     message->process = from[0];
-    return true;
+    message->tag = from[1];
+    /* A call that is written by hand can have any tag, and then only its label gives it away. */
+    return parse_tag(message, from[1]) || etf_is_atom(elements[0], "$gen_call");
 }
 
 static bool parse_io_request(TraceMessage *message, const EtfTerm *elements)
@@ -121,6 +122,13 @@ static const struct {
     { 3, ETF_ATOM, ETF_ATOM_OF("io_reply"), MESSAGE_IO_REPLY, parse_io_reply },
     { 5, ETF_PID, { 0 }, MESSAGE_TASK, parse_task },
 };
+
+bool trace_is_abnormal(EtfTerm reason)
+{
+    EtfTerm pair[2];
+    return !etf_is_atom(reason, "normal") &&
+           !etf_is_atom(etf_tuple(reason, pair, 2) ? pair[0] : reason, "shutdown");
+}
 
 void trace_message_parse(TraceMessage *message, EtfTerm term)
 {

@@ -23,12 +23,15 @@ typedef struct {
     EtfTerm body;    /* without the protocol's wrapping; for DOWN and EXIT, the reason */
     EtfTerm process; /* the caller, or the process that ended */
     EtfTerm tag;     /* what a reply repeats; for DOWN, the monitor */
-    EtfTerm monitor; /* the reference in the tag that a DOWN would name */
+    EtfTerm monitor; /* the reference in the tag that a DOWN would name, if there is one */
     EtfTerm alias;   /* the reference that the reply is sent to, if it is not sent to the caller */
     EtfTerm node;    /* what tells apart the tags of one multi_call, up to OTP 22 */
 } TraceMessage;
 
 void trace_message_parse(TraceMessage *message, EtfTerm term);
+
+/* Whether OTP would report this exit reason: any but normal, shutdown and {shutdown, _}. */
+bool trace_is_abnormal(EtfTerm reason);
 
 static inline bool trace_is_request(TraceMessageKind kind)
 {

@@ -60,6 +60,8 @@ static const TraceShape records[] = {
     { TAG("profile_start"), EVENT_PROFILE, "PROFILE START", { ROLE_TIME },   ROLE_NONE, ROLE_NONE },
     { TAG("profile_stop"),  EVENT_PROFILE, "PROFILE STOP",  { ROLE_TIME },   ROLE_NONE, ROLE_NONE },
     { TAG("drop"),          EVENT_DROP,    "DROP",          { ROLE_AMOUNT }, ROLE_NONE, ROLE_NONE },
+    { TAG("name"),          EVENT_NAME,    "NAME",          { ROLE_WHO, ROLE_NAME }, ROLE_WHO, ROLE_NONE },
+    { TAG("name"),          EVENT_NAME,    "NAME",          { ROLE_WHO, ROLE_NAME, ROLE_TIME }, ROLE_WHO, ROLE_NONE },
 };
 
 /* clang-format on */

@@ -166,7 +166,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_OPEN] = add_name,           [EVENT_CLOSED] = add_exit,
         [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
         [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
-        [EVENT_DROP] = add_drop,
+        [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind)) {

@@ -74,7 +74,7 @@ EVENTS = [
 
 def test_each_event_has_its_fields_and_summary(write):
     names = {name for _, _, fields in EVENTS for name in fields}
-    frames = dissect(write(*(data for data, _, _ in EVENTS)), INFO, *names)
+    frames = dissect(write(*(data for data, _, _ in EVENTS)), INFO, *names, options=["-o", "erltrace.analysis:false"])
     for (_, summary, fields), frame in zip(EVENTS, frames.values(), strict=True):
         assert summary in frame.one(INFO)
         assert {name: frame.one(name) for name in fields} == fields

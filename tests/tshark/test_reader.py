@@ -44,7 +44,7 @@ def file_types(*paths):
 
 def test_a_capture_that_carries_a_trace_stays_a_capture(write, tmp_path):
     """The first two have a magic number, and heuristics find the others."""
-    formats = ["pcap", "pcapng", "erf", "commview-ncf"]
+    formats = ["pcap", "pcapng", "commview-ncf", "commview-ncfx"]
     for name in formats:
         run("editcap", "-T", "ether", "-F", name, write(udp_capture(CHAT)), tmp_path / name)
     assert "erlang-trace" not in file_types(*(tmp_path / name for name in formats))

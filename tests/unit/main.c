@@ -8,6 +8,7 @@ int main(void)
     add_term_tests(cases);
     add_text_tests(cases);
     add_framer_tests(cases);
+    add_analysis_tests(cases);
     suite_add_tcase(suite, cases);
 
     SRunner *runner = srunner_create(suite);

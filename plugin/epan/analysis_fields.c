@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/analysis_fields.h"
+
+#include "etf/chars.h"
+#include "etf/term.h"
+
+#define MOST_STACK_ENTRIES 32
+
+static struct {
+    int name, from_name, to_name, to_pid, stream, initial_call, parent, spawned_in, exit_in;
+    int sent_in, received_in, delivery_time, timeout, request_in, reply_in, reply_time, outcome,
+        server, request_tag;
+    int call_in, return_in, start_in, end_in, duration, own_time, depth, parent_in, stack;
+    int failed_request, exit_root, exit_during, linked_exits, guess;
+} hf;
+
+#define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
+    FIELD_WITH(id, filter, name, FT_FRAMENUM, BASE_NONE, FRAMENUM_TYPE(FT_FRAMENUM_##arrow), blurb)
+#define TIME_FIELD(id, filter, name, blurb) FIELD(id, filter, name, FT_RELATIVE_TIME, blurb)
+
+void analysis_fields_register(int protocol)
+{
+    /* clang-format off */
+    static hf_register_info fields[] = {
+        STRING_FIELD(hf.name, "erltrace.name", "Name", "The traced process's registered name at that moment"),
+        STRING_FIELD(hf.from_name, "erltrace.from.name", "From name", "The acting party's registered name"),
+        STRING_FIELD(hf.to_name, "erltrace.to.name", "To name", "The other party's registered name, or the name that was sent to"),
+        STRING_FIELD(hf.to_pid, "erltrace.to.pid", "To process", "The process that a send reached, also behind a name or alias"),
+        NUMBER_FIELD(hf.stream, "erltrace.stream", "Stream", FT_UINT32, "The number of this pair of processes, for Follow"),
+        STRING_FIELD(hf.initial_call, "erltrace.initial_call", "Initial call", "What the process runs: its callback module's init/1, not proc_lib's"),
+        STRING_FIELD(hf.parent, "erltrace.parent", "Parent", "The process that spawned the traced one"),
+        LINK_FIELD(hf.spawned_in, "erltrace.spawned_in", "Spawned in", NONE, "The traced process's birth"),
+        LINK_FIELD(hf.exit_in, "erltrace.exit_in", "Exits in", NONE, "The traced process's death"),
+        LINK_FIELD(hf.sent_in, "erltrace.sent_in", "Sent in", NONE, "The send of this receive"),
+        LINK_FIELD(hf.received_in, "erltrace.received_in", "Received in", NONE, "The receive of this send"),
+        TIME_FIELD(hf.delivery_time, "erltrace.delivery_time", "Delivery time", "From send to arrival; between nodes it includes their clocks' difference"),
+        FIELD(hf.timeout, "erltrace.timeout", "Most likely an expired after", FT_NONE, "A receive of timeout that pairs with no send"),
+        LINK_FIELD(hf.request_in, "erltrace.request_in", "Request in", REQUEST, "On a reply: the first record that shows the request"),
+        LINK_FIELD(hf.failed_request, "erltrace.failed_request", "Ends the request in", REQUEST, "On a DOWN that comes in place of a reply: the request"),
+        LINK_FIELD(hf.reply_in, "erltrace.reply_in", "Reply in", RESPONSE, "On a request: the first record that shows the reply"),
+        TIME_FIELD(hf.reply_time, "erltrace.reply_time", "Reply time", "On a request: the time until its reply, by one node's clock"),
+        STRING_FIELD(hf.outcome, "erltrace.outcome", "Outcome", "On a request: answered, late, server_died, no_reply, pending or unknown"),
+        STRING_FIELD(hf.server, "erltrace.request.server", "Server", "On a request or reply: the server's name, else its pid"),
+        STRING_FIELD(hf.request_tag, "erltrace.request.tag", "Request tag", "On a request or reply: the atom that the request is or starts with"),
+        LINK_FIELD(hf.call_in, "erltrace.call_in", "Called in", REQUEST, "The call that this return or exception ends; for return_to, the innermost"),
+        LINK_FIELD(hf.return_in, "erltrace.return_in", "Returns in", RESPONSE, "The return or exception that ends this call"),
+        LINK_FIELD(hf.start_in, "erltrace.start_in", "Started in", NONE, "The start of this collection or turn on a scheduler"),
+        LINK_FIELD(hf.end_in, "erltrace.end_in", "Ends in", NONE, "The end of this collection or turn on a scheduler"),
+        TIME_FIELD(hf.duration, "erltrace.duration", "Duration", "Of a call with its callees, a collection or a turn on a scheduler"),
+        TIME_FIELD(hf.own_time, "erltrace.own_time", "Own time", "A call's duration without traced callees, collections and time scheduled out"),
+        NUMBER_FIELD(hf.depth, "erltrace.depth", "Depth", FT_UINT32, "How many traced calls are open, a call's own included"),
+        LINK_FIELD(hf.parent_in, "erltrace.parent_in", "Inside call", NONE, "The traced call around this event"),
+        STRING_FIELD(hf.stack, "erltrace.stack", "Stack", "Each open traced call, innermost first, at most 32"),
+        LINK_FIELD(hf.exit_root, "erltrace.exit_root", "First exit of the chain", NONE, "The first exit in this chain of links; this frame if it is the first"),
+        LINK_FIELD(hf.exit_during, "erltrace.exit_during", "While serving", REQUEST, "The request that the process was serving when it exited"),
+        NUMBER_FIELD(hf.linked_exits, "erltrace.linked_exits", "Linked processes that died", FT_UINT32, "On the first exit of a chain: how many followed"),
+        STRING_FIELD(hf.guess, "erltrace.guess", "Guess", "Why a link on this frame could be wrong"),
+    };
+    /* clang-format on */
+    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+}
+
+typedef struct {
+    proto_tree *tree;
+    tvbuff_t *tvb;
+} Out;
+
+static void add_number(const Out *out, int field, uint32_t number)
+{
+    if (number > 0 && is_wanted(out->tree, field))
+        proto_item_set_generated(proto_tree_add_uint(out->tree, field, out->tvb, 0, 0, number));
+}
+
+static void add_time(const Out *out, int field, int64_t ns)
+{
+    if (ns == NO_DURATION || !is_wanted(out->tree, field))
+        return;
+    nstime_t time = compat_nstime(ns);
+    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &time));
+}
+
+static void add_string(const Out *out, int field, const char *value)
+{
+    add_generated_string(out->tree, field, out->tvb, value);
+}
+
+void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
+{
+    const Findings *found = &frame->findings;
+    const Out out = { tree, frame->tvb };
+    add_string(&out, hf.name, found->who.name);
+    add_number(&out, hf.sent_in, found->sent_in);
+    add_number(&out, hf.received_in, found->received_in);
+    add_time(&out, hf.delivery_time, found->delivery_time);
+    if (found->timeout)
+        proto_item_set_generated(proto_tree_add_item(tree, hf.timeout, frame->tvb, 0, 0, ENC_NA));
+    add_number(&out, hf.request_in, found->request_in);
+    add_number(&out, hf.failed_request, found->failed_request);
+    if (found->is_request) {
+        add_number(&out, hf.reply_in, found->reply_in);
+        add_time(&out, hf.reply_time, found->reply_time);
+        add_string(&out, hf.outcome, outcome_name(found->outcome));
+    }
+    add_number(&out, hf.call_in, found->call_in);
+    add_number(&out, hf.return_in, found->return_in);
+    add_number(&out, hf.start_in, found->start_in);
+    add_number(&out, hf.end_in, found->end_in);
+    add_time(&out, hf.duration, found->duration);
+    add_time(&out, hf.own_time, found->own_time);
+    add_number(&out, hf.exit_root, found->exit_root);
+    add_number(&out, hf.exit_during, found->exit_during);
+    add_number(&out, hf.linked_exits, found->linked_exits);
+    for (Guess guess = 0; found->guesses >> guess; guess++) {
+        if (found->guesses >> guess & 1)
+            add_string(&out, hf.guess, guess_text(guess));
+    }
+}
+
+static void add_stack(const Out *out, const EventFrame *frame)
+{
+    uint32_t id = frame->findings.open_call;
+    for (int shown = 0; id && shown < MOST_STACK_ENTRIES && is_wanted(out->tree, hf.stack);
+         shown++) {
+        CallFindings call = analysis_call(frame->analysis, id);
+        add_string(out, hf.stack, call.function);
+        id = call.parent;
+    }
+}
+
+static void add_addressee(const Out *out, const EventFrame *frame)
+{
+    const TraceEvent *event = &frame->record.event;
+    EtfAtom name;
+    if (frame->findings.to.name) {
+        add_string(out, hf.to_name, frame->findings.to.name);
+    } else if (is_wanted(out->tree, hf.to_name) && frame->analysis &&
+               etf_leading_atom(event->to, &name)) {
+        TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
+        etf_add_name(&text, name);
+        add_string(out, hf.to_name, text_string(&text));
+    }
+    if (trace_is_send(event->kind) || event->kind == EVENT_SEQ_SEND)
+        add_string(out, hf.to_pid, frame->findings.to.text);
+}
+
+void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
+{
+    const Findings *found = &frame->findings;
+    const Out out = { tree, frame->tvb };
+    add_string(&out, hf.from_name, found->from.name);
+    add_addressee(&out, frame);
+    int64_t stream = is_wanted(tree, hf.stream) ? frame_stream(frame) : -1;
+    if (stream >= 0)
+        proto_item_set_generated(
+            proto_tree_add_uint(tree, hf.stream, frame->tvb, 0, 0, (uint32_t)stream));
+    add_string(&out, hf.server, found->server);
+    add_string(&out, hf.request_tag, found->request_tag);
+    add_string(&out, hf.initial_call, found->initial_call);
+    add_string(&out, hf.parent, found->parent);
+    add_number(&out, hf.spawned_in, found->spawned_in);
+    add_number(&out, hf.exit_in, found->exit_in);
+    add_number(&out, hf.depth, found->depth);
+    add_number(&out, hf.parent_in, found->parent_in);
+    add_stack(&out, frame);
+}

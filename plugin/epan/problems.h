@@ -1,0 +1,10 @@
+/* Expert items for what went wrong in the traced system: one item for each problem.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "epan/frame.h"
+
+#include <epan/prefs.h>
+
+void problems_register(int protocol, module_t *preferences);
+void problems_add(const EventFrame *frame, proto_tree *tree);

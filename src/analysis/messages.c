@@ -1,0 +1,291 @@
+/* Pairs each send with its receive.
+ * Whichever comes first waits in a queue, keyed by the message's hash and where it goes:
+ * to a process, or, if the name or alias is unknown, just to a node.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/trackers.h"
+#include "etf/term.h"
+#include "trace/summary.h"
+
+/* How far before its send an untimed receive of the same node can be recorded. */
+#define MOST_REORDERING 64
+
+/* How many waiting sends to unknown names are tried for a receiver whose name is known. */
+#define MOST_NAMES_TRIED 8
+
+typedef enum {
+    TO_PROCESS,
+    TO_NODE
+} Reach;
+typedef enum {
+    SENDS,
+    RECEIVES,
+    SEQUENCE
+} Side;
+
+/* A circular list through Event.next[reach]; the table holds its newest event. */
+typedef struct {
+    uint64_t key;
+    Reach reach;
+} Queue;
+
+static Queue queue_of(Side side, Reach reach, uint64_t message, uint64_t destination)
+{
+    return (Queue){ etf_mix(etf_mix(message, side * 2 + reach), destination), reach };
+}
+
+static Id newest(const Analysis *analysis, Queue queue)
+{
+    return table_get(&analysis->queues, queue.key);
+}
+
+static Id after(const Analysis *analysis, Queue queue, Id id)
+{
+    return event_at(analysis, id)->next[queue.reach];
+}
+
+/* Returns the event that was the newest. */
+static Id push(Analysis *analysis, Queue queue, Id id)
+{
+    Id last = table_set(&analysis->queues, queue.key, id);
+    event_at(analysis, id)->next[queue.reach] = last ? after(analysis, queue, last) : id;
+    if (last)
+        event_at(analysis, last)->next[queue.reach] = id;
+    return last;
+}
+
+/* Takes out the event that follows `before`; after the newest, that is the oldest. */
+static Id remove_after(Analysis *analysis, Queue queue, Id last, Id before)
+{
+    Id id = after(analysis, queue, before);
+    event_at(analysis, before)->next[queue.reach] = after(analysis, queue, id);
+    if (id == last)
+        table_set(&analysis->queues, queue.key, before == id ? 0 : before);
+    return id;
+}
+
+uint64_t messages_stream_key(Id process, Id other)
+{
+    return pair_key(MIN(process, other), MAX(process, other));
+}
+
+static void note_stream(Analysis *analysis, const Event *event)
+{
+    if (!event->peer)
+        return;
+    uint64_t key = messages_stream_key(process_id_of(analysis, event->who),
+                                       process_id_of(analysis, event->peer));
+    if (!table_get(&analysis->streams, key))
+        table_set(&analysis->streams, key, (Id)analysis->streams.used + 1);
+}
+
+static void pair(Analysis *analysis, Id sent, Id received)
+{
+    const uint16_t shared = 1 << GUESS_BY_CONTENT | 1 << GUESS_EQUAL_MESSAGES |
+                            1 << GUESS_ACROSS_GAP | 1 << GUESS_RECEIVED_FIRST;
+    Event *send = event_at(analysis, sent), *receive = event_at(analysis, received);
+    if (send->provisional) {
+        Event *mistaken = event_at(analysis, send->partner);
+        mistaken->partner = mistaken->peer = 0;
+        mistaken->guesses &= (uint16_t)~shared;
+        send->guesses &= (uint16_t) ~(1u << GUESS_RECEIVED_FIRST);
+        send->provisional = false;
+    }
+    if (MIN(sent, received) < analysis->last_gap)
+        add_guess(send, GUESS_ACROSS_GAP);
+    /* Only a reply's own tag makes its way to an unknown alias certain. */
+    if (!send->peer && !send->is_reply)
+        add_guess(send, GUESS_BY_CONTENT);
+    send->partner = received;
+    receive->partner = sent;
+    if (!send->peer)
+        send->peer = receive->who;
+    receive->peer = send->who;
+    receive->guesses =
+        (uint16_t)((receive->guesses & ~(1u << GUESS_REPLIER)) | (send->guesses & shared));
+}
+
+/* A process has one name, so a send to another name was not for it. */
+static bool could_reach(const Analysis *analysis, uint32_t addressed_name, Id receiver)
+{
+    const char *name = naming_at(analysis, receiver)->name;
+    return !addressed_name || !name || name[0] == '{' || g_str_hash(name) == addressed_name;
+}
+
+/* A waiting send uses only one of its links. The other holds the hash of the name it went to. */
+static uint32_t *addressed_name(Event *send)
+{
+    return &send->next[TO_PROCESS];
+}
+
+static bool take_send(Step *step, Queue queue)
+{
+    Analysis *analysis = step->analysis;
+    Id last = newest(analysis, queue), before = last;
+    for (int tried = 0; last && tried < MOST_NAMES_TRIED; tried++) {
+        Id id = after(analysis, queue, before);
+        Event *send = event_at(analysis, id);
+        if (queue.reach == TO_PROCESS ||
+            could_reach(analysis, *addressed_name(send), step->event->who)) {
+            if (event_at(analysis, last)->contested)
+                add_guess(send, GUESS_EQUAL_MESSAGES);
+            pair(analysis, remove_after(analysis, queue, last, before), step->id);
+            return true;
+        }
+        if (id == last)
+            break;
+        before = id;
+    }
+    return false;
+}
+
+static void track_receive(Step *step, uint64_t message)
+{
+    Analysis *analysis = step->analysis;
+    uint64_t node = node_at(analysis, naming_at(analysis, step->event->who)->node)->name_hash;
+    step_process(step)->receives = true;
+    if (take_send(step, queue_of(SENDS, TO_PROCESS, message, step->process)) ||
+        take_send(step, queue_of(SENDS, TO_NODE, message, node)))
+        return;
+    push(analysis, queue_of(RECEIVES, TO_PROCESS, message, step->process), step->id);
+    push(analysis, queue_of(RECEIVES, TO_NODE, message, node), step->id);
+}
+
+/* Another node's clock proves nothing. On one node, a receive's time is never before its send's. */
+static bool could_follow(const Step *step, Id received, bool *certain)
+{
+    const Analysis *analysis = step->analysis;
+    const Event *send = step->event, *receive = event_at(analysis, received);
+    if (receive->partner ||
+        (!send->peer && !could_reach(analysis, *addressed_name(step->event), receive->who)))
+        return false;
+    if (vm_of(analysis, send->who) != vm_of(analysis, receive->who)) {
+        *certain = analysis->hasher.met_reference;
+        return !receive->timeout;
+    }
+    if (process_id_of(analysis, receive->who) == step->process)
+        return false;
+    *certain =
+        send->clock == receive->clock && send->clock != CLOCK_NONE && send->clock != CLOCK_CPU;
+    if (*certain)
+        return receive->ns >= send->ns;
+    return !receive->timeout && step->id - received <= MOST_REORDERING;
+}
+
+/* True if the send needs no other receive. */
+static bool take_receive(Step *step, Queue queue)
+{
+    Analysis *analysis = step->analysis;
+    Id last;
+    /* A receive waits in two queues, and may have been taken from the other. */
+    while ((last = newest(analysis, queue)) &&
+           event_at(analysis, after(analysis, queue, last))->partner)
+        remove_after(analysis, queue, last, last);
+    if (!last)
+        return false;
+
+    bool certain = false;
+    Id oldest = after(analysis, queue, last);
+    Id id = could_follow(step, oldest, &certain) ? oldest
+            : could_follow(step, last, &certain) ? last
+                                                 : 0;
+    if (!id)
+        return false;
+    bool local = vm_of(analysis, step->event->who) == vm_of(analysis, event_at(analysis, id)->who);
+    if (!certain)
+        add_guess(step->event, GUESS_RECEIVED_FIRST);
+    if (local && !certain && queue.reach == TO_NODE)
+        return false;
+    pair(analysis, step->id, id);
+    /* Without times, a later receive has the better claim. */
+    step->event->provisional = local && !certain;
+    return !step->event->provisional;
+}
+
+/* Finds the process behind a name, or else returns the hash of the node that the send went to. */
+static uint64_t resolve(Step *step)
+{
+    Analysis *analysis = step->analysis;
+    EtfTerm name = step->parsed->to, parts[2];
+    EtfToken token;
+    Id node = naming_at(analysis, step->event->who)->node;
+    uint64_t node_hash = node_at(analysis, node)->name_hash;
+    if (etf_match(name, ETF_REF, &token))
+        return etf_hash_atom(token.id.node);
+    if (etf_tuple(name, parts, 2) && etf_match(parts[1], ETF_ATOM, &token)) {
+        name = parts[0];
+        node_hash = etf_hash_atom(token.atom);
+        node = nodes_latest_named(analysis, node_hash);
+    }
+    if (!etf_match(name, ETF_ATOM, &token))
+        return 0;
+    step->event->peer = names_owner(analysis, node_at(analysis, node)->vm, token.atom);
+    if (!step->event->peer) {
+        TEXT_ON_STACK(text, KEPT_TEXT_SIZE);
+        trace_add_party(&text, name);
+        *addressed_name(step->event) = g_str_hash(text_string(&text));
+    }
+    return node_hash;
+}
+
+static void wait_for_receive(Step *step, Queue queue)
+{
+    Analysis *analysis = step->analysis;
+    Id last = newest(analysis, queue);
+    /* Sends from before a gap may have been received in it, so this one does not queue behind them.
+     */
+    if (last && last < analysis->last_gap) {
+        table_set(&analysis->queues, queue.key, 0);
+        add_guess(step->event, GUESS_ACROSS_GAP);
+    }
+    const Event *before = event_at(analysis, push(analysis, queue, step->id));
+    /* Only one sender's messages are sure to arrive in order. */
+    step->event->contested =
+        before->who && (before->contested || process_id_of(analysis, before->who) != step->process);
+}
+
+static void track_send(Step *step, uint64_t message)
+{
+    Event *send = step->event;
+    uint64_t node = send->peer ? 0 : resolve(step);
+    Reach reach = send->peer ? TO_PROCESS : TO_NODE;
+    uint64_t destination = send->peer ? process_id_of(step->analysis, send->peer) : node;
+    step_process(step)->sends = true;
+    if (send->kind == EVENT_SEND &&
+        !take_receive(step, queue_of(RECEIVES, reach, message, destination)))
+        wait_for_receive(step, queue_of(SENDS, reach, message, destination));
+}
+
+void messages_track(Step *step)
+{
+    Analysis *analysis = step->analysis;
+    analysis->hasher.met_reference = false;
+    uint64_t message = etf_hash(&analysis->hasher, step->parsed->roles[ROLE_MESSAGE]);
+    step->event->timeout = step->message->kind == MESSAGE_TIMEOUT;
+    if (step->parsed->kind == EVENT_RECEIVE)
+        track_receive(step, message);
+    else
+        track_send(step, message);
+    note_stream(analysis, step->event);
+}
+
+/* Both halves have the same label, serial and sender. */
+void messages_track_sequence(Step *step)
+{
+    Analysis *analysis = step->analysis;
+    const EtfTerm *roles = step->parsed->roles;
+    bool sending = step->parsed->kind == EVENT_SEQ_SEND;
+    uint64_t token = etf_mix(etf_hash(&analysis->hasher, roles[ROLE_LABEL]),
+                             etf_hash(&analysis->hasher, roles[ROLE_SERIAL]));
+    token = etf_mix(token, etf_hash(&analysis->hasher, roles[ROLE_FROM]));
+    Queue others = queue_of(SEQUENCE, TO_PROCESS, token, !sending);
+    Id last = newest(analysis, others);
+    if (last) {
+        Id other = remove_after(analysis, others, last, last), sent = sending ? step->id : other;
+        if (!event_at(analysis, sent)->peer)
+            event_at(analysis, sent)->peer = event_at(analysis, sending ? other : step->id)->who;
+        pair(analysis, sent, sending ? other : step->id);
+    } else {
+        push(analysis, queue_of(SEQUENCE, TO_PROCESS, token, sending), step->id);
+    }
+    note_stream(analysis, step->event);
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/hash.h"
+
+#include "etf/reader.h"
+
+#include <glib.h>
+#include <string.h>
+
+uint64_t etf_hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+{
+    uint64_t word, last = size;
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = etf_mix(hash, word);
+    }
+    for (size_t i = 0; i < size; i++)
+        last = last << 8 | bytes[i];
+    return etf_mix(hash, last);
+}
+
+uint64_t etf_hash_atom(EtfAtom atom)
+{
+    uint8_t all_bits = 0;
+    for (uint32_t i = 0; atom.latin1 && i < atom.size; i++)
+        all_bits |= atom.bytes[i];
+    if (all_bits < 0x80)
+        return etf_hash_bytes(ETF_ATOM, atom.bytes, atom.size);
+
+    g_autoptr(GString) utf8 = g_string_new(NULL);
+    for (uint32_t i = 0; i < atom.size; i++)
+        g_string_append_unichar(utf8, atom.bytes[i]);
+    return etf_hash_bytes(ETF_ATOM, (const uint8_t *)utf8->str, utf8->len);
+}
+
+static uint64_t add_head(uint64_t hash, EtfKind kind, uint64_t count)
+{
+    return etf_mix(hash + kind, count);
+}
+
+/* The same as for the list written out element by element. */
+static uint64_t add_byte_list(uint64_t hash, const EtfToken *token)
+{
+    if (token->count > 0)
+        hash = add_head(hash, ETF_LIST, token->count);
+    for (uint32_t i = 0; i < token->count; i++)
+        hash = add_head(hash, ETF_INTEGER, token->data.bytes[i]);
+    return add_head(hash, ETF_NIL, 0);
+}
+
+static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *token)
+{
+    uint64_t value = token->count;
+    switch (token->kind) {
+    case ETF_INTEGER:
+    case ETF_FLOAT: /* its bits, through the union */
+        value = (uint64_t)token->integer;
+        break;
+    case ETF_ATOM:
+        value = etf_hash_atom(token->atom);
+        break;
+    case ETF_BIGNUM:
+        value = etf_hash_bytes(token->data.negative, token->data.bytes, token->count);
+        break;
+    case ETF_BINARY:
+        value = etf_hash_bytes(token->data.last_bits, token->data.bytes, token->count);
+        break;
+    case ETF_BYTE_LIST:
+        return add_byte_list(hash, token);
+    case ETF_PID:
+    case ETF_PORT:
+        value = etf_mix(hasher->node(hasher->data, &token->id) << 32 | token->id.serial, 0) ^
+                token->id.number;
+        break;
+    case ETF_REF:
+        hasher->met_reference = true;
+        value = etf_hash_bytes(etf_mix(hasher->node(hasher->data, &token->id), 0), token->id.words,
+                               4 * (size_t)token->count);
+        break;
+    case ETF_FUN:
+        value = etf_mix(etf_mix(etf_hash_atom(token->fun.module), (uint64_t)token->fun.index),
+                        (uint64_t)token->fun.hash);
+        break;
+    case ETF_EXPORT:
+        value = etf_mix(etf_hash_atom(token->fun.module) + (uint64_t)token->fun.arity,
+                        etf_hash_atom(token->fun.name));
+        break;
+    case ETF_RECORD:
+        value = etf_mix(etf_hash_atom(token->record.module) + token->count,
+                        etf_hash_atom(token->record.name));
+        break;
+    default:
+        break;
+    }
+    return add_head(hash, token->kind, value);
+}
+
+/* Each entry is hashed by itself, and their sum does not depend on their order. */
+typedef struct {
+    uint64_t outer, sum;
+    uint64_t entry_end, map_end; /* as terms still owed */
+} OpenMap;
+
+#define USUAL_MAP_DEPTH 8
+
+uint64_t etf_hash(EtfHasher *hasher, EtfTerm term)
+{
+    OpenMap usual[USUAL_MAP_DEPTH], *maps = usual;
+    size_t depth = 0, capacity = USUAL_MAP_DEPTH;
+    EtfReader reader = etf_reader(term);
+    uint64_t hash = 0;
+    for (EtfToken token; etf_next(&reader, &token);) {
+        hash = add_token(hasher, hash, &token);
+        if (token.kind == ETF_MAP && token.count > 0) {
+            if (depth == capacity) {
+                capacity *= 2;
+                maps = maps == usual ? memcpy(g_new(OpenMap, capacity), usual, sizeof usual)
+                                     : g_renew(OpenMap, maps, capacity);
+            }
+            maps[depth++] =
+                (OpenMap){ hash, 0, reader.terms_owed - 2, reader.terms_owed - token.children };
+            hash = 0;
+        }
+        while (depth > 0 && reader.terms_owed == maps[depth - 1].entry_end) {
+            OpenMap *map = &maps[depth - 1];
+            bool last = map->entry_end == map->map_end;
+            map->sum += hash;
+            map->entry_end -= 2;
+            hash = last ? etf_mix(map->outer, map->sum) : 0;
+            depth -= last;
+        }
+    }
+    if (maps != usual)
+        g_free(maps);
+    return hash;
+}
