@@ -34,5 +34,18 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
+# For the launcher: Wireshark's data folder as links, with our profile among its own.
+pkg_get_variable(wireshark_prefix wireshark prefix)
+set(ERLTRACE_DATA_DIR ${wireshark_prefix}/share/wireshark CACHE PATH "Wireshark's data folder")
+file(GLOB data RELATIVE ${ERLTRACE_DATA_DIR} ${ERLTRACE_DATA_DIR}/* ${ERLTRACE_DATA_DIR}/profiles/*)
+list(REMOVE_ITEM data profiles profiles/Erlang)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/data/profiles)
+foreach(entry IN LISTS data)
+  file(CREATE_LINK ${ERLTRACE_DATA_DIR}/${entry} ${PROJECT_BINARY_DIR}/data/${entry} SYMBOLIC)
+endforeach()
+foreach(file preferences recent colorfilters dfilter_buttons)
+  configure_file(profile/${file} ${PROJECT_BINARY_DIR}/data/profiles/Erlang/${file} COPYONLY)
+endforeach()
+
 configure_file(run.in ${PROJECT_BINARY_DIR}/run @ONLY)
 include(install.cmake)

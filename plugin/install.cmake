@@ -8,6 +8,7 @@ set(ERLTRACE_PLUGIN_DIR ${wireshark_plugins} CACHE PATH "Wireshark's folder for 
 
 install(TARGETS erltrace-dissector DESTINATION ${ERLTRACE_PLUGIN_DIR}/epan)
 install(TARGETS erltrace-file DESTINATION ${ERLTRACE_PLUGIN_DIR}/wiretap)
+install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/profile/ DESTINATION ${ERLTRACE_DATA_DIR}/profiles/Erlang)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 

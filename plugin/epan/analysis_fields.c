@@ -11,7 +11,7 @@ static struct {
     int sent_in, received_in, delivery_time, timeout, request_in, reply_in, reply_time, outcome,
         server, request_tag;
     int call_in, return_in, start_in, end_in, duration, own_time, depth, parent_in, stack;
-    int failed_request, exit_root, exit_during, linked_exits, guess;
+    int request, failed_request, exit_root, exit_during, linked_exits, guess;
 } hf;
 
 #define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
@@ -40,6 +40,7 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.reply_in, "erltrace.reply_in", "Reply in", RESPONSE, "On a request: the first record that shows the reply"),
         TIME_FIELD(hf.reply_time, "erltrace.reply_time", "Reply time", "On a request: the time until its reply, by one node's clock"),
         STRING_FIELD(hf.outcome, "erltrace.outcome", "Outcome", "On a request: answered, late, server_died, no_reply, pending or unknown"),
+        NUMBER_FIELD(hf.request, "erltrace.request.id", "Request id", FT_UINT32, "The request's first frame: on it, its reply, and a DOWN or exit that ends it"),
         STRING_FIELD(hf.server, "erltrace.request.server", "Server", "On a request or reply: the server's name, else its pid"),
         STRING_FIELD(hf.request_tag, "erltrace.request.tag", "Request tag", "On a request or reply: the atom that the request is or starts with"),
         LINK_FIELD(hf.call_in, "erltrace.call_in", "Called in", REQUEST, "The call that this return or exception ends; for return_to, the innermost"),
@@ -153,6 +154,7 @@ void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
     if (stream >= 0)
         proto_item_set_generated(
             proto_tree_add_uint(tree, hf.stream, frame->tvb, 0, 0, (uint32_t)stream));
+    add_number(&out, hf.request, found->request);
     add_string(&out, hf.server, found->server);
     add_string(&out, hf.request_tag, found->request_tag);
     add_string(&out, hf.initial_call, found->initial_call);

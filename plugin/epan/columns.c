@@ -3,12 +3,31 @@
 
 #include "epan/damage.h"
 #include "epan/erlterm.h"
+#include "etf/chars.h"
 #include "etf/term.h"
 #include "trace/summary.h"
 
 #define PARTY_SIZE 250
 #define SUMMARY_SIZE 160
 #define INFO_SIZE 1000
+
+static struct {
+    int source, destination, from_label, to_label, subject;
+} hf;
+
+void columns_register(int protocol)
+{
+    /* clang-format off */
+    static hf_register_info fields[] = {
+        STRING_FIELD(hf.source, "erltrace.src", "Source", "The Source column"),
+        STRING_FIELD(hf.destination, "erltrace.dst", "Destination", "The Destination column: the process where it is known, else erltrace.to"),
+        STRING_FIELD(hf.from_label, "erltrace.from.label", "From", "The acting party as Info shows it: by name if it has one"),
+        STRING_FIELD(hf.to_label, "erltrace.to.label", "To", "The other party as Info shows it"),
+        STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
+    };
+    /* clang-format on */
+    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+}
 
 static void set_party(packet_info *pinfo, address *address, const Party *known, EtfTerm party)
 {
@@ -36,7 +55,8 @@ static void add_party(Text *info, const EventFrame *frame, const Party *known, E
         text_add(&part, known->node);
         text_add_char(&part, '}');
     } else if (known->name) {
-        text_add(&part, known->name);
+        bool alias = style->syntax == &etf_elixir && g_str_has_prefix(known->name, "Elixir.");
+        text_add(&part, known->name + (alias ? strlen("Elixir.") : 0));
     } else if (known->text && !etf_leading_atom(party, &addressed)) {
         text_add(&part, local ? known->local : known->text);
     } else {
@@ -135,6 +155,52 @@ static void set_info(const EventFrame *frame)
     }
     add_notes(&info, frame);
     col_add_str(frame->pinfo->cinfo, COL_INFO, text_string(&info));
+}
+
+static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_source)
+{
+    const TraceEvent *event = &frame->record.event;
+    const address *address = is_source ? &frame->pinfo->src : &frame->pinfo->dst;
+    int label_field = is_source ? hf.from_label : hf.to_label;
+    if (address->type != AT_STRINGZ)
+        return;
+    proto_item_set_hidden(add_generated_string(tree, is_source ? hf.source : hf.destination,
+                                               frame->tvb, address->data));
+    if (is_wanted(tree, label_field)) {
+        /* Filter values do not follow the syntax preference. */
+        EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
+        TEXT_ON_STACK(label, PARTY_SIZE);
+        add_party(&label, frame, is_source ? &frame->findings.from : &frame->findings.to,
+                  is_source ? event->from : event->to, &style);
+        proto_item_set_hidden(
+            add_generated_string(tree, label_field, frame->tvb, text_string(&label)));
+    }
+}
+
+static void add_subject(const EventFrame *frame, proto_tree *tree)
+{
+    TEXT_ON_STACK(subject, PARTY_SIZE);
+    TraceMfa mfa;
+    EtfAtom tag;
+    if (frame->findings.request_tag)
+        text_add(&subject, frame->findings.request_tag);
+    else if (frame->message.kind == MESSAGE_DOWN || frame->message.kind == MESSAGE_EXIT)
+        text_add(&subject, frame->message.kind == MESSAGE_DOWN ? "DOWN" : "EXIT");
+    else if (etf_leading_atom(frame->message.body, &tag))
+        etf_add_name(&subject, tag);
+    else if (trace_mfa_parse(&mfa, frame->record.event.roles[ROLE_MFA]))
+        etf_add_name(&subject, mfa.function);
+    if (subject.length > 0)
+        proto_item_set_hidden(
+            add_generated_string(tree, hf.subject, frame->tvb, text_string(&subject)));
+}
+
+void columns_add_fields(const EventFrame *frame, proto_tree *tree)
+{
+    if (is_wanted(tree, hf.subject))
+        add_subject(frame, tree);
+    add_party_fields(frame, tree, true);
+    add_party_fields(frame, tree, false);
 }
 
 void columns_set(const EventFrame *frame)

@@ -4,4 +4,8 @@
 
 #include "epan/frame.h"
 
+void columns_register(int protocol);
 void columns_set(const EventFrame *frame);
+
+/* The parties as hidden fields, for custom columns and for filters made from an address. */
+void columns_add_fields(const EventFrame *frame, proto_tree *tree);

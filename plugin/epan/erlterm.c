@@ -21,22 +21,11 @@ typedef struct {
     int offset, length;
 } Request;
 
-EtfStyle erlterm_style(EtfAtom local_node)
-{
-    return (EtfStyle){ .syntax = &etf_erlang, .local_node = local_node };
-}
-
 TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
                         TraceRecord *record)
 {
-    uint8_t *inflated = g_steal_pointer(&record->envelope.inflated);
-    if (!inflated)
-        return (TermBytes){ tvb, bytes };
-    unsigned size = (unsigned)etf_size(record->envelope.term);
-    tvbuff_t *child = tvb_new_child_real_data(tvb, inflated, size, (int)size);
-    tvb_set_free_cb(child, g_free);
-    add_new_data_source(pinfo, child, "Inflated term");
-    return (TermBytes){ child, inflated };
+    return record->envelope.inflated ? adopt_inflated(tvb, pinfo, &record->envelope)
+                                     : (TermBytes){ tvb, bytes };
 }
 
 /* A record that is cut or too large says so itself. */
@@ -73,7 +62,9 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
                                 ENC_BIG_ENDIAN);
         }
         EtfStyle style = erlterm_style((EtfAtom){ 0 });
-        term_tree_add(tree, pinfo, request->source, &record->event, record->envelope.term, &style);
+        term_tree_add(tree, pinfo, request->source,
+                      record->event.kind == EVENT_NONE ? NULL : &record->event,
+                      record->envelope.term, &style);
     }
     if (is_malformed(record))
         add_fault(tvb, pinfo, tree, request);
@@ -171,6 +162,7 @@ void erlterm_register(void)
     protocol = proto_register_protocol("Erlang Term", "ErlTerm", "erlterm");
     term_fields_register(protocol);
     term_tree_register(protocol);
+    erlterm_register_style(protocol);
     register_subtrees(&subtree, 1);
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
     named_handle = register_dissector("erlterm", dissect_terms, protocol);

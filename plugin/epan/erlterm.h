@@ -7,6 +7,7 @@
 #include "trace/record.h"
 
 void erlterm_register(void);
+void erlterm_register_style(int protocol);
 void erlterm_handoff(void);
 
 /* Makes the term and its outermost row start out open in the GUI. */

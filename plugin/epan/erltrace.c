@@ -7,6 +7,7 @@
 #include "epan/event_fields.h"
 #include "epan/problems.h"
 #include "epan/session.h"
+#include "epan/views.h"
 
 static int protocol = -1;
 static int subtree;
@@ -31,6 +32,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     trace_message_parse(&frame.message, frame.record.event.roles[ROLE_MESSAGE]);
     session_analyse(&frame);
     columns_set(&frame);
+    views_tap(&frame);
 
     bool wanted = is_wanted(parent, protocol);
     proto_tree *tree = parent;
@@ -46,6 +48,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     if (wanted) {
         event_fields_add(&frame, tree);
         analysis_fields_add(&frame, tree);
+        columns_add_fields(&frame, tree);
     }
     return MAX(size, 1);
 }
@@ -73,6 +76,8 @@ static void register_protocols(void)
     register_subtrees(&subtree, 1);
     register_init_routine(expand_once);
     register_dissector("erltrace", dissect, protocol);
+    columns_register(protocol);
+    views_register(protocol);
     erlterm_register();
 }
 

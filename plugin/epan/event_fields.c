@@ -13,6 +13,7 @@ static struct {
     int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
 } hf;
 
+/* clang-format off */
 #define HEAP_KEYS(X)                                                                               \
     X(heap_size)                                                                                   \
     X(heap_block_size)                                                                             \
@@ -22,6 +23,7 @@ static struct {
     X(recent_size) X(mbuf_size) X(bin_vheap_size) X(bin_vheap_block_size) X(bin_old_vheap_size)    \
         X(bin_old_vheap_block_size) X(wordsize)
 
+/* clang-format on */
 #define HEAP_ENUMERATOR(key) HEAP_##key,
 #define HEAP_NAME(key) #key,
 #define HEAP_FIELD(key)                                                                            \

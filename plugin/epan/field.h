@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compat/version.h"
+#include "etf/envelope.h"
 #include "etf/text.h"
 #include "etf/token.h"
 
@@ -43,6 +44,9 @@ typedef struct {
     tvbuff_t *tvb;
     const uint8_t *bytes; /* at offset 0 */
 } TermBytes;
+
+/* Hands what was inflated over to Wireshark, as a data source of its own. */
+TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *envelope);
 
 static inline int term_offset(const TermBytes *source, const uint8_t *at)
 {

@@ -23,6 +23,14 @@ const Analysis *session_analysis(void)
     return analysis;
 }
 
+Findings session_findings(uint32_t frame)
+{
+    Findings findings = NO_FINDINGS;
+    if (analysis)
+        analysis_find(analysis, frame, true, &findings);
+    return findings;
+}
+
 static int64_t frame_time(const packet_info *pinfo)
 {
     return CLAMP((int64_t)pinfo->abs_ts.secs, 0, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
@@ -44,6 +52,10 @@ void session_analyse(EventFrame *frame)
     if (!visited)
         analysis_add(analysis, pinfo->num, frame_time(pinfo), &frame->record, &frame->message);
     analysis_find(analysis, pinfo->num, visited, &frame->findings);
+    /* Many a pair starts with a bare reference and answers no request. */
+    if (frame->message.kind == MESSAGE_REPLY && !frame->findings.is_reply &&
+        frame->message.tag.start == frame->message.monitor.start)
+        frame->message = (TraceMessage){ .body = event->roles[ROLE_MESSAGE] };
     if (event->scheduler_in_doubt && frame->findings.scheduler_is_message) {
         event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];
         event->roles[ROLE_SCHEDULER] = (EtfTerm){ 0 };

@@ -11,5 +11,8 @@ void session_register(module_t *preferences);
 /* Adds the frame on its first visit, and fills in its analysis and findings. */
 void session_analyse(EventFrame *frame);
 
+/* For the GUI, which asks about a frame once the file is read. */
+Findings session_findings(uint32_t frame);
+
 /* NULL if the preference turns analysis off. */
 const Analysis *session_analysis(void);

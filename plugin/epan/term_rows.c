@@ -30,6 +30,7 @@ void term_fields_register(int protocol)
         NUMBER_FIELD(term_fields[TERM_LIST], "erlterm.list", "List length", FT_UINT32, "A list, by its number of elements"),
         NUMBER_FIELD(term_fields[TERM_MAP], "erlterm.map", "Map size", FT_UINT32, "A map, by its number of entries"),
         FIELD(term_fields[TERM_ENTRY], "erlterm.entry", "Map entry", FT_NONE, "A key and its value"),
+        STRING_FIELD(term_fields[TERM_PAIR], "erlterm.pair", "Pair", "key=value for a map entry, 2-tuple or named record field of two scalars, with text unquoted"),
         STRING_FIELD(term_fields[TERM_RECORD], "erlterm.record", "Native record", "A native record of OTP 29, as module:name"),
         NUMBER_FIELD(term_fields[TERM_INTEGER], "erlterm.integer", "Integer", FT_INT64, "An integer of up to 64 bits, also as an element of a string"),
         STRING_FIELD(term_fields[TERM_BIGNUM], "erlterm.bignum", "Big integer", "A wider integer: decimal up to 1 KiB, then 16#"),
@@ -231,10 +232,58 @@ static void add_tag(Row *row)
         add_string(row, TERM_TAG, spell_name, &tag);
 }
 
+static bool is_scalar(EtfTerm term, EtfToken *token)
+{
+    return etf_peek(term, token) &&
+           (token->kind <= ETF_NIL || etf_text_kind(token, term.end, SIZE_MAX) != ETF_NOT_TEXT);
+}
+
+static void add_scalar(Text *text, EtfTerm term, const EtfToken *token)
+{
+    if (token->kind == ETF_ATOM)
+        etf_add_name(text, token->atom);
+    else if (etf_text_kind(token, term.end, SIZE_MAX) != ETF_NOT_TEXT)
+        etf_add_chars(text, etf_token_chars(token, term.end));
+    else if (token->kind != ETF_BINARY || token->count > 0)
+        etf_print(text, term, &etf_plain_style);
+}
+
+proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
+                          const uint8_t *value_start)
+{
+    EtfTerm value = { value_start, rows->end };
+    EtfToken key_token, value_token;
+    if (!term_wants(rows, TERM_PAIR) || !is_scalar(key, &key_token) ||
+        !is_scalar(value, &value_token))
+        return NULL;
+    TEXT_ON_STACK(pair, FIELD_TEXT_SIZE);
+    add_scalar(&pair, key, &key_token);
+    text_add_char(&pair, '=');
+    add_scalar(&pair, value, &value_token);
+    /* A record's field name is not in the frame. */
+    const uint8_t *start = key.end == rows->end ? key.start : value_start;
+    proto_item *item = add_text_field(tree, term_fields[TERM_PAIR], &rows->source,
+                                      (EtfTerm){ start, value_token.end }, &pair);
+    label_string(item, pair.data);
+    return item;
+}
+
+proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const uint8_t *key_start)
+{
+    EtfTerm key = { key_start, rows->end };
+    EtfReader reader = etf_reader(key);
+    EtfToken token;
+    return term_wants(rows, TERM_PAIR) && is_scalar(key, &token)
+               ? term_add_pair(rows, tree, key, etf_skip_term(&reader).end)
+               : NULL;
+}
+
 static void add_tuple(Row *row)
 {
     add_tag(row);
     add_uint(row, TERM_TUPLE, row->token->count);
+    if (row->token->count == 2)
+        term_add_adjacent_pair(row->rows, row->tree, row->token->end);
 }
 
 static void add_map(Row *row)

@@ -20,6 +20,7 @@ typedef enum {
     TERM_LIST,
     TERM_MAP,
     TERM_ENTRY,
+    TERM_PAIR,
     TERM_RECORD,
     TERM_INTEGER,
     TERM_BIGNUM,
@@ -63,6 +64,13 @@ proto_item *term_add_row(const TermRows *rows, proto_tree *tree, const EtfToken 
 
 /* Adds, hidden, just the fields by which an identifier or a tagged tuple is found. */
 void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken *token);
+
+/* Adds erlterm.pair, if it is wanted and both are scalars; else returns NULL. */
+proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
+                          const uint8_t *value);
+
+/* The same for a key that the value follows. */
+proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const uint8_t *key);
 
 /* The most items that term_add_row adds for a token. */
 unsigned term_row_cost(const EtfToken *token);

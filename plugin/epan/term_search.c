@@ -39,22 +39,22 @@ static void add_once(TermSearch *search, proto_tree *tree, const EtfToken *token
     term_add_search_keys(search->rows, tree, token);
 }
 
-void term_search(TermSearch *search, proto_tree *tree, EtfReader *reader, uint64_t terms_left)
+static bool is_sought(const TermRows *rows, EtfKind kind)
 {
-    const TermRows *rows = search->rows;
-    const bool wanted[ETF_KIND_COUNT] = {
-        [ETF_PID] = term_wants(rows, TERM_PID) || term_wants(rows, TERM_PID_LOCAL),
-        [ETF_PORT] = term_wants(rows, TERM_PORT) || term_wants(rows, TERM_PORT_LOCAL),
-        [ETF_REF] = term_wants(rows, TERM_REF) || term_wants(rows, TERM_REF_LOCAL) ||
-                    term_wants(rows, TERM_REFERENCE),
-        [ETF_TUPLE] = term_wants(rows, TERM_TAG),
-        [ETF_RECORD] = term_wants(rows, TERM_TAG),
+    static const uint64_t fields[ETF_KIND_COUNT] = {
+        [ETF_PID] = 1u << TERM_PID | 1u << TERM_PID_LOCAL,
+        [ETF_PORT] = 1u << TERM_PORT | 1u << TERM_PORT_LOCAL,
+        [ETF_REF] = 1u << TERM_REF | 1u << TERM_REF_LOCAL | 1u << TERM_REFERENCE,
+        [ETF_TUPLE] = 1u << TERM_TAG,
+        [ETF_RECORD] = 1u << TERM_TAG,
     };
-    EtfToken token, tag;
-    while (reader->terms_owed > terms_left && etf_next(reader, &token)) {
-        if (wanted[token.kind] && token.kind != ETF_TUPLE)
-            add_once(search, tree, &token, (EtfTerm){ token.start, token.end });
-        else if (wanted[token.kind] && term_tag_of(rows, &token, &tag))
-            add_once(search, tree, &token, (EtfTerm){ tag.start, tag.end });
-    }
+    return rows->wanted & fields[kind];
+}
+
+void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token)
+{
+    EtfToken key = *token;
+    if (is_sought(search->rows, token->kind) &&
+        (token->kind != ETF_TUPLE || term_tag_of(search->rows, token, &key)))
+        add_once(search, tree, token, (EtfTerm){ key.start, key.end });
 }

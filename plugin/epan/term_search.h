@@ -13,5 +13,5 @@ typedef struct {
     bool full; /* something had to be left out */
 } TermSearch;
 
-/* Reads on until `terms_left` are owed, and adds each distinct identifier and tag once, hidden. */
-void term_search(TermSearch *search, proto_tree *tree, EtfReader *reader, uint64_t terms_left);
+/* Adds a token's search keys, hidden, unless an equal token has had them added. */
+void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token);

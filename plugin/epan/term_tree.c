@@ -4,6 +4,7 @@
 #include "epan/term_rows.h"
 #include "epan/term_search.h"
 #include "etf/chars.h"
+#include "etf/embedded.h"
 #include "etf/term.h"
 
 #include <epan/prefs.h>
@@ -33,7 +34,16 @@ typedef struct {
     uint64_t index, count;
     EtfKind kind;
     EtfTerm field_names;
+    bool tagged; /* its first child is a record's tag, which has no field name */
 } Level;
+
+/* A compressed term in a binary has a buffer of its own, and is walked after the term around it. */
+typedef struct {
+    TermBytes source;
+    EtfTerm term;
+    proto_tree *tree;
+    size_t levels_left;
+} Inflated;
 
 typedef struct {
     TermRows rows;
@@ -45,6 +55,8 @@ typedef struct {
     /* Counted as if every field were wanted, so that all filters see the same cut. */
     int64_t items_left;
     bool cut;
+    size_t inflation_left;
+    wmem_queue_t *inflated;
     size_t depth, most_levels;
     Level levels[MOST_LEVELS + 1];
 } Walk;
@@ -80,11 +92,33 @@ static void note_cut(Walk *walk, proto_tree *tree)
     walk->cut = true;
 }
 
+/* True if the token is a binary whose term is the reader's next. */
+static bool open_embedded(Walk *walk, proto_tree *tree, const EtfToken *token, size_t levels_left)
+{
+    EtfEnvelope envelope;
+    EtfEmbedded embedded =
+        token->kind == ETF_BINARY
+            ? etf_open_embedded(&walk->reader, token, &walk->inflation_left, &envelope)
+            : EMBEDDED_NONE;
+    if (embedded == EMBEDDED_INFLATED) {
+        Inflated later = { adopt_inflated(walk->rows.source.tvb, walk->pinfo, &envelope),
+                           envelope.term, tree, levels_left };
+        if (!walk->inflated)
+            walk->inflated = wmem_queue_new(walk->pinfo->pool);
+        wmem_queue_push(walk->inflated, wmem_memdup(walk->pinfo->pool, &later, sizeof later));
+    }
+    return embedded == EMBEDDED_ENTERED;
+}
+
 static void cut_level(Walk *walk, const Level *level)
 {
     bool was_full = walk->search.full;
     note_cut(walk, level->tree);
-    term_search(&walk->search, level->tree, &walk->reader, level->owed_after);
+    for (EtfToken token;
+         walk->reader.terms_owed > level->owed_after && etf_next(&walk->reader, &token);) {
+        term_search_add(&walk->search, level->tree, &token);
+        open_embedded(walk, level->tree, &token, 0);
+    }
     if (walk->search.full && !was_full)
         note_limit(
             walk, level->tree,
@@ -117,12 +151,17 @@ static int container_subtree(const Walk *walk)
     return subtrees[MIN(walk->depth, OWN_SUBTREES - 1)];
 }
 
+static EtfTerm field_name(const Level *parent)
+{
+    return parent->tagged && parent->index == 0 ? (EtfTerm){ 0 } : parent->field_names;
+}
+
 static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
 {
     EtfToken name;
     if (parent->kind == ETF_LIST && parent->index == parent->count) {
         text_add(label, "| ");
-    } else if (etf_peek(parent->field_names, &name)) {
+    } else if (etf_peek(field_name(parent), &name)) {
         etf_print_field(label, name.atom, walk->style);
     } else if (walk->event && walk->depth <= 2) {
         TraceRole role = ROLE_COUNT - 1;
@@ -148,8 +187,8 @@ static void open_entry(Walk *walk, Level *map)
 {
     const TermBytes *source = &walk->rows.source;
     const uint8_t *start = walk->reader.at;
-    proto_item *item = NULL;
-    if (term_wants(&walk->rows, TERM_ENTRY))
+    proto_item *item = term_add_adjacent_pair(&walk->rows, map->tree, start);
+    if (!item && term_wants(&walk->rows, TERM_ENTRY))
         item = proto_tree_add_item(map->tree, term_fields[TERM_ENTRY], source->tvb,
                                    term_offset(source, start), 0, ENC_NA);
     if (walk->rows.shown) {
@@ -195,19 +234,27 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
     walk->items_left -= term_row_cost(token);
     if (item)
         label_row(walk, parent, item, token);
-    if (parent->field_names.start) {
+    proto_tree *below = item ? proto_item_get_subtree(item) : parent->tree;
+    if (field_name(parent).start) {
         EtfReader names = etf_reader(parent->field_names);
-        parent->field_names.start = etf_skip_term(&names).end;
+        EtfTerm name = etf_skip_term(&names);
+        term_add_pair(&walk->rows, below, name, token->start);
+        walk->items_left--;
+        parent->field_names.start = name.end;
     }
     parent->index++;
+    if (open_embedded(walk, below, token, walk->most_levels - walk->depth - 1))
+        open_level(walk, item, token->start, 1);
     if (token->children == 0 && !is_list)
         return;
 
     Level *level = open_level(walk, item, token->start, token->children);
     level->kind = token->kind;
     level->count = token->count;
-    if (token->kind == ETF_RECORD)
-        level->field_names = (EtfTerm){ token->record.fields, token->end };
+    level->tagged = token->kind == ETF_TUPLE;
+    level->field_names = token->kind == ETF_RECORD
+                             ? (EtfTerm){ token->record.fields, token->end }
+                             : etf_records_fields(walk->style->records, token, walk->reader.end);
     if (is_text || token->kind == ETF_BYTE_LIST) {
         add_characters(walk, level->tree, token, is_text);
         etf_skip_until(&walk->reader, level->owed_after);
@@ -216,8 +263,8 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
 
 static bool is_over_limit(const Walk *walk, const Level *level)
 {
-    return walk->depth >= walk->most_levels ||
-           (walk->items_left <= 0 && (walk->depth > 1 || level->index >= ALWAYS_SHOWN));
+    bool always_shown = walk->event && walk->depth <= 1 && level->index < ALWAYS_SHOWN;
+    return walk->depth >= walk->most_levels || (walk->items_left <= 0 && !always_shown);
 }
 
 static void step(Walk *walk)
@@ -236,31 +283,42 @@ static void step(Walk *walk)
         add_token(walk, level, &token);
 }
 
+static void walk_term(Walk *walk, const Inflated *start)
+{
+    walk->rows.source = start->source;
+    walk->rows.end = start->term.end;
+    walk->reader = etf_reader(start->term);
+    walk->depth = 0;
+    walk->most_levels = start->levels_left;
+    walk->levels[0] = (Level){ .tree = start->tree, .kind = ETF_TUPLE };
+    while (walk->reader.terms_owed > 0 && walk->reader.status == ETF_OK) {
+        step(walk);
+        while (walk->depth > 0 && walk->reader.terms_owed == walk->levels[walk->depth].owed_after)
+            close_level(walk);
+    }
+    while (walk->depth > 0)
+        close_level(walk);
+}
+
 void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
                    const TraceEvent *event, EtfTerm term, const EtfStyle *style)
 {
     Walk walk; /* the levels are too many to clear for every frame */
-    walk.rows = (TermRows){ .source = *source, .end = term.end };
     term_rows_init(&walk.rows, tree);
     walk.search = (TermSearch){ .rows = &walk.rows, .pool = pinfo->pool };
     walk.pinfo = pinfo;
     walk.event = event;
     walk.style = style;
-    walk.reader = etf_reader(term);
     walk.items_left = MIN(MOST_ITEMS, (int64_t)prefs.gui_max_tree_items / 3);
     if (PTREE_DATA(tree)->count > walk.items_left) /* earlier terms of this frame took them */
         walk.items_left = 0;
     walk.cut = false;
-    walk.depth = 0;
-    walk.most_levels =
-        (size_t)CLAMP((int64_t)prefs.gui_max_tree_depth - OTHER_LEVELS, 1, MOST_LEVELS);
-    walk.levels[0] = (Level){ .tree = tree, .kind = ETF_TUPLE };
+    walk.inflation_left = ETF_EMBEDDED_BUDGET;
+    walk.inflated = NULL;
 
-    while (walk.reader.terms_owed > 0 && walk.reader.status == ETF_OK) {
-        step(&walk);
-        while (walk.depth > 0 && walk.reader.terms_owed == walk.levels[walk.depth].owed_after)
-            close_level(&walk);
-    }
-    while (walk.depth > 0)
-        close_level(&walk);
+    size_t levels = (size_t)CLAMP((int64_t)prefs.gui_max_tree_depth - OTHER_LEVELS, 1, MOST_LEVELS);
+    walk_term(&walk, &(Inflated){ *source, term, tree, levels });
+    walk.event = NULL;
+    while (walk.inflated && wmem_queue_count(walk.inflated) > 0)
+        walk_term(&walk, wmem_queue_pop(walk.inflated));
 }

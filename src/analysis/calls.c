@@ -185,8 +185,10 @@ CallFindings analysis_call(const Analysis *analysis, uint32_t id)
         .id = id,
         .frame = start->frame,
         .return_frame = call->returned ? end->frame : 0,
+        .end_frame = end->frame,
         .depth = call->depth,
         .parent = call->parent,
+        .recursive = call->shadowed != 0,
         .function = function_at(analysis, call->function)->text,
         .duration = duration,
         .own_time = duration == NO_DURATION || call->untimed ? NO_DURATION : call->time_on_top,
@@ -212,6 +214,7 @@ void calls_find(const Analysis *analysis, Id id, bool complete, Findings *findin
             findings->call_in = call.frame;
             findings->ended_call = own;
         } else {
+            findings->started_call = own;
             findings->return_in = call.return_frame;
             findings->guesses |=
                 event_at(analysis, call_at(analysis, own)->end)->guesses & 1u << GUESS_RETURN_TO;

@@ -36,8 +36,9 @@ const char *guess_text(Guess guess)
 static Party party_of(const Analysis *analysis, Id id)
 {
     const Naming *naming = naming_at(analysis, id);
-    return (Party){ naming->process, naming->text, naming->local,
-                    node_at(analysis, naming->node)->name, naming->name };
+    return (Party){ naming->process, naming->text,
+                    naming->local,   node_at(analysis, naming->node)->name,
+                    naming->name,    vm_of(analysis, id) == 1 };
 }
 
 static uint32_t frame_of(const Analysis *analysis, Id event)
@@ -56,6 +57,7 @@ static void find_process(const Analysis *analysis, Id id, Findings *findings)
     findings->parent = naming_at(analysis, process->parent)->text;
     findings->spawned_in = frame_of(analysis, process->spawned);
     findings->exit_in = frame_of(analysis, process->exited);
+    findings->is_birth = process->spawned == id || process_of(analysis, event->peer)->spawned == id;
     findings->scheduler_is_message = process->lacks_scheduler;
     if (process->exited == id) {
         findings->exit_root = frame_of(analysis, process->exit_root);
@@ -68,6 +70,7 @@ static void find_other_half(const Analysis *analysis, const Event *event, bool c
 {
     const Event *other = event_at(analysis, event->partner);
     findings->timeout = event->timeout && event->inbound && !event->partner;
+    findings->paired_by_content = event->guesses >> GUESS_BY_CONTENT & 1;
     if (event->provisional && !complete)
         findings->guesses &= ~(1u << GUESS_RECEIVED_FIRST);
     else
@@ -117,6 +120,11 @@ int64_t analysis_stream(const Analysis *analysis, const Findings *findings)
     return (int64_t)table_get(&analysis->streams,
                               messages_stream_key(findings->from.process, findings->to.process)) -
            1;
+}
+
+uint32_t analysis_stream_count(const Analysis *analysis)
+{
+    return (uint32_t)analysis->streams.used;
 }
 
 uint32_t analysis_process_count(const Analysis *analysis)

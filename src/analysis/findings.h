@@ -8,6 +8,9 @@
 
 #define NO_DURATION (-1)
 
+/* The longest name or other text that is kept. */
+#define KEPT_TEXT_SIZE 2200
+
 typedef enum {
     OUTCOME_NONE,
     OUTCOME_ANSWERED,
@@ -41,15 +44,17 @@ const char *guess_text(Guess guess);
 typedef struct {
     uint32_t process; /* numbered from 1; the same across renames */
     const char *text, *local, *node, *name;
+    bool on_first_node; /* that of the file's first event */
 } Party;
 
 typedef struct {
     uint32_t id; /* for analysis_call */
     uint32_t frame, return_frame, depth, parent;
+    uint32_t end_frame; /* its return, or the frame that showed it to be over */
     const char *function;
     int64_t duration, own_time; /* if it has returned */
     int64_t time_on_top;        /* so far, whether it has or not */
-    bool returned, raised;
+    bool returned, raised, recursive;
     bool certain; /* if it had ended, the trace would show that */
 } CallFindings;
 
@@ -57,15 +62,18 @@ typedef struct {
     Party who, from, to;
     const char *initial_call, *parent;
     uint32_t spawned_in, exit_in;
+    bool is_birth;             /* the first record of one, the parent's or the child's */
     unsigned guesses;          /* a bit for each Guess */
     bool scheduler_is_message; /* settles TraceEvent's scheduler_in_doubt */
 
     uint32_t sent_in, received_in;
     int64_t delivery_time;
     bool timeout;
+    bool paired_by_content; /* the send did not say which process it was for */
 
     bool is_request, is_reply,
-        is_first; /* is_first: no earlier record shows this request or reply */
+        is_first;     /* is_first: no earlier record shows this request or reply */
+    uint32_t request; /* its first frame, on all its records */
     uint32_t request_in, reply_in, failed_request;
     int64_t reply_time;
     Outcome outcome;
@@ -74,6 +82,7 @@ typedef struct {
 
     uint32_t call_in, return_in, start_in, end_in;
     int64_t duration, own_time;
+    uint32_t started_call;
     uint32_t ended_call; /* the innermost call that this event ended */
     uint32_t open_call;  /* the innermost call that this event is part of */
     uint32_t depth, parent_in;
@@ -92,6 +101,8 @@ bool analysis_find(const Analysis *analysis, uint32_t frame, bool complete, Find
 
 /* The number of the pair of processes, from 0; -1 if they exchanged no message. */
 int64_t analysis_stream(const Analysis *analysis, const Findings *findings);
+
+uint32_t analysis_stream_count(const Analysis *analysis);
 
 /* Calls are numbered from 1, each after its parent. */
 uint32_t analysis_call_count(const Analysis *analysis);

@@ -267,6 +267,7 @@ void requests_find(const Analysis *analysis, Id id, bool complete, Findings *fin
         event->kind == EVENT_EXIT ? process_of(analysis, event->who)->exit_during : event->detail);
     Id asked = earlier(request->sent, request->received),
        answered = earlier(request->reply_sent, request->reply_received);
+    findings->request = event_at(analysis, asked)->frame;
     if (!event->is_request && !event->is_reply) {
         *(event->kind == EVENT_EXIT ? &findings->exit_during : &findings->failed_request) =
             event_at(analysis, asked)->frame;

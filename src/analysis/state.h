@@ -10,9 +10,6 @@
 
 #include <glib.h>
 
-/* The longest name or other text that is kept. */
-#define KEPT_TEXT_SIZE 2200
-
 /* One for each frame, so each byte counts. */
 typedef struct {
     int64_t ns;

@@ -99,29 +99,15 @@ static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *fram
     *frame = (EtfFrame){ .advance = etf_advance_map, .close = "}", .count = token->children };
 }
 
-static void print_record(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
 {
-    text_add_char(printer->text, '#');
-    add_function(printer->text, token->record.module, token->record.name);
-    text_add_char(printer->text, '{');
-    *frame = (EtfFrame){ .advance = etf_advance_record,
-                         .close = "}",
-                         .count = token->count,
-                         .field_names = { token->record.fields, token->end } };
-}
-
-static void print_fun(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
-{
-    text_add(printer->text, "#Fun");
-    etf_print_fun_numbers(printer, token);
-}
-
-static void print_export(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
-{
-    text_add(printer->text, "fun ");
-    add_function(printer->text, token->fun.module, token->fun.name);
-    text_add_char(printer->text, '/');
-    text_add_int(printer->text, token->fun.arity);
+    text_add_char(text, '#');
+    if (module.bytes)
+        add_function(text, module, name);
+    else
+        add_atom(text, name);
+    text_add_char(text, '{');
+    return "}";
 }
 
 const EtfSyntax etf_erlang = {
@@ -133,22 +119,11 @@ const EtfSyntax etf_erlang = {
     .atom = add_atom,
     .function = add_function,
     .field = add_field,
-    .tokens = {
-        [ETF_INTEGER] = etf_print_number,
-        [ETF_BIGNUM] = etf_print_number,
-        [ETF_FLOAT] = etf_print_number,
-        [ETF_ATOM] = etf_print_atom_token,
-        [ETF_PID] = print_identifier,
-        [ETF_PORT] = print_identifier,
-        [ETF_REF] = print_identifier,
-        [ETF_BINARY] = print_binary,
-        [ETF_NIL] = etf_print_list,
-        [ETF_BYTE_LIST] = print_list,
-        [ETF_LIST] = print_list,
-        [ETF_TUPLE] = etf_print_tuple,
-        [ETF_MAP] = print_map,
-        [ETF_RECORD] = print_record,
-        [ETF_FUN] = print_fun,
-        [ETF_EXPORT] = print_export,
-    },
+    .local_fun = "#Fun",
+    .external_fun = "fun ",
+    .open_record = open_record,
+    .identifier = print_identifier,
+    .binary = print_binary,
+    .list = print_list,
+    .map = print_map,
 };

@@ -9,21 +9,6 @@
 
 const EtfStyle etf_plain_style = { .syntax = &etf_erlang };
 
-void etf_print_number(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
-{
-    if (token->kind == ETF_INTEGER)
-        text_add_int(printer->text, token->integer);
-    else if (token->kind == ETF_FLOAT)
-        etf_add_float(printer->text, token->real);
-    else
-        etf_add_bignum(printer->text, token, printer->style->syntax->hex_prefix);
-}
-
-void etf_print_atom_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame G_GNUC_UNUSED)
-{
-    printer->style->syntax->atom(printer->text, token->atom);
-}
-
 static bool advance_sequence(EtfPrinter *printer, EtfFrame *frame)
 {
     if (frame->index > 0 && frame->index < frame->count)
@@ -52,7 +37,7 @@ bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame)
     return true;
 }
 
-bool etf_advance_record(EtfPrinter *printer, EtfFrame *frame)
+static bool advance_record(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfToken name;
     if (!advance_sequence(printer, frame) || !etf_peek(frame->field_names, &name))
@@ -62,10 +47,28 @@ bool etf_advance_record(EtfPrinter *printer, EtfFrame *frame)
     return true;
 }
 
-void etf_print_tuple(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+static void print_tuple(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
+    EtfTerm fields = etf_records_fields(printer->style->records, token, printer->reader.end);
+    EtfToken tag;
+    if (fields.start && etf_next(&printer->reader, &tag)) {
+        *frame = (EtfFrame){ .advance = advance_record,
+                             .count = token->count - 1,
+                             .field_names = fields };
+        frame->close = printer->style->syntax->open_record(printer->text, (EtfAtom){ 0 }, tag.atom);
+        return;
+    }
     text_add_char(printer->text, '{');
     *frame = (EtfFrame){ .advance = advance_sequence, .close = "}", .count = token->count };
+}
+
+static void print_native_record(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    *frame = (EtfFrame){ .advance = advance_record,
+                         .count = token->count,
+                         .field_names = { token->record.fields, token->end } };
+    frame->close = printer->style->syntax->open_record(printer->text, token->record.module,
+                                                       token->record.name);
 }
 
 static void add_byte_values(EtfPrinter *printer, const EtfToken *token)
@@ -107,14 +110,6 @@ void etf_print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
     open_elements(printer, token, frame, "]");
 }
 
-static void print_bare_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
-{
-    if (token->kind == ETF_NIL || token->kind == ETF_BYTE_LIST || token->kind == ETF_LIST)
-        open_elements(printer, token, frame, "");
-    else
-        printer->style->syntax->tokens[token->kind](printer, token, frame);
-}
-
 EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token)
 {
     return etf_text_kind(token, printer->reader.end, printer->text->room);
@@ -131,9 +126,11 @@ void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting
     }
 }
 
-void etf_print_fun_numbers(EtfPrinter *printer, const EtfToken *fun)
+/* The free variables are passed over. */
+static void print_fun(EtfPrinter *printer, const EtfToken *fun)
 {
     Text *text = printer->text;
+    text_add(text, printer->style->syntax->local_fun);
     text_add_char(text, '<');
     etf_add_name(text, fun->fun.module);
     text_add_char(text, '.');
@@ -151,6 +148,62 @@ EtfSpelling etf_printer_spelling(const EtfPrinter *printer, const EtfToken *iden
 {
     EtfAtom local = printer->style->local_node;
     return local.bytes && etf_atoms_equal(local, identifier->id.node) ? ETF_LOCAL : ETF_WITH_NODE;
+}
+
+static void print_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    const EtfSyntax *syntax = printer->style->syntax;
+    Text *text = printer->text;
+    switch (token->kind) {
+    case ETF_INTEGER:
+        text_add_int(text, token->integer);
+        break;
+    case ETF_BIGNUM:
+        etf_add_bignum(text, token, syntax->hex_prefix);
+        break;
+    case ETF_FLOAT:
+        etf_add_float(text, token->real);
+        break;
+    case ETF_ATOM:
+        syntax->atom(text, token->atom);
+        break;
+    case ETF_BINARY:
+        syntax->binary(printer, token, frame);
+        break;
+    case ETF_NIL:
+    case ETF_BYTE_LIST:
+    case ETF_LIST:
+        syntax->list(printer, token, frame);
+        break;
+    case ETF_TUPLE:
+        print_tuple(printer, token, frame);
+        break;
+    case ETF_MAP:
+        syntax->map(printer, token, frame);
+        break;
+    case ETF_RECORD:
+        print_native_record(printer, token, frame);
+        break;
+    case ETF_FUN:
+        print_fun(printer, token);
+        break;
+    case ETF_EXPORT:
+        text_add(text, syntax->external_fun);
+        syntax->function(text, token->fun.module, token->fun.name);
+        text_add_char(text, '/');
+        text_add_int(text, token->fun.arity);
+        break;
+    default:
+        syntax->identifier(printer, token, frame);
+    }
+}
+
+static void print_bare_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    if (token->kind == ETF_NIL || token->kind == ETF_BYTE_LIST || token->kind == ETF_LIST)
+        open_elements(printer, token, frame, "");
+    else
+        print_token(printer, token, frame);
 }
 
 /* Each open container has put a character in the text, which so bounds the stack. */
@@ -192,12 +245,11 @@ static void print_fault(EtfPrinter *printer)
     EtfToken token;
     EtfFrame unused;
     if (etf_cut_token(&printer->reader, &token))
-        printer->style->syntax->tokens[token.kind](printer, &token, &unused);
+        print_token(printer, &token, &unused);
     text_cut(printer->text, "", 0);
 }
 
-/* `first` prints the outermost token, unless it is NULL. */
-static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *first)
+static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *outermost)
 {
     EtfPrinter printer = { text, etf_reader(term), style };
     EtfToken token;
@@ -211,8 +263,7 @@ static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken
             break;
         }
         EtfFrame *frame = stack_next(&stack);
-        (first ? first : style->syntax->tokens[token.kind])(&printer, &token, frame);
-        first = NULL;
+        (stack.depth == 0 ? outermost : print_token)(&printer, &token, frame);
         if (frame->advance)
             stack.depth++;
     } while (!text->cut && advance(&printer, &stack));
@@ -222,7 +273,7 @@ static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken
 
 void etf_print(Text *text, EtfTerm term, const EtfStyle *style)
 {
-    print(text, term, style, NULL);
+    print(text, term, style, print_token);
 }
 
 void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style)
@@ -243,11 +294,6 @@ void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style)
 void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style)
 {
     style->syntax->field(text, name);
-}
-
-void etf_print_atom(Text *text, EtfAtom atom, const EtfStyle *style)
-{
-    style->syntax->atom(text, atom);
 }
 
 void etf_print_function(Text *text, EtfAtom module, EtfAtom function, const EtfStyle *style)

@@ -3,22 +3,23 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "etf/records.h"
 #include "etf/text.h"
 #include "etf/token.h"
 
 typedef struct EtfSyntax EtfSyntax;
-extern const EtfSyntax etf_erlang;
+extern const EtfSyntax etf_erlang, etf_elixir;
 
 typedef struct {
     const EtfSyntax *syntax;
-    EtfAtom local_node; /* if set, its identifiers are printed as <0.499.0> */
+    EtfAtom local_node;        /* if set, its identifiers are printed as <0.499.0> */
+    const EtfRecords *records; /* if set, tuples that it knows are printed with field names */
 } EtfStyle;
 
 /* Erlang, with every identifier's node: the spelling of filter values. */
 extern const EtfStyle etf_plain_style;
 
 void etf_print(Text *text, EtfTerm term, const EtfStyle *style);
-void etf_print_atom(Text *text, EtfAtom atom, const EtfStyle *style);
 
 /* A list's elements without its brackets, and never as text: 104,105 and not "hi". */
 void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style);

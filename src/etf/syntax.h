@@ -27,28 +27,24 @@ struct EtfFrame {
 typedef void EtfPrintToken(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame);
 
 struct EtfSyntax {
-    const char *comma, *tail, *arrow, *hex_prefix, *bit_size;
+    const char *comma, *tail, *arrow, *hex_prefix, *bit_size, *local_fun, *external_fun;
     void (*atom)(Text *text, EtfAtom atom);
     void (*function)(Text *text, EtfAtom module, EtfAtom function);
     void (*field)(Text *text, EtfAtom name); /* what stands before a record field's value */
-    EtfPrintToken *tokens[ETF_KIND_COUNT];
+    /* Returns what closes the record. Only a native record has a module. */
+    const char *(*open_record)(Text *text, EtfAtom module, EtfAtom name);
+    EtfPrintToken *identifier, *binary, *list, *map;
 };
-
-EtfPrintToken etf_print_number, etf_print_atom_token, etf_print_tuple;
 
 /* These print a list or binary element by element. */
 EtfPrintToken etf_print_list, etf_print_bytes;
 
 bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame);
-bool etf_advance_record(EtfPrinter *printer, EtfFrame *frame);
 
 /* Judges only as much of a list or binary as the text has room for. */
 EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token);
 
 /* Prints a list or binary as a quoted literal. */
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting);
-
-/* Prints "<module.index.hash>" and passes over the free variables. */
-void etf_print_fun_numbers(EtfPrinter *printer, const EtfToken *fun);
 
 EtfSpelling etf_printer_spelling(const EtfPrinter *printer, const EtfToken *identifier);

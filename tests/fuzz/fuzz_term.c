@@ -2,7 +2,13 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
+#include "etf/embedded.h"
 #include "etf/print.h"
+
+static bool is_outside(void *data G_GNUC_UNUSED, const EtfToken *token, const uint8_t *end)
+{
+    return token->end > end;
+}
 
 static void check_reading(EtfTerm term)
 {
@@ -30,6 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     etf_envelope_open(&envelope, bytes, size, 1 << 16);
     check_reading(envelope.term);
     check_printing(envelope.term, &etf_plain_style);
+    check_printing(envelope.term, &(EtfStyle){ .syntax = &etf_elixir });
+    REQUIRE(!etf_search(envelope.term, is_outside, NULL));
     etf_envelope_clear(&envelope);
     return 0;
 }

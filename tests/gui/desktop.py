@@ -16,14 +16,13 @@ def wait_for(what, probe, seconds=40):
 
 
 class Desktop:
-    def __init__(self, home, command, recent="", preferences=""):
+    def __init__(self, home, command):
         self.processes = []
         self.command = command
         config = home / "config"
         config.mkdir(parents=True, exist_ok=True)
-        (config / "preferences").write_text(
-            "gui.layout_type: 1\ngui.layout_content_3: NONE\ngui.ask_unsaved: FALSE\n" + preferences)
-        (config / "recent").write_text("gui.byte_view_show: FALSE\n" + recent)
+        (config / "preferences").write_text("gui.layout_type: 1\ngui.layout_content_3: NONE\n")
+        (config / "recent").write_text("gui.byte_view_show: FALSE\n")
         self.env = dict(os.environ, HOME=str(home), WIRESHARK_CONFIG_DIR=str(config), XDG_RUNTIME_DIR=str(home),
                         QT_QPA_PLATFORM="xcb", QT_STYLE_OVERRIDE="Fusion", LANG="C.UTF-8")
 

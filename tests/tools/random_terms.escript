@@ -43,6 +43,7 @@ term(Depth) ->
         4 -> maps:from_list([{leaf(), Child} || Child <- Children]);
         5 -> [{atom(), Child} || Child <- Children];
         6 -> maps:from_list([{atom(), Child} || Child <- Children]);
+        7 -> maps:from_list([{'__struct__', atom()} | [{atom(), Child} || Child <- Children]]);
         _ -> leaf()
     end.
 

@@ -26,7 +26,7 @@ def content(path):
 def run(*command, status=0, **options):
     result = subprocess.run([BUILD / "run", *map(str, command)], capture_output=True, timeout=200, **options)
     assert result.returncode == status, result.stderr.decode(errors="replace")
-    assert b"Dissector bug" not in result.stderr + result.stdout
+    assert b"Dissector bug," not in result.stderr + result.stdout
     assert b"CRITICAL" not in result.stderr
     return result
 

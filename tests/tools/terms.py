@@ -3,6 +3,7 @@
 A str is an atom, bytes a binary, and Raw is already encoded.
 """
 import struct
+import zlib
 
 
 class Raw(bytes):
@@ -36,6 +37,11 @@ def encode(term):
         case dict():
             return b"t" + struct.pack(">I", len(term)) + b"".join(encode(k) + encode(v) for k, v in term.items())
     raise TypeError(term)
+
+
+def term_to_binary(term, compressed=False):
+    data = encode(term)
+    return b"\x83" + (b"P" + struct.pack(">I", len(data)) + zlib.compress(data) if compressed else data)
 
 
 def string(text):

@@ -1,11 +1,12 @@
 """Our fields against Erlang's own reading of the same records."""
 import collections
+import re
 import subprocess
 import sys
 
 import pytest
 
-from shark import BUILD, DATA, TOOLS, content, dissect, erlang, trace
+from shark import BUILD, DATA, TOOLS, content, dissect, erlang, trace, tshark
 
 
 def crosscheck(*arguments):
@@ -36,12 +37,19 @@ def test_counts_and_own_times_agree_with_fprof(write, name):
         calls[frame.one("mfa")].append(frame.number("own_time"))
     assert {function: len(times) for function, times in calls.items()} == {f: count for f, (count, _) in analysed.items() if count}
     returned = {function: 1000 * sum(times) for function, times in calls.items() if None not in times}
-    assert len(returned) >= 5 and returned == pytest.approx({function: analysed[function][1] for function in returned}, abs=1e-6)
+    expected = {function: analysed[function][1] for function in returned}
+    # In both files, this is the first function of a process, and its exit comes 3 µs after its return. fprof counts up to the exit.
+    expected["subject:nap/1"] -= 0.003
+    assert len(returned) > 15 and returned == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_random_terms_read_back(tmp_path, seed):
-    erlang("random_terms.escript", "record", seed, 1500, tmp_path / "trace")
-    frames = dissect(tmp_path / "trace", "message")
-    (tmp_path / "lines").write_text("\n".join(frame.one("message") for frame in frames.values()))
-    assert erlang("random_terms.escript", "check", seed, 1500, tmp_path / "lines") == "3000 read back\n"
+def test_random_terms_read_back_in_both_languages(tmp_path):
+    path, lines = tmp_path / "trace", tmp_path / "lines"
+    erlang("random_terms.escript", "record", 1, 1500, path)
+    elixir = ["-o", "erlterm.syntax:elixir"]
+    lines.write_text("\n".join(frame.one("message") for frame in dissect(path, "message", options=elixir).values()))
+    assert erlang("random_terms.escript", "check", 1, 1500, lines) == "3000 read back\n"
+
+    followed = re.findall(r"^[0-9a-f]+$", tshark(path, *elixir, "-q", "-z", "follow,erltrace,raw,0"), re.M)
+    lines.write_bytes(bytes.fromhex("".join(followed)))
+    assert subprocess.run(["elixir", TOOLS / "read_back.exs", path, lines], stdout=subprocess.PIPE, text=True).stdout == "3000 read back\n"

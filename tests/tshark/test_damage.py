@@ -10,7 +10,7 @@ import pytest
 
 import damage
 from shark import INFO, content, dissect, matching, run, trace, tshark
-from terms import Raw, encode, event, pid, port, record, ref, split
+from terms import Raw, encode, event, pid, port, record, ref, split, term_to_binary
 
 A = pid(1)
 GOOD = event(A, "receive", "good", at=1)
@@ -75,6 +75,7 @@ GIANTS = {
     "pids": lambda: [*(pid(number + 100) for number in range(150_000)), Raw(NEEDLES)],
     "tuples": lambda: Raw(b"h\1" * 100_000 + NEEDLES),
     "maps": lambda: Raw(b"t\0\0\0\1a\1" * 100_000 + NEEDLES),
+    "compressed": lambda: term_to_binary([*(pid(number + 100) for number in range(70_000)), Raw(NEEDLES)], compressed=True),
     "integer": lambda: (1 << 800_000, Raw(NEEDLES)),
 }
 

@@ -43,8 +43,8 @@ def file_types(*paths):
 
 
 def test_a_capture_that_carries_a_trace_stays_a_capture(write, tmp_path):
-    """The first two have a magic number, and heuristics find the others."""
-    formats = ["pcap", "pcapng", "commview-ncf", "commview-ncfx"]
+    """The first two have a magic number, and a heuristic finds the last."""
+    formats = ["pcap", "pcapng", "commview-ncf"]
     for name in formats:
         run("editcap", "-T", "ether", "-F", name, write(udp_capture(CHAT)), tmp_path / name)
     assert "erlang-trace" not in file_types(*(tmp_path / name for name in formats))

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "compat/epan.h"
+
+#include <epan/conversation_filter.h>
+
+static CompatFilterBuilder *filter_builders[COMPAT_CONVERSATION_FILTERS];
+
+static ws_bool has_filter(packet_info *pinfo, size_t index)
+{
+    g_autofree char *filter = filter_builders[index](pinfo);
+    return filter != NULL;
+}
+
+#if WIRESHARK_SINCE(4, 2)
+#define DATA_PARAMETER , void *data _U_
+#define DATA_ARGUMENT , NULL
+#else
+#define DATA_PARAMETER
+#define DATA_ARGUMENT
+#endif
+
+#define FILTER_CALLBACKS(index)                                                                    \
+    static ws_bool has_filter_##index(packet_info *pinfo DATA_PARAMETER)                           \
+    {                                                                                              \
+        return has_filter(pinfo, index);                                                           \
+    }                                                                                              \
+    static char *build_filter_##index(packet_info *pinfo DATA_PARAMETER)                           \
+    {                                                                                              \
+        return filter_builders[index](pinfo);                                                      \
+    }
+FILTER_CALLBACKS(0)
+FILTER_CALLBACKS(1)
+FILTER_CALLBACKS(2)
+FILTER_CALLBACKS(3)
+
+void compat_register_conversation_filters(
+    const char *const names[COMPAT_CONVERSATION_FILTERS],
+    CompatFilterBuilder *const builders[COMPAT_CONVERSATION_FILTERS])
+{
+    static const is_filter_valid_func tests[] = { has_filter_0, has_filter_1, has_filter_2,
+                                                  has_filter_3 };
+    static const build_filter_string_func makers[] = { build_filter_0, build_filter_1,
+                                                       build_filter_2, build_filter_3 };
+    for (size_t i = 0; i < COMPAT_CONVERSATION_FILTERS; i++) {
+        filter_builders[i] = builders[i];
+        register_conversation_filter("erltrace", names[i], tests[i], makers[i] DATA_ARGUMENT);
+    }
+}
+
+static char *no_address_filter(address *source _U_, address *destination _U_, int source_port _U_,
+                               int destination_port _U_)
+{
+    return NULL;
+}
+
+static char *no_port(wmem_allocator_t *scope, unsigned port _U_)
+{
+    return wmem_strdup(scope, "0");
+}
+
+void compat_register_follow(int protocol, const char *tap, follow_conv_filter_func of_frame,
+                            follow_index_filter_func of_index, tap_packet_cb listener,
+                            uint32_t (*stream_count)(void) _U_)
+{
+#if WIRESHARK_SINCE(4, 2)
+    register_follow_stream(protocol, tap, of_frame, of_index, no_address_filter, no_port, listener,
+                           stream_count, NULL);
+#else
+    register_follow_stream(protocol, tap, of_frame, of_index, no_address_filter, no_port, listener);
+#endif
+}
+
+void compat_register_stats_tree(const char *tap, const char *abbreviation, const char *title,
+                                stat_tree_packet_cb packet, stat_tree_init_cb init,
+                                stat_tree_cleanup_cb cleanup)
+{
+    char *path = wmem_strdup_printf(wmem_epan_scope(), "Erlang%s%s",
+                                    WIRESHARK_SINCE(4, 4) ? "//" : "/", title);
+    stats_tree_register_plugin(tap, abbreviation, path, 0, packet, init, cleanup);
+}
+
+/* No package ships epan/sequence_analysis.h. These are its structures' leading members. */
+typedef struct {
+    uint32_t frame_number;
+    address src_addr;
+    uint16_t port_src;
+    address dst_addr;
+    uint16_t port_dst;
+    char *frame_label, *time_str, *comment;
+    uint16_t conv_num;
+    unsigned fg_color, bg_color;
+    ws_bool has_color_filter, display;
+    unsigned src_node, dst_node;
+    uint16_t line_style;
+} Arrow;
+
+typedef struct {
+    const char *name;
+    ws_bool any_addr;
+    int nconv;
+    GQueue *items;
+} Diagram;
+
+WS_DLL_PUBLIC void register_seq_analysis(const char *name, const char *ui_name, int protocol,
+                                         const char *tap, unsigned flags, tap_packet_cb listener);
+WS_DLL_PUBLIC Arrow *sequence_analysis_create_sai_with_addresses(packet_info *pinfo,
+                                                                 Diagram *diagram);
+WS_DLL_PUBLIC void sequence_analysis_use_color_filter(packet_info *pinfo, Arrow *arrow);
+
+void compat_register_flow(const char *name, const char *title, int protocol, const char *tap,
+                          tap_packet_cb listener)
+{
+    register_seq_analysis(name, title, protocol, tap, TL_REQUIRES_NOTHING, listener);
+}
+
+void compat_add_arrow(void *diagram, const packet_info *pinfo, const char *from, const char *to,
+                      const char *label, const char *comment)
+{
+    packet_info between_lanes = *pinfo;
+    set_address(&between_lanes.src, AT_STRINGZ, (int)strlen(from) + 1, from);
+    set_address(&between_lanes.dst, AT_STRINGZ, (int)strlen(to) + 1, to);
+    between_lanes.net_src = between_lanes.src;
+    between_lanes.net_dst = between_lanes.dst;
+    Arrow *arrow = sequence_analysis_create_sai_with_addresses(&between_lanes, diagram);
+    if (!arrow)
+        return;
+    sequence_analysis_use_color_filter(&between_lanes, arrow);
+    arrow->frame_number = pinfo->num;
+    arrow->frame_label = g_strdup(label);
+    arrow->comment = g_strdup(comment);
+    arrow->line_style = 1;
+    arrow->display = true;
+    g_queue_push_tail(((Diagram *)diagram)->items, arrow);
+}

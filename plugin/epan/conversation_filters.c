@@ -1,0 +1,52 @@
+/* The packet list's Conversation Filter menu.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/session.h"
+#include "epan/views.h"
+
+static char *quoted_filter(const char *field, const char *value)
+{
+    GString *filter = g_string_new(value);
+    g_string_replace(filter, "\\", "\\\\", 0);
+    g_string_replace(filter, "\"", "\\\"", 0);
+    g_string_prepend(g_string_prepend(filter, " == \""), field);
+    return g_string_free(g_string_append_c(filter, '"'), false);
+}
+
+static char *process_filter(packet_info *pinfo)
+{
+    Findings found = session_findings(pinfo->num);
+    return found.who.text ? quoted_filter("erltrace.process", found.who.text) : NULL;
+}
+
+static char *pair_filter(packet_info *pinfo)
+{
+    Findings found = session_findings(pinfo->num);
+    int64_t stream = found.who.text ? analysis_stream(session_analysis(), &found) : -1;
+    return stream >= 0 ? g_strdup_printf("erltrace.stream == %u", (unsigned)stream) : NULL;
+}
+
+static char *request_filter(packet_info *pinfo)
+{
+    uint32_t request = session_findings(pinfo->num).request;
+    return request ? g_strdup_printf("erltrace.request.id == %u", request) : NULL;
+}
+
+static char *call_filter(packet_info *pinfo)
+{
+    Findings found = session_findings(pinfo->num);
+    if (!found.open_call)
+        return NULL;
+    CallFindings call = analysis_call(session_analysis(), found.open_call);
+    g_autofree char *process = quoted_filter("erltrace.pid", found.who.text);
+    return g_strdup_printf("%s && frame.number in {%u..%u}", process, call.frame,
+                           call.end_frame ? call.end_frame : UINT32_MAX);
+}
+
+void conversation_filters_register(void)
+{
+    static const char *const names[] = { "Erlang process", "Erlang pair of processes",
+                                         "Erlang request and reply", "Erlang function call" };
+    static CompatFilterBuilder *const builders[] = { process_filter, pair_filter, request_filter,
+                                                     call_filter };
+    compat_register_conversation_filters(names, builders);
+}

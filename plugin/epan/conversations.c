@@ -1,0 +1,59 @@
+/* Statistics > Conversations and Endpoints.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/views.h"
+
+#include <epan/conversation_table.h>
+
+static const char *conversation_field(conv_item_t *item _U_, conv_filter_type_e type)
+{
+    static const char *const fields[CONV_FT_ANY_PORT + 1] = {
+        [CONV_FT_SRC_ADDRESS] = "erltrace.src",
+        [CONV_FT_DST_ADDRESS] = "erltrace.dst",
+        [CONV_FT_ANY_ADDRESS] = "erltrace.process",
+    };
+    return fields[type] ? fields[type] : CONV_FILTER_INVALID;
+}
+
+static const char *endpoint_field(endpoint_item_t *item _U_, conv_filter_type_e type)
+{
+    return conversation_field(NULL, type);
+}
+
+static tap_packet_status add_conversation(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
+                                          const void *frame, tap_flags_t flags)
+{
+    static ct_dissector_info_t fields = { conversation_field };
+    conv_hash_t *table = data;
+    if (!views_counts_message(frame))
+        return TAP_PACKET_DONT_REDRAW;
+    table->flags = flags;
+    add_conversation_table_data(table, &pinfo->src, &pinfo->dst, 0, 0, 1, (int)pinfo->fd->pkt_len,
+                                &pinfo->rel_ts, &pinfo->abs_ts, &fields, CONVERSATION_NONE);
+    return TAP_PACKET_REDRAW;
+}
+
+static tap_packet_status add_endpoints(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
+                                       const void *tapped, tap_flags_t flags)
+{
+    static et_dissector_info_t fields = { endpoint_field };
+    const EventFrame *frame = tapped;
+    const Findings *found = &frame->findings;
+    conv_hash_t *table = data;
+    bool counts = views_counts_message(frame),
+         arrival_counted = !PINFO_FD_VISITED(pinfo) && found->received_in;
+    bool from_nobody =
+        frame->record.event.kind == EVENT_RECEIVE && pinfo->src.type == AT_NONE && !found->timeout;
+    table->flags = flags;
+    if (counts)
+        add_endpoint_table_data(table, &pinfo->src, 0, true, 1, (int)pinfo->fd->pkt_len, &fields,
+                                ENDPOINT_NONE);
+    if ((counts && !arrival_counted) || from_nobody)
+        add_endpoint_table_data(table, &pinfo->dst, 0, false, 1, (int)pinfo->fd->pkt_len, &fields,
+                                ENDPOINT_NONE);
+    return TAP_PACKET_REDRAW;
+}
+
+void conversations_register(int protocol)
+{
+    register_conversation_table(protocol, true, add_conversation, add_endpoints);
+}

@@ -1,0 +1,60 @@
+/* Follow: what two processes said to each other, a line for each message.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/erlterm.h"
+#include "epan/session.h"
+#include "epan/views.h"
+
+static char *filter_of_index(unsigned stream, unsigned sub_stream _U_)
+{
+    return g_strdup_printf("erltrace.stream == %u", stream);
+}
+
+static char *filter_of_frame(epan_dissect_t *edt _U_, packet_info *pinfo, unsigned *stream,
+                             unsigned *sub_stream _U_)
+{
+    Findings found = session_findings(pinfo->num);
+    int64_t number = found.who.text ? analysis_stream(session_analysis(), &found) : -1;
+    return number < 0 ? NULL : filter_of_index(*stream = (unsigned)number, 0);
+}
+
+static uint32_t stream_count(void)
+{
+    return session_analysis() ? analysis_stream_count(session_analysis()) : 0;
+}
+
+/* Wireshark's own listener tells the directions apart by port, and we have none. */
+static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
+                                     const void *tapped, tap_flags_t flags _U_)
+{
+    follow_info_t *follow = data;
+    const EventFrame *frame = tapped;
+    /* In a single pass, a send to an unknown name joins the stream only when it is received. */
+    bool joins_late =
+        !PINFO_FD_VISITED(pinfo) && frame->findings.sent_in && frame->findings.paired_by_content;
+    if (!views_counts_message(frame) && !joins_late)
+        return TAP_PACKET_DONT_REDRAW;
+    if (follow->client_ip.type == AT_NONE) {
+        copy_address(&follow->client_ip, &pinfo->src);
+        copy_address(&follow->server_ip, &pinfo->dst);
+    }
+    TEXT_ON_STACK(line, FIELD_TEXT_SIZE);
+    EtfStyle style = erlterm_style((EtfAtom){ 0 });
+    etf_print(&line, frame->record.event.roles[ROLE_MESSAGE], &style);
+
+    follow_record_t *record = g_new0(follow_record_t, 1);
+    record->data =
+        g_byte_array_append(g_byte_array_new(), (const uint8_t *)line.data, (guint)line.length);
+    g_byte_array_append(record->data, (const uint8_t *)"\n", 1);
+    record->packet_num = pinfo->num;
+    record->abs_ts = pinfo->abs_ts;
+    record->is_server = !addresses_equal(&follow->client_ip, &pinfo->src);
+    follow->bytes_written[record->is_server] += record->data->len;
+    follow->payload = g_list_prepend(follow->payload, record);
+    return TAP_PACKET_DONT_REDRAW;
+}
+
+void follow_register(int protocol)
+{
+    compat_register_follow(protocol, EVENT_TAP, filter_of_frame, filter_of_index, add_message,
+                           stream_count);
+}

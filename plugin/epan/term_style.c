@@ -1,0 +1,50 @@
+/* The preferences that say how labels print terms.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/erlterm.h"
+
+#include <epan/prefs.h>
+#include <wsutil/report_message.h>
+
+enum {
+    SYNTAX_ERLANG,
+    SYNTAX_ELIXIR
+};
+
+static int syntax = SYNTAX_ERLANG;
+static const char *records_folder = "";
+static EtfRecords *records;
+
+static void load_records(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_clear_pointer(&records, etf_records_free);
+    if (!records_folder || !*records_folder)
+        return;
+    records = etf_records_new();
+    if (!etf_records_load(records, records_folder, &error))
+        report_failure("erlterm.records: %s", error->message);
+}
+
+void erlterm_register_style(int protocol)
+{
+    static const enum_val_t syntaxes[] = { { "erlang", "Erlang", SYNTAX_ERLANG },
+                                           { "elixir", "Elixir", SYNTAX_ELIXIR },
+                                           { NULL, NULL, 0 } };
+    module_t *module = prefs_register_protocol(protocol, load_records);
+    prefs_register_enum_preference(
+        module, "syntax", "Syntax",
+        "The language of labels and Info. Filter values stay as they are.", &syntax, syntaxes,
+        false);
+    prefs_register_directory_preference(
+        module, "records", "Source folder",
+        "Its .hrl and .erl files give records their field names. "
+        "Statistics > Erlang > Record Definitions lists what was skipped.",
+        &records_folder);
+}
+
+EtfStyle erlterm_style(EtfAtom local_node)
+{
+    return (EtfStyle){ .syntax = syntax == SYNTAX_ELIXIR ? &etf_elixir : &etf_erlang,
+                       .local_node = local_node,
+                       .records = records };
+}
