@@ -8,6 +8,8 @@ set(ERLTRACE_PLUGIN_DIR ${wireshark_plugins} CACHE PATH "Wireshark's folder for 
 
 install(TARGETS erltrace-dissector DESTINATION ${ERLTRACE_PLUGIN_DIR}/epan)
 install(TARGETS erltrace-file DESTINATION ${ERLTRACE_PLUGIN_DIR}/wiretap)
+install(TARGETS erltrace)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/erltrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/profile/ DESTINATION ${ERLTRACE_DATA_DIR}/profiles/Erlang)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
@@ -16,7 +18,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/manage.in ${PROJECT_BINARY_DIR}/manage 
 foreach(action install-user uninstall-user uninstall)
   add_custom_target(${action} COMMAND ${PROJECT_BINARY_DIR}/manage ${action} VERBATIM)
 endforeach()
-add_dependencies(install-user erltrace-dissector erltrace-file)
+add_dependencies(install-user erltrace erltrace-dissector erltrace-file)
 
 string(REGEX REPLACE "\\..*" "" major ${WIRESHARK_SERIES})
 string(REGEX REPLACE ".*\\." "" minor ${WIRESHARK_SERIES})

@@ -11,3 +11,8 @@ endfunction()
 add_library(core_sources INTERFACE)
 target_sources(core_sources INTERFACE ${CORE_SOURCES})
 add_core_library(core)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
+add_executable(erltrace ${CLI_SOURCES})
+target_link_libraries(erltrace PRIVATE core)
+set_target_properties(erltrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -87,6 +87,54 @@ void compat_attach_reader(wtap *wth, int file_type, CompatReader *reader)
     wtap_add_generated_idb(wth);
 }
 
+#if WIRESHARK_SINCE(4, 6)
+#define BYTES_PARAMETER
+#define BYTES ws_buffer_start_ptr(&rec->data)
+#else
+#define BYTES_PARAMETER const uint8_t *bytes,
+#define BYTES bytes
+#endif
+
+static ws_bool write_record(wtap_dumper *dumper, const wtap_rec *rec, BYTES_PARAMETER int *err,
+                            char **err_info)
+{
+    CompatWriter *writer = dumper->priv;
+    return writer->write(writer, rec, BYTES, err, err_info);
+}
+
+static ws_bool finish_writing(wtap_dumper *dumper, int *err _U_, char **err_info _U_)
+{
+    CompatWriter *writer = dumper->priv;
+    writer->finish(writer);
+    return true;
+}
+
+bool compat_attach_writer(wtap_dumper *dumper, const CompatWriter *writer, size_t size, int *err,
+                          char **err_info)
+{
+    /* The count of bytes is the last member that has a public setter. */
+    const int64_t marker = INT64_C(0x65726C7472616365);
+    wtap_set_bytes_dumped(dumper, marker);
+    bool same = dumper->bytes_dumped == marker;
+    wtap_set_bytes_dumped(dumper, 0);
+    if (!same)
+        return refuse_layout(err, err_info);
+    CompatWriter *copy = dumper->priv = g_memdup2(writer, size);
+    copy->dumper = dumper;
+    dumper->subtype_write = write_record;
+    dumper->subtype_finish = finish_writing;
+    return true;
+}
+
+bool compat_write(CompatWriter *writer, const uint8_t *bytes, size_t size, int *err)
+{
+    /* Not every series counts the bytes itself. */
+    int64_t before = wtap_get_bytes_dumped(writer->dumper);
+    bool written = wtap_dump_file_write(writer->dumper, bytes, size, err);
+    wtap_set_bytes_dumped(writer->dumper, before + (int64_t)size);
+    return written;
+}
+
 uint8_t *compat_start_packet(const CompatPacket *packet, size_t captured, uint32_t length,
                              int64_t ns)
 {

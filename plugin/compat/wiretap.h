@@ -39,6 +39,26 @@ bool compat_check_layout(wtap *wth, int *err, char **err_info);
 const char *compat_path(const wtap *wth);
 void compat_attach_reader(wtap *wth, int file_type, CompatReader *reader);
 
+/* A writer's state begins with this. */
+typedef struct CompatWriter CompatWriter;
+struct CompatWriter {
+    bool (*write)(CompatWriter *writer, const wtap_rec *rec, const uint8_t *bytes, int *err,
+                  char **err_info);
+    void (*finish)(CompatWriter *writer);
+    wtap_dumper *dumper;
+};
+
+#if WIRESHARK_SINCE(4, 4)
+typedef bool CompatOpenResult;
+#else
+typedef int CompatOpenResult;
+#endif
+
+/* Checks the layout, and gives the dumper a copy of the writer's state. */
+bool compat_attach_writer(wtap_dumper *dumper, const CompatWriter *writer, size_t size, int *err,
+                          char **err_info);
+bool compat_write(CompatWriter *writer, const uint8_t *bytes, size_t size, int *err);
+
 /* Sets up an exported PDU and returns the place for its `captured` bytes. */
 uint8_t *compat_start_packet(const CompatPacket *packet, size_t captured, uint32_t length,
                              int64_t ns);

@@ -40,7 +40,7 @@ static tap_packet_status add_endpoints(void *data, packet_info *pinfo, epan_diss
     const Findings *found = &frame->findings;
     conv_hash_t *table = data;
     bool counts = views_counts_message(frame),
-         arrival_counted = !PINFO_FD_VISITED(pinfo) && found->received_in;
+         arrival_counted = !frame->complete && found->received_in;
     bool from_nobody =
         frame->record.event.kind == EVENT_RECEIVE && pinfo->src.type == AT_NONE && !found->timeout;
     table->flags = flags;

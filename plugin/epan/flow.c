@@ -17,12 +17,12 @@ static const char *lane(Text *title, const EventFrame *frame, const Party *party
     if (!party->process)
         return fallback->data;
     Party last = analysis_process(frame->analysis, party->process, &initial_call);
-    if (last.name && PINFO_FD_VISITED(frame->pinfo)) {
+    if (last.name && frame->complete) {
         text_add(title, last.name);
         text_add_char(title, ' ');
     }
     text_add(title, last.local);
-    if (!last.on_first_node) {
+    if (last.system != 1) {
         text_add_char(title, ' ');
         text_add(title, last.node);
     }

@@ -30,7 +30,7 @@ static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissec
     const EventFrame *frame = tapped;
     /* In a single pass, a send to an unknown name joins the stream only when it is received. */
     bool joins_late =
-        !PINFO_FD_VISITED(pinfo) && frame->findings.sent_in && frame->findings.paired_by_content;
+        !frame->complete && frame->findings.sent_in && frame->findings.paired_by_content;
     if (!views_counts_message(frame) && !joins_late)
         return TAP_PACKET_DONT_REDRAW;
     if (follow->client_ip.type == AT_NONE) {

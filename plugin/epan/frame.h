@@ -13,6 +13,8 @@ typedef struct {
     TraceMessage message;     /* of a send or receive */
     const Analysis *analysis; /* NULL if it is turned off */
     Findings findings;
+    bool complete; /* the whole file is known. Taps cannot ask Wireshark, which has marked the frame
+                      visited by then */
 } EventFrame;
 
 /* The number of the pair of processes that this message passes between, or -1. */

@@ -41,7 +41,7 @@ void session_analyse(EventFrame *frame)
 {
     packet_info *pinfo = frame->pinfo;
     TraceEvent *event = &frame->record.event;
-    bool visited = PINFO_FD_VISITED(pinfo);
+    frame->complete = PINFO_FD_VISITED(pinfo);
     if (enabled && !analysis)
         analysis = analysis_new();
     frame->analysis = analysis;
@@ -49,9 +49,9 @@ void session_analyse(EventFrame *frame)
         frame->findings = NO_FINDINGS;
         return;
     }
-    if (!visited)
+    if (!frame->complete)
         analysis_add(analysis, pinfo->num, frame_time(pinfo), &frame->record, &frame->message);
-    analysis_find(analysis, pinfo->num, visited, &frame->findings);
+    analysis_find(analysis, pinfo->num, frame->complete, &frame->findings);
     /* Many a pair starts with a bare reference and answers no request. */
     if (frame->message.kind == MESSAGE_REPLY && !frame->findings.is_reply &&
         frame->message.tag.start == frame->message.monitor.start)

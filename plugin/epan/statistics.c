@@ -61,8 +61,9 @@ static void start_events(stats_tree *tree)
     stats_tree_create_node(tree, "Messages by tag", 0, STAT_DT_INT, true);
 }
 
-static tap_packet_status count_event(stats_tree *tree, packet_info *pinfo, epan_dissect_t *edt _U_,
-                                     const void *tapped, tap_flags_t flags _U_)
+static tap_packet_status count_event(stats_tree *tree, packet_info *pinfo _U_,
+                                     epan_dissect_t *edt _U_, const void *tapped,
+                                     tap_flags_t flags _U_)
 {
     const EventFrame *frame = tapped;
     const TraceEvent *event = &frame->record.event;
@@ -75,9 +76,8 @@ static tap_packet_status count_event(stats_tree *tree, packet_info *pinfo, epan_
                    : frame->record.damaged ? "(damage)"
                                            : "(other)",
                    tick_stat_node(tree, "Events by tag", 0, true), false);
-    bool counted_already = trace_is_send(event->kind)
-                               ? found->received_in && !PINFO_FD_VISITED(pinfo)
-                               : found->sent_in;
+    bool counted_already =
+        trace_is_send(event->kind) ? found->received_in && !frame->complete : found->sent_in;
     if (trace_is_message(event->kind) && !counted_already && !found->timeout)
         tick_stat_node(tree,
                        etf_leading_atom(event->roles[ROLE_MESSAGE], &leading)
@@ -159,14 +159,13 @@ static tap_packet_status count_function(stats_tree *tree, packet_info *pinfo,
         tick_stat_node(tree, text_string(&function), tick_stat_node(tree, CALLS_ROW, 0, true),
                        true);
     }
-    uint32_t id =
-        PINFO_FD_VISITED(pinfo) ? frame->findings.started_call : frame->findings.ended_call;
+    uint32_t id = frame->complete ? frame->findings.started_call : frame->findings.ended_call;
     while (id) {
         CallFindings call = analysis_call(frame->analysis, id);
-        if (!PINFO_FD_VISITED(pinfo) && call.return_frame != pinfo->num)
+        if (!frame->complete && call.return_frame != pinfo->num)
             break;
         add_ended_call(tree, &call);
-        id = PINFO_FD_VISITED(pinfo) ? 0 : call.parent;
+        id = frame->complete ? 0 : call.parent;
     }
     return TAP_PACKET_REDRAW;
 }

@@ -32,7 +32,7 @@ bool views_counts_message(const EventFrame *frame)
     if (kind == EVENT_RECEIVE || kind == EVENT_SEQ_RECEIVE)
         return !found->sent_in && !found->timeout && frame->pinfo->src.type != AT_NONE;
     /* In a single pass, a receive that came first and named its sender has been counted already. */
-    bool counted = !PINFO_FD_VISITED(frame->pinfo) && found->received_in &&
+    bool counted = !frame->complete && found->received_in &&
                    (kind == EVENT_SEQ_SEND || found->is_request || found->is_reply);
     return (trace_is_send(kind) || kind == EVENT_SEQ_SEND) && !counted;
 }

@@ -1,8 +1,16 @@
 /* The file format plugin: its entry point and what it registers.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/reader.h"
+#include "wiretap/source_reader.h"
+#include "wiretap/writer.h"
 
-static int file_type = -1;
+/* The second cannot be written, or Wireshark would "save" a run by copying its .ti file. */
+static int file_type = -1, source_type = -1;
+
+static wtap_open_return_val open_source(wtap *wth, int *err, char **err_info)
+{
+    return source_reader_open(wth, source_type, err, err_info);
+}
 
 static wtap_open_return_val open_strictly(wtap *wth, int *err, char **err_info)
 {
@@ -31,8 +39,21 @@ static void register_format(void)
         .additional_file_extensions = "trc",
         .num_supported_blocks = G_N_ELEMENTS(blocks),
         .supported_blocks = blocks,
+        .can_write_encap = writer_can_write,
+        .dump_open = writer_open,
     };
-    static const struct file_extension_info extensions = { "Erlang trace", true, "trace;trc;wrp" };
+    static const struct file_type_subtype_info source_format = {
+        .description = "Erlang ttb run or probe log",
+        .name = "erlang-run",
+        .default_file_extension = "ti",
+        .num_supported_blocks = G_N_ELEMENTS(blocks),
+        .supported_blocks = blocks,
+    };
+    static struct open_info source = { .name = "Erlang ttb run or probe log",
+                                       .type = OPEN_INFO_MAGIC,
+                                       .open_routine = open_source };
+    static const struct file_extension_info extensions = { "Erlang trace", true,
+                                                           "trace;trc;wrp;ti;probes" };
     static struct open_info strict = { .name = "Erlang trace",
                                        .type = OPEN_INFO_MAGIC,
                                        .open_routine = open_strictly };
@@ -46,10 +67,12 @@ static void register_format(void)
                                         .extensions = "damaged-trace" };
 
     file_type = wtap_register_file_type_subtype(&format);
+    source_type = wtap_register_file_type_subtype(&source_format);
     wtap_register_file_type_extension(&extensions);
     /* Several built-in heuristics would take a trace for their own format, so two openers go
      * before them: one first of all, and one after the formats that have a magic number. */
     wtap_register_open_info(&strict, true);
+    wtap_register_open_info(&source, true);
     wtap_register_open_info(&joined, false);
     wtap_register_open_info(&lenient, false);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/reader.h"
 
-#include "trace/capture.h"
 #include "trace/detect.h"
 #include "trace/record.h"
+#include "wiretap/stream.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,40 +19,11 @@ typedef struct {
 
 typedef struct {
     CompatReader base;
-    wtap *wth;
+    Stream stream;
     TraceFramer framer;
-    bool rewindable; /* every file comes here first, so no more is read than is needed */
-    int64_t ns;      /* the latest time */
-    GArray *notes;   /* in file order; NULL without random access */
+    int64_t ns;    /* the latest time */
+    GArray *notes; /* in file order; NULL without random access */
 } Reader;
-
-static size_t read_file(void *stream, uint8_t *into, size_t least, size_t most)
-{
-    const Reader *reader = stream;
-    FILE_T file = compat_file(reader->wth);
-    int64_t start = file_tell(file);
-    /* file_read waits for all that it is asked for, which would hold up a live pipe. */
-    size_t size = reader->rewindable || compat_is_pipe(reader->wth) ? least : most;
-    int got = file_read(into, (unsigned)size, file);
-    /* Bytes before an error are delivered, and wiretap reports the error at the end. */
-    return (size_t)(got >= 0 ? got : file_tell(file) - start);
-}
-
-static uint8_t *start_packet(const CompatPacket *packet, const TraceFrame *frame, int64_t ns)
-{
-    uint8_t header[TRACE_MOST_CAPTURE_HEADER];
-    size_t size = trace_capture_header(header, frame);
-    uint8_t *bytes =
-        compat_start_packet(packet, size + frame->size, trace_capture_length(frame, size), ns);
-    memcpy(bytes, header, size);
-    return bytes + size;
-}
-
-static TraceTime own_time(const TraceFrame *frame)
-{
-    return frame->kind == FRAME_DAMAGED ? (TraceTime){ CLOCK_NONE, 0 }
-                                        : trace_record_time(frame->bytes, frame->size);
-}
 
 static void take_note(Reader *reader, const TraceFrame *frame)
 {
@@ -70,12 +41,12 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
     TraceFrame frame;
     if (!trace_framer_next(&reader->framer, &frame))
         return false;
-    TraceTime time = own_time(&frame);
+    TraceTime time = trace_frame_time(&frame);
     if (time.clock != CLOCK_NONE)
         reader->ns = time.ns;
     if (reader->notes && (time.clock == CLOCK_NONE || frame.kind != FRAME_WHOLE))
         take_note(reader, &frame);
-    memcpy(start_packet(packet, &frame, reader->ns), frame.bytes, frame.size);
+    memcpy(stream_start_packet(packet, &frame, reader->ns), frame.bytes, frame.size);
     *offset = (int64_t)frame.offset;
     return true;
 }
@@ -107,9 +78,11 @@ static bool read_exactly(FILE_T file, uint8_t *into, size_t size, const CompatPa
 static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offset)
 {
     Reader *reader = (Reader *)base;
-    FILE_T file = compat_random_file(reader->wth);
+    FILE_T file = compat_random_file(reader->stream.wth);
     Note note = find_note(reader->notes, (uint64_t)offset);
-    TraceFrame frame = { note.kind, note.offset, note.span, NULL, note.size };
+    TraceFrame frame = {
+        .kind = note.kind, .offset = note.offset, .span = note.span, .size = note.size
+    };
     uint8_t header[TRACE_HEADER_SIZE];
     size_t header_size = note.offset == (uint64_t)offset ? 0 : sizeof header;
 
@@ -123,14 +96,16 @@ static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offs
             *packet->err_info = g_strdup("erltrace: the file has changed since it was opened");
             return false;
         }
-        frame = (TraceFrame){ FRAME_WHOLE, (uint64_t)offset, size, NULL, (size_t)size };
+        frame = (TraceFrame){
+            .kind = FRAME_WHOLE, .offset = (uint64_t)offset, .span = size, .size = (size_t)size
+        };
     }
-    uint8_t *bytes = start_packet(packet, &frame, note.ns);
+    uint8_t *bytes = stream_start_packet(packet, &frame, note.ns);
     memcpy(bytes, header, header_size);
     if (!read_exactly(file, bytes + header_size, frame.size - header_size, packet))
         return false;
     frame.bytes = bytes;
-    TraceTime time = own_time(&frame);
+    TraceTime time = trace_frame_time(&frame);
     if (time.clock != CLOCK_NONE)
         packet->rec->ts = compat_nstime(time.ns);
     return true;
@@ -146,7 +121,7 @@ static void close_reader(CompatReader *base)
 static bool starts_so(Reader *reader, ReaderStart start)
 {
     /* Wiretap can rewind a pipe for the next reader only within its buffer. */
-    size_t reach = compat_is_pipe(reader->wth) ? 2048 : (size_t)1 << 20;
+    size_t reach = compat_is_pipe(reader->stream.wth) ? 2048 : (size_t)1 << 20;
     if (start == START_AT_RECORD)
         return trace_starts_with_record(&reader->framer);
     if (start == START_INSIDE_RECORD)
@@ -159,9 +134,8 @@ wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, in
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .base = { read_next, read_at, close_reader },
-                        .wth = wth,
-                        .rewindable = start == START_AT_RECORD };
-    trace_framer_init(&reader->framer, read_file, reader);
+                        .stream = { wth, start == START_AT_RECORD } };
+    trace_framer_init(&reader->framer, stream_read, &reader->stream);
 
     bool ours = starts_so(reader, start);
     if (!ours || !compat_check_layout(wth, err, err_info)) {
@@ -169,7 +143,7 @@ wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, in
         g_free(reader);
         return ours ? WTAP_OPEN_ERROR : WTAP_OPEN_NOT_MINE;
     }
-    reader->rewindable = false;
+    reader->stream.sparing = false;
     reader->ns = trace_first_time(&reader->framer).ns;
     if (compat_random_file(wth))
         reader->notes = g_array_new(false, false, sizeof(Note));

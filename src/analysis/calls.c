@@ -194,6 +194,7 @@ CallFindings analysis_call(const Analysis *analysis, uint32_t id)
         .own_time = duration == NO_DURATION || call->untimed ? NO_DURATION : call->time_on_top,
         .time_on_top = call->time_on_top,
         .returned = call->returned,
+        .lost = !call->end && call->start < analysis->last_gap,
         .raised = call->returned && end->kind == EVENT_EXCEPTION,
         .certain = call->returned || function_at(analysis, call->function)->returns ||
                    process_of(analysis, start->who)->uses_return_to,

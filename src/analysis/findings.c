@@ -38,7 +38,7 @@ static Party party_of(const Analysis *analysis, Id id)
     const Naming *naming = naming_at(analysis, id);
     return (Party){ naming->process, naming->text,
                     naming->local,   node_at(analysis, naming->node)->name,
-                    naming->name,    vm_of(analysis, id) == 1 };
+                    naming->name,    vm_of(analysis, id) };
 }
 
 static uint32_t frame_of(const Analysis *analysis, Id event)
@@ -102,6 +102,8 @@ bool analysis_find(const Analysis *analysis, uint32_t frame, bool complete, Find
     *findings = NO_FINDINGS;
     if (!event->who)
         return false;
+    findings->ns = event->ns;
+    findings->timed = event->clock != CLOCK_NONE;
     findings->guesses = event->guesses;
     find_process(analysis, id, findings);
     if (trace_is_message(event->kind) || event->kind == EVENT_SEQ_SEND ||

@@ -44,7 +44,7 @@ const char *guess_text(Guess guess);
 typedef struct {
     uint32_t process; /* numbered from 1; the same across renames */
     const char *text, *local, *node, *name;
-    bool on_first_node; /* that of the file's first event */
+    uint32_t system; /* its running node; 1 is that of the file's first event */
 } Party;
 
 typedef struct {
@@ -55,10 +55,13 @@ typedef struct {
     int64_t duration, own_time; /* if it has returned */
     int64_t time_on_top;        /* so far, whether it has or not */
     bool returned, raised, recursive;
+    bool lost;    /* it has no end, and events were lost after it */
     bool certain; /* if it had ended, the trace would show that */
 } CallFindings;
 
 typedef struct {
+    int64_t ns;
+    bool timed;
     Party who, from, to;
     const char *initial_call, *parent;
     uint32_t spawned_in, exit_in;

@@ -10,3 +10,11 @@ void etf_write_u8(GByteArray *out, uint8_t byte);
 void etf_write_u32(GByteArray *out, uint32_t number);
 
 void etf_write_atom(GByteArray *out, EtfAtom atom);
+void etf_write_name(GByteArray *out, const char *utf8);
+void etf_write_integer(GByteArray *out, int64_t number);
+
+/* The head alone: the elements follow. */
+void etf_write_tuple(GByteArray *out, uint8_t arity);
+
+/* Copies the bytes as they are; nothing if the term is absent. */
+void etf_write_term(GByteArray *out, EtfTerm term);

@@ -19,6 +19,13 @@ size_t trace_capture_header(uint8_t header[TRACE_MOST_CAPTURE_HEADER], const Tra
     return TRACE_MOST_CAPTURE_HEADER;
 }
 
+size_t trace_capture_payload(const uint8_t *bytes, size_t size)
+{
+    return size >= sizeof pdu_header && memcmp(bytes, pdu_header, sizeof pdu_header) == 0
+               ? sizeof pdu_header
+               : 0;
+}
+
 uint32_t trace_capture_length(const TraceFrame *frame, size_t header_size)
 {
     uint64_t length = header_size + (frame->kind == FRAME_DAMAGED ? frame->size : frame->span);

@@ -15,5 +15,9 @@ bool trace_starts_inside_record(TraceFramer *framer, size_t reach);
 /* Whether a few events follow a damaged start. For files that no other reader wants. */
 bool trace_has_late_start(TraceFramer *framer);
 
+/* The traced process of the first event, if that is near the start. Valid until the framer is used.
+ */
+EtfIdentifier trace_first_writer(TraceFramer *framer);
+
 /* The time of the first record that has one, if that is near the start. */
 TraceTime trace_first_time(TraceFramer *framer);

@@ -37,4 +37,5 @@ typedef struct {
     uint64_t offset, span; /* its place in the file */
     const uint8_t *bytes;  /* the span's first `size` bytes, valid until the next frame is read */
     size_t size;
+    const char *path; /* of that file, if a TraceSource gave the frame */
 } TraceFrame;

@@ -17,17 +17,22 @@ void trace_record_decode_term(TraceRecord *record, const uint8_t *bytes, size_t 
     record->fault = reader.at;
 }
 
+static void open_damaged_term(TraceRecord *record, const uint8_t *span, size_t size)
+{
+    if (size > TRACE_HEADER_SIZE)
+        etf_envelope_open(&record->envelope, span + TRACE_HEADER_SIZE, size - TRACE_HEADER_SIZE,
+                          TRACE_KEPT_SIZE);
+}
+
 static void decode_damage(TraceRecord *record, const uint8_t *bytes, size_t size)
 {
-    const size_t version = TRACE_DAMAGE_HEADER_SIZE + TRACE_HEADER_SIZE;
     record->damaged = true;
     record->stated_size = size;
     if (bytes[0] != TRACE_OP_DAMAGE || size < TRACE_DAMAGE_HEADER_SIZE)
         return;
     record->damage_offset = etf_u64(bytes + 1);
     record->stated_size = etf_u64(bytes + 9);
-    if (size > version)
-        etf_envelope_open(&record->envelope, bytes + version, size - version, TRACE_KEPT_SIZE);
+    open_damaged_term(record, bytes + TRACE_DAMAGE_HEADER_SIZE, size - TRACE_DAMAGE_HEADER_SIZE);
 }
 
 void trace_record_decode(TraceRecord *record, const uint8_t *bytes, size_t size)
@@ -54,10 +59,28 @@ void trace_record_decode(TraceRecord *record, const uint8_t *bytes, size_t size)
         decode_damage(record, bytes, size);
 }
 
-TraceTime trace_record_time(const uint8_t *bytes, size_t size)
+char *trace_frame_decode(TraceRecord *record, const TraceFrame *frame)
+{
+    if (frame->kind == FRAME_DAMAGED) {
+        trace_record_decode(record, (const uint8_t[]){ TRACE_OP_DAMAGE }, 1);
+        open_damaged_term(record, frame->bytes, frame->size);
+        return g_strdup_printf("%" G_GUINT64_FORMAT " bytes are no record", frame->span);
+    }
+    trace_record_decode(record, frame->bytes, frame->size);
+    if (frame->kind == FRAME_TRUNCATED)
+        return g_strdup(frame->size > 0 ? "the file is cut short inside this record"
+                                        : "the compressed data is cut short or corrupt");
+    if (frame->kind == FRAME_TOO_LARGE)
+        return g_strdup("the record is over 256 MiB");
+    return record->status == ETF_OK
+               ? NULL
+               : g_strconcat("malformed term: ", etf_status_text(record->status), NULL);
+}
+
+TraceTime trace_frame_time(const TraceFrame *frame)
 {
     TraceRecord record;
-    trace_record_decode(&record, bytes, size);
+    trace_record_decode(&record, frame->bytes, frame->kind == FRAME_DAMAGED ? 0 : frame->size);
     trace_record_clear(&record);
     return record.event.time;
 }

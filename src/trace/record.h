@@ -32,4 +32,7 @@ static inline bool trace_record_is_sound(const TraceRecord *record)
     return !record->damaged && !record->cut && record->status == ETF_OK;
 }
 
-TraceTime trace_record_time(const uint8_t *bytes, size_t size);
+/* Decodes a frame from a file. Returns what is wrong with it, to be freed; NULL if it is sound. */
+char *trace_frame_decode(TraceRecord *record, const TraceFrame *frame);
+
+TraceTime trace_frame_time(const TraceFrame *frame);

@@ -2,6 +2,7 @@
 #include "trace/time.h"
 
 #include "etf/reader.h"
+#include "etf/writer.h"
 
 #define MILLION INT64_C(1000000)
 
@@ -51,6 +52,34 @@ TraceTime trace_time_of(EtfTerm stamp)
         return none;
     return (TraceTime){ first > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU,
                         (first * MILLION + second) * NS_PER_SECOND + micro * 1000 };
+}
+
+void trace_write_time(GByteArray *out, TraceTime time)
+{
+    if (time.clock == CLOCK_UPTIME) {
+        etf_write_integer(out, time.ns < -MONOTONIC_ORIGIN ? time.ns + MONOTONIC_ORIGIN : time.ns);
+        return;
+    }
+    etf_write_tuple(out, 3);
+    etf_write_integer(out, time.ns / NS_PER_SECOND / MILLION);
+    etf_write_integer(out, time.ns / NS_PER_SECOND % MILLION);
+    etf_write_integer(out, time.ns % NS_PER_SECOND / 1000);
+}
+
+bool trace_parse_seconds(const char *text, int64_t *ns)
+{
+    const char *at = text + (*text == '-' || *text == '+');
+    int64_t seconds = 0, fraction = 0, place = NS_PER_SECOND;
+    if (!g_ascii_isdigit(at[*at == '.']))
+        return false;
+    for (; g_ascii_isdigit(*at) && seconds <= TRACE_LATEST_NS / NS_PER_SECOND; at++)
+        seconds = 10 * seconds + (*at - '0');
+    for (at += *at == '.'; g_ascii_isdigit(*at); at++)
+        fraction += (*at - '0') * (place /= 10);
+    if (*at || seconds >= TRACE_LATEST_NS / NS_PER_SECOND)
+        return false;
+    *ns = (*text == '-' ? -1 : 1) * (seconds * NS_PER_SECOND + fraction);
+    return true;
 }
 
 const char *trace_clock_name(TraceClock clock)

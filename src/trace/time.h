@@ -4,7 +4,11 @@
 
 #include "etf/token.h"
 
+#include <glib.h>
+
 #define NS_PER_SECOND INT64_C(1000000000)
+
+#define TRACE_LATEST_NS (INT64_C(9000000000) * NS_PER_SECOND)
 
 typedef enum {
     CLOCK_NONE,
@@ -21,6 +25,12 @@ typedef struct {
 
 /* CLOCK_NONE if the term is no timestamp. */
 TraceTime trace_time_of(EtfTerm stamp);
+
+/* Appends a timestamp as a VM would write it. */
+void trace_write_time(GByteArray *out, TraceTime time);
+
+/* Seconds with an optional sign and fraction, without a float's rounding. */
+bool trace_parse_seconds(const char *text, int64_t *ns);
 
 /* "none", "wall", "cpu" or "monotonic". */
 const char *trace_clock_name(TraceClock clock);

@@ -35,6 +35,10 @@ def tshark(path, *options, **more):
     return run("tshark", "-r", path, *options, **more).stdout.decode()
 
 
+def erltrace(*arguments, **options):
+    return run("erltrace", *arguments, **options)
+
+
 class Frame(dict):
     """Fields without the prefix "erltrace.". A missing one is an empty list."""
 

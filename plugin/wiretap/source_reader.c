@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "wiretap/source_reader.h"
+
+#include "trace/detect.h"
+#include "trace/merge.h"
+#include "trace/names.h"
+#include "trace/record.h"
+#include "trace/run.h"
+#include "wiretap/stream.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <wsutil/report_message.h>
+
+/* For random access, each frame is copied to a temporary file, after this. */
+typedef struct {
+    TraceFrame frame;
+    int64_t ns;
+} Spooled;
+
+typedef struct {
+    CompatReader base;
+    Stream stream;
+    TraceFramer framer;
+    TraceRun *run;
+    TraceSource *source;
+    int64_t ns, spool_size;
+    FILE *spool_out, *spool_in;
+} Reader;
+
+static bool fail_with_errno(int *err)
+{
+    *err = errno ? errno : WTAP_ERR_SHORT_READ;
+    return false;
+}
+
+static bool fail_with(GError *error, int *err, char **err_info)
+{
+    *err = WTAP_ERR_BAD_FILE;
+    *err_info = g_strconcat("erltrace: ", error->message, NULL);
+    g_error_free(error);
+    return false;
+}
+
+static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
+{
+    Reader *reader = (Reader *)base;
+    GError *error = NULL;
+    Spooled spooled = { 0 };
+    const TraceFrame *frame = &spooled.frame;
+    if (!reader->source->next(reader->source, &spooled.frame, &error))
+        return error && fail_with(error, packet->err, packet->err_info);
+    TraceTime time = trace_frame_time(frame);
+    spooled.ns = reader->ns = time.clock != CLOCK_NONE ? time.ns : reader->ns;
+    memcpy(stream_start_packet(packet, frame, reader->ns), frame->bytes, frame->size);
+    *offset = reader->spool_size;
+    reader->spool_size += (int64_t)(sizeof spooled + frame->size);
+    return !reader->spool_out ||
+           (fwrite(&spooled, sizeof spooled, 1, reader->spool_out) == 1 &&
+            fwrite(frame->bytes, 1, frame->size, reader->spool_out) == frame->size) ||
+           fail_with_errno(packet->err);
+}
+
+static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offset)
+{
+    Reader *reader = (Reader *)base;
+    Spooled spooled;
+    errno = 0;
+    if (fflush(reader->spool_out) != 0 || fseeko(reader->spool_in, offset, SEEK_SET) != 0 ||
+        fread(&spooled, sizeof spooled, 1, reader->spool_in) != 1)
+        return fail_with_errno(packet->err);
+    uint8_t *bytes = stream_start_packet(packet, &spooled.frame, spooled.ns);
+    return fread(bytes, 1, spooled.frame.size, reader->spool_in) == spooled.frame.size ||
+           fail_with_errno(packet->err);
+}
+
+static void close_reader(CompatReader *base)
+{
+    Reader *reader = (Reader *)base;
+    g_clear_pointer(&reader->source, trace_source_free);
+    g_clear_pointer(&reader->run, trace_run_free);
+    g_clear_pointer(&reader->spool_out, fclose);
+    g_clear_pointer(&reader->spool_in, fclose);
+    trace_framer_clear(&reader->framer);
+}
+
+static bool open_spool(Reader *reader, int *err, char **err_info)
+{
+    g_autofree char *path = NULL;
+    GError *error = NULL;
+    int descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, &error);
+    if (descriptor < 0)
+        return fail_with(error, err, err_info);
+    reader->spool_out = fdopen(descriptor, "wb");
+    reader->spool_in = g_fopen(path, "rb");
+    bool opened = (reader->spool_out && reader->spool_in) || fail_with_errno(err);
+    g_unlink(path);
+    return opened;
+}
+
+static bool open_run(Reader *reader, const char *path, int *err, char **err_info)
+{
+    GError *error = NULL;
+    reader->run = trace_run_new();
+    if (!trace_run_add(reader->run, path, &error))
+        return fail_with(error, err, err_info);
+    for (guint i = 0; i < reader->run->skipped->len; i++)
+        report_warning("erltrace: %s; skipped", (const char *)reader->run->skipped->pdata[i]);
+    GPtrArray *sources = trace_run_sources(reader->run);
+    if (!trace_clocks_agree(sources, false, &error))
+        report_warning("erltrace: %s. The logs are shown one after another", error->message);
+    reader->source = trace_merge(sources, !error);
+    g_clear_error(&error);
+    return true;
+}
+
+/* inviso's information file is framed like a trace, so only its name tells. */
+static bool is_information_file(Reader *reader, wtap *wth)
+{
+    EtfAtom node;
+    int err;
+    g_autofree char *err_info = NULL;
+    if (compat_is_pipe(wth))
+        return false;
+    return trace_starts_ttb_info(&reader->framer.window, &node) ||
+           (compat_check_layout(wth, &err, &err_info) &&
+            g_str_has_suffix(compat_path(wth), ".ti") && trace_starts_with_record(&reader->framer));
+}
+
+wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char **err_info)
+{
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){ .base = { read_next, read_at, close_reader }, .stream = { wth, true } };
+    trace_framer_init(&reader->framer, stream_read, &reader->stream);
+    bool ours = is_information_file(reader, wth);
+    if (!ours || !compat_check_layout(wth, err, err_info) ||
+        !open_run(reader, compat_path(wth), err, err_info) ||
+        (compat_random_file(wth) && !open_spool(reader, err, err_info))) {
+        close_reader(&reader->base);
+        g_free(reader);
+        return ours ? WTAP_OPEN_ERROR : WTAP_OPEN_NOT_MINE;
+    }
+    reader->ns = reader->source->first_time.ns;
+    compat_attach_reader(wth, file_type, &reader->base);
+    return WTAP_OPEN_MINE;
+}

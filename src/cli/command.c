@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/command.h"
+
+#include "trace/merge.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define FRAMES_BETWEEN_CHECKS 4096
+#define FIRST_PROGRESS_US 1000000
+#define PROGRESS_STEP_US 200000
+
+bool command_fail(Command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!command->error)
+        command->error = g_error_new_valist(TRACE_ERROR, 0, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void clear_progress(Command *command)
+{
+    if (command->progress_shown)
+        fputs("\r\033[K", stderr);
+    command->progress_shown = false;
+}
+
+void command_warn(Command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    clear_progress(command);
+    fprintf(stderr, "erltrace: %s\n", text);
+}
+
+bool command_parse(Command *command, const GOptionEntry *options)
+{
+    g_auto(GStrv) inputs = NULL;
+    const GOptionEntry common[] = {
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
+          "Write to FILE, and not to standard output", "FILE" },
+        { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &inputs, NULL, "INPUT..." },
+        { 0 },
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(
+        context, "An INPUT is a trace, which may be gzipped; - for standard input; a folder;\n"
+                 "or a .ti file, for its whole run. See erltrace(1).");
+    g_option_context_add_main_entries(context, options, NULL);
+    g_option_context_add_main_entries(context, common, NULL);
+    if (!g_option_context_parse(context, &command->argc, &command->argv, &command->error))
+        return false;
+    if (!inputs)
+        return command_fail(command, "no input; see erltrace %s --help", command->name);
+
+    command->run = trace_run_new();
+    for (char **input = inputs; *input; input++) {
+        if (!trace_run_add(command->run, *input, &command->error))
+            return false;
+    }
+    for (guint i = 0; i < command->run->skipped->len; i++)
+        command_warn(command, "%s; skipped", (const char *)command->run->skipped->pdata[i]);
+    command->sources = trace_run_sources(command->run);
+    return true;
+}
+
+bool command_start(Command *command, Order order, bool binary)
+{
+    g_autoptr(GError) clash = NULL;
+    for (guint i = 0; i < command->run->files->len; i++) {
+        const TraceFile *file = command->run->files->pdata[i];
+        if (output_is_file(command->output_path, file->path))
+            return command_fail(command, "%s: the output would overwrite this input", file->path);
+    }
+    if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(command->sources, false, &clash))
+        command_warn(command, "%s. The inputs are taken one after another", clash->message);
+    command->source = trace_merge(g_steal_pointer(&command->sources), order != ORDER_ANY && !clash);
+    command->progress_due =
+        isatty(STDERR_FILENO) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
+    if (!output_open(&command->output, command->output_path, &command->error))
+        return false;
+    return !binary || !isatty(fileno(command->output.stream)) ||
+           command_fail(command, "a trace is not for a terminal; give -o FILE or a pipe");
+}
+
+static void show_progress(Command *command)
+{
+    int64_t now = g_get_monotonic_time();
+    if (now < command->progress_due)
+        return;
+    g_autofree char *size = g_format_size(command->bytes);
+    fprintf(stderr, "\r\033[Kerltrace %s: %" G_GUINT64_FORMAT " records, %s", command->name,
+            command->frames, size);
+    command->progress_due = now + PROGRESS_STEP_US;
+    command->progress_shown = true;
+}
+
+bool command_next(Command *command, TraceFrame *frame)
+{
+    if (command->error || command->output.failure ||
+        !command->source->next(command->source, frame, &command->error))
+        return false;
+    command->bytes += frame->span;
+    if (++command->frames % FRAMES_BETWEEN_CHECKS == 0)
+        show_progress(command);
+    return true;
+}
+
+bool command_decode(Command *command, const TraceFrame *frame, TraceRecord *record)
+{
+    g_autofree char *fault = trace_frame_decode(record, frame);
+    if (fault)
+        command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s; left out", frame->path,
+                     frame->offset, fault);
+    return !fault;
+}
+
+void command_print(Command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    command_write(command, text, strlen(text));
+}
+
+void command_print_json(Command *command, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autoptr(GString) json = g_string_new("\"");
+    for (const char *at = valid; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(json, '\\');
+        if ((unsigned char)*at < ' ')
+            g_string_append_printf(json, "\\u%04x", (unsigned)*at);
+        else
+            g_string_append_c(json, *at);
+    }
+    g_string_append_c(json, '"');
+    command_write(command, json->str, json->len);
+}
+
+int command_finish(Command *command, int status)
+{
+    clear_progress(command);
+    output_close(&command->output, !command->error, command->error ? NULL : &command->error);
+    if (command->error) {
+        command_warn(command, "%s", command->error->message);
+        status = STATUS_TROUBLE;
+    }
+    g_clear_error(&command->error);
+    g_clear_pointer(&command->source, trace_source_free);
+    g_clear_pointer(&command->sources, g_ptr_array_unref);
+    g_clear_pointer(&command->run, trace_run_free);
+    g_free(command->output_path);
+    return status;
+}

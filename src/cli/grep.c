@@ -1,0 +1,230 @@
+/* erltrace grep
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/command.h"
+
+#include "etf/chars.h"
+#include "etf/embedded.h"
+#include "etf/identifier.h"
+#include "etf/term.h"
+
+#include <string.h>
+
+#define NAME_SIZE 2200
+
+/* A pid, port or reference to look for. */
+typedef struct {
+    EtfKind kind;
+    EtfSpelling spelling;
+    char *numbers;     /* its text from the "<" on */
+    uint8_t needle[4]; /* bytes that every encoding of it has */
+} Sought;
+
+typedef struct {
+    GArray *identifiers;
+    char **texts, *tag, *module;
+    int64_t after, before;
+    int64_t ns; /* the latest time, which a record without one inherits */
+    bool timed;
+} Conditions;
+
+/* Anchored on the last byte, which in a big-endian number is the most telling. */
+static bool contains(const uint8_t *bytes, size_t size, const uint8_t *needle, size_t length)
+{
+    if (length == 0 || size < length)
+        return length == 0;
+    const uint8_t *end = bytes + size;
+    for (const uint8_t *at = bytes + length - 1;
+         (at = memchr(at, needle[length - 1], (size_t)(end - at))); at++) {
+        if (memcmp(at - (length - 1), needle, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool parse_identifier(Command *command, const char *text, bool is_reference,
+                             GArray *identifiers)
+{
+    g_autoptr(GRegex) pattern = g_regex_new(
+        is_reference ? "^(?:#Ref|#Reference)()(<.+\\.(\\d{1,10})>)$"
+                     : "^(?|(?:#PID)?()(<.+\\.(\\d{1,10})\\.\\d+>)|(#Port)(<.+\\.(\\d{1,19})>))$",
+        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, text, 0, &match))
+        return command_fail(
+            command,
+            is_reference
+                ? "--ref %s: expected a reference such as #Ref<0.1.2.3> or #Ref<app@host.1.2.3>"
+                : "--pid %s: expected a pid such as <0.499.0> or <app@host.499.0>",
+            text);
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    uint32_t number = GUINT32_TO_BE((uint32_t)g_ascii_strtoull(parts[3], NULL, 10));
+    Sought sought = {
+        .kind = is_reference ? ETF_REF
+                : *parts[1]  ? ETF_PORT
+                             : ETF_PID,
+        .spelling = g_str_has_prefix(parts[2], "<0.") ? ETF_LOCAL : ETF_WITH_NODE,
+        .numbers = g_strdup(parts[2]),
+    };
+    memcpy(sought.needle, &number, sizeof number);
+    g_array_append_val(identifiers, sought);
+    return true;
+}
+
+static bool parse_moment(Command *command, const char *text, int64_t *ns)
+{
+    if (!text || trace_parse_seconds(text, ns))
+        return true;
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, local);
+    if (!date)
+        return command_fail(command,
+                            "%s: expected seconds, or a time such as 2026-01-31T12:00:00.5Z", text);
+    *ns = CLAMP(g_date_time_to_unix(date), 0, TRACE_LATEST_NS / NS_PER_SECOND) * NS_PER_SECOND +
+          g_date_time_get_microsecond(date) * INT64_C(1000);
+    return true;
+}
+
+/* By its text, so that the answer is the display filter's. */
+static bool is_sought(void *data, const EtfToken *token, const uint8_t *end G_GNUC_UNUSED)
+{
+    const Sought *sought = data;
+    if (token->kind != sought->kind)
+        return false;
+    TEXT_ON_STACK(text, ETF_IDENTIFIER_SIZE);
+    etf_add_identifier_numbers(&text, token, sought->spelling);
+    return strcmp(text_string(&text), sought->numbers) == 0;
+}
+
+static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
+{
+    const char *wanted = data;
+    if (token->kind == ETF_BINARY)
+        return contains(token->data.bytes, token->count, data, strlen(wanted));
+    if (etf_text_kind(token, end, SIZE_MAX) == ETF_NOT_TEXT)
+        return false;
+    g_autoptr(GString) utf8 = g_string_new(NULL);
+    EtfChars chars = etf_token_chars(token, end);
+    for (uint32_t character; etf_next_char(&chars, &character);)
+        g_string_append_unichar(utf8, character);
+    return strstr(utf8->str, wanted) != NULL;
+}
+
+static bool is_name(EtfAtom atom, const char *wanted)
+{
+    TEXT_ON_STACK(text, NAME_SIZE);
+    etf_add_name(&text, atom);
+    return atom.bytes && strcmp(text_string(&text), wanted) == 0;
+}
+
+/* Rules most records out by their bytes alone, unless something in them is compressed. */
+static bool could_match(const Conditions *conditions, const TraceFrame *frame)
+{
+    static const uint8_t compressed[] = { ETF_VERSION, TAG_COMPRESSED };
+    for (guint i = 0; i < conditions->identifiers->len; i++) {
+        const Sought *sought = &g_array_index(conditions->identifiers, Sought, i);
+        if (!contains(frame->bytes, frame->size, sought->needle, sizeof sought->needle))
+            return contains(frame->bytes, frame->size, compressed, sizeof compressed);
+    }
+    return true;
+}
+
+static bool matches(Conditions *conditions, const TraceRecord *record)
+{
+    const TraceEvent *event = &record->event;
+    EtfTerm term = record->envelope.term;
+    TraceMfa mfa;
+    if (event->time.clock != CLOCK_NONE)
+        conditions->ns = event->time.ns;
+    if (conditions->ns < conditions->after || conditions->ns >= conditions->before ||
+        (conditions->tag && !is_name(event->tag, conditions->tag)) ||
+        (conditions->module && !(trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) &&
+                                 is_name(mfa.module, conditions->module))))
+        return false;
+    for (guint i = 0; i < conditions->identifiers->len; i++) {
+        if (!etf_search(term, is_sought, &g_array_index(conditions->identifiers, Sought, i)))
+            return false;
+    }
+    for (char **text = conditions->texts; text && *text; text++) {
+        if (!contains(term.start, etf_size(term), (const uint8_t *)*text, strlen(*text)) &&
+            !etf_search(term, holds_text, *text))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t filter(Command *command, Conditions *conditions, bool only_count)
+{
+    uint64_t count = 0;
+    conditions->ns = command->source->first_time.ns;
+    for (TraceFrame frame; command_next(command, &frame);) {
+        TraceRecord record;
+        if (frame.kind == FRAME_WHOLE && !conditions->timed && !could_match(conditions, &frame))
+            continue;
+        g_autofree char *fault = trace_frame_decode(&record, &frame);
+        bool match = matches(conditions, &record);
+        if (fault)
+            command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s%s", frame.path,
+                         frame.offset, fault, only_count ? "" : "; left out");
+        else if (match && !only_count)
+            command_write(command, frame.bytes, frame.size);
+        count += match && (only_count || !fault);
+        trace_record_clear(&record);
+    }
+    return count;
+}
+
+static void clear_sought(void *data)
+{
+    g_free(((Sought *)data)->numbers);
+}
+
+static bool parse_identifiers(Command *command, char **texts, bool are_references,
+                              GArray *identifiers)
+{
+    while (texts && *texts && parse_identifier(command, *texts, are_references, identifiers))
+        texts++;
+    return !command->error;
+}
+
+int run_grep(Command *command)
+{
+    g_auto(GStrv) pids = NULL, references = NULL, texts = NULL;
+    g_autofree char *tag = NULL, *module = NULL, *after = NULL, *before = NULL;
+    g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
+    gboolean only_count = false;
+    /* As file names, the arguments keep their bytes whatever the locale is. */
+    const GOptionEntry options[] = {
+        { "pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pids,
+          "Has this pid or port anywhere: <0.499.0> or <app@host.499.0>", "PID" },
+        { "ref", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &references,
+          "Has this reference anywhere, in either spelling", "REF" },
+        { "tag", 0, 0, G_OPTION_ARG_FILENAME, &tag,
+          "Is this kind of event: send, receive, call, exit...", "TAG" },
+        { "module", 0, 0, G_OPTION_ARG_FILENAME, &module, "Is about a function of this module",
+          "MODULE" },
+        { "text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts, "Has this text anywhere", "TEXT" },
+        { "after", 0, 0, G_OPTION_ARG_FILENAME, &after,
+          "Is from this time on: seconds as in frame.time_epoch, or ISO 8601", "TIME" },
+        { "before", 0, 0, G_OPTION_ARG_FILENAME, &before, "Is from before this time", "TIME" },
+        { "count", 'c', 0, G_OPTION_ARG_NONE, &only_count,
+          "Print only the number of matching records", NULL },
+        { 0 },
+    };
+    g_array_set_clear_func(identifiers, clear_sought);
+    if (!command_parse(command, options))
+        return STATUS_TROUBLE;
+    Conditions conditions = { identifiers, texts,     tag, module,
+                              INT64_MIN,   INT64_MAX, 0,   after || before };
+    if (!parse_identifiers(command, pids, false, identifiers) ||
+        !parse_identifiers(command, references, true, identifiers) ||
+        !parse_moment(command, after, &conditions.after) ||
+        !parse_moment(command, before, &conditions.before) ||
+        !command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
+                       !only_count))
+        return STATUS_TROUBLE;
+
+    uint64_t count = filter(command, &conditions, only_count);
+    if (only_count && !command->error)
+        command_print(command, "%" G_GUINT64_FORMAT "\n", count);
+    return count > 0 ? STATUS_OK : STATUS_NO_MATCH;
+}

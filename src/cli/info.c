@@ -1,0 +1,192 @@
+/* erltrace info
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/command.h"
+
+#include "etf/chars.h"
+#include "etf/term.h"
+#include "trace/summary.h"
+
+#define NAME_SIZE 2200
+#define MOST_FAULTS_LISTED 100
+
+typedef struct {
+    uint64_t records;
+    int64_t first, last;
+} Span;
+
+typedef struct {
+    char *path, *cause;
+    uint64_t offset;
+} Fault;
+
+typedef struct {
+    GTree *nodes, *tags; /* names to counts */
+    Span clocks[CLOCK_COUNT];
+    uint64_t records, drops, dropped, faults;
+    Fault listed[MOST_FAULTS_LISTED];
+} Totals;
+
+static int compare_names(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)
+{
+    return strcmp(left, right);
+}
+
+static void count_name(GTree *counts, EtfAtom name)
+{
+    TEXT_ON_STACK(text, NAME_SIZE);
+    etf_add_name(&text, name);
+    uint64_t *count = g_tree_lookup(counts, text_string(&text));
+    if (!count)
+        g_tree_insert(counts, g_strdup(text.data), count = g_new0(uint64_t, 1));
+    ++*count;
+}
+
+static void count_event(Totals *totals, const TraceEvent *event)
+{
+    Span *span = &totals->clocks[event->time.clock];
+    EtfAtom node = trace_event_node(event);
+    span->first = span->records++ == 0 ? event->time.ns : MIN(span->first, event->time.ns);
+    span->last = MAX(span->last, event->time.ns);
+    totals->records++;
+    totals->drops += event->kind == EVENT_DROP;
+    totals->dropped += event->dropped;
+    count_name(totals->tags, event->tag.bytes ? event->tag : (EtfAtom)ETF_ATOM_OF("(other)"));
+    if (node.bytes)
+        count_name(totals->nodes, node);
+}
+
+static void count_frame(Totals *totals, const TraceFrame *frame)
+{
+    TraceRecord record;
+    g_autofree char *cause = trace_frame_decode(&record, frame);
+    if (!cause)
+        count_event(totals, &record.event);
+    else if (totals->faults++ < MOST_FAULTS_LISTED)
+        totals->listed[totals->faults - 1] =
+            (Fault){ g_strdup(frame->path), g_steal_pointer(&cause), frame->offset };
+    trace_record_clear(&record);
+}
+
+static void print_seconds(Command *command, const char *before, int64_t ns)
+{
+    command_print(command, "%s%" G_GINT64_FORMAT ".%09" G_GINT64_FORMAT, before, ns / NS_PER_SECOND,
+                  ns % NS_PER_SECOND);
+}
+
+static void print_moment(Command *command, const char *before, TraceClock clock, int64_t ns)
+{
+    g_autoptr(GDateTime) date =
+        clock == CLOCK_WALL ? g_date_time_new_from_unix_utc(ns / NS_PER_SECOND) : NULL;
+    g_autofree char *text = date ? g_date_time_format(date, "%FT%T") : NULL;
+    if (text)
+        command_print(command, "%s%s.%06dZ", before, text, (int)(ns % NS_PER_SECOND / 1000));
+    else
+        print_seconds(command, before, ns);
+}
+
+static void print_counts(Command *command, const char *title, GTree *counts)
+{
+    command_print(command, "%s:\n", title);
+    for (GTreeNode *at = g_tree_node_first(counts); at; at = g_tree_node_next(at))
+        command_print(command, "  %-30s %" G_GUINT64_FORMAT "\n", (const char *)g_tree_node_key(at),
+                      *(uint64_t *)g_tree_node_value(at));
+}
+
+static void print_text(Command *command, const Totals *totals)
+{
+    command_print(command, "Files: %u\nRecords: %" G_GUINT64_FORMAT "\n", command->run->files->len,
+                  totals->records);
+    print_counts(command, "Nodes", totals->nodes);
+    command_print(command, "Clocks:\n");
+    for (TraceClock clock = 0; clock < CLOCK_COUNT; clock++) {
+        const Span *span = &totals->clocks[clock];
+        if (span->records == 0)
+            continue;
+        command_print(command, "  %-30s %" G_GUINT64_FORMAT, trace_clock_name(clock),
+                      span->records);
+        if (clock != CLOCK_NONE) {
+            print_moment(command, ", from ", clock, span->first);
+            print_moment(command, " to ", clock, span->last);
+            print_seconds(command, ", spanning ", span->last - span->first);
+        }
+        command_print(command, clock != CLOCK_NONE ? " s\n" : "\n");
+    }
+    print_counts(command, "Events", totals->tags);
+    command_print(command,
+                  "Lost: %" G_GUINT64_FORMAT " events in %" G_GUINT64_FORMAT
+                  " drop records\nDamage: %" G_GUINT64_FORMAT "\n",
+                  totals->dropped, totals->drops, totals->faults);
+    for (const Fault *fault = totals->listed;
+         fault < totals->listed + MIN(totals->faults, MOST_FAULTS_LISTED); fault++)
+        command_print(command, "  %s: offset %" G_GUINT64_FORMAT ": %s\n", fault->path,
+                      fault->offset, fault->cause);
+}
+
+static void print_json_counts(Command *command, const char *key, GTree *counts)
+{
+    command_print(command, ",\"%s\":{", key);
+    for (GTreeNode *at = g_tree_node_first(counts); at; at = g_tree_node_next(at)) {
+        command_print_json(command, g_tree_node_key(at));
+        command_print(command, ":%" G_GUINT64_FORMAT "%s", *(uint64_t *)g_tree_node_value(at),
+                      g_tree_node_next(at) ? "," : "");
+    }
+    command_print(command, "}");
+}
+
+static void print_json(Command *command, const Totals *totals)
+{
+    const char *comma = "";
+    command_print(command, "{\"files\":%u,\"records\":%" G_GUINT64_FORMAT, command->run->files->len,
+                  totals->records);
+    print_json_counts(command, "nodes", totals->nodes);
+    print_json_counts(command, "events", totals->tags);
+    command_print(command, ",\"clocks\":{");
+    for (TraceClock clock = 0; clock < CLOCK_COUNT; clock++) {
+        const Span *span = &totals->clocks[clock];
+        if (span->records == 0)
+            continue;
+        command_print(command, "%s\"%s\":{\"records\":%" G_GUINT64_FORMAT, comma,
+                      trace_clock_name(clock), span->records);
+        if (clock != CLOCK_NONE) {
+            print_seconds(command, ",\"first\":", span->first);
+            print_seconds(command, ",\"last\":", span->last);
+            print_seconds(command, ",\"span\":", span->last - span->first);
+        }
+        command_print(command, "}");
+        comma = ",";
+    }
+    command_print(command,
+                  "},\"drops\":%" G_GUINT64_FORMAT ",\"dropped\":%" G_GUINT64_FORMAT
+                  ",\"damaged\":%" G_GUINT64_FORMAT ",\"damage\":[",
+                  totals->drops, totals->dropped, totals->faults);
+    for (const Fault *fault = totals->listed;
+         fault < totals->listed + MIN(totals->faults, MOST_FAULTS_LISTED); fault++) {
+        command_print(command, "%s{\"file\":", fault > totals->listed ? "," : "");
+        command_print_json(command, fault->path);
+        command_print(command, ",\"offset\":%" G_GUINT64_FORMAT ",\"cause\":", fault->offset);
+        command_print_json(command, fault->cause);
+        command_print(command, "}");
+    }
+    command_print(command, "]}\n");
+}
+
+int run_info(Command *command)
+{
+    gboolean json = false;
+    const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write JSON", NULL },
+                                     { 0 } };
+    if (!command_parse(command, options) || !command_start(command, ORDER_ANY, false))
+        return STATUS_TROUBLE;
+    g_autoptr(GTree) nodes = g_tree_new_full(compare_names, NULL, g_free, g_free),
+                     tags = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    Totals totals = { .nodes = nodes, .tags = tags };
+    for (TraceFrame frame; command_next(command, &frame);)
+        count_frame(&totals, &frame);
+    if (!command->error)
+        (json ? print_json : print_text)(command, &totals);
+    for (size_t i = 0; i < MOST_FAULTS_LISTED; i++) {
+        g_free(totals.listed[i].path);
+        g_free(totals.listed[i].cause);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,55 @@
+/* The erltrace command.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/command.h"
+
+#include <locale.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(Command *command);
+} subcommands[] = {
+    { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
+    { "merge", "Join wrap sets, nodes and probe logs into one trace", run_merge },
+    { "grep", "Keep the records that meet all conditions", run_grep },
+    { "redact", "Replace binaries and strings, for a bug report", run_redact },
+    { "export", "Write Trace Event JSON for Perfetto, or folded stacks", run_export },
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: erltrace COMMAND [OPTION...] INPUT...\n\nCommands:\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+        fprintf(stream, "  %-8s %s\n", subcommands[i].name, subcommands[i].summary);
+    fputs("\nerltrace COMMAND --help lists a command's options; erltrace --version gives the "
+          "version.\n",
+          stream);
+}
+
+int main(int argc, char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    setlocale(LC_CTYPE, "");
+    if (strcmp(word, "--version") == 0) {
+        puts("erltrace " ERLTRACE_VERSION);
+        return STATUS_OK;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_usage(stdout);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
+        if (strcmp(word, subcommands[i].name) != 0)
+            continue;
+        g_autofree char *title = g_strconcat("erltrace ", word, NULL);
+        Command command = {
+            .name = word, .summary = subcommands[i].summary, .argc = argc - 1, .argv = argv + 1
+        };
+        g_set_prgname(title);
+        return command_finish(&command, subcommands[i].run(&command));
+    }
+    if (argc > 1)
+        fprintf(stderr, "erltrace: unknown command \"%s\"\n", word);
+    print_usage(stderr);
+    return STATUS_TROUBLE;
+}

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/output.h"
+
+#include "trace/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BUFFER_SIZE (1 << 18)
+
+static char *volatile unfinished;
+
+static bool is_standard(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static bool stat_regular(const char *path, int standard, struct stat *status)
+{
+    return (is_standard(path) ? fstat(standard, status) : stat(path, status)) == 0 &&
+           S_ISREG(status->st_mode);
+}
+
+bool output_is_file(const char *output_path, const char *input_path)
+{
+    struct stat output, input;
+    return stat_regular(output_path, STDOUT_FILENO, &output) &&
+           stat_regular(input_path, STDIN_FILENO, &input) && output.st_dev == input.st_dev &&
+           output.st_ino == input.st_ino;
+}
+
+static void remove_unfinished(int number)
+{
+    if (unfinished)
+        unlink(unfinished);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static FILE *open_temporary(Output *output)
+{
+    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+    struct stat existing;
+    /* Renaming would replace a link, and not the file that it points to. */
+    char *target = realpath(output->path, NULL);
+    if (target) {
+        g_free(output->path);
+        output->path = g_strdup(target);
+        free(target);
+    }
+    g_autofree char *folder = g_path_get_dirname(output->path);
+    output->temporary = g_build_filename(folder, ".erltrace-XXXXXX", NULL);
+    int mode = stat(output->path, &existing) == 0 ? (int)(existing.st_mode & 0777) : 0666;
+    int descriptor = g_mkstemp_full(output->temporary, O_WRONLY, mode);
+    if (descriptor < 0)
+        return NULL;
+    unfinished = output->temporary;
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        if (signal(signals[i], remove_unfinished) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+    }
+    return fdopen(descriptor, "wb");
+}
+
+bool output_open(Output *output, const char *path, GError **error)
+{
+    static char buffer[BUFFER_SIZE];
+    /* A file size limit is then an error like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    *output = (Output){ .stream = stdout };
+    if (!is_standard(path) && strcmp(path, "/dev/stdout") != 0) {
+        output->path = g_strdup(path);
+        bool special =
+            g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+        output->stream = special ? g_fopen(path, "wb") : open_temporary(output);
+    }
+    if (output->stream)
+        setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
+    else
+        g_set_error(error, TRACE_ERROR, 0, "%s: %s", path, g_strerror(errno));
+    return output->stream != NULL;
+}
+
+void output_write(Output *output, const void *bytes, size_t size)
+{
+    if (!output->failure && fwrite(bytes, 1, size, output->stream) != size)
+        output->failure = errno;
+    output->written += size;
+}
+
+void output_close(Output *output, bool keep, GError **error)
+{
+    if (output->stream && fclose(output->stream) != 0 && !output->failure)
+        output->failure = errno;
+    if (unfinished && keep && !output->failure && g_rename(output->temporary, output->path) != 0)
+        output->failure = errno;
+    if (unfinished && (!keep || output->failure))
+        g_unlink(output->temporary);
+    if (output->failure)
+        g_set_error(error, TRACE_ERROR, 0,
+                    "%s: cannot write, before offset %" G_GUINT64_FORMAT ": %s",
+                    output->path ? output->path : "standard output", output->written,
+                    g_strerror(output->failure));
+    unfinished = NULL;
+    g_free(output->temporary);
+    g_free(output->path);
+    *output = (Output){ 0 };
+}

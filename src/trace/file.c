@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "trace/file.h"
+
+#include "etf/chars.h"
+#include "trace/detect.h"
+#include "trace/names.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#define NODE_SIZE 2200
+
+static size_t read_stream(void *stream, uint8_t *into, size_t least G_GNUC_UNUSED, size_t most)
+{
+    int got = gzread(stream, into, (unsigned)most);
+    return (size_t)MAX(got, 0);
+}
+
+bool trace_file_open(TraceFile *file, GError **error)
+{
+    if (file->stream)
+        return true;
+    file->stream = strcmp(file->path, "-") == 0 ? gzdopen(0, "rb") : gzopen(file->path, "rb");
+    if (!file->stream) {
+        g_set_error(error, TRACE_ERROR, 0, "%s: %s", file->path, g_strerror(errno));
+        return false;
+    }
+    trace_framer_init(&file->framer, read_stream, file->stream);
+    return true;
+}
+
+bool trace_file_close(TraceFile *file, GError **error)
+{
+    int status = Z_OK;
+    if (!file->stream)
+        return false;
+    const char *cause = gzerror(file->stream, &status);
+    if (status == Z_ERRNO || status == Z_MEM_ERROR)
+        g_set_error(error, TRACE_ERROR, 0, "%s, at offset %" G_GUINT64_FORMAT, cause,
+                    file->framer.window.offset + file->framer.window.size);
+    gzclose(g_steal_pointer(&file->stream));
+    trace_framer_clear(&file->framer);
+    return status == Z_BUF_ERROR || status == Z_DATA_ERROR;
+}
+
+void trace_file_free(TraceFile *file)
+{
+    trace_file_close(file, NULL);
+    g_free(file->path);
+    g_free(file->node);
+    g_free(file);
+}
+
+static void set_node(TraceFile *file, EtfAtom node)
+{
+    TEXT_ON_STACK(text, NODE_SIZE);
+    etf_add_name(&text, node);
+    file->node = node.bytes ? g_strdup(text_string(&text)) : NULL;
+}
+
+static bool recognise(TraceFile *file)
+{
+    TraceFramer *framer = &file->framer;
+    EtfAtom node;
+    if (trace_window_fill(&framer->window, 1) == 0) {
+        int status;
+        gzerror(file->stream, &status);
+        file->kind = FILE_EMPTY;
+        return status == Z_OK;
+    } else if (trace_starts_ttb_info(&framer->window, &node)) {
+        file->kind = FILE_TTB_INFO;
+        set_node(file, node);
+    } else if (trace_starts_with_record(framer) || trace_has_late_start(framer)) {
+        file->kind = g_str_has_suffix(file->path, ".ti") ? FILE_INVISO_INFO : FILE_TRACE;
+        file->first_time = trace_first_time(framer);
+        EtfIdentifier writer = trace_first_writer(framer);
+        set_node(file, writer.node);
+        file->creation = writer.creation;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+TraceFile *trace_file_new(const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    TraceFile *file = g_new0(TraceFile, 1);
+    file->path = g_strdup(path);
+    bool known = trace_file_open(file, &failure) && recognise(file);
+    /* A pipe cannot be opened twice, and a folder may have more files than can be open at once. */
+    if (!known || file->kind == FILE_EMPTY ||
+        (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+        trace_file_close(file, &failure);
+    if (known && !failure)
+        return file;
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else
+        g_set_error(error, TRACE_ERROR, 0, "%s: not an Erlang trace, plain or gzipped", path);
+    trace_file_free(file);
+    return NULL;
+}
+
+typedef struct {
+    TraceSource base;
+    GPtrArray *files;
+    guint current;
+} Chain;
+
+static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error)
+{
+    Chain *chain = (Chain *)source;
+    GError *failure = NULL;
+    while (chain->current < chain->files->len && !failure) {
+        TraceFile *file = chain->files->pdata[chain->current];
+        frame->path = file->path;
+        if (file->kind != FILE_EMPTY && trace_file_open(file, &failure) &&
+            trace_framer_next(&file->framer, frame))
+            return true;
+        chain->current++;
+        uint64_t end = file->framer.window.offset;
+        if (!failure && trace_file_close(file, &failure)) {
+            *frame = (TraceFrame){ .kind = FRAME_TRUNCATED,
+                                   .offset = end,
+                                   .bytes = (const uint8_t *)"",
+                                   .path = file->path };
+            return true;
+        }
+    }
+    if (failure)
+        g_propagate_error(error, failure);
+    return false;
+}
+
+static void free_chain(TraceSource *source)
+{
+    g_ptr_array_unref(((Chain *)source)->files);
+    g_free(source);
+}
+
+TraceSource *trace_files_source(GPtrArray *files)
+{
+    Chain *chain = g_new(Chain, 1);
+    *chain = (Chain){ .base = { next_in_chain, free_chain }, .files = files };
+    for (guint i = files->len; i-- > 0;) {
+        const TraceFile *file = files->pdata[i];
+        chain->base.path = file->path;
+        if (file->node) {
+            chain->base.node = file->node;
+            chain->base.creation = file->creation;
+        }
+        if (file->first_time.clock != CLOCK_NONE)
+            chain->base.first_time = file->first_time;
+    }
+    return &chain->base;
+}

@@ -1,0 +1,13 @@
+/* The information files of ttb and inviso, as records that dbg ignores:
+ * {name, Pid, Name} and {name, Pid, Name, Time}. Name is an atom, {global, Term},
+ * an initial call {M, F, Arity}, or [] where a name ends.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "trace/file.h"
+
+/* Whether the stream starts with ttb's {node, Node}. Reads only a few bytes of any other. */
+bool trace_starts_ttb_info(TraceWindow *window, EtfAtom *node);
+
+/* Borrows the file. */
+TraceSource *trace_names_source(TraceFile *file);

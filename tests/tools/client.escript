@@ -1,0 +1,16 @@
+#!/usr/bin/env escript
+%%! -sname client@localhost -dist_listen false -start_epmd false
+%% Prints each record that dbg:trace_client delivers: client.escript FILE, or PREFIX SUFFIX COUNT for a wrap set.
+-mode(compile).
+
+main([File]) -> read(File);
+main([Prefix, Suffix, Count]) -> read({Prefix, wrap, Suffix, 1, list_to_integer(Count)}).
+
+read(What) ->
+    Self = self(),
+    Handler = fun(end_of_trace, _) -> Self ! done; (Record, _) -> io:format("~w~n", [Record]) end,
+    Client = monitor(process, dbg:trace_client(file, What, {Handler, none})),
+    receive
+        done -> ok;
+        {'DOWN', Client, _, _, _} -> halt(1)
+    end.
