@@ -34,6 +34,16 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
+file(GLOB extcap_sources CONFIGURE_DEPENDS extcap/*.c)
+add_executable(erltrace-capture ${extcap_sources})
+target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(erltrace-capture PRIVATE core)
+set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
+set(extcap_helpers extcap/erltrace_helper.escript extcap/erltrace_agent.erl)
+foreach(file IN LISTS extcap_helpers)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/${file} COPYONLY)
+endforeach()
+
 # For the launcher: Wireshark's data folder as links, with our profile among its own.
 pkg_get_variable(wireshark_prefix wireshark prefix)
 set(ERLTRACE_DATA_DIR ${wireshark_prefix}/share/wireshark CACHE PATH "Wireshark's data folder")
@@ -47,5 +57,6 @@ foreach(file preferences recent colorfilters dfilter_buttons)
   configure_file(profile/${file} ${PROJECT_BINARY_DIR}/data/profiles/Erlang/${file} COPYONLY)
 endforeach()
 
+include(compat/folders.cmake)
 configure_file(run.in ${PROJECT_BINARY_DIR}/run @ONLY)
 include(install.cmake)

@@ -8,6 +8,8 @@ set(ERLTRACE_PLUGIN_DIR ${wireshark_plugins} CACHE PATH "Wireshark's folder for 
 
 install(TARGETS erltrace-dissector DESTINATION ${ERLTRACE_PLUGIN_DIR}/epan)
 install(TARGETS erltrace-file DESTINATION ${ERLTRACE_PLUGIN_DIR}/wiretap)
+install(TARGETS erltrace-capture DESTINATION ${ERLTRACE_EXTCAP_DIR})
+install(FILES ${extcap_helpers} DESTINATION ${ERLTRACE_EXTCAP_DIR})
 install(TARGETS erltrace)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/erltrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/profile/ DESTINATION ${ERLTRACE_DATA_DIR}/profiles/Erlang)
@@ -18,7 +20,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/manage.in ${PROJECT_BINARY_DIR}/manage 
 foreach(action install-user uninstall-user uninstall)
   add_custom_target(${action} COMMAND ${PROJECT_BINARY_DIR}/manage ${action} VERBATIM)
 endforeach()
-add_dependencies(install-user erltrace erltrace-dissector erltrace-file)
+add_dependencies(install-user erltrace erltrace-capture erltrace-dissector erltrace-file)
 
 string(REGEX REPLACE "\\..*" "" major ${WIRESHARK_SERIES})
 string(REGEX REPLACE ".*\\." "" minor ${WIRESHARK_SERIES})
@@ -35,4 +37,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "wireshark-common (>= ${WIRESHARK_SERIES}), wireshark-common (<< ${major}.${next_minor})")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "wireshark | tshark")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS erlang-base)
 include(CPack)

@@ -11,7 +11,7 @@ static unsigned slow_milliseconds = 100;
 
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
-                    lost = EI_INIT;
+                    lost = EI_INIT, notice = EI_INIT;
 
 void problems_register(int protocol, module_t *preferences)
 {
@@ -27,6 +27,8 @@ void problems_register(int protocol, module_t *preferences)
         EXPERT(dead_recipient, "erltrace.dead_recipient", PI_SEQUENCE, PI_WARN,
                "Send to a dead process"),
         EXPERT(lost, "erltrace.lost", PI_SEQUENCE, PI_WARN, "Events were lost"),
+        EXPERT(notice, "erltrace.notice", PI_COMMENTS_GROUP, PI_NOTE,
+               "A notice from the capture, such as why it stopped"),
     };
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
     prefs_register_uint_preference(
@@ -82,7 +84,9 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
     } else if (event->kind == EVENT_SEND_TO_DEAD) {
         report(frame, tree, &dead_recipient, "Send to a dead process", who);
     } else if (event->kind == EVENT_DROP) {
-        report(frame, tree, &lost, "The trace port's queue was full", NULL);
+        report(frame, tree, &lost, "The reader did not keep up", NULL);
+    } else if (event->kind == EVENT_NOTICE) {
+        report(frame, tree, &notice, "From the capture", NULL);
     }
     if (found->is_first)
         report_request(frame, tree);

@@ -35,6 +35,7 @@ typedef enum {
     EVENT_PROFILE,
     EVENT_DROP,
     EVENT_NAME,
+    EVENT_NOTICE,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 
@@ -70,6 +71,7 @@ typedef enum {
     ROLE_SERIAL,
     ROLE_STATE,
     ROLE_AMOUNT,
+    ROLE_TEXT,
     ROLE_MATCH_RESULT,
     ROLE_SCHEDULER,
     ROLE_TIME,

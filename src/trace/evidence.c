@@ -64,7 +64,9 @@ static EtfStatus step_plain(TraceFramer *framer, TraceWalk *walk, uint64_t *term
 static TraceWalk walk_term(TraceFramer *framer, size_t at, uint64_t limit)
 {
     size_t version = at + TRACE_HEADER_SIZE;
-    size_t most = (size_t)MIN(limit, at + LARGEST_RECORD), wanted = MIN(most, at + FIRST_STEP);
+    size_t most = (size_t)MIN(limit, at + LARGEST_RECORD),
+           wanted = MIN(
+               most, at + (framer->live ? MAX(TERM_START, framer->window.size - at) : FIRST_STEP));
     uint64_t terms_owed = 1;
     TraceWalk walk = { .reached = version };
 

@@ -67,7 +67,8 @@ static Verdict judge_term(TraceFramer *framer)
     case WALK_BAD:
         break;
     }
-    bool sound_framing = term_end == 0 && end > TRACE_HEADER_SIZE && end <= TRACE_LOOK_AHEAD &&
+    bool sound_framing = term_end == 0 && end > TRACE_HEADER_SIZE &&
+                         end <= (framer->live ? framer->window.size : TRACE_LOOK_AHEAD) &&
                          trace_boundary_at(framer, (size_t)end) && !trace_swallows_record(framer);
     return sound_framing ? (Verdict){ FRAME_WHOLE, end } : (Verdict){ FRAME_DAMAGED, term_end };
 }
@@ -80,7 +81,8 @@ static Verdict judge(TraceFramer *framer)
         return (Verdict){ op <= TRACE_OP_DROP ? FRAME_TRUNCATED : FRAME_DAMAGED, size };
     if (op == TRACE_OP_TERM)
         return judge_term(framer);
-    if (op == TRACE_OP_DROP && trace_boundary_at(framer, TRACE_HEADER_SIZE))
+    if (op == TRACE_OP_DROP && ((framer->live && trace_drop_at(framer, 0)) ||
+                                trace_boundary_at(framer, TRACE_HEADER_SIZE)))
         return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
 
     size_t term_end = end_by_term(framer, UINT64_MAX);

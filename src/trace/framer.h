@@ -12,6 +12,7 @@ typedef struct {
     TraceWindow window;
     GByteArray *kept; /* the start of a frame that is longer than the window */
     uint64_t effort;  /* bytes examined without finding a record */
+    bool live;        /* waiting for bytes that would settle a doubt could take for ever */
 } TraceFramer;
 
 void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream);

@@ -113,6 +113,16 @@ static void add_drop(const Line *line)
     text_add(line->text, line->event->dropped == 1 ? " event lost" : " events lost");
 }
 
+static void add_notice(const Line *line)
+{
+    EtfToken text;
+    text_add_char(line->text, ' ');
+    if (etf_match(line->event->roles[ROLE_TEXT], ETF_BINARY, &text))
+        etf_add_escaped(line->text, etf_token_chars(&text, text.end));
+    else
+        add_role(line, "", ROLE_TEXT);
+}
+
 static void add_term(const Line *line)
 {
     text_add_char(line->text, ' ');
@@ -167,6 +177,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
         [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
         [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
+        [EVENT_NOTICE] = add_notice,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind)) {

@@ -39,6 +39,7 @@ def test_an_ordinary_user_installs_from_a_fresh_clone(home):
     user = AS_NOBODY.split() if os.geteuid() == 0 else []
     shell("cmake -S erltrace -B build -DCMAKE_BUILD_TYPE=None && cmake --build build --target install-user -j 2", home, user)
     assert shell(f"mv build away; {FILTER}; mv away build", home, user) == "119\n"
+    assert "erltrace-node" in shell("tshark -D", home, user) and "Records: 225" in shell(".local/bin/erltrace info chat.trace", home, user)
     shell("cmake --build build --target uninstall-user", home, user)
     assert files(home / ".local") == []
 
@@ -64,6 +65,8 @@ def test_install_honours_destdir_and_can_be_undone(home):
     folders = dict(line.split(":", 1) for line in shell("tshark -G folders", home).splitlines() if ":" in line)
     plugins = pathlib.Path(f"{home}/stage" + folders["Global Plugins"].strip().removesuffix(f"/{SERIES}")) / SERIES
     assert (plugins / "epan/erltrace-dissector.so").exists() and (plugins / "wiretap/erltrace-file.so").exists()
+    extcap = next(path for title, path in folders.items() if title in ("Extcap path", "Global Extcap path"))
+    assert pathlib.Path(f"{home}/stage{extcap.strip()}/erltrace_agent.erl").exists()
     shell(f"'{BUILD}/manage' uninstall", home, DESTDIR=str(home / "stage"))
     assert files(home / "stage") == []
 

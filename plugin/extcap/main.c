@@ -1,0 +1,128 @@
+/* The extcap program behind the interfaces erltrace-port and erltrace-node.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "extcap/capture.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LINK_TYPE_UPPER_PDU "252"
+
+static const Interface *const interfaces[] = { &port_interface, &node_interface };
+
+int capture_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "erltrace: %s\n", text);
+    return EXIT_FAILURE;
+}
+
+static int list_interfaces(void)
+{
+    printf("extcap {version=%s}\n", ERLTRACE_VERSION);
+    for (size_t i = 0; i < G_N_ELEMENTS(interfaces); i++)
+        printf("interface {value=%s}{display=%s}\n", interfaces[i]->name, interfaces[i]->title);
+    return EXIT_SUCCESS;
+}
+
+static int list_options(const Interface *interface)
+{
+    for (const Option *option = interface->options; option->name; option++) {
+        printf("arg {number=%d}{call=--%s}{display=%s}{type=%s}{tooltip=%s}",
+               (int)(option - interface->options), option->name, option->title, option->type,
+               option->help);
+        printf(option->fallback ? "{default=%s}\n" : "{required=true}%s\n",
+               option->fallback ? option->fallback : "");
+    }
+    return EXIT_SUCCESS;
+}
+
+static int capture(const Interface *interface, char **given, const char *fifo, const char *filter,
+                   const char *program)
+{
+    const char *values[MOST_OPTIONS] = { 0 };
+    g_autofree char *folder = g_path_get_dirname(program);
+    /* Wireshark waits until the pipe is opened, so that comes before any complaint. */
+    Capture capture = { .pipe = fopen(fifo, "wb"), .parent = getppid(), .folder = folder };
+    if (!capture.pipe)
+        return capture_fail("%s: %s", fifo, g_strerror(errno));
+    signal(SIGPIPE, SIG_IGN);
+    capture_begin(&capture);
+    if (filter && *filter)
+        return capture_fail("%s takes no capture filter; use a display filter", interface->name);
+    for (size_t i = 0; interface->options[i].name; i++) {
+        values[i] = given[i] && *given[i] ? given[i] : interface->options[i].fallback;
+        if (!values[i])
+            return capture_fail("%s needs the option \"%s\" (--%s)", interface->name,
+                                interface->options[i].title, interface->options[i].name);
+    }
+    int status = interface->capture(&capture, values);
+    fclose(capture.pipe);
+    return status;
+}
+
+static void add_options(GOptionContext *context, const Interface *interface, char **given)
+{
+    GOptionGroup *group =
+        g_option_group_new(interface->name, interface->title, interface->title, NULL, NULL);
+    for (size_t i = 0; interface->options[i].name; i++) {
+        const Option *option = &interface->options[i];
+        /* As file names, the values keep their bytes whatever the locale is. */
+        const GOptionEntry entry[] = {
+            { option->name, 0, 0, G_OPTION_ARG_FILENAME, &given[i], option->help, "VALUE" }, { 0 }
+        };
+        g_option_group_add_entries(group, entry);
+    }
+    g_option_context_add_group(context, group);
+}
+
+int main(int argc, char **argv)
+{
+    static gboolean wants_interfaces, wants_link_types, wants_options, wants_capture;
+    static char *name, *fifo, *filter, *version, *given[G_N_ELEMENTS(interfaces)][MOST_OPTIONS];
+    static const GOptionEntry protocol[] = {
+        { "extcap-interfaces", 0, 0, G_OPTION_ARG_NONE, &wants_interfaces, "List the interfaces",
+          NULL },
+        { "extcap-version", 0, 0, G_OPTION_ARG_STRING, &version, "Wireshark's version", "VERSION" },
+        { "extcap-interface", 0, 0, G_OPTION_ARG_STRING, &name, "erltrace-port or erltrace-node",
+          "NAME" },
+        { "extcap-dlts", 0, 0, G_OPTION_ARG_NONE, &wants_link_types, "List the link types", NULL },
+        { "extcap-config", 0, 0, G_OPTION_ARG_NONE, &wants_options, "List the options", NULL },
+        { "extcap-capture-filter", 0, 0, G_OPTION_ARG_FILENAME, &filter, "Not supported",
+          "FILTER" },
+        { "capture", 0, 0, G_OPTION_ARG_NONE, &wants_capture, "Capture", NULL },
+        { "fifo", 0, 0, G_OPTION_ARG_FILENAME, &fifo, "Write the capture here", "PATH" },
+        { 0 },
+    };
+    g_autoptr(GOptionContext) context =
+        g_option_context_new("- live capture from Erlang nodes, for Wireshark");
+    g_autoptr(GError) error = NULL;
+    g_option_context_add_main_entries(context, protocol, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(interfaces); i++)
+        add_options(context, interfaces[i], given[i]);
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        return capture_fail("%s", error->message);
+    if (wants_interfaces)
+        return list_interfaces();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(interfaces); i++) {
+        if (g_strcmp0(name, interfaces[i]->name) != 0)
+            continue;
+        if (wants_link_types)
+            return puts("dlt {number=" LINK_TYPE_UPPER_PDU
+                        "}{name=WIRESHARK_UPPER_PDU}{display=Erlang trace}") < 0;
+        if (wants_options)
+            return list_options(interfaces[i]);
+        /* Without --capture, Wireshark is checking a filter, and any output calls it invalid. */
+        if (!wants_capture && filter)
+            return *filter && puts("capture filters are not supported") < 0;
+        if (wants_capture && fifo)
+            return capture(interfaces[i], given[i], fifo, filter, argv[0]);
+    }
+    return capture_fail("Wireshark runs this program; see --help-all");
+}
