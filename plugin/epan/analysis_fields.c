@@ -11,7 +11,8 @@ static struct {
     int sent_in, received_in, delivery_time, timeout, request_in, reply_in, reply_time, outcome,
         server, request_tag;
     int call_in, return_in, start_in, end_in, duration, own_time, depth, parent_in, stack;
-    int request, failed_request, exit_root, exit_during, linked_exits, guess;
+    int request, failed_request, exit_root, exit_during, linked_exits, content_in, mailbox_time,
+        guess;
 } hf;
 
 #define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
@@ -55,6 +56,8 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.exit_root, "erltrace.exit_root", "First exit of the chain", NONE, "The first exit in this chain of links; this frame if it is the first"),
         LINK_FIELD(hf.exit_during, "erltrace.exit_during", "While serving", REQUEST, "The request that the process was serving when it exited"),
         NUMBER_FIELD(hf.linked_exits, "erltrace.linked_exits", "Linked processes that died", FT_UINT32, "On the first exit of a chain: how many followed"),
+        LINK_FIELD(hf.content_in, "erltrace.content_in", "Content from", NONE, "The dbg send that gave this probe its message"),
+        TIME_FIELD(hf.mailbox_time, "erltrace.mailbox_time", "Time in the mailbox", "On queue probes: from the message's arrival until the process took it"),
         STRING_FIELD(hf.guess, "erltrace.guess", "Guess", "Why a link on this frame could be wrong"),
     };
     /* clang-format on */
@@ -108,6 +111,8 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
     add_number(&out, hf.end_in, found->end_in);
     add_time(&out, hf.duration, found->duration);
     add_time(&out, hf.own_time, found->own_time);
+    add_number(&out, hf.content_in, found->content_in);
+    add_time(&out, hf.mailbox_time, found->mailbox_time);
     add_number(&out, hf.exit_root, found->exit_root);
     add_number(&out, hf.exit_during, found->exit_during);
     add_number(&out, hf.linked_exits, found->linked_exits);

@@ -114,6 +114,11 @@ static void add_notes(Text *info, const EventFrame *frame)
     note_link(&notes, "returns", found->return_in, found->duration);
     note_link(&notes, "call", found->call_in, found->duration);
     note_link(&notes, "since", found->start_in, found->duration);
+    note_link(&notes, "content", found->content_in, NO_DURATION);
+    if (found->mailbox_time != NO_DURATION) {
+        note(&notes, "in the mailbox for ");
+        text_add_duration(info, found->mailbox_time);
+    }
     note_link(&notes, "during call", found->exit_during, NO_DURATION);
     if (found->exit_root != frame->pinfo->num)
         note_link(&notes, "linked to exit", found->exit_root, NO_DURATION);

@@ -4,12 +4,14 @@
 #include "etf/chars.h"
 #include "etf/identifier.h"
 #include "etf/term.h"
+#include "trace/probe.h"
 #include "trace/summary.h"
 
 static struct {
     int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,
         message_tag;
-    int module, function, arity, mfa, args, result, reason, class, match_result, driver, state;
+    int module, function, arity, mfa, args, result, reason, class, match_result, driver, state,
+        probe, queue_length;
     int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
 } hf;
 
@@ -46,7 +48,7 @@ void event_fields_register(int protocol)
     static hf_register_info fields[] = {
         FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile and drop"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, name, notice and probe"),
         STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
         STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
         STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
@@ -68,6 +70,8 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
         STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record"),
+        STRING_FIELD(hf.probe, "erltrace.probe", "Probe", "The probe's name, such as message-send"),
+        NUMBER_FIELD(hf.queue_length, "erltrace.queue_length", "Queue length", FT_UINT32, "From a probe: the messages in the mailbox, this one included"),
         NUMBER_FIELD(hf.scheduler, "erltrace.scheduler", "Scheduler", FT_UINT32, "The scheduler's id; 0 for a dirty one"),
         NUMBER_FIELD(hf.dropped, "erltrace.dropped", "Events lost", FT_UINT64, "How many events the trace port discarded here"),
         STRING_FIELD(hf.seq_label, "erltrace.seq.label", "Sequence label", "The seq_trace label as term text"),
@@ -129,6 +133,14 @@ static void add_count(const Out *out, int field, EtfTerm term)
 static void spell_term(Text *text, EtfTerm term)
 {
     etf_print(text, term, &etf_plain_style);
+}
+
+/* LTTng gives a message as the VM has printed it. */
+static void spell_logged_text(Text *text, EtfTerm binary)
+{
+    EtfToken token;
+    if (etf_match(binary, ETF_BINARY, &token))
+        etf_add_escaped(text, etf_token_chars(&token, token.end));
 }
 
 static void spell_arguments(Text *text, EtfTerm list)
@@ -251,6 +263,7 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         { ROLE_MATCH_RESULT, &hf.match_result, spell_term },
         { ROLE_DRIVER, &hf.driver, trace_add_party },
         { ROLE_STATE, &hf.state, trace_add_party },
+        { ROLE_PROBE, &hf.probe, trace_add_party },
     };
     const TraceEvent *event = &frame->record.event;
     const EtfTerm *roles = event->roles;
@@ -269,6 +282,10 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         add_spelled(&out, *texts[i].field, roles[texts[i].role], texts[i].spell);
     trace_visit_heap(roles[ROLE_HEAP], add_heap_entry, &out);
     add_sequence(&out, event);
+    if (event->kind == EVENT_PROBE) {
+        add_count(&out, hf.queue_length, trace_probe_detail(event, "queue_length"));
+        add_spelled(&out, hf.message, trace_probe_detail(event, "message"), spell_logged_text);
+    }
     add_count(&out, hf.scheduler, roles[ROLE_SCHEDULER]);
     if (event->kind == EVENT_DROP)
         add_count(&out, hf.dropped, roles[ROLE_AMOUNT]);

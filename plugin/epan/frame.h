@@ -4,6 +4,7 @@
 
 #include "analysis/findings.h"
 #include "epan/field.h"
+#include "trace/probe.h"
 
 typedef struct {
     packet_info *pinfo;
@@ -20,6 +21,8 @@ typedef struct {
 /* The number of the pair of processes that this message passes between, or -1. */
 static inline int64_t frame_stream(const EventFrame *frame)
 {
-    bool is_message = frame->record.event.roles[ROLE_MESSAGE].start && frame->findings.who.process;
+    const TraceEvent *event = &frame->record.event;
+    bool is_message = (event->roles[ROLE_MESSAGE].start || trace_is_send_probe(event)) &&
+                      frame->findings.who.process;
     return is_message ? analysis_stream(frame->analysis, &frame->findings) : -1;
 }

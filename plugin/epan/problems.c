@@ -11,7 +11,7 @@ static unsigned slow_milliseconds = 100;
 
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
-                    lost = EI_INIT, notice = EI_INIT;
+                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT;
 
 void problems_register(int protocol, module_t *preferences)
 {
@@ -27,6 +27,8 @@ void problems_register(int protocol, module_t *preferences)
         EXPERT(dead_recipient, "erltrace.dead_recipient", PI_SEQUENCE, PI_WARN,
                "Send to a dead process"),
         EXPERT(lost, "erltrace.lost", PI_SEQUENCE, PI_WARN, "Events were lost"),
+        EXPERT(unreadable, "erltrace.unreadable", PI_UNDECODED, PI_WARN,
+               "A line of a probe log that cannot be read"),
         EXPERT(notice, "erltrace.notice", PI_COMMENTS_GROUP, PI_NOTE,
                "A notice from the capture, such as why it stopped"),
     };
@@ -85,6 +87,8 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         report(frame, tree, &dead_recipient, "Send to a dead process", who);
     } else if (event->kind == EVENT_DROP) {
         report(frame, tree, &lost, "The reader did not keep up", NULL);
+    } else if (trace_is_probe(event, "unreadable")) {
+        report(frame, tree, &unreadable, "A line that cannot be read", NULL);
     } else if (event->kind == EVENT_NOTICE) {
         report(frame, tree, &notice, "From the capture", NULL);
     }

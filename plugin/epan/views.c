@@ -29,6 +29,10 @@ bool views_counts_message(const EventFrame *frame)
 {
     const Findings *found = &frame->findings;
     TraceEventKind kind = frame->record.event.kind;
+    /* A joined probe repeats its dbg send. */
+    if (kind == EVENT_PROBE)
+        return trace_is_send_probe(&frame->record.event) &&
+               !frame->record.event.roles[ROLE_MESSAGE].start;
     if (kind == EVENT_RECEIVE || kind == EVENT_SEQ_RECEIVE)
         return !found->sent_in && !found->timeout && frame->pinfo->src.type != AT_NONE;
     /* In a single pass, a receive that came first and named its sender has been counted already. */

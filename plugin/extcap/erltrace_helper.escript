@@ -134,13 +134,15 @@ explain_refusal(Name, Short, Host) ->
             fail("unknown node ~ts: no epmd answers on ~ts (~p)", [Name, Host, Reason])
     end.
 
-%% Without the optimisations that use new instructions, older releases can load the code too.
+%% Without new instructions, encodings and optional chunks, older releases can load the code too.
 -spec compile_agent(module()) -> binary().
 compile_agent(Module) ->
     {ok, Forms} = epp:parse_file(filename:join(filename:dirname(escript:script_name()), "erltrace_agent.erl"), []),
     Renamed = [case Form of {attribute, At, module, _} -> {attribute, At, module, Module}; _ -> Form end || Form <- Forms],
-    {ok, _, Code} = compile:forms(Renamed, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, deterministic]),
-    Code.
+    {ok, _, Code} = compile:forms(Renamed, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]),
+    {ok, _, Chunks} = beam_lib:all_chunks(Code),
+    {ok, Plain} = beam_lib:build_module([Chunk || {Name, _} = Chunk <- Chunks, not lists:member(Name, ["Meta", "Type", "Dbgi"])]),
+    Plain.
 
 %% One process loads the agent, runs it and removes it, so that nothing stays whenever we die.
 -spec start_agent(node(), map()) -> reference().

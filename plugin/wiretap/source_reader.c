@@ -4,6 +4,7 @@
 #include "trace/detect.h"
 #include "trace/merge.h"
 #include "trace/names.h"
+#include "trace/probe_log.h"
 #include "trace/record.h"
 #include "trace/run.h"
 #include "wiretap/stream.h"
@@ -132,14 +133,19 @@ wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .base = { read_next, read_at, close_reader }, .stream = { wth, true } };
     trace_framer_init(&reader->framer, stream_read, &reader->stream);
-    bool ours = is_information_file(reader, wth);
+    bool is_run = is_information_file(reader, wth);
+    TraceTime first;
+    if (!is_run && trace_starts_probe_log(&reader->framer.window, &first))
+        reader->source = trace_probe_source(&reader->framer.window);
+    bool ours = is_run || reader->source;
     if (!ours || !compat_check_layout(wth, err, err_info) ||
-        !open_run(reader, compat_path(wth), err, err_info) ||
+        (is_run && !open_run(reader, compat_path(wth), err, err_info)) ||
         (compat_random_file(wth) && !open_spool(reader, err, err_info))) {
         close_reader(&reader->base);
         g_free(reader);
         return ours ? WTAP_OPEN_ERROR : WTAP_OPEN_NOT_MINE;
     }
+    reader->stream.sparing = false;
     reader->ns = reader->source->first_time.ns;
     compat_attach_reader(wth, file_type, &reader->base);
     return WTAP_OPEN_MINE;

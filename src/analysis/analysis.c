@@ -90,6 +90,7 @@ static void (*const trackers[EVENT_KIND_COUNT][MOST_TRACKERS])(Step *) = {
     [EVENT_OUT] = { calls_account, slices_track },
     [EVENT_GC_START] = { calls_account, slices_track },
     [EVENT_GC_END] = { calls_account, slices_track },
+    [EVENT_PROBE] = { probes_track },
     [EVENT_SEQ_SEND] = { messages_track_sequence },
     [EVENT_SEQ_RECEIVE] = { messages_track_sequence },
 };
@@ -108,7 +109,7 @@ void analysis_add(Analysis *analysis, uint32_t frame, int64_t ns, const TraceRec
     Step step = { analysis, parsed, message, id, 0, event_at(analysis, id) };
     step.event->ns = MAX(ns, 0);
     step.event->kind = (uint8_t)parsed->kind;
-    step.event->clock = parsed->time.clock & 3;
+    step.event->clock = (uint8_t)parsed->time.clock;
     if (!processes_identify(&step))
         return;
     calls_note_enclosing(&step);

@@ -27,6 +27,7 @@ const char *guess_text(Guess guess)
         [GUESS_RETURN_TO] = "return_to does not say how many calls it ends",
         [GUESS_STILL_OPEN] = "No return of the enclosing function is traced, so it may have ended",
         [GUESS_SERVED] = "The trace does not show which request the server had reached",
+        [GUESS_MAILBOX] = "Another message of the same size may have been in the mailbox",
         [GUESS_TRAPPED_EXIT] =
             "The process trapped the exit signal, then ended with the same reason",
     };
@@ -109,6 +110,8 @@ bool analysis_find(const Analysis *analysis, uint32_t frame, bool complete, Find
     if (trace_is_message(event->kind) || event->kind == EVENT_SEQ_SEND ||
         event->kind == EVENT_SEQ_RECEIVE)
         find_other_half(analysis, event, complete, findings);
+    else if (event->kind == EVENT_PROBE)
+        probes_find(analysis, id, findings);
     else if (event->partner)
         find_slice(analysis, id, findings);
     if ((trace_is_message(event->kind) && event->detail) || event->kind == EVENT_EXIT)

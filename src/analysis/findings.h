@@ -35,6 +35,7 @@ typedef enum {
     GUESS_STILL_OPEN,
     GUESS_SERVED,
     GUESS_TRAPPED_EXIT,
+    GUESS_MAILBOX,
     GUESS_COUNT,
 } Guess;
 
@@ -90,6 +91,9 @@ typedef struct {
     uint32_t open_call;  /* the innermost call that this event is part of */
     uint32_t depth, parent_in;
 
+    uint32_t content_in;
+    int64_t mailbox_time;
+
     uint32_t exit_root, exit_during, linked_exits;
 } Findings;
 
@@ -97,7 +101,8 @@ typedef struct {
     ((Findings){ .delivery_time = NO_DURATION,                                                     \
                  .reply_time = NO_DURATION,                                                        \
                  .duration = NO_DURATION,                                                          \
-                 .own_time = NO_DURATION })
+                 .own_time = NO_DURATION,                                                          \
+                 .mailbox_time = NO_DURATION })
 
 /* `complete` says that the whole file has been added. Until then, a request has no outcome yet. */
 bool analysis_find(const Analysis *analysis, uint32_t frame, bool complete, Findings *findings);

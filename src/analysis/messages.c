@@ -22,45 +22,9 @@ typedef enum {
     SEQUENCE
 } Side;
 
-/* A circular list through Event.next[reach]; the table holds its newest event. */
-typedef struct {
-    uint64_t key;
-    Reach reach;
-} Queue;
-
 static Queue queue_of(Side side, Reach reach, uint64_t message, uint64_t destination)
 {
     return (Queue){ etf_mix(etf_mix(message, side * 2 + reach), destination), reach };
-}
-
-static Id newest(const Analysis *analysis, Queue queue)
-{
-    return table_get(&analysis->queues, queue.key);
-}
-
-static Id after(const Analysis *analysis, Queue queue, Id id)
-{
-    return event_at(analysis, id)->next[queue.reach];
-}
-
-/* Returns the event that was the newest. */
-static Id push(Analysis *analysis, Queue queue, Id id)
-{
-    Id last = table_set(&analysis->queues, queue.key, id);
-    event_at(analysis, id)->next[queue.reach] = last ? after(analysis, queue, last) : id;
-    if (last)
-        event_at(analysis, last)->next[queue.reach] = id;
-    return last;
-}
-
-/* Takes out the event that follows `before`; after the newest, that is the oldest. */
-static Id remove_after(Analysis *analysis, Queue queue, Id last, Id before)
-{
-    Id id = after(analysis, queue, before);
-    event_at(analysis, before)->next[queue.reach] = after(analysis, queue, id);
-    if (id == last)
-        table_set(&analysis->queues, queue.key, before == id ? 0 : before);
-    return id;
 }
 
 uint64_t messages_stream_key(Id process, Id other)
@@ -68,7 +32,7 @@ uint64_t messages_stream_key(Id process, Id other)
     return pair_key(MIN(process, other), MAX(process, other));
 }
 
-static void note_stream(Analysis *analysis, const Event *event)
+void messages_note_stream(Analysis *analysis, const Event *event)
 {
     if (!event->peer)
         return;
@@ -80,13 +44,13 @@ static void note_stream(Analysis *analysis, const Event *event)
 
 static void pair(Analysis *analysis, Id sent, Id received)
 {
-    const uint16_t shared = 1 << GUESS_BY_CONTENT | 1 << GUESS_EQUAL_MESSAGES |
+    const unsigned shared = 1 << GUESS_BY_CONTENT | 1 << GUESS_EQUAL_MESSAGES |
                             1 << GUESS_ACROSS_GAP | 1 << GUESS_RECEIVED_FIRST;
     Event *send = event_at(analysis, sent), *receive = event_at(analysis, received);
     if (send->provisional) {
         Event *mistaken = event_at(analysis, send->partner);
         mistaken->partner = mistaken->peer = 0;
-        mistaken->guesses &= (uint16_t)~shared;
+        mistaken->guesses &= ~shared;
         send->guesses &= (uint16_t) ~(1u << GUESS_RECEIVED_FIRST);
         send->provisional = false;
     }
@@ -100,8 +64,7 @@ static void pair(Analysis *analysis, Id sent, Id received)
     if (!send->peer)
         send->peer = receive->who;
     receive->peer = send->who;
-    receive->guesses =
-        (uint16_t)((receive->guesses & ~(1u << GUESS_REPLIER)) | (send->guesses & shared));
+    receive->guesses = (receive->guesses & ~(1u << GUESS_REPLIER)) | (send->guesses & shared);
 }
 
 /* A process has one name, so a send to another name was not for it. */
@@ -120,15 +83,15 @@ static uint32_t *addressed_name(Event *send)
 static bool take_send(Step *step, Queue queue)
 {
     Analysis *analysis = step->analysis;
-    Id last = newest(analysis, queue), before = last;
+    Id last = queue_newest(analysis, queue), before = last;
     for (int tried = 0; last && tried < MOST_NAMES_TRIED; tried++) {
-        Id id = after(analysis, queue, before);
+        Id id = queue_after(analysis, queue, before);
         Event *send = event_at(analysis, id);
-        if (queue.reach == TO_PROCESS ||
+        if (queue.link == TO_PROCESS ||
             could_reach(analysis, *addressed_name(send), step->event->who)) {
             if (event_at(analysis, last)->contested)
                 add_guess(send, GUESS_EQUAL_MESSAGES);
-            pair(analysis, remove_after(analysis, queue, last, before), step->id);
+            pair(analysis, queue_remove_after(analysis, queue, last, before), step->id);
             return true;
         }
         if (id == last)
@@ -146,8 +109,8 @@ static void track_receive(Step *step, uint64_t message)
     if (take_send(step, queue_of(SENDS, TO_PROCESS, message, step->process)) ||
         take_send(step, queue_of(SENDS, TO_NODE, message, node)))
         return;
-    push(analysis, queue_of(RECEIVES, TO_PROCESS, message, step->process), step->id);
-    push(analysis, queue_of(RECEIVES, TO_NODE, message, node), step->id);
+    queue_push(analysis, queue_of(RECEIVES, TO_PROCESS, message, step->process), step->id);
+    queue_push(analysis, queue_of(RECEIVES, TO_NODE, message, node), step->id);
 }
 
 /* Another node's clock proves nothing. On one node, a receive's time is never before its send's. */
@@ -177,14 +140,14 @@ static bool take_receive(Step *step, Queue queue)
     Analysis *analysis = step->analysis;
     Id last;
     /* A receive waits in two queues, and may have been taken from the other. */
-    while ((last = newest(analysis, queue)) &&
-           event_at(analysis, after(analysis, queue, last))->partner)
-        remove_after(analysis, queue, last, last);
+    while ((last = queue_newest(analysis, queue)) &&
+           event_at(analysis, queue_after(analysis, queue, last))->partner)
+        queue_remove_after(analysis, queue, last, last);
     if (!last)
         return false;
 
     bool certain = false;
-    Id oldest = after(analysis, queue, last);
+    Id oldest = queue_after(analysis, queue, last);
     Id id = could_follow(step, oldest, &certain) ? oldest
             : could_follow(step, last, &certain) ? last
                                                  : 0;
@@ -193,7 +156,7 @@ static bool take_receive(Step *step, Queue queue)
     bool local = vm_of(analysis, step->event->who) == vm_of(analysis, event_at(analysis, id)->who);
     if (!certain)
         add_guess(step->event, GUESS_RECEIVED_FIRST);
-    if (local && !certain && queue.reach == TO_NODE)
+    if (local && !certain && queue.link == TO_NODE)
         return false;
     pair(analysis, step->id, id);
     /* Without times, a later receive has the better claim. */
@@ -230,14 +193,14 @@ static uint64_t resolve(Step *step)
 static void wait_for_receive(Step *step, Queue queue)
 {
     Analysis *analysis = step->analysis;
-    Id last = newest(analysis, queue);
+    Id last = queue_newest(analysis, queue);
     /* Sends from before a gap may have been received in it, so this one does not queue behind them.
      */
     if (last && last < analysis->last_gap) {
         table_set(&analysis->queues, queue.key, 0);
         add_guess(step->event, GUESS_ACROSS_GAP);
     }
-    const Event *before = event_at(analysis, push(analysis, queue, step->id));
+    const Event *before = event_at(analysis, queue_push(analysis, queue, step->id));
     /* Only one sender's messages are sure to arrive in order. */
     step->event->contested =
         before->who && (before->contested || process_id_of(analysis, before->who) != step->process);
@@ -265,7 +228,7 @@ void messages_track(Step *step)
         track_receive(step, message);
     else
         track_send(step, message);
-    note_stream(analysis, step->event);
+    messages_note_stream(analysis, step->event);
 }
 
 /* Both halves have the same label, serial and sender. */
@@ -278,14 +241,15 @@ void messages_track_sequence(Step *step)
                              etf_hash(&analysis->hasher, roles[ROLE_SERIAL]));
     token = etf_mix(token, etf_hash(&analysis->hasher, roles[ROLE_FROM]));
     Queue others = queue_of(SEQUENCE, TO_PROCESS, token, !sending);
-    Id last = newest(analysis, others);
+    Id last = queue_newest(analysis, others);
     if (last) {
-        Id other = remove_after(analysis, others, last, last), sent = sending ? step->id : other;
+        Id other = queue_remove_after(analysis, others, last, last),
+           sent = sending ? step->id : other;
         if (!event_at(analysis, sent)->peer)
             event_at(analysis, sent)->peer = event_at(analysis, sending ? other : step->id)->who;
         pair(analysis, sent, sending ? other : step->id);
     } else {
-        push(analysis, queue_of(SEQUENCE, TO_PROCESS, token, sending), step->id);
+        queue_push(analysis, queue_of(SEQUENCE, TO_PROCESS, token, sending), step->id);
     }
-    note_stream(analysis, step->event);
+    messages_note_stream(analysis, step->event);
 }

@@ -16,13 +16,16 @@ typedef struct {
     uint32_t frame;
     Id who, peer; /* Namings */
     Id partner;   /* the other end of a message or of a slice of time */
-    Id detail;    /* a message's Request, or the Call that the event starts or ends */
+    union {
+        Id detail;             /* a message's Request, or the Call that the event starts or ends */
+        int32_t send_distance; /* nanoseconds from a joined probe to its dbg send */
+    };
     Id enclosing; /* Call */
     Id next[2];   /* in the queues of messages that wait for their other end */
-    uint16_t guesses;
-    uint8_t kind, clock : 2;
+    unsigned guesses;
+    uint8_t kind, clock;
     bool inbound : 1; /* from the peer to the traced process */
-    bool contested : 1, provisional : 1, timeout : 1, is_request : 1, is_reply : 1;
+    bool contested : 1, provisional : 1, timeout : 1, is_request : 1, is_reply : 1, is_joined : 1;
 } Event;
 
 typedef struct {
@@ -51,6 +54,9 @@ typedef struct {
     Id scheduled_in, collection;
 
     Id awaited, first_unserved, last_unserved; /* Requests */
+
+    Id mailbox_emptied; /* the Event since which probes have shown each message in it */
+    uint32_t in_mailbox;
 
     Id links, signalled_by, exit_root, exit_during;
     uint32_t linked_exits;
@@ -143,7 +149,7 @@ static inline const char *intern(Analysis *analysis, Text *text)
 
 static inline void add_guess(Event *event, Guess guess)
 {
-    event->guesses |= (uint16_t)(1u << guess);
+    event->guesses |= 1u << guess;
 }
 
 /* The time from one event to a later one, if one clock stamped both. */

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/state.h"
+#include "analysis/queue.h"
 
 /* nodes.c */
 Id nodes_find(Analysis *analysis, const EtfIdentifier *id);
@@ -32,6 +32,7 @@ void initial_call_learn(Analysis *analysis, Id process, EtfTerm mfa);
 /* messages.c */
 void messages_track(Step *step);
 void messages_track_sequence(Step *step);
+void messages_note_stream(Analysis *analysis, const Event *event);
 uint64_t messages_stream_key(Id process, Id other);
 
 /* requests.c: before and after the message is paired. */
@@ -48,6 +49,10 @@ void calls_track_exit(Step *step);
 void calls_note_enclosing(Step *step);
 void calls_account(Step *step);
 void calls_find(const Analysis *analysis, Id event, bool complete, Findings *findings);
+
+/* probes.c */
+void probes_track(Step *step);
+void probes_find(const Analysis *analysis, Id event, Findings *findings);
 
 /* slices.c */
 void slices_track(Step *step);

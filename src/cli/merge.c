@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
+#include "trace/join.h"
 #include "trace/merge.h"
 #include "trace/shift.h"
 
@@ -21,6 +22,60 @@ static bool parse_shifts(Command *command, char **texts, GArray *shifts)
     return true;
 }
 
+/* Each attempt reads the files afresh, from new sources. */
+static TraceJoin *try_join(Command *command, guint trace, guint probes)
+{
+    g_autoptr(GPtrArray) sources = trace_run_sources(command->run);
+    return trace_join_new(sources->pdata[trace], sources->pdata[probes], &command->error);
+}
+
+/* A probe log does not name its node, so it goes with the trace that fits it best. */
+static void join_probe_log(Command *command, guint index)
+{
+    TraceSource **sources = (TraceSource **)command->sources->pdata, *partner = NULL;
+    TraceJoin *best = NULL;
+    for (guint i = 0; i < command->sources->len && !command->error; i++) {
+        TraceJoin *join =
+            sources[i]->is_probe_log || sources[i]->only_names ? NULL : try_join(command, i, index);
+        if (join && (!best || trace_join_count(join) > trace_join_count(best))) {
+            TraceJoin *worse = best;
+            best = join;
+            join = worse;
+            partner = sources[i];
+        }
+        g_clear_pointer(&join, trace_join_free);
+    }
+    if (!best)
+        return;
+    if (trace_join_count(best) == 0)
+        command_warn(command, "%s: no probe could be joined to a send in %s; its own clock is kept",
+                     sources[index]->path, partner->path);
+    sources[index] = trace_join_source(best, sources[index]);
+    if (trace_join_count(best) > 0) {
+        sources[index]->node = partner->node;
+        sources[index]->creation = partner->creation;
+    }
+}
+
+static bool join_probe_logs(Command *command)
+{
+    for (guint i = 0; i < command->sources->len && command->sources->len > 1 && !command->error;
+         i++) {
+        if (!((const TraceSource *)command->sources->pdata[i])->is_probe_log)
+            continue;
+        for (guint number = 0; number < command->run->files->len; number++) {
+            const TraceFile *file = command->run->files->pdata[number];
+            if (file->stream)
+                return command_fail(
+                    command,
+                    "%s: joining probes reads each input twice, which a pipe does not allow",
+                    file->path);
+        }
+        join_probe_log(command, i);
+    }
+    return !command->error;
+}
+
 int run_merge(Command *command)
 {
     g_auto(GStrv) shift_texts = NULL;
@@ -30,7 +85,8 @@ int run_merge(Command *command)
           "Add SECONDS to the times of NODE; may be repeated", "NODE=SECONDS" },
         { 0 },
     };
-    if (!command_parse(command, options) || !parse_shifts(command, shift_texts, shifts))
+    if (!command_parse(command, options) || !parse_shifts(command, shift_texts, shifts) ||
+        !join_probe_logs(command))
         return STATUS_TROUBLE;
     for (guint i = 0; i < command->sources->len && shifts->len > 0; i++)
         command->sources->pdata[i] = trace_shift(command->sources->pdata[i], shifts);

@@ -44,6 +44,30 @@ void etf_write_integer(GByteArray *out, int64_t number)
     }
 }
 
+void etf_write_binary(GByteArray *out, const void *bytes, size_t size)
+{
+    etf_write_u8(out, TAG_BINARY_EXT);
+    etf_write_u32(out, (uint32_t)size);
+    g_byte_array_append(out, bytes, (guint)size);
+}
+
+void etf_write_pid(GByteArray *out, const EtfIdentifier *pid)
+{
+    etf_write_u8(out, TAG_NEW_PID_EXT);
+    etf_write_atom(out, pid->node);
+    etf_write_u32(out, (uint32_t)pid->number);
+    etf_write_u32(out, pid->serial);
+    etf_write_u32(out, pid->creation);
+}
+
+void etf_write_list(GByteArray *out, uint32_t length)
+{
+    if (length > 0) {
+        etf_write_u8(out, TAG_LIST_EXT);
+        etf_write_u32(out, length);
+    }
+}
+
 void etf_write_tuple(GByteArray *out, uint8_t arity)
 {
     etf_write_u8(out, TAG_SMALL_TUPLE_EXT);

@@ -13,7 +13,11 @@ void etf_write_atom(GByteArray *out, EtfAtom atom);
 void etf_write_name(GByteArray *out, const char *utf8);
 void etf_write_integer(GByteArray *out, int64_t number);
 
-/* The head alone: the elements follow. */
+void etf_write_binary(GByteArray *out, const void *bytes, size_t size);
+void etf_write_pid(GByteArray *out, const EtfIdentifier *pid);
+
+/* The head alone: the elements follow, and for a list the tail. */
+void etf_write_list(GByteArray *out, uint32_t length);
 void etf_write_tuple(GByteArray *out, uint8_t arity);
 
 /* Copies the bytes as they are; nothing if the term is absent. */

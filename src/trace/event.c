@@ -98,6 +98,21 @@ static void parse_seq_trace(TraceEvent *event, const Elements *elements)
     event->roles[ROLE_WHO] = event->roles[shape->kind == EVENT_SEQ_RECEIVE ? ROLE_TO : ROLE_FROM];
 }
 
+/* See probe_log.h and join.h. */
+static void finish_probe(TraceEvent *event)
+{
+    EtfTerm *roles = event->roles, joined[2];
+    for (TraceRole party = ROLE_FROM; party <= ROLE_TO; party++) {
+        if (etf_is(roles[party], ETF_NIL))
+            roles[party] = (EtfTerm){ 0 };
+    }
+    roles[ROLE_WHO] = roles[roles[ROLE_FROM].start ? ROLE_FROM : ROLE_TO];
+    if (etf_tuple(roles[ROLE_MESSAGE], joined, 2)) {
+        roles[ROLE_SEND_DISTANCE] = joined[0];
+        roles[ROLE_MESSAGE] = joined[1];
+    }
+}
+
 static void parse_elements(TraceEvent *event, Elements *elements)
 {
     EtfToken name, amount;
@@ -117,6 +132,8 @@ static void parse_elements(TraceEvent *event, Elements *elements)
         return;
     event->tag = name.atom;
     event->roles[ROLE_TAG] = elements->at[0];
+    if (event->shape->kind == EVENT_PROBE)
+        finish_probe(event);
     if (event->shape->kind == EVENT_DROP &&
         etf_match(event->roles[ROLE_AMOUNT], ETF_INTEGER, &amount))
         event->dropped = (uint64_t)MAX(amount.integer, 0);

@@ -36,6 +36,7 @@ typedef enum {
     EVENT_DROP,
     EVENT_NAME,
     EVENT_NOTICE,
+    EVENT_PROBE,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 
@@ -72,13 +73,16 @@ typedef enum {
     ROLE_STATE,
     ROLE_AMOUNT,
     ROLE_TEXT,
+    ROLE_PROBE,
+    ROLE_DETAILS,
+    ROLE_SEND_DISTANCE,
     ROLE_MATCH_RESULT,
     ROLE_SCHEDULER,
     ROLE_TIME,
     ROLE_COUNT,
 } TraceRole;
 
-#define TRACE_MOST_ROLES 5
+#define TRACE_MOST_ROLES 6
 
 typedef struct {
     EtfAtom tag;

@@ -4,6 +4,7 @@
 #include "etf/chars.h"
 #include "trace/detect.h"
 #include "trace/names.h"
+#include "trace/probe_log.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -71,6 +72,8 @@ static bool recognise(TraceFile *file)
     } else if (trace_starts_ttb_info(&framer->window, &node)) {
         file->kind = FILE_TTB_INFO;
         set_node(file, node);
+    } else if (trace_starts_probe_log(&framer->window, &file->first_time)) {
+        file->kind = FILE_PROBES;
     } else if (trace_starts_with_record(framer) || trace_has_late_start(framer)) {
         file->kind = g_str_has_suffix(file->path, ".ti") ? FILE_INVISO_INFO : FILE_TRACE;
         file->first_time = trace_first_time(framer);
@@ -98,7 +101,8 @@ TraceFile *trace_file_new(const char *path, GError **error)
     if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     else
-        g_set_error(error, TRACE_ERROR, 0, "%s: not an Erlang trace, plain or gzipped", path);
+        g_set_error(error, TRACE_ERROR, 0, "%s: not an Erlang trace or probe log, plain or gzipped",
+                    path);
     trace_file_free(file);
     return NULL;
 }
@@ -107,7 +111,20 @@ typedef struct {
     TraceSource base;
     GPtrArray *files;
     guint current;
+    TraceSource *probes; /* while the current file is a probe log */
 } Chain;
+
+static bool next_in_file(Chain *chain, TraceFile *file, TraceFrame *frame)
+{
+    if (file->kind != FILE_PROBES)
+        return trace_framer_next(&file->framer, frame);
+    if (!chain->probes)
+        chain->probes = trace_probe_source(&file->framer.window);
+    if (chain->probes->next(chain->probes, frame, NULL))
+        return true;
+    g_clear_pointer(&chain->probes, trace_source_free);
+    return false;
+}
 
 static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error)
 {
@@ -117,7 +134,7 @@ static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error
         TraceFile *file = chain->files->pdata[chain->current];
         frame->path = file->path;
         if (file->kind != FILE_EMPTY && trace_file_open(file, &failure) &&
-            trace_framer_next(&file->framer, frame))
+            next_in_file(chain, file, frame))
             return true;
         chain->current++;
         uint64_t end = file->framer.window.offset;
@@ -136,6 +153,7 @@ static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error
 
 static void free_chain(TraceSource *source)
 {
+    g_clear_pointer(&((Chain *)source)->probes, trace_source_free);
     g_ptr_array_unref(((Chain *)source)->files);
     g_free(source);
 }
@@ -147,6 +165,7 @@ TraceSource *trace_files_source(GPtrArray *files)
     for (guint i = files->len; i-- > 0;) {
         const TraceFile *file = files->pdata[i];
         chain->base.path = file->path;
+        chain->base.is_probe_log |= file->kind == FILE_PROBES;
         if (file->node) {
             chain->base.node = file->node;
             chain->base.creation = file->creation;

@@ -8,6 +8,7 @@
 typedef enum {
     FILE_EMPTY,
     FILE_TRACE,
+    FILE_PROBES,
     FILE_TTB_INFO,
     FILE_INVISO_INFO
 } TraceFileKind;

@@ -27,7 +27,8 @@ static const char *clock_fault(const TraceSource *first, const TraceSource *othe
     if (clock == CLOCK_CPU)
         return "CPU time says nothing about order";
     bool same_vm = g_strcmp0(first->node, other->node) == 0 && first->creation == other->creation &&
-                   first->creation != 0;
+                   (first->creation != 0 || other->is_probe_log || first->is_probe_log) &&
+                   first->node;
     if (clock == CLOCK_UPTIME && !aligned && !same_vm)
         return "monotonic time starts anew in each VM; align the nodes with merge --shift";
     return NULL;

@@ -42,7 +42,7 @@ static void restamp(Shifted *shifted, const TraceEvent *event, TraceTime time, T
     bool is_strict = etf_tuple(stamp, strict, 2);
     if (is_strict)
         etf_write_tuple(shifted->record, 2);
-    trace_write_time(shifted->record, time);
+    trace_write_time(shifted->record, time, event->kind == EVENT_PROBE);
     if (is_strict)
         etf_write_term(shifted->record, strict[1]);
     trace_record_finish(shifted->record, frame);

@@ -18,7 +18,8 @@ struct TraceSource {
     const char *node; /* of its first event, or NULL */
     uint32_t creation;
     TraceTime first_time; /* if there is one near the start */
-    bool only_names;      /* its clock, or lack of one, does not matter */
+    bool is_probe_log;
+    bool only_names; /* its clock, or lack of one, does not matter */
 };
 
 static inline void trace_source_free(TraceSource *source)

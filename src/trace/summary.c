@@ -4,6 +4,7 @@
 #include "etf/chars.h"
 #include "etf/identifier.h"
 #include "etf/term.h"
+#include "trace/probe_line.h"
 
 #include <glib.h>
 
@@ -113,14 +114,37 @@ static void add_drop(const Line *line)
     text_add(line->text, line->event->dropped == 1 ? " event lost" : " events lost");
 }
 
-static void add_notice(const Line *line)
+static void add_text_or_term(const Line *line, EtfTerm term)
 {
     EtfToken text;
-    text_add_char(line->text, ' ');
-    if (etf_match(line->event->roles[ROLE_TEXT], ETF_BINARY, &text))
+    if (etf_match(term, ETF_BINARY, &text))
         etf_add_escaped(line->text, etf_token_chars(&text, text.end));
     else
-        add_role(line, "", ROLE_TEXT);
+        etf_print(line->text, term, line->style);
+}
+
+static void add_notice(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    add_text_or_term(line, line->event->roles[ROLE_TEXT]);
+}
+
+static void add_probe(const Line *line)
+{
+    EtfTerm details[PROBE_MOST_DETAILS], pair[2];
+    size_t count =
+        etf_list_elements(line->event->roles[ROLE_DETAILS], details, G_N_ELEMENTS(details));
+    text_add_char(line->text, ' ');
+    trace_add_party(line->text, line->event->roles[ROLE_PROBE]);
+    add_role(line, " ", ROLE_MESSAGE);
+    /* The seq_trace token comes last, and is nearly always empty. */
+    for (size_t i = 0;
+         i < count && etf_tuple(details[i], pair, 2) && !etf_is_atom(pair[0], "label"); i++) {
+        text_add_char(line->text, ' ');
+        trace_add_party(line->text, pair[0]);
+        text_add_char(line->text, '=');
+        add_text_or_term(line, pair[1]);
+    }
 }
 
 static void add_term(const Line *line)
@@ -177,7 +201,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
         [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
         [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
-        [EVENT_NOTICE] = add_notice,
+        [EVENT_NOTICE] = add_notice,       [EVENT_PROBE] = add_probe,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind)) {

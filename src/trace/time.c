@@ -36,7 +36,7 @@ TraceTime trace_time_of(EtfTerm stamp)
     const TraceTime none = { CLOCK_NONE, 0 };
     EtfReader reader = etf_reader(stamp);
     EtfToken token;
-    int64_t first, second, micro;
+    int64_t first, second, micro, nano = 0;
     if (!etf_next(&reader, &token))
         return none;
     if (token.kind == ETF_INTEGER)
@@ -46,24 +46,27 @@ TraceTime trace_time_of(EtfTerm stamp)
         return none;
     if (token.count == 2)
         return monotonic(first);
-    if (token.count != 3 || !next_integer(&reader, &micro) || first < 0 ||
-        first > MOST_MEGASECONDS || second < 0 || second > INT32_MAX / 16 || micro < 0 ||
-        micro > INT32_MAX)
+    if (token.count > 4 || !next_integer(&reader, &micro) ||
+        (token.count == 4 && !next_integer(&reader, &nano)) || nano < 0 || nano > 999 ||
+        first < 0 || first > MOST_MEGASECONDS || second < 0 || second > INT32_MAX / 16 ||
+        micro < 0 || micro > INT32_MAX)
         return none;
     return (TraceTime){ first > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU,
-                        (first * MILLION + second) * NS_PER_SECOND + micro * 1000 };
+                        (first * MILLION + second) * NS_PER_SECOND + micro * 1000 + nano };
 }
 
-void trace_write_time(GByteArray *out, TraceTime time)
+void trace_write_time(GByteArray *out, TraceTime time, bool nanoseconds)
 {
     if (time.clock == CLOCK_UPTIME) {
         etf_write_integer(out, time.ns < -MONOTONIC_ORIGIN ? time.ns + MONOTONIC_ORIGIN : time.ns);
         return;
     }
-    etf_write_tuple(out, 3);
+    etf_write_tuple(out, nanoseconds ? 4 : 3);
     etf_write_integer(out, time.ns / NS_PER_SECOND / MILLION);
     etf_write_integer(out, time.ns / NS_PER_SECOND % MILLION);
     etf_write_integer(out, time.ns % NS_PER_SECOND / 1000);
+    if (nanoseconds)
+        etf_write_integer(out, time.ns % 1000);
 }
 
 bool trace_parse_seconds(const char *text, int64_t *ns)

@@ -26,8 +26,9 @@ typedef struct {
 /* CLOCK_NONE if the term is no timestamp. */
 TraceTime trace_time_of(EtfTerm stamp);
 
-/* Appends a timestamp as a VM would write it. */
-void trace_write_time(GByteArray *out, TraceTime time);
+/* Appends a timestamp as a VM would write it. With `nanoseconds`, wall time gets them as a fourth
+ * element. */
+void trace_write_time(GByteArray *out, TraceTime time, bool nanoseconds);
 
 /* Seconds with an optional sign and fraction, without a float's rounding. */
 bool trace_parse_seconds(const char *text, int64_t *ns);

@@ -58,6 +58,8 @@ static bool is_one_log(const GPtrArray *ring)
     const TraceFile *named = NULL, *timed = NULL;
     for (guint i = 0; i < ring->len; i++) {
         const TraceFile *file = ring->pdata[i];
+        if (file->kind == FILE_PROBES)
+            return false;
         if (named && file->node &&
             (strcmp(named->node, file->node) != 0 || named->creation != file->creation))
             return false;

@@ -20,7 +20,7 @@ TRACED = "erlang:system_info(otp_release) >= \"27\" andalso length(trace:session
          "erlang:trace_info(whereis(worker), flags) =/= {flags, []}"
 REMAINS = '{erlang:trace_info(new_processes, flags), erlang:trace_info({lists, seq, 2}, all), ' \
           '[M || M <- erlang:loaded(), lists:prefix("erltrace", atom_to_list(M))], ' \
-          '[P || P <- processes(), node(element(2, process_info(P, group_leader))) =/= node()]}'
+          '[P || P <- processes(), {_, Leader} <- [process_info(P, group_leader)], node(Leader) =/= node()]}'
 
 
 def free_port():
