@@ -8,7 +8,7 @@ target_compile_options(checked_core PUBLIC ${sanitizers} -O1)
 target_link_options(checked_core PUBLIC ${sanitizers})
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
-add_executable(unit ${unit_sources} fuzz/support.c)
+add_executable(unit ${unit_sources} fuzz/support.c ../src/cli/scramble.c)
 target_include_directories(unit PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(unit PRIVATE -O0 -Wno-conversion -Wno-format-extra-args)
 target_link_libraries(unit checked_core PkgConfig::CHECK)

@@ -14,7 +14,9 @@ def private_home(tmp_path_factory):
 @pytest.fixture
 def write(tmp_path):
     """Writes bytes to a new file and returns its path."""
+
     def write_file(*parts, name="test.trace"):
         (tmp_path / name).write_bytes(b"".join(parts))
         return tmp_path / name
+
     return write_file

@@ -51,7 +51,7 @@ static void pair(Analysis *analysis, Id sent, Id received)
         Event *mistaken = event_at(analysis, send->partner);
         mistaken->partner = mistaken->peer = 0;
         mistaken->guesses &= ~shared;
-        send->guesses &= (uint16_t) ~(1u << GUESS_RECEIVED_FIRST);
+        send->guesses &= ~(1u << GUESS_RECEIVED_FIRST);
         send->provisional = false;
     }
     if (MIN(sent, received) < analysis->last_gap)

@@ -55,7 +55,7 @@ void folded_finish(Export *export)
 {
     uint32_t calls = analysis_call_count(export->analysis);
     g_autoptr(GArray) stacks = g_array_set_size(g_array_new(false, true, sizeof(Stack)), 1);
-    g_autofree Id *stack_of_call = g_new0(Id, (size_t)calls + 1);
+    Id *stack_of_call = g_new0(Id, (size_t)calls + 1);
     g_autoptr(GString) line = g_string_new(NULL);
     Table index = { 0 };
     bool any_return = false;
@@ -70,6 +70,7 @@ void folded_finish(Export *export)
         any_return |= call.returned;
     }
     table_clear(&index);
+    g_free(stack_of_call);
     if (!any_return)
         command_fail(export->command, "the trace has no call with its return; record it with "
                                       "fprof, return_to or return_trace");

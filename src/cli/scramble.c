@@ -2,6 +2,7 @@
 #include "cli/scramble.h"
 
 #include <glib.h>
+#include <string.h>
 
 /* Up to here, random replacements would collide, so they are permuted instead. */
 #define LONGEST_PERMUTED 7
@@ -47,8 +48,9 @@ uint64_t scramble_hash(const ScrambleKey *key, const void *data, size_t size)
                       key->words[1] ^ UINT64_C(0x7465646279746573) };
     for (size_t at = 0; at <= size; at += 8) {
         uint64_t word = size - at < 8 ? (uint64_t)size << 56 : 0;
-        for (size_t i = 0; i < MIN(8, size - at); i++)
-            word |= (uint64_t)bytes[at + i] << 8 * i;
+        uint64_t little_endian = 0;
+        memcpy(&little_endian, bytes + at, MIN(8, size - at));
+        word |= GUINT64_FROM_LE(little_endian);
         v[3] ^= word;
         sip_rounds(v, 2);
         v[0] ^= word;
@@ -104,14 +106,14 @@ static bool is_ascii_text(const uint8_t *bytes, size_t size)
 
 void scramble(const ScrambleKey *key, uint8_t *bytes, size_t size, bool is_text)
 {
-    static const char letters[64] =
+    static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     if (size > LONGEST_PERMUTED) {
         uint64_t seed = scramble_hash(key, bytes, size), random = 0;
         for (size_t i = 0; i < size; i++, random >>= 8) {
             if (i % 8 == 0)
                 random = scramble_draw(key, seed, i);
-            bytes[i] = is_text ? (uint8_t)letters[random % sizeof letters] : (uint8_t)random;
+            bytes[i] = is_text ? (uint8_t)letters[random % strlen(letters)] : (uint8_t)random;
         }
     } else if (is_ascii_text(bytes, size)) {
         step_in_cycle(key, bytes, size, ' ', PRINTABLES);

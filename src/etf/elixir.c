@@ -186,7 +186,7 @@ static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *fram
         *frame = (EtfFrame){ .advance = advance_struct,
                              .close = "}",
                              .count = token->count - 1,
-                             .field_names = { name.bytes } };
+                             .field_names = { .start = name.bytes } };
     }
     text_add_char(printer->text, '{');
 }

@@ -161,7 +161,7 @@ static void free_chain(TraceSource *source)
 TraceSource *trace_files_source(GPtrArray *files)
 {
     Chain *chain = g_new(Chain, 1);
-    *chain = (Chain){ .base = { next_in_chain, free_chain }, .files = files };
+    *chain = (Chain){ .base = { .next = next_in_chain, .free = free_chain }, .files = files };
     for (guint i = files->len; i-- > 0;) {
         const TraceFile *file = files->pdata[i];
         chain->base.path = file->path;

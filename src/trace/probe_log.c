@@ -175,7 +175,7 @@ static void free_log(TraceSource *source)
 TraceSource *trace_probe_source(TraceWindow *window)
 {
     Log *log = g_new(Log, 1);
-    *log = (Log){ .base = { next_probe, free_log },
+    *log = (Log){ .base = { .next = next_probe, .free = free_log },
                   .window = window,
                   .text = g_string_new(NULL),
                   .pieces = g_string_new(NULL),

@@ -23,17 +23,35 @@ class Desktop:
         config.mkdir(parents=True, exist_ok=True)
         (config / "preferences").write_text("gui.layout_type: 1\ngui.layout_content_3: NONE\n")
         (config / "recent").write_text("gui.byte_view_show: FALSE\n")
-        self.env = dict(os.environ, HOME=str(home), WIRESHARK_CONFIG_DIR=str(config), XDG_RUNTIME_DIR=str(home),
-                        QT_QPA_PLATFORM="xcb", QT_STYLE_OVERRIDE="Fusion", LANG="C.UTF-8")
+        self.env = dict(
+            os.environ,
+            HOME=str(home),
+            WIRESHARK_CONFIG_DIR=str(config),
+            XDG_RUNTIME_DIR=str(home),
+            QT_QPA_PLATFORM="xcb",
+            QT_STYLE_OVERRIDE="Fusion",
+            LANG="C.UTF-8",
+        )
 
     def __enter__(self):
         try:
-            screen = self.start("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0",
-                                f"{WIDTH}x{HEIGHT}x24", stdout=subprocess.PIPE)
+            screen = self.start(
+                "Xvfb",
+                "-displayfd",
+                "1",
+                "-nolisten",
+                "tcp",
+                "-screen",
+                "0",
+                f"{WIDTH}x{HEIGHT}x24",
+                stdout=subprocess.PIPE,
+            )
             self.env["DISPLAY"] = ":" + screen.stdout.readline().decode().strip()
             self.start("openbox")
             self.start(*self.command)
-            window = wait_for("the window", lambda: self.xdo("search", "--onlyvisible", "--name", r"\.trace|\.ti$|Capturing"))
+            window = wait_for(
+                "the window", lambda: self.xdo("search", "--onlyvisible", "--name", r"\.trace|\.ti$|Capturing")
+            )
             self.xdo("windowsize", window.split()[0], WIDTH, HEIGHT - 30, "windowmove", window.split()[0], 0, 0)
             self.settle()
         except BaseException:
@@ -81,8 +99,14 @@ class Desktop:
         self.settle()
 
     def copied(self, *keys):
-        subprocess.run(["xclip", "-selection", "clipboard"], input=b"", env=self.env,
-                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            ["xclip", "-selection", "clipboard"],
+            input=b"",
+            env=self.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            check=True,
+        )
         self.keys(*keys)
         return wait_for("the clipboard", lambda: self.output("xclip", "-o", "-selection", "clipboard")).decode()
 
@@ -98,4 +122,4 @@ class Desktop:
         """The height of the lowest highlighted row, which is the tree's when that has the focus."""
         pixels = self.pixels()
         column = WIDTH - 60
-        return max(y for y in range(HEIGHT) if pixels[3 * (y * WIDTH + column):][:3] == SELECTION) - 5
+        return max(y for y in range(HEIGHT) if pixels[3 * (y * WIDTH + column) :][:3] == SELECTION) - 5

@@ -24,8 +24,13 @@ def home():
 
 
 def shell(script, home, prefix=(), **variables):
-    result = subprocess.run([*prefix, "sh", "-ec", script], cwd=home, capture_output=True, text=True,
-                            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home), **variables})
+    result = subprocess.run(
+        [*prefix, "sh", "-ec", script],
+        cwd=home,
+        capture_output=True,
+        text=True,
+        env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home), **variables},
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -37,9 +42,15 @@ def files(folder):
 def test_an_ordinary_user_installs_from_a_fresh_clone(home):
     shell(f"git -c safe.directory='*' clone -q 'file://{ROOT}' erltrace", home)
     user = AS_NOBODY.split() if os.geteuid() == 0 else []
-    shell("cmake -S erltrace -B build -DCMAKE_BUILD_TYPE=None && cmake --build build --target install-user -j 2", home, user)
+    shell(
+        "cmake -S erltrace -B build -DCMAKE_BUILD_TYPE=None && cmake --build build --target install-user -j 2",
+        home,
+        user,
+    )
     assert shell(f"mv build away; {FILTER}; mv away build", home, user) == "119\n"
-    assert "erltrace-node" in shell("tshark -D", home, user) and "Records: 225" in shell(".local/bin/erltrace info chat.trace", home, user)
+    assert "erltrace-node" in shell("tshark -D", home, user) and "Records: 225" in shell(
+        ".local/bin/erltrace info chat.trace", home, user
+    )
     shell("cmake --build build --target uninstall-user", home, user)
     assert files(home / ".local") == []
 
@@ -49,14 +60,18 @@ def test_the_debian_package_installs_and_goes_again(home):
     depends = shell("dpkg-deb -f *.deb Depends", home)
     assert f"wireshark-common (>= {SERIES})" in depends and "libwiretap" in depends
     # The overlays exist only in this mount namespace, so the machine stays as it is.
-    output = shell(f"""
+    output = shell(
+        f"""
         mkdir layers; mount -t tmpfs none layers
         for folder in /usr /var; do
             mkdir -p layers$folder/upper layers$folder/work
             mount -t overlay none -o lowerdir=$folder,upperdir=layers$folder/upper,workdir=layers$folder/work $folder
         done
         dpkg --no-triggers -i *.deb >&2; {FILTER}; {AS_NOBODY} {FILTER}
-        dpkg --no-triggers -r erltrace >&2; {FILTER}""", home, [*AS_ROOT, "unshare", "--mount"])
+        dpkg --no-triggers -r erltrace >&2; {FILTER}""",
+        home,
+        [*AS_ROOT, "unshare", "--mount"],
+    )
     assert output.split() == ["119", "119", "0"]
 
 
@@ -82,8 +97,11 @@ def test_another_layout_is_refused(home):
     declaration = (ROOT / "plugin/compat/wtap_private.h").read_text().split("#else\n", 1)[1].rsplit("#endif", 1)[0]
     (home / "source/wiretap").mkdir(parents=True)
     (home / "source/wiretap/wtap-int.h").write_text(declaration.replace("char *pathname;", "char *extra, *pathname;"))
-    shell(f"cmake -S '{ROOT}' -B build -DCMAKE_BUILD_TYPE=None -DWIRESHARK_SOURCE_DIR=$PWD/source && "
-          "cmake --build build --target erltrace-file -j 2", home)
+    shell(
+        f"cmake -S '{ROOT}' -B build -DCMAKE_BUILD_TYPE=None -DWIRESHARK_SOURCE_DIR=$PWD/source && "
+        "cmake --build build --target erltrace-file -j 2",
+        home,
+    )
     shutil.copy(ROOT / "tests/data/formats/frames-1.pcapng", home)
     assert "-DWIRESHARK_SOURCE_DIR" in shell("! build/run tshark -r chat.trace 2>&1", home)
     assert "pcapng" in shell("build/run capinfos -t frames-1.pcapng", home)

@@ -9,8 +9,11 @@ TYPES = {"FT_NONE": "flag", "FT_FRAMENUM": "frame", "FT_RELATIVE_TIME": "seconds
 def registered():
     """The name, type and description of each of our fields."""
     rows = (line.split("\t") for line in run("tshark", "-G", "fields").stdout.decode().splitlines() if "\terlt" in line)
-    return [(row[2], TYPES.get(row[3], row[3][3:].lower()), row[7] or row[1])
-            for row in rows if row[0] == "F" and row[4] in ("erltrace", "erlterm")]
+    return [
+        (row[2], TYPES.get(row[3], row[3][3:].lower()), row[7] or row[1])
+        for row in rows
+        if row[0] == "F" and row[4] in ("erltrace", "erlterm")
+    ]
 
 
 def page():

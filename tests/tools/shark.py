@@ -9,8 +9,10 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ERLTRACE_BUILD", ROOT / "build"))
 DATA, SAMPLES, TOOLS = ROOT / "tests/data", ROOT / "samples", ROOT / "tests/tools"
 SERIES = next((BUILD / "plugins").iterdir()).name
-INFO, SOURCE, DESTINATION = (f"_ws.col.{name}" for name in (
-    ("Info", "Source", "Destination") if SERIES == "4.0" else ("info", "def_src", "def_dst")))
+INFO, SOURCE, DESTINATION = (
+    f"_ws.col.{name}"
+    for name in (("Info", "Source", "Destination") if SERIES == "4.0" else ("info", "def_src", "def_dst"))
+)
 
 
 def trace(name):
@@ -55,7 +57,10 @@ class Frame(dict):
 
 def dissect(path, *fields, options=(), **more):
     """Frames by their numbers."""
-    names = [name if name.startswith(("frame", "erlterm", "_ws", "udp", "exported")) else f"erltrace.{name}" for name in fields]
+    names = [
+        name if name.startswith(("frame", "erlterm", "_ws", "udp", "exported")) else f"erltrace.{name}"
+        for name in fields
+    ]
     text = tshark(path, *options, "-T", "json", *(f"-e{name}" for name in ["frame.number", *names]), **more)
     frames = [Frame(packet["_source"]["layers"]) for packet in json.loads(text or "[]")]
     return {int(frame.one("frame.number")): frame for frame in frames}
@@ -68,5 +73,6 @@ def matching(path, display_filter, *options):
 
 
 def erlang(script, *arguments):
-    return subprocess.run(["escript", TOOLS / script, *map(str, arguments)], stdout=subprocess.PIPE, check=True,
-                          timeout=200).stdout.decode()
+    return subprocess.run(
+        ["escript", TOOLS / script, *map(str, arguments)], stdout=subprocess.PIPE, check=True, timeout=200
+    ).stdout.decode()

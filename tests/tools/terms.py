@@ -21,7 +21,7 @@ def encode(term):
             return b"m" + struct.pack(">I", len(term)) + term
         case int() if 0 <= term < 256:
             return bytes([97, term])
-        case int() if -2**31 <= term < 2**31:
+        case int() if -(2**31) <= term < 2**31:
             return b"b" + struct.pack(">i", term)
         case int():
             digits = abs(term).to_bytes((term.bit_length() + 7) // 8, "little")
@@ -87,7 +87,7 @@ def split(data):
     records, at = [], 0
     while at < len(data):
         op, number = struct.unpack_from(">BI", data, at)
-        records.append(data[at:at + 5 + (0 if op else number)])
+        records.append(data[at : at + 5 + (0 if op else number)])
         at += len(records[-1])
     return records
 

@@ -14,29 +14,58 @@ CHAT = trace("ejabberd-chat")
 
 
 def test_info(write):
-    path = write(event(A, "send", 1, B, at=5), drop(7), b"garbage", event(pid(1, 'q"@h'), "exit", "x", at=1_000_007), record(("drop", 3)))
+    path = write(
+        event(A, "send", 1, B, at=5),
+        drop(7),
+        b"garbage",
+        event(pid(1, 'q"@h'), "exit", "x", at=1_000_007),
+        record(("drop", 3)),
+    )
     info = json.loads(erltrace("info", "--json", path).stdout)
     assert (info["records"], info["dropped"], info["nodes"]) == (4, 10, {"a@h": 1, 'q"@h': 1})
     assert info["events"] == {"send": 1, "exit": 1, "drop": 2} and info["clocks"]["wall"]["span"] == 1.000002
-    assert info["damage"] == [{"file": str(path), "offset": path.read_bytes().index(b"garbage"), "cause": "7 bytes are no record"}]
+    assert info["damage"] == [
+        {"file": str(path), "offset": path.read_bytes().index(b"garbage"), "cause": "7 bytes are no record"}
+    ]
     text = erltrace("info", path).stdout.decode()
     assert "from 2023-11-14T22:13:20.000005Z" in text and "Lost: 10 events" in text
 
 
-@pytest.mark.parametrize("options, display_filter", [
-    (["--pid", "<0.499.0>"], 'erlterm.pid.local == "<0.499.0>"'),
-    (["--pid", "<ejabberd@localhost.499.0>", "--pid", "<0.502.0>"], 'erlterm.pid == "<ejabberd@localhost.499.0>" && erlterm.pid.local == "<0.502.0>"'),
-    (["--pid", "#Port<0.17>", "--tag", "receive"], 'erlterm.port.local == "#Port<0.17>" && erltrace.tag == "receive"'),
-    (["--ref", "#Ref<0.2195200371.1559494658.164561>"], 'erlterm.ref.local == "#Ref<0.2195200371.1559494658.164561>"'),
-    (["--module", "proc_lib"], 'erltrace.module == "proc_lib"'),
-    (["--text", "hello"], 'frame contains "hello"'),
-    (["--text", "こん"], 'erlterm.text contains "こん"'),
-    (["--after", "1798175641.136203", "--before", "2026-12-25T05:14:02Z"], "frame.number >= 17 && frame.time_relative < 1.034874 && frame.number < 226"),
-], ids=str)
+@pytest.mark.parametrize(
+    "options, display_filter",
+    [
+        (["--pid", "<0.499.0>"], 'erlterm.pid.local == "<0.499.0>"'),
+        (
+            ["--pid", "<ejabberd@localhost.499.0>", "--pid", "<0.502.0>"],
+            'erlterm.pid == "<ejabberd@localhost.499.0>" && erlterm.pid.local == "<0.502.0>"',
+        ),
+        (
+            ["--pid", "#Port<0.17>", "--tag", "receive"],
+            'erlterm.port.local == "#Port<0.17>" && erltrace.tag == "receive"',
+        ),
+        (
+            ["--ref", "#Ref<0.2195200371.1559494658.164561>"],
+            'erlterm.ref.local == "#Ref<0.2195200371.1559494658.164561>"',
+        ),
+        (["--module", "proc_lib"], 'erltrace.module == "proc_lib"'),
+        (["--text", "hello"], 'frame contains "hello"'),
+        (["--text", "こん"], 'erlterm.text contains "こん"'),
+        (
+            ["--after", "1798175641.136203", "--before", "2026-12-25T05:14:02Z"],
+            "frame.number >= 17 && frame.time_relative < 1.034874 && frame.number < 226",
+        ),
+    ],
+    ids=str,
+)
 def test_grep_agrees_with_the_display_filter(write, options, display_filter):
     wanted, other = pid(499, "ejabberd@localhost"), pid(499, "other@h")
-    extra = [event(A, "exit", term_to_binary([wanted] * 9, compressed=True)), event(A, "exit", term_to_binary(other)), event(A, "exit", b"X" + wanted),
-             record(Raw(term_to_binary(("x", wanted), compressed=True)[1:])), event(A, "exit", [0x3053, 0x3093])]
+    extra = [
+        event(A, "exit", term_to_binary([wanted] * 9, compressed=True)),
+        event(A, "exit", term_to_binary(other)),
+        event(A, "exit", b"X" + wanted),
+        record(Raw(term_to_binary(("x", wanted), compressed=True)[1:])),
+        event(A, "exit", [0x3053, 0x3093]),
+    ]
     records = split(content(CHAT)) + extra
     frames = matching(write(*records), display_filter)
     assert split(erltrace("grep", *options, write(*records)).stdout) == [records[number - 1] for number in frames] != []
@@ -45,9 +74,15 @@ def test_grep_agrees_with_the_display_filter(write, options, display_filter):
 
 def test_exit_statuses_and_messages(write, tmp_path):
     assert erltrace("grep", "-c", "--pid", "<0.4.0>", CHAT, status=1).stdout == b"0\n"
-    for arguments, cause in [(["grep", "--pid", "499", CHAT], "expected a pid"), (["info", tmp_path / "gone"], "gone: No such file"),
-                             (["info", ROOT / "LICENSE"], "LICENSE: not an Erlang trace"), (["info"], "no input"), (["export", CHAT], "--format"),
-                             (["frobnicate"], "unknown command"), (["merge", CHAT, "-o", "/dev/full"], "No space left")]:
+    for arguments, cause in [
+        (["grep", "--pid", "499", CHAT], "expected a pid"),
+        (["info", tmp_path / "gone"], "gone: No such file"),
+        (["info", ROOT / "LICENSE"], "LICENSE: not an Erlang trace"),
+        (["info"], "no input"),
+        (["export", CHAT], "--format"),
+        (["frobnicate"], "unknown command"),
+        (["merge", CHAT, "-o", "/dev/full"], "No space left"),
+    ]:
         assert cause in erltrace(*arguments, status=2).stderr.decode()
     assert re.fullmatch(rb"erltrace \d+\.\d+\.\d+\n", erltrace("--version").stdout)
 
@@ -55,13 +90,20 @@ def test_exit_statuses_and_messages(write, tmp_path):
 def test_the_manual_has_every_option():
     manual = (ROOT / "docs/erltrace.1").read_text().replace("\\-", "-")
     commands = re.findall(r"^  (\w+) ", erltrace("--help").stdout.decode(), re.M)
-    options = {option for command in commands for option in re.findall(r"--[a-z]+", erltrace(command, "--help").stdout.decode())}
+    options = {
+        option
+        for command in commands
+        for option in re.findall(r"--[a-z]+", erltrace(command, "--help").stdout.decode())
+    }
     assert len(commands) == 5 and [word for word in [*commands, *options] if word not in manual] == []
 
 
 def test_damage_is_reported_and_left_out(write):
     result = erltrace("merge", trace("otp29-killed"))
-    assert len(split(result.stdout)) == 329 and f"otp29-killed.trace.gz: offset {len(result.stdout)}: ".encode() in result.stderr
+    assert (
+        len(split(result.stdout)) == 329
+        and f"otp29-killed.trace.gz: offset {len(result.stdout)}: ".encode() in result.stderr
+    )
     cut = erltrace("merge", write(CHAT.read_bytes()[:2000]))
     assert content(CHAT).startswith(cut.stdout) and len(cut.stdout) > 5000 and b"cut short" in cut.stderr
 
@@ -72,7 +114,14 @@ def test_an_input_is_never_overwritten_and_no_half_file_is_left(write, tmp_path)
     for output in (path, tmp_path / "link"):
         assert b"overwrite" in erltrace("redact", path, "-o", output, status=2).stderr
     (tmp_path / "old").write_text("kept")
-    erltrace("merge", path, "-o", tmp_path / "old", status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+    erltrace(
+        "merge",
+        path,
+        "-o",
+        tmp_path / "old",
+        status=2,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+    )
     assert path.read_bytes() == content(CHAT) and (tmp_path / "old").read_text() == "kept"
     assert sorted(file.name for file in tmp_path.iterdir()) == ["link", "old", "test.trace"]
 
@@ -82,17 +131,40 @@ def test_redact_hides_text_and_keeps_the_story(write):
     fields = ("frame.len", "frame.time_epoch", "pid", "to", "message.tag", "mfa", "sent_in", "reply_in")
     assert dissect(write(redacted), *fields, options=["-2"]) == dissect(CHAT, *fields, options=["-2"])
     texts = {text.encode() for frame in dissect(CHAT, "erlterm.text").values() for text in frame["erlterm.text"]}
-    atoms = " ".join(atom for frame in dissect(CHAT, "erlterm.atom", "erlterm.node").values() for atom in frame["erlterm.atom"] + frame["erlterm.node"])
-    assert b"hello!" in texts and [text for text in texts if len(text) > 5 and text in redacted and text.decode() not in atoms] == []
-    assert len(erlang("client.escript", write(redacted)).splitlines()) == 225 and erltrace("redact", CHAT).stdout != redacted
+    atoms = " ".join(
+        atom
+        for frame in dissect(CHAT, "erlterm.atom", "erlterm.node").values()
+        for atom in frame["erlterm.atom"] + frame["erlterm.node"]
+    )
+    assert (
+        b"hello!" in texts
+        and [text for text in texts if len(text) > 5 and text in redacted and text.decode() not in atoms] == []
+    )
+    assert (
+        len(erlang("client.escript", write(redacted)).splitlines()) == 225
+        and erltrace("redact", CHAT).stdout != redacted
+    )
 
 
 def test_redact_reaches_every_kind_of_text(write):
-    secrets = [b"secret", string("secret"), string("\0secret\0"), [*b"secret", 0x3053], cons(115, cons(101, b"")), [[*b"secret", b"x"]],
-               term_to_binary("secret"), Raw(b"M\0\0\0\7\3secret\x80")]
+    secrets = [
+        b"secret",
+        string("secret"),
+        string("\0secret\0"),
+        [*b"secret", 0x3053],
+        cons(115, cons(101, b"")),
+        [[*b"secret", b"x"]],
+        term_to_binary("secret"),
+        Raw(b"M\0\0\0\7\3secret\x80"),
+    ]
     keys = {bytes([number]): number for number in range(256)}
-    path = write(*(event(A, "receive", secret) for secret in secrets[:4] + secrets[5:]), record(Raw(term_to_binary(b"secret", compressed=True)[1:])),
-                 event(A, "receive", (string("\1\2\3"), (104, 105, 106), 1.5)), event(A, "call", ("m", "f", string("hi"))), event(A, "receive", keys))
+    path = write(
+        *(event(A, "receive", secret) for secret in secrets[:4] + secrets[5:]),
+        record(Raw(term_to_binary(b"secret", compressed=True)[1:])),
+        event(A, "receive", (string("\1\2\3"), (104, 105, 106), 1.5)),
+        event(A, "call", ("m", "f", string("hi"))),
+        event(A, "receive", keys),
+    )
     redacted = write(erltrace("redact", path).stdout, name="redacted")
     lines = erlang("client.escript", redacted).splitlines()
     assert len(lines) == 11 and not any("115,101,99" in line or "99,114,101" in line for line in lines)
@@ -103,7 +175,11 @@ def test_redact_reaches_every_kind_of_text(write):
 
 def test_redact_renames_hosts(write):
     a, b = pid(1, "a@secret.example"), pid(1, "b@hidden")
-    path = write(event(b, "register", "n"), event(a, "send", ref(1, "a@secret.example"), ("n", "b@hidden")), event(b, "receive", ref(1, "a@secret.example")))
+    path = write(
+        event(b, "register", "n"),
+        event(a, "send", ref(1, "a@secret.example"), ("n", "b@hidden")),
+        event(b, "receive", ref(1, "a@secret.example")),
+    )
     redacted = erltrace("redact", "--hosts", path).stdout
     assert b"secret" not in redacted and b"hidden" not in redacted
     assert dissect(write(redacted), "sent_in", "guess")[3] == {"frame.number": ["3"], "erltrace.sent_in": ["2"]}
@@ -115,15 +191,23 @@ def test_folded_stacks_add_up_to_fprofs_own_times(write):
     for line in erltrace("export", "--format", "folded", path).stdout.decode().splitlines():
         stack, micros = line.rsplit(" ", 1)
         own[stack.split(";")[-1]] += int(micros)
-    expected = {function: round(1000 * float(time)) for function, count, time in map(str.split, erlang("fprof.escript", path).splitlines())
-                if function.startswith("subject:") and "nap" not in function}
+    expected = {
+        function: round(1000 * float(time))
+        for function, count, time in map(str.split, erlang("fprof.escript", path).splitlines())
+        if function.startswith("subject:") and "nap" not in function
+    }
     assert {function: own[function] for function in expected} == expected != {}
     assert b"no call" in erltrace("export", "--format", "folded", CHAT, status=2).stderr
 
 
 def test_folded_stacks(write):
     f, g = ("m", "f", 0), ("m", "g;", 1)
-    path = write(event(A, "call", f, at=0), event(A, "call", g, at=10), event(A, "return_from", g, 1, at=13), event(A, "return_from", f, 1, at=20))
+    path = write(
+        event(A, "call", f, at=0),
+        event(A, "call", g, at=10),
+        event(A, "return_from", g, 1, at=13),
+        event(A, "return_from", f, 1, at=20),
+    )
     assert erltrace("export", "--format", "folded", path).stdout == b"m:f/0 17\nm:f/0;m:g,/1 3\n"
 
 
@@ -132,7 +216,12 @@ def test_perfetto():
     items = json.loads(erltrace("export", "--format", "perfetto", path).stdout)["traceEvents"]
     figures = [line.split("\t") for line in erlang("figures.escript", path).splitlines()]
     tracks = {item["tid"]: item["args"]["name"] for item in items if item["name"] == "thread_name"}
-    starts, ends = ({item["id"]: tracks[item["tid"]].split()[0] for item in items if item["ph"] == phase} for phase in "sf")
-    assert sorted([starts[key], ends[key]] for key in starts | ends) == sorted(words[1:] for words in figures if words[0] == "message")
+    starts, ends = (
+        {item["id"]: tracks[item["tid"]].split()[0] for item in items if item["ph"] == phase} for phase in "sf"
+    )
+    assert sorted([starts[key], ends[key]] for key in starts | ends) == sorted(
+        words[1:] for words in figures if words[0] == "message"
+    )
     assert [(item["name"], item["dur"], tracks[item["tid"]].split()[1]) for item in items if item["cat"] == "call"] == [
-        (words[1], int(words[2]), "prices") for words in figures if words[0].endswith("_from")]
+        (words[1], int(words[2]), "prices") for words in figures if words[0].endswith("_from")
+    ]

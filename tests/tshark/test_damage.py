@@ -23,10 +23,22 @@ def experts(frame):
 
 def test_the_catalogue_of_damage(write):
     """The cases are joined end to end, so each must also leave the next one whole."""
-    expected = {"garbage_between": ["damaged"], "garbage_inside": ["erlterm.malformed"], "length_4gb": ["damaged"],
-                "zero_tail": ["damaged"], "zero_tail_1mb": ["damaged"], "cut_header": ["damaged"],
-                "intact": [], "compressed": [], "dropped": [], "no_timestamps": [], "monotonic": [], "strict_monotonic": [],
-                "bignum_100kb": [], "cut_body": ["truncated"]}
+    expected = {
+        "garbage_between": ["damaged"],
+        "garbage_inside": ["erlterm.malformed"],
+        "length_4gb": ["damaged"],
+        "zero_tail": ["damaged"],
+        "zero_tail_1mb": ["damaged"],
+        "cut_header": ["damaged"],
+        "intact": [],
+        "compressed": [],
+        "dropped": [],
+        "no_timestamps": [],
+        "monotonic": [],
+        "strict_monotonic": [],
+        "bignum_100kb": [],
+        "cut_body": ["truncated"],
+    }
     cases = {name.removesuffix(".trace"): data for name, data in damage.cases()}
     data = b"".join(cases[name] for name in expected)
     fields = ("frame.time_epoch", "frame.len", "message.tag", *EXPERTS)
@@ -51,7 +63,9 @@ def test_a_killed_node_leaves_its_whole_records():
 @pytest.mark.parametrize("skipped", [1, 3, 40, 150])
 def test_a_stream_joined_inside_a_record(write, skipped, piped):
     data = content(trace("ejabberd-chat"))[skipped:]
-    frames = dissect("-", "damaged", "pid", input=data) if piped else dissect(write(data, name="stream"), "damaged", "pid")
+    frames = (
+        dissect("-", "damaged", "pid", input=data) if piped else dissect(write(data, name="stream"), "damaged", "pid")
+    )
     assert frames[1]["damaged"] and [number for number in frames if frames[number]["pid"]] == list(range(2, 226))
 
 
@@ -75,7 +89,9 @@ GIANTS = {
     "pids": lambda: [*(pid(number + 100) for number in range(150_000)), Raw(NEEDLES)],
     "tuples": lambda: Raw(b"h\1" * 100_000 + NEEDLES),
     "maps": lambda: Raw(b"t\0\0\0\1a\1" * 100_000 + NEEDLES),
-    "compressed": lambda: term_to_binary([*(pid(number + 100) for number in range(70_000)), Raw(NEEDLES)], compressed=True),
+    "compressed": lambda: term_to_binary(
+        [*(pid(number + 100) for number in range(70_000)), Raw(NEEDLES)], compressed=True
+    ),
     "integer": lambda: (1 << 800_000, Raw(NEEDLES)),
 }
 
@@ -83,8 +99,10 @@ GIANTS = {
 @pytest.mark.parametrize("kind", GIANTS)
 def test_the_end_of_a_giant_term_is_found(write, kind):
     path = write(GOOD, event(A, "send", GIANTS[kind](), pid(2), at=2), GOOD)
-    wanted = ('erlterm.pid == "<a@h.77.0>" && erlterm.ref.local == "#Ref<0.3.2.77>" && erlterm.port && '
-              'erlterm.tag == "needle" && erltrace.to == "<a@h.2.0>"')
+    wanted = (
+        'erlterm.pid == "<a@h.77.0>" && erlterm.ref.local == "#Ref<0.3.2.77>" && erlterm.port && '
+        'erlterm.tag == "needle" && erltrace.to == "<a@h.2.0>"'
+    )
     assert matching(path, wanted) == [2]
     printed = tshark(path, "-V", "-Y", wanted)
     assert "Frame 2:" in printed and "To: <a@h.2.0>" in printed
@@ -96,8 +114,12 @@ def test_records_past_the_size_limit_show_their_start(write):
     term = encode(("trace", A, "receive", b""))[:-4] + struct.pack(">I", size)
     packer = zlib.compressobj(1)
     bomb = packer.compress(term) + packer.compress(bytes(size)) + packer.flush()
-    path = write(GOOD, record(Raw(b"P" + struct.pack(">I", len(term) + size) + bomb)),
-                 struct.pack(">BIB", 0, 1 + len(term) + size, 131), term)
+    path = write(
+        GOOD,
+        record(Raw(b"P" + struct.pack(">I", len(term) + size) + bomb)),
+        struct.pack(">BIB", 0, 1 + len(term) + size, 131),
+        term,
+    )
     with path.open("r+b") as file:
         file.seek(size, 2)
         file.write(GOOD)
@@ -117,27 +139,48 @@ def test_text_stays_text(write):
     hostile = "\x1b[2J\0%n%s\"'\\<&\n\udcff\x85"
     spelled = "\\x{1B}[2J\\x{00}%n%s\"'\\<&\\x{0A}\\x{FF}\\x{85}"
     who = pid(1, hostile)
-    path = write(GOOD, event(who, "register", hostile), event(who, "call", (hostile, hostile, [])), event(who, hostile),
-                 event(who, "send", (hostile, hostile.encode("utf-8", "surrogateescape"), b"%n\t\"<\n", "é" * 127, "é" * 127), hostile))
+    path = write(
+        GOOD,
+        event(who, "register", hostile),
+        event(who, "call", (hostile, hostile, [])),
+        event(who, hostile),
+        event(
+            who,
+            "send",
+            (hostile, hostile.encode("utf-8", "surrogateescape"), b'%n\t"<\n', "é" * 127, "é" * 127),
+            hostile,
+        ),
+    )
     for options in ([], ["-V"], ["-T", "fields", "-e", "erlterm.atom", "-e", "erltrace.node"]):
         assert not {character for character in tshark(path, *options) if not character.isprintable()} - set("\n\t")
     assert len(json.loads(tshark(path, "-T", "json"))) == 5
     assert len(xml.fromstring(tshark(path, "-T", "pdml"))) == 5
     frame = dissect(path, "erlterm.tag", "node", "to", "erlterm.text")[5]
     assert frame["erlterm.tag"] == ["trace", spelled] and frame["node"] == frame["to"] == [spelled]
-    assert frame["erlterm.text"] == ["%n\t\"<\n"]
-    assert matching(path, f"erlterm.tag == {json.dumps(spelled)} && erlterm.pid == {json.dumps(f'<{spelled}.1.0>')}") == [3, 5]
+    assert frame["erlterm.text"] == ['%n\t"<\n']
+    assert matching(
+        path, f"erlterm.tag == {json.dumps(spelled)} && erlterm.pid == {json.dumps(f'<{spelled}.1.0>')}"
+    ) == [3, 5]
 
 
 @pytest.mark.parametrize("options", [[], ["-V"], ["-2", "-Y", "erlterm.pid || erltrace.message"]], ids=str)
 def test_mutated_records_cost_no_others(write, options):
     generator = random.Random(4)
-    originals = [data for name in ("otp18-events", "otp29-terms", "otp29-protocols", "otp29-seq-local", "otp29-fprof")
-                 for data in split(content(trace(name))) if len(data) < 1000]
+    originals = [
+        data
+        for name in ("otp18-events", "otp29-terms", "otp29-protocols", "otp29-seq-local", "otp29-fprof")
+        for data in split(content(trace(name)))
+        if len(data) < 1000
+    ]
     parts = []
     for original in originals * 3:
         data = bytearray(original)
         for _ in range(generator.choice([1, 1, 2, 5])):
-            data[generator.randrange(5, len(data))] = generator.choice([generator.randrange(256), generator.randrange(97, 122)])
+            data[generator.randrange(5, len(data))] = generator.choice(
+                [generator.randrange(256), generator.randrange(97, 122)]
+            )
         parts += [data, event(pid(4242), "receive", "survivor")]
-    assert tshark(write(GOOD, *parts), *options).count("'receive',survivor}" if options == ["-V"] else "RECV survivor") == len(parts) // 2
+    assert (
+        tshark(write(GOOD, *parts), *options).count("'receive',survivor}" if options == ["-V"] else "RECV survivor")
+        == len(parts) // 2
+    )

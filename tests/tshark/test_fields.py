@@ -23,8 +23,9 @@ def test_the_story(passes):
 
 
 def test_the_demo_ends_at_the_request_and_its_reply():
-    output = subprocess.run([SAMPLES / "demo"], env={"PATH": "/usr/bin", "ERLTRACE_BUILD": BUILD}, check=True,
-                            capture_output=True).stdout.decode()
+    output = subprocess.run(
+        [SAMPLES / "demo"], env={"PATH": "/usr/bin", "ERLTRACE_BUILD": BUILD}, check=True, capture_output=True
+    ).stdout.decode()
     last_step = output.split("\n3. ")[1].split("\n\n")[0].splitlines()[2:]
     assert len(last_step) == 2 and 'CALL {join,<<"user1">>}' in last_step[0] and "REPLY {ok," in last_step[1]
 
@@ -35,40 +36,96 @@ def test_filters_for_the_lua_plugin_still_match(write):
 
 
 EVENTS = [
-    (event(A, "send", ("hi", 1), B), "SEND {hi,1}",
-     {"tag": "send", "pid": "<a@h.1.0>", "pid.local": "<0.1.0>", "node": "a@h", "from": "<a@h.1.0>", "to": "<a@h.2.0>",
-      "message": "{hi,1}", "message.tag": "hi", "clock": "none"}),
-    (event(A, "send", "x", ("calc", "b@h"), "note", 3, at=1), "SEND x",
-     {"to": "{calc,b@h}", "match_result": "note", "scheduler": "3", "clock": "wall", "message.tag": "x"}),
+    (
+        event(A, "send", ("hi", 1), B),
+        "SEND {hi,1}",
+        {
+            "tag": "send",
+            "pid": "<a@h.1.0>",
+            "pid.local": "<0.1.0>",
+            "node": "a@h",
+            "from": "<a@h.1.0>",
+            "to": "<a@h.2.0>",
+            "message": "{hi,1}",
+            "message.tag": "hi",
+            "clock": "none",
+        },
+    ),
+    (
+        event(A, "send", "x", ("calc", "b@h"), "note", 3, at=1),
+        "SEND x",
+        {"to": "{calc,b@h}", "match_result": "note", "scheduler": "3", "clock": "wall", "message.tag": "x"},
+    ),
     (event(A, "send_to_non_existing_process", "x", "Some.Name"), "SEND x", {"to": "Some.Name"}),
-    (event(A, "receive", [1000000], (1700, 1, 2)), "RECV [1000000]",
-     {"from": None, "to": "<a@h.1.0>", "match_result": "{1700,1,2}", "clock": "none", "message.tag": None}),
-    (event(A, "call", ("Elixir.M", "f", string("hi"))), "ENTER 'Elixir.M':f(104,105)",
-     {"mfa": "Elixir.M:f/2", "module": "Elixir.M", "function": "f", "arity": "2", "args": "[104,105]", "to": None}),
+    (
+        event(A, "receive", [1000000], (1700, 1, 2)),
+        "RECV [1000000]",
+        {"from": None, "to": "<a@h.1.0>", "match_result": "{1700,1,2}", "clock": "none", "message.tag": None},
+    ),
+    (
+        event(A, "call", ("Elixir.M", "f", string("hi"))),
+        "ENTER 'Elixir.M':f(104,105)",
+        {"mfa": "Elixir.M:f/2", "module": "Elixir.M", "function": "f", "arity": "2", "args": "[104,105]", "to": None},
+    ),
     (event(A, "call", MFA, 5000), "ENTER m:f/2", {"args": None, "match_result": "5000", "scheduler": None}),
     (event(A, "return_from", MFA, b"ok"), 'RETURN m:f/2 → <<"ok">>', {"mfa": "m:f/2", "result": '<<"ok">>'}),
     (event(A, "exception_from", MFA, ("throw", ("x",))), "RAISE m:f/2 throw:{x}", {"class": "throw", "reason": "{x}"}),
     (event(A, "return_to", "undefined"), "RETURN TO undefined", {"mfa": None}),
     (event(A, "spawn", B, ("m", "f", [])), "SPAWN m:f()", {"from": "<a@h.1.0>", "to": "<a@h.2.0>", "mfa": "m:f/0"}),
-    (event(B, "spawned", A, ("m", "f", [])), "SPAWNED m:f()", {"from": "<a@h.1.0>", "to": "<a@h.2.0>", "pid": "<a@h.2.0>"}),
+    (
+        event(B, "spawned", A, ("m", "f", [])),
+        "SPAWNED m:f()",
+        {"from": "<a@h.1.0>", "to": "<a@h.2.0>", "pid": "<a@h.2.0>"},
+    ),
     (event(B, "getting_linked", port(4)), "LINKED", {"from": "#Port<a@h.4>", "to": "<a@h.2.0>"}),
     (event(pid(3), "in", 2, MFA), "IN m:f/2", {"scheduler": "2", "mfa": "m:f/2"}),
     (event(pid(3), "out", 0, 2), "OUT", {"scheduler": "2", "mfa": None}),
     (event(A, "gc_minor_start", [("heap_size", 233), ("wordsize", 0)]), "GC MINOR heap=233", {"gc.heap_size": "233"}),
-    (event(port(4), "open", A, "tcp_inet"), "OPEN tcp_inet", {"from": "<a@h.1.0>", "to": "#Port<a@h.4>", "driver": "tcp_inet"}),
+    (
+        event(port(4), "open", A, "tcp_inet"),
+        "OPEN tcp_inet",
+        {"from": "<a@h.1.0>", "to": "#Port<a@h.4>", "driver": "tcp_inet"},
+    ),
     (event(A, "open", port(4), "efile"), "OPEN efile", {"from": "<a@h.1.0>", "to": "#Port<a@h.4>"}),
     (event(port(4), "closed", "normal"), "CLOSED normal", {"pid.local": "#Port<0.4>", "reason": "normal"}),
-    (record(("seq_trace", ("l",), ("receive", (1, 2), A, B, "m"), wall(1))), "SEQ RECV label {l} serial {1,2} m",
-     {"tag": "seq_trace", "seq.label": "{l}", "seq.kind": "receive", "seq.previous": "1", "seq.serial": "2",
-      "pid": "<a@h.2.0>", "from": "<a@h.1.0>", "message": "m", "clock": "wall"}),
-    (record(("profile", A, "inactive", MFA, -576460751000000000)), "PROFILE inactive m:f/2",
-     {"tag": "profile", "state": "inactive", "clock": "monotonic", "frame.time_epoch": "1.000000000"}),
-    (record(("profile", "scheduler", 2, "active", 1, wall(1))), "PROFILE scheduler 2 active", {"scheduler": "2", "pid": None}),
+    (
+        record(("seq_trace", ("l",), ("receive", (1, 2), A, B, "m"), wall(1))),
+        "SEQ RECV label {l} serial {1,2} m",
+        {
+            "tag": "seq_trace",
+            "seq.label": "{l}",
+            "seq.kind": "receive",
+            "seq.previous": "1",
+            "seq.serial": "2",
+            "pid": "<a@h.2.0>",
+            "from": "<a@h.1.0>",
+            "message": "m",
+            "clock": "wall",
+        },
+    ),
+    (
+        record(("profile", A, "inactive", MFA, -576460751000000000)),
+        "PROFILE inactive m:f/2",
+        {"tag": "profile", "state": "inactive", "clock": "monotonic", "frame.time_epoch": "1.000000000"},
+    ),
+    (
+        record(("profile", "scheduler", 2, "active", 1, wall(1))),
+        "PROFILE scheduler 2 active",
+        {"scheduler": "2", "pid": None},
+    ),
     (drop(42), "DROP 42 events lost", {"tag": "drop", "dropped": "42"}),
     (record(("drop", 7)), "DROP 7 events lost", {"tag": "drop", "dropped": "7"}),
-    (event(A, "novelty", 1, at=1), "EVENT {trace_ts,<0.1.0>,novelty,1,", {"tag": "novelty", "pid": "<a@h.1.0>", "clock": "wall"}),
+    (
+        event(A, "novelty", 1, at=1),
+        "EVENT {trace_ts,<0.1.0>,novelty,1,",
+        {"tag": "novelty", "pid": "<a@h.1.0>", "clock": "wall"},
+    ),
     (record(["other"]), "TERM [other]", {"tag": None, "erlterm.atom": "other"}),
-    (event(A, "exit", ("badarith", [("erlang", "div", [1, 0], []), ("m", "f", 2, [("line", 3)])])), "EXIT badarith in m:f/2", {}),
+    (
+        event(A, "exit", ("badarith", [("erlang", "div", [1, 0], []), ("m", "f", 2, [("line", 3)])])),
+        "EXIT badarith in m:f/2",
+        {},
+    ),
 ]
 
 
@@ -92,7 +149,10 @@ TERMS = [
     (pid(5, "n@x"), {"pid": ["<n@x.5.0>"], "pid.local": ["<0.5.0>"], "node": ["n@x"], "atom": []}),
     (ref(1), {"ref": ["#Ref<a@h.3.2.1>"], "ref.local": ["#Ref<0.3.2.1>"]}),
     (port(17), {"port": ["#Port<a@h.17>"], "port.local": ["#Port<0.17>"]}),
-    (("$tag", -5, 2**70, 1.5), {"tag": ["$tag"], "tuple": ["4"], "integer": ["-5"], "bignum": [str(2**70)], "float": ["1.5"]}),
+    (
+        ("$tag", -5, 2**70, 1.5),
+        {"tag": ["$tag"], "tuple": ["4"], "integer": ["-5"], "bignum": [str(2**70)], "float": ["1.5"]},
+    ),
     (Raw(b"d\0\2\xe5r"), {"atom": ["år"], "type": ["100"]}),
     (string("hi"), {"string": ["hi"], "text": ["hi"], "integer": ["104", "105"], "list": ["2"]}),
     ([0x3053, 33], {"string": ["こ!"], "integer": ["12371", "33"]}),
@@ -119,8 +179,13 @@ def test_a_row_is_its_field_and_covers_its_bytes(write):
     rows = [row for row in xml.fromstring(tshark(write(data), "-T", "pdml")).iter("field") if row.get("hide") != "yes"]
     assert next(row for row in rows if re.fullmatch(r"<.*>", row.get("show", ""))).get("name") == "erlterm.pid"
     by_label = {row.get("showname"): row for row in reversed(rows)}
-    for label, name, term in [("Message: {tag,#Ref<a@h.3.2.1>,[7,x],#{k => 1.5}}", "tag", message), ("7", "integer", 7),
-                              ("#Ref<a@h.3.2.1>", "ref", ref(1)), ("[7,x]", "list", [7, "x"]), ("To: <a@h.2.0>", "pid", B)]:
+    for label, name, term in [
+        ("Message: {tag,#Ref<a@h.3.2.1>,[7,x],#{k => 1.5}}", "tag", message),
+        ("7", "integer", 7),
+        ("#Ref<a@h.3.2.1>", "ref", ref(1)),
+        ("[7,x]", "list", [7, "x"]),
+        ("To: <a@h.2.0>", "pid", B),
+    ]:
         row = by_label[label]
         assert row.get("name") == f"erlterm.{name}"
         assert (int(row.get("pos")) - 16, int(row.get("size"))) == (data.index(encode(term)), len(encode(term)))

@@ -16,11 +16,15 @@ from terms import drop, event, pid
 
 EXTCAP = BUILD / "extcap/erltrace-capture"
 COOKIE = "c00kie-for-tests"
-TRACED = "erlang:system_info(otp_release) >= \"27\" andalso length(trace:session_info(all)) > 1 orelse " \
-         "erlang:trace_info(whereis(worker), flags) =/= {flags, []}"
-REMAINS = '{erlang:trace_info(new_processes, flags), erlang:trace_info({lists, seq, 2}, all), ' \
-          '[M || M <- erlang:loaded(), lists:prefix("erltrace", atom_to_list(M))], ' \
-          '[P || P <- processes(), {_, Leader} <- [process_info(P, group_leader)], node(Leader) =/= node()]}'
+TRACED = (
+    'erlang:system_info(otp_release) >= "27" andalso length(trace:session_info(all)) > 1 orelse '
+    "erlang:trace_info(whereis(worker), flags) =/= {flags, []}"
+)
+REMAINS = (
+    "{erlang:trace_info(new_processes, flags), erlang:trace_info({lists, seq, 2}, all), "
+    '[M || M <- erlang:loaded(), lists:prefix("erltrace", atom_to_list(M))], '
+    "[P || P <- processes(), {_, Leader} <- [process_info(P, group_leader)], node(Leader) =/= node()]}"
+)
 
 
 def free_port():
@@ -48,12 +52,24 @@ class Node:
         return self.process.stdout.readline().strip()
 
     def options(self, **options):
-        defaults = {"node": "target@localhost", "cookie_file": self.folder / "cookie", "processes": "worker", "events": "send"}
+        defaults = {
+            "node": "target@localhost",
+            "cookie_file": self.folder / "cookie",
+            "processes": "worker",
+            "events": "send",
+        }
         return {name.replace("_", "-"): value for name, value in (defaults | options).items()}
 
     def command(self, **options):
-        return [EXTCAP, "--extcap-interface", "erltrace-node", "--capture", "--fifo", self.output,
-                *(f"--{name}={value}" for name, value in self.options(**options).items())]
+        return [
+            EXTCAP,
+            "--extcap-interface",
+            "erltrace-node",
+            "--capture",
+            "--fifo",
+            self.output,
+            *(f"--{name}={value}" for name, value in self.options(**options).items()),
+        ]
 
     @contextlib.contextmanager
     def capturing(self, command):
@@ -63,7 +79,11 @@ class Node:
             yield process
 
     def wait_until_clean(self):
-        wait_for("the node to be clean", lambda: (self(TRACED), self(REMAINS)) == ("false", "{{flags,[]},{all,false},[],[]}"), 10)
+        wait_for(
+            "the node to be clean",
+            lambda: (self(TRACED), self(REMAINS)) == ("false", "{{flags,[]},{all,false},[],[]}"),
+            10,
+        )
 
 
 @pytest.fixture
@@ -73,14 +93,18 @@ def node(tmp_path):
     escript = shutil.which("escript", path=os.environ.get("ERLTRACE_NODE_BIN"))
     with started("epmd", "-port", port, env=env):
         wait_for("epmd", lambda: subprocess.run(["epmd", "-names"], env=env, capture_output=True).returncode == 0)
-        with started(escript, TOOLS / "node.escript", COOKIE, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        with started(
+            escript, TOOLS / "node.escript", COOKIE, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as process:
             running = Node(process, env, tmp_path)
             assert running("node()") == "target@localhost"
             yield running
 
 
 def tshark_command(interface, options, output):
-    preferences = [f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{value}" for name, value in options.items()]
+    preferences = [
+        f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{value}" for name, value in options.items()
+    ]
     return [BUILD / "run", "tshark", "-Q", "-i", interface, *preferences, "-w", output]
 
 
@@ -98,16 +122,25 @@ def test_a_port_that_listens_late_starts_inside_a_record_and_goes_away(tmp_path)
             wait_for("the drop to show before more comes", lambda: drop(5) in (tmp_path / "out").read_bytes())
             peer.sendall(good[:40])
         assert tshark.wait(30) == 0
-    frames = list(dissect(tmp_path / "out", "damaged", "truncated", "dropped", "message.tag", "frame.time_epoch").values())
-    assert [[name for name in ("damaged", "truncated", "dropped", "message.tag") if frame[name]] for frame in frames] == [
-        ["damaged"], ["message.tag"], ["truncated"], ["message.tag"], ["dropped"], ["truncated"]]
+    frames = list(
+        dissect(tmp_path / "out", "damaged", "truncated", "dropped", "message.tag", "frame.time_epoch").values()
+    )
+    assert [
+        [name for name in ("damaged", "truncated", "dropped", "message.tag") if frame[name]] for frame in frames
+    ] == [["damaged"], ["message.tag"], ["truncated"], ["message.tag"], ["dropped"], ["truncated"]]
     assert frames[2].one("frame.time_epoch") == "1700000000.000007000"
 
 
 def test_a_port_can_be_reconnected(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener, started(
-            EXTCAP, "--extcap-interface=erltrace-port", "--capture", "--fifo", tmp_path / "out", "--on-close=reconnect",
-            f"--port={listener.getsockname()[1]}"):
+        EXTCAP,
+        "--extcap-interface=erltrace-port",
+        "--capture",
+        "--fifo",
+        tmp_path / "out",
+        "--on-close=reconnect",
+        f"--port={listener.getsockname()[1]}",
+    ):
         for word in ("first", "second"):
             with listener.accept()[0] as peer:
                 peer.sendall(event(pid(1), "receive", word))
@@ -117,21 +150,46 @@ def test_a_port_can_be_reconnected(tmp_path):
 
 def test_a_real_trace_port_accounts_for_every_event(tmp_path):
     """The driver listens on every interface, so this runs in a network namespace that has only loopback."""
-    produce = ("timer:sleep(0), Port = (dbg:trace_port(ip, {4711, 50}))(), erlang:trace(self(), true, [send, timestamp, {tracer, Port}]), "
-               "[[{nobody, node()} ! N || N <- lists:seq(1, 10000)] =/= timer:sleep(400) || _ <- [1, 2]], halt().")
-    subprocess.run(["unshare", "--net", "--map-root-user", "sh", "-ec", 'ip link set lo up; erl -noinput -eval "$0" & "$@"; wait', produce,
-                    EXTCAP, "--extcap-interface=erltrace-port", "--capture", "--fifo", tmp_path / "out", "--port=4711"], check=True, timeout=60)
+    produce = (
+        "code:ensure_loaded(timer), Port = (dbg:trace_port(ip, {4711, 50}))(), "
+        "erlang:trace(self(), true, [send, timestamp, {tracer, Port}]), "
+        "[[{nobody, node()} ! N || N <- lists:seq(1, 10000)] =/= timer:sleep(400) || _ <- [1, 2]], halt()."
+    )
+    subprocess.run(
+        [
+            "unshare",
+            "--net",
+            "--map-root-user",
+            "sh",
+            "-ec",
+            'ip link set lo up; erl -noinput -eval "$0" & "$@"; wait',
+            produce,
+            EXTCAP,
+            "--extcap-interface=erltrace-port",
+            "--capture",
+            "--fifo",
+            tmp_path / "out",
+            "--port=4711",
+        ],
+        check=True,
+        timeout=60,
+    )
     frames = dissect(tmp_path / "out", "dropped").values()
     assert sum(frame.number("dropped") or 1 for frame in frames) == 20000 > len(frames)
 
 
 def test_a_node_through_tshark_stops_at_its_count(node):
-    options = node.options(processes="worker", events="receive,return", functions="lists:seq/2, :lists.last", max_events=6)
+    options = node.options(
+        processes="worker", events="receive,return", functions="lists:seq/2, :lists.last", max_events=6
+    )
     with node.capturing(tshark_command("erltrace-node", options, node.output)) as tshark:
         assert node("nodes()") == "[]"
         lines = [path.read_bytes() for path in pathlib.Path("/proc").glob("[0-9]*/cmdline") if path.exists()]
         assert [line for line in lines if COOKIE.encode() in line and b"node.escript" not in line] == []
-        node("worker ! {apply, lists, seq, [1, 2]}, timer:sleep(20), [worker ! {apply, lists, seq, [1, 1]} || _ <- [1, 2]]")
+        node(
+            "worker ! {apply, lists, seq, [1, 2]}, timer:sleep(20), "
+            "[worker ! {apply, lists, seq, [1, 1]} || _ <- [1, 2]]"
+        )
         assert tshark.wait(30) == 0
     frames = dissect(node.output, INFO, "call_in")
     assert len(frames) == 7 and "RETURN lists:seq/2 → [1,2]" in frames[3].one(INFO) and frames[3]["call_in"] == ["2"]
@@ -139,13 +197,17 @@ def test_a_node_through_tshark_stops_at_its_count(node):
     node.wait_until_clean()
 
 
-@pytest.mark.parametrize("options, reason", [({"max_seconds": 1}, "limit of 1 seconds"), ({"max_rate": 100}, "100 events a second")], ids=str)
+@pytest.mark.parametrize(
+    "options, reason", [({"max_seconds": 1}, "limit of 1 seconds"), ({"max_rate": 100}, "100 events a second")], ids=str
+)
 def test_it_stops_by_itself_and_never_sees_itself(node, options, reason):
     with node.capturing(node.command(processes="all", events="send,receive,procs", **options)) as capture:
         node("worker ! {burst, 500, x}")
         assert capture.wait(30) == 0
     frames = list(dissect(node.output, INFO, "erlterm.node").values())
-    assert reason in frames[-1].one(INFO) and {name for frame in frames for name in frame["erlterm.node"]} == {"target@localhost"}
+    assert reason in frames[-1].one(INFO) and {name for frame in frames for name in frame["erlterm.node"]} == {
+        "target@localhost"
+    }
     node.wait_until_clean()
 
 
@@ -181,15 +243,26 @@ def test_the_node_is_left_as_it_was(node, end):
 def test_another_tracer_is_not_disturbed(node):
     node("erlang:trace(whereis(worker), true, [procs])")
     result = subprocess.run(node.command(max_seconds=1), env=node.env, capture_output=True, text=True)
-    assert ("another tracer" in result.stderr) == (result.returncode != 0) == (node("erlang:system_info(otp_release)") < '"27"')
+    assert (
+        ("another tracer" in result.stderr)
+        == (result.returncode != 0)
+        == (node("erlang:system_info(otp_release)") < '"27"')
+    )
     assert node("erlang:trace_info(whereis(worker), flags)") == "{flags,[procs]}"
 
 
 def test_each_mistake_is_named(node, write):
-    for options, cause in [({"cookie_file": write(b"wrong")}, "cookie is wrong"), ({"node": "other@localhost"}, "unknown node"),
-                           ({"functions": "My.App.run/2"}, "My.App.run/2 matches no function"), ({"processes": "<0.9999.0>"}, "no process"),
-                           ({"functions": 'os:cmd("true")'}, "is no function")]:
+    for options, cause in [
+        ({"cookie_file": write(b"wrong")}, "cookie is wrong"),
+        ({"node": "other@localhost"}, "unknown node"),
+        ({"functions": "My.App.run/2"}, "My.App.run/2 matches no function"),
+        ({"processes": "<0.9999.0>"}, "no process"),
+        ({"functions": 'os:cmd("true")'}, "is no function"),
+    ]:
         result = subprocess.run(node.command(**options), env=node.env, capture_output=True, text=True)
         assert result.returncode == 1 and cause in result.stderr and COOKIE not in result.stderr
-    assert "needs Erlang" in subprocess.run(node.command(), env={"PATH": "/nowhere"}, capture_output=True, text=True).stderr
+    assert (
+        "needs Erlang"
+        in subprocess.run(node.command(), env={"PATH": "/nowhere"}, capture_output=True, text=True).stderr
+    )
     node.wait_until_clean()

@@ -35,7 +35,10 @@ def test_standard_input_opens(data):
 
 def test_a_file_may_begin_with_a_drop_or_any_term(write):
     assert dissect(write(drop(7), CHAT), "dropped")[1]["dropped"] == ["7"]
-    assert dissect(write(record(("hello", 1))), "erlterm.tag", "tag")[1] == {"frame.number": ["1"], "erlterm.tag": ["hello"]}
+    assert dissect(write(record(("hello", 1))), "erlterm.tag", "tag")[1] == {
+        "frame.number": ["1"],
+        "erlterm.tag": ["hello"],
+    }
 
 
 def file_types(*paths):
@@ -64,8 +67,11 @@ def archive():
     return data.getvalue()
 
 
-@pytest.mark.parametrize("data", [archive(), b"\1\2\3\4cXM" + CHAT, random.Random(1).randbytes(50000), bytes(50000)],
-                         ids=["tar", "ets table", "noise", "zeros"])
+@pytest.mark.parametrize(
+    "data",
+    [archive(), b"\1\2\3\4cXM" + CHAT, random.Random(1).randbytes(50000), bytes(50000)],
+    ids=["tar", "ets table", "noise", "zeros"],
+)
 def test_other_files_are_not_claimed(write, data):
     path = write(data)
     result = subprocess.run([BUILD / "run", "capinfos", "-t", path], capture_output=True, text=True)
@@ -74,11 +80,19 @@ def test_other_files_are_not_claimed(write, data):
 
 def test_each_clock_measures_the_same_sleep(write):
     """Each file has a 50 ms sleep between two calls, in which CPU time stands still."""
-    clocks = {"timestamp": "wall", "monotonic_timestamp": "monotonic", "strict_monotonic_timestamp": "monotonic",
-              "cpu_timestamp": "cpu", "none": "none"}
+    clocks = {
+        "timestamp": "wall",
+        "monotonic_timestamp": "monotonic",
+        "strict_monotonic_timestamp": "monotonic",
+        "cpu_timestamp": "cpu",
+        "none": "none",
+    }
     path = write(*(content(trace(f"otp29-time-{flag}")) for flag in clocks))
-    calls = list(dissect(path, "clock", "frame.time_epoch", "args",
-                         options=["-Y", 'erltrace.function == "clocks" && erltrace.args']).values())
+    calls = list(
+        dissect(
+            path, "clock", "frame.time_epoch", "args", options=["-Y", 'erltrace.function == "clocks" && erltrace.args']
+        ).values()
+    )
     assert [call.one("clock") for call in calls[::2]] == list(clocks.values())
     for first, second in zip(calls[:6:2], calls[1:6:2]):
         system, monotonic = map(int, first.one("args").strip("[]").split(","))
@@ -90,7 +104,9 @@ def test_each_clock_measures_the_same_sleep(write):
 @pytest.mark.parametrize("passes", [[], ["-2"]])
 def test_untimed_records_take_a_neighbours_time(write, passes):
     untimed = event(pid(1), "receive", "x")
-    path = write(untimed, drop(1), event(pid(1), "exit", "a", at=5), untimed, event(pid(1), "exit", "b", at=9), drop(2), untimed)
+    path = write(
+        untimed, drop(1), event(pid(1), "exit", "a", at=5), untimed, event(pid(1), "exit", "b", at=9), drop(2), untimed
+    )
     times = tshark(path, *passes, "-T", "fields", "-e", "frame.time_epoch").split()
     assert times == [f"1700000000.00000{micros}000" for micros in (5, 5, 5, 5, 9, 9, 9)]
 

@@ -18,10 +18,14 @@ def run_folder(name):
     return next((SETS / name).iterdir())
 
 
-@pytest.mark.parametrize("name, count", [("otp25-wrap", 4), ("otp25-wrap-gap-at-zero", 4), ("otp29-wrap-twelve", 12), ("otp29-wrap-time", 8)])
+@pytest.mark.parametrize(
+    "name, count", [("otp25-wrap", 4), ("otp25-wrap-gap-at-zero", 4), ("otp29-wrap-twelve", 12), ("otp29-wrap-time", 8)]
+)
 def test_wrap_sets_read_as_dbg_reads_them(write, name, count):
     merged = erltrace("merge", SETS / name).stdout
-    assert erlang("client.escript", write(merged)) == erlang("client.escript", SETS / name / "log", ".trace", count) != ""
+    assert (
+        erlang("client.escript", write(merged)) == erlang("client.escript", SETS / name / "log", ".trace", count) != ""
+    )
     assert erltrace("merge", *(SETS / name).iterdir()).stdout == merged
 
 
@@ -41,27 +45,41 @@ def test_nodes_merge_by_time_and_keep_their_own_order(write):
 def test_shift_rewrites_one_nodes_times(write):
     paths = write(*ticks(A, 10, 30), name="a"), write(event(FAR, "exit", "x", at=2_000_020), name="b")
     frames = dissect(write(erltrace("merge", *paths, "--shift", "b@h=-2").stdout), "node", "frame.time_epoch").values()
-    assert [(frame.one("node"), frame.one("frame.time_epoch")[-5:]) for frame in frames] == [("a@h", "10000"), ("b@h", "20000"), ("a@h", "30000")]
+    assert [(frame.one("node"), frame.one("frame.time_epoch")[-5:]) for frame in frames] == [
+        ("a@h", "10000"),
+        ("b@h", "20000"),
+        ("a@h", "30000"),
+    ]
     assert b"c@h" in erltrace("merge", *paths, "--shift", "c@h=1", status=2).stderr
 
 
-@pytest.mark.parametrize("stamps", [(wall(1), -576460751000000000), (-576460751000000000,) * 2, ((0, 1, 2),) * 2, (wall(1), None)], ids=str)
+@pytest.mark.parametrize(
+    "stamps", [(wall(1), -576460751000000000), (-576460751000000000,) * 2, ((0, 1, 2),) * 2, (wall(1), None)], ids=str
+)
 def test_clocks_that_cannot_be_compared_are_refused(write, tmp_path, stamps):
-    paths = [write(record(("trace_ts", who, "exit", "x", stamp)) if stamp else event(who, "exit", "x"), name=name)
-             for who, stamp, name in zip((A, FAR), stamps, "ab")]
+    paths = [
+        write(record(("trace_ts", who, "exit", "x", stamp)) if stamp else event(who, "exit", "x"), name=name)
+        for who, stamp, name in zip((A, FAR), stamps, "ab")
+    ]
     assert b"cannot be compared" in erltrace("merge", *paths, "-o", tmp_path / "out", status=2).stderr
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name, events", [("otp19-ttb", 23 + 27), ("otp29-ttb-wrap", 56 + 40), ("otp29-ttb-local", 36 + 27)])
+@pytest.mark.parametrize(
+    "name, events", [("otp19-ttb", 23 + 27), ("otp29-ttb-wrap", 56 + 40), ("otp29-ttb-local", 36 + 27)]
+)
 def test_a_ti_file_opens_the_whole_run(write, name, events):
     """The counts are those of dbg:trace_client on each log."""
     folder = run_folder(name)
     fields = ("tag", "node", "name", "sent_in", "frame.time_epoch", "frame.len")
     frames = dissect(folder / "beta@localhost-run.ti", *fields, options=["-2"])
     assert sum(frame["tag"] != ["name"] for frame in frames.values()) == events
-    assert any(frame["name"] == ["counter"] and frame["sent_in"] and frames[frame.number("sent_in")]["node"] == ["alpha@localhost"]
-               for frame in frames.values())
+    assert any(
+        frame["name"] == ["counter"]
+        and frame["sent_in"]
+        and frames[frame.number("sent_in")]["node"] == ["alpha@localhost"]
+        for frame in frames.values()
+    )
     merged = write(erltrace("merge", folder).stdout)
     assert dissect(merged, *fields, options=["-2"]) == frames
     assert len(erlang("client.escript", merged).splitlines()) == len(frames)
@@ -79,7 +97,12 @@ def test_a_log_opens_alone_and_a_run_keeps_to_its_name(write, tmp_path):
 def test_inviso_names_hold_for_their_time(write, tmp_path):
     """inviso is gone from OTP, so these files are built from its documented format."""
     write(*ticks(A, 1, 3, 5), name="log")
-    info = write(record((A, "worker", "alias", wall(2))), record(("other", "term")), record(("undefined", "worker", "unalias", wall(4))), name="log.ti")
+    info = write(
+        record((A, "worker", "alias", wall(2))),
+        record(("other", "term")),
+        record(("undefined", "worker", "unalias", wall(4))),
+        name="log.ti",
+    )
     for path in (info, write(erltrace("merge", tmp_path).stdout, name=".merged")):
         frames = dissect(path, "name", options=["-2", "-Y", 'erltrace.tag == "receive"']).values()
         assert [frame.one("name") for frame in frames] == [None, "worker", None]
@@ -94,15 +117,29 @@ def test_trace_to_pcapng_and_back_is_the_same(write, tmp_path):
 
 def test_the_writer_leaves_out_damage_and_refuses_cut_frames(write, tmp_path):
     good = ticks(A, 1, 2)
-    result = run("tshark", "-r", write(good[0], b"garbage", good[1], good[0][:30]), "-F", "erlang-trace", "-w", tmp_path / "out")
+    result = run(
+        "tshark", "-r", write(good[0], b"garbage", good[1], good[0][:30]), "-F", "erlang-trace", "-w", tmp_path / "out"
+    )
     assert b"2 damaged" in result.stderr and (tmp_path / "out").read_bytes() == b"".join(good)
     assert len(erlang("client.escript", tmp_path / "out").splitlines()) == 2
     run("editcap", "-s", 40, write(*good), tmp_path / "cut")
-    assert b"erltrace merge" in run("editcap", "-F", "erlang-trace", tmp_path / "cut", tmp_path / "out", status=2).stderr
+    assert (
+        b"erltrace merge" in run("editcap", "-F", "erlang-trace", tmp_path / "cut", tmp_path / "out", status=2).stderr
+    )
 
 
 def test_a_trace_and_a_network_capture_share_a_timeline(write, tmp_path):
-    run("mergecap", "-w", tmp_path / "both", write(udp_capture(b"1", b"2"), name="net"),
-        write(event(A, "send", "x", FAR, at=500_000), event(FAR, "receive", "x", at=1_500_000)))
+    run(
+        "mergecap",
+        "-w",
+        tmp_path / "both",
+        write(udp_capture(b"1", b"2"), name="net"),
+        write(event(A, "send", "x", FAR, at=500_000), event(FAR, "receive", "x", at=1_500_000)),
+    )
     frames = dissect(tmp_path / "both", "udp.length", "sent_in")
-    assert [(frame.one("udp.length"), frame.one("sent_in")) for frame in frames.values()] == [("9", None), (None, None), ("9", None), (None, "2")]
+    assert [(frame.one("udp.length"), frame.one("sent_in")) for frame in frames.values()] == [
+        ("9", None),
+        (None, None),
+        ("9", None),
+        (None, "2"),
+    ]

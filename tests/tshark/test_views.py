@@ -29,7 +29,7 @@ def tree(path, name, *options):
     """The Count of each row, by the titles that lead to it."""
     rows, titles = {}, []
     for indent, title, count in re.findall(r"^( *)(\S.*?) {2,}(\d+)\b", statistic(path, name, *options), re.M):
-        titles[len(indent):] = [title]
+        titles[len(indent) :] = [title]
         rows[tuple(titles)] = int(count)
     return rows
 
@@ -38,16 +38,26 @@ def tree(path, name, *options):
 def test_conversations_and_endpoints_count_each_message_once(passes):
     messages = figures(INCIDENT)["message"]
     counted = collections.Counter()
-    for left, right, back, forth in re.findall(r"^(<\S+) +<-> (<\S+) +(\d+) [\d,.]+ \w+ +(\d+)", statistic(INCIDENT, "conv,erltrace", *passes), re.M):
+    for left, right, back, forth in re.findall(
+        r"^(<\S+) +<-> (<\S+) +(\d+) [\d,.]+ \w+ +(\d+)", statistic(INCIDENT, "conv,erltrace", *passes), re.M
+    ):
         counted.update({(left, right): int(forth), (right, left): int(back)})
     assert +counted == collections.Counter(pair for pair in messages if pair[1].startswith("<")) != {}
 
-    sent = re.findall(r"^(<\S+) +\d+ +\S+(?: bytes| kB)? +(\d+) ", statistic(INCIDENT, "endpoints,erltrace", *passes), re.M)
-    assert {name: int(count) for name, count in sent if count != "0"} == collections.Counter(sender for sender, _ in messages)
+    sent = re.findall(
+        r"^(<\S+) +\d+ +\S+(?: bytes| kB)? +(\d+) ", statistic(INCIDENT, "endpoints,erltrace", *passes), re.M
+    )
+    assert {name: int(count) for name, count in sent if count != "0"} == collections.Counter(
+        sender for sender, _ in messages
+    )
 
 
 def test_a_conversation_filter_finds_replies_sent_to_an_alias():
-    server, caller = next((server, caller) for server, caller in figures(INCIDENT)["message"] if server == figures(INCIDENT)["reply"][0][0])
+    server, caller = next(
+        (server, caller)
+        for server, caller in figures(INCIDENT)["message"]
+        if server == figures(INCIDENT)["reply"][0][0]
+    )
     found = matching(INCIDENT, f'erltrace.src == "{server}" && erltrace.dst == "{caller}" && erltrace.tag == "send"')
     assert len(found) == figures(INCIDENT)["message"].count((server, caller))
 
@@ -62,10 +72,19 @@ def test_the_flow_graph_has_an_arrow_for_each_message_and_spawn(write):
 
 @PASSES
 def test_follow_has_both_directions(passes):
-    [stream] = {frame.one("stream") for frame in dissect(INCIDENT, "stream", options=["-Y", 'erltrace.request.tag == "reserve"']).values()}
+    [stream] = {
+        frame.one("stream")
+        for frame in dissect(INCIDENT, "stream", options=["-Y", 'erltrace.request.tag == "reserve"']).values()
+    }
     text = statistic(INCIDENT, f"follow,erltrace,ascii,{stream}", *passes)
     assert [(bool(tab), line.split(",")[-1]) for tab, line in re.findall(r"^(\t?)\d+\n(.*)", text, re.M)] == [
-        (False, '<<"tea">>}}'), (True, "ok}"), (False, '<<"saffron">>}}'), (True, "ok}"), (False, '<<"tea">>}}'), (True, "ok}")]
+        (False, '<<"tea">>}}'),
+        (True, "ok}"),
+        (False, '<<"saffron">>}}'),
+        (True, "ok}"),
+        (False, '<<"tea">>}}'),
+        (True, "ok}"),
+    ]
 
 
 @PASSES
@@ -73,9 +92,13 @@ def test_response_times(passes):
     expected = collections.defaultdict(list)
     for _, request, micros in figures(INCIDENT)["reply"]:
         expected[{"buy": "checkout", "reserve": "stock", "quote": "prices"}[request], request].append(micros)
-    rows = re.findall(r"^ +\d+ +(\w+) (\w+) +(\d+) +(\S+) +(\S+) +\S+ +(\S+)", statistic(INCIDENT, "erltrace,srt", *passes), re.M)
-    assert {(server, tag): (int(calls), *(round(float(time) * 1e6) for time in times)) for server, tag, calls, *times in rows} == {
-        key: (len(times), min(times), max(times), sum(times)) for key, times in expected.items()}
+    rows = re.findall(
+        r"^ +\d+ +(\w+) (\w+) +(\d+) +(\S+) +(\S+) +\S+ +(\S+)", statistic(INCIDENT, "erltrace,srt", *passes), re.M
+    )
+    assert {
+        (server, tag): (int(calls), *(round(float(time) * 1e6) for time in times))
+        for server, tag, calls, *times in rows
+    } == {key: (len(times), min(times), max(times), sum(times)) for key, times in expected.items()}
     assert "checkout" not in statistic(INCIDENT, 'erltrace,srt,erltrace.request.server == "stock"', *passes)
 
 
@@ -93,29 +116,39 @@ def test_functions(write, passes):
         own[function] += micros
     assert {function: rows[function, "own time (µs)"] for function in own} == own
     assert rows[()] == [tag for tag, _ in figures(path)["event"]].count("call")
-    assert rows["jid:decode/1", "exceptions"] == [name for name, _, _ in figures(path)["exception_from"]].count("jid:decode/1")
+    assert rows["jid:decode/1", "exceptions"] == [name for name, _, _ in figures(path)["exception_from"]].count(
+        "jid:decode/1"
+    )
 
 
 def test_processes(write):
     rows = {titles[1:]: count for titles, count in tree(INCIDENT, "erltrace_processes,tree", "-2").items()}
     events = figures(INCIDENT)["event"]
     [prices] = [titles[0] for titles in rows if titles[1:] == ("name: prices",)]
-    assert (rows[prices, "messages in"], rows[prices, "messages out"]) == (events.count(("receive", prices)), events.count(("send", prices)))
+    assert (rows[prices, "messages in"], rows[prices, "messages out"]) == (
+        events.count(("receive", prices)),
+        events.count(("send", prices)),
+    )
     assert {(prices, "initial call: incident:init/1"), (prices, "exit: badarith in incident:unit_price/2")} <= set(rows)
 
     path = write(*(data for data in split(content(trace("otp29-fprof"))) if b"gc_m" in data))
     expected = collections.Counter()
     for process, micros in figures(path)["collection"]:
         expected[process] += micros
-    assert {titles[1]: count for titles, count in tree(path, "erltrace_processes,tree").items() if len(titles) == 3} == expected != {}
+    assert (
+        {titles[1]: count for titles, count in tree(path, "erltrace_processes,tree").items() if len(titles) == 3}
+        == expected
+        != {}
+    )
 
 
 def test_events():
     rows = tree(INCIDENT, "erltrace_events,tree")
-    assert {titles[1]: count for titles, count in rows.items() if titles[0] == "Events by tag" and titles[1:]} == collections.Counter(
-        tag for tag, _ in figures(INCIDENT)["event"])
+    assert {
+        titles[1]: count for titles, count in rows.items() if titles[0] == "Events by tag" and titles[1:]
+    } == collections.Counter(tag for tag, _ in figures(INCIDENT)["event"])
     assert rows["Messages by tag", "$gen_call"] == 9
-    assert tree(INCIDENT, 'erltrace_events,tree,erltrace.tag == "call"')["Events by tag", ] == 3
+    assert tree(INCIDENT, 'erltrace_events,tree,erltrace.tag == "call"')["Events by tag",] == 3
 
 
 def test_objects_have_names_of_our_own(write, tmp_path):
@@ -123,4 +156,6 @@ def test_objects_have_names_of_our_own(write, tmp_path):
     tshark(path, "-2", "-R", 'erltrace.tag == "send"', "-q", "--export-objects", f"erltrace,{tmp_path}/out")
     files = list((tmp_path / "out").iterdir())
     assert all(re.fullmatch(r"frame\d+-\d+\.(txt|bin)", file.name) for file in files)
-    assert sorted(file.read_bytes() for file in files) == sorted(bytes.fromhex(text) for text, in figures(path)["binary"])
+    assert sorted(file.read_bytes() for file in files) == sorted(
+        bytes.fromhex(text) for text, in figures(path)["binary"]
+    )

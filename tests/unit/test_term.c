@@ -125,8 +125,7 @@ START_TEST(depth_needs_no_call_stack)
 END_TEST
 
 static const struct {
-    uint32_t stated;
-    size_t limit, bytes_missing;
+    uint32_t stated, limit, bytes_missing;
     EtfStatus status;
 } compressions[] = {
     { 5000, 5000, 0, ETF_OK },

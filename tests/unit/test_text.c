@@ -8,11 +8,12 @@ static const struct {
 
 START_TEST(text_is_cut_between_characters)
 {
-    g_autofree char *buffer = g_malloc(cuts[_i].room + TEXT_RESERVE);
+    char *buffer = g_malloc(cuts[_i].room + TEXT_RESERVE);
     Text text = { .data = buffer, .room = cuts[_i].room };
     text_add(&text, "aéこ");
     text_add(&text, "b");
     ck_assert_str_eq(text_string(&text), cuts[_i].kept);
+    g_free(buffer);
 }
 END_TEST
 

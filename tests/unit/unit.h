@@ -15,3 +15,4 @@ void add_term_tests(TCase *cases);
 void add_text_tests(TCase *cases);
 void add_framer_tests(TCase *cases);
 void add_analysis_tests(TCase *cases);
+void add_scramble_tests(TCase *cases);
