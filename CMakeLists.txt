@@ -39,6 +39,12 @@ require_library(ZLIB "zlib" zlib1g-dev)
 require_library(WIRESHARK "wireshark>=4.0" libwireshark-dev)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
 
+# The many small functions that read a term gain a tenth from being inlined across files.
+include(CheckIPOSupported)
+if(CMAKE_BUILD_TYPE MATCHES "^Rel" AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 add_subdirectory(src)
 add_subdirectory(plugin)
 if(ERLTRACE_TESTS)

@@ -2,6 +2,7 @@ require_library(CHECK "check" check)
 
 option(ERLTRACE_LIBFUZZER "Link the fuzz targets with libFuzzer; needs clang" OFF)
 
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 add_core_library(checked_core)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
 target_compile_options(checked_core PUBLIC ${sanitizers} -O1)

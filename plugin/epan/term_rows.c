@@ -7,6 +7,7 @@
 #include "etf/term.h"
 
 int term_fields[TERM_FIELD_COUNT];
+static const header_field_info *registered[TERM_FIELD_COUNT];
 
 #define TAG_NAME(name, value) { value, #name },
 static const value_string tag_names[] = { ETF_TAGS(TAG_NAME){ 0, NULL } };
@@ -48,14 +49,18 @@ void term_fields_register(int protocol)
     };
     /* clang-format on */
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+    for (unsigned field = 0; field < TERM_FIELD_COUNT; field++)
+        registered[field] = proto_registrar_get_nth((unsigned)term_fields[field]);
 }
 
 void term_rows_init(TermRows *rows, proto_tree *tree)
 {
     rows->shown = is_shown(tree);
-    rows->wanted = 0;
+    /* As is_wanted would say, without thirty calls a frame. */
+    uint64_t referenced = 0;
     for (unsigned field = 0; field < TERM_FIELD_COUNT; field++)
-        rows->wanted |= (uint64_t)is_wanted(tree, term_fields[field]) << field;
+        referenced |= (uint64_t)(registered[field]->ref_type != HF_REF_TYPE_NONE) << field;
+    rows->wanted = rows->shown ? UINT64_MAX : referenced;
 }
 
 /* The first field that is added becomes the row, and the others go below it. */

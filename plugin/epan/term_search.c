@@ -11,6 +11,8 @@
 /* Tags may take only this part of the items, so that they cannot crowd out an identifier. */
 #define TAG_SHARE 4
 
+#define MOST_KEYS_WITHOUT_TREE 64
+
 static guint hash_bytes(gconstpointer key)
 {
     const EtfTerm *bytes = key;
@@ -39,14 +41,16 @@ static void add_once(TermSearch *search, proto_tree *tree, const EtfToken *token
     term_add_search_keys(search->rows, tree, token);
 }
 
+#define PID_KEYS (1u << TERM_PID | 1u << TERM_PID_LOCAL)
+#define PORT_KEYS (1u << TERM_PORT | 1u << TERM_PORT_LOCAL)
+#define REF_KEYS (1u << TERM_REF | 1u << TERM_REF_LOCAL | 1u << TERM_REFERENCE)
+#define TAG_KEYS (1u << TERM_TAG)
+
 static bool is_sought(const TermRows *rows, EtfKind kind)
 {
     static const uint64_t fields[ETF_KIND_COUNT] = {
-        [ETF_PID] = 1u << TERM_PID | 1u << TERM_PID_LOCAL,
-        [ETF_PORT] = 1u << TERM_PORT | 1u << TERM_PORT_LOCAL,
-        [ETF_REF] = 1u << TERM_REF | 1u << TERM_REF_LOCAL | 1u << TERM_REFERENCE,
-        [ETF_TUPLE] = 1u << TERM_TAG,
-        [ETF_RECORD] = 1u << TERM_TAG,
+        [ETF_PID] = PID_KEYS,   [ETF_PORT] = PORT_KEYS,  [ETF_REF] = REF_KEYS,
+        [ETF_TUPLE] = TAG_KEYS, [ETF_RECORD] = TAG_KEYS,
     };
     return rows->wanted & fields[kind];
 }
@@ -57,4 +61,25 @@ void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token
     if (is_sought(search->rows, token->kind) &&
         (token->kind != ETF_TUPLE || term_tag_of(search->rows, token, &key)))
         add_once(search, tree, token, (EtfTerm){ key.start, key.end });
+}
+
+bool term_search_instead_of_tree(const TermRows *rows, proto_tree *tree, EtfTerm term,
+                                 size_t most_levels)
+{
+    EtfToken found[MOST_KEYS_WITHOUT_TREE], *token = found;
+    EtfReader reader = etf_reader(term);
+    size_t levels = 1; /* a string's, at the bottom */
+    if (rows->wanted & ~(uint64_t)(PID_KEYS | PORT_KEYS | REF_KEYS | TAG_KEYS))
+        return false;
+    while (etf_next(&reader, token)) {
+        levels += (size_t)(token->children > 0) + (token->kind == ETF_MAP);
+        bool may_hold_term =
+            token->kind == ETF_BINARY && token->count > 0 && token->data.bytes[0] == ETF_VERSION;
+        token += is_sought(rows, token->kind);
+        if (levels >= most_levels || may_hold_term || token == found + G_N_ELEMENTS(found))
+            return false;
+    }
+    for (const EtfToken *key = found; key < token; key++)
+        term_add_search_keys(rows, tree, key);
+    return true;
 }

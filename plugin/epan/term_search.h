@@ -1,4 +1,4 @@
-/* Keeps the part of a term that the tree cannot show within reach of filters.
+/* Gives filters a term's identifiers and tags where it has no tree: past a limit, or for speed.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -15,3 +15,8 @@ typedef struct {
 
 /* Adds a token's search keys, hidden, unless an equal token has had them added. */
 void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token);
+
+/* Does all of a tree's work, if only search keys are wanted and the term is short and has fewer
+ * than `most_levels` containers. Otherwise adds nothing, and returns false. */
+bool term_search_instead_of_tree(const TermRows *rows, proto_tree *tree, EtfTerm term,
+                                 size_t most_levels);

@@ -12,6 +12,7 @@
 /* Deeper or longer trees are of no use to a reader, and cost Wireshark 400 bytes an item. */
 #define MOST_LEVELS 100
 #define MOST_ITEMS 300000
+#define MOST_ITEMS_PER_BYTE 4
 
 /* The frame, the event and a row's details also take levels. */
 #define OTHER_LEVELS 12
@@ -317,6 +318,11 @@ void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source
     walk.inflated = NULL;
 
     size_t levels = (size_t)CLAMP((int64_t)prefs.gui_max_tree_depth - OTHER_LEVELS, 1, MOST_LEVELS);
+    walk.rows.source = *source;
+    walk.rows.end = term.end;
+    if (MOST_ITEMS_PER_BYTE * (int64_t)etf_size(term) < walk.items_left &&
+        term_search_instead_of_tree(&walk.rows, tree, term, levels))
+        return;
     walk_term(&walk, &(Inflated){ *source, term, tree, levels });
     walk.event = NULL;
     while (walk.inflated && wmem_queue_count(walk.inflated) > 0)

@@ -82,6 +82,7 @@ void calls_track_call(Step *step)
     const Call *top = call_at(analysis, process->top_call);
     /* A tail call inherits its caller's continuation. In recursion, so does a body call. */
     bool inherits = continuation && continuation == top->continuation;
+    bool tail = inherits && continuation != top->function;
     *call_at(analysis, id) = (Call){
         .start = step->id,
         .parent = process->top_call,
@@ -89,8 +90,9 @@ void calls_track_call(Step *step)
         .continuation = continuation,
         .shadowed = unless_before_gap(
             analysis, table_set(&analysis->open_calls, pair_key(step->process, function), id)),
+        .chain = tail ? top->chain : id,
         .depth = top->depth + 1,
-        .tail = inherits && continuation != top->function,
+        .tail = tail,
         .maybe_tail = !continuation || (inherits && continuation == top->function),
     };
     step->event->detail = process->top_call = id;
@@ -188,6 +190,7 @@ CallFindings analysis_call(const Analysis *analysis, uint32_t id)
         .end_frame = end->frame,
         .depth = call->depth,
         .parent = call->parent,
+        .repeats = call->shadowed >= call->chain ? call->shadowed : 0,
         .recursive = call->shadowed != 0,
         .function = function_at(analysis, call->function)->text,
         .duration = duration,

@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     uint32_t id; /* for analysis_call */
     uint32_t frame, return_frame, depth, parent;
+    uint32_t repeats;   /* the outer call of this function, if only tail calls lead here from it */
     uint32_t end_frame; /* its return, or the frame that showed it to be over */
     const char *function;
     int64_t duration, own_time; /* if it has returned */

@@ -77,6 +77,7 @@ typedef struct {
     Id start, end; /* Events */
     Id parent, function, continuation;
     Id shadowed; /* the next outer open Call of the same function */
+    Id chain;    /* the Call with which its row of tail calls began */
     uint32_t depth;
     bool returned : 1, tail : 1, maybe_tail : 1, untimed : 1;
 } Call;

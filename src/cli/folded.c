@@ -5,7 +5,7 @@
 #include "analysis/table.h"
 #include "etf/hash.h"
 
-/* A loop of tail calls is one deep stack, whose lines would take quadratic space.
+/* Deep recursion has lines that would take quadratic space.
  * Deeper calls are shown directly below the call at this depth. */
 #define MOST_DEPTH 256
 
@@ -61,10 +61,12 @@ void folded_finish(Export *export)
     bool any_return = false;
     for (uint32_t id = 1; id <= calls; id++) {
         CallFindings call = analysis_call(export->analysis, id);
-        /* A call whose return would not show cannot be said to hold the calls after it. */
-        stack_of_call[id] =
-            call.certain ? stack_of(stacks, &index, stack_of_call[call.parent], call.function)
-                         : stack_of_call[call.parent];
+        if (call.repeats) /* a loop, which takes no stack in the VM either */
+            stack_of_call[id] = stack_of_call[call.repeats];
+        else if (call.certain)
+            stack_of_call[id] = stack_of(stacks, &index, stack_of_call[call.parent], call.function);
+        else /* its return would not show, so it cannot be said to hold the calls after it */
+            stack_of_call[id] = stack_of_call[call.parent];
         STACK(stack_of_call[id])->ns +=
             MIN(call.time_on_top, TRACE_LATEST_NS - STACK(stack_of_call[id])->ns);
         any_return |= call.returned;

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
+#include "cli/bytes.h"
 #include "etf/chars.h"
 #include "etf/embedded.h"
 #include "etf/identifier.h"
@@ -15,8 +16,9 @@
 typedef struct {
     EtfKind kind;
     EtfSpelling spelling;
-    char *numbers;     /* its text from the "<" on */
-    uint8_t needle[4]; /* bytes that every encoding of it has */
+    char *numbers;      /* its text from the "<" on */
+    uint32_t needle[2]; /* bytes that every encoding of it has */
+    size_t needle_size;
 } Sought;
 
 typedef struct {
@@ -27,18 +29,9 @@ typedef struct {
     bool timed;
 } Conditions;
 
-/* Anchored on the last byte, which in a big-endian number is the most telling. */
-static bool contains(const uint8_t *bytes, size_t size, const uint8_t *needle, size_t length)
+static uint32_t big_endian(const char *digits)
 {
-    if (length == 0 || size < length)
-        return length == 0;
-    const uint8_t *end = bytes + size;
-    for (const uint8_t *at = bytes + length - 1;
-         (at = memchr(at, needle[length - 1], (size_t)(end - at))); at++) {
-        if (memcmp(at - (length - 1), needle, length) == 0)
-            return true;
-    }
-    return false;
+    return GUINT32_TO_BE((uint32_t)g_ascii_strtoull(digits, NULL, 10));
 }
 
 static bool parse_identifier(Command *command, const char *text, bool is_reference,
@@ -46,7 +39,7 @@ static bool parse_identifier(Command *command, const char *text, bool is_referen
 {
     g_autoptr(GRegex) pattern = g_regex_new(
         is_reference ? "^(?:#Ref|#Reference)()(<.+\\.(\\d{1,10})>)$"
-                     : "^(?|(?:#PID)?()(<.+\\.(\\d{1,10})\\.\\d+>)|(#Port)(<.+\\.(\\d{1,19})>))$",
+                     : "^(?|(?:#PID)?()(<.+\\.(\\d{1,10})\\.(\\d+)>)|(#Port)(<.+\\.(\\d{1,19})>))$",
         G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(pattern, text, 0, &match))
@@ -57,15 +50,16 @@ static bool parse_identifier(Command *command, const char *text, bool is_referen
                 : "--pid %s: expected a pid such as <0.499.0> or <app@host.499.0>",
             text);
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    uint32_t number = GUINT32_TO_BE((uint32_t)g_ascii_strtoull(parts[3], NULL, 10));
+    const char *serial = parts[4];
     Sought sought = {
         .kind = is_reference ? ETF_REF
                 : *parts[1]  ? ETF_PORT
                              : ETF_PID,
         .spelling = g_str_has_prefix(parts[2], "<0.") ? ETF_LOCAL : ETF_WITH_NODE,
         .numbers = g_strdup(parts[2]),
+        .needle = { big_endian(parts[3]), serial ? big_endian(serial) : 0 },
+        .needle_size = serial ? 8 : 4,
     };
-    memcpy(sought.needle, &number, sizeof number);
     g_array_append_val(identifiers, sought);
     return true;
 }
@@ -99,7 +93,7 @@ static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
 {
     const char *wanted = data;
     if (token->kind == ETF_BINARY)
-        return contains(token->data.bytes, token->count, data, strlen(wanted));
+        return bytes_contain(token->data.bytes, token->count, wanted, strlen(wanted));
     if (etf_text_kind(token, end, SIZE_MAX) == ETF_NOT_TEXT)
         return false;
     g_autoptr(GString) utf8 = g_string_new(NULL);
@@ -117,13 +111,14 @@ static bool is_name(EtfAtom atom, const char *wanted)
 }
 
 /* Rules most records out by their bytes alone, unless something in them is compressed. */
-static bool could_match(const Conditions *conditions, const TraceFrame *frame)
+static bool could_match(const void *data, const uint8_t *bytes, size_t size)
 {
     static const uint8_t compressed[] = { ETF_VERSION, TAG_COMPRESSED };
-    for (guint i = 0; i < conditions->identifiers->len; i++) {
-        const Sought *sought = &g_array_index(conditions->identifiers, Sought, i);
-        if (!contains(frame->bytes, frame->size, sought->needle, sizeof sought->needle))
-            return contains(frame->bytes, frame->size, compressed, sizeof compressed);
+    const GArray *identifiers = data;
+    for (guint i = 0; i < identifiers->len; i++) {
+        const Sought *sought = &g_array_index(identifiers, Sought, i);
+        if (!bytes_contain(bytes, size, sought->needle, sought->needle_size))
+            return bytes_contain(bytes, size, compressed, sizeof compressed);
     }
     return true;
 }
@@ -145,7 +140,7 @@ static bool matches(Conditions *conditions, const TraceRecord *record)
             return false;
     }
     for (char **text = conditions->texts; text && *text; text++) {
-        if (!contains(term.start, etf_size(term), (const uint8_t *)*text, strlen(*text)) &&
+        if (!bytes_contain(term.start, etf_size(term), *text, strlen(*text)) &&
             !etf_search(term, holds_text, *text))
             return false;
     }
@@ -155,10 +150,14 @@ static bool matches(Conditions *conditions, const TraceRecord *record)
 static uint64_t filter(Command *command, Conditions *conditions, bool only_count)
 {
     uint64_t count = 0;
+    const TraceSieve sieve = { could_match, conditions->identifiers };
+    /* A record without a time inherits that of the one before, which must then be read. */
+    for (guint i = 0; i < command->run->files->len && !conditions->timed; i++)
+        ((TraceFile *)command->run->files->pdata[i])->sieve = &sieve;
     conditions->ns = command->source->first_time.ns;
     for (TraceFrame frame; command_next(command, &frame);) {
         TraceRecord record;
-        if (frame.kind == FRAME_WHOLE && !conditions->timed && !could_match(conditions, &frame))
+        if (frame.kind == FRAME_SIFTED)
             continue;
         g_autofree char *fault = trace_frame_decode(&record, &frame);
         bool match = matches(conditions, &record);

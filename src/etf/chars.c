@@ -65,6 +65,15 @@ static bool is_plain_ascii(uint32_t character)
     return character >= ' ' && character <= '~';
 }
 
+/* Eight at once: a byte below ' ' borrows into its high bit, and DEL carries into it. */
+static bool is_plain_word(const uint8_t *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xFF;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return ((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones) == 0;
+}
+
 /* How many of the next characters are plain ASCII bytes, which need no decoding. */
 static size_t plain_run(const EtfChars *chars, size_t most)
 {
@@ -72,6 +81,8 @@ static size_t plain_run(const EtfChars *chars, size_t most)
     if (chars->encoding == CHARS_LIST)
         return 0;
     most = MIN(most, (size_t)(chars->end - chars->at));
+    while (run + sizeof(uint64_t) <= most && is_plain_word(chars->at + run))
+        run += sizeof(uint64_t);
     while (run < most && is_plain_ascii(chars->at[run]))
         run++;
     return run;
@@ -124,13 +135,17 @@ EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most
     return bytes || (chars.at < end && *chars.at == TAG_NIL_EXT) ? kind : ETF_NOT_TEXT;
 }
 
+static void add_bytes(Text *text, EtfChars *chars, size_t size)
+{
+    if (size > 0) {
+        text_add_bytes(text, chars->at, size);
+        chars->at += size;
+    }
+}
+
 static void add_plain_run(Text *text, EtfChars *chars)
 {
-    size_t run = plain_run(chars, text->room + 1);
-    if (run > 0) {
-        text_add_bytes(text, chars->at, run);
-        chars->at += run;
-    }
+    add_bytes(text, chars, plain_run(chars, text->room + 1));
 }
 
 void etf_add_chars(Text *text, EtfChars chars)
@@ -174,6 +189,11 @@ const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quot
 {
     uint32_t previous = 0;
     text_add_char(text, quoting->quote);
+    size_t run = plain_run(&chars, text->room + 1), bare = 0;
+    while (bare < run && chars.at[bare] != quoting->quote && chars.at[bare] != '\\' &&
+           chars.at[bare] != '#')
+        bare++;
+    add_bytes(text, &chars, bare);
     for (uint32_t character; !text->cut && etf_next_char(&chars, &character);
          previous = character) {
         char letter = short_escape(character, previous, quoting);

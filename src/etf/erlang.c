@@ -29,7 +29,7 @@ static bool is_reserved(EtfAtom atom)
         ['x' - 'a'] = { "xor" },
     };
     for (const char *const *word = words[atom.bytes[0] - 'a']; *word; word++) {
-        if (etf_atom_is(atom, *word))
+        if (atom.size > 1 && atom.bytes[1] == (*word)[1] && etf_atom_is(atom, *word))
             return true;
     }
     return false;
@@ -43,7 +43,7 @@ static bool needs_quotes(EtfAtom atom)
         if (!g_ascii_isalnum(atom.bytes[i]) && atom.bytes[i] != '_' && atom.bytes[i] != '@')
             return true;
     }
-    return is_reserved(atom);
+    return atom.size <= strlen("andalso") && is_reserved(atom);
 }
 
 static void add_atom(Text *text, EtfAtom atom)

@@ -6,30 +6,46 @@
 #include <glib.h>
 #include <string.h>
 
-uint64_t etf_hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
+/* Up to eight bytes in one word, by loads that may overlap. */
+static inline uint64_t short_word(const uint8_t *bytes, size_t size)
 {
-    uint64_t word, last = size;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+    if (size >= 4)
+        return (uint64_t)etf_u32(bytes) << 32 | etf_u32(bytes + size - 4);
+    return size > 0 ? (uint64_t)bytes[0] << 16 | (uint64_t)bytes[size / 2] << 8 | bytes[size - 1]
+                    : 0;
+}
+
+static inline uint64_t hash_words(uint64_t hash, const uint8_t *bytes, size_t size,
+                                  uint64_t *all_bits)
+{
+    /* Spread, so that no byte of the first word can cancel the size. */
+    hash += size * UINT64_C(0xA0761D6478BD642F);
+    for (uint64_t word; size > sizeof word; bytes += sizeof word, size -= sizeof word) {
         memcpy(&word, bytes, sizeof word);
         hash = etf_mix(hash, word);
+        *all_bits |= word;
     }
-    for (size_t i = 0; i < size; i++)
-        last = last << 8 | bytes[i];
-    return etf_mix(hash, last);
+    *all_bits |= short_word(bytes, size);
+    return etf_mix(hash, short_word(bytes, size));
+}
+
+uint64_t etf_hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+{
+    return hash_words(etf_mix(hash, 0), bytes, size, &(uint64_t){ 0 });
 }
 
 uint64_t etf_hash_atom(EtfAtom atom)
 {
-    uint8_t all_bits = 0;
-    for (uint32_t i = 0; atom.latin1 && i < atom.size; i++)
-        all_bits |= atom.bytes[i];
-    if (all_bits < 0x80)
-        return etf_hash_bytes(ETF_ATOM, atom.bytes, atom.size);
+    uint64_t all_bits = 0, hash = hash_words(0, atom.bytes, atom.size, &all_bits);
+    if (!atom.latin1 || !(all_bits & HIGH_BITS))
+        return hash;
 
     g_autoptr(GString) utf8 = g_string_new(NULL);
     for (uint32_t i = 0; i < atom.size; i++)
         g_string_append_unichar(utf8, atom.bytes[i]);
-    return etf_hash_bytes(ETF_ATOM, (const uint8_t *)utf8->str, utf8->len);
+    return hash_words(0, (const uint8_t *)utf8->str, utf8->len, &all_bits);
 }
 
 static uint64_t add_head(uint64_t hash, EtfKind kind, uint64_t count)
@@ -73,7 +89,7 @@ static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *toke
         break;
     case ETF_REF:
         hasher->met_reference = true;
-        value = etf_hash_bytes(etf_mix(hasher->node(hasher->data, &token->id), 0), token->id.words,
+        value = etf_hash_bytes(hasher->node(hasher->data, &token->id), token->id.words,
                                4 * (size_t)token->count);
         break;
     case ETF_FUN:

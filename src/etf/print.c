@@ -9,10 +9,19 @@
 
 const EtfStyle etf_plain_style = { .syntax = &etf_erlang };
 
+/* Most are one character, for which strlen and memcpy cost more than the rest of a token. */
+static void add_mark(Text *text, const char *mark)
+{
+    if (mark[0] && !mark[1])
+        text_add_char(text, mark[0]);
+    else
+        text_add(text, mark);
+}
+
 static bool advance_sequence(EtfPrinter *printer, EtfFrame *frame)
 {
     if (frame->index > 0 && frame->index < frame->count)
-        text_add(printer->text, printer->style->syntax->comma);
+        add_mark(printer->text, printer->style->syntax->comma);
     return frame->index < frame->count;
 }
 
@@ -235,7 +244,7 @@ static bool advance(EtfPrinter *printer, Stack *stack)
             frame->index++;
             return true;
         }
-        text_add(printer->text, frame->close);
+        add_mark(printer->text, frame->close);
     }
     return false;
 }

@@ -325,16 +325,16 @@ static inline bool advance(EtfReader *reader, EtfToken *token)
     return true;
 }
 
-/* Both callers inline all of the above, and in skipping the compiler then drops the values. */
+/* The callers inline all of the above, and in skipping the compiler then drops the values. */
 #ifdef __GNUC__
 #define FLATTEN __attribute__((flatten))
 #else
 #define FLATTEN
 #endif
 
-FLATTEN bool etf_next(EtfReader *reader, EtfToken *token)
+FLATTEN bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
 {
-    return reader->terms_owed > 0 && reader->status == ETF_OK && advance(reader, token);
+    return advance(reader, token);
 }
 
 FLATTEN bool etf_skip_until(EtfReader *reader, uint64_t terms_left)
@@ -343,7 +343,8 @@ FLATTEN bool etf_skip_until(EtfReader *reader, uint64_t terms_left)
     EtfToken unused;
     if (local.status != ETF_OK)
         return false;
-    while (local.terms_owed > terms_left && advance(&local, &unused))
+    while (local.terms_owed > terms_left &&
+           (etf_next_if_common(&local, &unused) || advance(&local, &unused)))
         continue;
     *reader = local;
     return local.status == ETF_OK;

@@ -39,6 +39,12 @@ static inline bool etf_atom_is(EtfAtom atom, const char *ascii)
     return atom.size == strlen(ascii) && memcmp(atom.bytes, ascii, atom.size) == 0;
 }
 
+/* ASCII is the same in both encodings. */
+static inline bool etf_atom_is_ascii(EtfAtom atom, EtfAtom ascii)
+{
+    return atom.size == ascii.size && memcmp(atom.bytes, ascii.bytes, atom.size) == 0;
+}
+
 static inline bool etf_is_atom(EtfTerm term, const char *ascii)
 {
     EtfToken token;

@@ -25,13 +25,20 @@ void text_add_unichar(Text *text, uint32_t character)
 
 void text_add_uint(Text *text, uint64_t number)
 {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    text_add_bytes(text, digits + first, sizeof digits - first);
+    char spare[20];
+    size_t size = 1;
+    for (uint64_t power = 10; size < sizeof spare && number >= power; power *= 10)
+        size++;
+    /* In place where it fits, since copying bytes that were just written one by one is slow. */
+    char *digits = size <= text->room ? text->data + text->length : spare;
+    for (size_t i = size; i-- > 0; number /= 10)
+        digits[i] = (char)('0' + number % 10);
+    if (digits == spare) {
+        text_cut(text, spare, size);
+        return;
+    }
+    text->length += size;
+    text->room -= size;
 }
 
 void text_add_int(Text *text, int64_t number)

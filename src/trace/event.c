@@ -170,6 +170,16 @@ EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
     return reader;
 }
 
+bool trace_is_stamped(EtfTerm term)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken token;
+    return etf_next(&reader, &token) && token.kind == ETF_TUPLE && token.count > FIRST_DATA &&
+           etf_next(&reader, &token) && token.kind == ETF_ATOM &&
+           etf_atom_is(token.atom, "trace_ts") && etf_next(&reader, &token) &&
+           token.children == 0 && etf_next(&reader, &token) && token.kind == ETF_ATOM;
+}
+
 void trace_event_of_drop(TraceEvent *event, uint64_t count)
 {
     const EtfAtom tag = ETF_ATOM_OF("drop");

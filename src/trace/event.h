@@ -108,6 +108,9 @@ typedef struct {
  * fault. */
 EtfReader trace_event_parse(TraceEvent *event, EtfTerm term);
 
+/* Whether it starts as {trace_ts, Who, Tag, ...}, whose last element is then the time. */
+bool trace_is_stamped(EtfTerm term);
+
 /* The event of a drop record, which has no term. */
 void trace_event_of_drop(TraceEvent *event, uint64_t count);
 

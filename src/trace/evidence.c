@@ -108,6 +108,21 @@ TraceWalk trace_walk_term(TraceFramer *framer, size_t at, uint64_t limit)
     return walk;
 }
 
+const uint8_t *trace_walk_tuple(TraceFramer *framer, size_t end)
+{
+    EtfReader reader = { .at = bytes_at(framer, TRACE_TUPLE_HEAD),
+                         .end = bytes_at(framer, end),
+                         .terms_owed = *bytes_at(framer, TRACE_TUPLE_HEAD - 1) };
+    if (exhausted(framer))
+        return NULL;
+    etf_skip_until(&reader, 1);
+    const uint8_t *last = reader.at;
+    if (etf_skip_until(&reader, 0) && reader.at == reader.end)
+        return last;
+    framer->effort += (size_t)(reader.at - bytes_at(framer, 0));
+    return NULL;
+}
+
 static bool term_header_at(TraceFramer *framer, size_t at)
 {
     if (bytes_from(framer, at, TERM_START) < TERM_START)

@@ -7,6 +7,9 @@
 /* How far ahead a doubt is worth buffering for. */
 #define TRACE_LOOK_AHEAD ((size_t)16 << 20)
 
+/* A record's header, the version byte, and a tuple's tag and size. */
+#define TRACE_TUPLE_HEAD (TRACE_HEADER_SIZE + 3)
+
 typedef struct {
     enum {
         WALK_WHOLE,
@@ -21,6 +24,22 @@ typedef struct {
 
 /* Walks the term of the record at `at`, whatever its header says, but not past `limit`. */
 TraceWalk trace_walk_term(TraceFramer *framer, size_t at, uint64_t limit);
+
+/* Where the record at `at` ends, if it starts as a tuple and is all in the window; else 0. */
+static inline size_t trace_tuple_record_end(const TraceFramer *framer, size_t at)
+{
+    const uint8_t *header = trace_window_bytes(&framer->window) + at;
+    size_t left = framer->window.size - at;
+    if (left < TRACE_TUPLE_HEAD || header[0] != TRACE_OP_TERM ||
+        header[TRACE_HEADER_SIZE] != ETF_VERSION ||
+        header[TRACE_HEADER_SIZE + 1] != TAG_SMALL_TUPLE_EXT)
+        return 0;
+    uint64_t size = trace_stated_size(header);
+    return size > TRACE_TUPLE_HEAD && size <= MIN(left, ETF_SIZE_LIMIT) ? at + (size_t)size : 0;
+}
+
+/* The last element of such a record at 0, or NULL unless it is sound and ends at `end`. */
+const uint8_t *trace_walk_tuple(TraceFramer *framer, size_t end);
 
 /* Where the record at `at` ends by its header, which must be in the window. */
 uint64_t trace_stated_end(const TraceFramer *framer, size_t at);

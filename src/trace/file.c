@@ -116,6 +116,7 @@ typedef struct {
 
 static bool next_in_file(Chain *chain, TraceFile *file, TraceFrame *frame)
 {
+    file->framer.sieve = file->sieve;
     if (file->kind != FILE_PROBES)
         return trace_framer_next(&file->framer, frame);
     if (!chain->probes)

@@ -21,6 +21,7 @@ typedef struct {
     TraceTime first_time;
     void *stream; /* NULL while a regular file waits for its turn */
     TraceFramer framer;
+    const TraceSieve *sieve; /* for the framer of a trace; may be NULL */
 } TraceFile;
 
 /* Fails for a file of any other kind. */

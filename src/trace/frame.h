@@ -30,6 +30,7 @@ typedef enum {
     FRAME_TRUNCATED, /* the file ends inside the record */
     FRAME_TOO_LARGE,
     FRAME_DAMAGED,
+    FRAME_SIFTED, /* a record that the framer's sieve has ruled out; its term is unchecked */
 } TraceFrameKind;
 
 typedef struct {
@@ -37,5 +38,6 @@ typedef struct {
     uint64_t offset, span; /* its place in the file */
     const uint8_t *bytes;  /* the span's first `size` bytes, valid until the next frame is read */
     size_t size;
-    const char *path; /* of that file, if a TraceSource gave the frame */
+    const char *path;            /* of that file, if a TraceSource gave the frame */
+    const uint8_t *last_element; /* of a sound tuple, if the framer came by it; else NULL */
 } TraceFrame;

@@ -91,6 +91,20 @@ static Verdict judge(TraceFramer *framer)
     return (Verdict){ FRAME_DAMAGED, term_end };
 }
 
+/* A shortcut for a sound tuple that is in the window already. No span if it is anything else. */
+static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
+{
+    const TraceSieve *sieve = framer->sieve;
+    size_t end = trace_tuple_record_end(framer, 0);
+    /* A false length is most unlikely to lead to another such start, except past whole records.
+     * Those are then sifted together with this one. */
+    if (sieve && end && trace_tuple_record_end(framer, end) &&
+        !sieve->could_matter(sieve->data, trace_window_bytes(&framer->window), end))
+        return (Verdict){ FRAME_SIFTED, end };
+    *last_element = end ? trace_walk_tuple(framer, end) : NULL;
+    return (Verdict){ FRAME_WHOLE, *last_element ? end : 0 };
+}
+
 /* Consumes bytes of a frame that may outgrow the window, and keeps its start. */
 static void pass(TraceFramer *framer, uint64_t size)
 {
@@ -123,10 +137,13 @@ bool trace_framer_next(TraceFramer *framer, TraceFrame *frame)
     if (trace_window_fill(window, TRACE_HEADER_SIZE) == 0)
         return false;
 
-    Verdict verdict = judge(framer);
+    frame->last_element = NULL;
+    Verdict verdict = judge_usual(framer, &frame->last_element);
+    if (verdict.span == 0)
+        verdict = judge(framer);
     frame->kind = verdict.kind;
     frame->offset = window->offset;
-    if (verdict.kind == FRAME_WHOLE || verdict.kind == FRAME_TRUNCATED) {
+    if (verdict.kind != FRAME_DAMAGED && verdict.kind != FRAME_TOO_LARGE) {
         frame->bytes = trace_window_bytes(window);
         frame->size = (size_t)MIN(verdict.span, window->size);
         trace_window_consume(window, frame->size);

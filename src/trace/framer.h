@@ -8,11 +8,18 @@
 
 #include <glib.h>
 
+/* Rules records out by their bytes, for a reader that wants few of them. */
+typedef struct {
+    bool (*could_matter)(const void *data, const uint8_t *bytes, size_t size);
+    const void *data;
+} TraceSieve;
+
 typedef struct {
     TraceWindow window;
-    GByteArray *kept; /* the start of a frame that is longer than the window */
-    uint64_t effort;  /* bytes examined without finding a record */
-    bool live;        /* waiting for bytes that would settle a doubt could take for ever */
+    const TraceSieve *sieve; /* may be NULL */
+    GByteArray *kept;        /* the start of a frame that is longer than the window */
+    uint64_t effort;         /* bytes examined without finding a record */
+    bool live;               /* waiting for bytes that would settle a doubt could take for ever */
 } TraceFramer;
 
 void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream);

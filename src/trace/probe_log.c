@@ -140,8 +140,12 @@ static bool convert(Log *log, TraceFrame *frame)
     } else if (line.kind == LINE_LOST) {
         etf_write_u8(g_byte_array_set_size(log->record, 0), TRACE_OP_DROP);
         etf_write_u32(log->record, (uint32_t)line.number);
-        *frame = (TraceFrame){ FRAME_WHOLE,       frame->offset,    log->record->len,
-                               log->record->data, log->record->len, frame->path };
+        *frame = (TraceFrame){ .kind = FRAME_WHOLE,
+                               .offset = frame->offset,
+                               .span = log->record->len,
+                               .bytes = log->record->data,
+                               .size = log->record->len,
+                               .path = frame->path };
         return true;
     } else {
         log->boot_ns = line.kind == LINE_CLOCK ? line.number - line.time.ns : log->boot_ns;

@@ -145,7 +145,7 @@ void trace_message_parse(TraceMessage *message, EtfTerm term)
 
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         if (shapes[i].arity != outer.count || shapes[i].first != first.kind ||
-            (first.kind == ETF_ATOM && !etf_atoms_equal(first.atom, shapes[i].label)))
+            (first.kind == ETF_ATOM && !etf_atom_is_ascii(first.atom, shapes[i].label)))
             continue;
         etf_tuple(term, elements, outer.count);
         if (shapes[i].parse && !shapes[i].parse(message, elements)) {

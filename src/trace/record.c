@@ -79,6 +79,10 @@ char *trace_frame_decode(TraceRecord *record, const TraceFrame *frame)
 
 TraceTime trace_frame_time(const TraceFrame *frame)
 {
+    const uint8_t *end = frame->bytes + frame->size;
+    if (frame->last_element &&
+        trace_is_stamped((EtfTerm){ frame->bytes + TRACE_HEADER_SIZE + 1, end }))
+        return trace_time_of((EtfTerm){ frame->last_element, end });
     TraceRecord record;
     trace_record_decode(&record, frame->bytes, frame->kind == FRAME_DAMAGED ? 0 : frame->size);
     trace_record_clear(&record);

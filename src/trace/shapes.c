@@ -69,15 +69,10 @@ static const TraceShape records[] = {
 
 /* clang-format on */
 
-static bool has_tag(const TraceShape *shape, EtfAtom tag)
-{
-    return shape->tag.size == tag.size && memcmp(shape->tag.bytes, tag.bytes, tag.size) == 0;
-}
-
 static const TraceShape *find(const TraceShape *shapes, size_t count, EtfAtom tag)
 {
     for (size_t i = 0; i < count; i++) {
-        if (has_tag(&shapes[i], tag))
+        if (etf_atom_is_ascii(tag, shapes[i].tag))
             return &shapes[i];
     }
     return NULL;
@@ -97,7 +92,7 @@ const TraceShape *trace_seq_shape(EtfAtom kind)
 const TraceShape *trace_record_shape(EtfAtom name, size_t arity)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(records); i++) {
-        if (has_tag(&records[i], name) && 1 + trace_shape_size(&records[i]) == arity)
+        if (etf_atom_is_ascii(name, records[i].tag) && 1 + trace_shape_size(&records[i]) == arity)
             return &records[i];
     }
     return NULL;

@@ -15,5 +15,6 @@ void trace_record_finish(GByteArray *record, TraceFrame *frame)
     memcpy(record->data + 1, &length, sizeof length);
     frame->kind = FRAME_WHOLE;
     frame->bytes = record->data;
+    frame->last_element = NULL;
     frame->span = frame->size = record->len;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
+#include "trace/record.h"
+
 size_t read_memory(void *stream, uint8_t *into, size_t least, size_t most)
 {
     Memory *memory = stream;
@@ -24,7 +26,11 @@ GArray *frames_of(const uint8_t *bytes, size_t size, bool like_a_pipe)
         REQUIRE(frame.offset == offset && frame.span > 0 && frame.size <= frame.span);
         REQUIRE(offset + frame.span <= size &&
                 memcmp(frame.bytes, bytes + offset, frame.size) == 0);
+        TraceTime by_shortcut = trace_frame_time(&frame);
         frame.bytes = bytes + offset;
+        frame.last_element = NULL;
+        TraceTime time = trace_frame_time(&frame);
+        REQUIRE(time.clock == by_shortcut.clock && time.ns == by_shortcut.ns);
         g_array_append_val(frames, frame);
     }
     REQUIRE(offset == size);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/bytes.h"
+
+#include <string.h>
+
+/* A loop of this fixed length becomes a few vector instructions. */
+#define BLOCK 16
+
+/* Whether the needle's first, last and two middle bytes fit at any of a block's places. */
+static bool could_start_in(const uint8_t *block, const uint8_t *needle, size_t length)
+{
+    const size_t left = (length - 1) / 2, right = length / 2, last = length - 1;
+    uint8_t fits[BLOCK];
+    uint64_t halves[2];
+    for (size_t i = 0; i < BLOCK; i++)
+        fits[i] = (block[i] == needle[0]) & (block[i + left] == needle[left]) &
+                  (block[i + right] == needle[right]) & (block[i + last] == needle[last]);
+    memcpy(halves, fits, sizeof halves);
+    return (halves[0] | halves[1]) != 0;
+}
+
+static bool starts_in(const uint8_t *bytes, size_t places, const uint8_t *needle, size_t length)
+{
+    for (size_t i = 0; i < places; i++) {
+        if (bytes[i] == needle[0] && memcmp(bytes + i, needle, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool bytes_contain(const uint8_t *bytes, size_t size, const void *needle, size_t length)
+{
+    if (length == 0 || size < length)
+        return length == 0;
+    size_t places = size - length + 1;
+    if (places < BLOCK)
+        return starts_in(bytes, places, needle, length);
+    for (size_t at = 0; at < places; at += BLOCK) {
+        const uint8_t *block = bytes + (at + BLOCK <= places ? at : places - BLOCK);
+        if (could_start_in(block, needle, length) && starts_in(block, BLOCK, needle, length))
+            return true;
+    }
+    return false;
+}
