@@ -4,12 +4,15 @@ option(ERLTRACE_LIBFUZZER "Link the fuzz targets with libFuzzer; needs clang" OF
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 add_core_library(checked_core)
+file(GLOB cli_sources CONFIGURE_DEPENDS ../src/cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+target_sources(checked_core PRIVATE ${cli_sources})
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
 target_compile_options(checked_core PUBLIC ${sanitizers} -O1)
 target_link_options(checked_core PUBLIC ${sanitizers})
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
-add_executable(unit ${unit_sources} fuzz/support.c ../src/cli/scramble.c)
+add_executable(unit ${unit_sources} fuzz/support.c )
 target_include_directories(unit PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(unit PRIVATE -O0 -Wno-conversion -Wno-format-extra-args)
 target_link_libraries(unit checked_core PkgConfig::CHECK)

@@ -72,6 +72,14 @@ def test_grep_agrees_with_the_display_filter(write, options, display_filter):
     assert erltrace("grep", "-c", *options, write(*records)).stdout == b"%d\n" % len(frames)
 
 
+@pytest.mark.parametrize("extra", [1, 20, len(event(A, "exit", B)), len(event(A, "exit", B)) + 9])
+def test_a_false_length_hides_no_match_from_grep(write, extra):
+    plain, wanted = event(A, "exit", "x"), event(A, "exit", B)
+    false = b"\0" + (len(plain) - 5 + extra).to_bytes(4, "big") + plain[5:]
+    result = erltrace("grep", "--pid", "<0.2.0>", write(plain * 3, false, wanted * 2, plain))
+    assert result.stdout == wanted * 2 and f"offset {3 * len(plain)}".encode() in result.stderr
+
+
 def test_exit_statuses_and_messages(write, tmp_path):
     assert erltrace("grep", "-c", "--pid", "<0.4.0>", CHAT, status=1).stdout == b"0\n"
     for arguments, cause in [
@@ -209,6 +217,14 @@ def test_folded_stacks(write):
         event(A, "return_from", f, 1, at=20),
     )
     assert erltrace("export", "--format", "folded", path).stdout == b"m:f/0 17\nm:f/0;m:g,/1 3\n"
+
+
+def test_a_loop_of_tail_calls_is_one_frame_and_recursion_is_not(write):
+    main, f, g = ("m", "main", 0), ("m", "f", 0), ("m", "g", 0)
+    calls = [(f, main), (g, main), (f, main), (g, main), (g, g)]
+    records = [event(A, "call", function, ("cp", caller), at=at) for at, (function, caller) in enumerate(calls)]
+    path = write(*records, event(A, "return_to", g, at=5), event(A, "return_to", main, at=6))
+    assert erltrace("export", "--format", "folded", path).stdout == b"m:f/0 2\nm:f/0;m:g/0 3\nm:f/0;m:g/0;m:g/0 1\n"
 
 
 def test_perfetto():

@@ -201,3 +201,13 @@ def test_decode_as_reaches_erlterm(write):
 def test_both_plugins_show_their_version():
     listed = run("tshark", "-G", "plugins").stdout.decode()
     assert len(re.findall(r"^erltrace-(dissector|file)\.so\s+\d+\.\d+\.\d+\s", listed, re.M)) == 2
+
+
+@pytest.mark.parametrize("name", ["otp29-terms", "ejabberd-chat"])
+def test_a_filter_without_a_tree_sees_what_the_tree_has(name):
+    """Asking for an atom as well makes the dissector walk as it does for a tree."""
+    path = trace(name)
+    for keys in ("erlterm.pid", "erlterm.ref.local", "erlterm.port", "erlterm.tag"):
+        for wanted in (f"count({keys}) == 1", f"count({keys}) > 2", f"{keys} && erlterm.limit"):
+            assert matching(path, wanted) == matching(path, f'({wanted}) || erlterm.atom == "no such atom"')
+    assert matching(path, "count(erlterm.pid) > 2") != []

@@ -10,6 +10,7 @@ int main(void)
     add_framer_tests(cases);
     add_analysis_tests(cases);
     add_scramble_tests(cases);
+    add_bytes_tests(cases);
     suite_add_tcase(suite, cases);
 
     SRunner *runner = srunner_create(suite);

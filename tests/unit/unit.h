@@ -16,3 +16,4 @@ void add_text_tests(TCase *cases);
 void add_framer_tests(TCase *cases);
 void add_analysis_tests(TCase *cases);
 void add_scramble_tests(TCase *cases);
+void add_bytes_tests(TCase *cases);
