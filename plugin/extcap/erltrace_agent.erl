@@ -1,8 +1,8 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Runs on the traced node. A guard starts tracing and undoes it whatever happens;
 %% a tracer passes events on, and never waits for the reader.
-%% It may be compiled by another release than the node's, so it keeps to plain instructions:
-%% no bit syntax, records or comprehensions over maps.
+%% It may be compiled by another release than the node's, so it keeps to OTP 23 and to plain instructions:
+%% no bit syntax or records.
 -module(erltrace_agent).
 -export([run/1]).
 
@@ -43,7 +43,10 @@ find({Kind, Typed, Key}, _) ->
 -spec carriers(node()) -> [pid() | port()].
 carriers(Node) ->
     {_, Controller} = lists:keyfind(Node, 1, erlang:system_info(dist_ctrl)),
-    {links, Links} = if is_port(Controller) -> erlang:port_info(Controller, links); true -> process_info(Controller, links) end,
+    {links, Links} = case is_port(Controller) of
+                         true -> erlang:port_info(Controller, links);
+                         false -> process_info(Controller, links)
+                     end,
     [Controller | Links].
 
 -spec check_function({string(), {module(), atom(), arity() | '_'}}) -> true.
@@ -53,7 +56,8 @@ check_function({Typed, {Module, Function, Arity}}) ->
 
 -spec matching(module(), atom(), arity() | '_') -> [mfa()].
 matching(Module, Function, Arity) ->
-    [{Module, F, A} || {F, A} <- Module:module_info(functions), Function =:= '_' orelse F =:= Function, Arity =:= '_' orelse A =:= Arity].
+    [{Module, F, A} || {F, A} <- Module:module_info(functions),
+                       Function =:= '_' orelse F =:= Function, Arity =:= '_' orelse A =:= Arity].
 
 -spec has_sessions() -> boolean().
 has_sessions() ->
@@ -65,7 +69,8 @@ traceable() -> [new_processes, new_ports | processes() ++ erlang:ports()].
 -spec check_unused(job()) -> true.
 check_unused(#{functions := Functions}) ->
     Traced = [What || What <- traceable(), {tracer, Tracer} <- [erlang:trace_info(What, tracer)], Tracer =/= []],
-    Patterns = [MFA || {_, {M, F, A}} <- Functions, MFA <- matching(M, F, A), erlang:trace_info(MFA, all) =/= {all, false}],
+    Patterns = [MFA || {_, {M, F, A}} <- Functions, MFA <- matching(M, F, A),
+                       erlang:trace_info(MFA, all) =/= {all, false}],
     Traced ++ Patterns =:= [] orelse throw({refused, {in_use, io_lib:format("~w", [hd(Traced ++ Patterns)])}}).
 
 %%% The guard
@@ -74,8 +79,13 @@ check_unused(#{functions := Functions}) ->
 guard(#{helper := Helper, seconds := Seconds} = Job, Targets) ->
     Monitor = monitor(process, Helper),
     State = Job#{guard => self(), seen => 0, second => 0, in_second => 0},
-    Tracer = spawn_opt(fun() -> forward(State, ?CREDIT, 0, [], 0) end, [link, {priority, max}, {message_queue_data, off_heap}]),
-    Session = case has_sessions() of true -> {session, apply(trace, session_create, [erltrace, Tracer, []])}; false -> legacy end,
+    Tracer = spawn_opt(fun() -> forward(State, ?CREDIT, 0, [], 0) end,
+                       [link, {priority, max}, {message_queue_data, off_heap}]),
+    erlang:send(Helper, {events, Tracer, 0, names(Targets), 0}, [noconnect]),
+    Session = case has_sessions() of
+                  true -> {session, apply(trace, session_create, [erltrace, Tracer, []])};
+                  false -> legacy
+              end,
     Why = try
               start(Session, Tracer, Job, Targets),
               receive
@@ -92,6 +102,12 @@ guard(#{helper := Helper, seconds := Seconds} = Job, Targets) ->
     Finished = monitor(process, Tracer),
     receive {'DOWN', Finished, _, _, _} -> erlang:send(Helper, {stopped, Why}, [noconnect]) end.
 
+%% No event would tell the names that were registered before.
+-spec names([pid() | new_processes]) -> [binary()].
+names(Targets) ->
+    [term_to_binary({name, Pid, Name, erlang:timestamp()})
+     || Pid <- Targets, is_pid(Pid), {registered_name, Name} <- [process_info(Pid, registered_name)]].
+
 -spec start(session(), pid(), job(), [pid() | new_processes]) -> ok.
 start(Session, Tracer, #{flags := Flags, functions := Functions, returns := Returns}, Targets) ->
     MatchSpec = [{'_', [], [{exception_trace} || Returns]}],
@@ -103,18 +119,22 @@ stop({session, Session}, _, _) ->
     apply(trace, session_destroy, [Session]);
 stop(legacy, Tracer, #{functions := Functions}) ->
     lists:foreach(fun({_, Pattern}) -> trace_function(legacy, Pattern, false) end, Functions),
-    [trace_process(legacy, Tracer, What, false, [all]) || What <- traceable(), erlang:trace_info(What, tracer) =:= {tracer, Tracer}].
+    [trace_process(legacy, Tracer, What, false, [all])
+     || What <- traceable(), erlang:trace_info(What, tracer) =:= {tracer, Tracer}].
 
 -spec trace_function(session(), {module(), atom(), arity() | '_'}, term()) -> term().
-trace_function({session, Session}, Pattern, MatchSpec) -> apply(trace, function, [Session, Pattern, MatchSpec, [local]]);
-trace_function(legacy, Pattern, MatchSpec) -> erlang:trace_pattern(Pattern, MatchSpec, [local]).
+trace_function({session, Session}, Pattern, MatchSpec) ->
+    apply(trace, function, [Session, Pattern, MatchSpec, [local]]);
+trace_function(legacy, Pattern, MatchSpec) ->
+    erlang:trace_pattern(Pattern, MatchSpec, [local]).
 
 %% The process may have exited meanwhile.
 -spec trace_process(session(), pid(), pid() | port() | atom(), boolean(), [atom()]) -> term().
 trace_process(Session, Tracer, Target, On, Flags) ->
     try
         case Session of
-            {session, Own} -> apply(trace, process, [Own, case Target of new_processes -> new; _ -> Target end, On, Flags]);
+            {session, Own} when Target =:= new_processes -> apply(trace, process, [Own, new, On, Flags]);
+            {session, Own} -> apply(trace, process, [Own, Target, On, Flags]);
             legacy -> erlang:trace(Target, On, [{tracer, Tracer} || On] ++ Flags)
         end
     catch
@@ -187,7 +207,9 @@ admit(#{seen := Seen, count := Count, second := Before, in_second := Recent, rat
 -spec check_backlog(tracer(), tuple()) -> tracer().
 check_backlog(State, Event) ->
     {message_queue_len, Waiting} = process_info(self(), message_queue_len),
-    case Waiting > 0 andalso Waiting * erlang:external_size(Event) > ?MOST_WAITING_BYTES of
+    %% On the heap a string takes 16 bytes a character, and a large binary next to nothing.
+    case Waiting > 0 andalso
+         Waiting * (8 * erts_debug:flat_size(Event) + erlang:external_size(Event)) > ?MOST_WAITING_BYTES of
         true -> report(State#{halted => true}, {backlog, Waiting});
         false -> State
     end.

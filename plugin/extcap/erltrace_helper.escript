@@ -6,6 +6,9 @@
 -mode(compile).
 -export([main/1]).
 
+%% Compiler options under which the last few releases can load the code too.
+-define(OLD_ENCODINGS, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]).
+
 -spec main([string()]) -> no_return().
 main(Arguments) ->
     try capture(Arguments) of
@@ -60,7 +63,8 @@ limit(Text) ->
 flag(Word) ->
     Flags = #{"send" => send, "receive" => 'receive', "procs" => procs, "call" => call, "return" => call,
               "gc" => garbage_collection, "running" => running, "children" => set_on_spawn},
-    is_map_key(Word, Flags) orelse fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", maps:keys(Flags))]),
+    is_map_key(Word, Flags) orelse
+        fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", maps:keys(Flags))]),
     map_get(Word, Flags).
 
 %% lists, :lists, 'Elixir.Enum' and Enum are all names.
@@ -128,32 +132,40 @@ explain_refusal(Name, Short, Host) ->
     case erl_epmd:names(Host) of
         {ok, Names} ->
             lists:keymember(Short, 1, Names) orelse
-                fail("unknown node ~ts: epmd on ~ts lists only [~ts]", [Name, Host, lists:join(", ", [N || {N, _} <- Names])]),
-            fail("~ts refused the connection: the cookie is wrong, or that is not its exact name", [Name]);
+                fail("unknown node ~ts: epmd on ~ts lists only [~ts]",
+                     [Name, Host, lists:join(", ", [N || {N, _} <- Names])]),
+            fail("~ts refused the connection: the cookie is wrong, that is not its exact name, "
+                 "or its release is too old for OTP ~s", [Name, erlang:system_info(otp_release)]);
         {error, Reason} ->
             fail("unknown node ~ts: no epmd answers on ~ts (~p)", [Name, Host, Reason])
     end.
 
-%% Without new instructions, encodings and optional chunks, older releases can load the code too.
--spec compile_agent(module()) -> binary().
-compile_agent(Module) ->
+%% A newer compiler's code may not load, so an older node compiles for itself if it can.
+-spec compile_agent(node(), module()) -> binary().
+compile_agent(Node, Module) ->
     {ok, Forms} = epp:parse_file(filename:join(filename:dirname(escript:script_name()), "erltrace_agent.erl"), []),
-    Renamed = [case Form of {attribute, At, module, _} -> {attribute, At, module, Module}; _ -> Form end || Form <- Forms],
-    {ok, _, Code} = compile:forms(Renamed, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]),
+    Renamed = [case Form of {attribute, At, module, _} -> {attribute, At, module, Module}; _ -> Form end
+               || Form <- Forms],
+    Older = erpc:call(Node, erlang, system_info, [otp_release]) < erlang:system_info(otp_release),
+    {ok, _, Code} = case Older andalso erpc:call(Node, code, ensure_loaded, [compile]) of
+                        {module, compile} -> erpc:call(Node, compile, forms, [Renamed]);
+                        _ -> compile:forms(Renamed, ?OLD_ENCODINGS)
+                    end,
     {ok, _, Chunks} = beam_lib:all_chunks(Code),
-    {ok, Plain} = beam_lib:build_module([Chunk || {Name, _} = Chunk <- Chunks, not lists:member(Name, ["Meta", "Type", "Dbgi"])]),
+    {ok, Plain} = beam_lib:build_module([Chunk || {Name, _} = Chunk <- Chunks, Name =/= "Meta", Name =/= "Type"]),
     Plain.
 
 %% One process loads the agent, runs it and removes it, so that nothing stays whenever we die.
 -spec start_agent(node(), map()) -> reference().
 start_agent(Node, Job) ->
     Module = list_to_atom(hd(string:split(atom_to_list(node()), "@"))),
-    {ok, Tokens, _} = erl_scan:string("case code:load_binary(Module, \"erltrace\", Code) of "
-                                      "  {module, _} -> try Module:run(Job) after code:delete(Module), code:purge(Module) end; "
-                                      "  _ -> exit(unloadable) "
-                                      "end."),
+    {ok, Tokens, _} = erl_scan:string(
+                        "case code:load_binary(Module, \"erltrace\", Code) of "
+                        "  {module, _} -> try Module:run(Job) after code:delete(Module), code:purge(Module) end; "
+                        "  _ -> exit(unloadable) "
+                        "end."),
     {ok, Expressions} = erl_parse:parse_exprs(Tokens),
-    Bindings = orddict:from_list([{'Code', compile_agent(Module)}, {'Job', Job}, {'Module', Module}]),
+    Bindings = orddict:from_list([{'Code', compile_agent(Node, Module)}, {'Job', Job}, {'Module', Module}]),
     {_, Monitor} = spawn_monitor(Node, erl_eval, exprs, [Expressions, Bindings]),
     Monitor.
 
@@ -173,7 +185,8 @@ relay(Output, Agent) ->
         {'DOWN', Agent, _, _, normal} -> ok;
         {'DOWN', Agent, _, _, noconnection} -> notice(Output, "Tracing stopped: the connection to the node was lost");
         {'DOWN', Agent, _, _, unloadable} ->
-            fail("the node cannot load code from OTP ~s; put its own release first on the PATH", [erlang:system_info(otp_release)]);
+            fail("the node has no compiler and cannot load code from OTP ~s; put its own release first on the PATH",
+                 [erlang:system_info(otp_release)]);
         {'DOWN', Agent, _, _, Why} -> fail("tracing failed on the node: ~0P", [Why, 20]);
         {Output, eof} -> ok;
         {'EXIT', Output, _} -> ok

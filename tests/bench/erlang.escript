@@ -15,7 +15,10 @@ main(["grep", File, Number]) ->
 main(["profile", File]) ->
     ok = fprof:profile([{file, File}]);
 main(["record", File, Events]) ->
-    Work = fun(N) -> dict:size(dict:from_list([{X, string:uppercase(integer_to_list(X, 16))} || X <- lists:sort([rand:uniform(N) || _ <- lists:seq(1, 20)])])) end,
+    Work = fun(N) ->
+                   Numbers = lists:sort([rand:uniform(N) || _ <- lists:seq(1, 20)]),
+                   dict:size(dict:from_list([{X, string:uppercase(integer_to_list(X, 16))} || X <- Numbers]))
+           end,
     Work(9),
     fprof:apply(fun() -> lists:foreach(Work, lists:seq(1, list_to_integer(Events) div 1400)) end, [], [{file, File}]).
 

@@ -191,9 +191,10 @@ def test_a_node_through_tshark_stops_at_its_count(node):
             "[worker ! {apply, lists, seq, [1, 1]} || _ <- [1, 2]]"
         )
         assert tshark.wait(30) == 0
-    frames = dissect(node.output, INFO, "call_in")
-    assert len(frames) == 7 and "RETURN lists:seq/2 → [1,2]" in frames[3].one(INFO) and frames[3]["call_in"] == ["2"]
-    assert "limit of 6 events" in frames[7].one(INFO) and COOKIE.encode() not in node.output.read_bytes()
+    frames = dissect(node.output, INFO, "call_in", "tag")
+    assert len(frames) == 8 and frames[1]["tag"] == ["name"] and frames[4]["call_in"] == ["3"]
+    assert frames[4].one(INFO).startswith("worker  RETURN lists:seq/2 → [1,2]")
+    assert "limit of 6 events" in frames[8].one(INFO) and COOKIE.encode() not in node.output.read_bytes()
     node.wait_until_clean()
 
 
@@ -222,7 +223,7 @@ def test_a_stopped_reader_costs_events_and_not_memory(node):
         capture.send_signal(signal.SIGCONT)
         assert capture.wait(30) == 0
     assert peak - before < 40_000_000
-    frames = dissect(node.output, "dropped", options=["-Y", 'erltrace.tag != "notice"']).values()
+    frames = dissect(node.output, "dropped", options=["-Y", 'erltrace.tag in {"send", "drop"}']).values()
     assert sum(frame.number("dropped") or 1 for frame in frames) == 40000 > 10 * len(frames)
 
 
