@@ -10,8 +10,10 @@
 #define JITTER 1500
 
 #define NEAR 20000
+#define PAUSE (2 * NEAR)
 #define FARTHEST_IN_RUN 10000000
 #define CONVINCING_RUN 3
+#define SPARSE 10
 #define MOST_CANDIDATES 20000
 #define MOST_SAMPLES 300
 
@@ -108,16 +110,30 @@ static int64_t elect_offset(const GArray *samples)
     return best;
 }
 
+typedef struct {
+    int64_t offset; /* of the usual probe */
+    int64_t early;  /* how much sooner than that one can come: a cold cache delays the usual one */
+} Fit;
+
+/* Whether chance would hardly have put a probe this near. */
+static bool is_telling(const Sample *sample, int64_t offset, int64_t error)
+{
+    int64_t ns = sample->send->ns + offset, room = SPARSE * llabs(error);
+    return llabs(error) <= JITTER ||
+           (llabs(error) < NEAR &&
+            count_until(sample->probes, ns + room) - count_until(sample->probes, ns - room) == 1);
+}
+
 /* False if too few samples agree for the two files to be of one run. */
-static bool learn_offset(const GPtrArray *lanes, int64_t *offset)
+static bool learn_fit(const GPtrArray *lanes, Fit *fit)
 {
     g_autoptr(GArray) samples = take_samples(lanes),
                       errors = g_array_new(false, false, sizeof(int64_t));
-    guint covered = 0;
-    *offset = elect_offset(samples);
+    guint covered = 0, close = 0, telling = 0;
+    fit->offset = elect_offset(samples);
     for (guint i = 0; i < samples->len; i++) {
         const Sample *sample = &g_array_index(samples, Sample, i);
-        int64_t error = error_of(sample, *offset), expected = sample->send->ns + *offset;
+        int64_t error = error_of(sample, fit->offset), expected = sample->send->ns + fit->offset;
         covered += expected + NEAR > ITEM(sample->probes, 0)->ns &&
                    expected - NEAR < ITEM(sample->probes, sample->probes->len - 1)->ns;
         if (llabs(error) < NEAR)
@@ -126,20 +142,28 @@ static bool learn_offset(const GPtrArray *lanes, int64_t *offset)
     if (errors->len == 0)
         return false;
     g_array_sort(errors, compare_times);
-    *offset += g_array_index(errors, int64_t, errors->len / 2);
-    guint close = 0;
-    for (guint i = 0; i < samples->len; i++)
-        close += llabs(error_of(&g_array_index(samples, Sample, i), *offset)) <= JITTER;
-    return close >= MIN(CONVINCING_RUN, samples->len) && 2 * close >= covered;
+    int64_t median = g_array_index(errors, int64_t, errors->len / 2),
+            spread = median - g_array_index(errors, int64_t, errors->len / 20);
+    fit->offset += median;
+    fit->early = JITTER + (spread > JITTER ? spread : 0);
+    for (guint i = 0; i < samples->len; i++) {
+        const Sample *sample = &g_array_index(samples, Sample, i);
+        int64_t error = error_of(sample, fit->offset);
+        close += llabs(error) <= JITTER;
+        telling += is_telling(sample, fit->offset, error);
+    }
+    return telling >= MIN(CONVINCING_RUN, samples->len) &&
+           (2 * close >= covered || 5 * telling >= 4 * covered);
 }
 
 /* By time alone: a sender's dbg event and its probe alternate. */
-static uint32_t send_by_time(const AlignLane *lane, const AlignItem *probe, int64_t offset)
+static uint32_t send_by_time(const AlignLane *lane, const AlignItem *probe, const Fit *fit)
 {
+    int64_t ns = probe->ns - fit->offset;
     guint index =
-        count_until(lane->sends, probe->ns - offset + (lane->remote ? 0 : JITTER)) - !lane->remote;
+        lane->remote ? count_until(lane->sends, ns) : count_until(lane->sends, ns + fit->early) - 1;
     bool fits = index < lane->sends->len && compatible(ITEM(lane->sends, index), probe) &&
-                llabs(probe->ns - offset - ITEM(lane->sends, index)->ns) < FARTHEST_IN_RUN;
+                llabs(ns - ITEM(lane->sends, index)->ns) < FARTHEST_IN_RUN;
     return fits ? index : NOT_JOINED;
 }
 
@@ -163,24 +187,62 @@ static size_t fill_between(const AlignLane *lane, guint first, guint last)
     return all_there ? last - first - 1 : 0;
 }
 
-/* A join is certain where time and order agree for a run of probes, or where no other send is near.
+/* Within a burst, an offset that is wrong by one send fits as well as the right one. Its ends tell:
+ * with no probe lost, order decides; otherwise the times must not run past either end. */
+static void check_burst(const AlignLane *lane, guint start, guint end, int64_t offset)
+{
+    AlignItem *probes = ITEM(lane->probes, start);
+    guint count = end - start, first = count_until(lane->sends, probes[0].ns - offset - NEAR),
+          after = count_until(lane->sends, probes[count - 1].ns - offset + NEAR);
+    /* A send left over from before may be that of the first probe, which then was just held up. */
+    bool fresh = first == 0 || (start > 0 && probes[-1].send == first - 1) ||
+                 probes[0].ns - offset - ITEM(lane->sends, first - 1)->ns > FARTHEST_IN_RUN;
+    bool whole = fresh && after - first == count;
+    for (guint i = 0; i < count && whole; i++)
+        whole = compatible(ITEM(lane->sends, first + i), &probes[i]);
+    bool overruns = after - first > count && count > 1 &&
+                    ((fresh && (probes[0].send == NOT_JOINED || probes[0].send < first)) ||
+                     probes[count - 2].send == after - 1);
+    for (guint i = 0; i < count && (whole || overruns); i++) {
+        probes[i].send = whole ? first + i : NOT_JOINED;
+        probes[i].by_order = whole;
+    }
+}
+
+static void check_bursts(const AlignLane *lane, int64_t offset)
+{
+    const GArray *probes = lane->probes;
+    for (guint start = 0, end = 1; end <= probes->len; end++) {
+        if (end < probes->len && ITEM(probes, end)->ns - ITEM(probes, end - 1)->ns <= PAUSE)
+            continue;
+        check_burst(lane, start, end, offset);
+        start = end;
+    }
+}
+
+/* Other joins are certain where time and order agree for a run of probes, or no other send is near.
  */
-static size_t join_lane(const AlignLane *lane, int64_t offset)
+static size_t join_lane(const AlignLane *lane, const Fit *fit)
 {
     const GArray *probes = lane->probes;
     size_t joined = 0;
     for (guint i = 0; i < probes->len; i++)
-        ITEM(probes, i)->send = send_by_time(lane, ITEM(probes, i), offset);
+        ITEM(probes, i)->send = send_by_time(lane, ITEM(probes, i), fit);
+    if (!lane->remote)
+        check_bursts(lane, fit->offset);
     for (guint start = 0, end, latest = NOT_JOINED; start < probes->len; start = end) {
         uint32_t first = ITEM(probes, start)->send;
         for (end = start + 1; end < probes->len && first != NOT_JOINED &&
                               ITEM(probes, end)->send == first + (end - start);)
             end++;
+        /* A run that starts on a send that is taken may be off by one all the way. */
+        bool convincing = end - start >= CONVINCING_RUN &&
+                          (latest == NOT_JOINED || first > ITEM(probes, latest)->send);
         for (guint i = start; i < end; i++) {
             AlignItem *probe = ITEM(probes, i);
             if (first == NOT_JOINED ||
                 (latest != NOT_JOINED && probe->send <= ITEM(probes, latest)->send) ||
-                (end - start < CONVINCING_RUN && !stands_alone(lane, probe, offset))) {
+                (!convincing && !probe->by_order && !stands_alone(lane, probe, fit->offset))) {
                 probe->send = NOT_JOINED;
                 continue;
             }
@@ -199,13 +261,14 @@ static int compare_items(gconstpointer left, gconstpointer right)
 size_t trace_align(const GPtrArray *lanes, int64_t *offset)
 {
     size_t joined = 0;
+    Fit fit;
     /* A process that changes scheduler can have its lines out of order. */
     for (guint i = 0; i < lanes->len; i++)
         g_array_sort(((const AlignLane *)lanes->pdata[i])->probes, compare_items);
-    if (!learn_offset(lanes, offset))
+    if (!learn_fit(lanes, &fit))
         return 0;
     for (guint i = 0; i < lanes->len; i++)
-        joined += join_lane(lanes->pdata[i], *offset);
-    *offset -= USUAL_DELAY;
+        joined += join_lane(lanes->pdata[i], &fit);
+    *offset = fit.offset - USUAL_DELAY;
     return joined;
 }

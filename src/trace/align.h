@@ -13,6 +13,7 @@ typedef struct {
     uint64_t recipient; /* a local pid's numbers; 0 for a name or a remote pid */
     uint64_t content;   /* for the caller */
     uint32_t send;      /* of a probe: the index of its send, or NOT_JOINED */
+    bool by_order;      /* that index is certain, whatever the times say */
 } AlignItem;
 
 /* One sender's local or remote messages, as AlignItems in its own order. */

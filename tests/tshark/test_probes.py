@@ -1,11 +1,13 @@
 """Probe logs, alone and joined to a trace. tests/data/probes/wl.erl made the recordings."""
 import collections
 import json
+import random
 import re
 
 import pytest
 
 from shark import DATA, INFO, content, dissect, erlang, erltrace, matching, tshark
+from terms import event, pid
 
 PROBES = DATA / "probes"
 CLOCK = b"#clock\t1000\t1700000000.5\n"
@@ -154,6 +156,35 @@ def test_a_lossy_run_joins_though_its_clock_is_7_microseconds_off(write):
     }
     surviving = sum(bool(frame["probe"]) and frame.one("pid") in workers for frame in frames.values())
     assert 19000 < surviving < 20000 and check_bursts(frames) >= 0.99 * surviving
+
+
+def scattered_run(seed, burst, lost=()):
+    """A send every 2 ms, whose probe comes 3 to 15 µs later; then a burst 4 µs apart. A probe's size is its number."""
+    chance = random.Random(seed)
+    sends = [(2000 * number + chance.randrange(200), chance.triangular(3, 15, 7)) for number in range(100)]
+    sends += [(300_000 + 4 * number, chance.uniform(2, 3)) for number in range(burst)]
+    trace = [event(pid(1), "send", number, pid(2), at=at) for number, (at, _) in enumerate(sends)]
+    lines = [
+        f"{int(1000 * (at + delay))}\t1\tmessage-send\t<0.1.0>\t<0.2.0>\t{number}\n"
+        for number, (at, delay) in enumerate(sends)
+        if number not in lost
+    ]
+    return b"".join(trace), b"#clock\t0\t1700000000.0\n" + "".join(lines).encode()
+
+
+@pytest.mark.parametrize("lost", [(), (7, 120, 121, 122)], ids=["whole", "lossy"])
+@pytest.mark.parametrize("seed, burst", [(1, 0), (3, 50), (4, 50), (5, 1000), (6, 1000)])
+def test_scattered_delays_join_and_never_wrongly(write, seed, burst, lost):
+    trace, probes = scattered_run(seed, burst, lost)
+    frames = joined(write, write(trace), write(probes, name="probes")).values()
+    found = [frame for frame in frames if frame["content_in"]]
+    assert [frame for frame in found if f"size={frame.one('message')}" not in frame["erlterm.pair"]] == []
+    assert len(found) >= (99 if lost else 100 + burst)
+
+
+def test_another_run_of_a_periodic_program_is_not_joined(write):
+    result = erltrace("merge", write(scattered_run(1, 0)[0]), write(scattered_run(2, 0)[1], name="probes"))
+    assert b"no probe could be joined" in result.stderr
 
 
 def test_another_runs_probes_are_not_joined(write):
