@@ -5,11 +5,12 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "etf/chars.h"
 
 #define NO_DURATION (-1)
 
 /* The longest name or other text that is kept. */
-#define KEPT_TEXT_SIZE 2200
+#define KEPT_TEXT_SIZE ETF_NAME_SIZE
 
 typedef enum {
     OUTCOME_NONE,

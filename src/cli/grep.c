@@ -10,8 +10,6 @@
 
 #include <string.h>
 
-#define NAME_SIZE 2200
-
 /* A pid, port or reference to look for. */
 typedef struct {
     EtfKind kind;
@@ -105,7 +103,7 @@ static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
 
 static bool is_name(EtfAtom atom, const char *wanted)
 {
-    TEXT_ON_STACK(text, NAME_SIZE);
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
     etf_add_name(&text, atom);
     return atom.bytes && strcmp(text_string(&text), wanted) == 0;
 }

@@ -6,7 +6,6 @@
 #include "etf/term.h"
 #include "trace/summary.h"
 
-#define NAME_SIZE 2200
 #define MOST_FAULTS_LISTED 100
 
 typedef struct {
@@ -33,7 +32,7 @@ static int compare_names(gconstpointer left, gconstpointer right, gpointer data 
 
 static void count_name(GTree *counts, EtfAtom name)
 {
-    TEXT_ON_STACK(text, NAME_SIZE);
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
     etf_add_name(&text, name);
     uint64_t *count = g_tree_lookup(counts, text_string(&text));
     if (!count)

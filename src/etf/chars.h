@@ -41,6 +41,9 @@ void etf_add_chars(Text *text, EtfChars chars);
 /* Adds characters without quotes. Controls and invalid bytes become \x{1B}. */
 void etf_add_escaped(Text *text, EtfChars chars);
 
+/* Room for any atom that a VM can write, with all 255 characters escaped, and some numbers. */
+#define ETF_NAME_SIZE 2200
+
 static inline void etf_add_name(Text *text, EtfAtom name)
 {
     etf_add_escaped(text, etf_atom_chars(name));

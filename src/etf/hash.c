@@ -31,7 +31,7 @@ static inline uint64_t hash_words(uint64_t hash, const uint8_t *bytes, size_t si
     return etf_mix(hash, short_word(bytes, size));
 }
 
-uint64_t etf_hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+static uint64_t hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
 {
     return hash_words(etf_mix(hash, 0), bytes, size, &(uint64_t){ 0 });
 }
@@ -75,10 +75,10 @@ static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *toke
         value = etf_hash_atom(token->atom);
         break;
     case ETF_BIGNUM:
-        value = etf_hash_bytes(token->data.negative, token->data.bytes, token->count);
+        value = hash_bytes(token->data.negative, token->data.bytes, token->count);
         break;
     case ETF_BINARY:
-        value = etf_hash_bytes(token->data.last_bits, token->data.bytes, token->count);
+        value = hash_bytes(token->data.last_bits, token->data.bytes, token->count);
         break;
     case ETF_BYTE_LIST:
         return add_byte_list(hash, token);
@@ -89,8 +89,8 @@ static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *toke
         break;
     case ETF_REF:
         hasher->met_reference = true;
-        value = etf_hash_bytes(hasher->node(hasher->data, &token->id), token->id.words,
-                               4 * (size_t)token->count);
+        value = hash_bytes(hasher->node(hasher->data, &token->id), token->id.words,
+                           4 * (size_t)token->count);
         break;
     case ETF_FUN:
         value = etf_mix(etf_mix(etf_hash_atom(token->fun.module), (uint64_t)token->fun.index),

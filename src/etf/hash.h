@@ -11,7 +11,6 @@ static inline uint64_t etf_mix(uint64_t hash, uint64_t value)
     return (hash ^ hash >> 29) + 1;
 }
 
-uint64_t etf_hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size);
 uint64_t etf_hash_atom(EtfAtom atom);
 
 typedef struct {

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/identifier.h"
 
-#include "etf/chars.h"
-
 static void add_number(Text *text, uint64_t number)
 {
     text_add_char(text, '.');

@@ -2,11 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "etf/text.h"
-#include "etf/token.h"
+#include "etf/chars.h"
 
-/* Room for any identifier that a VM can write, even with its whole node name escaped. */
-#define ETF_IDENTIFIER_SIZE 2200
+#define ETF_IDENTIFIER_SIZE ETF_NAME_SIZE
 
 typedef enum {
     ETF_WITH_NODE,  /* <app@host.499.0> */

@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#define NODE_SIZE 2200
-
 static size_t read_stream(void *stream, uint8_t *into, size_t least G_GNUC_UNUSED, size_t most)
 {
     int got = gzread(stream, into, (unsigned)most);
@@ -55,7 +53,7 @@ void trace_file_free(TraceFile *file)
 
 static void set_node(TraceFile *file, EtfAtom node)
 {
-    TEXT_ON_STACK(text, NODE_SIZE);
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
     etf_add_name(&text, node);
     file->node = node.bytes ? g_strdup(text_string(&text)) : NULL;
 }

@@ -7,8 +7,6 @@
 #include "trace/record.h"
 #include "trace/summary.h"
 
-#define NODE_SIZE 2200
-
 typedef struct {
     TraceSource base, *inner;
     GArray *shifts;
@@ -59,7 +57,7 @@ static bool next_shifted(TraceSource *source, TraceFrame *frame, GError **error)
     trace_record_decode(&record, frame->bytes, frame->size);
     EtfAtom node = trace_event_node(&record.event);
     if (node.bytes) {
-        TEXT_ON_STACK(name, NODE_SIZE);
+        TEXT_ON_STACK(name, ETF_NAME_SIZE);
         etf_add_name(&name, node);
         shifted->current = shift_of(shifted->shifts, text_string(&name));
     }

@@ -1,10 +1,10 @@
-"""The documentation against the product, and the promise about saved files."""
+"""The documentation against the product."""
 import re
 
 import pytest
 
 import field_table
-from shark import DATA, ROOT, SAMPLES, dissect, matching
+from shark import ROOT, SAMPLES, matching
 
 RECIPES = re.findall(r"^\|.*\| `(.*)` \| (\w+) \|([-\d ]*)\|$", (ROOT / "docs/filters.md").read_text(), re.M)
 
@@ -28,12 +28,3 @@ def test_cookbook(display_filter, sample, frames):
     assert matching(SAMPLES / f"{sample}.trace", display_filter.replace("\\|", "|"), "-2") == [
         number for span in spans for number in range(span[0], span[-1] + 1)
     ]
-
-
-def test_a_capture_saved_by_the_first_release_opens_whole():
-    """It was saved from a send, seven bytes of garbage, a drop, a receive and a cut exit."""
-    frames = dissect(
-        DATA / "formats/frames-1.pcapng", "message", "damaged", "dropped", "truncated", "_ws.expert.message"
-    )
-    assert [frames[1]["message"], frames[3]["dropped"], frames[4]["message"]] == [["{hi,1}"], ["3"], ["{hi,1}"]]
-    assert frames[2]["damaged"] and frames[2].one("_ws.expert.message").startswith("7 bytes") and frames[5]["truncated"]

@@ -1,0 +1,39 @@
+"""What users saved with a released version opens whole. The files in tests/data/formats are never written again."""
+import pytest
+
+from shark import DATA, dissect
+
+
+def test_a_capture_saved_by_the_first_release_opens_whole():
+    """It was saved from a send, seven bytes of garbage, a drop, a receive and a cut exit."""
+    frames = dissect(
+        DATA / "formats/frames-1.pcapng", "message", "damaged", "dropped", "truncated", "_ws.expert.message"
+    )
+    assert [frames[1]["message"], frames[3]["dropped"], frames[4]["message"]] == [["{hi,1}"], ["3"], ["{hi,1}"]]
+    assert frames[2]["damaged"] and frames[2].one("_ws.expert.message").startswith("7 bytes") and frames[5]["truncated"]
+
+
+def test_a_probe_log_of_the_first_release_opens_whole():
+    frames = dissect(DATA / "formats/probes-1.txt", "probe", "dropped", "frame.time_epoch").values()
+    assert [frame.one("probe") or frame.one("dropped") for frame in frames] == [
+        *["message-send"] * 3,
+        "message-queued",
+        "message-receive",
+        "4",
+    ]
+    assert next(iter(frames)).one("frame.time_epoch") == "1700000000.001002000"
+
+
+@pytest.mark.parametrize("name", ["merged-1", "redacted-1"])
+def test_a_trace_merged_by_the_first_release_opens_whole(name):
+    """A name, three sends of {hi, N, <<"secret">>} and a notice, merged with that probe log."""
+    fields = ["tag", "content_in", "message", "to.name", "mailbox_time", "dropped"]
+    frames = dissect(DATA / f"formats/{name}.trace", *fields, options=["-2"])
+    assert [frame.one("tag") for frame in frames.values()] == (
+        "name send probe send probe send notice probe probe probe drop".split()
+    )
+    for number, (send, probe) in enumerate([(2, 3), (4, 5), (6, 8)], 1):
+        assert (frames[probe].number("content_in"), frames[probe].one("to.name")) == (send, "server")
+        assert frames[probe].one("message") == frames[send].one("message")
+        assert (frames[send].one("message") == f'{{hi,{number},<<"secret">>}}') == (name == "merged-1")
+    assert (frames[10].number("mailbox_time"), frames[11].number("dropped")) == (5e-6, 4)
