@@ -1,9 +1,9 @@
-#!/usr/bin/env escript
 %% The Erlang side of the benchmark: what people would use without erltrace, and an fprof recording.
 -module(baseline).
--mode(compile).
 -export([main/1]).
 
+main([]) ->
+    ok;
 main(["count", File]) ->
     client(File, fun(_) -> ok end);
 main(["print", File]) ->
