@@ -201,9 +201,8 @@ bool trace_find_record(TraceFramer *framer, size_t *at, size_t limit)
     return false;
 }
 
-bool trace_swallows_record(TraceFramer *framer)
+bool trace_swallows_record(TraceFramer *framer, size_t end)
 {
-    size_t end = (size_t)trace_stated_end(framer, 0);
     if (exhausted(framer))
         return false;
     framer->effort += end;
@@ -218,11 +217,25 @@ bool trace_swallows_record(TraceFramer *framer)
     return false;
 }
 
-bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end)
+/* As far as `size` bytes show. Without the version byte, only a short record's header counts. */
+static bool could_be_header(const uint8_t *bytes, size_t size)
 {
-    uint64_t next = at;
-    while (next + TRACE_HEADER_SIZE <= end && *bytes_at(framer, (size_t)next) <= TRACE_OP_DROP)
-        next = trace_stated_end(framer, (size_t)next);
-    framer->effort += MIN(next, end) - MIN(at, end);
-    return next == end;
+    static const uint8_t short_record[3] = { TRACE_OP_TERM, 0, 0 };
+    if (size > TRACE_HEADER_SIZE)
+        return bytes[0] == TRACE_OP_TERM && bytes[TRACE_HEADER_SIZE] == ETF_VERSION;
+    return memcmp(bytes, short_record, MIN(size, sizeof short_record)) == 0;
+}
+
+bool trace_borrows_its_end(TraceFramer *framer, size_t end)
+{
+    for (size_t at = end - MIN(end - TERM_START, FIRST_STEP); at < end; at++) {
+        if (!could_be_header(bytes_at(framer, at), end - at))
+            continue;
+        if (trace_boundary_at(framer, end))
+            return false;
+        if (term_header_at(framer, at) && trace_stated_end(framer, at) > end &&
+            trace_record_at(framer, at))
+            return true;
+    }
+    return false;
 }

@@ -22,24 +22,37 @@ void trace_framer_clear(TraceFramer *framer)
     g_clear_pointer(&framer->kept, g_byte_array_unref);
 }
 
+static bool carries_bytes(uint8_t tag)
+{
+    return tag == TAG_BINARY_EXT || tag == TAG_BIT_BINARY_EXT || tag == TAG_STRING_EXT;
+}
+
 /* A record that cannot be checked to its end is believed, whatever it carries, unless
- * its own lengths disagree widely and records follow the token that makes the claim. */
+ * its own lengths disagree widely and records follow the token that makes the claim,
+ * or the file ends with a whole record that is not in a binary. */
 static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t end)
 {
-    size_t at = walk->reached;
+    size_t at = walk->reached, size = framer->window.size;
+    if (walk->verdict == WALK_PAST_FILE && at < size &&
+        !carries_bytes(trace_window_bytes(&framer->window)[at]) &&
+        trace_swallows_record(framer, size))
+        return true;
     return end - walk->needed > SCAN_STEP && trace_find_record(framer, &at, at + SCAN_STEP);
 }
 
-/* A term shows its own end, and so survives a false op or length. */
-static size_t end_by_term(TraceFramer *framer, uint64_t stated_end)
+/* A term shows its own end, and so survives a false op or length. 0 if nothing follows there,
+ * or if the term is the broken one and has run on over whole records. */
+static size_t believable_end(TraceFramer *framer, TraceWalk walk)
 {
-    TraceWalk walk = trace_walk_term(framer, 0, TRACE_LOOK_AHEAD);
-    if (walk.verdict != WALK_WHOLE || !trace_boundary_at(framer, walk.reached))
-        return 0;
-    /* Or else a false length inside the term has run over whole records. */
-    bool overran = stated_end < walk.reached &&
-                   trace_headers_lead_to(framer, (size_t)stated_end, walk.reached);
-    return overran ? 0 : walk.reached;
+    return walk.verdict == WALK_WHOLE && trace_boundary_at(framer, walk.reached) &&
+                   !trace_swallows_record(framer, walk.reached)
+               ? walk.reached
+               : 0;
+}
+
+static size_t end_by_term(TraceFramer *framer)
+{
+    return believable_end(framer, trace_walk_term(framer, 0, TRACE_LOOK_AHEAD));
 }
 
 static Verdict judge_term(TraceFramer *framer)
@@ -52,9 +65,10 @@ static Verdict judge_term(TraceFramer *framer)
     case WALK_WHOLE:
         if (walk.reached == end) {
             framer->effort = effort;
-            return (Verdict){ FRAME_WHOLE, end };
+            bool cut = !framer->live && trace_borrows_its_end(framer, walk.reached);
+            return cut ? (Verdict){ FRAME_DAMAGED, 0 } : (Verdict){ FRAME_WHOLE, end };
         }
-        term_end = trace_boundary_at(framer, walk.reached) ? walk.reached : 0;
+        term_end = believable_end(framer, walk);
         break;
     case WALK_PAST_FILE:
     case WALK_TOO_LARGE:
@@ -62,14 +76,15 @@ static Verdict judge_term(TraceFramer *framer)
             return (Verdict){ FRAME_DAMAGED, 0 };
         return (Verdict){ walk.verdict == WALK_TOO_LARGE ? FRAME_TOO_LARGE : FRAME_TRUNCATED, end };
     case WALK_PAST_LIMIT:
-        term_end = end_by_term(framer, end);
+        term_end = end_by_term(framer);
         break;
     case WALK_BAD:
         break;
     }
     bool sound_framing = term_end == 0 && end > TRACE_HEADER_SIZE &&
                          end <= (framer->live ? framer->window.size : TRACE_LOOK_AHEAD) &&
-                         trace_boundary_at(framer, (size_t)end) && !trace_swallows_record(framer);
+                         trace_boundary_at(framer, (size_t)end) &&
+                         !trace_swallows_record(framer, (size_t)end);
     return sound_framing ? (Verdict){ FRAME_WHOLE, end } : (Verdict){ FRAME_DAMAGED, term_end };
 }
 
@@ -85,23 +100,24 @@ static Verdict judge(TraceFramer *framer)
                                 trace_boundary_at(framer, TRACE_HEADER_SIZE)))
         return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
 
-    size_t term_end = end_by_term(framer, UINT64_MAX);
+    size_t term_end = end_by_term(framer);
     if (term_end == 0 && trace_drop_at(framer, 0))
         return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
     return (Verdict){ FRAME_DAMAGED, term_end };
 }
 
-/* A shortcut for a sound tuple that is in the window already. No span if it is anything else. */
+/* A shortcut for a sound tuple that is in the window already, with the next. Else no span. */
 static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
 {
     const TraceSieve *sieve = framer->sieve;
     size_t end = trace_tuple_record_end(framer, 0);
+    if (!end || !trace_tuple_record_end(framer, end))
+        return (Verdict){ 0 };
     /* A false length is most unlikely to lead to another such start, except past whole records.
      * Those are then sifted together with this one. */
-    if (sieve && end && trace_tuple_record_end(framer, end) &&
-        !sieve->could_matter(sieve->data, trace_window_bytes(&framer->window), end))
+    if (sieve && !sieve->could_matter(sieve->data, trace_window_bytes(&framer->window), end))
         return (Verdict){ FRAME_SIFTED, end };
-    *last_element = end ? trace_walk_tuple(framer, end) : NULL;
+    *last_element = trace_walk_tuple(framer, end);
     return (Verdict){ FRAME_WHOLE, *last_element ? end : 0 };
 }
 

@@ -99,6 +99,28 @@ START_TEST(damage_inside_one_record_costs_no_other)
 }
 END_TEST
 
+/* As when a node is killed, and the next run's trace is appended. */
+START_TEST(bytes_missing_from_one_record_cost_no_other)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    for (int round = 0; round < 400; round++) {
+        File file = make_file(random, false);
+        int hit = round % RECORDS;
+        guint at = g_rand_int_range(random, file.starts[hit] + 1, file.starts[hit + 1]);
+        guint left = file.starts[hit + 1] - at,
+              missing = round % 5 < 2 ? left : MIN(left, 1 + round % 37u);
+        /* Neither a drop record nor the last hundred bytes can be told from what a binary lacks. */
+        if (hit % 5 != 2 && hit % 5 != 3 && hit != RECORDS - 2) {
+            g_byte_array_remove_range(file.bytes, at, missing);
+            for (int later = hit + 1; later <= RECORDS; later++)
+                file.starts[later] -= missing;
+            check_others_survive(&file, hit, RECORDS + 1);
+        }
+        g_byte_array_unref(file.bytes);
+    }
+}
+END_TEST
+
 /* That includes lengths that end exactly at a later record, or at one inside the binary. */
 START_TEST(any_false_length_costs_no_other_record)
 {
@@ -179,6 +201,7 @@ void add_framer_tests(TCase *cases)
 {
     tcase_add_loop_test(cases, every_prefix_yields_exactly_its_whole_records, 0, 3);
     tcase_add_loop_test(cases, damage_inside_one_record_costs_no_other, 0, SEEDS);
+    tcase_add_loop_test(cases, bytes_missing_from_one_record_cost_no_other, 0, SEEDS);
     tcase_add_loop_test(cases, any_false_length_costs_no_other_record, 0, 3);
     tcase_add_loop_test(cases, any_false_length_costs_no_other_record, 9, RECORDS);
     tcase_add_loop_test(cases, a_trace_inside_a_bad_term_stays_inside, 0, 30);
