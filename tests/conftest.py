@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+from shark import dissect
+from terms import event
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_home(tmp_path_factory):
@@ -20,3 +23,28 @@ def write(tmp_path):
         return tmp_path / name
 
     return write_file
+
+
+@pytest.fixture
+def analyse(write):
+    """For events given as tuples, each 1 µs after the last unless `timed` is off: one list for each field."""
+
+    def lists(events, *fields, timed=True, options=()):
+        path = write(
+            *(
+                item if isinstance(item, bytes) else event(*item, at=at if timed else None)
+                for at, item in enumerate(events)
+            )
+        )
+        frames = dissect(path, *fields, options=["-2", *options]).values()
+        columns = [
+            [
+                int(value) if value and value.isdigit() else value
+                for frame in frames
+                for value in [(frame[name] or [None])[0]]
+            ]
+            for name in fields
+        ]
+        return columns if len(fields) > 1 else columns[0]
+
+    return lists

@@ -89,6 +89,8 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         report(frame, tree, &lost, "The reader did not keep up", NULL);
     } else if (trace_is_probe(event, "unreadable")) {
         report(frame, tree, &unreadable, "A line that cannot be read", NULL);
+    } else if (event->kind == EVENT_PROBE && trace_probe_detail(event, "unfinished").start) {
+        report(frame, tree, &unreadable, "The line has no end, so its last value may be cut", NULL);
     } else if (event->kind == EVENT_NOTICE) {
         report(frame, tree, &notice, "From the capture", NULL);
     }

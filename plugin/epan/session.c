@@ -52,9 +52,9 @@ void session_analyse(EventFrame *frame)
     if (!frame->complete)
         analysis_add(analysis, pinfo->num, frame_time(pinfo), &frame->record, &frame->message);
     analysis_find(analysis, pinfo->num, frame->complete, &frame->findings);
-    /* Many a pair starts with a bare reference and answers no request. */
+    /* Many a pair starts with a reference, bare or in a pair, and answers no request. */
     if (frame->message.kind == MESSAGE_REPLY && !frame->findings.is_reply &&
-        frame->message.tag.start == frame->message.monitor.start)
+        (frame->message.tag.start == frame->message.monitor.start || frame->message.node.start))
         frame->message = (TraceMessage){ .body = event->roles[ROLE_MESSAGE] };
     if (event->scheduler_in_doubt && frame->findings.scheduler_is_message) {
         event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];

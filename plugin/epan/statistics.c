@@ -34,8 +34,11 @@ typedef enum {
 
 static void add_time(stats_tree *tree, int parent, SumKind kind, int64_t ns)
 {
-    static const char *const titles[] = { "total time (µs)", "own time (µs)",
-                                          "collection time (µs)" };
+    static const char *const titles[][2] = {
+        { "total time (µs)", "total time (s), too long for µs" },
+        { "own time (µs)", "own time (s), too long for µs" },
+        { "collection time (µs)", "collection time (s), too long for µs" },
+    };
     typedef struct {
         gint64 key, ns;
     } Sum;
@@ -46,7 +49,10 @@ static void add_time(stats_tree *tree, int parent, SumKind kind, int64_t ns)
     if (!sum)
         g_hash_table_add(sums, sum = g_memdup2(&fresh, sizeof fresh));
     sum->ns += MIN(ns, INT64_MAX - sum->ns);
-    set_stat_node(tree, titles[kind], parent, false, (int)MIN(sum->ns / 1000, INT_MAX));
+    set_stat_node(tree, titles[kind][0], parent, false, (int)MIN(sum->ns / 1000, INT_MAX));
+    if (sum->ns / 1000 > INT_MAX)
+        set_stat_node(tree, titles[kind][1], parent, false,
+                      (int)MIN(sum->ns / NS_PER_SECOND, INT_MAX));
 }
 
 static const char *name_of(Text *text, EtfAtom name)

@@ -9,6 +9,7 @@
 %% Bytes under way to the helper: less than would make the connection busy.
 -define(CREDIT, 786432).
 -define(BATCH, 65536).
+-define(LARGEST, 4194304).
 -define(CHECK_EVERY, 32).
 -define(MOST_WAITING_BYTES, 33554432).
 
@@ -19,6 +20,8 @@
 -spec run(job()) -> term().
 run(#{helper := Helper} = Job) ->
     process_flag(priority, max),
+    %% No tracer sees us then. Two that traced each other would feed on each other's events.
+    process_flag(sensitive, true),
     process_flag(trap_exit, true),
     try
         Targets = lists:flatmap(fun(Target) -> find(Target, Helper) end, maps:get(processes, Job)),
@@ -79,7 +82,7 @@ check_unused(#{functions := Functions}) ->
 guard(#{helper := Helper, seconds := Seconds} = Job, Targets) ->
     Monitor = monitor(process, Helper),
     State = Job#{guard => self(), seen => 0, second => 0, in_second => 0},
-    Tracer = spawn_opt(fun() -> forward(State, ?CREDIT, 0, [], 0) end,
+    Tracer = spawn_opt(fun() -> process_flag(sensitive, true), forward(State, ?CREDIT, 0, [], 0) end,
                        [link, {priority, max}, {message_queue_data, off_heap}]),
     erlang:send(Helper, {events, Tracer, 0, names(Targets), 0}, [noconnect]),
     Session = case has_sessions() of
@@ -160,7 +163,7 @@ forward(State, Credit, Dropped, Batch, Size) ->
                 {false, Next} ->
                     forward(Next, Credit, Dropped, Batch, Size);
                 {true, Next} when Credit > 0, not is_map_key(halted, Next) ->
-                    Encoded = term_to_binary(Event),
+                    Encoded = encode(Event),
                     forward(Next, Credit, Dropped, [Encoded | Batch], Size + byte_size(Encoded));
                 {true, Next} when Batch =:= [] ->
                     forward(Next, Credit, Dropped + 1, [], 0);
@@ -169,6 +172,27 @@ forward(State, Credit, Dropped, Batch, Size) ->
             end
     after Patience ->
         flush(State, Credit, Dropped, Batch, Size)
+    end.
+
+%% Encoding copies a shared binary once for each mention, so a small message can become huge.
+-spec encode(tuple()) -> binary().
+encode(Event) ->
+    case erlang:external_size(Event) > ?LARGEST of
+        true -> term_to_binary(list_to_tuple([abridge(Element) || Element <- tuple_to_list(Event)]));
+        false -> term_to_binary(Event)
+    end.
+
+-spec abridge(term()) -> term().
+abridge({Module, Function, Arguments}) when is_atom(Module), is_atom(Function), length(Arguments) < 256 ->
+    {Module, Function, [abridge(Argument, ?LARGEST div 256) || Argument <- Arguments]};
+abridge(Term) ->
+    abridge(Term, ?LARGEST div 2).
+
+-spec abridge(term(), pos_integer()) -> term().
+abridge(Term, Most) ->
+    case erlang:external_size(Term) of
+        Size when Size > Most -> {'$erltrace_too_large', Size};
+        _ -> Term
     end.
 
 -spec flush(tracer(), integer(), non_neg_integer(), [binary()], non_neg_integer()) -> ok.

@@ -32,7 +32,7 @@ fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).
 capture([Name, CookieFile, Processes, Events, Functions, Count, Seconds, Rate]) ->
     Wanted = words(Events),
     Job = #{helper => self(),
-            processes => [process(Word) || Word <- words(Processes)],
+            processes => [process(Word, Name) || Word <- words(Processes)],
             flags => lists:usort([flag(Word) || Word <- Wanted] ++ [call || words(Functions) =/= []]),
             returns => lists:member("return", Wanted),
             functions => [{Word, function(Word)} || Word <- words(Functions)],
@@ -76,12 +76,13 @@ name("Elixir." ++ _ = Word) -> list_to_atom(Word);
 name([First | _] = Word) when First >= $A, First =< $Z -> list_to_atom("Elixir." ++ Word);
 name(Word) -> list_to_atom(Word).
 
--spec process(string()) -> all | new | {pid | name, string(), string() | atom()}.
-process("all") -> all;
-process("new") -> new;
-process(Word) ->
-    case match(Word, "(?:#PID)?<.+(\\.[0-9]+\\.[0-9]+>)") of
-        [Numbers] -> {pid, Word, "<0" ++ Numbers};
+-spec process(string(), string()) -> all | new | {pid | name, string(), string() | atom()}.
+process("all", _) -> all;
+process("new", _) -> new;
+process(Word, Node) ->
+    case match(Word, "(?:#PID)?<(.+)(\\.[0-9]+\\.[0-9]+>)") of
+        [Owner, Numbers] when Owner =:= "0"; Owner =:= Node -> {pid, Word, "<0" ++ Numbers};
+        [_, _] -> fail("~ts is a process of another node than ~ts", [Word, Node]);
         nomatch -> {name, Word, name(Word)}
     end.
 
@@ -91,6 +92,7 @@ function(Word) ->
     case match(Word, "&?" ++ Module ++ "(?:[:.]([a-z_][\\w@]*[?!]?|'[^']+')(?:/([0-9]{1,3}))?)?") of
         [M] -> {module(M), '_', '_'};
         [M, F] -> {module(M), name(F), '_'};
+        [_, "'_'", _] -> fail("\"~ts\" has an arity, and so needs a function's name", [Word]);
         [M, F, Arity] -> {module(M), name(F), list_to_integer(Arity)};
         nomatch -> fail("\"~ts\" is no function; write m, m:f, m:f/1 or MyApp.Worker.run/2", [Word])
     end.

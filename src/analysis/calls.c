@@ -129,6 +129,7 @@ void calls_track_return(Step *step)
     Id call = innermost_open(step, function_of(step->analysis, step->parsed->roles[ROLE_MFA]));
     account_running(step);
     step->analysis->any_return = step_process(step)->just_returned = true;
+    step->analysis->any_exception |= step->parsed->kind == EVENT_EXCEPTION;
     if (!call)
         return;
     while (step_process(step)->top_call != call)
@@ -204,6 +205,13 @@ CallFindings analysis_call(const Analysis *analysis, uint32_t id)
     };
 }
 
+/* With return_trace alone, the return may be that of an outer call, which caught an exception. */
+static bool could_have_been_caught(const Analysis *analysis, const Call *call)
+{
+    return !analysis->any_exception && event_at(analysis, call->end)->kind == EVENT_RETURN &&
+           call->returned && call->shadowed && !call_at(analysis, call->shadowed)->returned;
+}
+
 void calls_find(const Analysis *analysis, Id id, bool complete, Findings *findings)
 {
     const Event *event = event_at(analysis, id);
@@ -214,6 +222,8 @@ void calls_find(const Analysis *analysis, Id id, bool complete, Findings *findin
         CallFindings call = analysis_call(analysis, own);
         findings->duration = call.duration;
         findings->own_time = call.own_time;
+        if (complete && could_have_been_caught(analysis, call_at(analysis, own)))
+            findings->guesses |= 1u << GUESS_CAUGHT;
         if (is_end) {
             findings->call_in = call.frame;
             findings->ended_call = own;

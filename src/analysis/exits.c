@@ -75,6 +75,11 @@ void exits_track(Step *step)
     Id cause = etf_is_atom(reason, "normal") ? 0 : cause_of_exit(step);
     process->exited = step->id;
     process->exit_root = cause ? process_at(analysis, cause)->exit_root : step->id;
+    if (cause &&
+        vm_of(analysis, process_at(analysis, cause)->naming) != vm_of(analysis, step->event->who)) {
+        add_guess(step->event, GUESS_EXIT_ORDER);
+        add_guess(event_at(analysis, process->exit_root), GUESS_EXIT_ORDER);
+    }
     if (cause && step->parsed->kind == EVENT_EXIT)
         process_of(analysis, event_at(analysis, process->exit_root)->who)->linked_exits++;
     names_release(analysis, step->process);

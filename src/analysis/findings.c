@@ -28,6 +28,12 @@ const char *guess_text(Guess guess)
         [GUESS_STILL_OPEN] = "No return of the enclosing function is traced, so it may have ended",
         [GUESS_SERVED] = "The trace does not show which request the server had reached",
         [GUESS_MAILBOX] = "Another message of the same size may have been in the mailbox",
+        [GUESS_EXIT_ORDER] =
+            "The linked exits are on two nodes, whose clocks decided which came first",
+        [GUESS_UNTRACED_ARRIVAL] = "An equal message was never received: the first may have come "
+                                   "before the receiver was traced",
+        [GUESS_CAUGHT] = "An outer call of this function never returns: an untraced exception may "
+                         "have ended this one",
         [GUESS_TRAPPED_EXIT] =
             "The process trapped the exit signal, then ended with the same reason",
     };
@@ -81,6 +87,9 @@ static void find_other_half(const Analysis *analysis, const Event *event, bool c
                                        vm_of(analysis, event->who) == vm_of(analysis, other->who)))
         findings->delivery_time =
             event->inbound ? time_between(other, event) : time_between(event, other);
+    if (complete && trace_is_message(event->kind) && event->partner &&
+        messages_could_be_shifted(analysis, event->inbound ? other : event))
+        findings->guesses |= 1u << GUESS_UNTRACED_ARRIVAL;
     /* A send that is never paired has made no guess. */
     if (!event->partner && !event->inbound)
         findings->guesses &= ~(1u << GUESS_ACROSS_GAP | 1u << GUESS_RECEIVED_FIRST);

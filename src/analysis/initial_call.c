@@ -35,7 +35,7 @@ static bool unwrap_apply(Start *start, const EtfTerm *arguments)
 static bool unwrap_tuple(Start *start, const EtfTerm *arguments)
 {
     TraceMfa inner;
-    bool parsed = trace_mfa_parse(&inner, arguments[0]);
+    bool parsed = trace_mfa_parse(&inner, arguments[start->mfa.arity - 1]);
     if (parsed)
         start->mfa = inner;
     return parsed;
@@ -87,6 +87,8 @@ static bool unwrap(Start *start)
         { "gen", "init_it", 7, unwrap_gen },
         { "erts_internal", "spawn_init", 1, unwrap_tuple },
         { "erts_internal", "dist_spawn_init", 1, unwrap_tuple },
+        { "Elixir.Task.Supervised", "noreply", 3, unwrap_tuple },
+        { "Elixir.Task.Supervised", "noreply", 4, unwrap_tuple },
     };
     const TraceMfa *mfa = &start->mfa;
     EtfTerm arguments[MOST_ARGUMENTS];

@@ -61,6 +61,8 @@ static void pair(Analysis *analysis, Id sent, Id received)
         add_guess(send, GUESS_BY_CONTENT);
     send->partner = received;
     receive->partner = sent;
+    if (!send->guesses && !send->timeout && send->kind == EVENT_SEND && sent < received)
+        process_of(analysis, receive->who)->last_arrival = sent;
     if (!send->peer)
         send->peer = receive->who;
     receive->peer = send->who;
@@ -80,10 +82,24 @@ static uint32_t *addressed_name(Event *send)
     return &send->next[TO_PROCESS];
 }
 
+/* One sender's messages arrive in order, so this one has come and gone unrecorded. */
+static bool is_overtaken(const Step *step, Id sent)
+{
+    const Analysis *analysis = step->analysis;
+    Id later = step_process(step)->last_arrival;
+    return sent < later && event_at(analysis, sent)->in_early_row &&
+           process_id_of(analysis, event_at(analysis, sent)->who) ==
+               process_id_of(analysis, event_at(analysis, later)->who);
+}
+
 static bool take_send(Step *step, Queue queue)
 {
     Analysis *analysis = step->analysis;
-    Id last = queue_newest(analysis, queue), before = last;
+    Id last;
+    while ((last = queue_newest(analysis, queue)) &&
+           is_overtaken(step, queue_after(analysis, queue, last)))
+        queue_remove_after(analysis, queue, last, last);
+    Id before = last;
     for (int tried = 0; last && tried < MOST_NAMES_TRIED; tried++) {
         Id id = queue_after(analysis, queue, before);
         Event *send = event_at(analysis, id);
@@ -190,6 +206,39 @@ static uint64_t resolve(Step *step)
     return node_hash;
 }
 
+/* A send to a process has a spare link too. In a row, it leads to the row's first send,
+ * and from that to the newest. */
+static Id *row_link(const Analysis *analysis, Id send)
+{
+    return &event_at(analysis, send)->next[TO_NODE];
+}
+
+static Id first_in_row(const Analysis *analysis, Id send)
+{
+    return MIN(send, *row_link(analysis, send));
+}
+
+static void extend_early_row(Step *step, Id before)
+{
+    Analysis *analysis = step->analysis;
+    const Process *receiver = process_of(analysis, step->event->peer);
+    step->event->in_early_row = before ? event_at(analysis, before)->in_early_row
+                                       : !receiver->has_acted && !receiver->spawned;
+    if (!step->event->in_early_row)
+        return;
+    Id first = before ? first_in_row(analysis, before) : step->id;
+    *row_link(analysis, step->id) = first;
+    *row_link(analysis, first) = step->id;
+}
+
+bool messages_could_be_shifted(const Analysis *analysis, const Event *send)
+{
+    if (!send->in_early_row)
+        return false;
+    Id first = first_in_row(analysis, (Id)(send - event_at(analysis, 0)));
+    return !event_at(analysis, *row_link(analysis, first))->partner;
+}
+
 static void wait_for_receive(Step *step, Queue queue)
 {
     Analysis *analysis = step->analysis;
@@ -200,7 +249,10 @@ static void wait_for_receive(Step *step, Queue queue)
         table_set(&analysis->queues, queue.key, 0);
         add_guess(step->event, GUESS_ACROSS_GAP);
     }
-    const Event *before = event_at(analysis, queue_push(analysis, queue, step->id));
+    last = queue_push(analysis, queue, step->id);
+    const Event *before = event_at(analysis, last);
+    if (queue.link == TO_PROCESS)
+        extend_early_row(step, last);
     /* Only one sender's messages are sure to arrive in order. */
     step->event->contested =
         before->who && (before->contested || process_id_of(analysis, before->who) != step->process);

@@ -74,12 +74,17 @@ void names_suggest(Analysis *analysis, Id id, EtfTerm name)
 {
     Id naming = process_at(analysis, id)->naming;
     EtfToken atom;
-    /* A start under a name that is taken fails. */
-    if (!id || (etf_match(name, ETF_ATOM, &atom) &&
-                names_owner(analysis, vm_of(analysis, naming), atom.atom)))
+    Id owner =
+        etf_match(name, ETF_ATOM, &atom)
+            ? process_id_of(analysis, names_owner(analysis, vm_of(analysis, naming), atom.atom))
+            : 0;
+    /* The trace would show that such an owner had let go. Any other may have died unseen. */
+    if (!id || owner == id || process_at(analysis, owner)->registered ||
+        !name_in_hindsight(analysis, naming, name))
         return;
-    if (name_in_hindsight(analysis, naming, name))
-        list(analysis, id, name);
+    if (owner)
+        names_release(analysis, owner);
+    list(analysis, id, name);
 }
 
 static void track_register(Step *step, EtfTerm name)
@@ -128,6 +133,7 @@ static void track_listed_name(Step *step, EtfTerm name)
 void names_track(Step *step)
 {
     EtfTerm name = step->parsed->roles[ROLE_NAME];
+    step_process(step)->registered |= step->parsed->kind == EVENT_REGISTER;
     if (step->parsed->kind == EVENT_REGISTER)
         track_register(step, name);
     else if (step->parsed->kind == EVENT_UNREGISTER)

@@ -42,8 +42,9 @@ Id processes_find(Analysis *analysis, EtfTerm term)
                                     : 0;
 }
 
-static void note_scheduler(Process *process, const TraceEvent *parsed)
+static void note_traced(Process *process, const TraceEvent *parsed)
 {
+    process->has_acted = true;
     if (!parsed->roles[ROLE_SCHEDULER].start)
         process->lacks_scheduler = true;
 }
@@ -70,7 +71,7 @@ bool processes_identify(Step *step)
     step->event->inbound = parsed->to.start == who.start;
     step->event->peer = processes_find(analysis, step->event->inbound ? parsed->from : parsed->to);
     if (traced)
-        note_scheduler(step_process(step), parsed);
+        note_traced(step_process(step), parsed);
     return true;
 }
 

@@ -98,7 +98,7 @@ void requests_recognise(Step *step)
         if (sending && etf_is(step->parsed->to, ETF_REF)) {
             event->peer = process_of(analysis, request->caller)->naming;
         } else if (!sending && request->server) {
-            event->peer = request->server;
+            event->peer = request->handler;
             add_guess(event, GUESS_REPLIER);
         }
     } else if (message->kind == MESSAGE_DOWN && id && !sending && !has_reply(request)) {
@@ -112,7 +112,7 @@ static void hand_to_server(Analysis *analysis, Id id, Id naming)
 {
     Request *request = request_at(analysis, id);
     Process *server = process_of(analysis, naming);
-    request->server = naming;
+    request->next_unserved = 0;
     request->unserved = true;
     if (server->first_unserved)
         request_at(analysis, server->last_unserved)->next_unserved = id;
@@ -123,7 +123,7 @@ static void hand_to_server(Analysis *analysis, Id id, Id naming)
 
 static void pass_requests_up_to(Analysis *analysis, const Request *answered)
 {
-    Process *server = process_of(analysis, answered->server);
+    Process *server = process_of(analysis, answered->handler);
     while (answered->unserved) {
         Request *passed = request_at(analysis, server->first_unserved);
         passed->unserved = false;
@@ -137,8 +137,17 @@ static void track_request(Step *step, Request *request)
     const Event *event = step->event;
     bool sending = event->kind != EVENT_RECEIVE;
     Id server = sending ? event->peer : event->who;
-    if (server && !request->server && !has_reply(request)) {
-        hand_to_server(analysis, event->detail, server);
+    bool forwarded = sending && request->handler &&
+                     process_id_of(analysis, request->handler) == step->process &&
+                     process_id_of(analysis, server) != step->process;
+    if (server && (!request->server || forwarded) && !has_reply(request)) {
+        pass_requests_up_to(analysis, request);
+        request->handler = server;
+        if (!forwarded)
+            request->server = server;
+        /* A suspended server answers sys and no one else, so that says nothing of the others. */
+        if (step->message->kind != MESSAGE_SYSTEM)
+            hand_to_server(analysis, event->detail, server);
         if (step->message->kind == MESSAGE_TASK)
             initial_call_learn(analysis, process_id_of(analysis, server), step->message->body);
     }
@@ -149,8 +158,13 @@ static void track_request(Step *step, Request *request)
     request->sent = step->id;
     if (event->kind == EVENT_SEND_TO_DEAD)
         request->down = step->id;
-    if (process_id_of(analysis, request->caller) == step->process)
+    /* io waits for ever, so a timeout meanwhile is a timer's. */
+    if (process_id_of(analysis, request->caller) == step->process &&
+        step->message->kind != MESSAGE_IO) {
+        Id before = step_process(step)->awaited;
+        request->awaited_before = request_at(analysis, before)->timeout ? 0 : before;
         step_process(step)->awaited = event->detail;
+    }
     if (!server) {
         TEXT_ON_STACK(text, KEPT_TEXT_SIZE);
         trace_add_party(&text, step->parsed->to);
@@ -172,7 +186,10 @@ void requests_track(Step *step)
     Analysis *analysis = step->analysis;
     const Event *event = step->event;
     Request *awaited = request_at(analysis, step_process(step)->awaited);
-    if (awaited->sent && !awaited->reply_received && !awaited->down && !awaited->timeout) {
+    /* A caller with several requests under way goes back to waiting for the one before. */
+    while (awaited->reply_received || awaited->down)
+        awaited = request_at(analysis, step_process(step)->awaited = awaited->awaited_before);
+    if (awaited->sent && !awaited->timeout) {
         if (event->kind != EVENT_RECEIVE)
             awaited->caller_went_on = true;
         else if (event->timeout && !event->partner)
@@ -189,7 +206,9 @@ void requests_track_exit(Step *step)
     Analysis *analysis = step->analysis;
     Process *server = step_process(step);
     Id id = server->first_unserved;
-    if (!id)
+    EtfTerm reason = step->parsed->roles[ROLE_REASON];
+    if (!id || trace_reason_passes_through(reason, "handle_cast") ||
+        trace_reason_passes_through(reason, "handle_info"))
         return;
     /* Where no reply would show, all but the newest have most likely had one. */
     if (!server->sends && !process_of(analysis, request_at(analysis, id)->caller)->receives)
@@ -198,7 +217,7 @@ void requests_track_exit(Step *step)
         id = request_at(analysis, id)->next_unserved;
     const Request *request = request_at(analysis, id);
     bool reply_would_show = server->sends || process_of(analysis, request->caller)->receives;
-    if (!reply_would_show && !trace_is_abnormal(step->parsed->roles[ROLE_REASON]))
+    if (!reply_would_show && !trace_is_abnormal(reason))
         return;
     server->exit_during = id;
     if (!reply_would_show || request->timeout || server->first_unserved != server->last_unserved ||
@@ -211,21 +230,25 @@ static Id earlier(Id first, Id second)
     return first && second ? MIN(first, second) : first + second;
 }
 
-static bool is_late(const Request *request)
+static bool is_late(const Analysis *analysis, const Request *request)
 {
     /* A caller that gives up closes its alias, so a reply that came through was still awaited. */
     if (request->reply_received)
         return request->timeout && !request->to_alias;
-    return request->timeout && request->timeout < request->reply_sent;
+    /* Two nodes' clocks give no order, but the caller timed out and never got the reply. */
+    bool remote = vm_of(analysis, request->caller) !=
+                  vm_of(analysis, event_at(analysis, request->reply_sent)->who);
+    return request->timeout && (request->timeout < request->reply_sent ||
+                                (remote && request->sent >= analysis->last_gap));
 }
 
 static Outcome outcome_of(const Analysis *analysis, Id id)
 {
     const Request *request = request_at(analysis, id);
-    const Process *server = process_of(analysis, request->server);
+    const Process *server = process_of(analysis, request->handler);
     bool reply_would_show = server->sends || process_of(analysis, request->caller)->receives;
     if (has_reply(request))
-        return is_late(request) ? OUTCOME_LATE : OUTCOME_ANSWERED;
+        return is_late(analysis, request) ? OUTCOME_LATE : OUTCOME_ANSWERED;
     if (request->down && !request->timeout)
         return OUTCOME_SERVER_DIED;
     if (earlier(request->sent, request->received) < analysis->last_gap)
@@ -250,8 +273,8 @@ static int64_t reply_time(const Analysis *analysis, const Request *request)
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
         const Event *start = event_at(analysis, choices[i][0]),
                     *end = event_at(analysis, choices[i][1]);
-        if (start->who && end->who && start->clock != CLOCK_CPU &&
-            vm_of(analysis, start->who) == vm_of(analysis, end->who))
+        if (start->who && end->who && start->clock == end->clock && start->clock != CLOCK_NONE &&
+            start->clock != CLOCK_CPU && vm_of(analysis, start->who) == vm_of(analysis, end->who))
             return time_between(start, end);
     }
     return event_at(analysis, asked)->clock == CLOCK_WALL

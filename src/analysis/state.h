@@ -26,6 +26,7 @@ typedef struct {
     uint8_t kind, clock;
     bool inbound : 1; /* from the peer to the traced process */
     bool contested : 1, provisional : 1, timeout : 1, is_request : 1, is_reply : 1, is_joined : 1;
+    bool in_early_row : 1; /* of equal sends, which began before their receiver's first event */
 } Event;
 
 typedef struct {
@@ -47,6 +48,8 @@ typedef struct {
     Id spawned, exited;            /* Events */
     const char *initial_call;
     uint64_t name_key;
+    Id last_arrival; /* the send of the latest message that it surely received */
+    bool has_acted : 1, registered : 1;
     bool seen_spawn : 1, seen_spawned : 1, sends : 1, receives : 1, lacks_scheduler : 1;
 
     bool uses_return_to : 1, just_returned : 1, descheduled : 1, collecting : 1;
@@ -66,7 +69,8 @@ typedef struct {
 typedef struct {
     Id sent, received, reply_sent, reply_received, timeout, down; /* Events */
     Id caller, server;                                            /* Namings */
-    Id next_unserved;
+    Id handler; /* Naming: the server, or where it forwarded the request */
+    Id next_unserved, awaited_before;
     uint32_t tag_check;
     bool to_alias : 1, unserved : 1, caller_went_on : 1;
     const char *addressee, *tag;
@@ -100,7 +104,7 @@ struct Analysis {
     EtfHasher hasher;
     Id writer;   /* the Node of the latest event */
     Id last_gap; /* events were lost just before this Event */
-    bool gap_pending, any_return, any_plain_tag;
+    bool gap_pending, any_return, any_exception, any_plain_tag;
 };
 
 #define DEFINE_ACCESSOR(Type, name, array)                                                         \

@@ -32,6 +32,7 @@ void initial_call_learn(Analysis *analysis, Id process, EtfTerm mfa);
 /* messages.c */
 void messages_track(Step *step);
 void messages_track_sequence(Step *step);
+bool messages_could_be_shifted(const Analysis *analysis, const Event *send);
 void messages_note_stream(Analysis *analysis, const Event *event);
 uint64_t messages_stream_key(Id process, Id other);
 

@@ -185,8 +185,8 @@ static bool parse_identifiers(Command *command, char **texts, bool are_reference
 
 int run_grep(Command *command)
 {
-    g_auto(GStrv) pids = NULL, references = NULL, texts = NULL;
-    g_autofree char *tag = NULL, *module = NULL, *after = NULL, *before = NULL;
+    g_auto(GStrv) pids = NULL, references = NULL, texts = NULL, tags = NULL, modules = NULL;
+    g_autofree char *after = NULL, *before = NULL;
     g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
     gboolean only_count = false;
     /* As file names, the arguments keep their bytes whatever the locale is. */
@@ -195,10 +195,10 @@ int run_grep(Command *command)
           "Has this pid or port anywhere: <0.499.0> or <app@host.499.0>", "PID" },
         { "ref", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &references,
           "Has this reference anywhere, in either spelling", "REF" },
-        { "tag", 0, 0, G_OPTION_ARG_FILENAME, &tag,
+        { "tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tags,
           "Is this kind of event: send, receive, call, exit...", "TAG" },
-        { "module", 0, 0, G_OPTION_ARG_FILENAME, &module, "Is about a function of this module",
-          "MODULE" },
+        { "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &modules,
+          "Is about a function of this module", "MODULE" },
         { "text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts, "Has this text anywhere", "TEXT" },
         { "after", 0, 0, G_OPTION_ARG_FILENAME, &after,
           "Is from this time on: seconds as in frame.time_epoch, or ISO 8601", "TIME" },
@@ -210,8 +210,18 @@ int run_grep(Command *command)
     g_array_set_clear_func(identifiers, clear_sought);
     if (!command_parse(command, options))
         return STATUS_TROUBLE;
-    Conditions conditions = { identifiers, texts,     tag, module,
-                              INT64_MIN,   INT64_MAX, 0,   after || before };
+    if ((tags && tags[1]) || (modules && modules[1])) {
+        command_fail(command,
+                     "all conditions must hold, and a record has only one tag and one module");
+        return STATUS_TROUBLE;
+    }
+    Conditions conditions = { .identifiers = identifiers,
+                              .texts = texts,
+                              .tag = tags ? *tags : NULL,
+                              .module = modules ? *modules : NULL,
+                              .after = INT64_MIN,
+                              .before = INT64_MAX,
+                              .timed = after || before };
     if (!parse_identifiers(command, pids, false, identifiers) ||
         !parse_identifiers(command, references, true, identifiers) ||
         !parse_moment(command, after, &conditions.after) ||

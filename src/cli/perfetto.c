@@ -54,7 +54,7 @@ void perfetto_add_event(Export *export, const TraceEvent *event, const TraceMess
         add_slice(export, "gc", "garbage collection", &found, found.ns - found.duration,
                   found.duration);
     if (!event->roles[ROLE_MESSAGE].start && event->kind != EVENT_SPAWN &&
-        event->kind != EVENT_EXIT && event->kind != EVENT_EXCEPTION)
+        event->kind != EVENT_EXIT && event->kind != EVENT_EXCEPTION && event->kind != EVENT_PROBE)
         return;
     TEXT_ON_STACK(title, TITLE_SIZE);
     trace_add_summary(&title, event, message,

@@ -7,7 +7,7 @@
 #include "etf/term.h"
 #include "etf/writer.h"
 
-/* So many characters in a row are text, whatever else their list holds. */
+/* So many characters are text, whatever else their list holds. */
 #define TELLING_RUN 3
 
 #define FIRST_IDEOGRAPH 0x4E00
@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     uint64_t owed_after;
     bool is_list, is_text;
+    bool is_iolist; /* it has had a binary or a list among its elements */
 } Container;
 
 /* The reader's pointers are into the record, which is ours to change. */
@@ -38,21 +39,29 @@ static bool is_character(int64_t number)
            (g_unichar_isprint((gunichar)number) || (number < 0x80 && g_ascii_isspace(number)));
 }
 
-static bool has_telling_run(const EtfToken *bytes)
+/* Text in any encoding: UTF-16 has zeros between its characters, and UTF-8 has bytes that Latin-1
+ * lacks. */
+static bool could_be_text(const EtfToken *bytes)
 {
-    for (uint32_t i = 0, run = 0; i < bytes->count; i++) {
-        run = is_character(bytes->data.bytes[i]) ? run + 1 : 0;
-        if (run == TELLING_RUN)
-            return true;
-    }
-    return false;
+    uint32_t characters = 0;
+    for (uint32_t i = 0; i < bytes->count && characters < TELLING_RUN; i++)
+        characters += is_character(bytes->data.bytes[i]);
+    EtfToken as_binary = *bytes;
+    as_binary.kind = ETF_BINARY;
+    return characters == TELLING_RUN ||
+           etf_text_kind(&as_binary, bytes->end, SIZE_MAX) != ETF_NOT_TEXT;
+}
+
+static bool is_io_data(EtfKind kind)
+{
+    return kind == ETF_BINARY || kind == ETF_BYTE_LIST || kind == ETF_LIST;
 }
 
 static void redact_bytes(Redactor *redactor, const EtfToken *token)
 {
     bool is_text = etf_text_kind(token, token->end, SIZE_MAX) != ETF_NOT_TEXT;
     uint8_t *bytes = writable(redactor, token->data.bytes);
-    if (token->count == 0 || (token->kind == ETF_BYTE_LIST && !is_text && !has_telling_run(token)))
+    if (token->count == 0 || (token->kind == ETF_BYTE_LIST && !is_text && !could_be_text(token)))
         return;
     scramble(&redactor->key, bytes, token->count, is_text);
     bytes[token->count - 1] &= (uint8_t)(0xFF << (8 - token->data.last_bits));
@@ -70,7 +79,9 @@ static void redact_run(Redactor *redactor, EtfReader *reader, const EtfToken *fi
         etf_write_u8(characters, (uint8_t)token.integer);
     } while (ahead.terms_owed > list->owed_after + 1 && etf_next(&ahead, &token) &&
              token.kind == ETF_INTEGER && is_character(token.integer));
-    if (characters->len < TELLING_RUN && !list->is_text)
+    bool in_iolist = list->is_iolist || (etf_peek((EtfTerm){ reader->at, reader->end }, &token) &&
+                                         is_io_data(token.kind));
+    if (characters->len < TELLING_RUN && !list->is_text && !(in_iolist && first->integer < 0x80))
         return;
 
     uint64_t seed =
@@ -141,12 +152,15 @@ static void redact_term(Redactor *redactor, EtfTerm term, const uint8_t *argumen
     GArray *open = g_array_set_size(redactor->open, 1);
     EtfReader reader = etf_reader(term);
     for (EtfToken token; etf_next(&reader, &token);) {
+        Container *parent = &g_array_index(open, Container, open->len - 1);
+        parent->is_iolist |= is_io_data(token.kind);
         if (token.start != arguments)
-            redact_token(redactor, &reader, &token, &g_array_index(open, Container, open->len - 1));
+            redact_token(redactor, &reader, &token, parent);
         if (token.children > 0) {
             Container container = { reader.terms_owed - token.children,
                                     token.kind == ETF_LIST && token.start != arguments,
-                                    etf_text_kind(&token, term.end, SIZE_MAX) != ETF_NOT_TEXT };
+                                    etf_text_kind(&token, term.end, SIZE_MAX) != ETF_NOT_TEXT,
+                                    false };
             g_array_append_val(open, container);
         }
         while (open->len > 1 &&

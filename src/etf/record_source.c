@@ -146,6 +146,13 @@ static bool accept_atom(EtfSource *source, EtfAtom *atom)
     return atom->size <= LONGEST_ATOM;
 }
 
+/* Before OTP 27, maybe is also just an atom. */
+static bool starts_expression(EtfSource source)
+{
+    static const char *const after_atom[] = { ",", "}", ":", "|", NULL };
+    return !is_any(next(&source), after_atom);
+}
+
 /* Passes a field's default and type, up to the comma or brace after them. */
 static bool pass_field(EtfSource *source)
 {
@@ -165,7 +172,9 @@ static bool pass_field(EtfSource *source)
         if (brackets > 0)
             continue;
         /* Only a fun with a body has an `end`: not fun m:f/1, and not the type fun((a) -> b). */
-        open_blocks += is_any(lexeme, blocks) || (in_fun_head && is(lexeme, "->"));
+        open_blocks += is_any(lexeme, blocks) ||
+                       (is(lexeme, "maybe") && starts_expression(ahead)) ||
+                       (in_fun_head && is(lexeme, "->"));
         open_blocks -= open_blocks > 0 && is(lexeme, "end");
         in_fun_head = is(lexeme, "fun") || (in_fun_head && !is(lexeme, "->") && !is(lexeme, "/"));
     }
@@ -195,8 +204,9 @@ static const char *parse_record(EtfSource *source, EtfRecordForm *form)
 bool etf_source_next_record(EtfSource *source, EtfRecordForm *form)
 {
     for (Lexeme lexeme = next(source); lexeme.kind != LEX_END; lexeme = next(source)) {
-        bool found = is(lexeme, "-") && accept(source, "record") && accept(source, "(");
+        bool found = is(lexeme, "-") && accept(source, "record");
         if (found) {
+            accept(source, "(");
             *form = (EtfRecordForm){ .line = source->line, .fields = g_byte_array_new() };
             form->fault = parse_record(source, form);
         } else if (is(lexeme, "-") && accept(source, "module") && accept(source, "(")) {

@@ -51,13 +51,14 @@ void etf_write_binary(GByteArray *out, const void *bytes, size_t size)
     g_byte_array_append(out, bytes, (guint)size);
 }
 
-void etf_write_pid(GByteArray *out, const EtfIdentifier *pid)
+void etf_write_process(GByteArray *out, EtfKind kind, const EtfIdentifier *id)
 {
-    etf_write_u8(out, TAG_NEW_PID_EXT);
-    etf_write_atom(out, pid->node);
-    etf_write_u32(out, (uint32_t)pid->number);
-    etf_write_u32(out, pid->serial);
-    etf_write_u32(out, pid->creation);
+    etf_write_u8(out, kind == ETF_PID ? TAG_NEW_PID_EXT : TAG_NEW_PORT_EXT);
+    etf_write_atom(out, id->node);
+    etf_write_u32(out, (uint32_t)id->number);
+    if (kind == ETF_PID)
+        etf_write_u32(out, id->serial);
+    etf_write_u32(out, id->creation);
 }
 
 void etf_write_list(GByteArray *out, uint32_t length)

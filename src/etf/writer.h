@@ -14,7 +14,8 @@ void etf_write_name(GByteArray *out, const char *utf8);
 void etf_write_integer(GByteArray *out, int64_t number);
 
 void etf_write_binary(GByteArray *out, const void *bytes, size_t size);
-void etf_write_pid(GByteArray *out, const EtfIdentifier *pid);
+/* A pid or a port. */
+void etf_write_process(GByteArray *out, EtfKind kind, const EtfIdentifier *id);
 
 /* The head alone: the elements follow, and for a list the tail. */
 void etf_write_list(GByteArray *out, uint32_t length);

@@ -217,6 +217,15 @@ bool trace_swallows_record(TraceFramer *framer, size_t end)
     return false;
 }
 
+bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end)
+{
+    uint64_t next = at;
+    while (next + TRACE_HEADER_SIZE <= end && *bytes_at(framer, (size_t)next) <= TRACE_OP_DROP)
+        next = trace_stated_end(framer, (size_t)next);
+    framer->effort += MIN(next, end) - MIN(at, end);
+    return next == end;
+}
+
 /* As far as `size` bytes show. Without the version byte, only a short record's header counts. */
 static bool could_be_header(const uint8_t *bytes, size_t size)
 {

@@ -63,6 +63,9 @@ bool trace_find_record(TraceFramer *framer, size_t *at, size_t limit);
 /* Whether a whole record starts inside the one at 0, and ends exactly at `end`. */
 bool trace_swallows_record(TraceFramer *framer, size_t end);
 
+/* Whether the headers from `at` on lead exactly to `end`. */
+bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end);
+
 /* Whether the record at 0 was cut, and looks whole only with the start of a later one.
  * It reads past `end` only if the bytes before suggest that, so as not to hold up a pipe. */
 bool trace_borrows_its_end(TraceFramer *framer, size_t end);

@@ -5,10 +5,14 @@
 #include "trace/detect.h"
 #include "trace/names.h"
 #include "trace/probe_log.h"
+#include "trace/record.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <stdio.h>
 #include <zlib.h>
+
+#define TAIL_SIZE 65536
 
 static size_t read_stream(void *stream, uint8_t *into, size_t least G_GNUC_UNUSED, size_t most)
 {
@@ -103,6 +107,22 @@ TraceFile *trace_file_new(const char *path, GError **error)
                     path);
     trace_file_free(file);
     return NULL;
+}
+
+TraceTime trace_file_last_time(TraceFile *file)
+{
+    TraceTime last = file->first_time;
+    GStatBuf status;
+    if (g_stat(file->path, &status) != 0 || !trace_file_open(file, NULL))
+        return last;
+    if (gzdirect(file->stream) && status.st_size > TAIL_SIZE)
+        gzseek(file->stream, status.st_size - TAIL_SIZE, SEEK_SET);
+    for (TraceFrame frame; trace_framer_next(&file->framer, &frame);) {
+        TraceTime time = trace_frame_time(&frame);
+        last = time.clock == last.clock ? time : last;
+    }
+    trace_file_close(file, NULL);
+    return last;
 }
 
 typedef struct {

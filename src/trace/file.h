@@ -34,5 +34,8 @@ bool trace_file_open(TraceFile *file, GError **error);
 /* Sets `error` if reading failed. True if the compressed data was cut short or corrupt. */
 bool trace_file_close(TraceFile *file, GError **error);
 
+/* The latest time near the end of a trace, which must not be open. Reads a gzipped one through. */
+TraceTime trace_file_last_time(TraceFile *file);
+
 /* The frames of these files, one file after another. Takes the array, but borrows the files. */
 TraceSource *trace_files_source(GPtrArray *files);

@@ -44,10 +44,13 @@ static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t e
  * or if the term is the broken one and has run on over whole records. */
 static size_t believable_end(TraceFramer *framer, TraceWalk walk)
 {
-    return walk.verdict == WALK_WHOLE && trace_boundary_at(framer, walk.reached) &&
-                   !trace_swallows_record(framer, walk.reached)
-               ? walk.reached
-               : 0;
+    if (walk.verdict != WALK_WHOLE || !trace_boundary_at(framer, walk.reached))
+        return 0;
+    uint64_t stated_end = trace_stated_end(framer, 0);
+    bool overran = (stated_end < walk.reached &&
+                    trace_headers_lead_to(framer, (size_t)stated_end, walk.reached)) ||
+                   trace_swallows_record(framer, walk.reached);
+    return overran ? 0 : walk.reached;
 }
 
 static size_t end_by_term(TraceFramer *framer)

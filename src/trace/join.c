@@ -186,11 +186,12 @@ static void write_party(TraceJoin *join, EtfTerm party)
     EtfToken pid;
     if (!party.start) {
         etf_write_u8(join->record, TAG_NIL_EXT);
-    } else if (join->writer.node.bytes && etf_match(party, ETF_PID, &pid) &&
+    } else if (join->writer.node.bytes && etf_peek(party, &pid) &&
+               (pid.kind == ETF_PID || pid.kind == ETF_PORT) &&
                etf_atom_is(pid.id.node, PROBE_NODE)) {
         pid.id.node = join->writer.node;
         pid.id.creation = join->writer.creation;
-        etf_write_pid(join->record, &pid.id);
+        etf_write_process(join->record, pid.kind, &pid.id);
     } else {
         etf_write_term(join->record, party);
     }

@@ -53,22 +53,25 @@ bool trace_starts_probe_log(TraceWindow *window, TraceTime *first_time)
     return true;
 }
 
-static bool write_pid(GByteArray *out, const char *text)
+static bool write_process(GByteArray *out, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit_set(text, "<.>", 6);
-    guint64 numbers[3];
-    if (g_strv_length(parts) != 5 || *parts[0] || *parts[4])
+    bool is_port = g_str_has_prefix(text, "#Port<");
+    size_t count = is_port ? 2 : 3;
+    guint64 numbers[3] = { 0 };
+    if (g_strv_length(parts) != count + 2 || (*parts[0] && !is_port) || *parts[count + 1])
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+    for (size_t i = 0; i < count; i++) {
         if (strlen(parts[i + 1]) > 10 ||
             !g_ascii_string_to_unsigned(parts[i + 1], 10, 0, UINT32_MAX, &numbers[i], NULL))
             return false;
     }
     const char *node = numbers[0] == 0 ? PROBE_NODE : parts[1];
-    etf_write_pid(
-        out, &(EtfIdentifier){ .node = { (const uint8_t *)node, (uint32_t)strlen(node), false },
-                               .number = numbers[1],
-                               .serial = (uint32_t)numbers[2] });
+    etf_write_process(
+        out, is_port ? ETF_PORT : ETF_PID,
+        &(EtfIdentifier){ .node = { (const uint8_t *)node, (uint32_t)strlen(node), false },
+                          .number = numbers[1],
+                          .serial = (uint32_t)numbers[2] });
     return true;
 }
 
@@ -79,12 +82,12 @@ static void write_word(GByteArray *out, const char *text)
     etf_write_name(out, valid);
 }
 
-/* A pid, a name or {Name,Node}. */
+/* A pid, a port, a name or {Name,Node}. */
 static void write_party(GByteArray *out, const char *text)
 {
     if (!text) {
         etf_write_u8(out, TAG_NIL_EXT);
-    } else if (!write_pid(out, text)) {
+    } else if (!write_process(out, text)) {
         g_auto(GStrv) parts = g_strsplit_set(text, "{,}", 5);
         bool pair = g_strv_length(parts) == 4 && !*parts[0] && !*parts[3];
         if (pair)
@@ -119,8 +122,16 @@ static void write_probe(Log *log, const ProbeLine *line, size_t text_size)
     trace_write_time(out, log->latest, true);
 }
 
+static void mark_unfinished(ProbeLine *line)
+{
+    line->detail_count = MIN(line->detail_count + 1, PROBE_MOST_DETAILS);
+    memmove(line->details + 1, line->details, (line->detail_count - 1) * sizeof *line->details);
+    line->details[0].key = "unfinished";
+    line->details[0].value = "yes";
+}
+
 /* False if the line makes no record. */
-static bool convert(Log *log, TraceFrame *frame)
+static bool convert(Log *log, TraceFrame *frame, bool finished)
 {
     ProbeLine line;
     probe_line_parse(&line, g_string_assign(log->pieces, log->text->str)->str);
@@ -136,6 +147,9 @@ static bool convert(Log *log, TraceFrame *frame)
             dated ? (TraceTime){ CLOCK_WALL,
                                  MAX(line.time.ns + MIN(log->boot_ns, TRACE_LATEST_NS / 2), 0) }
                   : line.time;
+        /* LTTng's lines show their own end. */
+        if (!finished && line.time.clock == CLOCK_UPTIME)
+            mark_unfinished(&line);
         write_probe(log, &line, 0);
     } else if (line.kind == LINE_LOST) {
         etf_write_u8(g_byte_array_set_size(log->record, 0), TRACE_OP_DROP);
@@ -161,7 +175,7 @@ static bool next_probe(TraceSource *source, TraceFrame *frame, GError **error G_
     for (size_t size; (size = peek_line(log->window, 0, LONGEST_LINE, log->text)) > 0;) {
         frame->offset = log->window->offset;
         trace_window_consume(log->window, size);
-        if (convert(log, frame))
+        if (convert(log, frame, size > log->text->len))
             return true;
     }
     return false;

@@ -29,10 +29,10 @@ static bool parse_tag(TraceMessage *message, EtfTerm tag)
             !(split_cell(parts[0], &parts[1], &alias) && etf_is_atom(parts[1], "alias")))
             return false;
     } else if (token.kind == ETF_TUPLE && etf_tuple(tag, parts, 2)) {
-        /* {'$gen_request_id', Ref}, or {Ref, Node} */
+        /* {'$gen_request_id', Ref}, {Ref, Node}, or a task stream's {Ref, Position} */
         bool request_id = etf_is_atom(parts[0], "$gen_request_id");
         monitor = parts[request_id];
-        if (!request_id && !etf_is(node = parts[1], ETF_ATOM))
+        if (!request_id && !etf_is(node = parts[1], ETF_ATOM) && !etf_is(node, ETF_INTEGER))
             return false;
     } else if (token.kind != ETF_REF) {
         return false;

@@ -25,7 +25,7 @@ typedef struct {
     EtfTerm tag;     /* what a reply repeats; for DOWN, the monitor */
     EtfTerm monitor; /* the reference in the tag that a DOWN would name, if there is one */
     EtfTerm alias;   /* the reference that the reply is sent to, if it is not sent to the caller */
-    EtfTerm node;    /* what tells apart the tags of one multi_call, up to OTP 22 */
+    EtfTerm node;    /* what tells apart the tags of one task stream, or of an old multi_call */
 } TraceMessage;
 
 void trace_message_parse(TraceMessage *message, EtfTerm term);

@@ -24,15 +24,19 @@ void trace_run_free(TraceRun *run)
     g_free(run);
 }
 
-/* A file can be named and also be part of a run, and must count once. */
-static bool is_new(TraceRun *run, const char *path)
+static char *identity_of(const char *path)
 {
     GStatBuf status;
     if (strcmp(path, "-") == 0 || g_stat(path, &status) != 0 || status.st_ino == 0)
-        return g_hash_table_add(run->seen, g_canonicalize_filename(path, NULL));
-    return g_hash_table_add(run->seen,
-                            g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT,
-                                            (guint64)status.st_dev, (guint64)status.st_ino));
+        return g_canonicalize_filename(path, NULL);
+    return g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
+                           (guint64)status.st_ino);
+}
+
+/* A file can be named and also be part of a run, and must count once. */
+static bool is_new(TraceRun *run, const char *path)
+{
+    return g_hash_table_add(run->seen, identity_of(path));
 }
 
 static int compare_names(gconstpointer left, gconstpointer right)
@@ -91,22 +95,40 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
     return true;
 }
 
+/* In a@host-dry-run, "-run" is not the whole name, as only the file's own node shows. */
+static bool is_of_another_run(const TraceFile *file, const char *name)
+{
+    g_autofree char *base = g_path_get_basename(file->path);
+    return file->node && g_str_has_prefix(base, file->node) &&
+           !g_str_has_prefix(base + strlen(file->node), name);
+}
+
 /* ttb names its files NODE-NAME.ti, NODE-NAME and NODE-NAME.N.wrp. inviso has no such rule. */
 static bool add_siblings(TraceRun *run, const TraceFile *info, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(info->path),
                     *base = g_path_get_basename(info->path);
-    g_autofree char *name = g_strdup("");
+    const char *name = "";
     char *suffix = g_strrstr(base, ".ti");
     if (info->kind == FILE_TTB_INFO && suffix && g_str_has_prefix(base, info->node) &&
         base + strlen(info->node) <= suffix) {
         *suffix = '\0';
-        g_free(name);
-        name = g_regex_escape_string(base + strlen(info->node), -1);
+        name = base + strlen(info->node);
     }
-    g_autofree char *text = g_strdup_printf("%s(\\.ti|\\.[0-9]+\\.wrp)?(\\.gz)?$", name);
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *text = g_strdup_printf("%s(\\.ti|\\.[0-9]+\\.wrp)?(\\.gz)?$", escaped);
     g_autoptr(GRegex) pattern = g_regex_new(text, G_REGEX_RAW, 0, error);
-    return pattern && add_folder(run, folder, pattern, error);
+    guint before = run->files->len;
+    if (!pattern || !add_folder(run, folder, pattern, error))
+        return false;
+    for (guint i = run->files->len; i-- > before;) {
+        if (is_of_another_run(run->files->pdata[i], name)) {
+            g_autofree char *key = identity_of(((const TraceFile *)run->files->pdata[i])->path);
+            g_hash_table_remove(run->seen, key);
+            g_ptr_array_remove_index(run->files, i);
+        }
+    }
+    return true;
 }
 
 bool trace_run_add(TraceRun *run, const char *path, GError **error)

@@ -228,6 +228,18 @@ static bool top_frame(EtfTerm stack, TraceMfa *mfa)
     return count > 0 && etf_tuple(frames[0], frame, 4) && trace_mfa_parse(mfa, frames[0]);
 }
 
+bool trace_reason_passes_through(EtfTerm reason, const char *function)
+{
+    EtfTerm parts[2], frames[MOST_FRAMES_SEARCHED];
+    TraceMfa mfa;
+    size_t left =
+        etf_tuple(reason, parts, 2) ? etf_list_elements(parts[1], frames, G_N_ELEMENTS(frames)) : 0;
+    while (left > 0 &&
+           !(trace_mfa_parse(&mfa, frames[left - 1]) && etf_atom_is(mfa.function, function)))
+        left--;
+    return left > 0;
+}
+
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
 {
     EtfTerm parts[2];

@@ -13,6 +13,9 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
 /* "badarith in calc:divide/2": an exit reason with only the top of its stack. */
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style);
 
+/* Whether the top of an exit reason's stack has a function of this name. */
+bool trace_reason_passes_through(EtfTerm reason, const char *function);
+
 /* A party as filters spell it: an identifier with its node, a bare name, or {Name,Node}. */
 void trace_add_party(Text *text, EtfTerm party);
 

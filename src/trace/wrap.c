@@ -51,20 +51,29 @@ static GPtrArray *in_ring_order(GPtrArray *members)
     return ring;
 }
 
-/* node1.trace and node2.trace are named like a set, but their nodes or their times give them away.
- */
+static bool overlaps(TraceFile *earlier, const TraceFile *later)
+{
+    if (later->first_time.clock != earlier->first_time.clock)
+        return false;
+    int64_t first = earlier->first_time.ns,
+            last = earlier->stream ? first : MAX(first, trace_file_last_time(earlier).ns);
+    /* Schedulers can write their events a little out of order. */
+    int64_t disorder = MIN(NS_PER_SECOND / 1000, (last - first) / 2);
+    return later->first_time.ns < last - disorder;
+}
+
+/* node1.trace and node2.trace are named like a set, but their nodes or times give them away. */
 static bool is_one_log(const GPtrArray *ring)
 {
-    const TraceFile *named = NULL, *timed = NULL;
+    TraceFile *named = NULL, *timed = NULL;
     for (guint i = 0; i < ring->len; i++) {
-        const TraceFile *file = ring->pdata[i];
+        TraceFile *file = ring->pdata[i];
         if (file->kind == FILE_PROBES)
             return false;
         if (named && file->node &&
             (strcmp(named->node, file->node) != 0 || named->creation != file->creation))
             return false;
-        if (timed && file->first_time.clock == timed->first_time.clock &&
-            file->first_time.ns < timed->first_time.ns)
+        if (timed && overlaps(timed, file))
             return false;
         named = file->node ? file : named;
         timed = file->first_time.clock == CLOCK_WALL || file->first_time.clock == CLOCK_UPTIME

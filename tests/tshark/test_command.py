@@ -87,6 +87,7 @@ def test_exit_statuses_and_messages(write, tmp_path):
         (["info", tmp_path / "gone"], "gone: No such file"),
         (["info", ROOT / "LICENSE"], "LICENSE: not an Erlang trace"),
         (["info"], "no input"),
+        (["grep", "--tag", "send", "--tag", "exit", CHAT], "only one tag"),
         (["export", CHAT], "--format"),
         (["frobnicate"], "unknown command"),
         (["merge", CHAT, "-o", "/dev/full"], "No space left"),
@@ -179,6 +180,20 @@ def test_redact_reaches_every_kind_of_text(write):
     assert "{[1,2,3],{104,105,106},1.5}" in lines[8] and "[104,105]" in lines[9]
     pairs = re.findall(r"<<(\d+)>> => (\d+)", lines[10])
     assert len(pairs) == 256 and all(key != value for key, value in pairs)
+
+
+def test_redact_reaches_encoded_text_and_loose_characters(write):
+    secrets = [
+        Raw(b"k\0\3" + "こ".encode()),
+        Raw(b"k\0\10" + "word".encode("utf-16-le")),
+        [ord("a"), b"", ord("b"), [b""], ord("c")],
+        cons(ord("s"), cons(ord("e"), b"")),
+    ]
+    path = write(*(event(A, "receive", secret) for secret in [*secrets, [200, b"", 404], ["x", 65, "y"]]))
+    before = erlang("client.escript", path).splitlines()
+    after = erlang("client.escript", write(erltrace("redact", path).stdout, name="redacted")).splitlines()
+    assert [old == new for old, new in zip(before, after)] == [False] * 4 + [True] * 2
+    assert not re.search(r"\[97,|,98,|,99\]", after[2])
 
 
 def test_redact_renames_hosts(write):

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from desktop import wait_for
-from shark import BUILD, INFO, TOOLS, dissect, run
+from shark import BUILD, INFO, TOOLS, dissect, matching, run
 from terms import drop, event, pid
 
 EXTCAP = BUILD / "extcap/erltrace-capture"
@@ -252,12 +252,32 @@ def test_another_tracer_is_not_disturbed(node):
     assert node("erlang:trace_info(whereis(worker), flags)") == "{flags,[procs]}"
 
 
+def test_a_huge_message_is_not_copied_whole(node):
+    with node.capturing(node.command(max_events=1)) as capture:
+        node("worker ! {burst, 1, lists:duplicate(100, binary:copy(<<0>>, 3000000))}, ok")
+        assert capture.wait(30) == 0
+    frame = dissect(node.output, "message", "erlterm.integer", "to", "clock")[2]
+    assert frame.one("message").startswith("{'$erltrace_too_large',3000005") and frame["clock"] == ["wall"]
+    assert frame["to"] == ["{nobody,target@localhost}"]
+
+
+def test_two_captures_do_not_feed_on_each_other(node, tmp_path):
+    options = dict(processes="all", events="send,receive", max_seconds=2)
+    with node.capturing(node.command(**options)) as first:
+        node.output = tmp_path / "second.pcap"
+        subprocess.run(node.command(**options), env=node.env, capture_output=True)
+        assert first.wait(30) == 0
+    assert matching(tmp_path / "live.pcap", 'erltrace.message.tag == "trace_ts" || erltrace.dropped') == []
+
+
 def test_each_mistake_is_named(node, write):
     for options, cause in [
         ({"cookie_file": write(b"wrong")}, "cookie is wrong"),
         ({"node": "other@localhost"}, "unknown node"),
         ({"functions": "My.App.run/2"}, "My.App.run/2 matches no function"),
         ({"processes": "<0.9999.0>"}, "no process"),
+        ({"processes": "<other@h.0.0>"}, "another node"),
+        ({"functions": "lists:'_'/2"}, "needs a function's name"),
         ({"functions": 'os:cmd("true")'}, "is no function"),
     ]:
         result = subprocess.run(node.command(**options), env=node.env, capture_output=True, text=True)

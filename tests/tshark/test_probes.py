@@ -193,3 +193,17 @@ def test_another_runs_probes_are_not_joined(write):
         b"no probe could be joined" in result.stderr
         and matching(write(result.stdout), "erltrace.probe && erltrace.message") == []
     )
+
+
+def test_a_last_line_without_its_end_is_marked(write):
+    line = b"2000\t1\tmessage-queued\t<0.1.0>\t5\t12"
+    frames = dissect(write(CLOCK, line, b"33\n", line), "queue_length", "unreadable").values()
+    assert [(frame.number("queue_length"), bool(frame["unreadable"])) for frame in frames] == [
+        (1233, False),
+        (12, True),
+    ]
+
+
+def test_perfetto_has_each_probe():
+    items = json.loads(erltrace("export", "--format", "perfetto", PROBES / "lttng.txt.gz").stdout)["traceEvents"]
+    assert sum(item["ph"] == "X" for item in items) == len(content(PROBES / "lttng.txt.gz").splitlines())

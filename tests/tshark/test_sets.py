@@ -4,7 +4,7 @@ import gzip
 import pytest
 
 from shark import DATA, content, dissect, erlang, erltrace, run, trace, tshark
-from terms import drop, event, pid, record, split, udp_capture, wall
+from terms import drop, event, pid, record, split, term_to_binary, udp_capture, wall
 
 SETS = DATA / "sets"
 A, FAR = pid(1), pid(1, "b@h")
@@ -40,6 +40,22 @@ def test_nodes_merge_by_time_and_keep_their_own_order(write):
     output = erltrace("merge", write(gzip.compress(b"".join(a)), name="node1.trace"), "-", input=b"".join(b)).stdout
     assert split(output) == [a[0], b[0], b[1], b[2], a[1], a[2], a[3], b[3]]
     assert erltrace("merge", write(*a, name="n1"), write(*b, name="n2")).stdout == output
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzipped"])
+def test_overlapping_files_of_one_node_are_no_wrap_set(write, pack):
+    records = ticks(A, *range(0, 400_000, 100))
+    paths = [write(pack(b"".join(records[half::2])), name=f"node{half + 1}.trace") for half in (0, 1)]
+    assert split(erltrace("merge", *paths).stdout) == records
+
+
+def test_a_run_whose_name_ends_alike_stays_out(write):
+    for name, at in (("run", 1), ("dry-run", 2)):
+        node = term_to_binary(("node", "a@h"))
+        write(bytes([len(node)]), node, name=f"a@h-{name}.ti")
+        folder = write(*ticks(A, at), name=f"a@h-{name}").parent
+    assert erltrace("merge", folder / "a@h-run.ti").stdout == ticks(A, 1)[0]
+    assert split(erltrace("merge", *sorted(folder.glob("*.ti"), reverse=True)).stdout) == ticks(A, 1, 2)
 
 
 def test_shift_rewrites_one_nodes_times(write):

@@ -159,3 +159,17 @@ def test_objects_have_names_of_our_own(write, tmp_path):
     assert sorted(file.read_bytes() for file in files) == sorted(
         bytes.fromhex(text) for text, in figures(path)["binary"]
     )
+
+
+@pytest.mark.parametrize("wanted", ["erltrace.reply_time > 0.1", "erltrace.slow", "erltrace.request.id in {36, 38}"])
+def test_response_times_count_a_request_once_whichever_of_its_frames_match(wanted):
+    """The incident has two slow requests, in frames 36 and 38."""
+    rows = re.findall(r"^ +\d+ +(\w+ \w+) +(\d+) ", statistic(INCIDENT, f"erltrace,srt,{wanted}", "-2"), re.M)
+    assert sorted(rows) == [("checkout buy", "1"), ("stock reserve", "1")]
+
+
+def test_a_time_too_long_for_microseconds_is_given_in_seconds(write):
+    f = ("m", "f", 0)
+    path = write(event(pid(1), "call", f, at=0), event(pid(1), "return_from", f, 1, at=5000 * 10**6))
+    rows = {titles[-1]: count for titles, count in tree(path, "erltrace_functions,tree").items()}
+    assert rows["total time (s), too long for µs"] == rows["own time (s), too long for µs"] == 5000

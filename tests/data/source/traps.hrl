@@ -11,5 +11,6 @@
                 reference = fun lists:sort/1,
                 inner = #r{a = 1.5, b = ?TEXT},
                 last = begin 1, 2 end}).
+-record bare, {a, b}.
 - record ( spaced ,
            { one } ) .
