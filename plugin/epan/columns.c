@@ -144,7 +144,9 @@ static void set_info(const EventFrame *frame)
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->findings;
     EtfStyle style = erlterm_style(trace_event_node(event));
-    TEXT_ON_STACK(info, INFO_SIZE);
+    /* Like the column's own buffer it holds one frame's line, but needs no slow copy. */
+    static char line[INFO_SIZE + TEXT_RESERVE];
+    Text info = { .data = line, .room = INFO_SIZE };
     if (event->from.start || found->from.process)
         add_party(&info, frame, &found->from, event->from, &style);
     if (event->to.start) {
@@ -159,7 +161,7 @@ static void set_info(const EventFrame *frame)
         text_join(&info, &summary);
     }
     add_notes(&info, frame);
-    col_add_str(frame->pinfo->cinfo, COL_INFO, text_string(&info));
+    col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&info));
 }
 
 static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_source)

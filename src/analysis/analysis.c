@@ -38,9 +38,9 @@ void analysis_free(Analysis *analysis)
                          analysis->calls,   analysis->functions,      analysis->links };
     Table *tables[] = { &analysis->node_of_key,     &analysis->process_of_key,
                         &analysis->process_of_name, &analysis->request_of_key,
-                        &analysis->function_of_key, &analysis->queues,
-                        &analysis->streams,         &analysis->open_calls,
-                        &analysis->live_links };
+                        &analysis->function_of_key, &analysis->queues[0],
+                        &analysis->queues[1],       &analysis->streams,
+                        &analysis->open_calls,      &analysis->live_links };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)

@@ -24,7 +24,8 @@ typedef enum {
 
 static Queue queue_of(Side side, Reach reach, uint64_t message, uint64_t destination)
 {
-    return (Queue){ etf_mix(etf_mix(message, side * 2 + reach), destination), reach };
+    return (Queue){ etf_mix(etf_mix(message, side * 2 + reach), destination), reach,
+                    side == RECEIVES };
 }
 
 uint64_t messages_stream_key(Id process, Id other)
@@ -125,6 +126,7 @@ static void track_receive(Step *step, uint64_t message)
     if (take_send(step, queue_of(SENDS, TO_PROCESS, message, step->process)) ||
         take_send(step, queue_of(SENDS, TO_NODE, message, node)))
         return;
+    step_process(step)->has_unpaired_receive = true;
     queue_push(analysis, queue_of(RECEIVES, TO_PROCESS, message, step->process), step->id);
     queue_push(analysis, queue_of(RECEIVES, TO_NODE, message, node), step->id);
 }
@@ -246,7 +248,7 @@ static void wait_for_receive(Step *step, Queue queue)
     /* Sends from before a gap may have been received in it, so this one does not queue behind them.
      */
     if (last && last < analysis->last_gap) {
-        table_set(&analysis->queues, queue.key, 0);
+        table_set(&analysis->queues[queue.lasting], queue.key, 0);
         add_guess(step->event, GUESS_ACROSS_GAP);
     }
     last = queue_push(analysis, queue, step->id);
@@ -265,8 +267,10 @@ static void track_send(Step *step, uint64_t message)
     Reach reach = send->peer ? TO_PROCESS : TO_NODE;
     uint64_t destination = send->peer ? process_id_of(step->analysis, send->peer) : node;
     step_process(step)->sends = true;
+    bool could_be_waiting =
+        !send->peer || process_of(step->analysis, send->peer)->has_unpaired_receive;
     if (send->kind == EVENT_SEND &&
-        !take_receive(step, queue_of(RECEIVES, reach, message, destination)))
+        !(could_be_waiting && take_receive(step, queue_of(RECEIVES, reach, message, destination))))
         wait_for_receive(step, queue_of(SENDS, reach, message, destination));
 }
 

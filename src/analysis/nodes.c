@@ -7,6 +7,13 @@
 
 Id nodes_find(Analysis *analysis, const EtfIdentifier *id)
 {
+    /* Nearly every identifier is of the node that wrote it. */
+    const Node *writer = node_at(analysis, analysis->writer);
+    if (writer->plain_size > 0 && writer->plain_size == id->node.size &&
+        writer->creation == id->creation &&
+        memcmp(writer->name, id->node.bytes, id->node.size) == 0)
+        return analysis->writer;
+
     uint64_t name_hash = etf_hash_atom(id->node), key = etf_mix(name_hash, id->creation);
     Id node = table_get(&analysis->node_of_key, key);
     if (node)
@@ -18,6 +25,9 @@ Id nodes_find(Analysis *analysis, const EtfIdentifier *id)
     *node_at(analysis, node) = (Node){
         .name = intern(analysis, &name),
         .name_hash = name_hash,
+        .plain_size =
+            name.length == id->node.size && g_str_is_ascii(text_string(&name)) ? id->node.size : 0,
+        .creation = id->creation,
         .vm = node,
         .unnamed = etf_atom_is(id->node, "nonode@nohost"),
     };

@@ -22,14 +22,14 @@ static void track_queued(Step *step, int64_t length)
         process->in_mailbox = 0;
     }
     process->in_mailbox++;
-    queue_push(step->analysis, (Queue){ mailbox_key(step), 0 }, step->id);
+    queue_push(step->analysis, (Queue){ .key = mailbox_key(step) }, step->id);
 }
 
 static void track_consumed(Step *step, int64_t length)
 {
     Analysis *analysis = step->analysis;
     Process *process = step_process(step);
-    Queue queue = { mailbox_key(step), 0 };
+    Queue queue = { .key = mailbox_key(step) };
     Id last = queue_newest(analysis, queue);
     if (!last)
         return;

@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
     const char *name;
     uint64_t name_hash;
-    Id vm; /* the first Node of the same running system */
+    uint32_t plain_size, creation; /* the size is 0 unless `name` is the atom's very bytes */
+    Id vm;                         /* the first Node of the same running system */
     bool unnamed, has_written, renamed;
 } Node;
 
@@ -49,7 +50,7 @@ typedef struct {
     const char *initial_call;
     uint64_t name_key;
     Id last_arrival; /* the send of the latest message that it surely received */
-    bool has_acted : 1, registered : 1;
+    bool has_acted : 1, registered : 1, has_unpaired_receive : 1;
     bool seen_spawn : 1, seen_spawned : 1, sends : 1, receives : 1, lacks_scheduler : 1;
 
     bool uses_return_to : 1, just_returned : 1, descheduled : 1, collecting : 1;
@@ -99,7 +100,7 @@ struct Analysis {
     GArray *events, *event_of_frame, *nodes, *namings, *processes, *requests, *calls, *functions,
         *links;
     Table node_of_key, process_of_key, process_of_name, request_of_key, function_of_key;
-    Table queues, streams, open_calls, live_links;
+    Table queues[2], streams, open_calls, live_links;
     GStringChunk *strings;
     EtfHasher hasher;
     Id writer;   /* the Node of the latest event */
