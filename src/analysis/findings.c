@@ -30,10 +30,10 @@ const char *guess_text(Guess guess)
         [GUESS_MAILBOX] = "Another message of the same size may have been in the mailbox",
         [GUESS_EXIT_ORDER] =
             "The linked exits are on two nodes, whose clocks decided which came first",
-        [GUESS_UNTRACED_ARRIVAL] = "An equal message was never received: the first may have come "
-                                   "before the receiver was traced",
-        [GUESS_CAUGHT] = "An outer call of this function never returns: an untraced exception may "
-                         "have ended this one",
+        [GUESS_UNTRACED_ARRIVAL] =
+            "The first of these equal sends may be from before the receiver was traced",
+        [GUESS_CAUGHT] =
+            "An untraced exception may have ended this call, and an outer one returned",
         [GUESS_TRAPPED_EXIT] =
             "The process trapped the exit signal, then ended with the same reason",
     };

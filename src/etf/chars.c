@@ -190,7 +190,7 @@ const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quot
     uint32_t previous = 0;
     text_add_char(text, quoting->quote);
     size_t run = plain_run(&chars, text->room + 1), bare = 0;
-    while (bare < run && chars.at[bare] != quoting->quote && chars.at[bare] != '\\' &&
+    while (bare < run && chars.at[bare] != (uint8_t)quoting->quote && chars.at[bare] != '\\' &&
            chars.at[bare] != '#')
         bare++;
     add_bytes(text, &chars, bare);

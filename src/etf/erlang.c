@@ -29,7 +29,7 @@ static bool is_reserved(EtfAtom atom)
         ['x' - 'a'] = { "xor" },
     };
     for (const char *const *word = words[atom.bytes[0] - 'a']; *word; word++) {
-        if (atom.size > 1 && atom.bytes[1] == (*word)[1] && etf_atom_is(atom, *word))
+        if (atom.size > 1 && atom.bytes[1] == (uint8_t)(*word)[1] && etf_atom_is(atom, *word))
             return true;
     }
     return false;

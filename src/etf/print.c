@@ -49,7 +49,7 @@ bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame)
 static bool advance_record(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfToken name;
-    if (!advance_sequence(printer, frame) || !etf_peek(frame->field_names, &name))
+    if (!advance_sequence(printer, frame) || !etf_match(frame->field_names, ETF_ATOM, &name))
         return false;
     frame->field_names.start = name.end;
     printer->style->syntax->field(printer->text, name.atom);
