@@ -101,6 +101,12 @@ def node(tmp_path):
             yield running
 
 
+def command_lines():
+    for process in pathlib.Path("/proc").iterdir():
+        with contextlib.suppress(OSError):  # it is no process, or has just ended
+            yield (process / "cmdline").read_bytes()
+
+
 def tshark_command(interface, options, output):
     preferences = [
         f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{value}" for name, value in options.items()
@@ -184,7 +190,8 @@ def test_a_node_through_tshark_stops_at_its_count(node):
     )
     with node.capturing(tshark_command("erltrace-node", options, node.output)) as tshark:
         assert node("nodes()") == "[]"
-        lines = [path.read_bytes() for path in pathlib.Path("/proc").glob("[0-9]*/cmdline") if path.exists()]
+        lines = list(command_lines())
+        assert any(b"erltrace_helper" in line for line in lines)
         assert [line for line in lines if COOKIE.encode() in line and b"node.escript" not in line] == []
         node(
             "worker ! {apply, lists, seq, [1, 2]}, timer:sleep(20), "
