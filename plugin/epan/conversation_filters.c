@@ -20,8 +20,7 @@ static char *process_filter(packet_info *pinfo)
 
 static char *pair_filter(packet_info *pinfo)
 {
-    Findings found = session_findings(pinfo->num);
-    int64_t stream = found.who.text ? analysis_stream(session_analysis(), &found) : -1;
+    int64_t stream = session_stream(pinfo->num);
     return stream >= 0 ? g_strdup_printf("erltrace.stream == %u", (unsigned)stream) : NULL;
 }
 

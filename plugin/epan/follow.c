@@ -12,8 +12,7 @@ static char *filter_of_index(unsigned stream, unsigned sub_stream _U_)
 static char *filter_of_frame(epan_dissect_t *edt _U_, packet_info *pinfo, unsigned *stream,
                              unsigned *sub_stream _U_)
 {
-    Findings found = session_findings(pinfo->num);
-    int64_t number = found.who.text ? analysis_stream(session_analysis(), &found) : -1;
+    int64_t number = session_stream(pinfo->num);
     return number < 0 ? NULL : filter_of_index(*stream = (unsigned)number, 0);
 }
 

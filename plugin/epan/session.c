@@ -31,6 +31,12 @@ Findings session_findings(uint32_t frame)
     return findings;
 }
 
+int64_t session_stream(uint32_t frame)
+{
+    Findings found = session_findings(frame);
+    return found.who.text ? analysis_stream(analysis, &found) : -1;
+}
+
 static int64_t frame_time(const packet_info *pinfo)
 {
     return CLAMP((int64_t)pinfo->abs_ts.secs, 0, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +

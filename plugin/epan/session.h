@@ -14,5 +14,8 @@ void session_analyse(EventFrame *frame);
 /* For the GUI, which asks about a frame once the file is read. */
 Findings session_findings(uint32_t frame);
 
+/* The number of the frame's pair of processes, or -1. */
+int64_t session_stream(uint32_t frame);
+
 /* NULL if the preference turns analysis off. */
 const Analysis *session_analysis(void);

@@ -201,6 +201,12 @@ void requests_track(Step *step)
         track_reply(step, request_at(analysis, event->detail));
 }
 
+static bool would_show_reply(const Analysis *analysis, const Process *server,
+                             const Request *request)
+{
+    return server->sends || process_of(analysis, request->caller)->receives;
+}
+
 void requests_track_exit(Step *step)
 {
     Analysis *analysis = step->analysis;
@@ -211,12 +217,12 @@ void requests_track_exit(Step *step)
         trace_reason_passes_through(reason, "handle_info"))
         return;
     /* Where no reply would show, all but the newest have most likely had one. */
-    if (!server->sends && !process_of(analysis, request_at(analysis, id)->caller)->receives)
+    if (!would_show_reply(analysis, server, request_at(analysis, id)))
         id = server->last_unserved;
     while (request_at(analysis, id)->timeout && request_at(analysis, id)->next_unserved)
         id = request_at(analysis, id)->next_unserved;
     const Request *request = request_at(analysis, id);
-    bool reply_would_show = server->sends || process_of(analysis, request->caller)->receives;
+    bool reply_would_show = would_show_reply(analysis, server, request);
     if (!reply_would_show && !trace_is_abnormal(reason))
         return;
     server->exit_during = id;
@@ -246,7 +252,7 @@ static Outcome outcome_of(const Analysis *analysis, Id id)
 {
     const Request *request = request_at(analysis, id);
     const Process *server = process_of(analysis, request->handler);
-    bool reply_would_show = server->sends || process_of(analysis, request->caller)->receives;
+    bool reply_would_show = would_show_reply(analysis, server, request);
     if (has_reply(request))
         return is_late(analysis, request) ? OUTCOME_LATE : OUTCOME_ANSWERED;
     if (request->down && !request->timeout)

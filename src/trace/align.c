@@ -272,3 +272,12 @@ size_t trace_align(const GPtrArray *lanes, int64_t *offset)
     *offset = fit.offset - USUAL_DELAY;
     return joined;
 }
+
+const AlignItem *trace_aligned_send(const AlignLane *lane, const AlignItem *probe)
+{
+    const AlignItem *found =
+        lane->probes->len > 0
+            ? bsearch(probe, lane->probes->data, lane->probes->len, sizeof *probe, compare_items)
+            : NULL;
+    return found && found->send != NOT_JOINED ? ITEM(lane->sends, found->send) : NULL;
+}

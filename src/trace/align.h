@@ -25,3 +25,6 @@ typedef struct {
 /* Joins only what is certain, and returns how many those are.
  * `offset` is what to subtract from a probe's time to get the trace's. */
 size_t trace_align(const GPtrArray *lanes, int64_t *offset);
+
+/* After that: the send that the lane's probe of this time was joined to, or NULL. */
+const AlignItem *trace_aligned_send(const AlignLane *lane, const AlignItem *probe);

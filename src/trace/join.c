@@ -162,23 +162,12 @@ TraceJoin *trace_join_new(TraceSource *trace, TraceSource *probes, GError **erro
     return join;
 }
 
-static int compare_items(const void *left, const void *right)
-{
-    return (((const AlignItem *)left)->ns > ((const AlignItem *)right)->ns) -
-           (((const AlignItem *)left)->ns < ((const AlignItem *)right)->ns);
-}
-
 static const AlignItem *send_of(TraceJoin *join, const TraceEvent *event)
 {
     AlignItem item;
     const AlignLane *lane =
         trace_is_probe(event, "message-send") ? place(join, event, &item) : NULL;
-    const AlignItem *probe =
-        lane && lane->probes->len > 0
-            ? bsearch(&item, lane->probes->data, lane->probes->len, sizeof item, compare_items)
-            : NULL;
-    return probe && probe->send != NOT_JOINED ? &g_array_index(lane->sends, AlignItem, probe->send)
-                                              : NULL;
+    return lane ? trace_aligned_send(lane, &item) : NULL;
 }
 
 static void write_party(TraceJoin *join, EtfTerm party)
