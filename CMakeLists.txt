@@ -3,7 +3,9 @@ project(erltrace VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Wireshark plugin for Erlang and Elixir trace files")
 
 option(ERLTRACE_WERROR "Treat compiler warnings as errors" OFF)
-option(ERLTRACE_TESTS "Build the unit tests, under ASan and UBSan" OFF)
+option(ERLTRACE_TESTS "Build the unit tests and the fuzz targets" OFF)
+option(ERLTRACE_SANITIZE "Build everything, the plugins too, under ASan and UBSan" OFF)
+option(ERLTRACE_LIBFUZZER "Link the fuzz targets with libFuzzer; needs clang" OFF)
 set(WIRESHARK_SOURCE_DIR "" CACHE PATH "Wireshark's source, for its private wiretap header")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -38,6 +40,13 @@ require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev)
 require_library(ZLIB "zlib" zlib1g-dev)
 require_library(WIRESHARK "wireshark>=4.0" libwireshark-dev)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
+
+if(ERLTRACE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(${sanitizers} -O1 $<$<BOOL:${ERLTRACE_LIBFUZZER}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(${sanitizers})
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+endif()
 
 # The many small functions that read a term gain a tenth from being inlined across files.
 include(CheckIPOSupported)

@@ -6,16 +6,23 @@ endif()
 
 # The build folder has the shape that WIRESHARK_PLUGIN_DIR expects.
 function(add_plugin name kind)
-  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.c compat/${kind}.c)
-  add_library(${name} MODULE ${sources})
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES;FILES")
+  list(TRANSFORM arg_FILES PREPEND ${kind}/)
+  add_library(${name} MODULE ${arg_FILES} compat/${kind}.c)
   set_target_properties(${name} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins/${WIRESHARK_SERIES}/${kind})
   target_compile_options(${name} PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE core PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
+  target_link_libraries(${name} PRIVATE ${arg_USES} PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
 endfunction()
 
-add_plugin(erltrace-dissector epan)
-add_plugin(erltrace-file wiretap)
+add_plugin(erltrace-dissector epan USES report FILES
+  analysis_fields.c columns.c damage.c erlterm.c erltrace.c event_fields.c field.c problems.c
+  session.c term_rows.c term_search.c term_style.c term_tree.c views.c views/conversation_filters.c
+  views/conversations.c views/flow.c views/follow.c views/objects.c views/response_times.c
+  views/statistics.c)
+
+add_plugin(erltrace-file wiretap USES input FILES
+  plugin.c reader.c source_reader.c stream.c writer.c)
 
 if(WIRESHARK_SOURCE_DIR)
   set(private_header_root ${WIRESHARK_SOURCE_DIR})
@@ -34,14 +41,13 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
-file(GLOB extcap_sources CONFIGURE_DEPENDS extcap/*.c)
-add_executable(erltrace-capture ${extcap_sources})
+add_executable(erltrace-capture extcap/capture.c extcap/main.c extcap/node.c extcap/port.c)
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(erltrace-capture PRIVATE core)
+target_link_libraries(erltrace-capture PRIVATE live)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
-set(extcap_helpers extcap/erltrace_helper.escript extcap/erltrace_agent.erl)
-foreach(file IN LISTS extcap_helpers)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/${file} COPYONLY)
+foreach(file erltrace_helper.escript erltrace_agent.erl)
+  configure_file(${PROJECT_SOURCE_DIR}/src/live/${file} ${PROJECT_BINARY_DIR}/extcap/${file} COPYONLY)
+  list(APPEND extcap_helpers ${PROJECT_SOURCE_DIR}/src/live/${file})
 endforeach()
 
 # For the launcher: Wireshark's data folder as links, with our profile among its own.

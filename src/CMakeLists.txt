@@ -1,18 +1,60 @@
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS etf/*.c trace/*.c analysis/*.c)
-
-# The tests build their own copy, with sanitizers.
-function(add_core_library name)
-  get_target_property(sources core_sources INTERFACE_SOURCES)
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${name} PUBLIC PkgConfig::GLIB PkgConfig::ZLIB)
+# Each folder is a layer, and may use only the layer that it names with USES and those below that.
+#
+# src/ itself is on no include path. A layer publishes its headers through a folder of one-line
+# headers in the build tree, which only the layers above it are given. So an include that points
+# upward is not found, and the build fails.
+function(add_layer layer)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;FILES")
+  set(published ${PROJECT_BINARY_DIR}/layers/${layer})
+  list(TRANSFORM arg_FILES PREPEND ${layer}/)
+  foreach(file IN LISTS arg_FILES)
+    if(file MATCHES "\\.h$")
+      set(header ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+      configure_file(published_header.in ${published}/${file} @ONLY)
+    endif()
+  endforeach()
+  add_library(${layer} STATIC ${arg_FILES})
+  target_include_directories(${layer} PUBLIC ${published})
+  target_link_libraries(${layer} PUBLIC ${arg_USES})
 endfunction()
 
-add_library(core_sources INTERFACE)
-target_sources(core_sources INTERFACE ${CORE_SOURCES})
-add_core_library(core)
+add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
+  chars.c chars.h embedded.c embedded.h envelope.c envelope.h hash.c hash.h reader.c reader.h term.c
+  term.h token.h writer.c writer.h)
 
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
-add_executable(erltrace ${CLI_SOURCES})
-target_link_libraries(erltrace PRIVATE core)
+add_layer(syntax USES etf FILES
+  elixir.c erlang.c escape.c escape.h identifier.c identifier.h language.h number.c number.h print.c
+  print.h record_source.c record_source.h records.c records.h text.c text.h)
+
+add_layer(framing USES syntax FILES
+  capture.c capture.h detect.c detect.h evidence.c evidence.h frame.h framer.c framer.h
+  record_names.c record_names.h window.c window.h)
+
+add_layer(event USES framing FILES
+  event.c event.h probe.c probe.h protocol.c protocol.h reason.c reason.h record.c record.h shapes.c
+  shapes.h source.c source.h spelling.c spelling.h time.c time.h)
+
+add_layer(probes USES event FILES
+  align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
+
+add_layer(input USES probes FILES
+  chain.c chain.h file.c file.h first_event.c first_event.h merge.c merge.h name_list.c name_list.h
+  run.c run.h shift.c shift.h ttb_info.c ttb_info.h wrap.c wrap.h)
+
+add_layer(analysis USES input FILES
+  analysis.c analysis.h calls.c exits.c findings.c findings.h initial_call.c messages.c names.c
+  nodes.c probes.c processes.c queue.h requests.c slices.c state.h table.c table.h trackers.h)
+
+add_layer(report USES analysis FILES
+  summary.c summary.h)
+
+add_layer(live USES report FILES
+  helper.c helper.h)
+
+add_layer(cli USES live FILES
+  bytes.c bytes.h command.c command.h export.c export.h folded.c grep.c info.c merge.c output.c
+  output.h perfetto.c redact.c scramble.c scramble.h)
+
+add_executable(erltrace cli/main.c)
+target_link_libraries(erltrace PRIVATE cli)
 set_target_properties(erltrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/analysis_fields.h"
 
-#include "etf/chars.h"
 #include "etf/term.h"
+#include "syntax/escape.h"
 
 #define MOST_STACK_ENTRIES 32
 

@@ -3,9 +3,10 @@
 
 #include "epan/damage.h"
 #include "epan/erlterm.h"
-#include "etf/chars.h"
 #include "etf/term.h"
-#include "trace/summary.h"
+#include "event/spelling.h"
+#include "report/summary.h"
+#include "syntax/escape.h"
 
 #define PARTY_SIZE 250
 #define SUMMARY_SIZE 160

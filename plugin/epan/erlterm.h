@@ -3,8 +3,8 @@
 #pragma once
 
 #include "epan/field.h"
-#include "etf/print.h"
-#include "trace/record.h"
+#include "event/record.h"
+#include "syntax/print.h"
 
 void erlterm_register(void);
 void erlterm_register_style(int protocol);

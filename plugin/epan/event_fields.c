@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/event_fields.h"
 
-#include "etf/chars.h"
-#include "etf/identifier.h"
 #include "etf/term.h"
-#include "trace/probe.h"
-#include "trace/summary.h"
+#include "event/probe.h"
+#include "event/spelling.h"
+#include "report/summary.h"
+#include "syntax/escape.h"
+#include "syntax/identifier.h"
 
 static struct {
     int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/field.h"
 
-#include "etf/chars.h"
+#include "syntax/escape.h"
 
 TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *envelope)
 {

@@ -4,8 +4,8 @@
 
 #include "compat/version.h"
 #include "etf/envelope.h"
-#include "etf/text.h"
 #include "etf/token.h"
+#include "syntax/text.h"
 
 #include <epan/expert.h>
 #include <epan/packet.h>

@@ -4,7 +4,7 @@
 
 #include "analysis/findings.h"
 #include "epan/field.h"
-#include "trace/probe.h"
+#include "event/probe.h"
 
 typedef struct {
     packet_info *pinfo;

@@ -2,7 +2,8 @@
 #include "epan/problems.h"
 
 #include "epan/erlterm.h"
-#include "trace/summary.h"
+#include "event/reason.h"
+#include "report/summary.h"
 
 #define DETAIL_SIZE 150
 #define NS_PER_MS 1000000

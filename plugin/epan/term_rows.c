@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/term_rows.h"
 
-#include "etf/chars.h"
-#include "etf/identifier.h"
-#include "etf/print.h"
 #include "etf/term.h"
+#include "syntax/escape.h"
+#include "syntax/identifier.h"
+#include "syntax/print.h"
 
 int term_fields[TERM_FIELD_COUNT];
 static const header_field_info *registered[TERM_FIELD_COUNT];

@@ -3,9 +3,9 @@
 
 #include "epan/term_rows.h"
 #include "epan/term_search.h"
-#include "etf/chars.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
+#include "syntax/escape.h"
 
 #include <epan/prefs.h>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "epan/field.h"
-#include "etf/print.h"
-#include "trace/event.h"
+#include "event/event.h"
+#include "syntax/print.h"
 
 void term_tree_register(int protocol);
 

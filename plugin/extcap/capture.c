@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "extcap/capture.h"
 
-#include "trace/capture.h"
-#include "trace/framer.h"
-#include "trace/record.h"
+#include "event/record.h"
+#include "framing/capture.h"
+#include "framing/framer.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/reader.h"
 
-#include "trace/detect.h"
-#include "trace/record.h"
+#include "event/record.h"
+#include "framing/detect.h"
+#include "input/first_event.h"
 #include "wiretap/stream.h"
 
 #include <stdio.h>

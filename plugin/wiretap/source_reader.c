@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/source_reader.h"
 
-#include "trace/detect.h"
-#include "trace/merge.h"
-#include "trace/names.h"
-#include "trace/probe_log.h"
-#include "trace/record.h"
-#include "trace/run.h"
+#include "event/record.h"
+#include "framing/detect.h"
+#include "input/merge.h"
+#include "input/run.h"
+#include "input/ttb_info.h"
+#include "probes/probe_log.h"
 #include "wiretap/stream.h"
 
 #include <errno.h>

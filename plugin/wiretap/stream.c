@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/stream.h"
 
-#include "trace/capture.h"
+#include "framing/capture.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "compat/wiretap.h"
-#include "trace/frame.h"
-#include "trace/window.h"
+#include "framing/frame.h"
+#include "framing/window.h"
 
 typedef struct {
     wtap *wth;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/writer.h"
 
-#include "trace/capture.h"
-#include "trace/record.h"
+#include "event/record.h"
+#include "framing/capture.h"
 
 #include <wsutil/report_message.h>
 

@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "trace/protocol.h"
-#include "trace/record.h"
+#include "event/protocol.h"
+#include "event/record.h"
 
 typedef struct Analysis Analysis;
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "etf/chars.h"
+#include "syntax/escape.h"
 
 #define NO_DURATION (-1)
 

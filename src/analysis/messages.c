@@ -4,7 +4,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
 #include "etf/term.h"
-#include "trace/summary.h"
+#include "event/reason.h"
+#include "event/spelling.h"
+#include "syntax/print.h"
 
 /* How far before its send an untimed receive of the same node can be recorded. */
 #define MOST_REORDERING 64

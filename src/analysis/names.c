@@ -2,7 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
 #include "etf/term.h"
-#include "trace/summary.h"
+#include "event/reason.h"
+#include "event/spelling.h"
+#include "syntax/print.h"
 
 static uint64_t name_key(Id vm, EtfAtom name)
 {

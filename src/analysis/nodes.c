@@ -2,8 +2,8 @@
  * new system, except that one which starts or stops distribution changes both and goes on.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
-#include "etf/chars.h"
 #include "etf/term.h"
+#include "syntax/escape.h"
 
 Id nodes_find(Analysis *analysis, const EtfIdentifier *id)
 {

@@ -1,7 +1,7 @@
 /* Links probes to the dbg sends that they were joined to, and times messages in the mailbox.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
-#include "trace/probe.h"
+#include "event/probe.h"
 
 /* A joined probe stands within microseconds of its send, but a busy node can put many events
  * between. */

@@ -1,8 +1,8 @@
 /* Gives each process and port one identity, from its birth on.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
-#include "etf/identifier.h"
 #include "etf/term.h"
+#include "syntax/identifier.h"
 
 static bool is_process(EtfTerm term, EtfToken *token)
 {

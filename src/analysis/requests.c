@@ -1,9 +1,11 @@
 /* Follows each request to its reply, or to the reason why there is none.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/trackers.h"
-#include "etf/chars.h"
 #include "etf/term.h"
-#include "trace/summary.h"
+#include "event/reason.h"
+#include "event/spelling.h"
+#include "syntax/escape.h"
+#include "syntax/print.h"
 
 /* By the monitor rather than the whole tag, so that a DOWN finds the request too. */
 static uint64_t request_key(Step *step)

@@ -6,7 +6,7 @@
 #include "analysis/findings.h"
 #include "analysis/table.h"
 #include "etf/hash.h"
-#include "etf/text.h"
+#include "syntax/text.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
-#include "trace/merge.h"
+#include "input/merge.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cli/output.h"
-#include "trace/record.h"
-#include "trace/run.h"
+#include "event/record.h"
+#include "input/run.h"
 
 /* As grep's. */
 enum {

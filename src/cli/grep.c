@@ -3,10 +3,10 @@
 #include "cli/command.h"
 
 #include "cli/bytes.h"
-#include "etf/chars.h"
 #include "etf/embedded.h"
-#include "etf/identifier.h"
 #include "etf/term.h"
+#include "syntax/escape.h"
+#include "syntax/identifier.h"
 
 #include <string.h>
 
@@ -109,16 +109,23 @@ static bool is_name(EtfAtom atom, const char *wanted)
 }
 
 /* Rules most records out by their bytes alone, unless something in them is compressed. */
-static bool could_match(const void *data, const uint8_t *bytes, size_t size)
+static bool could_match(const GArray *identifiers, const uint8_t *bytes, size_t size)
 {
     static const uint8_t compressed[] = { ETF_VERSION, TAG_COMPRESSED };
-    const GArray *identifiers = data;
     for (guint i = 0; i < identifiers->len; i++) {
         const Sought *sought = &g_array_index(identifiers, Sought, i);
         if (!bytes_contain(bytes, size, sought->needle, sought->needle_size))
             return bytes_contain(bytes, size, compressed, sizeof compressed);
     }
     return true;
+}
+
+/* A sound record that cannot match need not be decoded. With a condition on time it must be,
+ * since a later record without a timestamp inherits this one's. */
+static bool can_pass_over(const Conditions *conditions, const TraceFrame *frame)
+{
+    return trace_frame_is_sound_tuple(frame) && !conditions->timed &&
+           !could_match(conditions->identifiers, frame->bytes, frame->size);
 }
 
 static bool matches(Conditions *conditions, const TraceRecord *record)
@@ -148,14 +155,10 @@ static bool matches(Conditions *conditions, const TraceRecord *record)
 static uint64_t filter(Command *command, Conditions *conditions, bool only_count)
 {
     uint64_t count = 0;
-    const TraceSieve sieve = { could_match, conditions->identifiers };
-    /* A record without a time inherits that of the one before, which must then be read. */
-    for (guint i = 0; i < command->run->files->len && !conditions->timed; i++)
-        ((TraceFile *)command->run->files->pdata[i])->sieve = &sieve;
     conditions->ns = command->source->first_time.ns;
     for (TraceFrame frame; command_next(command, &frame);) {
         TraceRecord record;
-        if (frame.kind == FRAME_SIFTED)
+        if (can_pass_over(conditions, &frame))
             continue;
         g_autofree char *fault = trace_frame_decode(&record, &frame);
         bool match = matches(conditions, &record);

@@ -2,9 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
-#include "etf/chars.h"
 #include "etf/term.h"
-#include "trace/summary.h"
+#include "syntax/escape.h"
 
 #define MOST_FAULTS_LISTED 100
 

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
-#include "trace/join.h"
-#include "trace/merge.h"
-#include "trace/shift.h"
+#include "input/merge.h"
+#include "input/shift.h"
+#include "probes/join.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/output.h"
 
-#include "trace/source.h"
+#include "event/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

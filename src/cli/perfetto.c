@@ -2,7 +2,7 @@
  * messages. SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/export.h"
 
-#include "trace/summary.h"
+#include "report/summary.h"
 
 #define TITLE_SIZE 120
 

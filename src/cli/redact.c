@@ -3,9 +3,9 @@
 #include "cli/command.h"
 
 #include "cli/scramble.h"
-#include "etf/chars.h"
 #include "etf/term.h"
 #include "etf/writer.h"
+#include "syntax/escape.h"
 
 /* So many characters are text, whatever else their list holds. */
 #define TELLING_RUN 3

@@ -3,8 +3,6 @@
 
 #include <glib.h>
 
-#define LAST_CHARACTER 0x10FFFF
-
 EtfChars etf_atom_chars(EtfAtom atom)
 {
     return (EtfChars){ .at = atom.bytes,
@@ -29,7 +27,7 @@ static uint32_t take_element(EtfChars *chars)
         chars->at += 2;
         return at[1];
     }
-    if (left >= 5 && at[0] == TAG_INTEGER_EXT && etf_u32(at + 1) <= LAST_CHARACTER) {
+    if (left >= 5 && at[0] == TAG_INTEGER_EXT && etf_u32(at + 1) <= ETF_LAST_CHARACTER) {
         chars->at += 5;
         return etf_u32(at + 1);
     }
@@ -53,157 +51,9 @@ bool etf_next_char(EtfChars *chars, uint32_t *character)
         return true;
     }
     *character = g_utf8_get_char_validated((const char *)chars->at, chars->end - chars->at);
-    if (*character > LAST_CHARACTER)
+    if (*character > ETF_LAST_CHARACTER)
         *character = ETF_NOT_A_CHAR | *chars->at++;
     else
         chars->at = (const uint8_t *)g_utf8_next_char(chars->at);
     return true;
-}
-
-static bool is_plain_ascii(uint32_t character)
-{
-    return character >= ' ' && character <= '~';
-}
-
-/* Eight at once: a byte below ' ' borrows into its high bit, and DEL carries into it. */
-static bool is_plain_word(const uint8_t *bytes)
-{
-    const uint64_t ones = UINT64_MAX / 0xFF;
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return ((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones) == 0;
-}
-
-/* How many of the next characters are plain ASCII bytes, which need no decoding. */
-static size_t plain_run(const EtfChars *chars, size_t most)
-{
-    size_t run = 0;
-    if (chars->encoding == CHARS_LIST)
-        return 0;
-    most = MIN(most, (size_t)(chars->end - chars->at));
-    while (run + sizeof(uint64_t) <= most && is_plain_word(chars->at + run))
-        run += sizeof(uint64_t);
-    while (run < most && is_plain_ascii(chars->at[run]))
-        run++;
-    return run;
-}
-
-/* With what neither XML nor Erlang's scanner accepts. */
-static bool is_control(uint32_t character)
-{
-    return character < ' ' || (character >= 0x7F && character < 0xA0) ||
-           character > LAST_CHARACTER || (character >= 0xD800 && character <= 0xDFFF) ||
-           character == 0xFFFE || character == 0xFFFF;
-}
-
-/* These are text, but would break or reverse the line that shows them. */
-static bool disturbs_layout(uint32_t character)
-{
-    return (character >= 0x2028 && character <= 0x202E) ||
-           (character >= 0x2066 && character <= 0x2069);
-}
-
-static bool is_printable(uint32_t character, bool in_list)
-{
-    if (character == '\t' || character == '\n' || character == '\r')
-        return true;
-    /* Any list of numbers could pass for text, so there the character must also exist. */
-    return !is_control(character) &&
-           (!in_list || character < 0x100 ||
-            (g_unichar_isdefined(character) && g_unichar_type(character) != G_UNICODE_PRIVATE_USE));
-}
-
-EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most)
-{
-    bool bytes =
-        (token->kind == ETF_BINARY || token->kind == ETF_BYTE_LIST) && token->data.last_bits == 8;
-    if (token->count == 0 || (!bytes && token->kind != ETF_LIST))
-        return ETF_NOT_TEXT;
-
-    EtfChars chars = etf_token_chars(token, end);
-    EtfTextKind kind = ETF_ASCII_TEXT;
-    size_t seen = plain_run(&chars, most);
-    chars.at += seen;
-    for (uint32_t character; etf_next_char(&chars, &character); seen++) {
-        if (!is_printable(character, !bytes))
-            return ETF_NOT_TEXT;
-        if (character >= 0x80)
-            kind = ETF_WIDE_TEXT;
-        if (seen >= most)
-            return kind;
-    }
-    return bytes || (chars.at < end && *chars.at == TAG_NIL_EXT) ? kind : ETF_NOT_TEXT;
-}
-
-static void add_bytes(Text *text, EtfChars *chars, size_t size)
-{
-    if (size > 0) {
-        text_add_bytes(text, chars->at, size);
-        chars->at += size;
-    }
-}
-
-static void add_plain_run(Text *text, EtfChars *chars)
-{
-    add_bytes(text, chars, plain_run(chars, text->room + 1));
-}
-
-void etf_add_chars(Text *text, EtfChars chars)
-{
-    add_plain_run(text, &chars);
-    for (uint32_t character; !text->cut && etf_next_char(&chars, &character);)
-        text_add_unichar(text, character);
-}
-
-static void add_safely(Text *text, uint32_t character, const char *code_escape)
-{
-    if (!is_control(character) && !disturbs_layout(character)) {
-        text_add_unichar(text, character);
-        return;
-    }
-    char escape[16];
-    g_snprintf(escape, sizeof escape, "%s{%02X}", code_escape, character & ~ETF_NOT_A_CHAR);
-    text_add(text, escape);
-}
-
-void etf_add_escaped(Text *text, EtfChars chars)
-{
-    add_plain_run(text, &chars);
-    for (uint32_t character; !text->cut && etf_next_char(&chars, &character);)
-        add_safely(text, character, "\\x");
-}
-
-/* The letter that follows a backslash for this character, or 0. */
-static char short_escape(uint32_t character, uint32_t previous, const EtfQuoting *quoting)
-{
-    static const char letters[' '] = { ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r' };
-    if (character < ' ')
-        return letters[character];
-    if (character == '\\' || character == (uint32_t)quoting->quote ||
-        (quoting->interpolates && character == '{' && previous == '#'))
-        return (char)character;
-    return 0;
-}
-
-const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quoting)
-{
-    uint32_t previous = 0;
-    text_add_char(text, quoting->quote);
-    size_t run = plain_run(&chars, text->room + 1), bare = 0;
-    while (bare < run && chars.at[bare] != (uint8_t)quoting->quote && chars.at[bare] != '\\' &&
-           chars.at[bare] != '#')
-        bare++;
-    add_bytes(text, &chars, bare);
-    for (uint32_t character; !text->cut && etf_next_char(&chars, &character);
-         previous = character) {
-        char letter = short_escape(character, previous, quoting);
-        if (letter)
-            text_add_bytes(text, (char[]){ '\\', letter }, 2);
-        else if (is_plain_ascii(character))
-            text_add_char(text, (char)character);
-        else
-            add_safely(text, character, quoting->code_escape);
-    }
-    text_add_char(text, quoting->quote);
-    return chars.at;
 }

@@ -2,8 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "trace/record.h"
-#include "trace/summary.h"
+#include "event/record.h"
+#include "event/spelling.h"
+#include "report/summary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -2,7 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "trace/detect.h"
+#include "framing/detect.h"
+#include "input/first_event.h"
 
 static void detect(const uint8_t *bytes, size_t size)
 {

@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "trace/probe_log.h"
-#include "trace/record.h"
+#include "event/record.h"
+#include "probes/probe_log.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "etf/print.h"
+#include "syntax/print.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

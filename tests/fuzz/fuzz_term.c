@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "etf/embedded.h"
-#include "etf/print.h"
+#include "syntax/print.h"
 
 static bool is_outside(void *data G_GNUC_UNUSED, const EtfToken *token, const uint8_t *end)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "trace/record.h"
+#include "event/record.h"
 
 size_t read_memory(void *stream, uint8_t *into, size_t least, size_t most)
 {

@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "etf/text.h"
-#include "trace/framer.h"
+#include "framing/framer.h"
+#include "syntax/text.h"
 
 /* Unlike assert, it cannot be compiled away. */
 #define REQUIRE(condition) require(condition, G_STRLOC ": " #condition)

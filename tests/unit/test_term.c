@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "unit.h"
 
-#include "etf/print.h"
+#include "syntax/print.h"
 
 #include <zlib.h>
 

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/event.h"
+
+#include "etf/term.h"
+#include "event/shapes.h"
+
+#include <glib.h>
+
+/* The name, the process, the tag, two of data, a match result, a scheduler and the time. */
+#define MOST_ELEMENTS 8
+#define FIRST_DATA 3
+#define MOST_SCHEDULERS 1024
+#define MOST_HEAP_KEYS 32
+
+typedef struct {
+    EtfTerm at[MOST_ELEMENTS]; /* absent after a fault */
+    EtfTerm last;
+    size_t count;
+} Elements;
+
+static void assign(TraceEvent *event, const TraceShape *shape, const EtfTerm *elements)
+{
+    event->shape = shape;
+    for (size_t i = trace_shape_size(shape); i-- > 0;) {
+        if (shape->elements[i] != ROLE_NONE)
+            event->roles[shape->elements[i]] = elements[i];
+    }
+}
+
+static bool is_scheduler(EtfTerm term, int64_t lowest)
+{
+    EtfToken token;
+    return etf_match(term, ETF_INTEGER, &token) && token.integer >= lowest &&
+           token.integer <= MOST_SCHEDULERS;
+}
+
+/* The flags are not in the file, so only the number of extra elements tells what they are. */
+static void assign_extras(TraceEvent *event, const EtfTerm *extras, size_t count)
+{
+    TraceEventKind kind = event->shape->kind;
+    bool matched = kind == EVENT_CALL || trace_is_message(kind);
+    if (count == 2) {
+        event->roles[ROLE_MATCH_RESULT] = extras[0];
+        event->roles[ROLE_SCHEDULER] = extras[1];
+    } else if (count == 1 && is_scheduler(extras[0], 0)) {
+        event->roles[ROLE_SCHEDULER] = extras[0];
+        event->scheduler_in_doubt = matched;
+    } else if (count == 1) {
+        event->roles[ROLE_MATCH_RESULT] = extras[0];
+    }
+}
+
+static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
+{
+    EtfToken tag;
+    EtfTerm pair[2], *data = elements->at + FIRST_DATA;
+    if (elements->count < (size_t)FIRST_DATA + stamped ||
+        !etf_match(elements->at[2], ETF_ATOM, &tag))
+        return;
+    event->tag = tag.atom;
+    event->roles[ROLE_WHO] = elements->at[1];
+    event->roles[ROLE_TAG] = elements->at[2];
+    if (stamped)
+        event->roles[ROLE_TIME] = elements->last;
+
+    const TraceShape *shape = trace_event_shape(tag.atom);
+    size_t left = elements->count - FIRST_DATA - stamped, size = trace_shape_size(shape);
+    event->shape = &trace_unknown_shape;
+    if (size == 0 || left < size || left > size + 2)
+        return;
+
+    if ((shape->kind == EVENT_IN || shape->kind == EVENT_OUT) && left == 2 &&
+        is_scheduler(data[0], 1)) {
+        event->roles[ROLE_SCHEDULER] = *data++; /* OTP 18 puts it first */
+        left--;
+    }
+    assign(event, shape, data);
+    assign_extras(event, data + size, left - size);
+    if (shape->kind == EVENT_EXCEPTION && etf_tuple(event->roles[ROLE_REASON], pair, 2)) {
+        event->roles[ROLE_CLASS] = pair[0];
+        event->roles[ROLE_REASON] = pair[1];
+    }
+}
+
+static void parse_seq_trace(TraceEvent *event, const Elements *elements)
+{
+    EtfTerm info[5];
+    EtfToken kind;
+    const TraceShape *shape;
+    if (elements->count != 3 && elements->count != 4)
+        return;
+    event->shape = &trace_unknown_shape;
+    event->roles[ROLE_LABEL] = elements->at[1];
+    event->roles[ROLE_TIME] = elements->at[3];
+    if (!etf_tuple(elements->at[2], info, 5) || !etf_match(info[0], ETF_ATOM, &kind) ||
+        !(shape = trace_seq_shape(kind.atom)))
+        return;
+    assign(event, shape, info + 1);
+    event->roles[ROLE_WHO] = event->roles[shape->kind == EVENT_SEQ_RECEIVE ? ROLE_TO : ROLE_FROM];
+}
+
+/* See probe_log.h and join.h. */
+static void finish_probe(TraceEvent *event)
+{
+    EtfTerm *roles = event->roles, joined[2];
+    for (TraceRole party = ROLE_FROM; party <= ROLE_TO; party++) {
+        if (etf_is(roles[party], ETF_NIL))
+            roles[party] = (EtfTerm){ 0 };
+    }
+    roles[ROLE_WHO] = roles[roles[ROLE_FROM].start ? ROLE_FROM : ROLE_TO];
+    if (etf_tuple(roles[ROLE_MESSAGE], joined, 2)) {
+        roles[ROLE_SEND_DISTANCE] = joined[0];
+        roles[ROLE_MESSAGE] = joined[1];
+    }
+}
+
+static void parse_elements(TraceEvent *event, Elements *elements)
+{
+    EtfToken name, amount;
+    if (!etf_match(elements->at[0], ETF_ATOM, &name))
+        return;
+    bool stamped = etf_atom_is(name.atom, "trace_ts");
+    if (stamped || etf_atom_is(name.atom, "trace")) {
+        parse_trace(event, elements, stamped);
+        return;
+    }
+    const TraceShape *shape = trace_record_shape(name.atom, elements->count);
+    if (shape)
+        assign(event, shape, elements->at + 1);
+    else if (etf_atom_is(name.atom, "seq_trace"))
+        parse_seq_trace(event, elements);
+    if (event->shape->kind == EVENT_NONE)
+        return;
+    event->tag = name.atom;
+    event->roles[ROLE_TAG] = elements->at[0];
+    if (event->shape->kind == EVENT_PROBE)
+        finish_probe(event);
+    if (event->shape->kind == EVENT_DROP &&
+        etf_match(event->roles[ROLE_AMOUNT], ETF_INTEGER, &amount))
+        event->dropped = (uint64_t)MAX(amount.integer, 0);
+}
+
+EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken tuple;
+    *event = (TraceEvent){ .shape = &trace_no_shape, .term = term };
+
+    if (etf_next(&reader, &tuple) && tuple.kind == ETF_TUPLE) {
+        Elements elements = { .count = tuple.count };
+        for (size_t i = 0; i < tuple.count && reader.status == ETF_OK; i++) {
+            EtfTerm element = etf_skip_term(&reader);
+            if (i < MOST_ELEMENTS)
+                elements.at[i] = element;
+            if (i + 1 == tuple.count)
+                elements.last = element;
+        }
+        parse_elements(event, &elements);
+    }
+    etf_skip_until(&reader, 0);
+
+    event->kind = event->shape->kind;
+    event->from = event->roles[event->shape->from];
+    event->to = event->roles[event->shape->to];
+    if (event->kind == EVENT_OPEN && etf_is(event->from, ETF_PORT)) { /* OTP 18 traces the owner */
+        event->to = event->roles[ROLE_CHILD] = event->from;
+        event->from = event->roles[ROLE_WHO];
+        event->roles[ROLE_OWNER] = (EtfTerm){ 0 };
+    }
+    event->time = trace_time_of(event->roles[ROLE_TIME]);
+    return reader;
+}
+
+bool trace_is_stamped(EtfTerm term)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken token;
+    return etf_next(&reader, &token) && token.kind == ETF_TUPLE && token.count > FIRST_DATA &&
+           etf_next(&reader, &token) && token.kind == ETF_ATOM &&
+           etf_atom_is(token.atom, "trace_ts") && etf_next(&reader, &token) &&
+           token.children == 0 && etf_next(&reader, &token) && token.kind == ETF_ATOM;
+}
+
+void trace_event_of_drop(TraceEvent *event, uint64_t count)
+{
+    const EtfAtom tag = ETF_ATOM_OF("drop");
+    *event = (TraceEvent){
+        .kind = EVENT_DROP, .shape = trace_record_shape(tag, 2), .tag = tag, .dropped = count
+    };
+}
+
+bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term)
+{
+    EtfReader reader = etf_reader(term);
+    EtfToken tuple, module, function, last;
+    if (!etf_next(&reader, &tuple) || tuple.kind != ETF_TUPLE || tuple.count < 3 ||
+        tuple.count > 4 || !etf_next(&reader, &module) || module.kind != ETF_ATOM ||
+        !etf_next(&reader, &function) || function.kind != ETF_ATOM || !etf_next(&reader, &last))
+        return false;
+    *mfa = (TraceMfa){ .module = module.atom, .function = function.atom };
+    if (last.kind == ETF_INTEGER) {
+        mfa->arity = (uint32_t)last.integer;
+        return last.integer >= 0 && last.integer <= UINT32_MAX;
+    }
+    mfa->arity = last.count;
+    mfa->arguments = (EtfTerm){ last.start, term.end };
+    return last.kind == ETF_LIST || last.kind == ETF_BYTE_LIST || last.kind == ETF_NIL;
+}
+
+EtfAtom trace_event_node(const TraceEvent *event)
+{
+    EtfToken who;
+    return etf_peek(event->roles[ROLE_WHO], &who) && etf_is_identifier(&who) ? who.id.node
+                                                                             : (EtfAtom){ 0 };
+}
+
+void trace_visit_heap(EtfTerm list, TraceHeapVisit *visit, void *data)
+{
+    EtfTerm entries[MOST_HEAP_KEYS], pair[2];
+    EtfToken key, words;
+    size_t count = etf_list_elements(list, entries, G_N_ELEMENTS(entries));
+    for (size_t i = 0; i < count; i++) {
+        if (etf_tuple(entries[i], pair, 2) && etf_match(pair[0], ETF_ATOM, &key) &&
+            etf_match(pair[1], ETF_INTEGER, &words) && words.integer >= 0)
+            visit(data, key.atom, &words);
+    }
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/time.h"
+
+#include "etf/reader.h"
+#include "etf/writer.h"
+
+#define MILLION INT64_C(1000000)
+
+/* Where monotonic time starts on every 64-bit VM from OTP 18 to 29. */
+#define MONOTONIC_ORIGIN INT64_C(-576460752000000000)
+
+/* CPU time has the shape of wall time, but no VM has run for three years of it. */
+#define MOST_CPU_MEGASECONDS 100
+
+/* Nanoseconds fit 63 bits up to here. */
+#define MOST_MEGASECONDS 9000
+
+static bool next_integer(EtfReader *reader, int64_t *integer)
+{
+    EtfToken token;
+    if (!etf_next(reader, &token) || token.kind != ETF_INTEGER)
+        return false;
+    *integer = token.integer;
+    return true;
+}
+
+static TraceTime monotonic(int64_t ns)
+{
+    if (ns < MONOTONIC_ORIGIN)
+        return (TraceTime){ CLOCK_NONE, 0 };
+    return (TraceTime){ CLOCK_UPTIME, ns < 0 ? ns - MONOTONIC_ORIGIN : ns };
+}
+
+TraceTime trace_time_of(EtfTerm stamp)
+{
+    const TraceTime none = { CLOCK_NONE, 0 };
+    EtfReader reader = etf_reader(stamp);
+    EtfToken token;
+    int64_t first, second, micro, nano = 0;
+    if (!etf_next(&reader, &token))
+        return none;
+    if (token.kind == ETF_INTEGER)
+        return monotonic(token.integer);
+    if (token.kind != ETF_TUPLE || !next_integer(&reader, &first) ||
+        !next_integer(&reader, &second))
+        return none;
+    if (token.count == 2)
+        return monotonic(first);
+    if (token.count > 4 || !next_integer(&reader, &micro) ||
+        (token.count == 4 && !next_integer(&reader, &nano)) || nano < 0 || nano > 999 ||
+        first < 0 || first > MOST_MEGASECONDS || second < 0 || second > INT32_MAX / 16 ||
+        micro < 0 || micro > INT32_MAX)
+        return none;
+    return (TraceTime){ first > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU,
+                        (first * MILLION + second) * NS_PER_SECOND + micro * 1000 + nano };
+}
+
+void trace_write_time(GByteArray *out, TraceTime time, bool nanoseconds)
+{
+    if (time.clock == CLOCK_UPTIME) {
+        etf_write_integer(out, time.ns < -MONOTONIC_ORIGIN ? time.ns + MONOTONIC_ORIGIN : time.ns);
+        return;
+    }
+    etf_write_tuple(out, nanoseconds ? 4 : 3);
+    etf_write_integer(out, time.ns / NS_PER_SECOND / MILLION);
+    etf_write_integer(out, time.ns / NS_PER_SECOND % MILLION);
+    etf_write_integer(out, time.ns % NS_PER_SECOND / 1000);
+    if (nanoseconds)
+        etf_write_integer(out, time.ns % 1000);
+}
+
+bool trace_parse_seconds(const char *text, int64_t *ns)
+{
+    const char *at = text + (*text == '-' || *text == '+');
+    int64_t seconds = 0, fraction = 0, place = NS_PER_SECOND;
+    if (!g_ascii_isdigit(at[*at == '.']))
+        return false;
+    for (; g_ascii_isdigit(*at) && seconds <= TRACE_LATEST_NS / NS_PER_SECOND; at++)
+        seconds = 10 * seconds + (*at - '0');
+    for (at += *at == '.'; g_ascii_isdigit(*at); at++)
+        fraction += (*at - '0') * (place /= 10);
+    if (*at || seconds >= TRACE_LATEST_NS / NS_PER_SECOND)
+        return false;
+    *ns = (*text == '-' ? -1 : 1) * (seconds * NS_PER_SECOND + fraction);
+    return true;
+}
+
+const char *trace_clock_name(TraceClock clock)
+{
+    static const char *const names[] = {
+        [CLOCK_NONE] = "none",
+        [CLOCK_WALL] = "wall",
+        [CLOCK_CPU] = "cpu",
+        [CLOCK_UPTIME] = "monotonic",
+    };
+    return names[clock];
+}

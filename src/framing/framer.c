@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "framing/framer.h"
+
+#include "framing/evidence.h"
+
+#define SCAN_STEP ((size_t)64 << 10)
+
+typedef struct {
+    TraceFrameKind kind;
+    uint64_t span; /* 0 for damage whose end must be searched for */
+} Verdict;
+
+void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream)
+{
+    *framer =
+        (TraceFramer){ .window = { .read = read, .stream = stream }, .kept = g_byte_array_new() };
+}
+
+void trace_framer_clear(TraceFramer *framer)
+{
+    trace_window_clear(&framer->window);
+    g_clear_pointer(&framer->kept, g_byte_array_unref);
+}
+
+static bool carries_bytes(uint8_t tag)
+{
+    return tag == TAG_BINARY_EXT || tag == TAG_BIT_BINARY_EXT || tag == TAG_STRING_EXT;
+}
+
+/* A record that cannot be checked to its end is believed, whatever it carries, unless
+ * its own lengths disagree widely and records follow the token that makes the claim,
+ * or the file ends with a whole record that is not in a binary. */
+static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t end)
+{
+    size_t at = walk->reached, size = framer->window.size;
+    if (walk->verdict == WALK_PAST_FILE && at < size &&
+        !carries_bytes(trace_window_bytes(&framer->window)[at]) &&
+        trace_swallows_record(framer, size))
+        return true;
+    return end - walk->needed > SCAN_STEP && trace_find_record(framer, &at, at + SCAN_STEP);
+}
+
+/* A term shows its own end, and so survives a false op or length. 0 if nothing follows there,
+ * or if the term is the broken one and has run on over whole records. */
+static size_t believable_end(TraceFramer *framer, TraceWalk walk)
+{
+    if (walk.verdict != WALK_WHOLE || !trace_boundary_at(framer, walk.reached))
+        return 0;
+    uint64_t stated_end = trace_stated_end(framer, 0);
+    bool overran = (stated_end < walk.reached &&
+                    trace_headers_lead_to(framer, (size_t)stated_end, walk.reached)) ||
+                   trace_swallows_record(framer, walk.reached);
+    return overran ? 0 : walk.reached;
+}
+
+static size_t end_by_term(TraceFramer *framer)
+{
+    return believable_end(framer, trace_walk_term(framer, 0, TRACE_LOOK_AHEAD));
+}
+
+static Verdict judge_term(TraceFramer *framer)
+{
+    uint64_t end = trace_stated_end(framer, 0), effort = framer->effort;
+    TraceWalk walk = trace_walk_term(framer, 0, end);
+    size_t term_end = 0;
+
+    switch (walk.verdict) {
+    case WALK_WHOLE:
+        if (walk.reached == end) {
+            framer->effort = effort;
+            bool cut = !framer->live && trace_borrows_its_end(framer, walk.reached);
+            return cut ? (Verdict){ FRAME_DAMAGED, 0 } : (Verdict){ FRAME_WHOLE, end };
+        }
+        term_end = believable_end(framer, walk);
+        break;
+    case WALK_PAST_FILE:
+    case WALK_TOO_LARGE:
+        if (hides_records(framer, &walk, end))
+            return (Verdict){ FRAME_DAMAGED, 0 };
+        return (Verdict){ walk.verdict == WALK_TOO_LARGE ? FRAME_TOO_LARGE : FRAME_TRUNCATED, end };
+    case WALK_PAST_LIMIT:
+        term_end = end_by_term(framer);
+        break;
+    case WALK_BAD:
+        break;
+    }
+    bool sound_framing = term_end == 0 && end > TRACE_HEADER_SIZE &&
+                         end <= (framer->live ? framer->window.size : TRACE_LOOK_AHEAD) &&
+                         trace_boundary_at(framer, (size_t)end) &&
+                         !trace_swallows_record(framer, (size_t)end);
+    return sound_framing ? (Verdict){ FRAME_WHOLE, end } : (Verdict){ FRAME_DAMAGED, term_end };
+}
+
+static Verdict judge(TraceFramer *framer)
+{
+    size_t size = trace_window_fill(&framer->window, TRACE_HEADER_SIZE);
+    uint8_t op = *trace_window_bytes(&framer->window);
+    if (size < TRACE_HEADER_SIZE)
+        return (Verdict){ op <= TRACE_OP_DROP ? FRAME_TRUNCATED : FRAME_DAMAGED, size };
+    if (op == TRACE_OP_TERM)
+        return judge_term(framer);
+    if (op == TRACE_OP_DROP && ((framer->live && trace_drop_at(framer, 0)) ||
+                                trace_boundary_at(framer, TRACE_HEADER_SIZE)))
+        return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
+
+    size_t term_end = end_by_term(framer);
+    if (term_end == 0 && trace_drop_at(framer, 0))
+        return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
+    return (Verdict){ FRAME_DAMAGED, term_end };
+}
+
+/* A shortcut for a sound tuple that is in the window already, with the next. Else no span. */
+static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
+{
+    size_t end = trace_tuple_record_end(framer, 0);
+    if (!end || !trace_tuple_record_end(framer, end))
+        return (Verdict){ 0 };
+    *last_element = trace_walk_tuple(framer, end);
+    return (Verdict){ FRAME_WHOLE, *last_element ? end : 0 };
+}
+
+/* Consumes bytes of a frame that may outgrow the window, and keeps its start. */
+static void pass(TraceFramer *framer, uint64_t size)
+{
+    TraceWindow *window = &framer->window;
+    while (size > 0 && trace_window_fill(window, (size_t)MIN(size, SCAN_STEP)) > 0) {
+        size_t step = (size_t)MIN(size, window->size);
+        g_byte_array_append(framer->kept, trace_window_bytes(window),
+                            (guint)MIN(step, TRACE_KEPT_SIZE - framer->kept->len));
+        trace_window_consume(window, step);
+        size -= step;
+    }
+}
+
+static void pass_to_next_record(TraceFramer *framer)
+{
+    size_t at = 1;
+    while (!trace_find_record(framer, &at, SCAN_STEP) && at < framer->window.size) {
+        pass(framer, at - 1 - TRACE_HEADER_SIZE);
+        at = 1 + TRACE_HEADER_SIZE;
+    }
+    /* A drop record is too slight to be searched for, but may stand just before. */
+    if (at > TRACE_HEADER_SIZE && trace_drop_at(framer, at - TRACE_HEADER_SIZE))
+        at -= TRACE_HEADER_SIZE;
+    pass(framer, at);
+}
+
+bool trace_framer_next(TraceFramer *framer, TraceFrame *frame)
+{
+    TraceWindow *window = &framer->window;
+    if (trace_window_fill(window, TRACE_HEADER_SIZE) == 0)
+        return false;
+
+    frame->last_element = NULL;
+    Verdict verdict = judge_usual(framer, &frame->last_element);
+    if (verdict.span == 0)
+        verdict = judge(framer);
+    frame->kind = verdict.kind;
+    frame->offset = window->offset;
+    if (verdict.kind != FRAME_DAMAGED && verdict.kind != FRAME_TOO_LARGE) {
+        frame->bytes = trace_window_bytes(window);
+        frame->size = (size_t)MIN(verdict.span, window->size);
+        trace_window_consume(window, frame->size);
+    } else {
+        g_byte_array_set_size(framer->kept, 0);
+        if (verdict.span > 0)
+            pass(framer, verdict.span);
+        else
+            pass_to_next_record(framer);
+        frame->bytes = framer->kept->data;
+        frame->size = framer->kept->len;
+    }
+    frame->span = window->offset - frame->offset;
+    return true;
+}

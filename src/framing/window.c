@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "framing/window.h"
+
+#include <glib.h>
+#include <string.h>
+
+#define USUAL_CAPACITY ((size_t)128 << 10)
+
+void trace_window_clear(TraceWindow *window)
+{
+    g_clear_pointer(&window->buffer, g_free);
+}
+
+/* Half the buffer is free afterwards, so each byte is moved a bounded number of times. */
+static void make_room(TraceWindow *window)
+{
+    if (window->start > 0)
+        memmove(window->buffer, window->buffer + window->start, window->size);
+    window->start = 0;
+    size_t capacity = USUAL_CAPACITY;
+    while (capacity < 2 * window->size)
+        capacity *= 2;
+    if (capacity != window->capacity)
+        window->buffer = g_realloc(window->buffer, capacity);
+    window->capacity = capacity;
+}
+
+void trace_window_grow(TraceWindow *window, size_t wanted)
+{
+    while (window->size < wanted && !window->ended) {
+        if (window->start + window->size == window->capacity || window->size == 0)
+            make_room(window);
+        size_t filled = window->start + window->size, room = window->capacity - filled;
+        size_t least = MIN(wanted - window->size, room);
+        size_t most = MIN(room, MAX(least, USUAL_CAPACITY));
+        size_t got = window->read(window->stream, window->buffer + filled, least, most);
+        window->size += got;
+        window->ended = got < least;
+    }
+}

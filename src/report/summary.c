@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/summary.h"
+
+#include "etf/term.h"
+#include "event/probe.h"
+#include "event/reason.h"
+#include "event/spelling.h"
+#include "syntax/escape.h"
+
+#include <glib.h>
+
+typedef struct {
+    Text *text;
+    const TraceEvent *event;
+    const EtfStyle *style;
+} Line;
+
+static void add_role(const Line *line, const char *before, TraceRole role)
+{
+    if (line->event->roles[role].start) {
+        text_add(line->text, before);
+        etf_print(line->text, line->event->roles[role], line->style);
+    }
+}
+
+static void add_arity(Text *text, const TraceMfa *mfa)
+{
+    text_add_char(text, '/');
+    text_add_uint(text, mfa->arity);
+}
+
+static void add_function(const Line *line)
+{
+    TraceMfa mfa;
+    EtfTerm term = line->event->roles[ROLE_MFA];
+    if (!trace_mfa_parse(&mfa, term)) {
+        if (!etf_is(term, ETF_INTEGER)) /* 0 stands for "unknown" */
+            add_role(line, " ", ROLE_MFA);
+        return;
+    }
+    text_add_char(line->text, ' ');
+    etf_print_function(line->text, mfa.module, mfa.function, line->style);
+    if (!mfa.arguments.start) {
+        add_arity(line->text, &mfa);
+        return;
+    }
+    text_add_char(line->text, '(');
+    etf_print_elements(line->text, mfa.arguments, line->style);
+    text_add_char(line->text, ')');
+}
+
+static void add_return(const Line *line)
+{
+    add_function(line);
+    add_role(line, " → ", ROLE_RESULT);
+}
+
+static void add_exception(const Line *line)
+{
+    add_function(line);
+    add_role(line, " ", ROLE_CLASS);
+    add_role(line, line->style->syntax == &etf_erlang ? ":" : ", ", ROLE_REASON);
+}
+
+static void add_exit(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    trace_add_reason(line->text, line->event->roles[ROLE_REASON], line->style);
+}
+
+static void add_heap_size(void *data, EtfAtom key, const EtfToken *words)
+{
+    const Line *line = data;
+    bool young = etf_atom_is(key, "heap_size");
+    if (young || etf_atom_is(key, "old_heap_size")) {
+        text_add(line->text, young ? " heap=" : " old=");
+        text_add_int(line->text, words->integer);
+    }
+}
+
+static void add_heap(const Line *line)
+{
+    Line copy = *line;
+    trace_visit_heap(line->event->roles[ROLE_HEAP], add_heap_size, &copy);
+}
+
+static void add_name(const Line *line)
+{
+    add_role(line, " ", ROLE_NAME);
+    add_role(line, " ", ROLE_DRIVER);
+}
+
+static void add_sequence(const Line *line)
+{
+    add_role(line, " label ", ROLE_LABEL);
+    add_role(line, " serial ", ROLE_SERIAL);
+    add_role(line, " ", ROLE_MESSAGE);
+}
+
+static void add_profile(const Line *line)
+{
+    add_role(line, " scheduler ", ROLE_SCHEDULER);
+    add_role(line, " ", ROLE_STATE);
+    add_function(line);
+    add_role(line, ", active schedulers: ", ROLE_AMOUNT);
+}
+
+static void add_drop(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    text_add_uint(line->text, line->event->dropped);
+    text_add(line->text, line->event->dropped == 1 ? " event lost" : " events lost");
+}
+
+static void add_text_or_term(const Line *line, EtfTerm term)
+{
+    EtfToken text;
+    if (etf_match(term, ETF_BINARY, &text))
+        etf_add_escaped(line->text, etf_token_chars(&text, text.end));
+    else
+        etf_print(line->text, term, line->style);
+}
+
+static void add_notice(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    add_text_or_term(line, line->event->roles[ROLE_TEXT]);
+}
+
+static void add_probe(const Line *line)
+{
+    EtfTerm details[PROBE_MOST_DETAILS], pair[2];
+    size_t count =
+        etf_list_elements(line->event->roles[ROLE_DETAILS], details, G_N_ELEMENTS(details));
+    text_add_char(line->text, ' ');
+    trace_add_party(line->text, line->event->roles[ROLE_PROBE]);
+    add_role(line, " ", ROLE_MESSAGE);
+    /* The seq_trace token comes last, and is nearly always empty. */
+    for (size_t i = 0;
+         i < count && etf_tuple(details[i], pair, 2) && !etf_is_atom(pair[0], "label"); i++) {
+        text_add_char(line->text, ' ');
+        trace_add_party(line->text, pair[0]);
+        text_add_char(line->text, '=');
+        add_text_or_term(line, pair[1]);
+    }
+}
+
+static void add_term(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    etf_print(line->text, line->event->term, line->style);
+}
+
+static void add_message(const Line *line, const TraceMessage *message)
+{
+    static const char *const verbs[] = {
+        [MESSAGE_CALL] = "CALL",
+        [MESSAGE_SYSTEM] = "SYSTEM",
+        [MESSAGE_IO] = "IO",
+        [MESSAGE_TASK] = "TASK",
+        [MESSAGE_CAST] = "CAST",
+        [MESSAGE_REPLY] = "REPLY",
+        [MESSAGE_IO_REPLY] = "IO REPLY",
+        [MESSAGE_DOWN] = "DOWN",
+        [MESSAGE_EXIT] = "EXIT SIGNAL",
+        [MESSAGE_TIMEOUT] = NULL,
+    };
+    const char *verb = verbs[message->kind];
+    /* Both ends of a message have a line, and must not look like two messages. */
+    if (!verb || line->event->kind == EVENT_RECEIVE)
+        text_add(line->text, line->event->shape->verb);
+    if (verb && line->event->kind == EVENT_RECEIVE)
+        text_add_char(line->text, ' ');
+    if (verb)
+        text_add(line->text, verb);
+    text_add_char(line->text, ' ');
+    if (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT) {
+        etf_print(line->text, message->process, line->style);
+        text_add_char(line->text, ' ');
+        trace_add_reason(line->text, message->body, line->style);
+    } else {
+        etf_print(line->text, message->body, line->style);
+    }
+}
+
+void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *message,
+                       const EtfStyle *style)
+{
+    static void (*const details[EVENT_KIND_COUNT])(const Line *) = {
+        [EVENT_NONE] = add_term,           [EVENT_UNKNOWN] = add_term,
+        [EVENT_CALL] = add_function,       [EVENT_RETURN] = add_return,
+        [EVENT_EXCEPTION] = add_exception, [EVENT_RETURN_TO] = add_function,
+        [EVENT_SPAWN] = add_function,      [EVENT_SPAWNED] = add_function,
+        [EVENT_EXIT] = add_exit,           [EVENT_REGISTER] = add_name,
+        [EVENT_UNREGISTER] = add_name,     [EVENT_IN] = add_function,
+        [EVENT_OUT] = add_function,        [EVENT_GC_START] = add_heap,
+        [EVENT_GC_END] = add_heap,         [EVENT_GC_LIMIT] = add_heap,
+        [EVENT_OPEN] = add_name,           [EVENT_CLOSED] = add_exit,
+        [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
+        [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
+        [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
+        [EVENT_NOTICE] = add_notice,       [EVENT_PROBE] = add_probe,
+    };
+    Line line = { text, event, style };
+    if (trace_is_message(event->kind)) {
+        add_message(&line, message);
+        return;
+    }
+    text_add(text, event->shape->verb);
+    if (details[event->kind])
+        details[event->kind](&line);
+}
+
+void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
+{
+    EtfTerm error;
+    TraceMfa mfa;
+    if (!trace_reason_split(reason, &error, &mfa)) {
+        etf_print(text, reason, style);
+        return;
+    }
+    Text what = text_part(text, text->room / 2);
+    etf_print(&what, error, style);
+    text_join(text, &what);
+    text_add(text, " in ");
+    etf_print_function(text, mfa.module, mfa.function, style);
+    add_arity(text, &mfa);
+}

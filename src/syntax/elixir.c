@@ -1,0 +1,221 @@
+/* Elixir's syntax for the printer.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/term.h"
+#include "syntax/language.h"
+
+#include <glib.h>
+
+#define ALIAS_PREFIX "Elixir."
+
+/* A larger list or map is not searched for a shorthand; its general form is as true. */
+#define MOST_TOKENS_AHEAD 4096
+
+static const EtfQuoting quoting = { .quote = '"', .interpolates = true, .code_escape = "\\u" };
+
+static bool is_word_char(uint8_t character)
+{
+    return g_ascii_isalnum(character) || character == '_';
+}
+
+static bool is_identifier(EtfAtom atom)
+{
+    if (atom.size == 0 || !is_word_char(atom.bytes[0]) || g_ascii_isdigit(atom.bytes[0]))
+        return false;
+    for (uint32_t i = 1; i < atom.size; i++) {
+        if (!is_word_char(atom.bytes[i]) &&
+            !(i + 1 == atom.size && (atom.bytes[i] == '?' || atom.bytes[i] == '!')))
+            return false;
+    }
+    return true;
+}
+
+static bool starts_with(EtfAtom atom, size_t at, const char *prefix)
+{
+    return atom.size >= at + strlen(prefix) && memcmp(atom.bytes + at, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_alias(EtfAtom atom)
+{
+    if (!starts_with(atom, 0, ALIAS_PREFIX) || atom.bytes[atom.size - 1] == '.')
+        return false;
+    for (uint32_t i = strlen(ALIAS_PREFIX); i < atom.size; i++) {
+        if (atom.bytes[i - 1] == '.' ? !g_ascii_isupper(atom.bytes[i])
+                                     : !is_word_char(atom.bytes[i]) && atom.bytes[i] != '.')
+            return false;
+    }
+    return true;
+}
+
+static void add_word(Text *text, EtfAtom atom, bool bare)
+{
+    if (bare)
+        text_add_bytes(text, atom.bytes, atom.size);
+    else
+        etf_add_quoted(text, etf_atom_chars(atom), &quoting);
+}
+
+static void add_atom(Text *text, EtfAtom atom)
+{
+    if (is_alias(atom)) {
+        /* Elixir.Elixir.A is not Elixir.A. */
+        size_t hidden =
+            starts_with(atom, strlen(ALIAS_PREFIX), "Elixir") ? 0 : strlen(ALIAS_PREFIX);
+        text_add_bytes(text, atom.bytes + hidden, atom.size - hidden);
+        return;
+    }
+    if (!etf_atom_is(atom, "nil") && !etf_atom_is(atom, "true") && !etf_atom_is(atom, "false"))
+        text_add_char(text, ':');
+    add_word(text, atom, is_identifier(atom));
+}
+
+static void add_function(Text *text, EtfAtom module, EtfAtom function)
+{
+    add_atom(text, module);
+    text_add_char(text, '.');
+    add_word(text, function, is_identifier(function) && !g_ascii_isupper(function.bytes[0]));
+}
+
+static void add_key(Text *text, EtfAtom name)
+{
+    add_word(text, name, is_identifier(name));
+    text_add(text, ": ");
+}
+
+static void print_identifier(EtfPrinter *printer, const EtfToken *token,
+                             EtfFrame *frame G_GNUC_UNUSED)
+{
+    text_add(printer->text, token->kind == ETF_PID    ? "#PID"
+                            : token->kind == ETF_PORT ? "#Port"
+                                                      : "#Reference");
+    etf_add_identifier_numbers(printer->text, token, etf_printer_spelling(printer, token));
+}
+
+static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    if (token->count > 0 && etf_printer_text_kind(printer, token) == ETF_NOT_TEXT)
+        etf_print_bytes(printer, token, frame);
+    else
+        etf_print_text(printer, token, &quoting);
+}
+
+/* Whether each entry of the list or map that was just opened has an atom as its key. */
+static bool has_atom_keys(const EtfPrinter *printer, const EtfToken *container,
+                          EtfAtom *struct_name)
+{
+    EtfReader reader = printer->reader;
+    EtfToken key, token;
+    size_t budget = MOST_TOKENS_AHEAD;
+    for (uint32_t i = 0; i < container->count; i++) {
+        if (container->kind == ETF_LIST &&
+            !(etf_next(&reader, &token) && token.kind == ETF_TUPLE && token.count == 2))
+            return false;
+        if (!etf_next(&reader, &key) || key.kind != ETF_ATOM || is_alias(key.atom))
+            return false;
+        if (etf_atom_is(key.atom, "__struct__") &&
+            etf_match((EtfTerm){ reader.at, reader.end }, ETF_ATOM, &token) && is_alias(token.atom))
+            *struct_name = token.atom;
+        for (uint64_t after_value = reader.terms_owed - 1; reader.terms_owed > after_value;) {
+            if (budget-- == 0 || !etf_next(&reader, &token))
+                return false;
+        }
+    }
+    return container->kind == ETF_MAP || (etf_next(&reader, &token) && token.kind == ETF_NIL);
+}
+
+static void add_next_key(EtfPrinter *printer, const EtfFrame *frame)
+{
+    EtfToken key;
+    if (frame->index > 0)
+        text_add(printer->text, ", ");
+    if (etf_next(&printer->reader, &key))
+        add_key(printer->text, key.atom);
+}
+
+static bool advance_keywords(EtfPrinter *printer, EtfFrame *frame)
+{
+    EtfToken pair_or_end;
+    if (!etf_next(&printer->reader, &pair_or_end) || frame->index == frame->count)
+        return false;
+    add_next_key(printer, frame);
+    return true;
+}
+
+static bool advance_keys(EtfPrinter *printer, EtfFrame *frame)
+{
+    if (frame->index < frame->count)
+        add_next_key(printer, frame);
+    return frame->index < frame->count;
+}
+
+/* `field_names` marks the __struct__ entry as still to be passed over. */
+static bool advance_struct(EtfPrinter *printer, EtfFrame *frame)
+{
+    EtfReader *reader = &printer->reader;
+    if (frame->field_names.start &&
+        (frame->index == frame->count ||
+         etf_is_atom((EtfTerm){ reader->at, reader->end }, "__struct__"))) {
+        etf_skip_until(reader, reader->terms_owed - 2);
+        frame->field_names.start = NULL;
+    }
+    return advance_keys(printer, frame);
+}
+
+static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    EtfAtom unused;
+    if (etf_printer_text_kind(printer, token) != ETF_NOT_TEXT) {
+        text_add(printer->text, "~c");
+        etf_print_text(printer, token, &quoting);
+        return;
+    }
+    etf_print_list(printer, token, frame);
+    if (token->kind == ETF_LIST && has_atom_keys(printer, token, &unused))
+        frame->advance = advance_keywords;
+}
+
+static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    EtfAtom name = { 0 };
+    text_add_char(printer->text, '%');
+    if (!has_atom_keys(printer, token, &name)) {
+        *frame = (EtfFrame){ .advance = etf_advance_map, .close = "}", .count = token->children };
+    } else if (!name.bytes) {
+        *frame = (EtfFrame){ .advance = advance_keys, .close = "}", .count = token->count };
+    } else {
+        add_atom(printer->text, name);
+        *frame = (EtfFrame){ .advance = advance_struct,
+                             .close = "}",
+                             .count = token->count - 1,
+                             .field_names = { .start = name.bytes } };
+    }
+    text_add_char(printer->text, '{');
+}
+
+/* As the macros of Elixir's Record module write one. */
+static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
+{
+    if (module.bytes)
+        add_function(text, module, name);
+    else
+        add_word(text, name, is_identifier(name));
+    text_add_char(text, '(');
+    return ")";
+}
+
+const EtfSyntax etf_elixir = {
+    .comma = ", ",
+    .tail = " | ",
+    .arrow = " => ",
+    .hex_prefix = "0x",
+    .bit_size = "::",
+    .local_fun = "#Function",
+    .external_fun = "&",
+    .atom = add_atom,
+    .function = add_function,
+    .field = add_key,
+    .open_record = open_record,
+    .identifier = print_identifier,
+    .binary = print_binary,
+    .list = print_list,
+    .map = print_map,
+};

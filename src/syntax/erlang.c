@@ -1,0 +1,129 @@
+/* Erlang's syntax for the printer.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/term.h"
+#include "syntax/language.h"
+
+#include <glib.h>
+
+static const EtfQuoting atom_quoting = { .quote = '\'', .code_escape = "\\x" };
+static const EtfQuoting string_quoting = { .quote = '"', .code_escape = "\\x" };
+
+static bool is_reserved(EtfAtom atom)
+{
+    /* By initial, since every atom that is printed comes here. */
+    static const char *const words['z' - 'a' + 1][8] = {
+        ['a' - 'a'] = { "after", "and", "andalso" },
+        ['b' - 'a'] = { "band", "begin", "bnot", "bor", "bsl", "bsr", "bxor" },
+        ['c' - 'a'] = { "case", "catch", "cond" },
+        ['d' - 'a'] = { "div" },
+        ['e' - 'a'] = { "else", "end" },
+        ['f' - 'a'] = { "fun" },
+        ['i' - 'a'] = { "if" },
+        ['l' - 'a'] = { "let" },
+        ['m' - 'a'] = { "maybe" },
+        ['n' - 'a'] = { "not" },
+        ['o' - 'a'] = { "of", "or", "orelse" },
+        ['r' - 'a'] = { "receive", "rem" },
+        ['t' - 'a'] = { "try" },
+        ['w' - 'a'] = { "when" },
+        ['x' - 'a'] = { "xor" },
+    };
+    for (const char *const *word = words[atom.bytes[0] - 'a']; *word; word++) {
+        if (atom.size > 1 && atom.bytes[1] == (uint8_t)(*word)[1] && etf_atom_is(atom, *word))
+            return true;
+    }
+    return false;
+}
+
+static bool needs_quotes(EtfAtom atom)
+{
+    if (atom.size == 0 || !g_ascii_islower(atom.bytes[0]))
+        return true;
+    for (uint32_t i = 1; i < atom.size; i++) {
+        if (!g_ascii_isalnum(atom.bytes[i]) && atom.bytes[i] != '_' && atom.bytes[i] != '@')
+            return true;
+    }
+    return atom.size <= strlen("andalso") && is_reserved(atom);
+}
+
+static void add_atom(Text *text, EtfAtom atom)
+{
+    if (needs_quotes(atom))
+        etf_add_quoted(text, etf_atom_chars(atom), &atom_quoting);
+    else
+        text_add_bytes(text, atom.bytes, atom.size);
+}
+
+static void add_function(Text *text, EtfAtom module, EtfAtom function)
+{
+    add_atom(text, module);
+    text_add_char(text, ':');
+    add_atom(text, function);
+}
+
+static void add_field(Text *text, EtfAtom name)
+{
+    add_atom(text, name);
+    text_add(text, " = ");
+}
+
+static void print_identifier(EtfPrinter *printer, const EtfToken *token,
+                             EtfFrame *frame G_GNUC_UNUSED)
+{
+    etf_add_identifier(printer->text, token, etf_printer_spelling(printer, token));
+}
+
+static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    EtfTextKind kind = etf_printer_text_kind(printer, token);
+    if (kind == ETF_NOT_TEXT) {
+        etf_print_bytes(printer, token, frame);
+        return;
+    }
+    text_add(printer->text, "<<");
+    etf_print_text(printer, token, &string_quoting);
+    text_add(printer->text, kind == ETF_WIDE_TEXT ? "/utf8>>" : ">>");
+}
+
+static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    if (etf_printer_text_kind(printer, token) == ETF_NOT_TEXT)
+        etf_print_list(printer, token, frame);
+    else
+        etf_print_text(printer, token, &string_quoting);
+}
+
+static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    text_add(printer->text, "#{");
+    *frame = (EtfFrame){ .advance = etf_advance_map, .close = "}", .count = token->children };
+}
+
+static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
+{
+    text_add_char(text, '#');
+    if (module.bytes)
+        add_function(text, module, name);
+    else
+        add_atom(text, name);
+    text_add_char(text, '{');
+    return "}";
+}
+
+const EtfSyntax etf_erlang = {
+    .comma = ",",
+    .tail = "|",
+    .arrow = " => ",
+    .hex_prefix = "16#",
+    .bit_size = ":",
+    .atom = add_atom,
+    .function = add_function,
+    .field = add_field,
+    .local_fun = "#Fun",
+    .external_fun = "fun ",
+    .open_record = open_record,
+    .identifier = print_identifier,
+    .binary = print_binary,
+    .list = print_list,
+    .map = print_map,
+};

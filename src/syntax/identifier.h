@@ -1,0 +1,18 @@
+/* The spellings of pids, ports and references.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "syntax/escape.h"
+
+#define ETF_IDENTIFIER_SIZE ETF_NAME_SIZE
+
+typedef enum {
+    ETF_WITH_NODE,  /* <app@host.499.0> */
+    ETF_LOCAL,      /* <0.499.0>, as its own node prints it */
+    ETF_FILE_ORDER, /* with the node, and a reference's words not reversed */
+} EtfSpelling;
+
+void etf_add_identifier(Text *text, const EtfToken *identifier, EtfSpelling spelling);
+
+/* The same from the "<" on, for a syntax with other prefixes. */
+void etf_add_identifier_numbers(Text *text, const EtfToken *identifier, EtfSpelling spelling);

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "syntax/number.h"
+
+#include <glib.h>
+#include <stdlib.h>
+
+#define DECIMAL_LIMIT 1024
+#define GROUP 1000000000u
+#define GROUP_DIGITS 9
+
+void etf_add_float(Text *text, double real)
+{
+    /* 17 digits always read back; fewer are tried first because people wrote fewer. */
+    static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], real), NULL) == real)
+            break;
+    }
+    size_t mantissa = strcspn(digits, "e");
+    text_add_bytes(text, digits, mantissa);
+    if (!strchr(digits, '.'))
+        text_add(text, ".0");
+    if (digits[mantissa] == 'e') {
+        text_add_char(text, 'e');
+        text_add_int(text, strtol(digits + mantissa + 1, NULL, 10));
+    }
+}
+
+static void add_decimal(Text *text, const uint8_t *bytes, size_t size)
+{
+    /* A group of nine digits holds more than three bytes. Least significant first. */
+    uint32_t groups[DECIMAL_LIMIT / 3 + 1] = { 0 };
+    size_t used = 1;
+    while (size-- > 0) {
+        uint64_t carry = bytes[size];
+        for (size_t i = 0; i < used; i++) {
+            carry += (uint64_t)groups[i] << 8;
+            groups[i] = (uint32_t)(carry % GROUP);
+            carry /= GROUP;
+        }
+        if (carry > 0)
+            groups[used++] = (uint32_t)carry;
+    }
+    text_add_uint(text, groups[--used]);
+    while (used-- > 0 && !text->cut) {
+        char digits[GROUP_DIGITS + 1];
+        g_snprintf(digits, sizeof digits, "%09u", groups[used]);
+        text_add(text, digits);
+    }
+}
+
+static void add_hexadecimal(Text *text, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    for (size_t i = size; i-- > 0 && !text->cut;) {
+        if (i + 1 < size || bytes[i] >= 16)
+            text_add_char(text, digits[bytes[i] >> 4]);
+        text_add_char(text, digits[bytes[i] & 15]);
+    }
+}
+
+void etf_add_bignum(Text *text, const EtfToken *bignum, const char *hex_prefix)
+{
+    if (bignum->data.negative)
+        text_add_char(text, '-');
+    if (bignum->count <= DECIMAL_LIMIT) {
+        add_decimal(text, bignum->data.bytes, bignum->count);
+    } else {
+        text_add(text, hex_prefix);
+        add_hexadecimal(text, bignum->data.bytes, bignum->count);
+    }
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "syntax/text.h"
+
+#include <glib.h>
+
+void text_cut(Text *text, const char *bytes, size_t size)
+{
+    if (text->cut)
+        return;
+    size_t fits = MIN(size, text->room);
+    while (fits > 0 && fits < size && (bytes[fits] & 0xC0) == 0x80)
+        fits--;
+    memcpy(text->data + text->length, bytes, fits);
+    memcpy(text->data + text->length + fits, TEXT_ELLIPSIS, TEXT_RESERVE);
+    text->length += fits + strlen(TEXT_ELLIPSIS);
+    text->room = 0;
+    text->cut = true;
+}
+
+void text_add_unichar(Text *text, uint32_t character)
+{
+    char utf8[6];
+    text_add_bytes(text, utf8, (size_t)g_unichar_to_utf8(character, utf8));
+}
+
+void text_add_uint(Text *text, uint64_t number)
+{
+    char spare[20];
+    size_t size = 1;
+    for (uint64_t power = 10; size < sizeof spare && number >= power; power *= 10)
+        size++;
+    /* In place where it fits, since copying bytes that were just written one by one is slow. */
+    char *digits = size <= text->room ? text->data + text->length : spare;
+    for (size_t i = size; i-- > 0; number /= 10)
+        digits[i] = (char)('0' + number % 10);
+    if (digits == spare) {
+        text_cut(text, spare, size);
+        return;
+    }
+    text->length += size;
+    text->room -= size;
+}
+
+void text_add_int(Text *text, int64_t number)
+{
+    if (number < 0)
+        text_add_char(text, '-');
+    text_add_uint(text, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
+
+void text_add_duration(Text *text, int64_t nanoseconds)
+{
+    static const struct {
+        int64_t size;
+        const char *name;
+    } units[] = { { 1000000000, " s" }, { 1000000, " ms" }, { 1000, " µs" }, { 1, " ns" } };
+
+    size_t unit = 0;
+    while (nanoseconds < units[unit].size && unit + 1 < G_N_ELEMENTS(units))
+        unit++;
+    int64_t whole = nanoseconds / units[unit].size;
+    int64_t hundredths = nanoseconds % units[unit].size * 100 / units[unit].size;
+    text_add_int(text, whole);
+    if (whole < 100 && hundredths > 0) {
+        char decimals[] = { '.', (char)('0' + hundredths / 10), (char)('0' + hundredths % 10) };
+        text_add_bytes(text, decimals, whole < 10 ? 3 : 2);
+    }
+    text_add(text, units[unit].name);
+}
+
+Text text_part(const Text *text, size_t size)
+{
+    return (
+        Text){ .data = text->data + text->length, .room = MIN(size, text->room), .cut = text->cut };
+}
+
+void text_join(Text *text, const Text *part)
+{
+    /* A part that took all the room has put its ellipsis in the reserve. */
+    if (part->length > text->room)
+        text->cut = true;
+    text->length += part->length;
+    text->room -= MIN(part->length, text->room);
+}
