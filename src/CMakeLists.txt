@@ -31,8 +31,9 @@ add_layer(framing USES syntax FILES
   record_names.c record_names.h window.c window.h)
 
 add_layer(event USES framing FILES
-  event.c event.h probe.c probe.h protocol.c protocol.h reason.c reason.h record.c record.h shapes.c
-  shapes.h source.c source.h spelling.c spelling.h time.c time.h)
+  event.c event.h loss.c loss.h observation.c observation.h probe.c probe.h protocol.c protocol.h
+  reason.c reason.h record.c record.h shapes.c shapes.h source.c source.h spelling.c spelling.h
+  start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -42,18 +43,23 @@ add_layer(input USES probes FILES
   run.c run.h shift.c shift.h ttb_info.c ttb_info.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
-  analysis.c analysis.h calls.c exits.c findings.c findings.h initial_call.c messages.c names.c
-  nodes.c probes.c processes.c queue.h requests.c slices.c state.h table.c table.h trackers.h)
+  analysis.c analysis.h backlog.c backlog.h calls.c calls.h early_sends.c early_sends.h event_log.c
+  event_log.h exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c
+  losses.h mailboxes.c mailboxes.h messages.c messages.h names.c names.h namings.c namings.h nodes.c
+  nodes.h processes.c processes.h queues.c queues.h requests.c requests.h rows.c rows.h slices.c
+  slices.h streams.c streams.h table.c table.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
-  summary.c summary.h)
+  damage.c damage.h frame.c frame.h line.c line.h message_count.c message_count.h problems.c
+  problems.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h
+  timeline.c timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h)
 
 add_layer(cli USES live FILES
-  bytes.c bytes.h command.c command.h export.c export.h folded.c grep.c info.c merge.c output.c
-  output.h perfetto.c redact.c scramble.c scramble.h)
+  bytes.c bytes.h command.c command.h export.c grep.c info.c merge.c output.c output.h perfetto.c
+  perfetto.h redact.c scramble.c scramble.h)
 
 add_executable(erltrace cli/main.c)
 target_link_libraries(erltrace PRIVATE cli)

@@ -2,6 +2,7 @@
 #include "epan/analysis_fields.h"
 
 #include "etf/term.h"
+#include "report/wording.h"
 #include "syntax/escape.h"
 
 #define MOST_STACK_ENTRIES 32
@@ -69,6 +70,7 @@ typedef struct {
     tvbuff_t *tvb;
 } Out;
 
+/* Frame numbers and counts alike are 0 where there is nothing to show. */
 static void add_number(const Out *out, int field, uint32_t number)
 {
     if (number > 0 && is_wanted(out->tree, field))
@@ -88,85 +90,99 @@ static void add_string(const Out *out, int field, const char *value)
     add_generated_string(out->tree, field, out->tvb, value);
 }
 
+static void add_message_links(const Out *out, const MessageFindings *message)
+{
+    add_number(out, hf.sent_in, message->sent_in);
+    add_number(out, hf.received_in, message->received_in);
+    add_time(out, hf.delivery_time, message->delivery_time);
+    if (message->is_timeout)
+        proto_item_set_generated(
+            proto_tree_add_item(out->tree, hf.timeout, out->tvb, 0, 0, ENC_NA));
+}
+
+static void add_request_links(const Out *out, const RequestFindings *request)
+{
+    if (request->part == PART_REQUEST) {
+        add_number(out, hf.reply_in, request->reply_in);
+        add_time(out, hf.reply_time, request->reply_time);
+        add_string(out, hf.outcome, outcome_name(request->outcome));
+    } else if (request->part == PART_REPLY) {
+        add_number(out, hf.request_in, request->request_in);
+    } else if (request->part == PART_DOWN) {
+        add_number(out, hf.failed_request, request->request_in);
+    }
+}
+
 void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
 {
-    const Findings *found = &frame->findings;
+    const Findings *found = &frame->report.found;
     const Out out = { tree, frame->tvb };
     add_string(&out, hf.name, found->who.name);
-    add_number(&out, hf.sent_in, found->sent_in);
-    add_number(&out, hf.received_in, found->received_in);
-    add_time(&out, hf.delivery_time, found->delivery_time);
-    if (found->timeout)
-        proto_item_set_generated(proto_tree_add_item(tree, hf.timeout, frame->tvb, 0, 0, ENC_NA));
-    add_number(&out, hf.request_in, found->request_in);
-    add_number(&out, hf.failed_request, found->failed_request);
-    if (found->is_request) {
-        add_number(&out, hf.reply_in, found->reply_in);
-        add_time(&out, hf.reply_time, found->reply_time);
-        add_string(&out, hf.outcome, outcome_name(found->outcome));
-    }
-    add_number(&out, hf.call_in, found->call_in);
-    add_number(&out, hf.return_in, found->return_in);
-    add_number(&out, hf.start_in, found->start_in);
-    add_number(&out, hf.end_in, found->end_in);
-    add_time(&out, hf.duration, found->duration);
-    add_time(&out, hf.own_time, found->own_time);
-    add_number(&out, hf.content_in, found->content_in);
-    add_time(&out, hf.mailbox_time, found->mailbox_time);
-    add_number(&out, hf.exit_root, found->exit_root);
-    add_number(&out, hf.exit_during, found->exit_during);
-    add_number(&out, hf.linked_exits, found->linked_exits);
-    for (Guess guess = 0; found->guesses >> guess; guess++) {
-        if (found->guesses >> guess & 1)
+    add_message_links(&out, &found->message);
+    add_request_links(&out, &found->request);
+    add_number(&out, hf.call_in, found->call.call_in);
+    add_number(&out, hf.return_in, found->call.return_in);
+    add_number(&out, hf.start_in, found->slice.start_in);
+    add_number(&out, hf.end_in, found->slice.end_in);
+    add_time(&out, hf.duration, report_frame_duration(&frame->report));
+    add_time(&out, hf.own_time, found->call.own_time);
+    add_number(&out, hf.content_in, found->twin.content_in);
+    add_time(&out, hf.mailbox_time, found->mailbox.stay);
+    add_number(&out, hf.exit_root, found->exit.root_in);
+    if (found->request.part == PART_SERVER_EXIT)
+        add_number(&out, hf.exit_during, found->request.request_in);
+    add_number(&out, hf.linked_exits, found->exit.linked_exits);
+    for (Guess guess = 0; found->guesses && guess < GUESS_COUNT; guess++) {
+        if (has_guess(found->guesses, guess))
             add_string(&out, hf.guess, guess_text(guess));
     }
 }
 
 static void add_stack(const Out *out, const EventFrame *frame)
 {
-    uint32_t id = frame->findings.open_call;
-    for (int shown = 0; id && shown < MOST_STACK_ENTRIES && is_wanted(out->tree, hf.stack);
-         shown++) {
-        CallFindings call = analysis_call(frame->analysis, id);
+    CallId id = is_wanted(out->tree, hf.stack) ? frame->report.found.call.open : NO_CALL;
+    for (int shown = 0; id && shown < MOST_STACK_ENTRIES; shown++) {
+        CallFacts call = calls_describe(analysis_calls(frame->report.analysis), id);
         add_string(out, hf.stack, call.function);
         id = call.parent;
     }
 }
 
+/* A send to a name shows that name, even if the analysis does not know whose it is. */
 static void add_addressee(const Out *out, const EventFrame *frame)
 {
-    const TraceEvent *event = &frame->record.event;
+    const TraceEvent *event = &frame->report.record.event;
     EtfAtom name;
-    if (frame->findings.to.name) {
-        add_string(out, hf.to_name, frame->findings.to.name);
-    } else if (is_wanted(out->tree, hf.to_name) && frame->analysis &&
+    if (frame->report.found.to.name) {
+        add_string(out, hf.to_name, frame->report.found.to.name);
+    } else if (is_wanted(out->tree, hf.to_name) && frame->report.analysis &&
                etf_leading_atom(event->to, &name)) {
         TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
         etf_add_name(&text, name);
         add_string(out, hf.to_name, text_string(&text));
     }
     if (trace_is_send(event->kind) || event->kind == EVENT_SEQ_SEND)
-        add_string(out, hf.to_pid, frame->findings.to.text);
+        add_string(out, hf.to_pid, frame->report.found.to.text);
 }
 
 void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
 {
-    const Findings *found = &frame->findings;
+    const Findings *found = &frame->report.found;
     const Out out = { tree, frame->tvb };
     add_string(&out, hf.from_name, found->from.name);
     add_addressee(&out, frame);
-    int64_t stream = is_wanted(tree, hf.stream) ? frame_stream(frame) : -1;
-    if (stream >= 0)
+    int64_t stream = is_wanted(tree, hf.stream) ? report_frame_stream(&frame->report) : NO_STREAM;
+    if (stream != NO_STREAM)
         proto_item_set_generated(
             proto_tree_add_uint(tree, hf.stream, frame->tvb, 0, 0, (uint32_t)stream));
-    add_number(&out, hf.request, found->request);
-    add_string(&out, hf.server, found->server);
-    add_string(&out, hf.request_tag, found->request_tag);
+    add_number(&out, hf.request, found->request.request_in);
+    add_string(&out, hf.server, found->request.server);
+    add_string(&out, hf.request_tag, found->request.tag);
     add_string(&out, hf.initial_call, found->initial_call);
-    add_string(&out, hf.parent, found->parent);
-    add_number(&out, hf.spawned_in, found->spawned_in);
-    add_number(&out, hf.exit_in, found->exit_in);
-    add_number(&out, hf.depth, found->depth);
-    add_number(&out, hf.parent_in, found->parent_in);
+    add_string(&out, hf.parent, found->process.parent);
+    add_number(&out, hf.spawned_in, found->process.spawned_in);
+    add_number(&out, hf.exit_in, found->process.exit_in);
+    add_number(&out, hf.depth, found->call.depth);
+    add_number(&out, hf.parent_in, found->call.parent_in);
     add_stack(&out, frame);
 }

@@ -7,14 +7,14 @@
 #include "epan/event_fields.h"
 #include "epan/problems.h"
 #include "epan/session.h"
-#include "epan/views.h"
+#include "epan/views/views.h"
 
 static int protocol = -1;
 static int subtree;
 
 static void add_term(const EventFrame *frame, proto_tree *tree)
 {
-    const TraceRecord *record = &frame->record;
+    const TraceRecord *record = &frame->report.record;
     int offset = TRACE_HEADER_SIZE + (record->damaged ? TRACE_DAMAGE_HEADER_SIZE : 0);
     if (record->envelope.term.start || record->status != ETF_OK)
         erlterm_dissect_record(frame->tvb, offset, frame->pinfo, tree, record, &frame->source);
@@ -27,9 +27,10 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     EventFrame frame;
     frame.pinfo = pinfo;
     frame.tvb = tvb;
-    trace_record_decode(&frame.record, bytes, (size_t)size);
-    frame.source = erlterm_adopt(tvb, bytes, pinfo, &frame.record);
-    trace_message_parse(&frame.message, frame.record.event.roles[ROLE_MESSAGE]);
+    TraceRecord *record = &frame.report.record;
+    trace_record_decode(record, bytes, (size_t)size);
+    frame.source = erlterm_adopt(tvb, bytes, pinfo, record);
+    frame.damage = report_damage(record, (unsigned)size, tvb_reported_length(tvb));
     session_analyse(&frame);
     columns_set(&frame);
     views_tap(&frame);
@@ -53,6 +54,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     return MAX(size, 1);
 }
 
+/* Opens our rows when the first file is read. After that, they are as the user leaves them. */
 static void expand_once(void)
 {
     static bool done;

@@ -4,9 +4,9 @@
 #include "etf/term.h"
 #include "event/probe.h"
 #include "event/spelling.h"
-#include "report/summary.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"
+#include "syntax/print.h"
 
 static struct {
     int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,
@@ -221,7 +221,7 @@ static void add_sequence(const Out *out, const TraceEvent *event)
 
 void event_fields_add_heading(const EventFrame *frame, proto_tree *tree)
 {
-    const TraceEvent *event = &frame->record.event;
+    const TraceEvent *event = &frame->report.record.event;
     Out out = { tree, &frame->source };
     if (event->term.start) {
         add_name(&out, hf.tag, event->tag);
@@ -235,17 +235,17 @@ void event_fields_add_heading(const EventFrame *frame, proto_tree *tree)
 
 static void add_framing(const EventFrame *frame, const Out *out)
 {
-    const TraceEvent *event = &frame->record.event;
+    const TraceEvent *event = &frame->report.record.event;
     EtfTerm stamp = event->roles[ROLE_TIME];
     unsigned size = tvb_captured_length(frame->tvb);
     if (is_wanted(out->tree, hf.clock) &&
-        (event->time.clock != CLOCK_NONE || trace_record_is_sound(&frame->record)))
+        (event->time.clock != CLOCK_NONE || trace_record_is_sound(&frame->report.record)))
         proto_tree_add_string(out->tree, hf.clock, out->source->tvb,
                               term_offset(out->source, stamp.start), (int)etf_size(stamp),
                               trace_clock_name(event->time.clock));
     if (size > 0 && is_wanted(out->tree, hf.op))
         proto_tree_add_item(out->tree, hf.op, frame->tvb, 0, 1, ENC_NA);
-    if (size >= TRACE_HEADER_SIZE && frame->record.op == TRACE_OP_TERM &&
+    if (size >= TRACE_HEADER_SIZE && frame->report.record.op == TRACE_OP_TERM &&
         is_wanted(out->tree, hf.length))
         proto_tree_add_item(out->tree, hf.length, frame->tvb, 1, 4, ENC_BIG_ENDIAN);
 }
@@ -266,7 +266,7 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         { ROLE_STATE, &hf.state, trace_add_party },
         { ROLE_PROBE, &hf.probe, trace_add_party },
     };
-    const TraceEvent *event = &frame->record.event;
+    const TraceEvent *event = &frame->report.record.event;
     const EtfTerm *roles = event->roles;
     Out out = { tree, &frame->source };
     EtfAtom tag;
@@ -274,8 +274,8 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
     add_spelled(&out, hf.pid, roles[ROLE_WHO], trace_add_party);
     add_spelled(&out, hf.pid_local, roles[ROLE_WHO], spell_short);
     add_name(&out, hf.node, trace_event_node(event));
-    add_party(&out, hf.from, event->from, &frame->findings.from);
-    add_party(&out, hf.to, event->to, &frame->findings.to);
+    add_party(&out, hf.from, event->from, &frame->report.found.from);
+    add_party(&out, hf.to, event->to, &frame->report.found.to);
     add_function(&out, roles[ROLE_MFA]);
     if (etf_leading_atom(roles[ROLE_MESSAGE], &tag))
         add_name(&out, hf.message_tag, tag);

@@ -23,7 +23,7 @@ const Analysis *session_analysis(void)
     return analysis;
 }
 
-Findings session_findings(uint32_t frame)
+Findings session_findings(FrameNumber frame)
 {
     Findings findings = NO_FINDINGS;
     if (analysis)
@@ -31,12 +31,15 @@ Findings session_findings(uint32_t frame)
     return findings;
 }
 
-int64_t session_stream(uint32_t frame)
+int64_t session_stream(FrameNumber frame)
 {
     Findings found = session_findings(frame);
-    return found.who.text ? analysis_stream(analysis, &found) : -1;
+    if (!found.who.process)
+        return NO_STREAM;
+    return streams_between(analysis_streams(analysis), found.from.process, found.to.process);
 }
 
+/* The time that Wireshark shows, which Time Shift or editcap may have changed. */
 static int64_t frame_time(const packet_info *pinfo)
 {
     return CLAMP((int64_t)pinfo->abs_ts.secs, 0, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
@@ -45,25 +48,9 @@ static int64_t frame_time(const packet_info *pinfo)
 
 void session_analyse(EventFrame *frame)
 {
-    packet_info *pinfo = frame->pinfo;
-    TraceEvent *event = &frame->record.event;
-    frame->complete = PINFO_FD_VISITED(pinfo);
     if (enabled && !analysis)
         analysis = analysis_new();
-    frame->analysis = analysis;
-    if (!analysis) {
-        frame->findings = NO_FINDINGS;
-        return;
-    }
-    if (!frame->complete)
-        analysis_add(analysis, pinfo->num, frame_time(pinfo), &frame->record, &frame->message);
-    analysis_find(analysis, pinfo->num, frame->complete, &frame->findings);
-    /* Many a pair starts with a reference, bare or in a pair, and answers no request. */
-    if (frame->message.kind == MESSAGE_REPLY && !frame->findings.is_reply &&
-        (frame->message.tag.start == frame->message.monitor.start || frame->message.node.start))
-        frame->message = (TraceMessage){ .body = event->roles[ROLE_MESSAGE] };
-    if (event->scheduler_in_doubt && frame->findings.scheduler_is_message) {
-        event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];
-        event->roles[ROLE_SCHEDULER] = (EtfTerm){ 0 };
-    }
+    frame->report.number = frame->pinfo->num;
+    frame->report.complete = PINFO_FD_VISITED(frame->pinfo);
+    report_frame_analyse(&frame->report, analysis, frame_time(frame->pinfo));
 }

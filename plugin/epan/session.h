@@ -1,4 +1,4 @@
-/* The analysis of the open file.
+/* The analysis of the file that is open.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -8,14 +8,15 @@
 
 void session_register(module_t *preferences);
 
-/* Adds the frame on its first visit, and fills in its analysis and findings. */
+/* Adds the frame to the analysis on its first visit, and fills in its report on every visit. */
 void session_analyse(EventFrame *frame);
 
-/* For the GUI, which asks about a frame once the file is read. */
-Findings session_findings(uint32_t frame);
+/* The rest is for the GUI, which asks about a frame once the whole file has been read. */
 
-/* The number of the frame's pair of processes, or -1. */
-int64_t session_stream(uint32_t frame);
+Findings session_findings(FrameNumber frame);
+
+/* The stream between the frame's two parties, or NO_STREAM. */
+int64_t session_stream(FrameNumber frame);
 
 /* NULL if the preference turns analysis off. */
 const Analysis *session_analysis(void);

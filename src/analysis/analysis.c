@@ -1,118 +1,167 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/trackers.h"
+#include "analysis/analysis.h"
 
-static uint64_t vm_of_identifier(void *analysis, const EtfIdentifier *id)
-{
-    Id node = nodes_find(analysis, id);
-    return node_at(analysis, node)->vm;
-}
+#include "analysis/initial_calls.h"
 
-static GArray *new_array(guint element_size)
-{
-    return g_array_set_size(g_array_new(false, true, element_size), 1);
-}
+/* Each may ask those that stand before it. */
+struct Analysis {
+    EventLog *log;
+    NodeTracker *nodes;
+    Namings *namings;
+    LossTracker *losses;
+    ProcessTracker *processes;
+    NameTracker *names;
+    MessageTracker *messages;
+    StreamTracker *streams;
+    InitialCallTracker *initial_calls;
+    RequestTracker *requests;
+    CallTracker *calls;
+    SliceTracker *slices;
+    MailboxTracker *mailboxes;
+    TwinTracker *twins;
+    ExitTracker *exits;
+};
 
 Analysis *analysis_new(void)
 {
+    EventLog *log = event_log_new();
+    NodeTracker *nodes = nodes_new();
+    Namings *namings = namings_new(nodes);
+    LossTracker *losses = losses_new(namings);
+    ProcessTracker *processes = processes_new(log, nodes, namings);
+    NameTracker *names = names_new(log, namings, processes);
+    MessageTracker *messages = messages_new(log, nodes, namings, losses, processes, names);
+
     Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
-        .events = new_array(sizeof(Event)),
-        .event_of_frame = new_array(sizeof(Id)),
-        .nodes = new_array(sizeof(Node)),
-        .namings = new_array(sizeof(Naming)),
-        .processes = new_array(sizeof(Process)),
-        .requests = new_array(sizeof(Request)),
-        .calls = new_array(sizeof(Call)),
-        .functions = new_array(sizeof(Function)),
-        .links = new_array(sizeof(Link)),
-        .strings = g_string_chunk_new(1 << 16),
-        .hasher = { .node = vm_of_identifier, .data = analysis },
+        .log = log,
+        .nodes = nodes,
+        .namings = namings,
+        .losses = losses,
+        .processes = processes,
+        .names = names,
+        .messages = messages,
+        .streams = streams_new(namings, messages),
+        .initial_calls = initial_calls_new(namings, processes, messages),
+        .requests = requests_new(log, nodes, namings, losses, processes, messages),
+        .calls = calls_new(log, namings, losses),
+        .slices = slices_new(log, losses),
+        .mailboxes = mailboxes_new(log, losses),
+        .twins = twins_new(log, namings, messages),
+        .exits = exits_new(log, nodes, namings, losses, processes),
     };
     return analysis;
 }
 
 void analysis_free(Analysis *analysis)
 {
-    GArray *arrays[] = { analysis->events,  analysis->event_of_frame, analysis->nodes,
-                         analysis->namings, analysis->processes,      analysis->requests,
-                         analysis->calls,   analysis->functions,      analysis->links };
-    Table *tables[] = { &analysis->node_of_key,     &analysis->process_of_key,
-                        &analysis->process_of_name, &analysis->request_of_key,
-                        &analysis->function_of_key, &analysis->queues[0],
-                        &analysis->queues[1],       &analysis->streams,
-                        &analysis->open_calls,      &analysis->live_links };
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        g_array_unref(arrays[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        table_clear(tables[i]);
-    g_string_chunk_free(analysis->strings);
+    exits_free(analysis->exits);
+    twins_free(analysis->twins);
+    mailboxes_free(analysis->mailboxes);
+    slices_free(analysis->slices);
+    calls_free(analysis->calls);
+    requests_free(analysis->requests);
+    initial_calls_free(analysis->initial_calls);
+    streams_free(analysis->streams);
+    messages_free(analysis->messages);
+    names_free(analysis->names);
+    processes_free(analysis->processes);
+    losses_free(analysis->losses);
+    namings_free(analysis->namings);
+    nodes_free(analysis->nodes);
+    event_log_free(analysis->log);
     g_free(analysis);
 }
 
-void analysis_add_gap(Analysis *analysis)
+static void track(Analysis *analysis, Event *event)
 {
-    /* It counts once an event follows: a file that is cut short has merely ended. */
-    analysis->gap_pending = true;
+    if (!processes_identify_parties(analysis->processes, event))
+        return;
+    losses_track(analysis->losses, event);
+    processes_track(analysis->processes, event);
+    event->who = names_track(analysis->names, event);
+    event_log_describe(analysis->log, event);
+
+    MessageHint hint = requests_recognise(analysis->requests, event);
+    messages_track(analysis->messages, event, &hint);
+    streams_track(analysis->streams, event);
+    initial_calls_track(analysis->initial_calls, event);
+    requests_track(analysis->requests, event);
+    calls_track(analysis->calls, event);
+    slices_track(analysis->slices, event);
+    mailboxes_track(analysis->mailboxes, event);
+    twins_track(analysis->twins, event);
+    exits_track(analysis->exits, event);
 }
 
-static Id add_event(Analysis *analysis, uint32_t frame)
-{
-    if (frame >= analysis->event_of_frame->len)
-        g_array_set_size(analysis->event_of_frame, frame + 1);
-    Id *id = &g_array_index(analysis->event_of_frame, Id, frame);
-    event_at(analysis, *id)->frame = 0;
-    *id = add_zeroed(analysis->events);
-    event_at(analysis, *id)->frame = frame;
-    return *id;
-}
-
-#define MOST_TRACKERS 4
-
-static void (*const trackers[EVENT_KIND_COUNT][MOST_TRACKERS])(Step *) = {
-    [EVENT_SEND] = { requests_recognise, messages_track, requests_track },
-    [EVENT_SEND_TO_DEAD] = { requests_recognise, messages_track, requests_track },
-    [EVENT_RECEIVE] = { requests_recognise, messages_track, requests_track, exits_track_signal },
-    [EVENT_CALL] = { calls_track_call },
-    [EVENT_RETURN] = { calls_track_return },
-    [EVENT_EXCEPTION] = { calls_track_return },
-    [EVENT_RETURN_TO] = { calls_track_return_to },
-    [EVENT_SPAWN] = { processes_track_birth },
-    [EVENT_SPAWNED] = { processes_track_birth },
-    [EVENT_OPEN] = { processes_track_birth },
-    [EVENT_EXIT] = { calls_track_exit, requests_track_exit, exits_track },
-    [EVENT_CLOSED] = { exits_track },
-    [EVENT_REGISTER] = { names_track },
-    [EVENT_UNREGISTER] = { names_track },
-    [EVENT_NAME] = { names_track },
-    [EVENT_LINK] = { exits_track_link },
-    [EVENT_UNLINK] = { exits_track_link },
-    [EVENT_IN] = { calls_account, slices_track },
-    [EVENT_OUT] = { calls_account, slices_track },
-    [EVENT_GC_START] = { calls_account, slices_track },
-    [EVENT_GC_END] = { calls_account, slices_track },
-    [EVENT_PROBE] = { probes_track },
-    [EVENT_SEQ_SEND] = { messages_track_sequence },
-    [EVENT_SEQ_RECEIVE] = { messages_track_sequence },
-};
-
-void analysis_add(Analysis *analysis, uint32_t frame, int64_t ns, const TraceRecord *record,
+void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const TraceRecord *record,
                   const TraceMessage *message)
 {
-    const TraceEvent *parsed = &record->event;
-    Id id = add_event(analysis, frame);
-    if (analysis->gap_pending || record->damaged || parsed->kind == EVENT_DROP)
-        analysis->last_gap = id;
-    analysis->gap_pending = !trace_record_is_sound(record);
-    if (analysis->gap_pending)
+    EventId id = event_log_add(analysis->log, frame);
+    TraceLoss loss;
+    bool is_loss = trace_record_is_loss(record, &loss);
+    losses_track_frame(analysis->losses, id, is_loss ? &loss : NULL);
+    if (is_loss)
         return;
+    TraceObservation seen;
+    trace_observe(&seen, &record->event, message);
+    track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
+}
 
-    Step step = { analysis, parsed, message, id, 0, event_at(analysis, id) };
-    step.event->ns = MAX(ns, 0);
-    step.event->kind = (uint8_t)parsed->kind;
-    step.event->clock = (uint8_t)parsed->time.clock;
-    if (!processes_identify(&step))
-        return;
-    calls_note_enclosing(&step);
-    for (size_t i = 0; i < MOST_TRACKERS && trackers[parsed->kind][i]; i++)
-        trackers[parsed->kind][i](&step);
+static void find_parties(const Analysis *analysis, EventId id, Findings *found)
+{
+    const LoggedEvent *event = event_log_at(analysis->log, id);
+    NamingId correspondent = messages_other_party(analysis->messages, id);
+    Party other = namings_party(analysis->namings, correspondent ? correspondent : event->other);
+    found->who = namings_party(analysis->namings, event->who);
+    found->from = event->inbound ? other : found->who;
+    found->to = event->inbound ? found->who : other;
+}
+
+bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, Findings *found)
+{
+    EventId id = event_log_of_frame(analysis->log, frame);
+    const LoggedEvent *event = event_log_at(analysis->log, id);
+    if (!event->who) {
+        *found = NO_FINDINGS;
+        return false;
+    }
+    found->ns = event->ns;
+    found->is_timed = event->clock != CLOCK_NONE;
+    find_parties(analysis, id, found);
+    found->initial_call = analysis_initial_call(analysis, found->who.process);
+    processes_find(analysis->processes, id, &found->process);
+    slices_find(analysis->slices, id, &found->slice);
+    twins_find(analysis->twins, id, &found->twin);
+    found->guesses = messages_find(analysis->messages, id, complete, &found->message) |
+                     requests_find(analysis->requests, id, complete, &found->request) |
+                     calls_find(analysis->calls, id, complete, &found->call) |
+                     mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
+                     exits_find(analysis->exits, id, &found->exit);
+    return true;
+}
+
+const CallTracker *analysis_calls(const Analysis *analysis)
+{
+    return analysis->calls;
+}
+
+const StreamTracker *analysis_streams(const Analysis *analysis)
+{
+    return analysis->streams;
+}
+
+uint32_t analysis_process_count(const Analysis *analysis)
+{
+    return processes_count(analysis->processes);
+}
+
+Party analysis_process(const Analysis *analysis, ProcessId process)
+{
+    return namings_last_known(analysis->namings, process);
+}
+
+const char *analysis_initial_call(const Analysis *analysis, ProcessId process)
+{
+    return initial_calls_of(analysis->initial_calls, process);
 }

@@ -1,19 +1,34 @@
-/* Connects the events of a trace. Keeps frame numbers, times and hashes, never payloads.
+/* Connects the events of a trace. It shows each event to all trackers, and gathers their answers.
+ * Asking changes nothing, so a frame can be asked about at any time and any number of times.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "event/protocol.h"
+#include "analysis/findings.h"
+#include "analysis/streams.h"
 #include "event/record.h"
 
 typedef struct Analysis Analysis;
 
 Analysis *analysis_new(void);
 void analysis_free(Analysis *analysis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
-/* Takes each frame once, in order. `ns` is the frame's time, which may have been shifted.
- * A number that is given again withdraws the earlier frame, as a read filter does. */
-void analysis_add(Analysis *analysis, uint32_t frame, int64_t ns, const TraceRecord *record,
+/* Takes each frame once and in order, damaged ones too. `ns` is the frame's time, which a user may
+ * have shifted. A number that is given again withdraws the earlier frame, as a read filter does. */
+void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const TraceRecord *record,
                   const TraceMessage *message);
 
-/* Marks a place where events are missing, though no record says so. */
-void analysis_add_gap(Analysis *analysis);
+/* `complete` says that the whole file has been added, so that what is missing will not come.
+ * False, with NO_FINDINGS, if the frame is about no process. */
+bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, Findings *findings);
+
+/* For questions that are not about one frame. */
+const CallTracker *analysis_calls(const Analysis *analysis);
+const StreamTracker *analysis_streams(const Analysis *analysis);
+
+/* Processes are numbered from 1 to this. */
+uint32_t analysis_process_count(const Analysis *analysis);
+
+/* A process in its latest spelling, with the last name that it had. */
+Party analysis_process(const Analysis *analysis, ProcessId process);
+const char *analysis_initial_call(const Analysis *analysis, ProcessId process);

@@ -1,86 +1,181 @@
-/* Follows an exit along links to the processes that died of it.
- * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/trackers.h"
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/exits.h"
+
+#include "analysis/rows.h"
+#include "analysis/table.h"
 #include "etf/term.h"
 
-/* Each process lists everyone it was ever linked to, and the table says which links still hold. */
-enum {
-    UNLINKED = 1,
-    LINKED
+DEFINE_ID(LinkId, NO_LINK);
+
+/* An entry in a process's list of all that it was ever linked to. */
+typedef struct {
+    ProcessId other;
+    LinkId next;
+} Link;
+
+typedef enum {
+    NEVER_LINKED,
+    LINKED,
+    UNLINKED
+} LinkState;
+
+typedef struct {
+    LinkId links;
+    ProcessId signalled_by; /* if the latest message that it received is an exit signal */
+
+    /* These are set when it exits. */
+    uint64_t reason_hash;
+    ProcessId root;     /* the first of its chain to exit, which may be itself */
+    uint32_t followers; /* of a root: the processes that died of it */
+    Guesses guesses;
+} Fate;
+
+struct ExitTracker {
+    const EventLog *log;
+    NodeTracker *nodes;
+    const Namings *namings;
+    const LossTracker *losses;
+    ProcessTracker *processes;
+    Rows fates;
+    Rows links;
+    Table link_states; /* by pair of processes */
 };
 
-static void list_link(Analysis *analysis, Id process, Id other)
+ROW_ACCESSORS(ExitTracker, fates, ProcessId, Fate, fate_of, edit_fate);
+ROW_ACCESSORS(ExitTracker, links, LinkId, Link, link_at, edit_link);
+
+ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                       const LossTracker *losses, ProcessTracker *processes)
 {
-    Id link = add_zeroed(analysis->links);
-    *link_at(analysis, link) = (Link){ other, process_at(analysis, process)->links };
-    process_at(analysis, process)->links = link;
+    ExitTracker *tracker = g_new(ExitTracker, 1);
+    *tracker = (ExitTracker){ log, nodes, namings, losses, .processes = processes };
+    return tracker;
 }
 
-void exits_track_link(Step *step)
+void exits_free(ExitTracker *tracker)
 {
-    Analysis *analysis = step->analysis;
-    Id other = process_id_of(analysis, step->event->peer),
-       state = step->parsed->kind == EVENT_LINK ? LINKED : UNLINKED;
-    if (other &&
-        !table_set(&analysis->live_links, messages_stream_key(step->process, other), state)) {
-        list_link(analysis, step->process, other);
-        list_link(analysis, other, step->process);
+    rows_clear(&tracker->fates);
+    rows_clear(&tracker->links);
+    table_clear(&tracker->link_states);
+    g_free(tracker);
+}
+
+static void list_link(ExitTracker *tracker, ProcessId process, ProcessId other)
+{
+    Fate *fate = edit_fate(tracker, process);
+    LinkId link = rows_new_id(&tracker->links);
+    *edit_link(tracker, link) = (Link){ other, fate->links };
+    fate->links = link;
+}
+
+static void track_link(ExitTracker *tracker, const Event *event, LinkState state)
+{
+    ProcessId other = namings_process(tracker->namings, event->other);
+    if (!other)
+        return;
+    uint64_t key = key_of_unordered_pair(event->process, other);
+    if (table_set(&tracker->link_states, key, state) == NEVER_LINKED) {
+        list_link(tracker, event->process, other);
+        list_link(tracker, other, event->process);
     }
 }
 
-void exits_track_signal(Step *step)
+static bool are_linked(const ExitTracker *tracker, ProcessId one, ProcessId other)
 {
-    Id sender = step->message->kind == MESSAGE_EXIT
-                    ? processes_find(step->analysis, step->message->process)
-                    : 0;
-    step_process(step)->signalled_by = process_id_of(step->analysis, sender);
+    return table_get(&tracker->link_states, key_of_unordered_pair(one, other)) == LINKED;
 }
 
-static bool died_alike(const Analysis *analysis, const Process *process, Id other)
+static void track_receive(ExitTracker *tracker, const Event *event)
 {
-    return process_at(analysis, other)->exited &&
-           process_at(analysis, other)->reason == process->reason;
+    const TraceMessage *message = event->seen->content.parts;
+    NamingId sender = message->kind == MESSAGE_EXIT
+                          ? processes_identify(tracker->processes, message->process)
+                          : NO_NAMING;
+    edit_fate(tracker, event->process)->signalled_by = namings_process(tracker->namings, sender);
 }
 
-static Id cause_of_exit(Step *step)
+static EventId exit_of(const ExitTracker *tracker, ProcessId process)
 {
-    Analysis *analysis = step->analysis;
-    const Process *process = step_process(step);
-    Id cause = 0;
-    for (Id id = process->links; id; id = link_at(analysis, id)->next) {
-        Id other = link_at(analysis, id)->other;
-        if (died_alike(analysis, process, other) &&
-            table_get(&analysis->live_links, messages_stream_key(step->process, other)) == LINKED &&
-            (!cause || process_at(analysis, other)->exited < process_at(analysis, cause)->exited))
+    return processes_exit(tracker->processes, process);
+}
+
+static bool died_alike(const ExitTracker *tracker, const Fate *fate, ProcessId other)
+{
+    return fate_of(tracker, other)->root &&
+           fate_of(tracker, other)->reason_hash == fate->reason_hash;
+}
+
+/* Of the linked processes that have died alike, the first. */
+static ProcessId linked_cause(const ExitTracker *tracker, ProcessId process)
+{
+    const Fate *fate = fate_of(tracker, process);
+    ProcessId cause = NO_PROCESS;
+    for (LinkId id = fate->links; id; id = link_at(tracker, id)->next) {
+        ProcessId other = link_at(tracker, id)->other;
+        if (died_alike(tracker, fate, other) && are_linked(tracker, process, other) &&
+            (!cause || exit_of(tracker, other) < exit_of(tracker, cause)))
             cause = other;
     }
-    /* A behaviour that traps exits still follows its parent, with the same reason. */
-    if (!cause && died_alike(analysis, process, process->signalled_by)) {
-        cause = process->signalled_by;
-        add_guess(step->event, GUESS_TRAPPED_EXIT);
-    }
-    if (cause && process_at(analysis, cause)->exited < analysis->last_gap)
-        add_guess(step->event, GUESS_ACROSS_GAP);
     return cause;
 }
 
-void exits_track(Step *step)
+static void join_chain(ExitTracker *tracker, const Event *event, ProcessId cause)
 {
-    Analysis *analysis = step->analysis;
-    EtfTerm reason = step->parsed->roles[ROLE_REASON];
-    Process *process = step_process(step);
-    if (process->exited)
-        return;
-    process->reason = etf_hash(&analysis->hasher, reason);
-    Id cause = etf_is_atom(reason, "normal") ? 0 : cause_of_exit(step);
-    process->exited = step->id;
-    process->exit_root = cause ? process_at(analysis, cause)->exit_root : step->id;
-    if (cause &&
-        vm_of(analysis, process_at(analysis, cause)->naming) != vm_of(analysis, step->event->who)) {
-        add_guess(step->event, GUESS_EXIT_ORDER);
-        add_guess(event_at(analysis, process->exit_root), GUESS_EXIT_ORDER);
+    Fate *fate = edit_fate(tracker, event->process);
+    NamingId causer = namings_current(tracker->namings, cause);
+    fate->root = fate_of(tracker, cause)->root;
+    Fate *root = edit_fate(tracker, fate->root);
+    assert(root->root == fate->root);
+
+    /* A port that closes with its owner is nothing that a user would count. */
+    if (event->seen->action == ACTION_EXIT)
+        root->followers++;
+    if (losses_since(tracker->losses, exit_of(tracker, cause), event->who) ||
+        losses_since(tracker->losses, exit_of(tracker, cause), causer))
+        fate->guesses |= guess_bit(GUESS_ACROSS_GAP);
+    if (namings_system(tracker->namings, causer) != namings_system(tracker->namings, event->who)) {
+        fate->guesses |= guess_bit(GUESS_EXIT_ORDER);
+        root->guesses |= guess_bit(GUESS_EXIT_ORDER);
     }
-    if (cause && step->parsed->kind == EVENT_EXIT)
-        process_of(analysis, event_at(analysis, process->exit_root)->who)->linked_exits++;
-    names_release(analysis, step->process);
+}
+
+static void track_exit(ExitTracker *tracker, const Event *event)
+{
+    Fate *fate = edit_fate(tracker, event->process);
+    fate->reason_hash = nodes_hash_term(tracker->nodes, event->seen->reason, NULL);
+    bool can_spread = !etf_is_atom(event->seen->reason, "normal");
+    ProcessId cause = can_spread ? linked_cause(tracker, event->process) : NO_PROCESS;
+
+    /* A behaviour that traps exits still follows its parent, with the same reason. */
+    if (can_spread && !cause && died_alike(tracker, fate, fate->signalled_by)) {
+        cause = fate->signalled_by;
+        fate->guesses |= guess_bit(GUESS_TRAPPED_EXIT);
+    }
+    if (cause)
+        join_chain(tracker, event, cause);
+    else
+        fate->root = event->process;
+}
+
+void exits_track(ExitTracker *tracker, const Event *event)
+{
+    TraceAction action = event->seen->action;
+    if (action == ACTION_LINK || action == ACTION_UNLINK)
+        track_link(tracker, event, action == ACTION_LINK ? LINKED : UNLINKED);
+    else if (action == ACTION_RECEIVE && event->seen->content.parts)
+        track_receive(tracker, event);
+    else if (exit_of(tracker, event->process) == event->id)
+        track_exit(tracker, event);
+}
+
+Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *found)
+{
+    ProcessId process = namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
+    *found = (ExitFindings){ 0 };
+    if (exit_of(tracker, process) != event)
+        return 0;
+    const Fate *fate = fate_of(tracker, process);
+    found->root_in = event_log_frame(tracker->log, exit_of(tracker, fate->root));
+    found->linked_exits = fate->followers;
+    return fate->guesses;
 }

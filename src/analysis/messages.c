@@ -1,14 +1,17 @@
-/* Pairs each send with its receive.
- * Whichever comes first waits in a queue, keyed by the message's hash and where it goes:
- * to a process, or, if the name or alias is unknown, just to a node.
+/* Whichever end of a message comes first waits in a queue for the other. The queue's key is the
+ * hash of the content and the destination. That is the recipient or, for a send to a name or an
+ * alias that the trace does not explain, just the recipient's node. A receive cannot know how
+ * it was addressed, so it looks in both queues, and waits in both.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/trackers.h"
-#include "etf/term.h"
-#include "event/reason.h"
-#include "event/spelling.h"
-#include "syntax/print.h"
+#include "analysis/messages.h"
 
-/* How far before its send an untimed receive of the same node can be recorded. */
+#include "analysis/early_sends.h"
+#include "analysis/queues.h"
+#include "etf/term.h"
+#include "event/spelling.h"
+#include "syntax/escape.h"
+
+/* How many events before its send an untimed receive on the same node can be recorded. */
 #define MOST_REORDERING 64
 
 /* How many waiting sends to unknown names are tried for a receiver whose name is known. */
@@ -16,298 +19,437 @@
 
 typedef enum {
     TO_PROCESS,
-    TO_NODE
-} Reach;
-typedef enum {
-    SENDS,
-    RECEIVES,
-    SEQUENCE
-} Side;
+    TO_NODE,
+    ADDRESSING_COUNT
+} Addressing;
 
-static Queue queue_of(Side side, Reach reach, uint64_t message, uint64_t destination)
+/* One end of a message. */
+typedef struct {
+    EventId partner; /* the other end */
+    NamingId other_party;
+    Guesses guesses;
+    bool is_full_send : 1;
+    bool is_timeout_atom : 1; /* the message is the atom `timeout` */
+    bool is_unique : 1;       /* see MessageHint */
+
+    /* When this send joined its queue, equal sends of more than one sender were in it. */
+    bool is_contested : 1;
+
+    /* This send's partner was recorded before it, with no times to prove their order. The send
+     * goes on waiting, since a later receive would have the better claim. */
+    bool is_provisional : 1;
+} End;
+
+typedef struct {
+    EventId latest_certain_send; /* of the messages that it has received, with no guess involved */
+    bool has_sent;
+    bool has_received;
+    bool has_waiting_receive; /* it has had one; if not, a send to it need not search */
+} Correspondent;
+
+struct MessageTracker {
+    const EventLog *log;
+    NodeTracker *nodes;
+    const Namings *namings;
+    const LossTracker *losses;
+    const ProcessTracker *processes;
+    const NameTracker *names;
+
+    Rows ends;
+    Rows correspondents;
+    Rows addressed_names; /* for a send to an unknown name, the hash of that name */
+    EarlySends early_sends;
+
+    Queues sends;                      /* a send has only one Addressing, so one set holds both */
+    Queues receives[ADDRESSING_COUNT]; /* most of these wait for ever: timers, untraced senders */
+    Queues token_holders;              /* either end of a message that seq_trace saw */
+};
+
+ROW_ACCESSORS(MessageTracker, ends, EventId, End, end_at, edit_end);
+ROW_ACCESSORS(MessageTracker, correspondents, ProcessId, Correspondent, correspondent_at,
+              edit_correspondent);
+ROW_ACCESSORS(MessageTracker, addressed_names, EventId, guint, addressed_name, edit_addressed_name);
+
+MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                             const LossTracker *losses, const ProcessTracker *processes,
+                             const NameTracker *names)
 {
-    return (Queue){ etf_mix(etf_mix(message, side * 2 + reach), destination), reach,
-                    side == RECEIVES };
+    MessageTracker *tracker = g_new(MessageTracker, 1);
+    *tracker = (MessageTracker){ log, nodes, namings, losses, processes, .names = names };
+    return tracker;
 }
 
-uint64_t messages_stream_key(Id process, Id other)
+void messages_free(MessageTracker *tracker)
 {
-    return pair_key(MIN(process, other), MAX(process, other));
+    rows_clear(&tracker->ends);
+    rows_clear(&tracker->correspondents);
+    rows_clear(&tracker->addressed_names);
+    early_sends_clear(&tracker->early_sends);
+    queues_clear(&tracker->sends);
+    queues_clear(&tracker->receives[TO_PROCESS]);
+    queues_clear(&tracker->receives[TO_NODE]);
+    queues_clear(&tracker->token_holders);
+    g_free(tracker);
 }
 
-void messages_note_stream(Analysis *analysis, const Event *event)
+/* A message's content and destination, which together pick its queue. */
+typedef struct {
+    Addressing addressing;
+    uint64_t key;
+} Route;
+
+static Route route_to(Addressing addressing, uint64_t destination, uint64_t content)
 {
-    if (!event->peer)
-        return;
-    uint64_t key = messages_stream_key(process_id_of(analysis, event->who),
-                                       process_id_of(analysis, event->peer));
-    if (!table_get(&analysis->streams, key))
-        table_set(&analysis->streams, key, (Id)analysis->streams.used + 1);
+    return (Route){ addressing, etf_mix(etf_mix(content, addressing), destination) };
 }
 
-static void pair(Analysis *analysis, Id sent, Id received)
+static NamingId who_of(const MessageTracker *tracker, EventId event)
 {
-    const unsigned shared = 1 << GUESS_BY_CONTENT | 1 << GUESS_EQUAL_MESSAGES |
-                            1 << GUESS_ACROSS_GAP | 1 << GUESS_RECEIVED_FIRST;
-    Event *send = event_at(analysis, sent), *receive = event_at(analysis, received);
-    if (send->provisional) {
-        Event *mistaken = event_at(analysis, send->partner);
-        mistaken->partner = mistaken->peer = 0;
-        mistaken->guesses &= ~shared;
-        send->guesses &= ~(1u << GUESS_RECEIVED_FIRST);
-        send->provisional = false;
+    return event_log_at(tracker->log, event)->who;
+}
+
+static ProcessId process_of(const MessageTracker *tracker, EventId event)
+{
+    return namings_process(tracker->namings, who_of(tracker, event));
+}
+
+static bool on_one_system(const MessageTracker *tracker, EventId one, EventId other)
+{
+    return namings_system(tracker->namings, who_of(tracker, one)) ==
+           namings_system(tracker->namings, who_of(tracker, other));
+}
+
+static void undo_provisional_pair(MessageTracker *tracker, End *send)
+{
+    End *mistaken = edit_end(tracker, send->partner);
+    mistaken->partner = NO_EVENT;
+    mistaken->other_party = NO_NAMING;
+    mistaken->guesses = 0;
+    send->partner = NO_EVENT;
+    send->guesses &= ~guess_bit(GUESS_RECEIVED_FIRST);
+    send->is_provisional = false;
+}
+
+/* Both ends share the doubts about their pair. */
+static void pair(MessageTracker *tracker, EventId sent, EventId received)
+{
+    End *send = edit_end(tracker, sent), *receive = edit_end(tracker, received);
+    NamingId sender = who_of(tracker, sent), receiver = who_of(tracker, received);
+    EventId first = earlier_event(sent, received);
+    if (send->is_provisional)
+        undo_provisional_pair(tracker, send);
+    assert(!send->partner && !receive->partner);
+
+    if (losses_since(tracker->losses, first, sender) ||
+        losses_since(tracker->losses, first, receiver))
+        send->guesses |= guess_bit(GUESS_ACROSS_GAP);
+    if (!send->other_party) {
+        send->other_party = receiver;
+        if (!send->is_unique)
+            send->guesses |= guess_bit(GUESS_BY_CONTENT);
     }
-    if (MIN(sent, received) < analysis->last_gap)
-        add_guess(send, GUESS_ACROSS_GAP);
-    /* Only a reply's own tag makes its way to an unknown alias certain. */
-    if (!send->peer && !send->is_reply)
-        add_guess(send, GUESS_BY_CONTENT);
     send->partner = received;
     receive->partner = sent;
-    if (!send->guesses && !send->timeout && send->kind == EVENT_SEND && sent < received)
-        process_of(analysis, receive->who)->last_arrival = sent;
-    if (!send->peer)
-        send->peer = receive->who;
-    receive->peer = send->who;
-    receive->guesses = (receive->guesses & ~(1u << GUESS_REPLIER)) | (send->guesses & shared);
+    receive->other_party = sender;
+    receive->guesses = send->guesses;
+
+    if (send->is_full_send && !send->guesses && !send->is_timeout_atom && sent < received)
+        edit_correspondent(tracker, process_of(tracker, received))->latest_certain_send = sent;
 }
 
-/* A process has one name, so a send to another name was not for it. */
-static bool could_reach(const Analysis *analysis, uint32_t addressed_name, Id receiver)
+/* A process has only one local name, so a send to another name was not for it. */
+static bool could_reach(const MessageTracker *tracker, EventId send, NamingId receiver)
 {
-    const char *name = naming_at(analysis, receiver)->name;
-    return !addressed_name || !name || name[0] == '{' || g_str_hash(name) == addressed_name;
+    guint addressed = *addressed_name(tracker, send);
+    const char *name = namings_name(tracker->namings, receiver);
+    return !addressed || !name || name_is_global(name) || g_str_hash(name) == addressed;
 }
 
-/* A waiting send uses only one of its links. The other holds the hash of the name it went to. */
-static uint32_t *addressed_name(Event *send)
+/* One sender's messages arrive in order. If a later one has arrived, then this one, which was sent
+ * before its receiver was traced, has come and gone without a record. */
+static bool is_overtaken(const MessageTracker *tracker, EventId send, ProcessId receiver)
 {
-    return &send->next[TO_PROCESS];
+    EventId later = correspondent_at(tracker, receiver)->latest_certain_send;
+    return send < later && early_sends_has(&tracker->early_sends, send) &&
+           process_of(tracker, send) == process_of(tracker, later);
 }
 
-/* One sender's messages arrive in order, so this one has come and gone unrecorded. */
-static bool is_overtaken(const Step *step, Id sent)
+/* Pairs the receive with the oldest send on this route that can be its own. */
+static bool take_waiting_send(MessageTracker *tracker, const Event *receive, Route route)
 {
-    const Analysis *analysis = step->analysis;
-    Id later = step_process(step)->last_arrival;
-    return sent < later && event_at(analysis, sent)->in_early_row &&
-           process_id_of(analysis, event_at(analysis, sent)->who) ==
-               process_id_of(analysis, event_at(analysis, later)->who);
-}
-
-static bool take_send(Step *step, Queue queue)
-{
-    Analysis *analysis = step->analysis;
-    Id last;
-    while ((last = queue_newest(analysis, queue)) &&
-           is_overtaken(step, queue_after(analysis, queue, last)))
-        queue_remove_after(analysis, queue, last, last);
-    Id before = last;
-    for (int tried = 0; last && tried < MOST_NAMES_TRIED; tried++) {
-        Id id = queue_after(analysis, queue, before);
-        Event *send = event_at(analysis, id);
-        if (queue.link == TO_PROCESS ||
-            could_reach(analysis, *addressed_name(send), step->event->who)) {
-            if (event_at(analysis, last)->contested)
-                add_guess(send, GUESS_EQUAL_MESSAGES);
-            pair(analysis, queue_remove_after(analysis, queue, last, before), step->id);
-            return true;
-        }
-        if (id == last)
-            break;
-        before = id;
+    QueueWalk walk = queue_walk(&tracker->sends, route.key);
+    while (walk.at && is_overtaken(tracker, walk.at, receive->process))
+        queue_take(&walk);
+    for (int tried = 0; walk.at && tried < MOST_NAMES_TRIED; tried++, queue_advance(&walk)) {
+        if (route.addressing == TO_NODE && !could_reach(tracker, walk.at, receive->who))
+            continue;
+        if (end_at(tracker, walk.newest)->is_contested)
+            edit_end(tracker, walk.at)->guesses |= guess_bit(GUESS_EQUAL_MESSAGES);
+        pair(tracker, queue_take(&walk), receive->id);
+        return true;
     }
     return false;
 }
 
-static void track_receive(Step *step, uint64_t message)
+static void track_receive(MessageTracker *tracker, const Event *receive)
 {
-    Analysis *analysis = step->analysis;
-    uint64_t node = node_at(analysis, naming_at(analysis, step->event->who)->node)->name_hash;
-    step_process(step)->receives = true;
-    if (take_send(step, queue_of(SENDS, TO_PROCESS, message, step->process)) ||
-        take_send(step, queue_of(SENDS, TO_NODE, message, node)))
+    uint64_t content = nodes_hash_term(tracker->nodes, receive->seen->content.term, NULL);
+    Correspondent *receiver = edit_correspondent(tracker, receive->process);
+    receiver->has_received = true;
+
+    Route to_process = route_to(TO_PROCESS, receive->process, content);
+    if (take_waiting_send(tracker, receive, to_process))
         return;
-    step_process(step)->has_unpaired_receive = true;
-    queue_push(analysis, queue_of(RECEIVES, TO_PROCESS, message, step->process), step->id);
-    queue_push(analysis, queue_of(RECEIVES, TO_NODE, message, node), step->id);
+    Route to_node = route_to(TO_NODE, namings_node_hash(tracker->namings, receive->who), content);
+    if (take_waiting_send(tracker, receive, to_node))
+        return;
+    receiver->has_waiting_receive = true;
+    queue_push(&tracker->receives[TO_PROCESS], to_process.key, receive->id);
+    queue_push(&tracker->receives[TO_NODE], to_node.key, receive->id);
 }
 
-/* Another node's clock proves nothing. On one node, a receive's time is never before its send's. */
-static bool could_follow(const Step *step, Id received, bool *certain)
+typedef enum {
+    FIT_NONE,
+    FIT_POSSIBLE,
+    FIT_CERTAIN
+} Fit;
+
+/* Whether a receive that stands before this send in the file can be of the same message. */
+static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *send,
+                                  bool has_reference, EventId received)
 {
-    const Analysis *analysis = step->analysis;
-    const Event *send = step->event, *receive = event_at(analysis, received);
-    if (receive->partner ||
-        (!send->peer && !could_reach(analysis, *addressed_name(step->event), receive->who)))
+    const LoggedEvent *receive = event_log_at(tracker->log, received);
+    Fit unproved = end_at(tracker, received)->is_timeout_atom ? FIT_NONE : FIT_POSSIBLE;
+    if (end_at(tracker, received)->partner || !could_reach(tracker, send->id, receive->who))
+        return FIT_NONE;
+
+    /* Another node's clock proves nothing, but a reference is unlikely to be sent twice. */
+    if (!on_one_system(tracker, send->id, received))
+        return has_reference ? FIT_CERTAIN : unproved;
+
+    /* On one node, only the events of different processes can be written out of order. */
+    if (process_of(tracker, received) == send->process)
+        return FIT_NONE;
+    TraceClock clock = send->seen->clock;
+    if (clock == receive->clock && clock != CLOCK_NONE && clock != CLOCK_CPU)
+        return receive->ns >= send->ns ? FIT_CERTAIN : FIT_NONE;
+    return send->id - received <= MOST_REORDERING ? unproved : FIT_NONE;
+}
+
+/* Tries the oldest and the newest receive on this route. True if the send need not wait. */
+static bool take_waiting_receive(MessageTracker *tracker, const Event *send, Route route,
+                                 bool has_reference)
+{
+    /* A receive stays in its queues when it is paired, and is cleared out here. */
+    QueueWalk walk = queue_walk(&tracker->receives[route.addressing], route.key);
+    while (walk.at && end_at(tracker, walk.at)->partner)
+        queue_take(&walk);
+    if (!walk.at)
         return false;
-    if (vm_of(analysis, send->who) != vm_of(analysis, receive->who)) {
-        *certain = analysis->hasher.met_reference;
-        return !receive->timeout;
+
+    EventId received = walk.at;
+    Fit fit = fit_of_earlier_receive(tracker, send, has_reference, received);
+    if (fit == FIT_NONE) {
+        received = walk.newest;
+        fit = fit_of_earlier_receive(tracker, send, has_reference, received);
     }
-    if (process_id_of(analysis, receive->who) == step->process)
+    if (fit == FIT_NONE)
         return false;
-    *certain =
-        send->clock == receive->clock && send->clock != CLOCK_NONE && send->clock != CLOCK_CPU;
-    if (*certain)
-        return receive->ns >= send->ns;
-    return !receive->timeout && step->id - received <= MOST_REORDERING;
+
+    End *end = edit_end(tracker, send->id);
+    bool provisional = fit == FIT_POSSIBLE && on_one_system(tracker, send->id, received);
+    if (fit == FIT_POSSIBLE)
+        end->guesses |= guess_bit(GUESS_RECEIVED_FIRST);
+    if (provisional && route.addressing == TO_NODE)
+        return false;
+    pair(tracker, send->id, received);
+    end->is_provisional = provisional;
+    return !provisional;
 }
 
-/* True if the send needs no other receive. */
-static bool take_receive(Step *step, Queue queue)
+/* Looks up the process behind a name. Where that fails, the route is to the addressee's node. */
+static Route route_of_send(MessageTracker *tracker, const Event *send, uint64_t content)
 {
-    Analysis *analysis = step->analysis;
-    Id last;
-    /* A receive waits in two queues, and may have been taken from the other. */
-    while ((last = queue_newest(analysis, queue)) &&
-           event_at(analysis, queue_after(analysis, queue, last))->partner)
-        queue_remove_after(analysis, queue, last, last);
-    if (!last)
-        return false;
-
-    bool certain = false;
-    Id oldest = queue_after(analysis, queue, last);
-    Id id = could_follow(step, oldest, &certain) ? oldest
-            : could_follow(step, last, &certain) ? last
-                                                 : 0;
-    if (!id)
-        return false;
-    bool local = vm_of(analysis, step->event->who) == vm_of(analysis, event_at(analysis, id)->who);
-    if (!certain)
-        add_guess(step->event, GUESS_RECEIVED_FIRST);
-    if (local && !certain && queue.link == TO_NODE)
-        return false;
-    pair(analysis, step->id, id);
-    /* Without times, a later receive has the better claim. */
-    step->event->provisional = local && !certain;
-    return !step->event->provisional;
-}
-
-/* Finds the process behind a name, or else returns the hash of the node that the send went to. */
-static uint64_t resolve(Step *step)
-{
-    Analysis *analysis = step->analysis;
-    EtfTerm name = step->parsed->to, parts[2];
+    End *end = edit_end(tracker, send->id);
+    EtfTerm addressee = send->seen->other, name_and_node[2];
     EtfToken token;
-    Id node = naming_at(analysis, step->event->who)->node;
-    uint64_t node_hash = node_at(analysis, node)->name_hash;
-    if (etf_match(name, ETF_REF, &token))
-        return etf_hash_atom(token.id.node);
-    if (etf_tuple(name, parts, 2) && etf_match(parts[1], ETF_ATOM, &token)) {
-        name = parts[0];
+    if (end->other_party)
+        return route_to(TO_PROCESS, namings_process(tracker->namings, end->other_party), content);
+    if (etf_match(addressee, ETF_REF, &token))
+        return route_to(TO_NODE, etf_hash_atom(token.id.node), content);
+
+    NodeId node = namings_node(tracker->namings, send->who);
+    uint64_t node_hash = nodes_name_hash(tracker->nodes, node);
+    if (etf_tuple(addressee, name_and_node, 2) && etf_match(name_and_node[1], ETF_ATOM, &token)) {
+        addressee = name_and_node[0];
         node_hash = etf_hash_atom(token.atom);
-        node = nodes_latest_named(analysis, node_hash);
+        node = nodes_latest_named(tracker->nodes, node_hash);
     }
-    if (!etf_match(name, ETF_ATOM, &token))
-        return 0;
-    step->event->peer = names_owner(analysis, node_at(analysis, node)->vm, token.atom);
-    if (!step->event->peer) {
-        TEXT_ON_STACK(text, KEPT_TEXT_SIZE);
-        trace_add_party(&text, name);
-        *addressed_name(step->event) = g_str_hash(text_string(&text));
+    if (!etf_match(addressee, ETF_ATOM, &token))
+        return route_to(TO_NODE, 0, content);
+    end->other_party = names_owner(tracker->names, nodes_system(tracker->nodes, node), token.atom);
+    if (end->other_party)
+        return route_to(TO_PROCESS, namings_process(tracker->namings, end->other_party), content);
+
+    TEXT_ON_STACK(name, ETF_NAME_SIZE);
+    trace_add_party(&name, addressee);
+    *edit_addressed_name(tracker, send->id) = g_str_hash(text_string(&name));
+    return route_to(TO_NODE, node_hash, content);
+}
+
+static void wait_for_receive(MessageTracker *tracker, const Event *send, Route route)
+{
+    End *end = edit_end(tracker, send->id);
+    EventId before = queue_newest(&tracker->sends, route.key);
+    /* Sends from before a gap may have been received in it. Behind them, this send and every
+     * later one would be paired with the wrong receive. */
+    if (before && losses_since(tracker->losses, before, end->other_party)) {
+        queue_abandon(&tracker->sends, route.key);
+        end->guesses |= guess_bit(GUESS_ACROSS_GAP);
     }
-    return node_hash;
-}
+    before = queue_push(&tracker->sends, route.key, send->id);
 
-/* A send to a process has a spare link too. In a row, it leads to the row's first send,
- * and from that to the newest. */
-static Id *row_link(const Analysis *analysis, Id send)
-{
-    return &event_at(analysis, send)->next[TO_NODE];
-}
-
-static Id first_in_row(const Analysis *analysis, Id send)
-{
-    return MIN(send, *row_link(analysis, send));
-}
-
-static void extend_early_row(Step *step, Id before)
-{
-    Analysis *analysis = step->analysis;
-    const Process *receiver = process_of(analysis, step->event->peer);
-    step->event->in_early_row = before ? event_at(analysis, before)->in_early_row
-                                       : !receiver->has_acted && !receiver->spawned;
-    if (!step->event->in_early_row)
-        return;
-    Id first = before ? first_in_row(analysis, before) : step->id;
-    *row_link(analysis, step->id) = first;
-    *row_link(analysis, first) = step->id;
-}
-
-bool messages_could_be_shifted(const Analysis *analysis, const Event *send)
-{
-    if (!send->in_early_row)
-        return false;
-    Id first = first_in_row(analysis, (Id)(send - event_at(analysis, 0)));
-    return !event_at(analysis, *row_link(analysis, first))->partner;
-}
-
-static void wait_for_receive(Step *step, Queue queue)
-{
-    Analysis *analysis = step->analysis;
-    Id last = queue_newest(analysis, queue);
-    /* Sends from before a gap may have been received in it, so this one does not queue behind them.
-     */
-    if (last && last < analysis->last_gap) {
-        table_set(&analysis->queues[queue.lasting], queue.key, 0);
-        add_guess(step->event, GUESS_ACROSS_GAP);
-    }
-    last = queue_push(analysis, queue, step->id);
-    const Event *before = event_at(analysis, last);
-    if (queue.link == TO_PROCESS)
-        extend_early_row(step, last);
     /* Only one sender's messages are sure to arrive in order. */
-    step->event->contested =
-        before->who && (before->contested || process_id_of(analysis, before->who) != step->process);
+    end->is_contested = before && (end_at(tracker, before)->is_contested ||
+                                   process_of(tracker, before) != send->process);
+
+    ProcessId recipient = namings_process(tracker->namings, end->other_party);
+    if (before)
+        early_sends_continue(&tracker->early_sends, before, send->id);
+    else if (recipient && !processes_is_traced(tracker->processes, recipient) &&
+             !processes_birth(tracker->processes, recipient))
+        early_sends_begin(&tracker->early_sends, send->id);
 }
 
-static void track_send(Step *step, uint64_t message)
+static void track_send(MessageTracker *tracker, const Event *send)
 {
-    Event *send = step->event;
-    uint64_t node = send->peer ? 0 : resolve(step);
-    Reach reach = send->peer ? TO_PROCESS : TO_NODE;
-    uint64_t destination = send->peer ? process_id_of(step->analysis, send->peer) : node;
-    step_process(step)->sends = true;
-    bool could_be_waiting =
-        !send->peer || process_of(step->analysis, send->peer)->has_unpaired_receive;
-    if (send->kind == EVENT_SEND &&
-        !(could_be_waiting && take_receive(step, queue_of(RECEIVES, reach, message, destination))))
-        wait_for_receive(step, queue_of(SENDS, reach, message, destination));
+    bool has_reference;
+    uint64_t content = nodes_hash_term(tracker->nodes, send->seen->content.term, &has_reference);
+    Route route = route_of_send(tracker, send, content);
+    End *end = edit_end(tracker, send->id);
+    edit_correspondent(tracker, send->process)->has_sent = true;
+    if (send->seen->content.to_dead)
+        return;
+    end->is_full_send = true;
+
+    ProcessId recipient = namings_process(tracker->namings, end->other_party);
+    bool could_be_waiting = !recipient || correspondent_at(tracker, recipient)->has_waiting_receive;
+    if (!could_be_waiting || !take_waiting_receive(tracker, send, route, has_reference))
+        wait_for_receive(tracker, send, route);
 }
 
-void messages_track(Step *step)
+/* A seq_trace token is the same at both ends, and no other message has it. */
+static void track_by_token(MessageTracker *tracker, const Event *event)
 {
-    Analysis *analysis = step->analysis;
-    analysis->hasher.met_reference = false;
-    uint64_t message = etf_hash(&analysis->hasher, step->parsed->roles[ROLE_MESSAGE]);
-    step->event->timeout = step->message->kind == MESSAGE_TIMEOUT;
-    if (step->parsed->kind == EVENT_RECEIVE)
-        track_receive(step, message);
+    const TraceObservation *seen = event->seen;
+    bool sending = seen->action == ACTION_SEND;
+    uint64_t token = nodes_hash_term(tracker->nodes, seen->token.label, NULL);
+    token = etf_mix(token, nodes_hash_term(tracker->nodes, seen->token.serial, NULL));
+    token = etf_mix(token, nodes_hash_term(tracker->nodes, seen->token.sender, NULL));
+    edit_end(tracker, event->id)->is_unique = true;
+
+    QueueWalk other_ends = queue_walk(&tracker->token_holders, etf_mix(token, !sending));
+    if (!other_ends.at)
+        queue_push(&tracker->token_holders, etf_mix(token, sending), event->id);
+    else if (sending)
+        pair(tracker, event->id, queue_take(&other_ends));
     else
-        track_send(step, message);
-    messages_note_stream(analysis, step->event);
+        pair(tracker, queue_take(&other_ends), event->id);
 }
 
-/* Both halves have the same label, serial and sender. */
-void messages_track_sequence(Step *step)
+void messages_track(MessageTracker *tracker, const Event *event, const MessageHint *hint)
 {
-    Analysis *analysis = step->analysis;
-    const EtfTerm *roles = step->parsed->roles;
-    bool sending = step->parsed->kind == EVENT_SEQ_SEND;
-    uint64_t token = etf_mix(etf_hash(&analysis->hasher, roles[ROLE_LABEL]),
-                             etf_hash(&analysis->hasher, roles[ROLE_SERIAL]));
-    token = etf_mix(token, etf_hash(&analysis->hasher, roles[ROLE_FROM]));
-    Queue others = queue_of(SEQUENCE, TO_PROCESS, token, !sending);
-    Id last = queue_newest(analysis, others);
-    if (last) {
-        Id other = queue_remove_after(analysis, others, last, last),
-           sent = sending ? step->id : other;
-        if (!event_at(analysis, sent)->peer)
-            event_at(analysis, sent)->peer = event_at(analysis, sending ? other : step->id)->who;
-        pair(analysis, sent, sending ? other : step->id);
-    } else {
-        queue_push(analysis, queue_of(SEQUENCE, TO_PROCESS, token, sending), step->id);
-    }
-    messages_note_stream(analysis, step->event);
+    const TraceObservation *seen = event->seen;
+    if (seen->action != ACTION_SEND && seen->action != ACTION_RECEIVE)
+        return;
+    *edit_end(tracker, event->id) = (End){
+        .other_party = hint->other_party ? hint->other_party : event->other,
+        .guesses = hint->is_guess ? guess_bit(GUESS_REPLIER) : 0,
+        .is_timeout_atom = seen->content.parts && seen->content.parts->kind == MESSAGE_TIMEOUT,
+        .is_unique = hint->is_unique,
+    };
+    if (seen->content.parts)
+        (seen->action == ACTION_SEND ? track_send : track_receive)(tracker, event);
+    else if (seen->token.serial.start)
+        track_by_token(tracker, event);
+}
+
+static bool is_receive(const MessageTracker *tracker, EventId event)
+{
+    return event_log_at(tracker->log, event)->action == ACTION_RECEIVE;
+}
+
+NamingId messages_other_party(const MessageTracker *tracker, EventId event)
+{
+    return end_at(tracker, event)->other_party;
+}
+
+NamingId messages_recipient(const MessageTracker *tracker, EventId event)
+{
+    return is_receive(tracker, event) ? who_of(tracker, event)
+                                      : messages_other_party(tracker, event);
+}
+
+bool messages_is_full_send(const MessageTracker *tracker, EventId event)
+{
+    return end_at(tracker, event)->is_full_send;
+}
+
+bool messages_is_timeout(const MessageTracker *tracker, EventId event)
+{
+    const End *end = end_at(tracker, event);
+    return end->is_timeout_atom && !end->partner && is_receive(tracker, event);
+}
+
+bool messages_shows_sends(const MessageTracker *tracker, ProcessId process)
+{
+    return correspondent_at(tracker, process)->has_sent;
+}
+
+bool messages_shows_receives(const MessageTracker *tracker, ProcessId process)
+{
+    return correspondent_at(tracker, process)->has_received;
+}
+
+/* CPU time is a scheduler's own, and monotonic time a system's. */
+static int64_t delivery_time(const MessageTracker *tracker, EventId sent, EventId received)
+{
+    TraceClock clock = event_log_at(tracker->log, sent)->clock;
+    bool comparable =
+        clock == CLOCK_WALL || (clock == CLOCK_UPTIME && on_one_system(tracker, sent, received));
+    return comparable ? event_log_time_between(tracker->log, sent, received) : NO_DURATION;
+}
+
+/* If the last of a run of early sends was never received, then the first may have arrived unseen,
+ * and each of the others is paired with the receive of the one after it. */
+static bool could_be_shifted(const MessageTracker *tracker, EventId send)
+{
+    EventId last = early_sends_last_in_run(&tracker->early_sends, send);
+    return last && !end_at(tracker, last)->partner;
+}
+
+Guesses messages_find(const MessageTracker *tracker, EventId event, bool complete,
+                      MessageFindings *found)
+{
+    const End *end = end_at(tracker, event);
+    bool receiving = is_receive(tracker, event);
+    *found = (MessageFindings){ .delivery_time = NO_DURATION,
+                                .is_timeout = messages_is_timeout(tracker, event) };
+    /* A send that is not paired has made no guess. A receive may have, about a reply's sender. */
+    if (!end->partner)
+        return receiving ? end->guesses : 0;
+
+    EventId sent = receiving ? end->partner : event, received = receiving ? event : end->partner;
+    Guesses guesses = end->guesses;
+    found->delivery_time = delivery_time(tracker, sent, received);
+    found->paired_by_content = has_guess(guesses, GUESS_BY_CONTENT);
+    if (receiving)
+        found->sent_in = event_log_frame(tracker->log, sent);
+    else if (end->is_provisional && !complete)
+        guesses &= ~guess_bit(GUESS_RECEIVED_FIRST);
+    else
+        found->received_in = event_log_frame(tracker->log, received);
+    if (complete && could_be_shifted(tracker, sent))
+        guesses |= guess_bit(GUESS_UNTRACED_ARRIVAL);
+    return guesses;
 }

@@ -1,145 +1,206 @@
-/* Who had which registered name, and when.
- * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/trackers.h"
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/names.h"
+
+#include "analysis/rows.h"
+#include "analysis/table.h"
 #include "etf/term.h"
-#include "event/reason.h"
 #include "event/spelling.h"
-#include "syntax/print.h"
+#include "event/start.h"
+#include "syntax/escape.h"
 
-static uint64_t name_key(Id vm, EtfAtom name)
+typedef struct {
+    uint64_t name_key;        /* under which it was last entered in `owners`; 0 if it is not */
+    bool registration_traced; /* it was seen to register, so it would be seen to unregister */
+} NameState;
+
+struct NameTracker {
+    const EventLog *log;
+    Namings *namings;
+    const ProcessTracker *processes;
+    Rows states;
+    Table owners; /* by system and name */
+    GStringChunk *names;
+};
+
+ROW_ACCESSORS(NameTracker, states, ProcessId, NameState, state_of, edit_state);
+
+NameTracker *names_new(const EventLog *log, Namings *namings, const ProcessTracker *processes)
 {
-    return etf_mix(etf_hash_atom(name), vm);
+    NameTracker *tracker = g_new(NameTracker, 1);
+    *tracker = (NameTracker){ log, namings, processes, .names = g_string_chunk_new(1 << 12) };
+    return tracker;
 }
 
-Id names_new_naming(Analysis *analysis, Id id, const char *name)
+void names_free(NameTracker *tracker)
 {
-    Process *process = process_at(analysis, id);
-    Id naming = add_zeroed(analysis->namings);
-    *naming_at(analysis, naming) = *naming_at(analysis, process->naming);
-    naming_at(analysis, naming)->process = id;
-    naming_at(analysis, naming)->name = name;
-    if (name)
-        process->last_named = naming;
-    return process->naming = naming;
+    rows_clear(&tracker->states);
+    table_clear(&tracker->owners);
+    g_string_chunk_free(tracker->names);
+    g_free(tracker);
 }
 
-Id names_owner(const Analysis *analysis, Id vm, EtfAtom name)
+static uint64_t key_of_name(SystemId system, EtfAtom name)
 {
-    return process_at(analysis, table_get(&analysis->process_of_name, name_key(vm, name)))->naming;
+    return etf_mix(etf_hash_atom(name), system);
 }
 
-static const char *spell(Analysis *analysis, EtfTerm name)
+/* The key of a name on this process's system. 0 unless the name is an atom. */
+static uint64_t key_beside(const NameTracker *tracker, ProcessId process, EtfTerm name)
 {
-    TEXT_ON_STACK(text, KEPT_TEXT_SIZE);
-    trace_add_party(&text, name);
-    return intern(analysis, &text);
-}
-
-static void unlist(Analysis *analysis, Id id)
-{
-    Process *process = process_at(analysis, id);
-    if (process->name_key && table_get(&analysis->process_of_name, process->name_key) == id)
-        table_set(&analysis->process_of_name, process->name_key, 0);
-    process->name_key = 0;
-}
-
-/* Makes sends to the name reach the process. Returns the process that they reached before. */
-static Id list(Analysis *analysis, Id id, EtfTerm name)
-{
-    Process *process = process_at(analysis, id);
     EtfToken atom;
-    if (process->exited || !etf_match(name, ETF_ATOM, &atom))
+    if (!etf_match(name, ETF_ATOM, &atom))
         return 0;
-    unlist(analysis, id);
-    process->name_key = name_key(vm_of(analysis, process->naming), atom.atom);
-    return table_set(&analysis->process_of_name, process->name_key, id);
+    NamingId naming = namings_current(tracker->namings, process);
+    return key_of_name(namings_system(tracker->namings, naming), atom.atom);
 }
 
-/* The process has had this name for a while, if we knew of none. */
-static bool name_in_hindsight(Analysis *analysis, Id naming, EtfTerm name)
+NamingId names_owner(const NameTracker *tracker, SystemId system, EtfAtom name)
 {
-    if (naming_at(analysis, naming)->name)
+    return namings_current(tracker->namings,
+                           table_get(&tracker->owners, key_of_name(system, name)));
+}
+
+/* Equal names get the same pointer. */
+static const char *spell(NameTracker *tracker, EtfTerm name)
+{
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
+    trace_add_party(&text, name);
+    return g_string_chunk_insert_const(tracker->names, text_string(&text));
+}
+
+static void stop_owning(NameTracker *tracker, ProcessId process)
+{
+    uint64_t key = state_of(tracker, process)->name_key;
+    if (!key)
+        return;
+    if (table_get(&tracker->owners, key) == process)
+        table_set(&tracker->owners, key, NO_PROCESS);
+    edit_state(tracker, process)->name_key = 0;
+}
+
+/* Makes sends to the name reach this process. Returns the other one that they reached before. */
+static ProcessId start_owning(NameTracker *tracker, ProcessId process, EtfTerm name)
+{
+    uint64_t key = key_beside(tracker, process, name);
+    if (!key || processes_exit(tracker->processes, process))
+        return NO_PROCESS;
+    stop_owning(tracker, process);
+    edit_state(tracker, process)->name_key = key;
+    return table_set(&tracker->owners, key, process);
+}
+
+static void release_name(NameTracker *tracker, ProcessId process)
+{
+    stop_owning(tracker, process);
+    if (namings_name(tracker->namings, namings_current(tracker->namings, process)))
+        namings_rename(tracker->namings, process, NULL);
+}
+
+/* The process has had this name for a while. False if it was known by a name then. */
+static bool name_in_hindsight(NameTracker *tracker, NamingId naming, EtfTerm name)
+{
+    if (namings_name(tracker->namings, naming))
         return false;
-    naming_at(analysis, naming)->name = spell(analysis, name);
-    process_of(analysis, naming)->last_named = naming;
+    namings_name_in_hindsight(tracker->namings, naming, spell(tracker, name));
     return true;
 }
 
-void names_release(Analysis *analysis, Id id)
+/* The arguments of a spawn say that the process has this name, or is about to ask for it. */
+static void suggest(NameTracker *tracker, ProcessId process, EtfTerm name)
 {
-    unlist(analysis, id);
-    if (naming_at(analysis, process_at(analysis, id)->naming)->name)
-        names_new_naming(analysis, id, NULL);
-}
-
-void names_suggest(Analysis *analysis, Id id, EtfTerm name)
-{
-    Id naming = process_at(analysis, id)->naming;
-    EtfToken atom;
-    Id owner =
-        etf_match(name, ETF_ATOM, &atom)
-            ? process_id_of(analysis, names_owner(analysis, vm_of(analysis, naming), atom.atom))
-            : 0;
-    /* The trace would show that such an owner had let go. Any other may have died unseen. */
-    if (!id || owner == id || process_at(analysis, owner)->registered ||
-        !name_in_hindsight(analysis, naming, name))
+    if (!process || !name.start)
+        return;
+    ProcessId owner = table_get(&tracker->owners, key_beside(tracker, process, name));
+    /* If the owner's registration is traced, it still has the name, and this start will fail.
+     * Any other owner may have died unseen. */
+    if (owner == process || state_of(tracker, owner)->registration_traced ||
+        !name_in_hindsight(tracker, namings_current(tracker->namings, process), name))
         return;
     if (owner)
-        names_release(analysis, owner);
-    list(analysis, id, name);
+        release_name(tracker, owner);
+    start_owning(tracker, process, name);
 }
 
-static void track_register(Step *step, EtfTerm name)
+static void track_birth(NameTracker *tracker, const Event *event)
 {
-    Analysis *analysis = step->analysis;
-    const char *text = spell(analysis, name);
-    if (naming_at(analysis, step->event->who)->name != text)
-        step->event->who = names_new_naming(analysis, step->process, text);
-    Id before = list(analysis, step->process, name);
-    if (before && before != step->process)
-        names_release(analysis, before);
+    ProcessId child = processes_born_in(tracker->processes, event);
+    TraceStart start;
+    if (!child || !trace_start_parse(&start, event->seen->function))
+        return;
+    NamingId parent = processes_parent(tracker->processes, child);
+    suggest(tracker, namings_process(tracker->namings, parent), start.parent_name);
+    suggest(tracker, child, start.name);
 }
 
-static void track_unregister(Step *step, EtfTerm name)
+static NamingId track_register(NameTracker *tracker, const Event *event)
 {
-    Analysis *analysis = step->analysis;
-    Id exited = step_process(step)->exited;
-    if (exited)
-        step->event->who = event_at(analysis, exited)->who;
-    name_in_hindsight(analysis, step->event->who, name);
-    names_release(analysis, step->process);
+    const char *name = spell(tracker, event->seen->name);
+    NamingId naming = namings_name(tracker->namings, event->who) == name
+                          ? event->who
+                          : namings_rename(tracker->namings, event->process, name);
+    ProcessId previous_owner = start_owning(tracker, event->process, event->seen->name);
+    assert(previous_owner != event->process);
+    if (previous_owner)
+        release_name(tracker, previous_owner);
+    return naming;
 }
 
-/* ttb lists names and initial calls without times; inviso's have times, and [] ends one. */
-static void track_listed_name(Step *step, EtfTerm name)
+/* A process that exits is unregistered just after, and the name then belongs on its exit too. */
+static NamingId track_unregister(NameTracker *tracker, const Event *event)
 {
-    Analysis *analysis = step->analysis;
-    TraceMfa mfa;
-    if (trace_mfa_parse(&mfa, name)) {
-        initial_call_learn(analysis, step->process, name);
-    } else if (etf_is(name, ETF_NIL)) {
-        names_release(analysis, step->process);
-    } else if (!etf_is(name, ETF_ATOM)) {
-        name_in_hindsight(analysis, step->event->who, name);
-    } else if (step->event->clock != CLOCK_NONE) {
-        track_register(step, name);
-    } else {
-        if (!name_in_hindsight(analysis, step->event->who, name))
-            step->event->who = names_new_naming(analysis, step->process, spell(analysis, name));
-        /* Two had the name, and nothing says when. */
-        if (list(analysis, step->process, name))
-            unlist(analysis, step->process);
+    EventId exit = processes_exit(tracker->processes, event->process);
+    NamingId naming = exit ? event_log_at(tracker->log, exit)->who : event->who;
+    name_in_hindsight(tracker, naming, event->seen->name);
+    release_name(tracker, event->process);
+    return naming;
+}
+
+/* ttb lists every name that a process ever had, and no times. */
+static NamingId track_untimed_name(NameTracker *tracker, const Event *event)
+{
+    EtfTerm name = event->seen->name;
+    NamingId naming = name_in_hindsight(tracker, event->who, name)
+                          ? event->who
+                          : namings_rename(tracker->namings, event->process, spell(tracker, name));
+    /* If two processes had the name, nothing says which of them a send reached. */
+    if (start_owning(tracker, event->process, name))
+        stop_owning(tracker, event->process);
+    return naming;
+}
+
+/* A list has atoms, global names, initial calls, and [] where a name ends. */
+static NamingId track_listed_name(NameTracker *tracker, const Event *event)
+{
+    EtfTerm name = event->seen->name;
+    TraceMfa initial_call;
+    if (etf_is(name, ETF_ATOM))
+        return event->seen->clock == CLOCK_NONE ? track_untimed_name(tracker, event)
+                                                : track_register(tracker, event);
+    if (etf_is(name, ETF_NIL))
+        release_name(tracker, event->process);
+    else if (!trace_mfa_parse(&initial_call, name))
+        name_in_hindsight(tracker, event->who, name);
+    return event->who;
+}
+
+NamingId names_track(NameTracker *tracker, const Event *event)
+{
+    switch (event->seen->action) {
+    case ACTION_REGISTER:
+        edit_state(tracker, event->process)->registration_traced = true;
+        return track_register(tracker, event);
+    case ACTION_UNREGISTER:
+        return track_unregister(tracker, event);
+    case ACTION_LIST_NAME:
+        return track_listed_name(tracker, event);
+    case ACTION_SPAWN:
+        track_birth(tracker, event);
+        return event->who;
+    case ACTION_EXIT:
+    case ACTION_CLOSE:
+        release_name(tracker, event->process);
+        return event->who;
+    default:
+        return event->who;
     }
-}
-
-void names_track(Step *step)
-{
-    EtfTerm name = step->parsed->roles[ROLE_NAME];
-    step_process(step)->registered |= step->parsed->kind == EVENT_REGISTER;
-    if (step->parsed->kind == EVENT_REGISTER)
-        track_register(step, name);
-    else if (step->parsed->kind == EVENT_UNREGISTER)
-        track_unregister(step, name);
-    else
-        track_listed_name(step, name);
 }

@@ -1,22 +1,77 @@
-/* Pairs the start and end of garbage collections and of turns on a scheduler.
- * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/trackers.h"
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/slices.h"
 
-void slices_track(Step *step)
+#include "analysis/rows.h"
+
+/* The starts of a process's slices that have not ended. */
+typedef struct {
+    EventId collection;
+    EventId turn;
+} OpenSlices;
+
+struct SliceTracker {
+    const EventLog *log;
+    const LossTracker *losses;
+    Rows open;
+    Rows other_ends;
+};
+
+ROW_ACCESSORS(SliceTracker, open, ProcessId, OpenSlices, open_slices, edit_open_slices);
+ROW_ACCESSORS(SliceTracker, other_ends, EventId, EventId, other_end, edit_other_end);
+
+SliceTracker *slices_new(const EventLog *log, const LossTracker *losses)
 {
-    Process *process = step_process(step);
-    TraceEventKind kind = step->parsed->kind;
-    bool collection = kind == EVENT_GC_START || kind == EVENT_GC_END;
-    bool starts = kind == EVENT_GC_START || kind == EVENT_IN;
-    Id *start = collection ? &process->collection : &process->scheduled_in;
-    if (collection)
-        process->collecting = starts;
-    else
-        process->descheduled = !starts;
+    SliceTracker *tracker = g_new(SliceTracker, 1);
+    *tracker = (SliceTracker){ .log = log, .losses = losses };
+    return tracker;
+}
 
-    if (!starts && *start && *start >= step->analysis->last_gap) {
-        step->event->partner = *start;
-        event_at(step->analysis, *start)->partner = step->id;
+void slices_free(SliceTracker *tracker)
+{
+    rows_clear(&tracker->open);
+    rows_clear(&tracker->other_ends);
+    g_free(tracker);
+}
+
+/* A gap may hold the end of this slice and the start of another. */
+static void end_slice(SliceTracker *tracker, const Event *event, EventId *start)
+{
+    if (*start && !losses_since(tracker->losses, *start, event->who)) {
+        *edit_other_end(tracker, event->id) = *start;
+        *edit_other_end(tracker, *start) = event->id;
     }
-    *start = starts ? step->id : 0;
+    *start = NO_EVENT;
+}
+
+void slices_track(SliceTracker *tracker, const Event *event)
+{
+    switch (event->seen->action) {
+    case ACTION_START_COLLECTION:
+        edit_open_slices(tracker, event->process)->collection = event->id;
+        break;
+    case ACTION_END_COLLECTION:
+        end_slice(tracker, event, &edit_open_slices(tracker, event->process)->collection);
+        break;
+    case ACTION_SCHEDULE_IN:
+        edit_open_slices(tracker, event->process)->turn = event->id;
+        break;
+    case ACTION_SCHEDULE_OUT:
+        end_slice(tracker, event, &edit_open_slices(tracker, event->process)->turn);
+        break;
+    default:
+        break;
+    }
+}
+
+void slices_find(const SliceTracker *tracker, EventId event, SliceFindings *found)
+{
+    EventId other = *other_end(tracker, event);
+    *found = (SliceFindings){ .duration = NO_DURATION };
+    if (other > event) {
+        found->end_in = event_log_frame(tracker->log, other);
+        found->duration = event_log_time_between(tracker->log, event, other);
+    } else if (other) {
+        found->start_in = event_log_frame(tracker->log, other);
+        found->duration = event_log_time_between(tracker->log, other, event);
+    }
 }

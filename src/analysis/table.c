@@ -8,7 +8,7 @@
 /* Open addressing with linear probing. The key is in halves to keep a slot at 12 bytes. */
 struct TableSlot {
     uint32_t low, high;
-    Id id;
+    uint32_t id;
 };
 
 static TableSlot *find(const Table *table, uint32_t low, uint32_t high)
@@ -19,7 +19,7 @@ static TableSlot *find(const Table *table, uint32_t low, uint32_t high)
     return &table->slots[at];
 }
 
-Id table_get(const Table *table, uint64_t key)
+uint32_t table_get(const Table *table, uint64_t key)
 {
     return table->used ? find(table, (uint32_t)key, (uint32_t)(key >> 32))->id : 0;
 }
@@ -50,12 +50,12 @@ static void vacate(Table *table, size_t hole)
     table->used--;
 }
 
-Id table_set(Table *table, uint64_t key, Id id)
+uint32_t table_set(Table *table, uint64_t key, uint32_t id)
 {
     if (4 * table->used >= 3 * table->mask)
         grow(table);
     TableSlot *slot = find(table, (uint32_t)key, (uint32_t)(key >> 32));
-    Id before = slot->id;
+    uint32_t before = slot->id;
     if (id) {
         *slot = (TableSlot){ (uint32_t)key, (uint32_t)(key >> 32), id };
         table->used += !before;

@@ -1,69 +1,8 @@
-/* erltrace info
+/* erltrace info: prints the totals of a trace, as text or as JSON.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
-#include "etf/term.h"
-#include "syntax/escape.h"
-
-#define MOST_FAULTS_LISTED 100
-
-typedef struct {
-    uint64_t records;
-    int64_t first, last;
-} Span;
-
-typedef struct {
-    char *path, *cause;
-    uint64_t offset;
-} Fault;
-
-typedef struct {
-    GTree *nodes, *tags; /* names to counts */
-    Span clocks[CLOCK_COUNT];
-    uint64_t records, drops, dropped, faults;
-    Fault listed[MOST_FAULTS_LISTED];
-} Totals;
-
-static int compare_names(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)
-{
-    return strcmp(left, right);
-}
-
-static void count_name(GTree *counts, EtfAtom name)
-{
-    TEXT_ON_STACK(text, ETF_NAME_SIZE);
-    etf_add_name(&text, name);
-    uint64_t *count = g_tree_lookup(counts, text_string(&text));
-    if (!count)
-        g_tree_insert(counts, g_strdup(text.data), count = g_new0(uint64_t, 1));
-    ++*count;
-}
-
-static void count_event(Totals *totals, const TraceEvent *event)
-{
-    Span *span = &totals->clocks[event->time.clock];
-    EtfAtom node = trace_event_node(event);
-    span->first = span->records++ == 0 ? event->time.ns : MIN(span->first, event->time.ns);
-    span->last = MAX(span->last, event->time.ns);
-    totals->records++;
-    totals->drops += event->kind == EVENT_DROP;
-    totals->dropped += event->dropped;
-    count_name(totals->tags, event->tag.bytes ? event->tag : (EtfAtom)ETF_ATOM_OF("(other)"));
-    if (node.bytes)
-        count_name(totals->nodes, node);
-}
-
-static void count_frame(Totals *totals, const TraceFrame *frame)
-{
-    TraceRecord record;
-    g_autofree char *cause = trace_frame_decode(&record, frame);
-    if (!cause)
-        count_event(totals, &record.event);
-    else if (totals->faults++ < MOST_FAULTS_LISTED)
-        totals->listed[totals->faults - 1] =
-            (Fault){ g_strdup(frame->path), g_steal_pointer(&cause), frame->offset };
-    trace_record_clear(&record);
-}
+#include "report/totals.h"
 
 static void print_seconds(Command *command, const char *before, int64_t ns)
 {
@@ -97,7 +36,7 @@ static void print_text(Command *command, const Totals *totals)
     print_counts(command, "Nodes", totals->nodes);
     command_print(command, "Clocks:\n");
     for (TraceClock clock = 0; clock < CLOCK_COUNT; clock++) {
-        const Span *span = &totals->clocks[clock];
+        const ClockSpan *span = &totals->clocks[clock];
         if (span->records == 0)
             continue;
         command_print(command, "  %-30s %" G_GUINT64_FORMAT, trace_clock_name(clock),
@@ -114,8 +53,8 @@ static void print_text(Command *command, const Totals *totals)
                   "Lost: %" G_GUINT64_FORMAT " events in %" G_GUINT64_FORMAT
                   " drop records\nDamage: %" G_GUINT64_FORMAT "\n",
                   totals->dropped, totals->drops, totals->faults);
-    for (const Fault *fault = totals->listed;
-         fault < totals->listed + MIN(totals->faults, MOST_FAULTS_LISTED); fault++)
+    for (const Fault *fault = totals->listed; fault < totals->listed + totals->listed_count;
+         fault++)
         command_print(command, "  %s: offset %" G_GUINT64_FORMAT ": %s\n", fault->path,
                       fault->offset, fault->cause);
 }
@@ -140,7 +79,7 @@ static void print_json(Command *command, const Totals *totals)
     print_json_counts(command, "events", totals->tags);
     command_print(command, ",\"clocks\":{");
     for (TraceClock clock = 0; clock < CLOCK_COUNT; clock++) {
-        const Span *span = &totals->clocks[clock];
+        const ClockSpan *span = &totals->clocks[clock];
         if (span->records == 0)
             continue;
         command_print(command, "%s\"%s\":{\"records\":%" G_GUINT64_FORMAT, comma,
@@ -157,8 +96,8 @@ static void print_json(Command *command, const Totals *totals)
                   "},\"drops\":%" G_GUINT64_FORMAT ",\"dropped\":%" G_GUINT64_FORMAT
                   ",\"damaged\":%" G_GUINT64_FORMAT ",\"damage\":[",
                   totals->drops, totals->dropped, totals->faults);
-    for (const Fault *fault = totals->listed;
-         fault < totals->listed + MIN(totals->faults, MOST_FAULTS_LISTED); fault++) {
+    for (const Fault *fault = totals->listed; fault < totals->listed + totals->listed_count;
+         fault++) {
         command_print(command, "%s{\"file\":", fault > totals->listed ? "," : "");
         command_print_json(command, fault->path);
         command_print(command, ",\"offset\":%" G_GUINT64_FORMAT ",\"cause\":", fault->offset);
@@ -175,16 +114,12 @@ int run_info(Command *command)
                                      { 0 } };
     if (!command_parse(command, options) || !command_start(command, ORDER_ANY, false))
         return STATUS_TROUBLE;
-    g_autoptr(GTree) nodes = g_tree_new_full(compare_names, NULL, g_free, g_free),
-                     tags = g_tree_new_full(compare_names, NULL, g_free, g_free);
-    Totals totals = { .nodes = nodes, .tags = tags };
+    Totals totals;
+    totals_init(&totals);
     for (TraceFrame frame; command_next(command, &frame);)
-        count_frame(&totals, &frame);
+        totals_add(&totals, &frame);
     if (!command->error)
         (json ? print_json : print_text)(command, &totals);
-    for (size_t i = 0; i < MOST_FAULTS_LISTED; i++) {
-        g_free(totals.listed[i].path);
-        g_free(totals.listed[i].cause);
-    }
+    totals_clear(&totals);
     return STATUS_OK;
 }

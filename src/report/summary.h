@@ -1,4 +1,4 @@
-/* Events in a few words, for a packet list or a diagram.
+/* What happened in an event, in a few words, for a packet list, a diagram or a problem.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -1,38 +1,60 @@
-/* The trackers, on a whole file.
+/* The trackers and the reports, on a whole file, in two passes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
-#include "analysis/findings.h"
+#include "report/line.h"
+#include "report/problems.h"
+#include "report/statistics.h"
 
-static void check_findings(const Analysis *analysis, uint32_t frame)
+static void check_links(const ReportFrame *frame)
 {
-    Findings found, other;
-    analysis_find(analysis, frame, true, &found);
-    if (found.sent_in) {
-        analysis_find(analysis, found.sent_in, true, &other);
-        REQUIRE(other.received_in == frame);
+    const Findings *found = &frame->found;
+    const CallTracker *calls = analysis_calls(frame->analysis);
+    Findings other;
+    if (found->message.sent_in) {
+        analysis_find(frame->analysis, found->message.sent_in, true, &other);
+        REQUIRE(other.message.received_in == frame->number);
     }
-    REQUIRE(found.call_in < frame && found.parent_in < frame && found.exit_root <= frame);
-    for (uint32_t id = found.open_call; id; id = analysis_call(analysis, id).parent)
-        REQUIRE(analysis_call(analysis, id).depth == found.depth--);
-    REQUIRE(found.depth == 0);
+    REQUIRE(found->call.call_in < frame->number && found->call.parent_in < frame->number &&
+            found->exit.root_in <= frame->number);
+    uint32_t depth = found->call.depth;
+    for (CallId id = found->call.open; id; id = calls_describe(calls, id).parent)
+        REQUIRE(calls_describe(calls, id).depth == depth--);
+    REQUIRE(depth == 0);
+}
+
+static void check_reports(const ReportFrame *frame, Tally *tally)
+{
+    Problem problems[MOST_PROBLEMS_IN_FRAME];
+    TEXT_ON_STACK(text, REPORT_LINE_SIZE + MOST_PROBLEMS_IN_FRAME * PROBLEM_TEXT_SIZE);
+    report_add_line(&text, frame, DAMAGE_NONE, &etf_plain_style);
+    for (size_t left = report_problems(frame, &(ProblemRules){ 1 }, problems); left-- > 0;)
+        report_add_problem(&text, frame, problems[left], &etf_plain_style);
+    require_harmless(&text);
+    statistics_count_events(tally, frame, &etf_plain_style);
+    statistics_count_processes(tally, frame, &etf_plain_style);
+    statistics_count_functions(tally, frame, &etf_plain_style);
+}
+
+static void make_pass(Analysis *analysis, const GArray *frames, bool complete)
+{
+    g_autoptr(Tally) tally = tally_new(NULL, NULL);
+    for (guint i = 0; i < frames->len; i++) {
+        const TraceFrame *bytes = &g_array_index(frames, TraceFrame, i);
+        ReportFrame frame = { .number = i + 1, .complete = complete };
+        trace_record_decode(&frame.record, bytes->bytes, bytes->size);
+        report_frame_analyse(&frame, analysis, frame.record.event.time.ns);
+        check_links(&frame);
+        check_reports(&frame, tally);
+        trace_record_clear(&frame.record);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     g_autoptr(GArray) frames = frames_of(bytes, size, false);
-    Analysis *analysis = analysis_new();
-    for (guint i = 0; i < frames->len; i++) {
-        const TraceFrame *frame = &g_array_index(frames, TraceFrame, i);
-        TraceRecord record;
-        TraceMessage message;
-        trace_record_decode(&record, frame->bytes, frame->size);
-        trace_message_parse(&message, record.event.roles[ROLE_MESSAGE]);
-        analysis_add(analysis, i + 1, record.event.time.ns, &record, &message);
-        trace_record_clear(&record);
-    }
-    for (guint i = 0; i < frames->len; i++)
-        check_findings(analysis, i + 1);
-    analysis_free(analysis);
+    g_autoptr(Analysis) analysis = analysis_new();
+    make_pass(analysis, frames, false);
+    make_pass(analysis, frames, true);
     return 0;
 }

@@ -44,13 +44,13 @@ END_TEST
 START_TEST(the_table_behaves_as_an_array)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Id model[500] = { 0 };
+    uint32_t model[500] = { 0 };
     Table table = { 0 };
-    for (Id round = 1; round < 50000; round++) {
+    for (uint32_t round = 1; round < 50000; round++) {
         /* Keys that share their low bits collide. */
         uint64_t index = g_rand_int_range(random, 0, G_N_ELEMENTS(model)),
                  key = index << 32 | (index * 37 - 99) % 130;
-        Id id = g_rand_boolean(random) ? round : 0;
+        uint32_t id = g_rand_boolean(random) ? round : 0;
         if (table_get(&table, key) != model[index] || table_set(&table, key, id) != model[index])
             ck_abort_msg("round %u", round);
         model[index] = id;

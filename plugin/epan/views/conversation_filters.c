@@ -1,7 +1,7 @@
 /* The packet list's Conversation Filter menu.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/session.h"
-#include "epan/views.h"
+#include "epan/views/view.h"
 
 static char *quoted_filter(const char *field, const char *value)
 {
@@ -21,24 +21,24 @@ static char *process_filter(packet_info *pinfo)
 static char *pair_filter(packet_info *pinfo)
 {
     int64_t stream = session_stream(pinfo->num);
-    return stream >= 0 ? g_strdup_printf("erltrace.stream == %u", (unsigned)stream) : NULL;
+    return stream != NO_STREAM ? g_strdup_printf("erltrace.stream == %u", (unsigned)stream) : NULL;
 }
 
 static char *request_filter(packet_info *pinfo)
 {
-    uint32_t request = session_findings(pinfo->num).request;
+    FrameNumber request = session_findings(pinfo->num).request.request_in;
     return request ? g_strdup_printf("erltrace.request.id == %u", request) : NULL;
 }
 
 static char *call_filter(packet_info *pinfo)
 {
     Findings found = session_findings(pinfo->num);
-    if (!found.open_call)
+    if (!found.call.open)
         return NULL;
-    CallFindings call = analysis_call(session_analysis(), found.open_call);
+    CallFacts call = calls_describe(analysis_calls(session_analysis()), found.call.open);
     g_autofree char *process = quoted_filter("erltrace.pid", found.who.text);
-    return g_strdup_printf("%s && frame.number in {%u..%u}", process, call.frame,
-                           call.end_frame ? call.end_frame : UINT32_MAX);
+    return g_strdup_printf("%s && frame.number in {%u..%u}", process, call.call_in,
+                           call.end_in ? call.end_in : UINT32_MAX);
 }
 
 void conversation_filters_register(void)

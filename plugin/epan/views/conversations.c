@@ -1,6 +1,7 @@
 /* Statistics > Conversations and Endpoints.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "epan/views.h"
+#include "epan/views/view.h"
+#include "report/message_count.h"
 
 #include <epan/conversation_table.h>
 
@@ -24,7 +25,7 @@ static tap_packet_status add_conversation(void *data, packet_info *pinfo, epan_d
 {
     static ct_dissector_info_t fields = { conversation_field };
     conv_hash_t *table = data;
-    if (!views_counts_message(frame))
+    if (!report_message_count(frame).as_sent)
         return TAP_PACKET_DONT_REDRAW;
     table->flags = flags;
     add_conversation_table_data(table, &pinfo->src, &pinfo->dst, 0, 0, 1, (int)pinfo->fd->pkt_len,
@@ -33,21 +34,16 @@ static tap_packet_status add_conversation(void *data, packet_info *pinfo, epan_d
 }
 
 static tap_packet_status add_endpoints(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
-                                       const void *tapped, tap_flags_t flags)
+                                       const void *frame, tap_flags_t flags)
 {
     static et_dissector_info_t fields = { endpoint_field };
-    const EventFrame *frame = tapped;
-    const Findings *found = &frame->findings;
+    MessageCount count = report_message_count(frame);
     conv_hash_t *table = data;
-    bool counts = views_counts_message(frame),
-         arrival_counted = !frame->complete && found->received_in;
-    bool from_nobody =
-        frame->record.event.kind == EVENT_RECEIVE && pinfo->src.type == AT_NONE && !found->timeout;
     table->flags = flags;
-    if (counts)
+    if (count.as_sent)
         add_endpoint_table_data(table, &pinfo->src, 0, true, 1, (int)pinfo->fd->pkt_len, &fields,
                                 ENDPOINT_NONE);
-    if ((counts && !arrival_counted) || from_nobody)
+    if (count.as_received)
         add_endpoint_table_data(table, &pinfo->dst, 0, false, 1, (int)pinfo->fd->pkt_len, &fields,
                                 ENDPOINT_NONE);
     return TAP_PACKET_REDRAW;

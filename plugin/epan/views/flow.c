@@ -1,22 +1,22 @@
 /* Statistics > Flow Graph, as a sequence diagram.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
-#include "epan/views.h"
+#include "epan/views/view.h"
+#include "report/message_count.h"
 #include "report/summary.h"
 
 #define LANE_SIZE 200
 #define LABEL_SIZE_ON_ARROW 60
 #define COMMENT_SIZE 200
 
-/* Lanes are narrow, so what tells processes apart comes first. A lane must keep its
- * title throughout, and a name is therefore used only once the whole file is known. */
-static const char *lane(Text *title, const EventFrame *frame, const Party *party,
+/* Lanes are narrow, so what tells processes apart comes first. Wireshark knows a lane by its title,
+ * which therefore must not change. So a name is used only once the whole file is known. */
+static const char *lane(Text *title, const ReportFrame *frame, const Party *party,
                         const address *fallback)
 {
-    const char *initial_call;
     if (!party->process)
         return fallback->data;
-    Party last = analysis_process(frame->analysis, party->process, &initial_call);
+    Party last = analysis_process(frame->analysis, party->process);
     if (last.name && frame->complete) {
         text_add(title, last.name);
         text_add_char(title, ' ');
@@ -32,11 +32,11 @@ static const char *lane(Text *title, const EventFrame *frame, const Party *party
 static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_dissect_t *edt _U_,
                                    const void *tapped, tap_flags_t flags _U_)
 {
-    const EventFrame *frame = tapped;
+    const ReportFrame *frame = tapped;
     TraceEvent event = frame->record.event;
-    bool birth = frame->analysis ? frame->findings.is_birth && event.kind != EVENT_OPEN
+    bool birth = frame->analysis ? frame->found.process.is_birth && event.kind != EVENT_OPEN
                                  : event.kind == EVENT_SPAWN;
-    if (!(birth || views_counts_message(frame)) || pinfo->src.type == AT_NONE ||
+    if (!(birth || report_message_count(frame).as_sent) || pinfo->src.type == AT_NONE ||
         pinfo->dst.type == AT_NONE)
         return TAP_PACKET_DONT_REDRAW;
 
@@ -44,8 +44,8 @@ static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_disse
     TEXT_ON_STACK(to_title, LANE_SIZE);
     TEXT_ON_STACK(label, LABEL_SIZE_ON_ARROW);
     TEXT_ON_STACK(comment, COMMENT_SIZE);
-    const char *from = lane(&from_title, frame, &frame->findings.from, &pinfo->src);
-    const char *to = lane(&to_title, frame, &frame->findings.to, &pinfo->dst);
+    const char *from = lane(&from_title, frame, &frame->found.from, &pinfo->src);
+    const char *to = lane(&to_title, frame, &frame->found.to, &pinfo->dst);
     EtfStyle style = erlterm_style(trace_event_node(&event));
     trace_add_summary(&comment, &event, &frame->message, &style);
     if (birth)

@@ -2,7 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
 #include "epan/session.h"
-#include "epan/views.h"
+#include "epan/views/view.h"
+#include "report/message_count.h"
 
 static char *filter_of_index(unsigned stream, unsigned sub_stream _U_)
 {
@@ -13,12 +14,12 @@ static char *filter_of_frame(epan_dissect_t *edt _U_, packet_info *pinfo, unsign
                              unsigned *sub_stream _U_)
 {
     int64_t number = session_stream(pinfo->num);
-    return number < 0 ? NULL : filter_of_index(*stream = (unsigned)number, 0);
+    return number == NO_STREAM ? NULL : filter_of_index(*stream = (unsigned)number, 0);
 }
 
 static uint32_t stream_count(void)
 {
-    return session_analysis() ? analysis_stream_count(session_analysis()) : 0;
+    return session_analysis() ? streams_count(analysis_streams(session_analysis())) : 0;
 }
 
 /* Wireshark's own listener tells the directions apart by port, and we have none. */
@@ -26,11 +27,8 @@ static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissec
                                      const void *tapped, tap_flags_t flags _U_)
 {
     follow_info_t *follow = data;
-    const EventFrame *frame = tapped;
-    /* In a single pass, a send to an unknown name joins the stream only when it is received. */
-    bool joins_late =
-        !frame->complete && frame->findings.sent_in && frame->findings.paired_by_content;
-    if (!views_counts_message(frame) && !joins_late)
+    const ReportFrame *frame = tapped;
+    if (!report_message_count(frame).in_stream)
         return TAP_PACKET_DONT_REDRAW;
     if (follow->client_ip.type == AT_NONE) {
         copy_address(&follow->client_ip, &pinfo->src);

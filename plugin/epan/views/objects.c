@@ -1,7 +1,9 @@
-/* File > Export Objects: each binary, under a name that owes nothing to the trace.
+/* File > Export Objects: each binary in the trace. We make up the file names, since text from
+ * a trace must never become one.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "epan/views.h"
+#include "epan/views/view.h"
 #include "etf/reader.h"
+#include "report/message_count.h"
 #include "syntax/escape.h"
 
 #include <epan/export_object.h>
@@ -10,11 +12,13 @@ static tap_packet_status add_binaries(void *data, packet_info *pinfo, epan_disse
                                       const void *tapped, tap_flags_t flags _U_)
 {
     const export_object_list_t *list = data;
-    const EventFrame *frame = tapped;
+    const ReportFrame *frame = tapped;
+    if (report_message_count(frame).repeats_send)
+        return TAP_PACKET_DONT_REDRAW;
     const address *owner = pinfo->src.type != AT_NONE ? &pinfo->src : &pinfo->dst;
     EtfReader reader = etf_reader(frame->record.event.term);
     unsigned count = 0;
-    for (EtfToken token; !frame->findings.sent_in && etf_next(&reader, &token);) {
+    for (EtfToken token; etf_next(&reader, &token);) {
         if (token.kind != ETF_BINARY || token.count == 0)
             continue;
         bool is_text = etf_text_kind(&token, reader.end, SIZE_MAX) != ETF_NOT_TEXT;

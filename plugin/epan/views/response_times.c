@@ -1,27 +1,34 @@
 /* Statistics > Service Response Time: a row for each server and request tag.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "epan/views.h"
+#include "epan/views/view.h"
+#include "report/statistics.h"
+#include "syntax/escape.h"
 
 #include <epan/srt_table.h>
 
+/* A server and a tag, each of which may be as long as an atom. */
+#define TITLE_SIZE (2 * ETF_NAME_SIZE + 1)
+
 typedef struct {
-    wmem_map_t *rows;
-    wmem_map_t *counted; /* requests, since a filter may pass any number of their frames */
-    int latest_row;
+    wmem_map_t *rows; /* from a title to the number of its row */
+    wmem_map_t
+        *counted;   /* the requests so far, since a filter may pass any number of their frames */
+    int latest_row; /* the one that was last added to */
 } Index;
 
 static void start_table(struct register_srt *registration _U_, GArray *tables)
 {
-    /* Wireshark says nothing when it frees a table, so the index of its rows must outlive it. */
+    /* Wireshark does not tell us when it frees a table, so the index lives until Wireshark ends. */
     Index *index = wmem_new0(wmem_epan_scope(), Index);
     index->rows = wmem_map_new(wmem_epan_scope(), g_str_hash, g_str_equal);
     init_srt_table("Erlang requests", NULL, tables, 0, "Server and request", NULL, index);
 }
 
-static bool is_new(const srt_stat_table *table, uint32_t request)
+static bool is_new(const srt_stat_table *table, FrameNumber request)
 {
     Index *index = table->table_specific_data;
-    /* Nor does it say when it empties one, for another filter or file. */
+    /* Wireshark does not tell us either when it empties a table, for another filter or file.
+     * That shows in a row which we have added to, and which is now empty. */
     if (!index->counted || table->procedures[index->latest_row].stats.num == 0)
         index->counted = wmem_map_new(wmem_file_scope(), g_direct_hash, g_direct_equal);
     return !wmem_map_insert(index->counted, GUINT_TO_POINTER(request), index);
@@ -30,21 +37,22 @@ static bool is_new(const srt_stat_table *table, uint32_t request)
 static tap_packet_status add_request(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
                                      const void *tapped, tap_flags_t flags _U_)
 {
-    const Findings *found = &((const EventFrame *)tapped)->findings;
+    const RequestFindings *request = &((const ReportFrame *)tapped)->found.request;
     srt_stat_table *table = g_array_index(((srt_data_t *)data)->srt_array, srt_stat_table *, 0);
     Index *index = table->table_specific_data;
-    if (found->reply_time == NO_DURATION || !is_new(table, found->request))
+    if (request->reply_time == NO_DURATION || !is_new(table, request->request_in))
         return TAP_PACKET_DONT_REDRAW;
-    char *title =
-        wmem_strdup_printf(pinfo->pool, "%s %s", found->server ? found->server : "(unknown)",
-                           found->request_tag ? found->request_tag : "(untagged)");
+    TEXT_ON_STACK(text, TITLE_SIZE);
+    statistics_add_request_title(&text, request);
+    const char *title = text_string(&text);
     int *row = wmem_map_lookup(index->rows, title);
     if (!row) {
         row = wmem_memdup(wmem_epan_scope(), &table->num_procs, sizeof *row);
         init_srt_table_row(table, *row, title);
         wmem_map_insert(index->rows, wmem_strdup(wmem_epan_scope(), title), row);
     }
-    nstime_t asked, waited = compat_nstime(found->reply_time);
+    /* Wireshark takes the time from the request to this frame, so we make up a start to suit. */
+    nstime_t asked, waited = compat_nstime(request->reply_time);
     nstime_delta(&asked, &pinfo->abs_ts, &waited);
     add_srt_table_data(table, index->latest_row = *row, &asked, pinfo);
     return TAP_PACKET_REDRAW;

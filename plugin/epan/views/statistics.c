@@ -1,183 +1,118 @@
-/* Statistics > Erlang: events, processes, functions and record definitions.
+/* Statistics > Erlang. The figures are kept in a Tally, and each change is repeated in Wireshark's
+ * tree, which adds rates and averages to them.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/statistics.h"
 #include "epan/erlterm.h"
-#include "epan/views.h"
-#include "etf/term.h"
-#include "event/spelling.h"
-#include "report/summary.h"
-#include "syntax/escape.h"
+#include "epan/views/view.h"
 
-#define TITLE_SIZE 300
+typedef struct {
+    stats_tree *tree;
+    Tally *tally;
+    GArray *node_ids; /* the tree's id for each of the tally's rows */
+} Mirror;
 
-/* A tree's counters are ints, so times are added up here in nanoseconds, by tree and row. */
-static GHashTable *sums_of_tree;
+/* A stats_tree has no place for a listener's own data, and the GUI can have several open. */
+static GHashTable *mirror_of_tree;
 
-static void start_sums(stats_tree *tree)
+static int to_counter(int64_t number)
 {
-    if (!sums_of_tree)
-        sums_of_tree = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    g_hash_table_insert(sums_of_tree, tree,
-                        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL));
+    return (int)MIN(number, INT_MAX);
 }
 
-static void end_sums(stats_tree *tree)
+/* The tree's counters are ints, which hold only 35 minutes as microseconds. */
+static void show_sum(stats_tree *tree, int parent, const TallyRow *row)
 {
-    if (sums_of_tree)
-        g_hash_table_remove(sums_of_tree, tree);
+    char title[100];
+    g_snprintf(title, sizeof title, "%s (µs)", row->title);
+    set_stat_node(tree, title, parent, false, to_counter(row->ns / 1000));
+    if (row->ns / 1000 > INT_MAX) {
+        g_snprintf(title, sizeof title, "%s (s), too long for µs", row->title);
+        set_stat_node(tree, title, parent, false, to_counter(row->ns / NS_PER_SECOND));
+    }
 }
 
-typedef enum {
-    SUM_TOTAL,
-    SUM_OWN,
-    SUM_COLLECTION,
-    SUM_KINDS
-} SumKind;
-
-static void add_time(stats_tree *tree, int parent, SumKind kind, int64_t ns)
+/* Returns the id that rows below it need. Other rows appear with their first figure. */
+static int add_node(stats_tree *tree, int parent, const TallyRow *row)
 {
-    static const char *const titles[][2] = {
-        { "total time (µs)", "total time (s), too long for µs" },
-        { "own time (µs)", "own time (s), too long for µs" },
-        { "collection time (µs)", "collection time (s), too long for µs" },
-    };
-    typedef struct {
-        gint64 key, ns;
-    } Sum;
-    GHashTable *sums = g_hash_table_lookup(sums_of_tree, tree);
-    Sum fresh = { (gint64)parent * SUM_KINDS + kind, 0 }, *sum = g_hash_table_lookup(sums, &fresh);
-    if (ns == NO_DURATION)
-        return;
-    if (!sum)
-        g_hash_table_add(sums, sum = g_memdup2(&fresh, sizeof fresh));
-    sum->ns += MIN(ns, INT64_MAX - sum->ns);
-    set_stat_node(tree, titles[kind][0], parent, false, (int)MIN(sum->ns / 1000, INT_MAX));
-    if (sum->ns / 1000 > INT_MAX)
-        set_stat_node(tree, titles[kind][1], parent, false,
-                      (int)MIN(sum->ns / NS_PER_SECOND, INT_MAX));
+    if (row->kind == ROW_FACT)
+        set_stat_node(tree, row->title, parent, false, 1);
+    return row->kind == ROW_GROUP
+               ? stats_tree_create_node(tree, row->title, parent, STAT_DT_INT, true)
+               : -1;
 }
 
-static const char *name_of(Text *text, EtfAtom name)
+static void repeat_change(void *data, const TallyRow *row, TallyChange change, int64_t ns)
 {
-    etf_add_name(text, name);
-    return text_string(text);
+    Mirror *mirror = data;
+    int parent = row->parent ? g_array_index(mirror->node_ids, int, row->parent->index) : 0;
+    if (change == TALLY_ROW_ADDED) {
+        int id = add_node(mirror->tree, parent, row);
+        g_array_append_val(mirror->node_ids, id);
+    } else if (change == TALLY_ROW_COUNTED) {
+        tick_stat_node(mirror->tree, row->title, parent, row->kind == ROW_GROUP);
+    } else if (row->kind == ROW_TIME) {
+        show_sum(mirror->tree, parent, row);
+    } else {
+        avg_stat_node_add_value_notick(mirror->tree, row->title, parent, true,
+                                       to_counter(ns / 1000));
+    }
+}
+
+static void free_mirror(void *data)
+{
+    Mirror *mirror = data;
+    tally_free(mirror->tally);
+    g_array_unref(mirror->node_ids);
+    g_free(mirror);
+}
+
+/* Wireshark calls this again when it has emptied the tree, for another filter or file. */
+static void start(stats_tree *tree)
+{
+    if (!mirror_of_tree)
+        mirror_of_tree = g_hash_table_new_full(NULL, NULL, NULL, free_mirror);
+    Mirror *mirror = g_new(Mirror, 1);
+    *mirror =
+        (Mirror){ tree, tally_new(repeat_change, mirror), g_array_new(false, false, sizeof(int)) };
+    g_hash_table_insert(mirror_of_tree, tree, mirror);
+}
+
+static void end(stats_tree *tree)
+{
+    if (mirror_of_tree)
+        g_hash_table_remove(mirror_of_tree, tree);
+}
+
+static Tally *tally_of(stats_tree *tree)
+{
+    return ((Mirror *)g_hash_table_lookup(mirror_of_tree, tree))->tally;
 }
 
 static void start_events(stats_tree *tree)
 {
-    stats_tree_create_node(tree, "Events by tag", 0, STAT_DT_INT, true);
-    stats_tree_create_node(tree, "Messages by tag", 0, STAT_DT_INT, true);
+    start(tree);
+    statistics_begin_events(tally_of(tree));
 }
 
-static tap_packet_status count_event(stats_tree *tree, packet_info *pinfo _U_,
-                                     epan_dissect_t *edt _U_, const void *tapped,
-                                     tap_flags_t flags _U_)
+static tap_packet_status count(Statistic *statistic, stats_tree *tree, const ReportFrame *frame)
 {
-    const EventFrame *frame = tapped;
-    const TraceEvent *event = &frame->record.event;
-    const Findings *found = &frame->findings;
-    TEXT_ON_STACK(tag, TITLE_SIZE);
-    TEXT_ON_STACK(message_tag, TITLE_SIZE);
-    EtfAtom leading;
-    tick_stat_node(tree,
-                   event->tag.bytes        ? name_of(&tag, event->tag)
-                   : frame->record.damaged ? "(damage)"
-                                           : "(other)",
-                   tick_stat_node(tree, "Events by tag", 0, true), false);
-    bool counted_already =
-        trace_is_send(event->kind) ? found->received_in && !frame->complete : found->sent_in;
-    if (trace_is_message(event->kind) && !counted_already && !found->timeout)
-        tick_stat_node(tree,
-                       etf_leading_atom(event->roles[ROLE_MESSAGE], &leading)
-                           ? name_of(&message_tag, leading)
-                       : found->is_reply ? "(reply)"
-                                         : "(untagged)",
-                       tick_stat_node(tree, "Messages by tag", 0, true), false);
+    EtfStyle style = erlterm_style(trace_event_node(&frame->record.event));
+    statistic(tally_of(tree), frame, &style);
     return TAP_PACKET_REDRAW;
 }
 
-static void add_fact(stats_tree *tree, int process, const char *what, const char *value)
-{
-    TEXT_ON_STACK(title, TITLE_SIZE);
-    if (!value)
-        return;
-    text_add(&title, what);
-    text_add(&title, value);
-    set_stat_node(tree, text_string(&title), process, false, 1);
-}
-
-static tap_packet_status count_process(stats_tree *tree, packet_info *pinfo _U_,
-                                       epan_dissect_t *edt _U_, const void *tapped,
-                                       tap_flags_t flags _U_)
-{
-    const EventFrame *frame = tapped;
-    const TraceEvent *event = &frame->record.event;
-    const Findings *found = &frame->findings;
-    TEXT_ON_STACK(title, TITLE_SIZE);
-    if (!event->roles[ROLE_WHO].start)
-        return TAP_PACKET_DONT_REDRAW;
-    trace_add_party(&title, event->roles[ROLE_WHO]);
-    int process = tick_stat_node(tree, text_string(&title),
-                                 tick_stat_node(tree, "Events by process", 0, true), true);
-    add_fact(tree, process, "name: ", found->who.name);
-    add_fact(tree, process, "initial call: ", found->initial_call);
-    if (trace_is_message(event->kind) && !found->timeout)
-        tick_stat_node(tree, event->kind == EVENT_RECEIVE ? "messages in" : "messages out", process,
-                       false);
-    if (event->kind == EVENT_GC_END)
-        add_time(tree, process, SUM_COLLECTION, found->duration);
-    if (event->kind == EVENT_EXIT || event->kind == EVENT_CLOSED) {
-        TEXT_ON_STACK(reason, TITLE_SIZE / 3);
-        EtfStyle style = erlterm_style(trace_event_node(event));
-        trace_add_reason(&reason, event->roles[ROLE_REASON], &style);
-        add_fact(tree, process, "exit: ", text_string(&reason));
+#define DEFINE_LISTENER(name, statistic)                                                           \
+    static tap_packet_status name(stats_tree *tree, packet_info *pinfo _U_,                        \
+                                  epan_dissect_t *edt _U_, const void *frame,                      \
+                                  tap_flags_t flags _U_)                                           \
+    {                                                                                              \
+        return count(statistic, tree, frame);                                                      \
     }
-    return TAP_PACKET_REDRAW;
-}
+DEFINE_LISTENER(count_event, statistics_count_events)
+DEFINE_LISTENER(count_process, statistics_count_processes)
+DEFINE_LISTENER(count_function, statistics_count_functions)
 
-/* Wireshark would cut a top row's title at its "/", so functions stand below this one. */
-#define CALLS_ROW "Calls, with durations in µs"
-
-static void add_ended_call(stats_tree *tree, const CallFindings *call)
-{
-    int calls = increase_stat_node(tree, CALLS_ROW, 0, true, 0),
-        function = increase_stat_node(tree, call->function, calls, true, 0);
-    if (call->duration != NO_DURATION)
-        avg_stat_node_add_value_notick(tree, call->function, calls, true,
-                                       (int)MIN(call->duration / 1000, INT_MAX));
-    if (!call->recursive)
-        add_time(tree, function, SUM_TOTAL, call->duration);
-    add_time(tree, function, SUM_OWN, call->own_time);
-    if (call->raised)
-        tick_stat_node(tree, "exceptions", function, false);
-}
-
-/* With the whole file known, a call's frame brings all of its figures, and a filter need match only
- * that. */
-static tap_packet_status count_function(stats_tree *tree, packet_info *pinfo,
-                                        epan_dissect_t *edt _U_, const void *tapped,
-                                        tap_flags_t flags _U_)
-{
-    const EventFrame *frame = tapped;
-    TEXT_ON_STACK(function, KEPT_TEXT_SIZE);
-    TraceMfa mfa;
-    if (frame->record.event.kind == EVENT_CALL &&
-        trace_mfa_parse(&mfa, frame->record.event.roles[ROLE_MFA])) {
-        trace_add_mfa(&function, &mfa);
-        tick_stat_node(tree, text_string(&function), tick_stat_node(tree, CALLS_ROW, 0, true),
-                       true);
-    }
-    uint32_t id = frame->complete ? frame->findings.started_call : frame->findings.ended_call;
-    while (id) {
-        CallFindings call = analysis_call(frame->analysis, id);
-        if (!frame->complete && call.return_frame != pinfo->num)
-            break;
-        add_ended_call(tree, &call);
-        id = frame->complete ? 0 : call.parent;
-    }
-    return TAP_PACKET_REDRAW;
-}
-
-/* This one is about the source folder, not the frames. */
+/* This view is about the folder of record definitions, and so is filled in on the first frame. */
 static tap_packet_status list_records(stats_tree *tree, packet_info *pinfo _U_,
                                       epan_dissect_t *edt _U_, const void *tapped _U_,
                                       tap_flags_t flags _U_)
@@ -196,11 +131,11 @@ static tap_packet_status list_records(stats_tree *tree, packet_info *pinfo _U_,
 void statistics_register(void)
 {
     compat_register_stats_tree(EVENT_TAP, "erltrace_events", "Events", count_event, start_events,
-                               NULL);
-    compat_register_stats_tree(EVENT_TAP, "erltrace_processes", "Processes", count_process,
-                               start_sums, end_sums);
-    compat_register_stats_tree(EVENT_TAP, "erltrace_functions", "Functions", count_function,
-                               start_sums, end_sums);
+                               end);
+    compat_register_stats_tree(EVENT_TAP, "erltrace_processes", "Processes", count_process, start,
+                               end);
+    compat_register_stats_tree(EVENT_TAP, "erltrace_functions", "Functions", count_function, start,
+                               end);
     compat_register_stats_tree(EVENT_TAP, "erltrace_records", "Record Definitions", list_records,
                                NULL, NULL);
 }

@@ -1,18 +1,14 @@
-/* Wireshark's statistics and diagrams. Each listens to a tap whose data is an EventFrame.
+/* What the views share. A view is one of Wireshark's statistics, diagrams or menus. Most listen to
+ * a tap, whose data is a ReportFrame.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "compat/epan.h"
-#include "epan/frame.h"
+#include "report/frame.h"
 
 #define EVENT_TAP "erltrace"
 
-void views_register(int protocol);
-void views_tap(const EventFrame *frame);
-
-/* Whether this frame stands for its message, so that one seen at both ends counts once. */
-bool views_counts_message(const EventFrame *frame);
-
+/* Each view is a file with one of these functions. */
 void conversations_register(int protocol);
 void conversation_filters_register(void);
 void flow_register(int protocol);
@@ -20,5 +16,5 @@ void follow_register(int protocol);
 void response_times_register(int protocol);
 void statistics_register(void);
 
-/* Returns its tap, which Wireshark names. */
+/* Export Objects has a tap of its own, which Wireshark names. This returns it. */
 int objects_register(int protocol);

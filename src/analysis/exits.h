@@ -1,0 +1,23 @@
+/* Follows an exit along links to the processes that died of it. An exit signal has no event of its
+ * own, so an exit is taken to follow from that of a linked process with an equal reason.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/guess.h"
+#include "analysis/losses.h"
+#include "analysis/processes.h"
+
+typedef struct ExitTracker ExitTracker;
+
+ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                       const LossTracker *losses, ProcessTracker *processes);
+void exits_free(ExitTracker *tracker);
+void exits_track(ExitTracker *tracker, const Event *event);
+
+/* Only an exit has these. */
+typedef struct {
+    FrameNumber root_in;   /* the first exit of its chain, which may be itself */
+    uint32_t linked_exits; /* on that first exit: how many processes followed it */
+} ExitFindings;
+
+Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *found);

@@ -1,0 +1,37 @@
+/* The reasons why a link could be wrong.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    GUESS_BY_CONTENT,
+    GUESS_EQUAL_MESSAGES,
+    GUESS_ACROSS_GAP,
+    GUESS_RECEIVED_FIRST,
+    GUESS_REPLIER,
+    GUESS_TIMEOUT,
+    GUESS_RETURN_TO,
+    GUESS_STILL_OPEN,
+    GUESS_SERVED,
+    GUESS_TRAPPED_EXIT,
+    GUESS_MAILBOX,
+    GUESS_EXIT_ORDER,
+    GUESS_UNTRACED_ARRIVAL,
+    GUESS_CAUGHT,
+    GUESS_COUNT,
+} Guess;
+
+/* A set, with a bit for each Guess. */
+typedef uint32_t Guesses;
+
+static inline Guesses guess_bit(Guess guess)
+{
+    return (Guesses)1 << guess;
+}
+
+static inline bool has_guess(Guesses guesses, Guess guess)
+{
+    return (guesses & guess_bit(guess)) != 0;
+}

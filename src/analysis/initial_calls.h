@@ -1,0 +1,16 @@
+/* Knows what code each process runs: from its spawn, from a list such as ttb's, or from the work
+ * that an Elixir Task is sent. What is learned later replaces what was known.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/messages.h"
+
+typedef struct InitialCallTracker InitialCallTracker;
+
+InitialCallTracker *initial_calls_new(const Namings *namings, const ProcessTracker *processes,
+                                      const MessageTracker *messages);
+void initial_calls_free(InitialCallTracker *tracker);
+void initial_calls_track(InitialCallTracker *tracker, const Event *event);
+
+/* Such as "my_server:init/1". NULL if it is not known. */
+const char *initial_calls_of(const InitialCallTracker *tracker, ProcessId process);

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/losses.h"
+
+#include "analysis/rows.h"
+#include "analysis/table.h"
+
+/* A node name that has had a loss. A loss does not say which creation of the node it was. */
+DEFINE_ID(LosingNodeId, NO_LOSING_NODE);
+
+typedef enum {
+    GAP_CLOSED,
+    GAP_OPEN,     /* events are missing, and none has come since */
+    GAP_POSSIBLE, /* a record was cut short, which is a gap only if more follows */
+} GapState;
+
+typedef struct {
+    EventId end; /* the first event after the latest gap that has closed */
+    GapState state;
+} Gaps;
+
+struct LossTracker {
+    const Namings *namings;
+    Gaps of_file; /* those that could be any node's */
+    Rows of_nodes;
+    Table node_by_name;
+    EventId latest_node_gap_end;
+    uint32_t open_node_gaps;
+};
+
+ROW_ACCESSORS(LossTracker, of_nodes, LosingNodeId, Gaps, gaps_of, edit_gaps);
+
+LossTracker *losses_new(const Namings *namings)
+{
+    LossTracker *tracker = g_new(LossTracker, 1);
+    *tracker = (LossTracker){ .namings = namings };
+    return tracker;
+}
+
+void losses_free(LossTracker *tracker)
+{
+    rows_clear(&tracker->of_nodes);
+    table_clear(&tracker->node_by_name);
+    g_free(tracker);
+}
+
+static void open_node_gap(LossTracker *tracker, const TraceLoss *loss)
+{
+    uint64_t name = etf_hash_atom(loss->node);
+    LosingNodeId node = table_get(&tracker->node_by_name, name);
+    if (!node) {
+        node = rows_new_id(&tracker->of_nodes);
+        table_set(&tracker->node_by_name, name, node);
+    }
+    Gaps *gaps = edit_gaps(tracker, node);
+    if (gaps->state == GAP_OPEN)
+        return;
+    gaps->state = loss->may_be_end ? GAP_POSSIBLE : GAP_OPEN;
+    tracker->open_node_gaps += gaps->state == GAP_OPEN;
+}
+
+void losses_track_frame(LossTracker *tracker, EventId frame, const TraceLoss *loss)
+{
+    if (tracker->of_file.state != GAP_CLOSED)
+        tracker->of_file = (Gaps){ .end = frame, .state = GAP_CLOSED };
+    if (loss && loss->node.bytes)
+        open_node_gap(tracker, loss);
+    else if (loss)
+        tracker->of_file.state = loss->may_be_end ? GAP_POSSIBLE : GAP_OPEN;
+}
+
+static LosingNodeId node_of(const LossTracker *tracker, NamingId party)
+{
+    return table_get(&tracker->node_by_name, namings_node_hash(tracker->namings, party));
+}
+
+void losses_track(LossTracker *tracker, const Event *event)
+{
+    LosingNodeId node = tracker->node_by_name.used ? node_of(tracker, event->who) : NO_LOSING_NODE;
+    GapState state = gaps_of(tracker, node)->state;
+    if (state == GAP_CLOSED)
+        return;
+    assert(state != GAP_OPEN || tracker->open_node_gaps > 0);
+    tracker->open_node_gaps -= state == GAP_OPEN;
+    tracker->latest_node_gap_end = event->id;
+    *edit_gaps(tracker, node) = (Gaps){ .end = event->id, .state = GAP_CLOSED };
+}
+
+static bool has_gap_since(const Gaps *gaps, EventId since)
+{
+    return gaps->state == GAP_OPEN || since < gaps->end;
+}
+
+bool losses_since(const LossTracker *tracker, EventId since, NamingId party)
+{
+    if (has_gap_since(&tracker->of_file, since))
+        return true;
+    bool on_some_node = tracker->open_node_gaps > 0 || since < tracker->latest_node_gap_end;
+    return on_some_node &&
+           (!party || has_gap_since(gaps_of(tracker, node_of(tracker, party)), since));
+}

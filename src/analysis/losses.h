@@ -1,0 +1,23 @@
+/* Knows where the trace has gaps, and whose events are missing there. The other trackers ask it
+ * before they conclude anything from an event that they have not seen.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/event_log.h"
+#include "analysis/namings.h"
+#include "event/loss.h"
+
+typedef struct LossTracker LossTracker;
+
+LossTracker *losses_new(const Namings *namings);
+void losses_free(LossTracker *tracker);
+
+/* Takes every frame, before anything else is done with it. `loss` is NULL for a sound event. */
+void losses_track_frame(LossTracker *tracker, EventId frame, const TraceLoss *loss);
+
+/* A node's gap lasts until its next event, however many events of other nodes come between. */
+void losses_track(LossTracker *tracker, const Event *event);
+
+/* Whether events of this party's node may be missing at some place after `since`.
+ * With NO_NAMING, for a party that is not known, a gap on any node counts. */
+bool losses_since(const LossTracker *tracker, EventId since, NamingId party);

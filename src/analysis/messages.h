@@ -1,0 +1,52 @@
+/* Pairs each send with its receive, and so finds the sender that a receive does not name and the
+ * recipient behind a name or an alias.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/guess.h"
+#include "analysis/losses.h"
+#include "analysis/names.h"
+
+typedef struct MessageTracker MessageTracker;
+
+MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                             const LossTracker *losses, const ProcessTracker *processes,
+                             const NameTracker *names);
+void messages_free(MessageTracker *tracker);
+
+/* What a message's content says about its way, where it follows a known protocol. */
+typedef struct {
+    NamingId other_party; /* a request's sender, or a reply's sender or recipient */
+    bool is_guess;        /* another process could have sent this reply */
+    bool is_unique;       /* it is the reply to a known request, so no other message is like it */
+} MessageHint;
+
+void messages_track(MessageTracker *tracker, const Event *event, const MessageHint *hint);
+
+/* The party at the other end of a send or receive. NO_NAMING if that is not known, or the event is
+ * neither. It can become known later, when the other end turns up. */
+NamingId messages_other_party(const MessageTracker *tracker, EventId event);
+NamingId messages_recipient(const MessageTracker *tracker, EventId event);
+
+/* Whether the event is a send that has the message's content and went to a live recipient. */
+bool messages_is_full_send(const MessageTracker *tracker, EventId event);
+
+/* Whether the event is a receive of `timeout` that nobody sent, as an expired `after` shows. */
+bool messages_is_timeout(const MessageTracker *tracker, EventId event);
+
+/* Whether the trace has shown a send, or a receive, of this process. Until it has, the absence of
+ * one means nothing, since the trace flags are not in the file. */
+bool messages_shows_sends(const MessageTracker *tracker, ProcessId process);
+bool messages_shows_receives(const MessageTracker *tracker, ProcessId process);
+
+typedef struct {
+    FrameNumber sent_in;     /* on a receive */
+    FrameNumber received_in; /* on a send */
+    int64_t delivery_time;
+    bool is_timeout;        /* see messages_is_timeout */
+    bool paired_by_content; /* the send did not say which process it was for */
+} MessageFindings;
+
+/* `complete` says that the whole file has been tracked. */
+Guesses messages_find(const MessageTracker *tracker, EventId event, bool complete,
+                      MessageFindings *found);

@@ -1,0 +1,59 @@
+/* Follows each request to its reply, or to the reason why there is none.
+ * A request is known by the reference in its tag, so either party's trace is enough.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/messages.h"
+
+typedef struct RequestTracker RequestTracker;
+
+RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                             const LossTracker *losses, ProcessTracker *processes,
+                             const MessageTracker *messages);
+void requests_free(RequestTracker *tracker);
+
+/* Takes each event twice. Before the message tracker has it, this finds the request that a message
+ * belongs to, which can tell who is at its other end. */
+MessageHint requests_recognise(RequestTracker *tracker, const Event *event);
+
+/* And after the message tracker, this takes the request a step further. */
+void requests_track(RequestTracker *tracker, const Event *event);
+
+typedef enum {
+    OUTCOME_NONE, /* the event is no request or reply, or it is too early to say */
+    OUTCOME_ANSWERED,
+    OUTCOME_LATE,
+    OUTCOME_SERVER_DIED,
+    OUTCOME_NO_REPLY,
+    OUTCOME_PENDING,
+    OUTCOME_UNKNOWN,
+    OUTCOME_COUNT,
+} Outcome;
+
+/* What an event is to its request. */
+typedef enum {
+    PART_NONE,
+    PART_REQUEST,     /* its send or its receive */
+    PART_REPLY,       /* the reply's send or receive */
+    PART_DOWN,        /* the caller is told that the server is gone */
+    PART_SERVER_EXIT, /* the server exits while it is serving the request */
+} RequestPart;
+
+/* A message can have two records. A link leads to the first of them in the file. */
+typedef struct {
+    RequestPart part;
+    FrameNumber request_in;
+
+    /* The rest is known only on a request or a reply. */
+    FrameNumber reply_in;
+    bool is_first_record; /* this event is the one that such a link leads to */
+    bool never_received;  /* the reply was late, and did not reach the caller at all */
+    Outcome outcome;
+    int64_t reply_time;
+    const char *server; /* its name, else its pid, else what the request was addressed to */
+    const char *tag;    /* the atom that the request is or starts with */
+} RequestFindings;
+
+/* Until `complete` says that the whole file has been tracked, an open request has no outcome. */
+Guesses requests_find(const RequestTracker *tracker, EventId event, bool complete,
+                      RequestFindings *found);

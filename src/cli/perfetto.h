@@ -1,0 +1,18 @@
+/* Writes a timeline as Trace Event JSON, which Perfetto opens.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "cli/command.h"
+#include "report/timeline.h"
+
+/* Start with only `command` set. */
+typedef struct {
+    Command *command;
+    bool has_items;
+    GHashTable *named_systems;
+} Perfetto;
+
+TimelineCanvas perfetto_begin(Perfetto *perfetto);
+
+/* Completes the JSON, unless the command has failed, and frees what the writer holds. */
+void perfetto_end(Perfetto *perfetto);

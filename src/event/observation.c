@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/observation.h"
+
+#include "event/probe.h"
+
+static const struct {
+    TraceAction action;
+    bool from_tracer;
+} meanings[EVENT_KIND_COUNT] = {
+    [EVENT_UNKNOWN] = { ACTION_OTHER, true },
+    [EVENT_SEND] = { ACTION_SEND, true },
+    [EVENT_SEND_TO_DEAD] = { ACTION_SEND, true },
+    [EVENT_RECEIVE] = { ACTION_RECEIVE, true },
+    [EVENT_CALL] = { ACTION_CALL, true },
+    [EVENT_RETURN] = { ACTION_RETURN, true },
+    [EVENT_EXCEPTION] = { ACTION_RAISE, true },
+    [EVENT_RETURN_TO] = { ACTION_RESUME, true },
+    [EVENT_SPAWN] = { ACTION_SPAWN, true },
+    [EVENT_SPAWNED] = { ACTION_SPAWN, true },
+    [EVENT_EXIT] = { ACTION_EXIT, true },
+    [EVENT_REGISTER] = { ACTION_REGISTER, true },
+    [EVENT_UNREGISTER] = { ACTION_UNREGISTER, true },
+    [EVENT_LINK] = { ACTION_LINK, true },
+    [EVENT_UNLINK] = { ACTION_UNLINK, true },
+    [EVENT_IN] = { ACTION_SCHEDULE_IN, true },
+    [EVENT_OUT] = { ACTION_SCHEDULE_OUT, true },
+    [EVENT_GC_START] = { ACTION_START_COLLECTION, true },
+    [EVENT_GC_END] = { ACTION_END_COLLECTION, true },
+    [EVENT_GC_LIMIT] = { ACTION_OTHER, true },
+    [EVENT_OPEN] = { ACTION_OPEN, true },
+    [EVENT_CLOSED] = { ACTION_CLOSE, true },
+    [EVENT_SEQ_SEND] = { ACTION_SEND, false },
+    [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
+    [EVENT_NAME] = { ACTION_LIST_NAME, false },
+};
+
+static void observe_probe(TraceObservation *seen, const TraceEvent *event)
+{
+    EtfToken distance;
+    if (trace_is_send_probe(event))
+        seen->action = ACTION_SEND;
+    else if (trace_is_probe(event, "message-queued"))
+        seen->action = ACTION_ENQUEUE;
+    else if (trace_is_probe(event, "message-receive"))
+        seen->action = ACTION_DEQUEUE;
+
+    seen->mailbox.message_size = trace_probe_number(event, "size");
+    seen->mailbox.length = trace_probe_number(event, "queue_length");
+    if (etf_match(event->roles[ROLE_SEND_DISTANCE], ETF_INTEGER, &distance)) {
+        seen->twin.known = true;
+        seen->twin.ns = distance.integer;
+    }
+}
+
+void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message)
+{
+    const EtfTerm *roles = event->roles;
+    bool inbound = event->to.start == roles[ROLE_WHO].start;
+    *seen = (TraceObservation){
+        .action = meanings[event->kind].action,
+        .clock = event->time.clock,
+        .who = roles[ROLE_WHO],
+        .other = inbound ? event->from : event->to,
+        .inbound = inbound,
+        .from_tracer = meanings[event->kind].from_tracer,
+        .has_scheduler = roles[ROLE_SCHEDULER].start != NULL,
+        .function = roles[ROLE_MFA],
+        .match_result = roles[ROLE_MATCH_RESULT],
+        .reason = roles[ROLE_REASON],
+        .name = roles[ROLE_NAME],
+    };
+    if (trace_is_message(event->kind)) {
+        seen->content.term = roles[ROLE_MESSAGE];
+        seen->content.parts = message;
+        seen->content.to_dead = event->kind == EVENT_SEND_TO_DEAD;
+    } else if (event->kind == EVENT_SEQ_SEND || event->kind == EVENT_SEQ_RECEIVE) {
+        seen->token.label = roles[ROLE_LABEL];
+        seen->token.serial = roles[ROLE_SERIAL];
+        seen->token.sender = roles[ROLE_FROM];
+    } else if (event->kind == EVENT_PROBE) {
+        observe_probe(seen, event);
+    }
+}

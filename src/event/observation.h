@@ -1,0 +1,75 @@
+/* What a record shows to have happened, in the same terms whether dbg, seq_trace or a probe saw
+ * it. The trackers are given these, and never a record. What only some sources can tell is
+ * optional: a term that is absent, or a flag that is false.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "event/event.h"
+#include "event/protocol.h"
+
+typedef enum {
+    ACTION_OTHER, /* nothing that a tracker follows */
+    ACTION_SEND,
+    ACTION_RECEIVE,
+    ACTION_ENQUEUE, /* a message enters the mailbox */
+    ACTION_DEQUEUE, /* the process takes a message out of its mailbox */
+    ACTION_CALL,
+    ACTION_RETURN,
+    ACTION_RAISE,
+    ACTION_RESUME, /* a function goes on after its callees have returned */
+    ACTION_SPAWN,  /* told by the parent or, if `inbound`, by the child */
+    ACTION_EXIT,
+    ACTION_OPEN,  /* the birth of a port */
+    ACTION_CLOSE, /* the death of a port */
+    ACTION_REGISTER,
+    ACTION_UNREGISTER,
+    ACTION_LIST_NAME, /* a tool notes a name or an initial call that the process already had */
+    ACTION_LINK,
+    ACTION_UNLINK,
+    ACTION_SCHEDULE_IN,
+    ACTION_SCHEDULE_OUT,
+    ACTION_START_COLLECTION,
+    ACTION_END_COLLECTION,
+    ACTION_COUNT,
+} TraceAction;
+
+/* Borrows the record's bytes. */
+typedef struct {
+    TraceAction action;
+    TraceClock clock;
+    EtfTerm who;   /* the process or port that was observed */
+    EtfTerm other; /* the other party as the record has it, which may be a name or an alias */
+    bool inbound;  /* the action goes from `other` to `who` */
+
+    /* The VM's tracing of `who` wrote this, so `who` lives on the node that wrote the file. */
+    bool from_tracer;
+    bool has_scheduler; /* it ends with what may be a scheduler's id */
+
+    /* A send or receive has at most one of the next three. A system may be watched by dbg and by
+     * another source at once, so only dbg's account has the content, and no request shows twice. */
+    struct {
+        EtfTerm term;
+        const TraceMessage *parts;
+        bool to_dead; /* the recipient had exited, so there will be no receive */
+    } content;
+    struct {
+        EtfTerm label, serial, sender;
+    } token; /* seq_trace's, which both ends of a message have alike */
+    struct {
+        bool known;
+        int64_t ns; /* from this observation to that one */
+    } twin;         /* another observation of the same send, which has the content */
+
+    struct {
+        int64_t message_size; /* in words */
+        int64_t length;       /* with an entering message counted, or before one is taken */
+    } mailbox;                /* either is -1 if it is not known */
+
+    EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
+    EtfTerm match_result; /* what a match specification added to a call */
+    EtfTerm reason;       /* of an exit */
+    EtfTerm name;
+} TraceObservation;
+
+/* `message` is the event's ROLE_MESSAGE, parsed. The observation borrows it. */
+void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message);

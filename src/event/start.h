@@ -1,0 +1,20 @@
+/* What a new process will really run. Most are spawned through wrappers, such as proc_lib, gen
+ * and apply, whose arguments hold the user's code and often a name.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "event/event.h"
+#include "syntax/text.h"
+
+typedef struct {
+    TraceMfa mfa; /* for a behaviour, its callback module's init/1 */
+    EtfTerm fun;  /* if present, this runs, and `mfa` is only the innermost wrapper */
+    EtfTerm name; /* what a behaviour will register as: an atom, {global, _} or {via, _, _} */
+    EtfTerm parent_name; /* the registered name of the process that spawned it */
+} TraceStart;
+
+/* False if `function` is no {Module, Function, Arguments} or {Module, Function, Arity}. */
+bool trace_start_parse(TraceStart *start, EtfTerm function);
+
+/* Such as "my_server:init/1", or "#Fun<shop.0.123>" for a fun without a name. */
+void trace_add_initial_call(Text *text, const TraceStart *start);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/frame.h"
+
+#include "event/probe.h"
+
+/* A pair that starts with a reference, or with {Reference, _}, is common enough in any program.
+ * It is shown as a reply only if there is a request that it answers. */
+static void settle_reply(ReportFrame *frame)
+{
+    const TraceMessage *message = &frame->message;
+    bool has_common_shape = message->tag.start == message->monitor.start || message->node.start;
+    if (message->kind == MESSAGE_REPLY && has_common_shape &&
+        frame->found.request.part != PART_REPLY)
+        frame->message = (TraceMessage){ .body = frame->record.event.roles[ROLE_MESSAGE] };
+}
+
+static void settle_scheduler(ReportFrame *frame)
+{
+    TraceEvent *event = &frame->record.event;
+    if (event->scheduler_in_doubt && frame->found.process.lacks_scheduler_ids) {
+        event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];
+        event->roles[ROLE_SCHEDULER] = (EtfTerm){ 0 };
+    }
+}
+
+void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
+{
+    trace_message_parse(&frame->message, frame->record.event.roles[ROLE_MESSAGE]);
+    frame->analysis = analysis;
+    if (!analysis) {
+        frame->found = NO_FINDINGS;
+        return;
+    }
+    if (!frame->complete)
+        analysis_add(analysis, frame->number, ns, &frame->record, &frame->message);
+    analysis_find(analysis, frame->number, frame->complete, &frame->found);
+    settle_reply(frame);
+    settle_scheduler(frame);
+}
+
+int64_t report_frame_stream(const ReportFrame *frame)
+{
+    const TraceEvent *event = &frame->record.event;
+    const Findings *found = &frame->found;
+    bool has_message = event->roles[ROLE_MESSAGE].start || trace_is_send_probe(event);
+    if (!has_message || !found->who.process)
+        return NO_STREAM;
+    return streams_between(analysis_streams(frame->analysis), found->from.process,
+                           found->to.process);
+}

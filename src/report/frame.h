@@ -1,0 +1,32 @@
+/* One frame with all that is known about it. Every report starts from this, so the packet list,
+ * the views and the command agree.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/analysis.h"
+
+typedef struct {
+    FrameNumber number;
+    TraceRecord record;
+    TraceMessage message;     /* the parts of the event's message, if it has one */
+    const Analysis *analysis; /* NULL if analysis is turned off */
+    Findings found;
+
+    /* The whole file has been analysed, as in the GUI and in tshark's second pass. If not, later
+     * frames are unknown, and earlier ones were reported without knowing this one. */
+    bool complete;
+} ReportFrame;
+
+/* Fills in the rest of a frame that has its number, its record and `complete`. Unless `complete`
+ * is set, this adds the frame to the analysis, with the time `ns`. `analysis` may be NULL. */
+void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns);
+
+/* The stream that the frame's message belongs to. NO_STREAM if it has no message. */
+int64_t report_frame_stream(const ReportFrame *frame);
+
+/* The time that the frame's call, collection or turn on a scheduler took. */
+static inline int64_t report_frame_duration(const ReportFrame *frame)
+{
+    const Findings *found = &frame->found;
+    return found->call.duration != NO_DURATION ? found->call.duration : found->slice.duration;
+}

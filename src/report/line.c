@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/line.h"
+
+#include "etf/term.h"
+#include "report/summary.h"
+#include "syntax/escape.h"
+
+/* The payload is cut here, so that the notes after it stay in sight. */
+#define SUMMARY_SIZE 160
+
+void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                      const EtfStyle *style)
+{
+    Text part = text_part(text, REPORT_PARTY_SIZE);
+    EtfAtom addressed_name;
+    bool local = known->node == frame->found.who.node;
+    if (known->name && !local) {
+        text_add_char(&part, '{');
+        text_add(&part, known->name);
+        text_add_char(&part, ',');
+        text_add(&part, known->node);
+        text_add_char(&part, '}');
+    } else if (known->name) {
+        bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(known->name, "Elixir.");
+        text_add(&part, known->name + (is_alias ? strlen("Elixir.") : 0));
+    } else if (known->text && !etf_leading_atom(party, &addressed_name)) {
+        text_add(&part, local ? known->local : known->text);
+    } else {
+        etf_print(&part, party, style);
+    }
+    text_join(text, &part);
+}
+
+/* The remarks in brackets at the end of the line. */
+typedef struct {
+    Text *line;
+    bool has_any;
+} Notes;
+
+static void note(Notes *notes, const char *text)
+{
+    if (notes->has_any)
+        text_add(notes->line, "; ");
+    else
+        text_add(notes->line, notes->line->length > 0 ? " [" : "[");
+    text_add(notes->line, text);
+    notes->has_any = true;
+}
+
+static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
+{
+    if (!frame)
+        return;
+    note(notes, text);
+    text_add(notes->line, " #");
+    text_add_uint(notes->line, frame);
+    if (duration != NO_DURATION) {
+        text_add(notes->line, ", ");
+        text_add_duration(notes->line, duration);
+    }
+}
+
+static void note_request(Notes *notes, const RequestFindings *request)
+{
+    static const char *const bad_outcomes[OUTCOME_COUNT] = {
+        [OUTCOME_LATE] = "late",
+        [OUTCOME_SERVER_DIED] = "server died",
+        [OUTCOME_NO_REPLY] = "no reply",
+    };
+    if (request->part == PART_REQUEST)
+        note_link(notes, "reply", request->reply_in, request->reply_time);
+    else if (request->part == PART_REPLY)
+        note_link(notes, "call", request->request_in, request->reply_time);
+    else if (request->part == PART_DOWN)
+        note_link(notes, "ends call", request->request_in, NO_DURATION);
+    else if (request->part == PART_SERVER_EXIT)
+        note_link(notes, "during call", request->request_in, NO_DURATION);
+
+    if (request->never_received && request->part == PART_REPLY)
+        note(notes, "late, never received");
+    else if (bad_outcomes[request->outcome])
+        note(notes, bad_outcomes[request->outcome]);
+}
+
+static void note_exit(Notes *notes, const ReportFrame *frame)
+{
+    const ExitFindings *exit = &frame->found.exit;
+    if (exit->root_in != frame->number)
+        note_link(notes, "linked to exit", exit->root_in, NO_DURATION);
+    if (exit->linked_exits) {
+        note(notes, "");
+        text_add_uint(notes->line, exit->linked_exits);
+        text_add(notes->line, " linked died");
+    }
+}
+
+static void add_notes(Text *line, const ReportFrame *frame, Damage damage)
+{
+    const Findings *found = &frame->found;
+    Notes notes = { line, false };
+    note_request(&notes, &found->request);
+    /* The other end of a message matters less than its request's fate, and the line is short. */
+    if (!notes.has_any) {
+        note_link(&notes, "sent", found->message.sent_in, found->message.delivery_time);
+        note_link(&notes, "received", found->message.received_in, NO_DURATION);
+    }
+    note_link(&notes, "returns", found->call.return_in, found->call.duration);
+    note_link(&notes, "call", found->call.call_in, found->call.duration);
+    note_link(&notes, "since", found->slice.start_in, found->slice.duration);
+    note_link(&notes, "content", found->twin.content_in, NO_DURATION);
+    if (found->mailbox.stay != NO_DURATION) {
+        note(&notes, "in the mailbox for ");
+        text_add_duration(line, found->mailbox.stay);
+    }
+    note_exit(&notes, frame);
+    if (found->message.is_timeout)
+        note(&notes, "after expired");
+    if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
+        note(&notes, "to a dead process");
+    /* That one doubt is about the enclosing call, which the line does not show. */
+    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN))
+        note(&notes, "guess");
+    if (damage != DAMAGE_NONE)
+        note(&notes, damage_note(damage));
+    if (notes.has_any)
+        text_add_char(line, ']');
+}
+
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style)
+{
+    const TraceEvent *event = &frame->record.event;
+    const Findings *found = &frame->found;
+    Text line = text_part(text, REPORT_LINE_SIZE);
+    if (event->from.start || found->from.process)
+        report_add_party(&line, frame, &found->from, event->from, style);
+    if (event->to.start) {
+        text_add(&line, line.length > 0 ? " → " : "→ ");
+        report_add_party(&line, frame, &found->to, event->to, style);
+    }
+    if (line.length > 0)
+        text_add(&line, "  ");
+    if (event->term.start || event->kind == EVENT_DROP) {
+        Text summary = text_part(&line, SUMMARY_SIZE);
+        trace_add_summary(&summary, event, &frame->message, style);
+        text_join(&line, &summary);
+    }
+    add_notes(&line, frame, damage);
+    text_join(text, &line);
+}
+
+void report_add_subject(Text *text, const ReportFrame *frame)
+{
+    TraceMfa mfa;
+    EtfAtom tag;
+    if (frame->found.request.tag)
+        text_add(text, frame->found.request.tag);
+    else if (frame->message.kind == MESSAGE_DOWN)
+        text_add(text, "DOWN");
+    else if (frame->message.kind == MESSAGE_EXIT)
+        text_add(text, "EXIT");
+    else if (etf_leading_atom(frame->message.body, &tag))
+        etf_add_name(text, tag);
+    else if (trace_mfa_parse(&mfa, frame->record.event.roles[ROLE_MFA]))
+        etf_add_name(text, mfa.function);
+}

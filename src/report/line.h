@@ -1,0 +1,26 @@
+/* A frame as one line for people, as the packet list's Info shows it:
+ *
+ *     shop → cart  CALL {add,42} [reply #12, 49 µs]
+
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "report/damage.h"
+#include "report/frame.h"
+#include "syntax/print.h"
+
+/* Enough for any line, and for any party in it. */
+#define REPORT_LINE_SIZE 1000
+#define REPORT_PARTY_SIZE 250
+
+/* `style` should have the node of the frame's process as its local one. */
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style);
+
+/* One of the line's parties, as the shell on the frame's node would name it. `known` is what the
+ * analysis says of it, and `party` what the record has. */
+void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                      const EtfStyle *style);
+
+/* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
+ * tag, or a function's name. Adds nothing if there is none. */
+void report_add_subject(Text *text, const ReportFrame *frame);

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/problems.h"
+
+#include "event/probe.h"
+#include "event/reason.h"
+#include "report/summary.h"
+
+#define DETAIL_SIZE 150
+
+/* Stands for "no problem" within this file. */
+#define ALL_IS_WELL PROBLEM_COUNT
+
+static Problem problem_of_exit(const ReportFrame *frame)
+{
+    FrameNumber root = frame->found.exit.root_in;
+    if (!trace_is_abnormal(frame->record.event.roles[ROLE_REASON]))
+        return ALL_IS_WELL;
+    return root && root != frame->number ? PROBLEM_LINKED_CRASH : PROBLEM_CRASH;
+}
+
+static Problem problem_of_probe(const TraceEvent *event)
+{
+    if (trace_is_probe(event, "unreadable"))
+        return PROBLEM_UNREADABLE_LINE;
+    return trace_probe_detail(event, "unfinished").start ? PROBLEM_UNFINISHED_LINE : ALL_IS_WELL;
+}
+
+static Problem problem_of_event(const ReportFrame *frame)
+{
+    switch (frame->record.event.kind) {
+    case EVENT_EXIT:
+        return problem_of_exit(frame);
+    case EVENT_EXCEPTION:
+        return PROBLEM_EXCEPTION;
+    case EVENT_SEND_TO_DEAD:
+        return PROBLEM_DEAD_RECIPIENT;
+    case EVENT_DROP:
+        return PROBLEM_DROP;
+    case EVENT_PROBE:
+        return problem_of_probe(&frame->record.event);
+    case EVENT_NOTICE:
+        return PROBLEM_NOTICE;
+    default:
+        return ALL_IS_WELL;
+    }
+}
+
+/* A missing reply is reported on the request, and a late or slow one on the reply. */
+static Problem problem_of_request(const RequestFindings *request, const ProblemRules *rules)
+{
+    if (!request->is_first_record)
+        return ALL_IS_WELL;
+    if (request->part == PART_REQUEST && request->outcome == OUTCOME_NO_REPLY)
+        return PROBLEM_NO_REPLY;
+    if (request->part == PART_REQUEST && request->outcome == OUTCOME_SERVER_DIED)
+        return PROBLEM_SERVER_DIED;
+    if (request->part == PART_REPLY && request->outcome == OUTCOME_LATE)
+        return PROBLEM_LATE_REPLY;
+    if (request->part == PART_REPLY && rules->slow_reply > 0 &&
+        request->reply_time > rules->slow_reply)
+        return PROBLEM_SLOW_REPLY;
+    return ALL_IS_WELL;
+}
+
+size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
+                       Problem problems[MOST_PROBLEMS_IN_FRAME])
+{
+    const Problem candidates[MOST_PROBLEMS_IN_FRAME] = {
+        problem_of_event(frame), problem_of_request(&frame->found.request, rules)
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < MOST_PROBLEMS_IN_FRAME; i++) {
+        if (candidates[i] != ALL_IS_WELL)
+            problems[count++] = candidates[i];
+    }
+    return count;
+}
+
+typedef enum {
+    ABOUT_RECORDING,
+    ABOUT_PROCESS,
+    ABOUT_SERVER
+} Topic;
+
+static const struct {
+    const char *title;
+    Topic topic;
+} wordings[PROBLEM_COUNT] = {
+    [PROBLEM_CRASH] = { "Abnormal exit", ABOUT_PROCESS },
+    [PROBLEM_LINKED_CRASH] = { "Abnormal exit through a link", ABOUT_PROCESS },
+    [PROBLEM_EXCEPTION] = { "Exception", ABOUT_PROCESS },
+    [PROBLEM_DEAD_RECIPIENT] = { "Send to a dead process", ABOUT_PROCESS },
+    [PROBLEM_DROP] = { "The reader did not keep up", ABOUT_RECORDING },
+    [PROBLEM_UNREADABLE_LINE] = { "A line that cannot be read", ABOUT_RECORDING },
+    [PROBLEM_UNFINISHED_LINE] = { "The line has no end, so its last value may be cut",
+                                  ABOUT_RECORDING },
+    [PROBLEM_NOTICE] = { "From the capture", ABOUT_RECORDING },
+    [PROBLEM_NO_REPLY] = { "No reply before the caller gave up", ABOUT_SERVER },
+    [PROBLEM_SERVER_DIED] = { "No reply, as the server died", ABOUT_SERVER },
+    [PROBLEM_LATE_REPLY] = { "Late reply, after the caller gave up", ABOUT_SERVER },
+    [PROBLEM_SLOW_REPLY] = { "Slow reply, after ", ABOUT_SERVER },
+};
+
+static const char *party_of_topic(const Findings *found, Topic topic)
+{
+    if (topic == ABOUT_PROCESS)
+        return found->who.name ? found->who.name : found->who.local;
+    return topic == ABOUT_SERVER ? found->request.server : NULL;
+}
+
+void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
+                        const EtfStyle *style)
+{
+    const char *party = party_of_topic(&frame->found, wordings[problem].topic);
+    text_add(text, wordings[problem].title);
+    if (problem == PROBLEM_SLOW_REPLY)
+        text_add_duration(text, frame->found.request.reply_time);
+    text_add(text, ": ");
+
+    Text detail = text_part(text, DETAIL_SIZE);
+    if (party) {
+        text_add(&detail, party);
+        text_add_char(&detail, ' ');
+    }
+    trace_add_summary(&detail, &frame->record.event, &frame->message, style);
+    text_join(text, &detail);
+}

@@ -1,0 +1,41 @@
+/* What went wrong in the traced system, or in the recording of it. Each problem is reported on one
+ * frame only, though it may show on several.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "report/frame.h"
+#include "syntax/print.h"
+
+typedef enum {
+    PROBLEM_CRASH,
+    PROBLEM_LINKED_CRASH,
+    PROBLEM_EXCEPTION,
+    PROBLEM_DEAD_RECIPIENT,
+    PROBLEM_DROP,
+    PROBLEM_UNREADABLE_LINE,
+    PROBLEM_UNFINISHED_LINE,
+    PROBLEM_NOTICE,
+    PROBLEM_NO_REPLY,
+    PROBLEM_SERVER_DIED,
+    PROBLEM_LATE_REPLY,
+    PROBLEM_SLOW_REPLY,
+    PROBLEM_COUNT,
+} Problem;
+
+/* What a user counts as a problem. */
+typedef struct {
+    int64_t slow_reply; /* in nanoseconds; with 0, no reply is slow */
+} ProblemRules;
+
+/* One of the event itself, and one of its request. */
+#define MOST_PROBLEMS_IN_FRAME 2
+
+/* Returns how many it has put in `problems`. */
+size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
+                       Problem problems[MOST_PROBLEMS_IN_FRAME]);
+
+#define PROBLEM_TEXT_SIZE 300
+
+/* Such as "Abnormal exit: cart EXIT badarith in cart:total/1". */
+void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
+                        const EtfStyle *style);

@@ -1,0 +1,16 @@
+/* The time spent in each stack of traced calls, as flame graphs show it.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/calls.h"
+
+/* A stack is named by all its functions, so a deep recursion would take quadratic space.
+ * Calls deeper than this are counted as if the call just above this depth had made them. */
+#define MOST_STACK_DEPTH 256
+
+/* `functions` has the outermost first. `own_time` is in nanoseconds. */
+typedef void StackVisit(void *data, const char *const *functions, size_t depth, int64_t own_time);
+
+/* Visits each stack once, in the order in which they first occur. Visits none and returns false if
+ * no call has a return, since nothing then shows which calls are nested. */
+bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data);

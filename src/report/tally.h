@@ -1,0 +1,52 @@
+/* A tree of titled rows with counts and times, which a statistic fills in frame by frame.
+ * It can be read when it is finished, or watched while it grows, as Wireshark's views need.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    ROW_GROUP, /* a count, with rows below it */
+    ROW_COUNT,
+    ROW_FACT, /* its title says it all */
+    ROW_TIME, /* a sum of durations */
+} TallyRowKind;
+
+typedef struct TallyRow TallyRow;
+struct TallyRow {
+    const TallyRow *parent; /* NULL at the top */
+    const char *title;
+    TallyRowKind kind;
+    guint index; /* in tally_rows */
+    uint64_t count;
+    int64_t ns; /* the sum of the durations that it was given */
+};
+
+typedef enum {
+    TALLY_ROW_ADDED,
+    TALLY_ROW_COUNTED,
+    TALLY_ROW_TIMED,
+} TallyChange;
+
+/* Is told of each change after it is made. `ns` is the duration that a row was just given. */
+typedef void TallyWatcher(void *data, const TallyRow *row, TallyChange change, int64_t ns);
+
+typedef struct Tally Tally;
+
+/* `watcher` may be NULL. */
+Tally *tally_new(TallyWatcher *watcher, void *data);
+void tally_free(Tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+
+/* The row with this title below `parent`. It is added if it is new. */
+TallyRow *tally_row(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind);
+
+/* The same, and counts it once. */
+TallyRow *tally_count(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind);
+
+void tally_add_time(Tally *tally, TallyRow *row, int64_t ns);
+
+/* All TallyRows, in the order in which they were added. Each comes after its parent. */
+const GPtrArray *tally_rows(const Tally *tally);
