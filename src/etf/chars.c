@@ -19,6 +19,8 @@ EtfChars etf_token_chars(const EtfToken *token, const uint8_t *end)
                        .encoding = token->kind == ETF_BINARY ? CHARS_UTF8 : CHARS_LATIN1 };
 }
 
+/* Reads one element of a list as a character. Only integers are decoded here, so the size of any
+ * other element is unknown and the reading stops at it. */
 static uint32_t take_element(EtfChars *chars)
 {
     const uint8_t *at = chars->at;

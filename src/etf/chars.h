@@ -6,12 +6,16 @@
 
 #define ETF_LAST_CHARACTER 0x10FFFF
 
-/* Marks a byte that is not part of valid UTF-8, or a list element that is no character. */
+/* Stands in for a character that could not be read. For a byte that is not part of valid UTF-8, the
+ * low bits hold that byte. A list element that is no character gives this value alone, and ends the
+ * reading. */
 #define ETF_NOT_A_CHAR 0x80000000u
 
+/* A cursor over characters. It borrows the term's bytes. */
 typedef struct {
-    const uint8_t *at, *end; /* after the last character of a list, `at` is its tail */
-    uint32_t elements_left;
+    const uint8_t *at; /* the next character; after a list's last one, the list's tail */
+    const uint8_t *end;
+    uint32_t elements_left; /* used only with CHARS_LIST */
     enum {
         CHARS_LATIN1,
         CHARS_UTF8,
@@ -21,7 +25,9 @@ typedef struct {
 
 EtfChars etf_atom_chars(EtfAtom atom);
 
-/* For a binary or either kind of list. `end` bounds a list's elements. */
+/* The token must be a binary, which is read as UTF-8, or an ETF_BYTE_LIST or ETF_LIST. The elements
+ * of an ETF_LIST lie after its token, so `end` says where the input ends. */
 EtfChars etf_token_chars(const EtfToken *token, const uint8_t *end);
 
+/* Gives the next code point, or a value with ETF_NOT_A_CHAR set. False at the end. */
 bool etf_next_char(EtfChars *chars, uint32_t *character);

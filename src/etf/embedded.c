@@ -5,7 +5,8 @@
 
 #include <glib.h>
 
-/* Charged for each attempt, so that the budget also bounds their number. */
+/* Each attempt to inflate costs at least this many bytes of the budget, so that the budget also
+ * limits the number of attempts. */
 #define LEAST_CHARGE 4096
 
 static bool is_one_term(EtfTerm term)

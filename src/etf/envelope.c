@@ -6,10 +6,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+/* The version byte, the tag, and the inflated size in 32 bits. */
 #define COMPRESSED_HEAD 6
 #define FIRST_ALLOCATION 4096
 
-/* Enough of a term that is too large to see what it is. */
+/* Of a term that is too large, this many bytes are inflated, which is enough to see what it is. */
 #define SHOWN_OF_TOO_LARGE ((size_t)64 << 10)
 
 static void inflate_term(EtfEnvelope *envelope, const uint8_t *bytes, size_t size, size_t limit)

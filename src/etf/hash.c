@@ -8,7 +8,8 @@
 
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 
-/* Up to eight bytes in one word, by loads that may overlap. */
+/* Packs up to eight bytes into one word without a loop. Some bytes may be read twice, which does no
+ * harm because the size is hashed too. */
 static inline uint64_t short_word(const uint8_t *bytes, size_t size)
 {
     if (size >= 4)
@@ -17,10 +18,12 @@ static inline uint64_t short_word(const uint8_t *bytes, size_t size)
                     : 0;
 }
 
+/* Also ORs every byte into `all_bits`, from which the caller can tell whether all were ASCII. */
 static inline uint64_t hash_words(uint64_t hash, const uint8_t *bytes, size_t size,
                                   uint64_t *all_bits)
 {
-    /* Spread, so that no byte of the first word can cancel the size. */
+    /* The size is spread over all 64 bits, so that a difference in the first word's bytes cannot
+     * simply cancel a difference in size. */
     hash += size * UINT64_C(0xA0761D6478BD642F);
     for (uint64_t word; size > sizeof word; bytes += sizeof word, size -= sizeof word) {
         memcpy(&word, bytes, sizeof word);
@@ -42,6 +45,7 @@ uint64_t etf_hash_atom(EtfAtom atom)
     if (!atom.latin1 || !(all_bits & HIGH_BITS))
         return hash;
 
+    /* Beyond ASCII the two encodings differ, so a Latin-1 atom is hashed as its UTF-8 form. */
     g_autoptr(GString) utf8 = g_string_new(NULL);
     for (uint32_t i = 0; i < atom.size; i++)
         g_string_append_unichar(utf8, atom.bytes[i]);
@@ -53,7 +57,7 @@ static uint64_t add_head(uint64_t hash, EtfKind kind, uint64_t count)
     return etf_mix(hash + kind, count);
 }
 
-/* The same as for the list written out element by element. */
+/* A list of bytes has two encodings. This gives the compact one the hash of the general one. */
 static uint64_t add_byte_list(uint64_t hash, const EtfToken *token)
 {
     if (token->count > 0)
@@ -68,7 +72,7 @@ static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *toke
     uint64_t value = token->count;
     switch (token->kind) {
     case ETF_INTEGER:
-    case ETF_FLOAT: /* its bits, through the union */
+    case ETF_FLOAT: /* the union lets `integer` read the float's bits */
         value = (uint64_t)token->integer;
         break;
     case ETF_ATOM:
@@ -110,12 +114,16 @@ static uint64_t add_token(EtfHasher *hasher, uint64_t hash, const EtfToken *toke
     return add_head(hash, token->kind, value);
 }
 
-/* Each entry is hashed by itself, and their sum does not depend on their order. */
+/* A map whose entries are being hashed. Each entry is hashed by itself and the hashes are added up,
+ * so their order does not matter. */
 typedef struct {
-    uint64_t outer, sum;
-    uint64_t entry_end, map_end; /* as terms still owed */
+    uint64_t outer;     /* the hash of everything up to and including the map's head */
+    uint64_t sum;       /* of the hashes of the finished entries */
+    uint64_t entry_end; /* the reader's `terms_owed` once the current entry has been read */
+    uint64_t map_end;   /* the same for the last entry */
 } OpenMap;
 
+/* Maps that nest deeper than this are tracked on the heap. */
 #define USUAL_MAP_DEPTH 8
 
 uint64_t etf_hash(EtfHasher *hasher, EtfTerm term)

@@ -8,7 +8,8 @@
 #define TEXT_FLOAT_SIZE 31
 #define FUN_HASH_SIZE 16
 
-/* Far more than any input can supply, and far from overflow. */
+/* False counts could make `terms_owed` overflow, so it is capped here. No input holds this many
+ * terms, so a reader that reaches the cap fails either way. */
 #define MOST_TERMS_OWED (UINT64_C(1) << 62)
 
 /* Reads within one token. A failure sticks and later reads give zero, so that
@@ -47,6 +48,7 @@ static inline uint32_t take_uint(Cursor *cursor, unsigned size)
     return size == 1 ? at[0] : size == 2 ? etf_u16(at) : etf_u32(at);
 }
 
+/* Reads an atom whose tag byte has been read already. */
 static inline EtfAtom take_atom_after(Cursor *cursor, uint32_t tag)
 {
     EtfAtom atom = { .latin1 = tag == TAG_ATOM_EXT || tag == TAG_SMALL_ATOM_EXT };
@@ -65,6 +67,7 @@ static inline EtfAtom take_atom(Cursor *cursor)
     return take_atom_after(cursor, take_uint(cursor, 1));
 }
 
+/* The local format has [] in place of the writer's own node name. */
 static inline EtfAtom take_node(Cursor *cursor)
 {
     uint32_t tag = take_uint(cursor, 1);
@@ -130,6 +133,7 @@ static inline void take_bitstring(Cursor *cursor, EtfToken *token)
     token->data.bytes = take(cursor, token->count);
 }
 
+/* A value that fits int64_t becomes an ETF_INTEGER, as monotonic timestamps do. */
 static inline void take_big(Cursor *cursor, EtfToken *token, unsigned length_size)
 {
     uint32_t size = take_uint(cursor, length_size);
@@ -153,6 +157,7 @@ static inline void take_big(Cursor *cursor, EtfToken *token, unsigned length_siz
     token->data.negative = negative;
 }
 
+/* NAN if the text is not a number. */
 static double parse_text_float(const uint8_t *bytes)
 {
     char text[TEXT_FLOAT_SIZE + 1] = { 0 }, *rest;
@@ -176,6 +181,7 @@ static inline void take_float(Cursor *cursor, uint32_t tag, EtfToken *token)
         fail(cursor, ETF_BAD_FLOAT);
 }
 
+/* Passes over the pid that is stored in a fun, and returns its bytes. */
 static inline EtfTerm take_creator(Cursor *cursor)
 {
     const uint8_t *start = cursor->at;
@@ -191,7 +197,8 @@ static inline void take_fun(Cursor *cursor, uint32_t tag, EtfToken *token)
 {
     token->fun.arity = -1;
     if (tag == TAG_NEW_FUN_EXT) {
-        take(cursor, 4); /* the size, which the terms themselves give */
+        /* The fun's total size is not needed, since its parts show where it ends. */
+        take(cursor, 4);
         token->fun.arity = take_uint(cursor, 1);
         take(cursor, FUN_HASH_SIZE + 4);
     }
@@ -325,7 +332,8 @@ static inline bool advance(EtfReader *reader, EtfToken *token)
     return true;
 }
 
-/* The callers inline all of the above, and in skipping the compiler then drops the values. */
+/* FLATTEN inlines all of the above into the two functions below. In etf_skip_until the token is
+ * never looked at, so the compiler can then drop the code that decodes values. */
 #ifdef __GNUC__
 #define FLATTEN __attribute__((flatten))
 #else

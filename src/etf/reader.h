@@ -1,4 +1,10 @@
-/* Walks external terms, token by token. Never allocates or recurses, and trusts no count.
+/* Reads a term in Erlang's external format, token by token. It never allocates or recurses, and
+ * checks every length against the end of the input, so any bytes are safe to read.
+ *
+ * A container's token is followed by the tokens of its children. In place of a stack, the reader
+ * counts the terms that it has yet to read, which are called "owed". Each token pays one and adds
+ * its children. To find where a container ends, note `terms_owed - children` just after its token,
+ * and read until `terms_owed` has fallen to that.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -17,7 +23,7 @@ typedef enum {
     ETF_BAD_PART,    /* such as a node name that is no atom */
     ETF_BAD_FLOAT,
     ETF_BAD_BIT_COUNT,
-    /* Only a whole encoding (envelope.h) has these. */
+    /* The reader never gives these. They are faults of a whole encoding; see envelope.h. */
     ETF_BAD_VERSION,
     ETF_BAD_COMPRESSION,
     ETF_TOO_LARGE,
@@ -25,19 +31,22 @@ typedef enum {
 } EtfStatus;
 
 typedef struct {
-    const uint8_t *at, *end; /* after a failure, `at` is the faulty token */
-    uint64_t terms_owed;     /* a container adds its children, so depth needs no stack */
-    EtfStatus status;        /* keeps the first failure */
-    uint64_t needed;         /* ETF_TRUNCATED: the token takes at least this many bytes */
+    const uint8_t *at;   /* the next token; after a failure, the faulty one */
+    const uint8_t *end;  /* of the input */
+    uint64_t terms_owed; /* terms that are yet to be read; 0 at the term's end */
+    EtfStatus status;    /* keeps the first failure */
+    uint64_t needed;     /* after ETF_TRUNCATED: the least size of the token at `at` */
 } EtfReader;
 
+/* The reader borrows the term's bytes. For an absent term it gives no token, and no failure. */
 static inline EtfReader etf_reader(EtfTerm term)
 {
     return (EtfReader){ .at = term.start, .end = term.end, .terms_owed = term.start ? 1 : 0 };
 }
 
-/* Three tokens in four are atoms, small tuples and plain integers, so those have a shortcut.
- * False, with nothing read, for any other. */
+/* The fast half of etf_next, which is the one to call. Three tokens in four are atoms, small tuples
+ * and plain integers, so those are read inline. Returns false, with nothing read, for any other
+ * token and in the last four bytes of the input. */
 ETF_INLINE bool etf_next_if_common(EtfReader *reader, EtfToken *token)
 {
     const uint8_t *at = reader->at;
@@ -70,9 +79,11 @@ ETF_INLINE bool etf_next_if_common(EtfReader *reader, EtfToken *token)
     return true;
 }
 
+/* The general half of etf_next. Neither half checks that a term is still owed. */
 bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token);
 
-/* False at the term's end, on failure, and on every later call. */
+/* Reads the next token. False at the term's end, on failure, and on every later call; `status`
+ * tells which. */
 ETF_INLINE bool etf_next(EtfReader *reader, EtfToken *token)
 {
     return reader->terms_owed > 0 && reader->status == ETF_OK &&
@@ -82,10 +93,13 @@ ETF_INLINE bool etf_next(EtfReader *reader, EtfToken *token)
 /* Passes over whole terms until only `terms_left` are owed. False on failure. */
 bool etf_skip_until(EtfReader *reader, uint64_t terms_left);
 
-/* Passes over the next term and gives its bytes: all that are left, if it is faulty. */
+/* Passes over the next term and returns its bytes. If the term is faulty, they run to the end of
+ * the input. The result is absent if no term is owed or the reader had already failed. */
 EtfTerm etf_skip_term(EtfReader *reader);
 
-/* Gives what there is of the binary or string on which the reader ran out of input. */
+/* If the reader ran out of input inside a binary or string, makes a token of the part that is
+ * there, so that it can still be shown and searched. Otherwise returns false. */
 bool etf_cut_token(const EtfReader *reader, EtfToken *token);
 
+/* A static phrase for messages, such as "unknown type byte". */
 const char *etf_status_text(EtfStatus status);

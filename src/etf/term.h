@@ -1,4 +1,5 @@
-/* Looks at the shape of a term. An absent or faulty term matches nothing.
+/* Helpers for matching a term against a shape and taking it apart. An absent or faulty term matches
+ * nothing, so calls can be chained without checks in between. Results borrow the term's bytes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -6,11 +7,13 @@
 
 #include <string.h>
 
+/* An initializer for an EtfAtom, from a string literal. */
 #define ETF_ATOM_OF(literal)                                                                       \
     {                                                                                              \
         (const uint8_t *)(literal), sizeof(literal) - 1, false                                     \
     }
 
+/* The size of the span, which can be more than that of the term at its start. */
 static inline size_t etf_size(EtfTerm term)
 {
     return (size_t)(term.end - term.start);
@@ -23,6 +26,7 @@ static inline bool etf_peek(EtfTerm term, EtfToken *token)
     return etf_next(&reader, token);
 }
 
+/* Reads the term's first token, and says whether it is of this kind. */
 static inline bool etf_match(EtfTerm term, EtfKind kind, EtfToken *token)
 {
     return etf_peek(term, token) && token->kind == kind;
@@ -39,7 +43,8 @@ static inline bool etf_atom_is(EtfAtom atom, const char *ascii)
     return atom.size == strlen(ascii) && memcmp(atom.bytes, ascii, atom.size) == 0;
 }
 
-/* ASCII is the same in both encodings. */
+/* Whether `atom` equals `ascii`, which must be all ASCII. Comparing bytes is then enough, because
+ * ASCII is the same in both encodings. */
 static inline bool etf_atom_is_ascii(EtfAtom atom, EtfAtom ascii)
 {
     return atom.size == ascii.size && memcmp(atom.bytes, ascii.bytes, atom.size) == 0;
@@ -54,17 +59,20 @@ static inline bool etf_is_atom(EtfTerm term, const char *ascii)
 /* Compares characters, so the two encodings may differ. */
 bool etf_atoms_equal(EtfAtom a, EtfAtom b);
 
-/* Gives the elements of a tuple and their number; 0 for any other term, or more than `most`.
- * The last element is not walked: it ends where `term` does. */
+/* Stores a tuple's elements and returns their number. Returns 0 for any other term, and for a tuple
+ * with more than `most` elements. To save time the last element is not walked, so its span ends
+ * where `term` does. Elements after a faulty one are absent. */
 size_t etf_tuple_elements(EtfTerm term, EtfTerm *elements, size_t most);
 
+/* Whether the term is a tuple of exactly this size, which must not be 0. Stores its elements. */
 static inline bool etf_tuple(EtfTerm term, EtfTerm *elements, size_t arity)
 {
     return etf_tuple_elements(term, elements, arity) == arity;
 }
 
-/* Gives up to `most` leading elements of a list stored with LIST_EXT, and how many it gave. */
+/* Stores up to `most` leading elements of a list, and returns how many. Returns 0 for anything but
+ * an ETF_LIST, and so also for a list that is encoded as a string of bytes. */
 size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most);
 
-/* The atom that a term is, or that a tuple starts with. */
+/* Gives the term itself if it is an atom, or a tuple's first element if that is one. */
 bool etf_leading_atom(EtfTerm term, EtfAtom *atom);

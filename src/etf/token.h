@@ -1,4 +1,5 @@
-/* The pieces of Erlang's external term format. Everything here borrows the caller's bytes.
+/* The types that describe Erlang's external term format (ETF), which term_to_binary and trace ports
+ * write. Everything here points into the caller's bytes and owns nothing.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -6,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The names are those of the format's specification. */
+/* The byte that starts each kind of encoding. The names are those of the format's specification. */
 #define ETF_TAGS(X)                                                                                \
     X(RECORD_EXT, 67)                                                                              \
     X(NEW_FLOAT_EXT, 70)                                                                           \
@@ -46,6 +47,8 @@ enum {
     ETF_TAGS(ETF_TAG_ENUMERATOR) ETF_VERSION = 131
 };
 
+/* What a token is, whichever of several tags encoded it. The order matters: the kinds up to ETF_NIL
+ * are the ones that count as scalars. */
 typedef enum {
     ETF_INTEGER, /* fits 64 signed bits, whichever tag it has */
     ETF_BIGNUM,
@@ -54,19 +57,20 @@ typedef enum {
     ETF_PID,
     ETF_PORT,
     ETF_REF,
-    ETF_BINARY, /* or bitstring */
-    ETF_NIL,
-    ETF_BYTE_LIST,
-    ETF_LIST,
+    ETF_BINARY,    /* or bitstring */
+    ETF_NIL,       /* the empty list */
+    ETF_BYTE_LIST, /* a list of integers from 0 to 255, in one token (STRING_EXT) */
+    ETF_LIST,      /* any other list; its elements and its tail follow */
     ETF_TUPLE,
     ETF_MAP,
     ETF_RECORD, /* native record, OTP 29 */
-    ETF_FUN,
-    ETF_EXPORT,
+    ETF_FUN,    /* a local fun; its free variables follow */
+    ETF_EXPORT, /* an external fun, such as fun m:f/1 */
     ETF_KIND_COUNT,
 } EtfKind;
 
-/* Bytes that start with a term. `start` is NULL for a term that is absent. */
+/* A span of bytes that starts with a term, without the version byte. `end` only limits reading, and
+ * may lie past the term's own end. A term is called absent if `start` is NULL. */
 typedef struct {
     const uint8_t *start, *end;
 } EtfTerm;
@@ -78,20 +82,26 @@ typedef struct {
     bool latin1;
 } EtfAtom;
 
+/* A pid, port or reference. */
 typedef struct {
     EtfAtom node; /* `bytes` is NULL in the local format, which leaves out the writer's name */
+    /* Tells apart the successive lives of a node with the same name. */
     uint32_t creation;
-    uint32_t serial;      /* pid */
-    uint64_t number;      /* pid, port */
-    const uint8_t *words; /* reference: the token's `count` big-endian words */
+    uint32_t serial;      /* of a pid: the last number in <0.499.0> */
+    uint64_t number;      /* of a pid or port: the 499 in <0.499.0> */
+    const uint8_t *words; /* of a reference: big-endian 32-bit words, `count` in its token */
 } EtfIdentifier;
 
 /* A leaf, or the head of a container. */
 typedef struct {
     EtfKind kind;
-    uint32_t count;             /* elements, pairs, fields, free variables, words or bytes */
-    uint64_t children;          /* terms that follow and belong to it; a list's tail is one */
-    const uint8_t *start, *end; /* start[0] is the tag; the children are not included */
+    /* The elements of a tuple or list, the pairs of a map, the fields of a record, the free
+     * variables of a fun, the words of a reference, or the bytes at `data.bytes`. */
+    uint32_t count;
+    /* How many of the terms that follow belong to it. A list's tail counts as one. */
+    uint64_t children;
+    const uint8_t *start; /* the tag byte */
+    const uint8_t *end;   /* of the token alone, which is where its children start */
     union {
         int64_t integer;
         double real;
@@ -99,17 +109,20 @@ typedef struct {
         EtfIdentifier id;
         struct {
             const uint8_t *bytes; /* a bignum's are little-endian, without leading zeros */
-            uint8_t last_bits;    /* binary: 8, or fewer in a bitstring */
-            bool negative;        /* bignum */
-        } data;
+            uint8_t last_bits;    /* bits used in the last byte: 8, or fewer in a bitstring */
+            bool negative;        /* set only for a bignum */
+        } data;                   /* ETF_BINARY, ETF_BYTE_LIST and ETF_BIGNUM */
         struct {
-            EtfAtom module, name; /* only an external fun has a name */
-            int64_t arity, index, hash;
-            EtfTerm creator;
-        } fun;
+            EtfAtom module;
+            EtfAtom name;    /* set only for an external fun */
+            int64_t arity;   /* -1 in the old FUN_EXT, which does not store it */
+            int64_t index;   /* of a local fun: the 3 in #Fun<m.3.12345> */
+            int64_t hash;    /* of a local fun: the 12345 */
+            EtfTerm creator; /* of a local fun: the pid that is stored in it */
+        } fun;               /* ETF_FUN and ETF_EXPORT */
         struct {
             EtfAtom module, name;
-            const uint8_t *fields; /* `count` atoms */
+            const uint8_t *fields; /* the field names, as `count` encoded atoms in a row */
         } record;
     };
 } EtfToken;

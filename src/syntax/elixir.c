@@ -7,7 +7,8 @@
 
 #define ALIAS_PREFIX "Elixir."
 
-/* A larger list or map is not searched for a shorthand; its general form is as true. */
+/* To print a keyword list, a struct or %{key: value}, the printer must first look at every key. It
+ * gives up after this many tokens and uses the general form, which is just as correct. */
 #define MOST_TOKENS_AHEAD 4096
 
 static const EtfQuoting quoting = { .quote = '"', .interpolates = true, .code_escape = "\\u" };
@@ -34,6 +35,8 @@ static bool starts_with(EtfAtom atom, size_t at, const char *prefix)
     return atom.size >= at + strlen(prefix) && memcmp(atom.bytes + at, prefix, strlen(prefix)) == 0;
 }
 
+/* Whether the atom is a module name such as 'Elixir.MyApp.Worker', which Elixir writes as
+ * MyApp.Worker. */
 static bool is_alias(EtfAtom atom)
 {
     if (!starts_with(atom, 0, ALIAS_PREFIX) || atom.bytes[atom.size - 1] == '.')
@@ -57,7 +60,8 @@ static void add_word(Text *text, EtfAtom atom, bool bare)
 static void add_atom(Text *text, EtfAtom atom)
 {
     if (is_alias(atom)) {
-        /* Elixir.Elixir.A is not Elixir.A. */
+        /* The prefix stays if the rest starts with "Elixir" too. Without it, 'Elixir.Elixir.A'
+         * would read back as 'Elixir.A'. */
         size_t hidden =
             starts_with(atom, strlen(ALIAS_PREFIX), "Elixir") ? 0 : strlen(ALIAS_PREFIX);
         text_add_bytes(text, atom.bytes + hidden, atom.size - hidden);
@@ -98,7 +102,9 @@ static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *f
         etf_print_text(printer, token, &quoting);
 }
 
-/* Whether each entry of the list or map that was just opened has an atom as its key. */
+/* Whether the container that was just opened can be written with `key: value`: a map whose keys are
+ * all atoms, or a proper list of {Atom, Value} pairs. Sets `struct_name` if it meets a __struct__
+ * key. Reads ahead on a copy of the reader. */
 static bool has_atom_keys(const EtfPrinter *printer, const EtfToken *container,
                           EtfAtom *struct_name)
 {
@@ -131,6 +137,8 @@ static void add_next_key(EtfPrinter *printer, const EtfFrame *frame)
         add_key(printer->text, key.atom);
 }
 
+/* Consumes the head of the next pair and its key, so that only the value is left to print. After
+ * the last pair it consumes the list's tail. */
 static bool advance_keywords(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfToken pair_or_end;
@@ -147,7 +155,8 @@ static bool advance_keys(EtfPrinter *printer, EtfFrame *frame)
     return frame->index < frame->count;
 }
 
-/* `field_names` marks the __struct__ entry as still to be passed over. */
+/* Like advance_keys, but leaves out the __struct__ entry, whose value was printed before the brace.
+ * Here `field_names.start` is only a flag, set until that entry has been passed. */
 static bool advance_struct(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfReader *reader = &printer->reader;
@@ -191,7 +200,7 @@ static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *fram
     text_add_char(printer->text, '{');
 }
 
-/* As the macros of Elixir's Record module write one. */
+/* Elixir has no syntax for records, so this imitates a macro of its Record module: name(a: 1). */
 static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
 {
     if (module.bytes)

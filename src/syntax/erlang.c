@@ -8,9 +8,10 @@
 static const EtfQuoting atom_quoting = { .quote = '\'', .code_escape = "\\x" };
 static const EtfQuoting string_quoting = { .quote = '"', .code_escape = "\\x" };
 
+/* The atom must start with a lowercase ASCII letter. */
 static bool is_reserved(EtfAtom atom)
 {
-    /* By initial, since every atom that is printed comes here. */
+    /* The words are grouped by their first letter for speed, since most printed atoms come here. */
     static const char *const words['z' - 'a' + 1][8] = {
         ['a' - 'a'] = { "after", "and", "andalso" },
         ['b' - 'a'] = { "band", "begin", "bnot", "bor", "bsl", "bsr", "bxor" },

@@ -8,7 +8,8 @@ static bool is_plain_ascii(uint32_t character)
     return character >= ' ' && character <= '~';
 }
 
-/* Eight at once: a byte below ' ' borrows into its high bit, and DEL carries into it. */
+/* Tests eight bytes for is_plain_ascii at once. Subtracting ' ' sets the high bit of a byte that is
+ * too low, adding 1 sets that of DEL, and any other bad byte has it set already. */
 static bool is_plain_word(const uint8_t *bytes)
 {
     const uint64_t ones = UINT64_MAX / 0xFF;
@@ -31,7 +32,8 @@ static size_t plain_run(const EtfChars *chars, size_t most)
     return run;
 }
 
-/* With what neither XML nor Erlang's scanner accepts. */
+/* Besides the controls proper, this covers what XML or Erlang's scanner would reject: surrogates,
+ * U+FFFE, U+FFFF and values beyond Unicode. */
 static bool is_control(uint32_t character)
 {
     return character < ' ' || (character >= 0x7F && character < 0xA0) ||
@@ -39,7 +41,8 @@ static bool is_control(uint32_t character)
            character == 0xFFFE || character == 0xFFFF;
 }
 
-/* These are text, but would break or reverse the line that shows them. */
+/* The line and paragraph separators and the bidirectional controls. They count as text, but would
+ * break or reverse the line that shows them. */
 static bool disturbs_layout(uint32_t character)
 {
     return (character >= 0x2028 && character <= 0x202E) ||
@@ -50,7 +53,8 @@ static bool is_printable(uint32_t character, bool in_list)
 {
     if (character == '\t' || character == '\n' || character == '\r')
         return true;
-    /* Any list of numbers could pass for text, so there the character must also exist. */
+    /* Almost any list of numbers could pass for text, so in a list the number must also be a
+     * character that Unicode has assigned. */
     return !is_control(character) &&
            (!in_list || character < 0x100 ||
             (g_unichar_isdefined(character) && g_unichar_type(character) != G_UNICODE_PRIVATE_USE));
@@ -86,6 +90,7 @@ static void add_bytes(Text *text, EtfChars *chars, size_t size)
     }
 }
 
+/* Takes up to one character more than fits, so that a text that overflows gets its ellipsis. */
 static void add_plain_run(Text *text, EtfChars *chars)
 {
     add_bytes(text, chars, plain_run(chars, text->room + 1));

@@ -8,32 +8,37 @@
 typedef enum {
     ETF_NOT_TEXT,
     ETF_ASCII_TEXT,
-    ETF_WIDE_TEXT
+    ETF_WIDE_TEXT /* text with some character beyond ASCII */
 } EtfTextKind;
 
-/* Whether a list or binary is printable text, judged by its first `most` characters.
- * Tab and line ends are printable, and no other control is. Nothing is not text. */
+/* Whether a list or binary is printable text, judged by about its first `most` characters. Tab and
+ * line ends are printable, and no other control is. An empty list or binary is not text, nor is a
+ * token of any other kind. `end` is the end of the input that holds a list's elements. */
 EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most);
 
-/* Adds printable characters as they are. */
+/* Adds characters without any escapes. Use it only on what etf_text_kind has accepted. */
 void etf_add_chars(Text *text, EtfChars chars);
 
 /* Adds characters without quotes. Controls and invalid bytes become \x{1B}. */
 void etf_add_escaped(Text *text, EtfChars chars);
 
-/* Room for any atom that a VM can write, with all 255 characters escaped, and some numbers. */
+/* A text size that holds any atom that a VM can write, with all 255 characters escaped, and the
+ * numbers of an identifier as well. */
 #define ETF_NAME_SIZE 2200
 
+/* Adds an atom's characters, escaped but not quoted, as filter values spell it. */
 static inline void etf_add_name(Text *text, EtfAtom name)
 {
     etf_add_escaped(text, etf_atom_chars(name));
 }
 
+/* How a language writes a quoted literal. */
 typedef struct {
     char quote;
     bool interpolates;       /* "#{" needs an escape */
     const char *code_escape; /* "\\x" or "\\u", before the character's number in braces */
 } EtfQuoting;
 
-/* Adds a literal on one line. Returns where the characters ended. */
+/* Adds the characters in quotes, escaped so that they stay on one line. Returns where reading
+ * stopped, which for a list is its tail unless the text was cut. */
 const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quoting);

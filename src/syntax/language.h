@@ -1,4 +1,8 @@
-/* What a language supplies to the printer, and what it can use. Private to the printer.
+/* The interface between the printer (print.c) and the languages (erlang.c, elixir.c). Nothing else
+ * should include it.
+ *
+ * The printer keeps a stack of frames, one for each open container, in place of recursion. It
+ * prints a token, asks the top frame to add what comes before the next child, and repeats.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -16,22 +20,32 @@ typedef struct {
 /* A container that is being printed. */
 typedef struct EtfFrame EtfFrame;
 struct EtfFrame {
-    /* Adds what stands before child number `index`. False if the container is finished. */
+    /* Adds what stands before child number `index`, such as a comma, and returns true. Returns
+     * false if the container is finished. */
     bool (*advance)(EtfPrinter *printer, EtfFrame *frame);
-    const char *close;
-    uint64_t index, count;
-    EtfTerm field_names; /* the atoms that are still to come */
+    const char *close;   /* added once the container is finished */
+    uint64_t index;      /* how many children have been started */
+    uint64_t count;      /* how many are to be printed, not counting a list's tail */
+    EtfTerm field_names; /* of a record: the encoded names of the fields still to come */
 };
 
-/* Prints a leaf, or opens a container and fills in `frame`. */
+/* Prints a leaf and leaves `frame` alone, or prints the opening of a container and fills in
+ * `frame`. */
 typedef void EtfPrintToken(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame);
 
 struct EtfSyntax {
-    const char *comma, *tail, *arrow, *hex_prefix, *bit_size, *local_fun, *external_fun;
+    const char *comma;
+    const char *tail;         /* before the tail of an improper list */
+    const char *arrow;        /* between a map's key and its value */
+    const char *hex_prefix;   /* before a hexadecimal integer */
+    const char *bit_size;     /* between a bitstring's last value and its size in bits */
+    const char *local_fun;    /* before <module.index.hash> */
+    const char *external_fun; /* before the module, name and arity */
     void (*atom)(Text *text, EtfAtom atom);
     void (*function)(Text *text, EtfAtom module, EtfAtom function);
     void (*field)(Text *text, EtfAtom name); /* what stands before a record field's value */
-    /* Returns what closes the record. Only a native record has a module. */
+    /* Adds the opening of a record, and returns the text that will close it. `module.bytes` is NULL
+     * unless it is a native record. */
     const char *(*open_record)(Text *text, EtfAtom module, EtfAtom name);
     EtfPrintToken *identifier, *binary, *list, *map;
 };
@@ -39,12 +53,14 @@ struct EtfSyntax {
 /* These print a list or binary element by element. */
 EtfPrintToken etf_print_list, etf_print_bytes;
 
+/* The `advance` of a map in its general form. The frame's `count` counts keys and values. */
 bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame);
 
-/* Judges only as much of a list or binary as the text has room for. */
+/* Like etf_text_kind, but looks only at as many characters as the text still has room for. */
 EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token);
 
-/* Prints a list or binary as a quoted literal. */
+/* Prints a list or binary as a quoted literal, and moves the reader past a list's elements. */
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting);
 
+/* ETF_LOCAL for an identifier of the style's local node, and ETF_WITH_NODE for any other. */
 EtfSpelling etf_printer_spelling(const EtfPrinter *printer, const EtfToken *identifier);

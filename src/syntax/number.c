@@ -4,13 +4,16 @@
 #include <glib.h>
 #include <stdlib.h>
 
+/* The size in bytes of the largest integer that is written in decimal. */
 #define DECIMAL_LIMIT 1024
+/* The conversion works in base 10^9, the largest power of ten that fits 32 bits. */
 #define GROUP 1000000000u
 #define GROUP_DIGITS 9
 
 void etf_add_float(Text *text, double real)
 {
-    /* 17 digits always read back; fewer are tried first because people wrote fewer. */
+    /* 17 digits always read back to the same value, but would show 0.1 as 0.10000000000000001. The
+     * first format that reads back is used. */
     static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
@@ -29,7 +32,8 @@ void etf_add_float(Text *text, double real)
 
 static void add_decimal(Text *text, const uint8_t *bytes, size_t size)
 {
-    /* A group of nine digits holds more than three bytes. Least significant first. */
+    /* The least significant group comes first. Nine digits hold more than three bytes do, which
+     * bounds the number of groups. */
     uint32_t groups[DECIMAL_LIMIT / 3 + 1] = { 0 };
     size_t used = 1;
     while (size-- > 0) {

@@ -1,4 +1,4 @@
-/* Floats and big integers as literals that read back to the same value.
+/* Writes floats and big integers as literals that read back to the same value.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,5 +7,6 @@
 
 void etf_add_float(Text *text, double real);
 
-/* Decimal up to 1 KiB. Larger ones follow `hex_prefix`, as decimal takes quadratic time. */
+/* Writes an integer of up to 1 KiB in decimal. A larger one is written in hexadecimal after
+ * `hex_prefix`, because converting to decimal takes quadratic time. */
 void etf_add_bignum(Text *text, const EtfToken *bignum, const char *hex_prefix);

@@ -5,11 +5,13 @@
 
 #include <glib.h>
 
+/* For terms that nest deeper than this, the stack of frames moves to the heap. */
 #define USUAL_DEPTH 32
 
 const EtfStyle etf_plain_style = { .syntax = &etf_erlang };
 
-/* Most are one character, for which strlen and memcpy cost more than the rest of a token. */
+/* Adds punctuation. Most of it is one character, for which calling strlen and memcpy would cost
+ * more than printing the rest of the token. */
 static void add_mark(Text *text, const char *mark)
 {
     if (mark[0] && !mark[1])
@@ -135,7 +137,8 @@ void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting
     }
 }
 
-/* The free variables are passed over. */
+/* Prints #Fun<module.index.hash>. The free variables are not shown, and are skipped only if
+ * something follows them. */
 static void print_fun(EtfPrinter *printer, const EtfToken *fun)
 {
     Text *text = printer->text;
@@ -215,13 +218,16 @@ static void print_bare_list(EtfPrinter *printer, const EtfToken *token, EtfFrame
         print_token(printer, token, frame);
 }
 
-/* Each open container has put a character in the text, which so bounds the stack. */
+/* The open containers. Each has added at least a character to the text, so the size of the text
+ * limits the depth, however deep the term is. */
 typedef struct {
     EtfFrame *frames;
     size_t depth, capacity;
     EtfFrame usual[USUAL_DEPTH];
 } Stack;
 
+/* Returns the free frame above the top, without pushing it. Its `advance` stays NULL unless a
+ * container is opened in it. */
 static EtfFrame *stack_next(Stack *stack)
 {
     if (stack->depth == stack->capacity) {
@@ -235,7 +241,8 @@ static EtfFrame *stack_next(Stack *stack)
     return &stack->frames[stack->depth];
 }
 
-/* Closes finished containers. False when none is left. */
+/* Closes finished containers, and prepares the next child of the innermost one that remains. False
+ * when none remains. */
 static bool advance(EtfPrinter *printer, Stack *stack)
 {
     for (; stack->depth > 0; stack->depth--) {
@@ -258,6 +265,7 @@ static void print_fault(EtfPrinter *printer)
     text_cut(printer->text, "", 0);
 }
 
+/* `outermost` prints the first token, which lets a caller treat that one specially. */
 static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *outermost)
 {
     EtfPrinter printer = { text, etf_reader(term), style };

@@ -1,5 +1,5 @@
-/* Terms as one line of source text. Does not recurse, and stops when the text is full.
- * A faulty term is printed up to the fault, and an ellipsis follows.
+/* Prints terms as one line of Erlang or Elixir source. It does not recurse, and stops as soon as
+ * the text is full. A faulty term is printed up to the fault, and an ellipsis follows.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -16,19 +16,21 @@ typedef struct {
     const EtfRecords *records; /* if set, tuples that it knows are printed with field names */
 } EtfStyle;
 
-/* Erlang, with every identifier's node: the spelling of filter values. */
+/* Erlang syntax, with every identifier's node and no record names. Filter values are spelled this
+ * way, whatever the user's preferences are. */
 extern const EtfStyle etf_plain_style;
 
 void etf_print(Text *text, EtfTerm term, const EtfStyle *style);
 
-/* A list's elements without its brackets, and never as text: 104,105 and not "hi". */
+/* Prints a list's elements without the brackets, as for the arguments of a call. The list is never
+ * taken for text, so this gives 104,105 and not "hi". */
 void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style);
 
-/* The key at the start of `entry` and the value after it: a => 1. */
+/* Prints a map entry, as in a => 1. `entry` starts with the key and must span the value too. */
 void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style);
 
-/* What stands before the value of a record's field. */
+/* Prints what stands before the value of a record's field: "name = " or "name: ". */
 void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style);
 
-/* lists:seq, to be followed by an arity or arguments. */
+/* Prints a name such as lists:seq. The caller adds the arity or the arguments. */
 void etf_print_function(Text *text, EtfAtom module, EtfAtom function, const EtfStyle *style);

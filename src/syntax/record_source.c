@@ -4,12 +4,13 @@
 #include "etf/term.h"
 #include "etf/writer.h"
 
+/* In bytes: 255 characters of up to four bytes each. */
 #define LONGEST_ATOM 1020
 
 typedef struct {
     enum {
         LEX_END,
-        LEX_STOP,
+        LEX_STOP, /* the full stop that ends a form */
         LEX_WORD,
         LEX_QUOTED_ATOM,
         LEX_OTHER
@@ -39,6 +40,7 @@ EtfSource etf_source(const char *text, size_t size)
     return source;
 }
 
+/* Moves just past the next `close`. With `escapes`, a backslash hides the character after it. */
 static void pass_until(EtfSource *source, const char *close, bool escapes)
 {
     while (source->at < source->end && !looks_at(source, close))
@@ -52,7 +54,7 @@ static bool in_word(const EtfSource *source)
                                         *source->at == '@' || *source->at & 0x80);
 }
 
-/* From the opening delimiter of a string or sigil on. */
+/* Passes over a string, a quoted atom or a sigil's body, starting at its opening delimiter. */
 static void pass_string(EtfSource *source, bool escapes)
 {
     static const char opening[] = "([{<", closing[] = ")]}>";
@@ -146,14 +148,16 @@ static bool accept_atom(EtfSource *source, EtfAtom *atom)
     return atom->size <= LONGEST_ATOM;
 }
 
-/* Before OTP 27, maybe is also just an atom. */
+/* Whether the word `maybe`, just before `source`, opens a block. Before OTP 27 it can also be an
+ * ordinary atom, and then punctuation follows it. */
 static bool starts_expression(EtfSource source)
 {
     static const char *const after_atom[] = { ",", "}", ":", "|", NULL };
     return !is_any(next(&source), after_atom);
 }
 
-/* Passes a field's default and type, up to the comma or brace after them. */
+/* Passes over a field's default and type, up to the comma or brace after them. Commas inside
+ * brackets or blocks do not count. False if the form ends first. */
 static bool pass_field(EtfSource *source)
 {
     static const char *const opening[] = { "(", "[", "{", "<<", NULL }, *const closing[] = {
@@ -180,6 +184,7 @@ static bool pass_field(EtfSource *source)
     }
 }
 
+/* Returns why the form cannot be used, or NULL. */
 static const char *parse_record(EtfSource *source, EtfRecordForm *form)
 {
     const char *unclosed = "the record's fields are not in balanced braces";

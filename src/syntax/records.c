@@ -12,10 +12,10 @@
 #define NOTE_SIZE 600
 
 typedef struct {
-    gint64 key; /* first, for g_int64_hash */
+    gint64 key; /* of name and size; stands first, so that g_int64_hash can take a Definition */
     GByteArray *fields;
-    char *place;
-    bool ambiguous;
+    char *place;    /* "file:line" */
+    bool ambiguous; /* another definition has the same key but other fields */
 } Definition;
 
 struct EtfRecords {
@@ -115,7 +115,8 @@ static void load_file(EtfRecords *records, const char *path, const char *place)
         etf_records_parse(records, place, source, size);
 }
 
-/* Links to folders are not followed, since they can form a loop. */
+/* Reads the sources in the folder `inner` below `top`, and adds its subfolders to `waiting`. Links
+ * to folders are not followed, since they can form a loop. */
 static bool load_folder(EtfRecords *records, const char *top, const char *inner, GQueue *waiting,
                         GError **error)
 {

@@ -29,7 +29,8 @@ void text_add_uint(Text *text, uint64_t number)
     size_t size = 1;
     for (uint64_t power = 10; size < sizeof spare && number >= power; power *= 10)
         size++;
-    /* In place where it fits, since copying bytes that were just written one by one is slow. */
+    /* The digits go straight into the text if they fit, since copying bytes that were just written
+     * one by one is slow. */
     char *digits = size <= text->room ? text->data + text->length : spare;
     for (size_t i = size; i-- > 0; number /= 10)
         digits[i] = (char)('0' + number % 10);
@@ -76,7 +77,8 @@ Text text_part(const Text *text, size_t size)
 
 void text_join(Text *text, const Text *part)
 {
-    /* A part that took all the room has put its ellipsis in the reserve. */
+    /* A part can be longer than the room only by its ellipsis, which then lies in the reserve of
+     * `text`. There is no space for a second one, so `text` counts as cut too. */
     if (part->length > text->room)
         text->cut = true;
     text->length += part->length;

@@ -1,5 +1,6 @@
-/* A line of UTF-8 in a buffer that the caller owns.
- * Never allocates. What does not fit is cut on a character boundary and marked with "…".
+/* Builds a line of UTF-8 in a buffer that the caller owns, and never allocates. What does not fit
+ * is cut on a character boundary and marked with "…". Later additions are then ignored, so callers
+ * need not check for room.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -14,10 +15,10 @@
 #define TEXT_RESERVE (sizeof TEXT_ELLIPSIS)
 
 typedef struct {
-    char *data;
+    char *data; /* ends in a NUL only after text_string */
     size_t length;
     size_t room; /* bytes that may still be added; 0 once cut */
-    bool cut;
+    bool cut;    /* something did not fit, and the ellipsis has been added */
 } Text;
 
 /* Declares an empty Text with room for `size` bytes. */
@@ -49,6 +50,7 @@ static inline void text_add_char(Text *text, char ascii)
     text_add_bytes(text, &ascii, 1);
 }
 
+/* Ends the text with a NUL and returns its buffer. */
 static inline const char *text_string(Text *text)
 {
     text->data[text->length] = '\0';
@@ -59,10 +61,12 @@ void text_add_unichar(Text *text, uint32_t character);
 void text_add_uint(Text *text, uint64_t number);
 void text_add_int(Text *text, int64_t number);
 
-/* Three significant digits or more, in the unit that suits: "49 µs", "171 ms", "2.50 s". */
+/* Adds a duration in the unit that suits it: "49 µs", "171 ms", "2.50 s". Digits past the third are
+ * dropped, not rounded, unless they are whole seconds. */
 void text_add_duration(Text *text, int64_t nanoseconds);
 
-/* A part continues `text` but is cut at `size` bytes, so that more can follow it.
- * Leave `text` alone until the part is joined. */
+/* Limits how much one piece of a line may take, so that more can follow it. The part writes into
+ * the buffer of `text`, at its end, and is cut at `size` bytes. When the part is finished,
+ * text_join makes it count as part of `text`. Leave `text` alone in between. */
 Text text_part(const Text *text, size_t size);
 void text_join(Text *text, const Text *part);
