@@ -6,16 +6,18 @@
 
 #include <glib.h>
 
-/* The name, the process, the tag, two of data, a match result, a scheduler and the time. */
+/* The longest event is {trace_ts, Who, Tag, Data, Data, MatchResult, Scheduler, Time}. */
 #define MOST_ELEMENTS 8
+/* The index of the first element after the tag. */
 #define FIRST_DATA 3
+/* The VM's own limit. A larger integer is no scheduler's number. */
 #define MOST_SCHEDULERS 1024
 #define MOST_HEAP_KEYS 32
 
 typedef struct {
-    EtfTerm at[MOST_ELEMENTS]; /* absent after a fault */
+    EtfTerm at[MOST_ELEMENTS]; /* the tuple's first elements; those after a fault are absent */
     EtfTerm last;
-    size_t count;
+    size_t count; /* the tuple's size, which can exceed MOST_ELEMENTS */
 } Elements;
 
 static void assign(TraceEvent *event, const TraceShape *shape, const EtfTerm *elements)
@@ -34,7 +36,9 @@ static bool is_scheduler(EtfTerm term, int64_t lowest)
            token.integer <= MOST_SCHEDULERS;
 }
 
-/* The flags are not in the file, so only the number of extra elements tells what they are. */
+/* Between an event's data and its time there may be a match specification's result, a scheduler's
+ * number, or both. The trace flags are not in the file, so their number and type must tell
+ * which. */
 static void assign_extras(TraceEvent *event, const EtfTerm *extras, size_t count)
 {
     TraceEventKind kind = event->shape->kind;
@@ -50,6 +54,7 @@ static void assign_extras(TraceEvent *event, const EtfTerm *extras, size_t count
     }
 }
 
+/* Parses {trace, Who, Tag, ...}, or with `stamped` {trace_ts, Who, Tag, ..., Time}. */
 static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
 {
     EtfToken tag;
@@ -71,7 +76,7 @@ static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
 
     if ((shape->kind == EVENT_IN || shape->kind == EVENT_OUT) && left == 2 &&
         is_scheduler(data[0], 1)) {
-        event->roles[ROLE_SCHEDULER] = *data++; /* OTP 18 puts it first */
+        event->roles[ROLE_SCHEDULER] = *data++; /* OTP 18 puts the scheduler before the data */
         left--;
     }
     assign(event, shape, data);
@@ -82,6 +87,7 @@ static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
     }
 }
 
+/* Parses {seq_trace, Label, {Kind, Serial, From, To, Message}}, which may have a time as well. */
 static void parse_seq_trace(TraceEvent *event, const Elements *elements)
 {
     EtfTerm info[5];
@@ -99,7 +105,8 @@ static void parse_seq_trace(TraceEvent *event, const Elements *elements)
     event->roles[ROLE_WHO] = event->roles[shape->kind == EVENT_SEQ_RECEIVE ? ROLE_TO : ROLE_FROM];
 }
 
-/* See probe_log.h and join.h. */
+/* A probe record has [] for a missing party, and a joined one has {Distance, Message} where its
+ * shape says ROLE_MESSAGE. See probes/probe_log.h and probes/join.h. */
 static void finish_probe(TraceEvent *event)
 {
     EtfTerm *roles = event->roles, joined[2];
@@ -162,7 +169,9 @@ EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
     event->kind = event->shape->kind;
     event->from = event->roles[event->shape->from];
     event->to = event->roles[event->shape->to];
-    if (event->kind == EVENT_OPEN && etf_is(event->from, ETF_PORT)) { /* OTP 18 traces the owner */
+    /* OTP 18 writes {trace, Owner, open, Port, Driver}, while later releases swap owner and
+     * port. */
+    if (event->kind == EVENT_OPEN && etf_is(event->from, ETF_PORT)) {
         event->to = event->roles[ROLE_CHILD] = event->from;
         event->from = event->roles[ROLE_WHO];
         event->roles[ROLE_OWNER] = (EtfTerm){ 0 };

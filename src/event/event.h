@@ -1,4 +1,6 @@
-/* Gives the elements of a record's term their roles. An event borrows the record's bytes.
+/* Turns a record's term into an event. The event has a kind, and each element of the tuple gets a
+ * role, such as the message or the recipient, so that other code need not know the positions. An
+ * event borrows the record's bytes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -6,13 +8,13 @@
 #include "event/time.h"
 
 typedef enum {
-    EVENT_NONE,    /* some other term */
+    EVENT_NONE,    /* a term that is no known kind of record */
     EVENT_UNKNOWN, /* a trace event whose tag or size is not in the table */
     EVENT_SEND,
     EVENT_SEND_TO_DEAD,
     EVENT_RECEIVE,
     EVENT_CALL,
-    EVENT_RETURN,
+    EVENT_RETURN, /* return_from */
     EVENT_EXCEPTION,
     EVENT_RETURN_TO,
     EVENT_SPAWN,
@@ -22,21 +24,22 @@ typedef enum {
     EVENT_UNREGISTER,
     EVENT_LINK,
     EVENT_UNLINK,
-    EVENT_IN,
+    EVENT_IN, /* the process is scheduled in */
     EVENT_OUT,
     EVENT_GC_START,
     EVENT_GC_END,
-    EVENT_GC_LIMIT,
-    EVENT_OPEN,
+    EVENT_GC_LIMIT, /* gc_max_heap_size */
+    EVENT_OPEN,     /* a port is opened */
     EVENT_CLOSED,
-    EVENT_SEQ_SEND, /* from here on, the record is no {trace, ...} */
+    /* The kinds from here on are records other than {trace, ...} and {trace_ts, ...}. */
+    EVENT_SEQ_SEND,
     EVENT_SEQ_RECEIVE,
     EVENT_SEQ_PRINT,
     EVENT_PROFILE,
-    EVENT_DROP,
-    EVENT_NAME,
-    EVENT_NOTICE,
-    EVENT_PROBE,
+    EVENT_DROP,   /* events were lost here */
+    EVENT_NAME,   /* a process's name; see input/name_list.h */
+    EVENT_NOTICE, /* a remark from a live capture */
+    EVENT_PROBE,  /* a line of a probe log; see probes/probe_log.h */
     EVENT_KIND_COUNT,
 } TraceEventKind;
 
@@ -53,30 +56,30 @@ static inline bool trace_is_message(TraceEventKind kind)
 typedef enum {
     ROLE_NONE,
     ROLE_WHO, /* the traced process or port */
-    ROLE_TAG,
+    ROLE_TAG, /* the atom that says what kind of event it is */
     ROLE_FROM,
     ROLE_TO,
     ROLE_CHILD,
     ROLE_PARENT,
-    ROLE_PEER,
-    ROLE_OWNER,
+    ROLE_PEER,  /* the other end of a link */
+    ROLE_OWNER, /* of a port that is opened */
     ROLE_MESSAGE,
-    ROLE_MFA,
+    ROLE_MFA, /* {Module, Function, Arity or Arguments}; some events have 0 or an atom */
     ROLE_RESULT,
-    ROLE_CLASS,
+    ROLE_CLASS, /* of an exception: error, exit or throw */
     ROLE_REASON,
     ROLE_NAME,
-    ROLE_HEAP,
+    ROLE_HEAP, /* the list of sizes in a garbage collection event */
     ROLE_DRIVER,
-    ROLE_LABEL,
-    ROLE_SERIAL,
-    ROLE_STATE,
-    ROLE_AMOUNT,
-    ROLE_TEXT,
-    ROLE_PROBE,
-    ROLE_DETAILS,
-    ROLE_SEND_DISTANCE,
-    ROLE_MATCH_RESULT,
+    ROLE_LABEL,         /* of a seq_trace token */
+    ROLE_SERIAL,        /* of a seq_trace token: {Previous, Current} */
+    ROLE_STATE,         /* in a profile record: active or inactive */
+    ROLE_AMOUNT,        /* the number of lost events, or of active schedulers */
+    ROLE_TEXT,          /* of a notice */
+    ROLE_PROBE,         /* a probe's name */
+    ROLE_DETAILS,       /* a probe's list of {Key, Value} */
+    ROLE_SEND_DISTANCE, /* nanoseconds from a joined probe to its send */
+    ROLE_MATCH_RESULT,  /* what a match specification added with {message, Term} */
     ROLE_SCHEDULER,
     ROLE_TIME,
     ROLE_COUNT,
@@ -84,46 +87,55 @@ typedef enum {
 
 #define TRACE_MOST_ROLES 6
 
+/* The layout of one kind of record. The tables of these are in shapes.c. */
 typedef struct {
     EtfAtom tag;
     TraceEventKind kind;
-    const char *verb;                     /* for a summary line */
-    TraceRole elements[TRACE_MOST_ROLES]; /* those after the tag */
-    TraceRole from, to;                   /* the parties */
+    const char *verb;                     /* what a summary line calls the event */
+    TraceRole elements[TRACE_MOST_ROLES]; /* the roles of the elements after the tag, in order */
+    TraceRole from;                       /* the role of the party that acts, or ROLE_NONE */
+    TraceRole to;                         /* the role of the party that is acted on, or ROLE_NONE */
 } TraceShape;
 
 typedef struct {
     TraceEventKind kind;
-    const TraceShape *shape;
-    EtfAtom tag; /* `bytes` is NULL for EVENT_NONE */
-    EtfTerm term;
-    EtfTerm roles[ROLE_COUNT]; /* absent ones start at NULL */
-    EtfTerm from, to;
+    const TraceShape *shape;   /* never NULL */
+    EtfAtom tag;               /* `bytes` is NULL for EVENT_NONE */
+    EtfTerm term;              /* the whole term */
+    EtfTerm roles[ROLE_COUNT]; /* `start` is NULL for a role that the event does not have */
+    EtfTerm from; /* the party that acts, such as a sender or a parent; may be absent */
+    EtfTerm to;   /* the party that is acted on; may be absent */
     TraceTime time;
-    uint64_t dropped;
-    bool scheduler_in_doubt; /* ROLE_SCHEDULER may as well be a match specification's result */
+    uint64_t dropped; /* for EVENT_DROP: how many events were lost */
+    /* The element in ROLE_SCHEDULER could also be a match specification's result. The file does not
+     * say which, if a call, send or receive has just one extra element and it is a small
+     * integer. */
+    bool scheduler_in_doubt;
 } TraceEvent;
 
-/* Walks the whole term and returns the reader that did. A faulty term has the roles up to its
+/* Fills in the event, for any term. It walks the whole term and returns the reader that did, which
+ * tells whether the term is sound and where it ends. A faulty term still has the roles up to its
  * fault. */
 EtfReader trace_event_parse(TraceEvent *event, EtfTerm term);
 
-/* Whether it starts as {trace_ts, Who, Tag, ...}, whose last element is then the time. */
+/* Whether the term starts as {trace_ts, Who, Tag, ...}, so that its last element is the time. */
 bool trace_is_stamped(EtfTerm term);
 
-/* The event of a drop record, which has no term. */
+/* Makes the event for a drop record, which has a count but no term. */
 void trace_event_of_drop(TraceEvent *event, uint64_t count);
 
+/* A static label such as "Message". NULL for ROLE_NONE. */
 const char *trace_role_name(TraceRole role);
 
 /* {Module, Function, Arity} or {Module, Function, Arguments}. */
 typedef struct {
     EtfAtom module, function;
     uint32_t arity;
-    EtfTerm arguments; /* may be absent */
+    EtfTerm arguments; /* the list; absent if the term gives only the arity */
 } TraceMfa;
 
-/* Also takes a stack frame, which has a fourth element. */
+/* False if the term has neither form. A stack frame, which has its location as a fourth element, is
+ * accepted too. */
 bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term);
 
 /* The node of the traced process. `bytes` is NULL if the event has no process. */

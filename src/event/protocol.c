@@ -7,7 +7,7 @@
 
 #define MOST_ELEMENTS 5
 
-/* [Head | Tail] with one element. */
+/* Splits a list of the form [Head | Tail], which has exactly one element before its tail. */
 static bool split_cell(EtfTerm term, EtfTerm *head, EtfTerm *tail)
 {
     if (etf_list_elements(term, head, 1) != 1 || etf_u32(term.start + 1) != 1)
@@ -16,6 +16,8 @@ static bool split_cell(EtfTerm term, EtfTerm *head, EtfTerm *tail)
     return true;
 }
 
+/* If the term has one of the forms that OTP uses as a request's tag, sets the message's tag,
+ * monitor, alias and node from it. Otherwise returns false and changes nothing. */
 static bool parse_tag(TraceMessage *message, EtfTerm tag)
 {
     EtfToken token;
@@ -48,6 +50,8 @@ static bool parse_tag(TraceMessage *message, EtfTerm tag)
 
 /* Each parser is given a tuple's elements, and confirms what the first one suggests. */
 
+/* Parses {Label, {From, Tag}, Request}. Like the parsers below, it is given the elements of a tuple
+ * that fits a row of `shapes`, and returns false if the rest of the tuple does not fit. */
 static bool parse_call(TraceMessage *message, const EtfTerm *elements)
 {
     EtfTerm from[2];
@@ -55,7 +59,7 @@ static bool parse_call(TraceMessage *message, const EtfTerm *elements)
         return false;
     message->process = from[0];
     message->tag = from[1];
-    /* A call that is written by hand can have any tag, and then only its label gives it away. */
+    /* A call that is written by hand can have any tag. The label '$gen_call' is proof enough. */
     return parse_tag(message, from[1]) || etf_is_atom(elements[0], "$gen_call");
 }
 
@@ -101,7 +105,8 @@ static bool parse_exit(TraceMessage *message, const EtfTerm *elements)
     return etf_is(elements[1], ETF_PID) || etf_is(elements[1], ETF_PORT);
 }
 
-/* The body is always the last element. */
+/* A message is matched by its size, the kind of its first element and, if that is an atom, its
+ * label. In every shape the body is the last element. */
 static const struct {
     uint32_t arity;
     EtfKind first;

@@ -1,4 +1,4 @@
-/* What the reason of an exit says. A crash has the reason {Error, Stack}.
+/* Interprets the reason with which a process exited. A crash has the reason {Error, Stack}.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,7 +7,8 @@
 /* Whether OTP would report this reason: any but normal, shutdown and {shutdown, _}. */
 bool trace_is_abnormal(EtfTerm reason);
 
-/* Gives the error of a crash and the function that raised it. False if the reason has no stack. */
+/* Gives the error of a crash and the function to blame: the innermost one that has a source line,
+ * or else the innermost of all. False if the reason has no stack. */
 bool trace_reason_split(EtfTerm reason, EtfTerm *error, TraceMfa *place);
 
 /* Whether one of the innermost frames of the reason's stack is a function of this name. */

@@ -17,6 +17,7 @@ void trace_record_decode_term(TraceRecord *record, const uint8_t *bytes, size_t 
     record->fault = reader.at;
 }
 
+/* If only a record's header was damaged, its term is still in the usual place and can be shown. */
 static void open_damaged_term(TraceRecord *record, const uint8_t *span, size_t size)
 {
     if (size > TRACE_HEADER_SIZE)

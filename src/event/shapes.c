@@ -12,7 +12,8 @@ const TraceShape trace_unknown_shape = { .kind = EVENT_UNKNOWN, .verb = "EVENT",
 
 /* clang-format off */
 
-/* The most frequent come first. */
+/* The columns are tag, kind, verb, elements, from and to. The search is linear, so the most
+ * frequent events come first. */
 static const TraceShape events[] = {
     { TAG("send"),             EVENT_SEND,       "SEND",       { ROLE_MESSAGE, ROLE_TO },  ROLE_WHO,    ROLE_TO },
     { TAG("receive"),          EVENT_RECEIVE,    "RECV",       { ROLE_MESSAGE },           ROLE_NONE,   ROLE_WHO },

@@ -1,4 +1,5 @@
-/* Anything that gives frames: a file, a wrap set, a list of names, a merge of those.
+/* The interface of anything that gives frames one after another: a file, a wrap set, a list of
+ * names, a probe log, or a merge of those. An implementation has a TraceSource as its first member.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,19 +8,21 @@
 
 #include <glib.h>
 
+/* The domain of erltrace's own GErrors. Only their messages matter; the code is always 0. */
 #define TRACE_ERROR g_quark_from_static_string("erltrace")
 
 typedef struct TraceSource TraceSource;
 struct TraceSource {
-    /* False at the end, and then `error` is set if that is not the true end. */
+    /* Gives the next frame, which is valid until the next call. Returns false at the end, and also
+     * on failure, which sets `error`. Damage is not a failure: it is given as a frame. */
     bool (*next)(TraceSource *source, TraceFrame *frame, GError **error);
     void (*free)(TraceSource *source);
-    const char *path; /* of its first file */
-    const char *node; /* of its first event, or NULL */
-    uint32_t creation;
-    TraceTime first_time; /* if there is one near the start */
+    const char *path;     /* of its first file */
+    const char *node;     /* of its first event, or NULL */
+    uint32_t creation;    /* of that node */
+    TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
     bool is_probe_log;
-    bool only_names; /* its clock, or lack of one, does not matter */
+    bool only_names; /* it holds only name records, so a merge does not compare its clock */
 };
 
 static inline void trace_source_free(TraceSource *source)
@@ -29,6 +32,8 @@ static inline void trace_source_free(TraceSource *source)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceSource, trace_source_free)
 
-/* For a source that makes records: begin one, append its term, and finish it as a frame. */
+/* These are for a source that makes its own records. The first empties `record` and writes a header
+ * and the version byte. The caller then appends one term. The second fills in the length and points
+ * `frame` at the record, but leaves the frame's offset and path as they are. */
 void trace_record_begin(GByteArray *record);
 void trace_record_finish(GByteArray *record, TraceFrame *frame);

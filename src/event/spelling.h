@@ -6,7 +6,8 @@
 #include "event/event.h"
 #include "syntax/text.h"
 
-/* A pid, port or reference with its node, a bare name, or {Name,Node}. */
+/* Adds a sender or recipient: a pid, port or reference with its node, a name without quotes, or
+ * {Name,Node}. */
 void trace_add_party(Text *text, EtfTerm party);
 
 /* Such as "jid:decode/1". */

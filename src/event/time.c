@@ -9,10 +9,11 @@
 /* Where monotonic time starts on every 64-bit VM from OTP 18 to 29. */
 #define MONOTONIC_ORIGIN INT64_C(-576460752000000000)
 
-/* CPU time has the shape of wall time, but no VM has run for three years of it. */
+/* CPU time has the same form as wall time, so only its size tells them apart. This is about three
+ * years of CPU time, or a date in 1973. */
 #define MOST_CPU_MEGASECONDS 100
 
-/* Nanoseconds fit 63 bits up to here. */
+/* Up to here, a time in nanoseconds fits int64_t. */
 #define MOST_MEGASECONDS 9000
 
 static bool next_integer(EtfReader *reader, int64_t *integer)
@@ -24,6 +25,8 @@ static bool next_integer(EtfReader *reader, int64_t *integer)
     return true;
 }
 
+/* A VM's monotonic time is negative, and is turned into the time since its start. A value that is
+ * not negative is taken as it is. */
 static TraceTime monotonic(int64_t ns)
 {
     if (ns < MONOTONIC_ORIGIN)
@@ -44,6 +47,7 @@ TraceTime trace_time_of(EtfTerm stamp)
     if (token.kind != ETF_TUPLE || !next_integer(&reader, &first) ||
         !next_integer(&reader, &second))
         return none;
+    /* A strict monotonic timestamp is {Nanoseconds, UniqueInteger}. */
     if (token.count == 2)
         return monotonic(first);
     if (token.count > 4 || !next_integer(&reader, &micro) ||

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <string.h>
 
-/* Tag 12, the dissector's name, of length 8; then the tag that ends the list. */
+/* An exported PDU starts with options, each a 16-bit tag, a 16-bit length and a value. Tag 12 names
+ * the dissector. The four zero bytes that fill the array are the option that ends the list. */
 static const uint8_t pdu_header[TRACE_PDU_HEADER_SIZE] = { 0,   12,  0,   8,   'e', 'r',
                                                            'l', 't', 'r', 'a', 'c', 'e' };
 

@@ -6,13 +6,19 @@
 
 #include <string.h>
 
+/* How many drop records may stand before the first term record. */
 #define LEADING_DROPS 4
+/* How many events must follow a damaged start, unless the file ends first. */
 #define CONVINCING_EVENTS 3
+/* In bytes. A longer run of records cannot lie inside one packet of a network capture. */
 #define LONGEST_PACKET ((size_t)256 << 10)
+/* Fewer bytes than this before the first record cannot be the header of another format. */
 #define SHORTEST_CAPTURE_HEADER 16
+/* How many bytes back is_end_of_record looks for the start of a token. */
 #define LONGEST_USUAL_TOKEN 300
 
-/* The file ends inside the first atom of its first record. */
+/* Whether the file starts like an event, but ends too early to show the atom that would prove
+ * it. */
 static bool is_cut_signature(TraceFramer *framer, size_t at)
 {
     const size_t longest = 24;
@@ -34,7 +40,7 @@ bool trace_starts_with_record(TraceFramer *framer)
            is_cut_signature(framer, at);
 }
 
-/* These can hold a whole trace unchanged, yet are not one. */
+/* Whether the file is of a format that can hold a whole trace unchanged, such as tar or zip. */
 static bool is_archive(TraceFramer *framer)
 {
     static const struct {
@@ -54,7 +60,9 @@ static bool is_archive(TraceFramer *framer)
     return false;
 }
 
-/* Whether there are so many events, and sound framing for so many bytes, or up to the end. */
+/* Whether headers lead from one record to the next, starting at `at`, until `least_events` events
+ * and `least_bytes` bytes have been passed. Reaching the end of the file, or a record that ends too
+ * far ahead to buffer, also counts as success. */
 static bool events_run_from(TraceFramer *framer, size_t at, size_t least_events, size_t least_bytes)
 {
     for (size_t events = 0, goal = at + least_bytes; events < least_events || at < goal;) {
@@ -70,6 +78,8 @@ static bool events_run_from(TraceFramer *framer, size_t at, size_t least_events,
     return true;
 }
 
+/* Whether the bytes before the first record could be what is left of an earlier one. They are if
+ * they are very few, are all zero, or end in a leaf token or a drop record. */
 static bool is_end_of_record(const uint8_t *bytes, size_t size)
 {
     EtfToken token;

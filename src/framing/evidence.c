@@ -1,17 +1,28 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A trace file has no magic number and no checksums, but each term record gives its length twice:
+ * in its header, and through the structure of its term. Other bytes hardly ever make the two agree,
+ * so the main test here is to walk a term and see where it ends.
+ *
+ * A search may try such a walk at many places, and in a hostile file each could cover the same
+ * bytes again, which would take quadratic time. The bytes that are examined are therefore added to
+ * the framer's `effort`. While that is over its allowance, walks are cut short and the costly tests
+ * answer no. The allowance grows as the framer moves on through the stream.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "framing/evidence.h"
 
 #include "etf/term.h"
 #include "framing/record_names.h"
 
+/* The offset of the term in a record, after the header and the version byte. */
 #define TERM_START (TRACE_HEADER_SIZE + 1)
+/* How many bytes a walk asks for at first; it doubles that as needed. The same distance limits how
+ * far trace_boundary_at jumps ahead and how far trace_borrows_its_end looks back. */
 #define FIRST_STEP ((size_t)64 << 10)
 #define LARGEST_RECORD (TRACE_HEADER_SIZE + ETF_SIZE_LIMIT)
 
-/* Nested false starts could make each walk cover the same bytes again. Effort is therefore
- * held to a multiple of the progress made, and past that only short walks are allowed. */
+/* The allowance, in bytes examined, is FREE_EFFORT plus EFFORT_PER_BYTE for each byte consumed. */
 #define FREE_EFFORT ((uint64_t)64 << 20)
 #define EFFORT_PER_BYTE 16
+/* How many bytes a walk may cover, or inflate, while the allowance is used up. */
 #define SHORT_WALK 512
 
 static bool exhausted(const TraceFramer *framer)
@@ -24,6 +35,8 @@ static const uint8_t *bytes_at(const TraceFramer *framer, size_t at)
     return trace_window_bytes(&framer->window) + at;
 }
 
+/* Tries to buffer `wanted` bytes from `at` on, and returns how many there are, which can be
+ * more. */
 static size_t bytes_from(TraceFramer *framer, size_t at, size_t wanted)
 {
     size_t size = trace_window_fill(&framer->window, at + wanted);
@@ -35,7 +48,8 @@ uint64_t trace_stated_end(const TraceFramer *framer, size_t at)
     return at + trace_stated_size(bytes_at(framer, at));
 }
 
-/* Each step takes the walk on through the first `size` bytes of the window. */
+/* Tries a compressed term against the first `size` bytes of the window. `version` is the position
+ * of its version byte. Only the zlib stream is checked, from its start each time. */
 static EtfStatus step_compressed(TraceFramer *framer, TraceWalk *walk, size_t version, size_t size)
 {
     EtfEnvelope envelope;
@@ -48,6 +62,7 @@ static EtfStatus step_compressed(TraceFramer *framer, TraceWalk *walk, size_t ve
     return envelope.status == ETF_TRAILING_BYTES ? ETF_OK : envelope.status;
 }
 
+/* Continues a walk from where it stopped, through the first `size` bytes of the window. */
 static EtfStatus step_plain(TraceFramer *framer, TraceWalk *walk, uint64_t *terms_owed, size_t size)
 {
     const uint8_t *bytes = bytes_at(framer, 0);
@@ -61,6 +76,8 @@ static EtfStatus step_plain(TraceFramer *framer, TraceWalk *walk, uint64_t *term
     return reader.status;
 }
 
+/* Buffers more in steps, and only while the term is sound, so that a false length does not make it
+ * read far. On a live stream it starts with the bytes that have arrived. */
 static TraceWalk walk_term(TraceFramer *framer, size_t at, uint64_t limit)
 {
     size_t version = at + TRACE_HEADER_SIZE;
@@ -87,6 +104,7 @@ static TraceWalk walk_term(TraceFramer *framer, size_t at, uint64_t limit)
 
         if (status != ETF_TRUNCATED)
             walk.verdict = status == ETF_OK ? WALK_WHOLE : WALK_BAD;
+        /* Each term that is owed after the current one takes at least a byte. */
         else if (walk.needed + (terms_owed - 1) > limit)
             walk.verdict = WALK_PAST_LIMIT;
         else if (size < wanted)
@@ -123,6 +141,7 @@ const uint8_t *trace_walk_tuple(TraceFramer *framer, size_t end)
     return NULL;
 }
 
+/* Whether the op of a term, a length with room for one, and the version byte stand here. */
 static bool term_header_at(TraceFramer *framer, size_t at)
 {
     if (bytes_from(framer, at, TERM_START) < TERM_START)
@@ -134,7 +153,8 @@ static bool term_header_at(TraceFramer *framer, size_t at)
 
 bool trace_boundary_at(TraceFramer *framer, size_t at)
 {
-    /* Drops and payloads that are no term prove nothing, so what follows them must. */
+    /* A drop record, or a record whose payload is no term, is too easily matched by chance. A few
+     * of those are jumped over, and what follows them decides. */
     for (int hops = 0; hops < 8; hops++) {
         size_t left = bytes_from(framer, at, TERM_START);
         if (left == 0)
@@ -190,6 +210,8 @@ bool trace_find_record(TraceFramer *framer, size_t *at, size_t limit)
             *at = framer->window.size;
             return false;
         }
+        /* The version byte is the rarest part of a record's start, so that is what is searched
+         * for. */
         size_t places = MIN(left - TRACE_HEADER_SIZE, limit - *at);
         const uint8_t *from = bytes_at(framer, *at + TRACE_HEADER_SIZE);
         const uint8_t *version = memchr(from, ETF_VERSION, places);
@@ -226,7 +248,8 @@ bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end)
     return next == end;
 }
 
-/* As far as `size` bytes show. Without the version byte, only a short record's header counts. */
+/* Whether these `size` bytes could be the start of a term record. If they end before the version
+ * byte, they must fit a record under 64 KiB, whose first three bytes are zero. */
 static bool could_be_header(const uint8_t *bytes, size_t size)
 {
     static const uint8_t short_record[3] = { TRACE_OP_TERM, 0, 0 };

@@ -1,13 +1,27 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each frame is first judged, which settles its kind and length, and then consumed.
+ *
+ * A record is accepted if its term ends exactly where its header says. If the two disagree, the
+ * framer asks in this order:
+ *
+ * 1. Does the term end cleanly before another header? Then only the header was wrong, and the
+ *    damage ends with the term.
+ * 2. Does the stated length lead to another header? Then the framing is sound, and the record is
+ *    passed on for the decoder to report its bad term.
+ * 3. Otherwise the damage lasts until the next real record, which has to be searched for.
+ *
+ * The first two answers are refused if they would cover up real records. A binary can hold a whole
+ * trace, though, so searching comes last. The tests themselves are in evidence.c.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "framing/framer.h"
 
 #include "framing/evidence.h"
 
+/* How many bytes are searched or skipped at a time, so that long damage needs little memory. */
 #define SCAN_STEP ((size_t)64 << 10)
 
 typedef struct {
     TraceFrameKind kind;
-    uint64_t span; /* 0 for damage whose end must be searched for */
+    uint64_t span; /* the frame's length in the file, or 0 if that is not known yet */
 } Verdict;
 
 void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream)
@@ -27,9 +41,14 @@ static bool carries_bytes(uint8_t tag)
     return tag == TAG_BINARY_EXT || tag == TAG_BIT_BINARY_EXT || tag == TAG_STRING_EXT;
 }
 
-/* A record that cannot be checked to its end is believed, whatever it carries, unless
- * its own lengths disagree widely and records follow the token that makes the claim,
- * or the file ends with a whole record that is not in a binary. */
+/* Decides about a record that cannot be checked to its end, because the file ends first or it is
+ * too large. Such a record is believed, even if there seem to be records inside it, except in two
+ * cases:
+ *
+ * - The file ends with a whole record, and the walk did not stop in a binary or string that could
+ *   be carrying it.
+ * - The header claims far more bytes than the token that stopped the walk needs, and a record
+ *   starts soon after the start of that token. */
 static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t end)
 {
     size_t at = walk->reached, size = framer->window.size;
@@ -40,8 +59,9 @@ static bool hides_records(TraceFramer *framer, const TraceWalk *walk, uint64_t e
     return end - walk->needed > SCAN_STEP && trace_find_record(framer, &at, at + SCAN_STEP);
 }
 
-/* A term shows its own end, and so survives a false op or length. 0 if nothing follows there,
- * or if the term is the broken one and has run on over whole records. */
+/* A term shows its own end, which therefore survives a false op or length in the header. Returns
+ * that end. Returns 0 if the term is not whole, if no header follows it, or if the term is itself
+ * the broken part and has run on over whole records. */
 static size_t believable_end(TraceFramer *framer, TraceWalk walk)
 {
     if (walk.verdict != WALK_WHOLE || !trace_boundary_at(framer, walk.reached))
@@ -53,6 +73,7 @@ static size_t believable_end(TraceFramer *framer, TraceWalk walk)
     return overran ? 0 : walk.reached;
 }
 
+/* Where the record at 0 ends if its header is ignored; 0 if its term does not show that. */
 static size_t end_by_term(TraceFramer *framer)
 {
     return believable_end(framer, trace_walk_term(framer, 0, TRACE_LOOK_AHEAD));
@@ -67,6 +88,7 @@ static Verdict judge_term(TraceFramer *framer)
     switch (walk.verdict) {
     case WALK_WHOLE:
         if (walk.reached == end) {
+            /* Walking a real record is progress, and does not count as effort. */
             framer->effort = effort;
             bool cut = !framer->live && trace_borrows_its_end(framer, walk.reached);
             return cut ? (Verdict){ FRAME_DAMAGED, 0 } : (Verdict){ FRAME_WHOLE, end };
@@ -91,6 +113,7 @@ static Verdict judge_term(TraceFramer *framer)
     return sound_framing ? (Verdict){ FRAME_WHOLE, end } : (Verdict){ FRAME_DAMAGED, term_end };
 }
 
+/* Judges whatever stands at the start of the window, which must not be empty. */
 static Verdict judge(TraceFramer *framer)
 {
     size_t size = trace_window_fill(&framer->window, TRACE_HEADER_SIZE);
@@ -103,13 +126,17 @@ static Verdict judge(TraceFramer *framer)
                                 trace_boundary_at(framer, TRACE_HEADER_SIZE)))
         return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
 
+    /* This may be a term record whose op was damaged. If not, a believable drop record is accepted
+     * even though damage follows it. */
     size_t term_end = end_by_term(framer);
     if (term_end == 0 && trace_drop_at(framer, 0))
         return (Verdict){ FRAME_WHOLE, TRACE_HEADER_SIZE };
     return (Verdict){ FRAME_DAMAGED, term_end };
 }
 
-/* A shortcut for a sound tuple that is in the window already, with the next. Else no span. */
+/* A shortcut for the usual case: a sound tuple that is in the window already, and another record
+ * after it. That record stands in for the check by trace_borrows_its_end. A span of 0 means that
+ * the shortcut does not apply. */
 static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
 {
     size_t end = trace_tuple_record_end(framer, 0);
@@ -119,7 +146,8 @@ static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
     return (Verdict){ FRAME_WHOLE, *last_element ? end : 0 };
 }
 
-/* Consumes bytes of a frame that may outgrow the window, and keeps its start. */
+/* Consumes `size` bytes of a frame that may be too long to buffer, and copies its first
+ * TRACE_KEPT_SIZE bytes to `kept`. */
 static void pass(TraceFramer *framer, uint64_t size)
 {
     TraceWindow *window = &framer->window;
@@ -132,6 +160,8 @@ static void pass(TraceFramer *framer, uint64_t size)
     }
 }
 
+/* Consumes damage up to the next real record, or to the end of the stream. Each step leaves a few
+ * searched bytes in the window, in case they turn out to be a drop record. */
 static void pass_to_next_record(TraceFramer *framer)
 {
     size_t at = 1;
@@ -139,7 +169,8 @@ static void pass_to_next_record(TraceFramer *framer)
         pass(framer, at - 1 - TRACE_HEADER_SIZE);
         at = 1 + TRACE_HEADER_SIZE;
     }
-    /* A drop record is too slight to be searched for, but may stand just before. */
+    /* Drop records are not searched for, since five bytes are too easily matched by chance. One
+     * that stands just before a real record is believed. */
     if (at > TRACE_HEADER_SIZE && trace_drop_at(framer, at - TRACE_HEADER_SIZE))
         at -= TRACE_HEADER_SIZE;
     pass(framer, at);

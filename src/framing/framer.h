@@ -10,13 +10,17 @@
 
 typedef struct {
     TraceWindow window;
-    GByteArray *kept; /* the start of a frame that is longer than the window */
-    uint64_t effort;  /* bytes examined without finding a record */
-    bool live;        /* waiting for bytes that would settle a doubt could take for ever */
+    GByteArray *kept; /* holds the start of a damaged or oversized frame */
+    uint64_t effort;  /* bytes examined in doubt or in search of a record; see evidence.c */
+    /* Set this for a stream that is still being written. Its next bytes may never come, so the
+     * framer then leaves out some checks that would wait for them. */
+    bool live;
 } TraceFramer;
 
+/* The framer borrows `stream` and passes it to `read`. Clearing the framer does not close it. */
 void trace_framer_init(TraceFramer *framer, TraceRead *read, void *stream);
 void trace_framer_clear(TraceFramer *framer);
 
-/* False at the end of the stream. */
+/* Gives the next frame, which may be damage. False at the end of the stream. A failed read looks
+ * like the end, so the owner of the stream must check for errors. */
 bool trace_framer_next(TraceFramer *framer, TraceFrame *frame);

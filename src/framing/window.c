@@ -11,7 +11,8 @@ void trace_window_clear(TraceWindow *window)
     g_clear_pointer(&window->buffer, g_free);
 }
 
-/* Half the buffer is free afterwards, so each byte is moved a bounded number of times. */
+/* Moves the window to the front of the buffer, and resizes that so that at least half is free. The
+ * cost of moving is thus in proportion to the bytes that are read. */
 static void make_room(TraceWindow *window)
 {
     if (window->start > 0)

@@ -1,4 +1,5 @@
-/* A stretch of a stream that can be looked into before it is consumed. Never seeks.
+/* A buffer that lets a reader look ahead in a stream before it consumes the bytes. It never seeks,
+ * so it works on pipes. To make one, set `read` and `stream` and zero the rest.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -13,16 +14,21 @@ typedef struct {
     TraceRead *read;
     void *stream;
     uint8_t *buffer;
-    size_t capacity, start, size;
+    size_t capacity; /* of `buffer` */
+    size_t start;    /* where the window begins in `buffer` */
+    size_t size;     /* bytes that have been read and not yet consumed */
     uint64_t offset; /* of the window's first byte in the stream */
-    bool ended;
+    bool ended;      /* the stream has no more bytes, though the window may */
 } TraceWindow;
 
 void trace_window_clear(TraceWindow *window);
+
+/* The slow half of trace_window_fill, which is the one to call. */
 void trace_window_grow(TraceWindow *window, size_t wanted);
 
-/* Returns the window's size: less than `wanted` only at the stream's end.
- * Memory follows the bytes that arrive, not `wanted`. The bytes may move. */
+/* Reads until the window holds `wanted` bytes, and returns its size. That can be more, and is less
+ * only at the stream's end. Memory grows with the bytes that arrive, so a huge `wanted` is safe.
+ * The bytes may move, which makes earlier pointers into the window invalid. */
 static inline size_t trace_window_fill(TraceWindow *window, size_t wanted)
 {
     if (window->size < wanted)
@@ -35,7 +41,8 @@ static inline const uint8_t *trace_window_bytes(const TraceWindow *window)
     return window->buffer + window->start;
 }
 
-/* The bytes stay where they are until the next fill. */
+/* Drops `size` bytes, which must be in the window, from its front. Pointers to them stay valid
+ * until the next fill. */
 static inline void trace_window_consume(TraceWindow *window, size_t size)
 {
     window->start += size;
