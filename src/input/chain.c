@@ -33,6 +33,7 @@ static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error
             next_in_file(chain, file, frame))
             return true;
         chain->current++;
+        /* Broken compression may fall between two records, so an empty frame reports it. */
         uint64_t end = file->framer.window.offset;
         if (!failure && trace_file_close(file, &failure)) {
             *frame = (TraceFrame){ .kind = FRAME_TRUNCATED,
@@ -58,6 +59,7 @@ TraceSource *trace_files_source(GPtrArray *files)
 {
     Chain *chain = g_new(Chain, 1);
     *chain = (Chain){ .base = { .next = next_in_chain, .free = free_chain }, .files = files };
+    /* This goes backwards, so that the first file that has a node or a time decides it. */
     for (guint i = files->len; i-- > 0;) {
         const TraceFile *file = files->pdata[i];
         chain->base.path = file->path;

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+/* How many bytes at the end of a file are searched for its last timestamp. */
 #define TAIL_SIZE 65536
 
 static size_t read_stream(void *stream, uint8_t *into, size_t least G_GNUC_UNUSED, size_t most)
@@ -63,6 +64,7 @@ static void set_node(TraceFile *file, EtfAtom node)
     file->node = node.bytes ? g_strdup(text_string(&text)) : NULL;
 }
 
+/* Sets the file's kind and what its start says. False if it is of no known kind. */
 static bool recognise(TraceFile *file)
 {
     TraceFramer *framer = &file->framer;
@@ -95,7 +97,8 @@ TraceFile *trace_file_new(const char *path, GError **error)
     TraceFile *file = g_new0(TraceFile, 1);
     file->path = g_strdup(path);
     bool known = trace_file_open(file, &failure) && recognise(file);
-    /* A pipe cannot be opened twice, and a folder may have more files than can be open at once. */
+    /* A regular file is closed until its turn comes, since a folder may have more files than can be
+     * open at once. A pipe stays open, because it cannot be read again. */
     if (!known || file->kind == FILE_EMPTY ||
         (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR)))
         trace_file_close(file, &failure);

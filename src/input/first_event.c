@@ -7,6 +7,7 @@
 
 #define LOOK_AHEAD ((size_t)1 << 20)
 
+/* Gives the next real record from `at` on, and moves `at` past it. */
 static bool peek_frame(TraceFramer *framer, size_t *at, TraceFrame *frame)
 {
     if (!trace_find_record(framer, at, LOOK_AHEAD))

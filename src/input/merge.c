@@ -3,11 +3,15 @@
 
 #include "event/record.h"
 
+/* One source, and the frame of it that is waiting for its turn. */
 typedef struct {
     TraceSource *source;
-    TraceFrame frame; /* its next */
-    int64_t ns;       /* a frame without a time on the merge's clock stays with the one before it */
-    bool primed, ended;
+    TraceFrame frame; /* valid if the lane is primed and has not ended */
+    /* The time by which that frame is merged. A frame without a time on the merge's clock keeps the
+     * previous value, and so stays with the frame before it. */
+    int64_t ns;
+    bool primed; /* the source has been asked for its next frame */
+    bool ended;
 } Lane;
 
 typedef struct {
@@ -17,6 +21,7 @@ typedef struct {
     Lane lanes[];
 } Merge;
 
+/* Returns why the times of two sources cannot be compared, or NULL if they can. */
 static const char *clock_fault(const TraceSource *first, const TraceSource *other, bool aligned)
 {
     TraceClock clock = first->first_time.clock;
@@ -26,6 +31,8 @@ static const char *clock_fault(const TraceSource *first, const TraceSource *othe
         return "they are stamped by different kinds of clock";
     if (clock == CLOCK_CPU)
         return "CPU time says nothing about order";
+    /* All VMs without distribution are nonode@nohost with creation 0, so that proves nothing. A
+     * probe log has a node only once it has been joined to a trace, and is then on its clock. */
     bool same_vm = g_strcmp0(first->node, other->node) == 0 && first->creation == other->creation &&
                    (first->creation != 0 || other->is_probe_log || first->is_probe_log) &&
                    first->node;
@@ -84,6 +91,7 @@ static bool next_merged(TraceSource *source, TraceFrame *frame, GError **error)
     if (!earliest)
         return false;
     *frame = earliest->frame;
+    /* The source is read again only in the next call, which keeps this frame's bytes valid. */
     earliest->primed = false;
     return true;
 }

@@ -1,4 +1,5 @@
-/* Several sources as one. Each keeps its own order.
+/* Merges several sources of frames into one. The frames of each source keep their order, even where
+ * their times step back.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -8,5 +9,7 @@
  * With `aligned`, the user has shifted monotonic clocks to a common origin. */
 bool trace_clocks_agree(const GPtrArray *sources, bool aligned, GError **error);
 
-/* By time, or else one source after another. Takes the array. */
+/* Interleaves these TraceSources by time, or without `by_time` gives one after another. It does not
+ * check the clocks; call trace_clocks_agree first. Takes over the array, whose free function must
+ * free the sources. */
 TraceSource *trace_merge(GPtrArray *sources, bool by_time);

@@ -10,10 +10,14 @@ typedef struct {
     TraceSource base;
     TraceFile *file;
     GByteArray *record;
-    GHashTable *owners; /* inviso may end a name without saying whose it was */
+    /* Maps each encoded name to its encoded pid, since inviso may end a name without saying whose
+     * it was. */
+    GHashTable *owners;
     bool finished;
 } Names;
 
+/* Makes a name record. Returns false if the entry is of no use: it is not about a pid or port, or
+ * gives an initial call that most processes share, such as proc_lib:init_p or erlang:apply. */
 static bool write_name(Names *names, EtfTerm process, EtfTerm name, EtfTerm time)
 {
     TraceMfa mfa;
@@ -60,7 +64,8 @@ static bool convert_inviso(Names *names, EtfTerm term)
            write_name(names, entry[0], (EtfTerm){ nil, nil + 1 }, entry[3]);
 }
 
-/* What cannot be read is passed on as a damaged frame, so that it gets reported. */
+/* ttb's framing allows no recovery. At the first entry that cannot be read, the list ends with one
+ * damaged frame, so that the damage gets reported. */
 static bool next_of_ttb(Names *names, TraceFrame *frame)
 {
     TraceWindow *window = &names->file->framer.window;

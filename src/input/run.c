@@ -33,7 +33,8 @@ static char *identity_of(const char *path)
                            (guint64)status.st_ino);
 }
 
-/* A file can be named and also be part of a run, and must count once. */
+/* Notes a path, and returns false if it was met before. A file can be named twice, or be named and
+ * also be found as part of a run, and must count only once. */
 static bool is_new(TraceRun *run, const char *path)
 {
     return g_hash_table_add(run->seen, identity_of(path));
@@ -64,7 +65,9 @@ static void add_found(TraceRun *run, const char *path)
         g_ptr_array_add(run->skipped, g_strdup(error->message));
 }
 
-/* With a `pattern`, only the files that match it, and of the subfolders only ttb's own. */
+/* Adds the files in and below a folder, in order of their names. With a `pattern` it adds only
+ * those that match, and enters only the subfolders in which ttb keeps logs from before a
+ * restart. */
 static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GError **error)
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free),
@@ -95,7 +98,8 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
     return true;
 }
 
-/* In a@host-dry-run, "-run" is not the whole name, as only the file's own node shows. */
+/* The pattern for the run "-run" also matches a@host-dry-run, since a node's name may hold dashes
+ * too. The node that the file itself names shows where the run's name really starts. */
 static bool is_of_another_run(const TraceFile *file, const char *name)
 {
     g_autofree char *base = g_path_get_basename(file->path);
@@ -103,7 +107,8 @@ static bool is_of_another_run(const TraceFile *file, const char *name)
            !g_str_has_prefix(base + strlen(file->node), name);
 }
 
-/* ttb names its files NODE-NAME.ti, NODE-NAME and NODE-NAME.N.wrp. inviso has no such rule. */
+/* Adds the other files of an information file's run. ttb names them NODE-NAME.ti, NODE-NAME and
+ * NODE-NAME.N.wrp. inviso has no such rule, so there every file in the folder is taken. */
 static bool add_siblings(TraceRun *run, const TraceFile *info, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(info->path),

@@ -7,9 +7,12 @@
 #include "syntax/escape.h"
 
 typedef struct {
-    TraceSource base, *inner;
+    TraceSource base;
+    TraceSource *inner;
     GArray *shifts;
-    TraceShift *current; /* a record that names no process goes with the one before it */
+    /* The shift for the node of the latest record that named one, or NULL. It also applies to
+     * records that name no process. */
+    TraceShift *current;
     GByteArray *record;
 } Shifted;
 
@@ -30,7 +33,8 @@ static bool add_shift(TraceTime *time, const TraceShift *shift)
     return true;
 }
 
-/* The time is a record's last element. */
+/* Copies the record up to its timestamp, which is always the last element, and appends the new one.
+ * A strict monotonic timestamp keeps its unique integer. */
 static void restamp(Shifted *shifted, const TraceEvent *event, TraceTime time, TraceFrame *frame)
 {
     EtfTerm stamp = event->roles[ROLE_TIME], strict[2];

@@ -6,8 +6,10 @@
 #include "etf/token.h"
 #include "framing/window.h"
 
-/* Whether the stream starts with ttb's {node, Node}. Reads only a few bytes of any other stream. */
+/* Whether the stream starts with ttb's {node, Node}. If so, `node` points into the window. Consumes
+ * nothing, and reads only a few bytes of any other stream. */
 bool trace_starts_ttb_info(TraceWindow *window, EtfAtom *node);
 
-/* Consumes the next term. It is absent at the end of the file, and where the file is damaged. */
+/* Consumes the next term and returns it, valid until the window is filled again. At the end of the
+ * file, and where it is damaged, the term is absent and nothing is consumed. */
 EtfTerm trace_next_ttb_term(TraceWindow *window);

@@ -1,11 +1,19 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Nothing in a file says that it is part of a wrap set, so sets are inferred in three steps.
+ *
+ * 1. Files whose paths differ only in the last number of the name form a candidate set.
+ * 2. They are put in the order of writing. dbg numbers them in a circle and deletes the oldest as
+ *    it goes, so the oldest that is left follows the gap: 0 1 3 4 is read as 3 4 0 1.
+ * 3. The set is accepted if its files are of one node and do not overlap in time. Otherwise each
+ *    file becomes a source of its own.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/wrap.h"
 
 #include "input/chain.h"
 
 #include <string.h>
 
-/* The last number in a file's name. Empty, at the name's end, if it has none. */
+/* Returns the start of the last number in a file's name, and stores its end. If the name has no
+ * number, the two are equal. */
 static const char *find_number(const char *path, const char **end)
 {
     const char *slash = strrchr(path, G_DIR_SEPARATOR), *base = slash ? slash : path,
@@ -24,7 +32,7 @@ static uint64_t number_of(const TraceFile *file)
     return g_ascii_strtoull(find_number(file->path, &end), NULL, 10);
 }
 
-/* What the members of a set share. */
+/* The key that the members of a set share: the path, with a newline in place of the number. */
 static char *name_without_number(const TraceFile *file)
 {
     const char *end, *start = find_number(file->path, &end);
@@ -38,7 +46,8 @@ static int compare_numbers(gconstpointer left, gconstpointer right)
     return (a > b) - (a < b);
 }
 
-/* One number of the ring is always unused, and the oldest file follows it. */
+/* Sorts `members` by number, and returns a new array that starts after the first gap in the
+ * numbers, or at the lowest if there is no gap. */
 static GPtrArray *in_ring_order(GPtrArray *members)
 {
     GPtrArray *ring = g_ptr_array_new();
@@ -53,18 +62,22 @@ static GPtrArray *in_ring_order(GPtrArray *members)
     return ring;
 }
 
+/* Whether `later` starts before `earlier` ends. A pipe cannot be read ahead to its end, so only its
+ * first time is used. */
 static bool overlaps(TraceFile *earlier, const TraceFile *later)
 {
     if (later->first_time.clock != earlier->first_time.clock)
         return false;
     int64_t first = earlier->first_time.ns,
             last = earlier->stream ? first : MAX(first, trace_file_last_time(earlier).ns);
-    /* Schedulers can write their events a little out of order. */
+    /* Schedulers can write their events a little out of order, so up to a millisecond of overlap is
+     * allowed. */
     int64_t disorder = MIN(NS_PER_SECOND / 1000, (last - first) / 2);
     return later->first_time.ns < last - disorder;
 }
 
-/* node1.trace and node2.trace are named like a set, but their nodes or times give them away. */
+/* Whether the files can be successive parts of one log. node1.trace and node2.trace are named like
+ * a set, but have different nodes or overlapping times. */
 static bool is_one_log(const GPtrArray *ring)
 {
     TraceFile *named = NULL, *timed = NULL;

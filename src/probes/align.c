@@ -1,4 +1,21 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The alignment has two stages.
+ *
+ * First it learns the offset between the two clocks (learn_fit). It samples a few hundred local
+ * sends, tries offsets that would put one of them on a probe of the same sender, and keeps the
+ * offset that leaves all the samples nearest to probes. If even that one fits badly, the logs are
+ * taken to be of different runs and nothing is joined.
+ *
+ * Then it joins each lane by itself (join_lane). Every probe is first given the send that its time
+ * suggests. In a burst, sends can be closer together than the times are exact, so such a guess is
+ * kept only if something confirms it:
+ *
+ * - the burst has as many probes as sends, so that order decides;
+ * - several probes in a row were given consecutive sends; or
+ * - no other send is near.
+ *
+ * A gap between two kept joins is filled in order, if it has as many probes as sends. Any other
+ * probe is left alone, since a wrong message is worse than none. All times are in nanoseconds.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probes/align.h"
 
 #include <stdlib.h>
@@ -6,14 +23,24 @@
 /* A local probe fires about this long after its dbg event. */
 #define USUAL_DELAY 2000
 
-/* dbg's times are cut to microseconds, and the delay varies. */
+/* How far a probe usually is, at most, from its expected time. dbg's times are cut to microseconds,
+ * and the delay varies. */
 #define JITTER 1500
 
+/* A probe that is this far from its expected time, or farther, does not support an offset. */
 #define NEAR 20000
+/* A longer gap between two probes ends a burst. */
 #define PAUSE (2 * NEAR)
-#define FARTHEST_IN_RUN 10000000
+/* A probe is never matched by time to a send that is farther away than this. */
+#define LONGEST_DELAY 10000000
+/* This many matches are taken to be no accident, both for probes in a row that have consecutive
+ * sends and for samples that support the offset. */
 #define CONVINCING_RUN 3
+/* A probe beyond JITTER still supports the offset if no other is within this many times its
+ * error. */
 #define SPARSE 10
+/* Roughly how many offsets are tried, and how many sends are sampled to judge each. Together they
+ * bound the time that learning the offset takes. */
 #define MOST_CANDIDATES 20000
 #define MOST_SAMPLES 300
 
@@ -33,17 +60,21 @@ static guint count_until(const GArray *items, int64_t ns)
     return low;
 }
 
+/* Whether the recipients could be the same. */
 static bool compatible(const AlignItem *send, const AlignItem *probe)
 {
     return !send->recipient || !probe->recipient || send->recipient == probe->recipient;
 }
 
+/* A send that helps to find the offset, with all the probes of its lane. */
 typedef struct {
     const AlignItem *send;
     const GArray *probes;
 } Sample;
 
-/* How far the nearest fitting probe is from where `offset` expects it; NEAR if there is none. */
+/* How much later than `offset` predicts the sample's nearest probe is; negative if it is earlier.
+ * Only the probes just before and after that time count, and only if their recipient is compatible.
+ * Returns NEAR if neither is nearer than that. */
 static int64_t error_of(const Sample *sample, int64_t offset)
 {
     int64_t expected = sample->send->ns + offset, best = NEAR;
@@ -56,8 +87,8 @@ static int64_t error_of(const Sample *sample, int64_t offset)
     return best;
 }
 
-/* In a steady burst any offset fits, so the samples are spread evenly over the senders, ends
- * included. */
+/* Picks sends from the local lanes. In the middle of a steady burst many offsets fit equally well,
+ * so the samples are spread evenly over the senders and include the first and last send of each. */
 static GArray *take_samples(const GPtrArray *lanes)
 {
     GArray *samples = g_array_new(false, false, sizeof(Sample));
@@ -86,14 +117,16 @@ static int compare_times(gconstpointer left, gconstpointer right)
            (*(const int64_t *)left < *(const int64_t *)right);
 }
 
-/* Each sample proposes the offsets that would put it on one of its sender's probes, and all vote.
- */
+/* Returns the offset that gives the least total error over all samples. The candidates come from
+ * one sample after another: each offset that would put it exactly on a probe of its lane. */
 static int64_t elect_offset(const GArray *samples)
 {
     int64_t best = 0, least_error = INT64_MAX, budget = MOST_CANDIDATES;
     for (guint round = 0; round < samples->len && budget > 0; round++) {
+        /* Only a few samples may get a turn, so a prime stride spreads the turns over the lanes. */
         const Sample *proposer = &g_array_index(samples, Sample, round * 7919u % samples->len);
-        /* Past the budget, the probes around the logs' own idea of the time are the likeliest. */
+        /* If the lane has too many probes to try, those nearest to the send's own time are tried,
+         * since the two clocks often nearly agree. */
         guint middle = count_until(proposer->probes, proposer->send->ns),
               reach = MOST_CANDIDATES / 4;
         for (guint i = middle > reach ? middle - reach : 0;
@@ -110,12 +143,16 @@ static int64_t elect_offset(const GArray *samples)
     return best;
 }
 
+/* How the times of the probes relate to those of their sends. */
 typedef struct {
-    int64_t offset; /* of the usual probe */
-    int64_t early;  /* how much sooner than that one can come: a cold cache delays the usual one */
+    int64_t offset; /* a probe's time minus its send's, as a median */
+    /* How much sooner than `offset` predicts a probe may come. This can be well over JITTER,
+     * because the median probe may have been delayed by a cold cache while others were not. */
+    int64_t early;
 } Fit;
 
-/* Whether chance would hardly have put a probe this near. */
+/* Whether a sample is evidence for the offset: its probe is within JITTER, or is near and so
+ * isolated that chance would hardly have put it there. */
 static bool is_telling(const Sample *sample, int64_t offset, int64_t error)
 {
     int64_t ns = sample->send->ns + offset, room = SPARSE * llabs(error);
@@ -124,7 +161,8 @@ static bool is_telling(const Sample *sample, int64_t offset, int64_t error)
             count_until(sample->probes, ns + room) - count_until(sample->probes, ns - room) == 1);
 }
 
-/* False if too few samples agree for the two files to be of one run. */
+/* Elects an offset and refines it by the median error. Returns false if too few samples agree with
+ * it for the two logs to be of one run. */
 static bool learn_fit(const GPtrArray *lanes, Fit *fit)
 {
     g_autoptr(GArray) samples = take_samples(lanes),
@@ -134,6 +172,8 @@ static bool learn_fit(const GPtrArray *lanes, Fit *fit)
     for (guint i = 0; i < samples->len; i++) {
         const Sample *sample = &g_array_index(samples, Sample, i);
         int64_t error = error_of(sample, fit->offset), expected = sample->send->ns + fit->offset;
+        /* The probe log may cover less time than the trace. A sample outside it could not have a
+         * probe, and so does not count against the offset. */
         covered += expected + NEAR > ITEM(sample->probes, 0)->ns &&
                    expected - NEAR < ITEM(sample->probes, sample->probes->len - 1)->ns;
         if (llabs(error) < NEAR)
@@ -152,21 +192,25 @@ static bool learn_fit(const GPtrArray *lanes, Fit *fit)
         close += llabs(error) <= JITTER;
         telling += is_telling(sample, fit->offset, error);
     }
+    /* Of the covered samples, half must be very close to a probe, or four in five be telling. */
     return telling >= MIN(CONVINCING_RUN, samples->len) &&
            (2 * close >= covered || 5 * telling >= 4 * covered);
 }
 
-/* By time alone: a sender's dbg event and its probe alternate. */
+/* Guesses a probe's send from its time alone. A sender's dbg events and probes alternate, so that
+ * is the last send before a local probe, or the first send after a remote one. */
 static uint32_t send_by_time(const AlignLane *lane, const AlignItem *probe, const Fit *fit)
 {
     int64_t ns = probe->ns - fit->offset;
     guint index =
         lane->remote ? count_until(lane->sends, ns) : count_until(lane->sends, ns + fit->early) - 1;
     bool fits = index < lane->sends->len && compatible(ITEM(lane->sends, index), probe) &&
-                llabs(ns - ITEM(lane->sends, index)->ns) < FARTHEST_IN_RUN;
+                llabs(ns - ITEM(lane->sends, index)->ns) < LONGEST_DELAY;
     return fits ? index : NOT_JOINED;
 }
 
+/* Whether the send that a probe was given is near it, and every other send is more than twice as
+ * far away. A remote probe may be farther from its send, since the offset was learned locally. */
 static bool stands_alone(const AlignLane *lane, const AlignItem *probe, int64_t offset)
 {
     int64_t ns = probe->ns - offset, distance = llabs(ns - ITEM(lane->sends, probe->send)->ns),
@@ -175,7 +219,8 @@ static bool stands_alone(const AlignLane *lane, const AlignItem *probe, int64_t 
            count_until(lane->sends, ns + room) - count_until(lane->sends, ns - room) == 1;
 }
 
-/* Between two certain joins with as many probes as sends, none was lost, and order decides. */
+/* `first` and `last` are probes whose joins are certain. If there are as many probes as sends
+ * between them, none was lost, and they are joined in order. Returns how many that joins. */
 static size_t fill_between(const AlignLane *lane, guint first, guint last)
 {
     uint32_t start = ITEM(lane->probes, first)->send;
@@ -187,16 +232,19 @@ static size_t fill_between(const AlignLane *lane, guint first, guint last)
     return all_there ? last - first - 1 : 0;
 }
 
-/* Within a burst, an offset that is wrong by one send fits as well as the right one. Its ends tell:
- * with no probe lost, order decides; otherwise the times must not run past either end. */
+/* Checks the guesses for one burst: the probes from `start` up to, but not including, `end`. Inside
+ * a burst, guesses that are all off by one send look as good as right ones, so only its ends can
+ * tell. If its time span has as many sends as probes, they are joined in order. If probes were lost
+ * and the guesses run past either end of those sends, they are all withdrawn. */
 static void check_burst(const AlignLane *lane, guint start, guint end, int64_t offset)
 {
     AlignItem *probes = ITEM(lane->probes, start);
     guint count = end - start, first = count_until(lane->sends, probes[0].ns - offset - NEAR),
           after = count_until(lane->sends, probes[count - 1].ns - offset + NEAR);
-    /* A send left over from before may be that of the first probe, which then was just held up. */
+    /* Whether no earlier send can belong to this burst. One that is recent and still without a
+     * probe could be that of the first probe, which would then just have been held up. */
     bool fresh = first == 0 || (start > 0 && probes[-1].send == first - 1) ||
-                 probes[0].ns - offset - ITEM(lane->sends, first - 1)->ns > FARTHEST_IN_RUN;
+                 probes[0].ns - offset - ITEM(lane->sends, first - 1)->ns > LONGEST_DELAY;
     bool whole = fresh && after - first == count;
     for (guint i = 0; i < count && whole; i++)
         whole = compatible(ITEM(lane->sends, first + i), &probes[i]);
@@ -220,8 +268,7 @@ static void check_bursts(const AlignLane *lane, int64_t offset)
     }
 }
 
-/* Other joins are certain where time and order agree for a run of probes, or no other send is near.
- */
+/* Guesses a send for each probe, and keeps the guesses that are certain. Returns their number. */
 static size_t join_lane(const AlignLane *lane, const Fit *fit)
 {
     const GArray *probes = lane->probes;
@@ -230,12 +277,14 @@ static size_t join_lane(const AlignLane *lane, const Fit *fit)
         ITEM(probes, i)->send = send_by_time(lane, ITEM(probes, i), fit);
     if (!lane->remote)
         check_bursts(lane, fit->offset);
+    /* Each round takes a run of probes that were given consecutive sends. `latest` is the last
+     * probe whose join was kept. */
     for (guint start = 0, end, latest = NOT_JOINED; start < probes->len; start = end) {
         uint32_t first = ITEM(probes, start)->send;
         for (end = start + 1; end < probes->len && first != NOT_JOINED &&
                               ITEM(probes, end)->send == first + (end - start);)
             end++;
-        /* A run that starts on a send that is taken may be off by one all the way. */
+        /* A run that starts on a send that is already taken may be off by one all the way. */
         bool convincing = end - start >= CONVINCING_RUN &&
                           (latest == NOT_JOINED || first > ITEM(probes, latest)->send);
         for (guint i = start; i < end; i++) {

@@ -1,4 +1,12 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The join reads the probe log twice.
+ *
+ * In the first pass, trace_join_new sorts the trace's sends and the log's message-send probes into
+ * lanes by sender. It keeps little more than their times and recipients in memory, and writes the
+ * messages to a temporary file. align.c then decides which probe belongs to which send.
+ *
+ * In the second pass, the source from trace_join_source finds each probe in its lane again by its
+ * time, and rewrites the record with the trace's node, the trace's clock and the message.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probes/join.h"
 
 #include "etf/hash.h"
@@ -13,20 +21,22 @@
 #include <stdio.h>
 
 typedef struct {
-    gint64 key; /* first, for g_int64_hash */
+    gint64 key; /* of sender and remoteness; stands first, so that g_int64_hash can take a Lane */
     AlignLane lane;
 } Lane;
 
 struct TraceJoin {
-    TraceSource base, *probes;
-    GHashTable *lanes;
-    GByteArray *node, *record; /* the trace's node as UTF-8 or Latin-1 */
-    EtfIdentifier writer;
-    FILE *contents; /* each send's length and message; there may be more than fit in memory */
+    TraceSource base;     /* set up by trace_join_source */
+    TraceSource *probes;  /* the log, for the second pass */
+    GHashTable *lanes;    /* a set of Lanes */
+    GByteArray *node;     /* owns the bytes of `writer.node` */
+    GByteArray *record;   /* the probe record that was last rewritten */
+    EtfIdentifier writer; /* the trace's first traced pid, which gives its node and creation */
+    FILE *contents;       /* each send's size and message, since they may not fit in memory */
     uint64_t contents_size;
-    TraceClock clock;
-    int64_t offset;
-    size_t joined;
+    TraceClock clock; /* the trace's */
+    int64_t offset;   /* subtracted from a probe's time to put it on that clock */
+    size_t joined;    /* how many probes have a send */
 };
 
 static void free_lane(void *data)
@@ -52,13 +62,17 @@ size_t trace_join_count(const TraceJoin *join)
     return join->joined;
 }
 
+/* A pid without its node, which a probe log does not know. One is added, because an AlignItem's
+ * recipient of 0 means that there is no local pid. */
 static uint64_t numbers_of(const EtfToken *pid)
 {
     return (pid->id.number << 32 | pid->id.serial) + 1;
 }
 
-/* The lane of a dbg send or a send probe, and its item. NULL if such a send fires no probe. */
-static AlignLane *place(TraceJoin *join, const TraceEvent *event, AlignItem *item)
+/* Makes the item for a dbg send or a send probe, and returns the lane that it belongs in, which is
+ * created if need be. Returns NULL if the event cannot be joined: it has no time, is not from a
+ * process, or goes to an alias or a port, for which no probe fires. */
+static AlignLane *lane_of(TraceJoin *join, const TraceEvent *event, AlignItem *item)
 {
     EtfToken from, to, node;
     EtfTerm pair[2];
@@ -68,6 +82,7 @@ static AlignLane *place(TraceJoin *join, const TraceEvent *event, AlignItem *ite
     bool named_node = etf_tuple(event->to, pair, 2) && etf_match(pair[1], ETF_ATOM, &node);
     bool remote = to.kind == ETF_PID ? !etf_atoms_equal(to.id.node, from.id.node)
                                      : named_node && !etf_atoms_equal(node.atom, join->writer.node);
+    /* The time is capped, so that the sums and differences in align.c cannot overflow. */
     *item = (AlignItem){ .ns = MIN(event->time.ns, TRACE_LATEST_NS / 4),
                          .recipient = to.kind == ETF_PID && !remote ? numbers_of(&to) : 0,
                          .send = NOT_JOINED };
@@ -98,7 +113,7 @@ static void add_send(TraceJoin *join, const TraceEvent *event)
     }
     bool usable = event->kind == EVENT_SEND && event->time.clock == join->clock &&
                   etf_atoms_equal(who.id.node, join->writer.node);
-    AlignLane *lane = usable ? place(join, event, &item) : NULL;
+    AlignLane *lane = usable ? lane_of(join, event, &item) : NULL;
     if (!lane)
         return;
     size_t size = etf_size(message);
@@ -111,7 +126,7 @@ static void add_send(TraceJoin *join, const TraceEvent *event)
 static void add_probe(TraceJoin *join, const TraceEvent *event)
 {
     AlignItem item;
-    AlignLane *lane = trace_is_probe(event, "message-send") ? place(join, event, &item) : NULL;
+    AlignLane *lane = trace_is_probe(event, "message-send") ? lane_of(join, event, &item) : NULL;
     if (lane)
         g_array_append_val(lane->probes, item);
 }
@@ -166,10 +181,11 @@ static const AlignItem *send_of(TraceJoin *join, const TraceEvent *event)
 {
     AlignItem item;
     const AlignLane *lane =
-        trace_is_probe(event, "message-send") ? place(join, event, &item) : NULL;
+        trace_is_probe(event, "message-send") ? lane_of(join, event, &item) : NULL;
     return lane ? trace_aligned_send(lane, &item) : NULL;
 }
 
+/* Writes a probe's sender or recipient, with the trace's node in place of PROBE_NODE. */
 static void write_party(TraceJoin *join, EtfTerm party)
 {
     EtfToken pid;
@@ -186,6 +202,7 @@ static void write_party(TraceJoin *join, EtfTerm party)
     }
 }
 
+/* Writes {NanosecondsToItsSend, Message}. False if the temporary file cannot be read. */
 static bool write_content(TraceJoin *join, const AlignItem *send, TraceTime time)
 {
     GByteArray *out = join->record;

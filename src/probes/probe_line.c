@@ -6,7 +6,8 @@
 #define LTTNG_PROVIDER " org_erlang_dyntrace:"
 #define MOST_ARGUMENTS 6
 
-/* "from" and "to" are the parties. Arguments at the end may be missing. */
+/* The arguments that our scripts print for each probe, in order. "from" and "to" become the
+ * parties, and the others become details. A line may lack arguments at its end. */
 static const struct {
     const char *name, *keys[MOST_ARGUMENTS + 1];
 } probes[] = {
@@ -27,7 +28,8 @@ static const struct {
     { "global-function-entry", { "from", "function", "depth" } },
 };
 
-/* Gives the text up to `end`, and moves past that. NULL when there is no more. */
+/* Like strsep with a string as the separator: returns the text up to `end`, and moves `*text` past
+ * that. If `end` is missing it returns all that is left, and NULL from then on. */
 static char *cut(char **text, const char *end)
 {
     char *start = *text, *found = start ? strstr(start, end) : NULL;
@@ -42,6 +44,8 @@ static bool parse_count(const char *text, int64_t *number)
     return text && g_ascii_string_to_signed(text, 10, 0, TRACE_LATEST_NS / 2, number, NULL);
 }
 
+/* Stores an argument as a party or a detail. LTTng calls the process "pid". In its spawn event that
+ * is the child, so the "parent" that follows moves it to `to`. */
 static void add_value(ProbeLine *line, const char *key, const char *value)
 {
     if (strcmp(key, "from") == 0 || (strcmp(key, "pid") == 0 && !line->from)) {
@@ -57,7 +61,8 @@ static void add_value(ProbeLine *line, const char *key, const char *value)
     }
 }
 
-/* Time, thread, probe and arguments, with tabs between. Free text comes last, and may hold tabs. */
+/* Parses our own format: time, thread, probe and arguments, with tabs between. The last argument
+ * takes the rest of the line, since free text may hold tabs. */
 static bool parse_tabbed(ProbeLine *line, char *text)
 {
     static const char *const unknown_with_pid[] = { "from", "arguments", NULL },
@@ -74,14 +79,16 @@ static bool parse_tabbed(ProbeLine *line, char *text)
     }
     for (; *keys && text; keys++)
         add_value(line, *keys, keys[1] ? cut(&text, "\t") : text);
-    /* A line that was cut inside a party would name the wrong one. */
+    /* A line that was cut short before or inside a party is rejected, or it could name the wrong
+     * process. */
     bool has_parties =
         !line->known || ((line->from || line->to) && !(*keys && strcmp(*keys, "to") == 0));
     const char *last = line->to ? line->to : line->from;
     return *line->name && has_parties && !(last && *last == '<' && !g_str_has_suffix(last, ">"));
 }
 
-/* Undoes C's escapes in place. NULL if the closing quote is missing. */
+/* Returns the string whose opening quote is at `*text`, with C's escapes undone in place, and moves
+ * past it. NULL if the closing quote is missing. */
 static char *cut_quoted(char **text)
 {
     char *start = *text + 1, *out = start, *at = start;
@@ -123,7 +130,7 @@ static bool parse_lttng(ProbeLine *line, char *text)
     return text != NULL;
 }
 
-/* As bpftrace, DTrace and babeltrace2 report them. */
+/* Parses a report of lost events from bpftrace, DTrace or babeltrace2. */
 static bool parse_loss(ProbeLine *line, const char *text)
 {
     static const char *const starts[] = { "Lost ", "dtrace: ", "WARNING: Tracer discarded " };
@@ -138,6 +145,7 @@ static bool parse_loss(ProbeLine *line, const char *text)
     return false;
 }
 
+/* Parses "#clock", nanoseconds since boot and Unix seconds, with tabs between. */
 static bool parse_clock(ProbeLine *line, char *text)
 {
     cut(&text, "\t");

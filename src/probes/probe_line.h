@@ -1,4 +1,4 @@
-/* One line of a probe log, from our bpftrace and DTrace scripts or from babeltrace2.
+/* Parses one line of a probe log, as our bpftrace and DTrace scripts or babeltrace2 print it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -8,20 +8,24 @@
 typedef struct {
     enum {
         LINE_UNREADABLE,
-        LINE_NOTHING,
-        LINE_CLOCK,
-        LINE_LOST,
+        LINE_NOTHING, /* empty, or a tool's greeting */
+        LINE_CLOCK,   /* "#clock", which ties the time since boot to wall time */
+        LINE_LOST,    /* a tool's report of lost events */
         LINE_PROBE
     } kind;
-    TraceTime time; /* since boot, or wall time */
-    int64_t number; /* of lost events, or the wall time of a clock line */
-    bool known;     /* no other kind of file has such a line */
-    const char *name, *from, *to;
+    TraceTime time; /* since boot, or for LTTng wall time */
+    int64_t number; /* LINE_LOST: how many events; LINE_CLOCK: the wall time in nanoseconds */
+    /* It is a clock line, an LTTng line or a probe that our scripts print. If such a line is
+     * readable, it proves that the file is a probe log. */
+    bool known;
+    const char *name; /* of the probe */
+    const char *from; /* the sender, or the process that the probe is about; may be NULL */
+    const char *to;   /* the recipient or child; may be NULL */
     size_t detail_count;
     struct {
         const char *key, *value;
     } details[PROBE_MOST_DETAILS];
 } ProbeLine;
 
-/* Cuts `text`, which has no line end, into pieces that `line` then points to. */
+/* `text` is one line without its line end. It is cut up in place, and `line` points into it. */
 void probe_line_parse(ProbeLine *line, char *text);

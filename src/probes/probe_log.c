@@ -6,22 +6,26 @@
 
 #include <string.h>
 
+/* A longer line is read as several. */
 #define LONGEST_LINE ((size_t)64 << 10)
 
-/* Within what wiretap can rewind of a pipe. */
+/* How many bytes are read to recognise a log. Wiretap must be able to rewind a pipe for the next
+ * reader, which it can do only within its buffer. */
 #define RECOGNITION_REACH 3000
 
 typedef struct {
     TraceSource base;
     TraceWindow *window;
-    GString *text, *pieces;
+    GString *text;   /* the current line */
+    GString *pieces; /* a copy of it, which the parser cuts up */
     GByteArray *record;
-    TraceTime latest;
-    int64_t boot_ns; /* wall time at boot; 0 until a clock line gives it */
+    TraceTime latest; /* of the last probe; an unreadable line gets this time too */
+    int64_t boot_ns;  /* wall time at boot; 0 until a clock line gives it */
 } Log;
 
-/* Copies the line at `at` without its end, and returns its size with that. A NUL would hide the
- * rest. */
+/* Copies the line at `at` into `line`, without its line end. Returns how many bytes it takes in the
+ * window, line end included, or 0 at the end. The copy can hold NULs, which callers must check for
+ * because the parser would stop at one. */
 static size_t peek_line(TraceWindow *window, size_t at, size_t longest, GString *line)
 {
     size_t size = 0;
@@ -53,6 +57,8 @@ bool trace_starts_probe_log(TraceWindow *window, TraceTime *first_time)
     return true;
 }
 
+/* Writes text such as <0.499.0> or #Port<0.17> as a term. False, with nothing written, for any
+ * other text. */
 static bool write_process(GByteArray *out, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit_set(text, "<.>", 6);
@@ -75,14 +81,14 @@ static bool write_process(GByteArray *out, const char *text)
     return true;
 }
 
-/* dbg refuses a file with an atom that is too long or not UTF-8. */
+/* Writes an atom, shortened and made valid UTF-8, since dbg refuses a file with an invalid atom. */
 static void write_word(GByteArray *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, (gssize)MIN(strlen(text), UINT8_MAX));
     etf_write_name(out, valid);
 }
 
-/* A pid, a port, a name or {Name,Node}. */
+/* Writes a pid, a port, a name or {Name,Node}, or [] if `text` is NULL. */
 static void write_party(GByteArray *out, const char *text)
 {
     if (!text) {
@@ -97,6 +103,8 @@ static void write_party(GByteArray *out, const char *text)
     }
 }
 
+/* `text_size` is 0 for a line that was parsed. For an unreadable one it is the size of the only
+ * detail, which is the line itself and may hold NULs. */
 static void write_probe(Log *log, const ProbeLine *line, size_t text_size)
 {
     GByteArray *out = log->record;
@@ -122,6 +130,7 @@ static void write_probe(Log *log, const ProbeLine *line, size_t text_size)
     trace_write_time(out, log->latest, true);
 }
 
+/* Notes that the line had no line end, so that its last value may be cut short. */
 static void mark_unfinished(ProbeLine *line)
 {
     line->detail_count = MIN(line->detail_count + 1, PROBE_MOST_DETAILS);
@@ -130,7 +139,8 @@ static void mark_unfinished(ProbeLine *line)
     line->details[0].value = "yes";
 }
 
-/* False if the line makes no record. */
+/* Turns the current line into a frame. `finished` says that it had a line end. False if the line
+ * makes no record. */
 static bool convert(Log *log, TraceFrame *frame, bool finished)
 {
     ProbeLine line;
@@ -147,7 +157,7 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
             dated ? (TraceTime){ CLOCK_WALL,
                                  MAX(line.time.ns + MIN(log->boot_ns, TRACE_LATEST_NS / 2), 0) }
                   : line.time;
-        /* LTTng's lines show their own end. */
+        /* An LTTng line that was cut fails to parse, so only our own format needs the mark. */
         if (!finished && line.time.clock == CLOCK_UPTIME)
             mark_unfinished(&line);
         write_probe(log, &line, 0);

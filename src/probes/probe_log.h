@@ -1,7 +1,10 @@
-/* Probe logs as term records: {probe, Name, From, To, Details, Time}.
- * A missing party is [], and Details is a list of {Key, Integer | Text}. The log names no node,
- * so local pids are of nonode@nohost, and remote ones of a node named by the VM's number for it.
- * A line that cannot be read is a probe named `unreadable`.
+/* Turns the lines of a probe log into term records, so that everything else can treat it as a
+ * trace. A record is {probe, Name, From, To, Details, Time}. A missing party is [], and Details is
+ * a list of {Key, Integer | Binary}.
+ *
+ * The log names no node, so local pids get nonode@nohost, and remote ones a node named by the VM's
+ * number for it. A line that cannot be read becomes a probe named `unreadable`, and a report of
+ * lost events becomes a drop record.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -10,8 +13,10 @@
 
 #define PROBE_NODE "nonode@nohost"
 
-/* Looks at the first lines, and consumes nothing. Reads only a few bytes of a binary file. */
+/* Whether one of the first lines proves this to be a probe log. If so, gives that line's time.
+ * Consumes nothing, and reads only a few bytes of a binary file. */
 bool trace_starts_probe_log(TraceWindow *window, TraceTime *first_time);
 
-/* Borrows the window. */
+/* The source borrows the window, which must outlive it. It sets no path, in itself or its
+ * frames. */
 TraceSource *trace_probe_source(TraceWindow *window);
