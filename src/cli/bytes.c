@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* A loop of this fixed length becomes a few vector instructions. */
+/* How many starting places are tested at once. The compiler turns a loop of this fixed length into
+ * a few vector instructions. */
 #define BLOCK 16
 
 /* Whether the needle's first, last and two middle bytes fit at any of a block's places. */
@@ -36,6 +37,7 @@ bool bytes_contain(const uint8_t *bytes, size_t size, const void *needle, size_t
     if (places < BLOCK)
         return starts_in(bytes, places, needle, length);
     for (size_t at = 0; at < places; at += BLOCK) {
+        /* The last block overlaps the one before it, so that nothing is read past the end. */
         const uint8_t *block = bytes + (at + BLOCK <= places ? at : places - BLOCK);
         if (could_start_in(block, needle, length) && starts_in(block, BLOCK, needle, length))
             return true;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The clock is read only once in this many frames, to see whether progress is due. */
 #define FRAMES_BETWEEN_CHECKS 4096
 #define FIRST_PROGRESS_US 1000000
 #define PROGRESS_STEP_US 200000

@@ -1,4 +1,6 @@
-/* The subcommands, and what they share.
+/* What the subcommands of erltrace share: options, inputs, output, progress and errors. A
+ * subcommand calls command_parse and command_start, and then reads frames with command_next. main
+ * calls command_finish once it has returned.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -6,7 +8,7 @@
 #include "event/record.h"
 #include "input/run.h"
 
-/* As grep's. */
+/* Exit statuses, with the same meanings as those of grep(1). */
 enum {
     STATUS_OK = 0,
     STATUS_NO_MATCH = 1,
@@ -14,44 +16,51 @@ enum {
 };
 
 typedef struct {
-    const char *name, *summary;
+    const char *name;    /* of the subcommand */
+    const char *summary; /* its line in --help */
     int argc;
     char **argv;
-    GError *error; /* the first failure; it ends the command */
-    char *output_path;
+    GError *error;     /* the first failure; it ends the command */
+    char *output_path; /* from -o; NULL for standard output */
     TraceRun *run;
-    GPtrArray *sources; /* until command_start merges them */
-    TraceSource *source;
+    GPtrArray *sources;  /* the inputs as TraceSources, until command_start merges them */
+    TraceSource *source; /* the merged inputs, from then on */
     Output output;
-    uint64_t frames, bytes;
-    int64_t progress_due;
-    bool progress_shown;
+    uint64_t frames;      /* read so far */
+    uint64_t bytes;       /* that those frames span */
+    int64_t progress_due; /* when to show progress next, by g_get_monotonic_time */
+    bool progress_shown;  /* a progress line is on the terminal, and must be erased */
 } Command;
 
-/* Each returns its exit status, which counts unless the command has an error. */
+/* The subcommands. Each returns its exit status, which command_finish replaces with STATUS_TROUBLE
+ * if the command has an error. */
 int run_info(Command *command);
 int run_merge(Command *command);
 int run_grep(Command *command);
 int run_redact(Command *command);
 int run_export(Command *command);
 
-/* Sets the error, unless there is one. Always false. */
+/* Sets the command's error, unless it has one already. Always returns false, so that a caller can
+ * return its result. */
 bool command_fail(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void command_warn(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Parses the options and finds the inputs. */
+/* Parses the subcommand's own `options` and the common ones, and sets up `run` and `sources` from
+ * the inputs. Like the functions below, it leaves the cause of a failure in `error`. */
 bool command_parse(Command *command, const GOptionEntry *options);
 
 typedef enum {
-    ORDER_ANY,
+    ORDER_ANY,         /* the order does not matter, so one input follows another */
     ORDER_IF_POSSIBLE, /* by time, or else input after input with a warning */
-    ORDER_BY_TIME,     /* the caller has compared the clocks */
+    ORDER_BY_TIME,     /* by time; the caller has checked that the clocks agree */
 } Order;
 
-/* Merges the inputs and opens the output. A binary output may not be a terminal. */
+/* Merges the inputs and opens the output. Fails if the output is one of the inputs, or if it is
+ * `binary` and would go to a terminal. */
 bool command_start(Command *command, Order order, bool binary);
 
-/* False at the end of the inputs, and after any failure. */
+/* Gives the next frame of the merged inputs. False at their end, and after any failure, including
+ * one to write. */
 bool command_next(Command *command, TraceFrame *frame);
 
 /* Decodes a frame. If it is not a sound record, warns that it is left out and returns false.
@@ -68,5 +77,6 @@ void command_print(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Writes UTF-8 as a JSON string, with its quotes. */
 void command_print_json(Command *command, const char *text);
 
-/* Keeps the output if all went well, reports any error, and frees everything. */
+/* Keeps the output if all went well, reports any error, and frees everything. Returns the exit
+ * status. */
 int command_finish(Command *command, int status);

@@ -1,4 +1,4 @@
-/* erltrace grep
+/* erltrace grep: copies or counts the records that meet all the given conditions.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
@@ -14,17 +14,22 @@
 typedef struct {
     EtfKind kind;
     EtfSpelling spelling;
-    char *numbers;      /* its text from the "<" on */
-    uint32_t needle[2]; /* bytes that every encoding of it has */
-    size_t needle_size;
+    char *numbers; /* its text from the "<" on */
+    /* Bytes that every encoding of it contains, for ruling records out without decoding them: a
+     * pid's number and serial, the low word of a port's number, or a reference's first word. */
+    uint32_t needle[2];
+    size_t needle_size; /* in bytes */
 } Sought;
 
 typedef struct {
-    GArray *identifiers;
-    char **texts, *tag, *module;
-    int64_t after, before;
-    int64_t ns; /* the latest time, which a record without one inherits */
-    bool timed;
+    GArray *identifiers; /* of Sought */
+    char **texts;        /* ends with NULL; may itself be NULL */
+    char *tag;           /* NULL for any */
+    char *module;        /* NULL for any */
+    int64_t after;       /* the earliest time that matches, in nanoseconds */
+    int64_t before;      /* the earliest time that is too late */
+    int64_t ns;          /* the last timestamp read, which a record without one inherits */
+    bool timed;          /* --after or --before was given */
 } Conditions;
 
 static uint32_t big_endian(const char *digits)
@@ -35,6 +40,8 @@ static uint32_t big_endian(const char *digits)
 static bool parse_identifier(Command *command, const char *text, bool is_reference,
                              GArray *identifiers)
 {
+    /* Every alternative has the same groups: 1 is "#Port" or empty, 2 is the text from "<" on, 3 is
+     * the number for the needle, and 4 is a pid's serial. */
     g_autoptr(GRegex) pattern = g_regex_new(
         is_reference ? "^(?:#Ref|#Reference)()(<.+\\.(\\d{1,10})>)$"
                      : "^(?|(?:#PID)?()(<.+\\.(\\d{1,10})\\.(\\d+)>)|(#Port)(<.+\\.(\\d{1,19})>))$",
@@ -76,7 +83,7 @@ static bool parse_moment(Command *command, const char *text, int64_t *ns)
     return true;
 }
 
-/* By its text, so that the answer is the display filter's. */
+/* Compares identifiers by their text, so that grep finds exactly what a display filter would. */
 static bool is_sought(void *data, const EtfToken *token, const uint8_t *end G_GNUC_UNUSED)
 {
     const Sought *sought = data;
@@ -108,7 +115,8 @@ static bool is_name(EtfAtom atom, const char *wanted)
     return atom.bytes && strcmp(text_string(&text), wanted) == 0;
 }
 
-/* Rules most records out by their bytes alone, unless something in them is compressed. */
+/* False if the bytes of a record show that it lacks one of the identifiers. A compressed term could
+ * hide an identifier, so a record that may hold one is never ruled out. */
 static bool could_match(const GArray *identifiers, const uint8_t *bytes, size_t size)
 {
     static const uint8_t compressed[] = { ETF_VERSION, TAG_COMPRESSED };
@@ -152,6 +160,8 @@ static bool matches(Conditions *conditions, const TraceRecord *record)
     return true;
 }
 
+/* Returns the number of matches. A faulty record is never written, but --count does count it if it
+ * matches. */
 static uint64_t filter(Command *command, Conditions *conditions, bool only_count)
 {
     uint64_t count = 0;
@@ -192,7 +202,8 @@ int run_grep(Command *command)
     g_autofree char *after = NULL, *before = NULL;
     g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
     gboolean only_count = false;
-    /* As file names, the arguments keep their bytes whatever the locale is. */
+    /* The arguments are declared as file names, so that GLib leaves their bytes alone and does not
+     * convert them from the locale's encoding. */
     const GOptionEntry options[] = {
         { "pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pids,
           "Has this pid or port anywhere: <0.499.0> or <app@host.499.0>", "PID" },

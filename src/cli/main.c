@@ -1,4 +1,4 @@
-/* The erltrace command.
+/* The entry point of the erltrace command, which picks a subcommand and runs it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 

@@ -1,4 +1,5 @@
-/* erltrace merge
+/* erltrace merge: writes all inputs as one trace in order of time, after joining probe logs to
+ * their traces and applying --shift.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
@@ -22,14 +23,16 @@ static bool parse_shifts(Command *command, char **texts, GArray *shifts)
     return true;
 }
 
-/* Each attempt reads the files afresh, from new sources. */
+/* Joins the sources with these two indexes. That reads them to their ends, so it uses new ones and
+ * leaves the command's own sources unread. */
 static TraceJoin *try_join(Command *command, guint trace, guint probes)
 {
     g_autoptr(GPtrArray) sources = trace_run_sources(command->run);
     return trace_join_new(sources->pdata[trace], sources->pdata[probes], &command->error);
 }
 
-/* A probe log does not name its node, so it goes with the trace that fits it best. */
+/* Replaces the probe log at `index` with its joined form. A probe log does not name its node, so
+ * every trace is tried, and the one that joins the most probes is taken. */
 static void join_probe_log(Command *command, guint index)
 {
     TraceSource **sources = (TraceSource **)command->sources->pdata, *partner = NULL;

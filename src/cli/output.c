@@ -13,6 +13,7 @@
 
 #define BUFFER_SIZE (1 << 18)
 
+/* The temporary file while it exists, for the signal handler to remove. */
 static char *volatile unfinished;
 
 static bool is_standard(const char *path)
@@ -46,7 +47,8 @@ static FILE *open_temporary(Output *output)
 {
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     struct stat existing;
-    /* Renaming would replace a link, and not the file that it points to. */
+    /* If the path is a symbolic link, the file that it points to is the one to replace. Renaming
+     * would otherwise replace the link itself. */
     char *target = realpath(output->path, NULL);
     if (target) {
         g_free(output->path);
@@ -60,6 +62,7 @@ static FILE *open_temporary(Output *output)
     if (descriptor < 0)
         return NULL;
     unfinished = output->temporary;
+    /* A signal that was being ignored, as under nohup, stays ignored. */
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         if (signal(signals[i], remove_unfinished) == SIG_IGN)
             signal(signals[i], SIG_IGN);
@@ -70,7 +73,7 @@ static FILE *open_temporary(Output *output)
 bool output_open(Output *output, const char *path, GError **error)
 {
     static char buffer[BUFFER_SIZE];
-    /* A file size limit is then an error like a full disk. */
+    /* Passing the file size limit would kill the process. This makes it a write error instead. */
     signal(SIGXFSZ, SIG_IGN);
     *output = (Output){ .stream = stdout };
     if (!is_standard(path) && strcmp(path, "/dev/stdout") != 0) {

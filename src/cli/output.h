@@ -1,4 +1,6 @@
-/* A command's output. A file gets its name only once it is complete.
+/* Writes a command's output. A file is written under a temporary name and renamed once it is
+ * complete, so a failure or an interrupt never leaves half a file. Only one Output may be open at a
+ * time.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -9,16 +11,21 @@
 typedef struct {
     FILE *stream;
     char *path;      /* NULL for standard output */
-    char *temporary; /* NULL for a pipe or a device */
+    char *temporary; /* the name while writing; NULL for standard output, a pipe or a device */
     int failure;     /* errno of the first failed write */
-    guint64 written;
+    guint64 written; /* bytes given to output_write, for the error message */
 } Output;
 
-/* In both, a path of NULL or "-" is the standard stream. */
+/* Whether both paths lead to the same regular file. NULL or "-" stands for standard output in the
+ * first, and for standard input in the second. */
 bool output_is_file(const char *output_path, const char *input_path);
+
+/* A path of NULL or "-" is standard output. Call output_close even if this fails. */
 bool output_open(Output *output, const char *path, GError **error);
 
+/* A failure is kept in `failure`, and output_close reports it. */
 void output_write(Output *output, const void *bytes, size_t size);
 
-/* Without `keep`, or after a failed write, leaves nothing behind. Does nothing if never opened. */
+/* Gives the file its name. Without `keep`, or after a failed write, it removes the temporary file
+ * instead. Sets `error` if writing failed. It is safe on a zeroed Output that was never opened. */
 void output_close(Output *output, bool keep, GError **error);

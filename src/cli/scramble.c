@@ -1,10 +1,19 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* There are two methods, chosen by length.
+ *
+ * A long value is hashed with the key, and the hash seeds the pseudo-random bytes that replace it.
+ * Two such values are very unlikely to get the same replacement.
+ *
+ * Short values are so few that random replacements would collide. Each is therefore read as a
+ * number, and replaced by its successor in a secret ordering of all values of its length. That
+ * never maps two values to one, nor any to itself. Printable ASCII has an ordering of its own, so
+ * that it stays text.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/scramble.h"
 
 #include <glib.h>
 #include <string.h>
 
-/* Up to here, random replacements would collide, so they are permuted instead. */
+/* The size in bytes of the longest value that counts as short. */
 #define LONGEST_PERMUTED 7
 #define FEISTEL_ROUNDS 10
 #define PRINTABLES ('~' - ' ' + 1)
@@ -66,7 +75,9 @@ uint64_t scramble_draw(const ScrambleKey *key, uint64_t seed, uint64_t index)
     return scramble_hash(key, pair, sizeof pair);
 }
 
-/* A keyed permutation of the numbers below `count`, or its inverse. */
+/* A keyed permutation of the numbers below `count`, or its inverse. A Feistel network permutes a
+ * range whose size is a power of four, and is applied again until the result is below `count` (this
+ * is known as cycle walking). */
 static uint64_t permute(const ScrambleKey *key, uint64_t number, uint64_t count, bool inverse)
 {
     unsigned half_bits = 1;
@@ -85,7 +96,8 @@ static uint64_t permute(const ScrambleKey *key, uint64_t number, uint64_t count,
     return number;
 }
 
-/* Takes the next value in a secret cycle through all of them, so that none stays itself. */
+/* Reads the bytes as the digits of a number in `base`, where the byte `lowest` is zero. Replaces
+ * that number with the next one in the cyclic order that `permute` defines. */
 static void step_in_cycle(const ScrambleKey *key, uint8_t *bytes, size_t size, unsigned lowest,
                           unsigned base)
 {
@@ -118,7 +130,8 @@ void scramble(const ScrambleKey *key, uint8_t *bytes, size_t size, bool is_text)
     } else if (is_ascii_text(bytes, size)) {
         step_in_cycle(key, bytes, size, ' ', PRINTABLES);
     } else {
-        do /* ASCII text is taken by the values above */
+        /* Results that are ASCII text are skipped, since the branch above gives those out. */
+        do
             step_in_cycle(key, bytes, size, 0, 256);
         while (is_ascii_text(bytes, size));
     }

@@ -1,5 +1,6 @@
-/* Replaces bytes by others under a random key. Equal values stay equal, and different
- * ones different, which a map needs of its keys.
+/* Replaces bytes with others of the same length under a random key, for erltrace redact. Equal
+ * values stay equal, so that they can still be followed through a trace. Different values stay
+ * different, which the keys of a map must.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -13,11 +14,13 @@ typedef struct {
 
 ScrambleKey scramble_new_key(void);
 
-/* SipHash-2-4. GLib's HMAC would take a hundred times as long, for each short string. */
+/* A keyed hash, SipHash-2-4. GLib's HMAC would take a hundred times as long on short strings. */
 uint64_t scramble_hash(const ScrambleKey *key, const void *bytes, size_t size);
 
-/* Text becomes ASCII text, and other bytes any bytes. */
+/* Replaces the bytes in place. From eight bytes on, the result is printable ASCII if `is_text` is
+ * set, and any bytes if not. A shorter value ignores `is_text`, and becomes printable ASCII exactly
+ * if it was that before. */
 void scramble(const ScrambleKey *key, uint8_t *bytes, size_t size, bool is_text);
 
-/* The `index`th of an endless row of random numbers for `seed`. */
+/* Returns number `index` of an endless pseudo-random sequence that the key and `seed` determine. */
 uint64_t scramble_draw(const ScrambleKey *key, uint64_t seed, uint64_t index);
