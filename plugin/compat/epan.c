@@ -47,6 +47,7 @@ void compat_register_conversation_filters(
     }
 }
 
+/* Follow requires these two callbacks, though our streams have neither addresses nor ports. */
 static char *no_address_filter(address *source _U_, address *destination _U_, int source_port _U_,
                                int destination_port _U_)
 {
@@ -79,7 +80,9 @@ void compat_register_stats_tree(const char *tap, const char *abbreviation, const
     stats_tree_register_plugin(tap, abbreviation, path, 0, packet, init, cleanup);
 }
 
-/* No package ships epan/sequence_analysis.h. These are its structures' leading members. */
+/* No package ships epan/sequence_analysis.h, so the leading members of its structures are repeated
+ * here. Arrow is seq_analysis_item_t, and Diagram is seq_analysis_info_t. Their layout must match
+ * Wireshark's. */
 typedef struct {
     uint32_t frame_number;
     address src_addr;
@@ -116,6 +119,7 @@ void compat_register_flow(const char *name, const char *title, int protocol, con
 void compat_add_arrow(void *diagram, const packet_info *pinfo, const char *from, const char *to,
                       const char *label, const char *comment)
 {
+    /* Wireshark takes the lanes from a packet's addresses, so it is given a copy with ours. */
     packet_info between_lanes = *pinfo;
     set_address(&between_lanes.src, AT_STRINGZ, (int)strlen(from) + 1, from);
     set_address(&between_lanes.dst, AT_STRINGZ, (int)strlen(to) + 1, to);

@@ -1,4 +1,5 @@
-/* One interface to epan's views, whatever the series.
+/* Registers conversation filters, Follow, statistics and flow graphs with Wireshark's dissection
+ * library, epan. The interface is the same for every release series of Wireshark.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -10,28 +11,34 @@
 #include <epan/stats_tree.h>
 #include <epan/tap.h>
 
-/* Returns a new filter string, or NULL if the frame has no such conversation. */
+/* Returns a display filter for the frame's conversation, which the caller frees with g_free, or
+ * NULL if the frame has no such conversation. */
 typedef char *CompatFilterBuilder(packet_info *pinfo);
 
 #define COMPAT_CONVERSATION_FILTERS 4
 
-/* Before 4.2 the callbacks take no data, so they must be registered all at once. */
+/* Adds the entries of the Conversation Filter menu. Before 4.2 Wireshark passes its callbacks no
+ * user data, so each entry needs functions of its own, and their number is fixed. */
 void compat_register_conversation_filters(
     const char *const names[COMPAT_CONVERSATION_FILTERS],
     CompatFilterBuilder *const builders[COMPAT_CONVERSATION_FILTERS]);
 
+/* Adds an entry to the Follow menu. `of_frame` and `of_index` build the filter for a stream, from a
+ * frame of it or from its number. `stream_count` is used only from 4.2 on. */
 void compat_register_follow(int protocol, const char *tap, follow_conv_filter_func of_frame,
                             follow_index_filter_func of_index, tap_packet_cb listener,
                             uint32_t (*stream_count)(void));
 
-/* Appears under Statistics > Erlang. */
+/* Adds a statistics tree under Statistics > Erlang. `abbreviation` is its name for tshark -z. */
 void compat_register_stats_tree(const char *tap, const char *abbreviation, const char *title,
                                 stat_tree_packet_cb packet, stat_tree_init_cb init,
                                 stat_tree_cleanup_cb cleanup);
 
+/* Adds a type of Flow Graph. Its listener gets the diagram as its tap data. */
 void compat_register_flow(const char *name, const char *title, int protocol, const char *tap,
                           tap_packet_cb listener);
 
-/* Adds an arrow to the diagram that a flow listener was given. */
+/* Adds an arrow between the lanes named `from` and `to`, in the diagram that a flow listener was
+ * given. All strings are copied. */
 void compat_add_arrow(void *diagram, const packet_info *pinfo, const char *from, const char *to,
                       const char *label, const char *comment);

@@ -1,4 +1,5 @@
-/* What differs between Wireshark's series, for both plugins.
+/* Hides the differences between Wireshark's release series (4.0, 4.2 and so on) that concern both
+ * the dissector plugin and the file format plugin.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -12,7 +13,7 @@
 #define WIRESHARK_SINCE(major, minor)                                                              \
     (WIRESHARK_VERSION_MAJOR * 100 + WIRESHARK_VERSION_MINOR >= (major)*100 + (minor))
 
-/* The boolean of callbacks, preferences and structures. */
+/* The boolean type in Wireshark's callbacks, preferences and structures. It changed size in 4.4. */
 #if WIRESHARK_SINCE(4, 4)
 typedef bool ws_bool;
 #else
@@ -24,7 +25,8 @@ static inline nstime_t compat_nstime(int64_t ns)
     return (nstime_t){ .secs = (time_t)(ns / 1000000000), .nsecs = (int)(ns % 1000000000) };
 }
 
-/* Defines the symbols that Wireshark looks for in a plugin, up to plugin_register's body. */
+/* Defines the symbols that Wireshark looks for in a plugin. It ends with the head of
+ * plugin_register, so that function's body must follow it. */
 #define COMPAT_PLUGIN(description)                                                                 \
     WS_DLL_PUBLIC_DEF const char plugin_version[] = ERLTRACE_VERSION;                              \
     WS_DLL_PUBLIC_DEF const int plugin_want_major = WIRESHARK_VERSION_MAJOR;                       \

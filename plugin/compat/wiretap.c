@@ -36,8 +36,9 @@ static bool refuse_layout(int *err, char **err_info)
 
 bool compat_check_layout(wtap *wth, int *err, char **err_info)
 {
-    /* The precision is the last member that we touch, and wiretap has preset it to microseconds.
-     * A member more or less anywhere before it would move it. */
+    /* Reading members directly must give what the public getters give. The precision is the last
+     * member that we use, and wiretap has preset it to a value that is not zero, so a member added
+     * or removed anywhere before it would show. */
     bool same = wth->file_tsprec == wtap_file_tsprec(wth) &&
                 wth->file_encap == wtap_file_encap(wth) &&
                 wth->file_type_subtype == wtap_file_type_subtype(wth) &&
@@ -112,7 +113,8 @@ static ws_bool finish_writing(wtap_dumper *dumper, int *err _U_, char **err_info
 bool compat_attach_writer(wtap_dumper *dumper, const CompatWriter *writer, size_t size, int *err,
                           char **err_info)
 {
-    /* The count of bytes is the last member that has a public setter. */
+    /* To check the layout, a marker is stored through the public setter and read back directly. The
+     * count of bytes is the last member that has such a setter. */
     const int64_t marker = INT64_C(0x65726C7472616365);
     wtap_set_bytes_dumped(dumper, marker);
     bool same = dumper->bytes_dumped == marker;
@@ -128,7 +130,7 @@ bool compat_attach_writer(wtap_dumper *dumper, const CompatWriter *writer, size_
 
 bool compat_write(CompatWriter *writer, const uint8_t *bytes, size_t size, int *err)
 {
-    /* Not every series counts the bytes itself. */
+    /* Only some series count the written bytes themselves, so the count is set outright. */
     int64_t before = wtap_get_bytes_dumped(writer->dumper);
     bool written = wtap_dump_file_write(writer->dumper, bytes, size, err);
     wtap_set_bytes_dumped(writer->dumper, before + (int64_t)size);

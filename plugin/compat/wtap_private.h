@@ -1,4 +1,6 @@
-/* Wiretap's private structures: the real header where there is one, else their leading members.
+/* Declares wiretap's private structures, which a reader or writer has to fill in. If the build
+ * found Wireshark's own header, that is used. Otherwise the structures' leading members are
+ * repeated here for each series, and wiretap.c checks them at run time.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

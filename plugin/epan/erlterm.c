@@ -7,18 +7,21 @@
 
 #define INFO_SIZE 200
 
-/* Bounds the items that one packet of tiny terms can ask for. */
+/* Limits the tree items that one packet full of tiny terms can cause. The rest is shown as data. */
 #define MOST_TERMS_IN_PACKET 2000
 
 static int protocol = -1;
 static int subtree;
 static expert_field malformed_expert = EI_INIT;
-static dissector_handle_t named_handle, record_handle;
+static dissector_handle_t named_handle;  /* for bare terms, from Decode As and other dissectors */
+static dissector_handle_t record_handle; /* for a decoded record; its data is a Request */
 
+/* A decoded term whose tree is to be added. */
 typedef struct {
     const TraceRecord *record;
     const TermBytes *source;
-    int offset, length;
+    int offset; /* of the encoding in the packet's tvb */
+    int length; /* of the encoding, compressed if it is */
 } Request;
 
 TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
@@ -28,7 +31,8 @@ TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
                                      : (TermBytes){ tvb, bytes };
 }
 
-/* A record that is cut or too large says so itself. */
+/* Whether to report the term's fault here. The erltrace dissector reports a record that is cut or
+ * too large. A bare term is in no record, which its `stated_size` of 0 shows. */
 static bool is_malformed(const TraceRecord *record)
 {
     return record->status != ETF_OK && !(record->cut && record->status == ETF_TRUNCATED) &&
@@ -79,7 +83,8 @@ void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto
         call_dissector_only(record_handle, tvb, pinfo, tree, &request);
 }
 
-/* gen_tcp's {packet, N} puts a length before each term. */
+/* gen_tcp's {packet, N} puts a length of 1, 2 or 4 bytes before each term. Returns the size of that
+ * prefix, judged by where the version byte is: 0 if there is none, or -1 if no term starts here. */
 static int length_prefix(const uint8_t *bytes, int size)
 {
     static const int sizes[] = { 0, 4, 2, 1 };
@@ -98,7 +103,8 @@ static void add_info(packet_info *pinfo, EtfTerm term)
     col_append_sep_str(pinfo->cinfo, COL_INFO, " ", text_string(&info));
 }
 
-/* Returns the encoding's length, or 0 if the rest of it is in the next segment. */
+/* Dissects the term at `offset` and returns the length of its encoding. Returns 0, with nothing
+ * added, if the rest of it is in the next segment. */
 static int dissect_one(tvbuff_t *tvb, const uint8_t *bytes, int offset, packet_info *pinfo,
                        proto_tree *tree)
 {
@@ -110,6 +116,7 @@ static int dissect_one(tvbuff_t *tvb, const uint8_t *bytes, int offset, packet_i
         return 0;
     }
     TermBytes source = erlterm_adopt(tvb, bytes, pinfo, &record);
+    /* Here, bytes after the term are no fault, since another term may follow. */
     if (record.envelope.status == ETF_TRAILING_BYTES) {
         length = (int)record.envelope.compressed_size;
         record.status = ETF_OK;

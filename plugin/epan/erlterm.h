@@ -1,4 +1,5 @@
-/* The dissector of Erlang's external term format.
+/* The erlterm dissector, which shows a term in Erlang's external format. The erltrace dissector
+ * calls it for each record, and it also works by itself, through Decode As or a media type.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,20 +8,26 @@
 #include "syntax/print.h"
 
 void erlterm_register(void);
+
+/* Registers the preferences behind erlterm_style. erlterm_register calls this. */
 void erlterm_register_style(int protocol);
 void erlterm_handoff(void);
 
 /* Makes the term and its outermost row start out open in the GUI. */
 void erlterm_expand(void);
 
-/* How labels and columns print terms. Identifiers of `local_node` are shortened, if it is set. */
+/* The style for labels and columns, from the user's preferences. If `local_node` is set, its
+ * identifiers are printed as <0.499.0>. The style is valid until the preferences change. */
 EtfStyle erlterm_style(EtfAtom local_node);
 
-/* Gives the buffer that holds a decoded record's term. Wireshark takes over what was inflated,
- * so call this before anything that can throw. */
+/* Returns the buffer that holds a decoded record's term. `bytes` is the content of `tvb`, from
+ * which the record was decoded. If the term was inflated, Wireshark takes over that memory and the
+ * record no longer needs clearing. Wireshark's exceptions are longjmps, so call this before
+ * anything that can throw one. */
 TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
                         TraceRecord *record);
 
-/* Adds the tree and the faults of a record's term, whose encoding starts at `offset` in `tvb`. */
+/* Adds the tree of a record's term, and an expert item if it is malformed. Its version byte is at
+ * `offset` in `tvb`, and `source` is what erlterm_adopt returned. */
 void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto_tree *tree,
                             const TraceRecord *record, const TermBytes *source);

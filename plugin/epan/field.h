@@ -1,4 +1,4 @@
-/* What both dissectors need to declare fields and to add only those that are wanted.
+/* Helpers with which both dissectors declare their fields, and add only those that Wireshark wants.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -10,10 +10,11 @@
 #include <epan/expert.h>
 #include <epan/packet.h>
 
-/* Text fields are whole up to here. */
+/* The value of a text field is cut after this many bytes. */
 #define FIELD_TEXT_SIZE ((size_t)64 << 10)
 
-/* Wireshark would cut a longer label itself, on 4.0 in the middle of a character. */
+/* Labels are cut to this size. Wireshark would cut a longer one itself, and 4.0 would do so in the
+ * middle of a character. */
 #define LABEL_SIZE (ITEM_LABEL_LENGTH - 2 * TEXT_RESERVE)
 
 /* A row of hf_register_info. */
@@ -42,10 +43,11 @@
 /* The buffer that holds a term: the frame, or what it inflated to. */
 typedef struct {
     tvbuff_t *tvb;
-    const uint8_t *bytes; /* at offset 0 */
+    const uint8_t *bytes; /* the content of `tvb`, for turning pointers into offsets */
 } TermBytes;
 
-/* Hands what was inflated over to Wireshark, as a data source of its own. */
+/* Hands an envelope's inflated term over to Wireshark, which shows it in a tab of its own and frees
+ * it with `parent`. The envelope's `term` stays valid until then. */
 TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *envelope);
 
 static inline int term_offset(const TermBytes *source, const uint8_t *at)
@@ -53,12 +55,14 @@ static inline int term_offset(const TermBytes *source, const uint8_t *at)
     return at ? (int)(at - source->bytes) : 0;
 }
 
+/* Whether adding the field has any effect: the tree is shown, or a filter, column or tap uses
+ * it. */
 static inline bool is_wanted(proto_tree *tree, int field)
 {
     return proto_field_is_referenced(tree, field);
 }
 
-/* False while Wireshark only filters, and labels would be wasted. */
+/* Whether anyone will see the labels. False while Wireshark builds a tree only to filter it. */
 static inline bool is_shown(const proto_tree *tree)
 {
     return tree && PTREE_DATA(tree)->visible;
@@ -71,11 +75,13 @@ static inline proto_item *add_text_field(proto_tree *tree, int field, const Term
                                  (int)(span.end - span.start), text_string(value));
 }
 
-/* Labels a string item "Name: value", without the second round of escapes that Wireshark would add.
- */
+/* Labels a string item "Name: value". Our values are escaped already, and Wireshark's own label
+ * would escape them a second time. */
 void label_string(proto_item *item, const char *value);
 
-/* Adds nothing and returns NULL if `value` is NULL or the field is not wanted. */
+/* Adds a string field that is marked as generated and covers no bytes. Adds nothing and returns
+ * NULL if `value` is NULL or the field is not wanted. */
 proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, const char *value);
 
+/* Registers `count` subtree types (Wireshark's "ett" values), and stores their ids. */
 void register_subtrees(int *ids, size_t count);

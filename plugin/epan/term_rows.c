@@ -56,24 +56,27 @@ void term_fields_register(int protocol)
 void term_rows_init(TermRows *rows, proto_tree *tree)
 {
     rows->shown = is_shown(tree);
-    /* As is_wanted would say, without thirty calls a frame. */
+    /* This gives the same answers as is_wanted, without thirty calls into Wireshark a frame. */
     uint64_t referenced = 0;
     for (unsigned field = 0; field < TERM_FIELD_COUNT; field++)
         referenced |= (uint64_t)(registered[field]->ref_type != HF_REF_TYPE_NONE) << field;
     rows->wanted = rows->shown ? UINT64_MAX : referenced;
 }
 
-/* The first field that is added becomes the row, and the others go below it. */
+/* A token whose fields are being added. In a tree that is shown, the first field becomes the
+ * token's row, and the others go below it. */
 typedef struct {
     const TermRows *rows;
     const EtfToken *token;
-    proto_tree *tree;
-    proto_item *item;
-    int subtree;
-    bool is_text, hidden;
+    proto_tree *tree; /* where the next field goes */
+    proto_item *item; /* the row, once there is one */
+    int subtree;      /* the subtree type for the row */
+    bool is_text;     /* the token is a printable list */
+    bool hidden;      /* the fields are only for filters */
 } Row;
 
-static void place(Row *row, proto_item *item)
+/* Hides an item that was just added, or makes it the row if it is the first. */
+static void place_item(Row *row, proto_item *item)
 {
     if (row->hidden) {
         proto_item_set_hidden(item);
@@ -83,6 +86,7 @@ static void place(Row *row, proto_item *item)
     }
 }
 
+/* The tvb, offset and length of the row's token, as three arguments. */
 #define SPAN(row)                                                                                  \
     (row)->rows->source.tvb, term_offset(&(row)->rows->source, (row)->token->start),               \
         (int)((row)->token->end - (row)->token->start)
@@ -90,9 +94,10 @@ static void place(Row *row, proto_item *item)
 static void add_uint(Row *row, TermField field, uint32_t value)
 {
     if (term_wants(row->rows, field))
-        place(row, proto_tree_add_uint(row->tree, term_fields[field], SPAN(row), value));
+        place_item(row, proto_tree_add_uint(row->tree, term_fields[field], SPAN(row), value));
 }
 
+/* Writes the value of a string field. It is called only if the field is wanted. */
 typedef void Speller(Text *text, const TermRows *rows, const EtfToken *token);
 
 static void add_wanted_string(Row *row, TermField field, Speller *spell, const EtfToken *token)
@@ -103,7 +108,7 @@ static void add_wanted_string(Row *row, TermField field, Speller *spell, const E
         proto_tree_add_string(row->tree, term_fields[field], SPAN(row), text_string(&value));
     if (row->item && !row->hidden)
         label_string(item, value.data);
-    place(row, item);
+    place_item(row, item);
 }
 
 static inline void add_string(Row *row, TermField field, Speller *spell, const EtfToken *token)
@@ -177,8 +182,8 @@ static void add_identifier(Row *row)
 static void add_integer(Row *row)
 {
     if (term_wants(row->rows, TERM_INTEGER))
-        place(row, proto_tree_add_int64(row->tree, term_fields[TERM_INTEGER], SPAN(row),
-                                        row->token->integer));
+        place_item(row, proto_tree_add_int64(row->tree, term_fields[TERM_INTEGER], SPAN(row),
+                                             row->token->integer));
 }
 
 static void add_bignum(Row *row)
@@ -189,8 +194,8 @@ static void add_bignum(Row *row)
 static void add_float(Row *row)
 {
     if (term_wants(row->rows, TERM_FLOAT))
-        place(row, proto_tree_add_double(row->tree, term_fields[TERM_FLOAT], SPAN(row),
-                                         row->token->real));
+        place_item(row, proto_tree_add_double(row->tree, term_fields[TERM_FLOAT], SPAN(row),
+                                              row->token->real));
 }
 
 static void add_atom(Row *row)
@@ -205,9 +210,9 @@ static void add_binary(Row *row)
     if (term_wants(rows, TERM_TEXT) && etf_text_kind(token, rows->end, SIZE_MAX) != ETF_NOT_TEXT)
         add_string(row, TERM_TEXT, spell_text, token);
     if (term_wants(rows, TERM_BINARY))
-        place(row, proto_tree_add_item(row->tree, term_fields[TERM_BINARY], rows->source.tvb,
-                                       term_offset(&rows->source, token->data.bytes),
-                                       (int)token->count, ENC_NA));
+        place_item(row, proto_tree_add_item(row->tree, term_fields[TERM_BINARY], rows->source.tvb,
+                                            term_offset(&rows->source, token->data.bytes),
+                                            (int)token->count, ENC_NA));
     add_uint(row, TERM_SIZE, token->count);
     if (token->data.last_bits < 8)
         add_uint(row, TERM_BITS, token->data.last_bits);
@@ -265,7 +270,8 @@ proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
     add_scalar(&pair, key, &key_token);
     text_add_char(&pair, '=');
     add_scalar(&pair, value, &value_token);
-    /* A record's field name is not in the frame. */
+    /* The item covers key and value, unless the key is a record's field name. That is a span of its
+     * own, and need not be in the frame at all. */
     const uint8_t *start = key.end == rows->end ? key.start : value_start;
     proto_item *item = add_text_field(tree, term_fields[TERM_PAIR], &rows->source,
                                       (EtfTerm){ start, value_token.end }, &pair);
@@ -313,6 +319,8 @@ static void add_fun(Row *row)
         add_string(row, TERM_FUN_CREATOR, spell_identifier, &creator);
 }
 
+/* For each kind of token: the function that adds its fields, and the most items that it takes,
+ * erlterm.type included. */
 static const struct {
     void (*add)(Row *row);
     unsigned cost;

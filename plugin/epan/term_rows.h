@@ -1,9 +1,12 @@
-/* The erlterm fields, and which of them each kind of term has.
+/* Declares the erlterm fields, and adds those of a single token to the tree. A token's "row" is the
+ * item that stands for it in the tree. Its other fields are details below that row. term_tree.c
+ * decides where the rows go.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "epan/field.h"
 
+/* Indexes into term_fields. Each _LOCAL field must directly follow the field that it varies. */
 typedef enum {
     TERM_PID,
     TERM_PID_LOCAL,
@@ -11,7 +14,7 @@ typedef enum {
     TERM_PORT_LOCAL,
     TERM_REF,
     TERM_REF_LOCAL,
-    TERM_REFERENCE,
+    TERM_REFERENCE, /* a reference with its words in file order */
     TERM_NODE,
     TERM_CREATION,
     TERM_ATOM,
@@ -42,14 +45,16 @@ extern int term_fields[TERM_FIELD_COUNT];
 
 void term_fields_register(int protocol);
 
+/* What stays the same for all the rows of one term. */
 typedef struct {
     TermBytes source;
-    const uint8_t *end;
-    bool shown;
-    uint64_t wanted; /* a bit for each TermField */
+    const uint8_t *end; /* of the term's bytes in `source` */
+    bool shown;         /* the tree is displayed, and not only filtered */
+    uint64_t wanted;    /* a bit for each TermField that is worth adding */
 
 } TermRows;
 
+/* Sets `shown` and `wanted`. The caller sets `source` and `end`. */
 void term_rows_init(TermRows *rows, proto_tree *tree);
 
 static inline bool term_wants(const TermRows *rows, TermField field)
@@ -57,22 +62,26 @@ static inline bool term_wants(const TermRows *rows, TermField field)
     return rows->wanted >> field & 1;
 }
 
-/* Adds a token's row and the details below it, but not its children. The row is NULL unless
- * the tree is shown. `subtree` is the row's, and `is_text` says that a list is printable. */
+/* Adds a token's row and the details below it, but not its children. Returns the row if the tree is
+ * shown; otherwise the wanted fields go straight into `tree`, and it returns NULL. `subtree` is the
+ * subtree type for the row, and `is_text` says that a list is printable. */
 proto_item *term_add_row(const TermRows *rows, proto_tree *tree, const EtfToken *token, int subtree,
                          bool is_text);
 
-/* Adds, hidden, just the fields by which an identifier or a tagged tuple is found. */
+/* Adds just a token's "search keys", as hidden items. Those are the spellings of a pid, port or
+ * reference, or the tag of a tuple or record. */
 void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken *token);
 
-/* Adds erlterm.pair, if it is wanted and both are scalars; else returns NULL. */
+/* Adds erlterm.pair as "key=value", if that field is wanted and both terms are scalars or text.
+ * Otherwise returns NULL. `value` points into the term, but `key` may be a record's field name from
+ * elsewhere. */
 proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
                           const uint8_t *value);
 
-/* The same for a key that the value follows. */
+/* The same for a key in the term whose value directly follows it, as in a map or a 2-tuple. */
 proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const uint8_t *key);
 
-/* The most items that term_add_row adds for a token. */
+/* The most tree items that term_add_row adds for a token of this kind. */
 unsigned term_row_cost(const EtfToken *token);
 
 /* The first element of a tuple, if that is an atom. */

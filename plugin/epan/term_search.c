@@ -5,10 +5,10 @@
 
 #include <epan/prefs.h>
 
-/* Left for the rest of the frame. */
+/* This many items of Wireshark's limit are left for the rest of the frame. */
 #define SPARE_ITEMS 1000
 
-/* Tags may take only this part of the items, so that they cannot crowd out an identifier. */
+/* Tags may number at most a quarter of that limit, so that they cannot crowd out identifiers. */
 #define TAG_SHARE 4
 
 #define MOST_KEYS_WITHOUT_TREE 64
@@ -68,13 +68,16 @@ bool term_search_instead_of_tree(const TermRows *rows, proto_tree *tree, EtfTerm
 {
     EtfToken found[MOST_KEYS_WITHOUT_TREE], *token = found;
     EtfReader reader = etf_reader(term);
-    size_t levels = 1; /* a string's, at the bottom */
+    /* An upper bound on the tree's depth, as if all containers were nested. A map takes a second
+     * level for its entries, and a string at the bottom takes one more. */
+    size_t levels = 1;
     if (rows->wanted & ~(uint64_t)(PID_KEYS | PORT_KEYS | REF_KEYS | TAG_KEYS))
         return false;
     while (etf_next(&reader, token)) {
         levels += (size_t)(token->children > 0) + (token->kind == ETF_MAP);
         bool may_hold_term =
             token->kind == ETF_BINARY && token->count > 0 && token->data.bytes[0] == ETF_VERSION;
+        /* Each token is read into the next free slot, and is kept by moving past that slot. */
         token += is_sought(rows, token->kind);
         if (levels >= most_levels || may_hold_term || token == found + G_N_ELEMENTS(found))
             return false;

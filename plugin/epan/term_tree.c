@@ -1,4 +1,14 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The tree is built in one pass over the term's tokens, without recursion. A stack of levels holds
+ * the open containers, and a level closes when the reader's count of terms owed shows that its last
+ * child has been read (see etf/reader.h). term_rows.c adds each token's fields.
+ *
+ * Wireshark gives up on a frame whose tree is too deep or has too many items, so the walk keeps to
+ * lower limits of its own. Past one of them, the rest of the container gets no rows, but
+ * term_search.c still adds its identifiers and tags for filters.
+ *
+ * A binary that holds a term gets that term as its child. If it is compressed, it inflates to a
+ * buffer of its own, which is queued and walked after the term around it.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/term_tree.h"
 
 #include "epan/term_rows.h"
@@ -12,15 +22,19 @@
 /* Deeper or longer trees are of no use to a reader, and cost Wireshark 400 bytes an item. */
 #define MOST_LEVELS 100
 #define MOST_ITEMS 300000
+/* No term takes more items than this for each byte, so a term's size can prove that its tree would
+ * not be cut. */
 #define MOST_ITEMS_PER_BYTE 4
 
-/* The frame, the event and a row's details also take levels. */
+/* How much of Wireshark's limit on depth is left for the frame, the event and a row's details. */
 #define OTHER_LEVELS 12
 
-/* An event's own elements are shown even after one of them has used up the items. */
+/* This many of an event's own elements get a row even after the items are used up, so that a huge
+ * message does not hide the recipient and the time that follow it. */
 #define ALWAYS_SHOWN 8
 
-/* Wireshark remembers what is open by subtree, so each of the first levels has its own. */
+/* Wireshark remembers which rows are open by their subtree type. Each of this many levels has its
+ * own, so that opening one does not open all. One more type serves the details of leaves. */
 #define OWN_SUBTREES 16
 
 static int subtrees[OWN_SUBTREES + 1];
@@ -28,21 +42,23 @@ static expert_field limit_expert = EI_INIT;
 
 /* A container whose children are being added. A map entry is a level of its own. */
 typedef struct {
-    proto_item *item;
-    proto_tree *tree;
-    const uint8_t *start;
-    uint64_t owed_after; /* the level ends when the reader owes this many terms */
-    uint64_t index, count;
-    EtfKind kind;
-    EtfTerm field_names;
-    bool tagged; /* its first child is a record's tag, which has no field name */
+    proto_item *item;     /* the container's row; NULL if the tree is not shown */
+    proto_tree *tree;     /* where its children go */
+    const uint8_t *start; /* of its encoding */
+    uint64_t owed_after;  /* the level ends when the reader owes this many terms */
+    uint64_t index;       /* of the next child */
+    uint64_t count;       /* as in its token; in a list, the child with this index is the tail */
+    EtfKind kind;         /* ETF_TUPLE also for a map entry, a binary's term and the root */
+    EtfTerm field_names;  /* of a record: the encoded names of the fields still to come */
+    bool tagged;          /* its first child is a record's tag, which has no field name */
 } Level;
 
-/* A compressed term in a binary has a buffer of its own, and is walked after the term around it. */
+/* A term to walk, with the buffer that holds it. Most are compressed terms that were found in
+ * binaries and wait for their turn, but the outermost term is passed in this form too. */
 typedef struct {
     TermBytes source;
     EtfTerm term;
-    proto_tree *tree;
+    proto_tree *tree; /* where its row goes */
     size_t levels_left;
 } Inflated;
 
@@ -50,15 +66,17 @@ typedef struct {
     TermRows rows;
     TermSearch search;
     packet_info *pinfo;
-    const TraceEvent *event;
+    const TraceEvent *event; /* NULL unless the term that is being walked is an event */
     const EtfStyle *style;
     EtfReader reader;
-    /* Counted as if every field were wanted, so that all filters see the same cut. */
+    /* Items are counted as if every field were wanted, so that the tree is cut at the same place
+     * whatever the filter is. */
     int64_t items_left;
-    bool cut;
-    size_t inflation_left;
-    wmem_queue_t *inflated;
-    size_t depth, most_levels;
+    bool cut;               /* the expert item about the cut has been added */
+    size_t inflation_left;  /* bytes that compressed terms in binaries may still inflate to */
+    wmem_queue_t *inflated; /* the terms that wait for their turn; NULL until there is one */
+    size_t depth;           /* the index of the innermost open level */
+    size_t most_levels;     /* the depth at which the current term is cut */
     Level levels[MOST_LEVELS + 1];
 } Walk;
 
@@ -93,7 +111,8 @@ static void note_cut(Walk *walk, proto_tree *tree)
     walk->cut = true;
 }
 
-/* True if the token is a binary whose term is the reader's next. */
+/* Opens the term in a binary, if the token is a binary that holds one. Returns true if that term is
+ * now the reader's next. A compressed one is queued instead, to be added to `tree` later. */
 static bool open_embedded(Walk *walk, proto_tree *tree, const EtfToken *token, size_t levels_left)
 {
     EtfEnvelope envelope;
@@ -111,6 +130,7 @@ static bool open_embedded(Walk *walk, proto_tree *tree, const EtfToken *token, s
     return embedded == EMBEDDED_ENTERED;
 }
 
+/* Reads the rest of a container without adding rows, and adds only its search keys. */
 static void cut_level(Walk *walk, const Level *level)
 {
     bool was_full = walk->search.full;
@@ -152,11 +172,14 @@ static int container_subtree(const Walk *walk)
     return subtrees[MIN(walk->depth, OWN_SUBTREES - 1)];
 }
 
+/* The record field name for the next child of `parent`. Absent if it has none. */
 static EtfTerm field_name(const Level *parent)
 {
     return parent->tagged && parent->index == 0 ? (EtfTerm){ 0 } : parent->field_names;
 }
 
+/* Starts a label with what the token is to its parent: a list's tail, a record's field, or an
+ * element of the event that has a role. */
 static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
 {
     EtfToken name;
@@ -202,7 +225,8 @@ static void open_entry(Walk *walk, Level *map)
     open_level(walk, walk->rows.shown ? item : NULL, start, 2);
 }
 
-/* The elements of a string are integers too, but nobody wants to see them as rows. */
+/* Adds an erlterm.integer for each element of a string or byte list, so that filters find them as
+ * in any other list. The items are hidden if the list is text. */
 static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, bool is_text)
 {
     const TermBytes *source = &walk->rows.source;
@@ -268,6 +292,8 @@ static bool is_over_limit(const Walk *walk, const Level *level)
     return walk->depth >= walk->most_levels || (walk->items_left <= 0 && !always_shown);
 }
 
+/* Adds the next child of the innermost level, or cuts that level. The [] that ends a proper list
+ * gets no row. */
 static void step(Walk *walk)
 {
     EtfReader *reader = &walk->reader;
@@ -304,7 +330,8 @@ static void walk_term(Walk *walk, const Inflated *start)
 void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
                    const TraceEvent *event, EtfTerm term, const EtfStyle *style)
 {
-    Walk walk; /* the levels are too many to clear for every frame */
+    /* The members are set one by one, since zeroing all the levels for every frame is slow. */
+    Walk walk;
     term_rows_init(&walk.rows, tree);
     walk.search = (TermSearch){ .rows = &walk.rows, .pool = pinfo->pool };
     walk.pinfo = pinfo;

@@ -11,6 +11,7 @@ void term_tree_register(int protocol);
 /* Makes the outermost row start out open. */
 void term_tree_expand(void);
 
-/* The rows of `event`'s elements are labelled with their roles. */
+/* Adds the rows of `term`, whose bytes are in `source`. If `event` is not NULL, it is the parsed
+ * form of this term, and the rows of its elements are labelled with their roles. */
 void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
                    const TraceEvent *event, EtfTerm term, const EtfStyle *style);

@@ -10,8 +10,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-/* A larger packet would end the capture. */
+/* Packets are cut to this size, because Wireshark would end the capture at a larger one. */
 #define SNAPSHOT_LENGTH 262144
+/* The magic number of a pcap file whose times are in nanoseconds. */
 #define PCAP_NANOSECONDS 0xA1B23C4D
 #define LINK_TYPE_UPPER_PDU 252
 #define MOMENT_MS 200
@@ -83,7 +84,8 @@ guint64 capture_relay(Capture *capture, int descriptor)
         TraceTime time = trace_frame_time(&frame);
         if (time.clock != CLOCK_NONE)
             latest = time;
-        /* Until some event has a time, its arrival is the best that there is. */
+        /* A frame without a timestamp inherits the last one. Until there has been one, frames get
+         * the time of their arrival. */
         write_packet(capture, &frame,
                      latest.clock != CLOCK_NONE ? latest.ns : g_get_real_time() * 1000);
     }

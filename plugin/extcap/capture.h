@@ -1,4 +1,5 @@
-/* What the two interfaces share.
+/* What the two live capture interfaces, erltrace-port and erltrace-node, share. Wireshark runs this
+ * extcap program, and reads the capture from it as pcap through a pipe.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,36 +8,46 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+/* The size of an interface's table of options, which must end with an unused entry. */
 #define MOST_OPTIONS 10
 
 typedef struct {
-    FILE *pipe; /* to Wireshark */
-    pid_t parent;
-    const char *folder; /* of this program */
+    FILE *pipe;         /* to Wireshark */
+    pid_t parent;       /* the process that started us; if that changes, it has died */
+    const char *folder; /* where this program is, and the Erlang helper with it */
     bool stopped;       /* nobody is reading any more */
 } Capture;
 
+/* A setting of an interface, which Wireshark shows in a dialog and passes on the command line. */
 typedef struct {
-    const char *name, *title, *type;
-    const char *fallback; /* NULL if the option is required */
+    const char *name;     /* on the command line, without the dashes */
+    const char *title;    /* in the dialog */
+    const char *type;     /* one of extcap's, such as "string" or "unsigned" */
+    const char *fallback; /* the default value; NULL if the option is required */
     const char *help;
 } Option;
 
 typedef struct {
-    const char *name, *title;
-    int (*capture)(Capture *capture, const char *const *values); /* in the order of the options */
+    const char *name;  /* for tshark -i */
+    const char *title; /* in Wireshark's list of interfaces */
+    /* Runs the capture and returns the exit status. `values` has a string for each option, in their
+     * order, and ends with NULL. */
+    int (*capture)(Capture *capture, const char *const *values);
     Option options[MOST_OPTIONS];
 } Interface;
 
 extern const Interface port_interface, node_interface;
 
-/* Wireshark shows the message. Returns the exit status. */
+/* Prints a message to standard error, which Wireshark shows to the user. Returns EXIT_FAILURE. */
 int capture_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Writes the pcap file header to the pipe. */
 void capture_begin(Capture *capture);
 
-/* Passes a stream of trace records on, until it ends or the capture stops. Returns its size. */
+/* Reads trace records from `descriptor` and writes them to Wireshark as packets, until the stream
+ * ends or the capture stops. Returns how many bytes that consumed. The descriptor stays open. */
 guint64 capture_relay(Capture *capture, int descriptor);
 
-/* Waits a moment for input, or with -1 just waits. False if there is none yet. */
+/* Flushes the pipe and waits up to 200 ms for input, or just waits if `descriptor` is -1. Returns
+ * whether a read would return at once. Sets `stopped` if Wireshark has gone. */
 bool capture_wait(Capture *capture, int descriptor);

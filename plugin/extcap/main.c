@@ -47,7 +47,7 @@ static int capture(const Interface *interface, char **given, const char *fifo, c
 {
     const char *values[MOST_OPTIONS] = { 0 };
     g_autofree char *folder = g_path_get_dirname(program);
-    /* Wireshark waits until the pipe is opened, so that comes before any complaint. */
+    /* Wireshark waits until the pipe has been opened, so that must come before any error exit. */
     Capture capture = { .pipe = fopen(fifo, "wb"), .parent = getppid(), .folder = folder };
     if (!capture.pipe)
         return capture_fail("%s: %s", fifo, g_strerror(errno));
@@ -72,7 +72,8 @@ static void add_options(GOptionContext *context, const Interface *interface, cha
         g_option_group_new(interface->name, interface->title, interface->title, NULL, NULL);
     for (size_t i = 0; interface->options[i].name; i++) {
         const Option *option = &interface->options[i];
-        /* As file names, the values keep their bytes whatever the locale is. */
+        /* The values are declared as file names, so that GLib leaves their bytes alone and does not
+         * convert them from the locale's encoding. */
         const GOptionEntry entry[] = {
             { option->name, 0, 0, G_OPTION_ARG_FILENAME, &given[i], option->help, "VALUE" }, { 0 }
         };
@@ -118,7 +119,8 @@ int main(int argc, char **argv)
                         "}{name=WIRESHARK_UPPER_PDU}{display=Erlang trace}") < 0;
         if (wants_options)
             return list_options(interfaces[i]);
-        /* Without --capture, Wireshark is checking a filter, and any output calls it invalid. */
+        /* Without --capture, Wireshark is asking whether the filter is valid. Any output means
+         * no. */
         if (!wants_capture && filter)
             return *filter && puts("capture filters are not supported") < 0;
         if (wants_capture && fifo)

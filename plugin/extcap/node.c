@@ -19,6 +19,7 @@ static int capture_node(Capture *capture, const char *const *values)
     return succeeded || capture->stopped ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/* The values of the options become the helper's arguments, so their order matters. */
 const Interface node_interface = {
     "erltrace-node",
     "Erlang node",

@@ -4,7 +4,9 @@
 #include "wiretap/source_reader.h"
 #include "wiretap/writer.h"
 
-/* The second cannot be written, or Wireshark would "save" a run by copying its .ti file. */
+/* `file_type` is for a trace file, and `source_type` for a ttb run or probe log. The second is a
+ * type of its own with no writer, because Wireshark would otherwise "save" a run by copying its .ti
+ * file. */
 static int file_type = -1, source_type = -1;
 
 static wtap_open_return_val open_source(wtap *wth, int *err, char **err_info)
@@ -60,7 +62,8 @@ static void register_format(void)
     static struct open_info joined = { .name = "Erlang trace that starts inside a record",
                                        .type = OPEN_INFO_MAGIC,
                                        .open_routine = open_inside_record };
-    /* With an extension that no file has, it is tried after every other reader. */
+    /* Wiretap tries heuristic readers whose extensions do not fit the file last of all. No file has
+     * this extension, so every other reader gets its turn first. */
     static struct open_info lenient = { .name = "Erlang trace with a damaged start",
                                         .type = OPEN_INFO_HEURISTIC,
                                         .open_routine = open_after_damage,
@@ -69,8 +72,9 @@ static void register_format(void)
     file_type = wtap_register_file_type_subtype(&format);
     source_type = wtap_register_file_type_subtype(&source_format);
     wtap_register_file_type_extension(&extensions);
-    /* Several built-in heuristics would take a trace for their own format, so two openers go
-     * before them: one first of all, and one after the formats that have a magic number. */
+    /* Several built-in heuristics would take a trace for their own format, so all but the lenient
+     * opener claim to have a magic number. `true` puts an opener before all others so far, and
+     * `false` puts it after the others of its type. */
     wtap_register_open_info(&strict, true);
     wtap_register_open_info(&source, true);
     wtap_register_open_info(&joined, false);

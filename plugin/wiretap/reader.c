@@ -9,21 +9,23 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What a random read cannot learn from a frame's own bytes: its extent if it is not
- * a whole record, and the time that it and later frames inherit if they have none. */
+/* A random read must give the same frame as the first pass did, but sees only that frame's bytes.
+ * The first pass therefore leaves a note for each frame that is not a whole record, and for each
+ * frame without a timestamp whose inherited time differs from that of the last note. */
 typedef struct {
-    uint64_t offset, span;
+    uint64_t offset; /* this and the next three are as in the TraceFrame */
+    uint64_t span;
     uint32_t size;
     TraceFrameKind kind;
-    int64_t ns;
+    int64_t ns; /* the time of this frame, and of later ones that have no timestamp */
 } Note;
 
 typedef struct {
     CompatReader base;
     Stream stream;
     TraceFramer framer;
-    int64_t ns;    /* the latest time */
-    GArray *notes; /* in file order; NULL without random access */
+    int64_t ns;    /* the last timestamp read, which a frame without one inherits */
+    GArray *notes; /* Notes in file order; NULL if Wireshark needs no random access */
 } Reader;
 
 static void take_note(Reader *reader, const TraceFrame *frame)
@@ -52,7 +54,7 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
     return true;
 }
 
-/* The last note at or before `offset`. */
+/* The last note at or before `offset`. If there is none, the result has an impossible offset. */
 static Note find_note(const GArray *notes, uint64_t offset)
 {
     guint low = 0, high = notes->len;
@@ -85,6 +87,8 @@ static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offs
         .kind = note.kind, .offset = note.offset, .span = note.span, .size = note.size
     };
     uint8_t header[TRACE_HEADER_SIZE];
+    /* A frame that has a note of its own gets its size from that. Any other is a whole record,
+     * whose header gives the size. */
     size_t header_size = note.offset == (uint64_t)offset ? 0 : sizeof header;
 
     if (file_seek(file, offset, SEEK_SET, packet->err) < 0 ||
@@ -119,7 +123,7 @@ static void close_reader(CompatReader *base)
     g_clear_pointer(&reader->notes, g_array_unref);
 }
 
-static bool starts_so(Reader *reader, ReaderStart start)
+static bool has_start(Reader *reader, ReaderStart start)
 {
     /* Wiretap can rewind a pipe for the next reader only within its buffer. */
     size_t reach = compat_is_pipe(reader->stream.wth) ? 2048 : (size_t)1 << 20;
@@ -138,7 +142,7 @@ wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, in
                         .stream = { wth, start == START_AT_RECORD } };
     trace_framer_init(&reader->framer, stream_read, &reader->stream);
 
-    bool ours = starts_so(reader, start);
+    bool ours = has_start(reader, start);
     if (!ours || !compat_check_layout(wth, err, err_info)) {
         close_reader(&reader->base);
         g_free(reader);

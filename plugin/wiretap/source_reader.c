@@ -13,7 +13,9 @@
 #include <glib/gstdio.h>
 #include <wsutil/report_message.h>
 
-/* For random access, each frame is copied to a temporary file, after this. */
+/* A TraceSource cannot seek, so for random access each frame is copied to a temporary file, the
+ * spool. There this header stands before the frame's bytes, and its pointers mean nothing. The
+ * offsets that wiretap is given are offsets in the spool. */
 typedef struct {
     TraceFrame frame;
     int64_t ns;
@@ -22,11 +24,12 @@ typedef struct {
 typedef struct {
     CompatReader base;
     Stream stream;
-    TraceFramer framer;
-    TraceRun *run;
+    TraceFramer framer; /* on the opened file: to recognise it, and to read a probe log */
+    TraceRun *run;      /* NULL for a probe log */
     TraceSource *source;
-    int64_t ns, spool_size;
-    FILE *spool_out, *spool_in;
+    int64_t ns; /* the last timestamp read, which a frame without one inherits */
+    int64_t spool_size;
+    FILE *spool_out, *spool_in; /* the same file; NULL if Wireshark needs no random access */
 } Reader;
 
 static bool fail_with_errno(int *err)
@@ -115,7 +118,8 @@ static bool open_run(Reader *reader, const char *path, int *err, char **err_info
     return true;
 }
 
-/* inviso's information file is framed like a trace, so only its name tells. */
+/* Whether this is the .ti file of a run. ttb's is known by its content. inviso's is framed like a
+ * trace, so only its name tells. A pipe has no folder in which to find the rest of a run. */
 static bool is_information_file(Reader *reader, wtap *wth)
 {
     EtfAtom node;

@@ -1,4 +1,4 @@
-/* What both readers need: bytes from wiretap, and frames to it.
+/* What both readers share: getting bytes from wiretap's file, and handing frames back as packets.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -8,10 +8,14 @@
 
 typedef struct {
     wtap *wth;
-    bool sparing; /* reads no more than is needed, while the file may be another reader's */
+    /* Read no more than is needed. This is set while the file may still turn out to be another
+     * reader's. */
+    bool sparing;
 } Stream;
 
+/* The read function for a framer whose stream is a Stream. */
 TraceRead stream_read;
 
-/* Returns the place for the frame's own bytes. */
+/* Sets up the packet for a frame and writes its headers. Returns where the caller must put the
+ * frame's own `size` bytes. */
 uint8_t *stream_start_packet(const CompatPacket *packet, const TraceFrame *frame, int64_t ns);
