@@ -61,6 +61,11 @@ add_layer(cli USES live FILES
   bytes.c bytes.h command.c command.h export.c grep.c info.c merge.c output.c output.h perfetto.c
   perfetto.h redact.c scramble.c scramble.h)
 
+# The trackers' ids are enums, so these make it an error to take one kind for another.
+if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(analysis PUBLIC -Werror=enum-conversion -Werror=enum-compare)
+endif()
+
 add_executable(erltrace cli/main.c)
 target_link_libraries(erltrace PRIVATE cli)
 set_target_properties(erltrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

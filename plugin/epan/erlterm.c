@@ -20,8 +20,9 @@ static dissector_handle_t record_handle; /* for a decoded record; its data is a 
 typedef struct {
     const TraceRecord *record;
     const TermBytes *source;
-    int offset; /* of the encoding in the packet's tvb */
-    int length; /* of the encoding, compressed if it is */
+    int offset;     /* of the encoding in the packet's tvb */
+    int length;     /* of the encoding, compressed if it is */
+    bool in_record; /* the erltrace dissector asks, and not Decode As or another protocol */
 } Request;
 
 TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
@@ -32,11 +33,12 @@ TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
 }
 
 /* Whether to report the term's fault here. The erltrace dissector reports a record that is cut or
- * too large. A bare term is in no record, which its `stated_size` of 0 shows. */
-static bool is_malformed(const TraceRecord *record)
+ * too large. */
+static bool is_malformed(const Request *request)
 {
+    const TraceRecord *record = request->record;
     return record->status != ETF_OK && !(record->cut && record->status == ETF_TRUNCATED) &&
-           !(record->status == ETF_TOO_LARGE && record->stated_size > 0);
+           !(record->status == ETF_TOO_LARGE && request->in_record);
 }
 
 static void add_fault(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, const Request *request)
@@ -70,7 +72,7 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
                       record->event.kind == EVENT_NONE ? NULL : &record->event,
                       record->envelope.term, &style);
     }
-    if (is_malformed(record))
+    if (is_malformed(request))
         add_fault(tvb, pinfo, tree, request);
     return (int)tvb_captured_length(tvb);
 }
@@ -78,8 +80,8 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
 void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto_tree *tree,
                             const TraceRecord *record, const TermBytes *source)
 {
-    Request request = { record, source, offset, tvb_captured_length_remaining(tvb, offset) };
-    if (tree || is_malformed(record))
+    Request request = { record, source, offset, tvb_captured_length_remaining(tvb, offset), true };
+    if (tree || is_malformed(&request))
         call_dissector_only(record_handle, tvb, pinfo, tree, &request);
 }
 
@@ -125,7 +127,7 @@ static int dissect_one(tvbuff_t *tvb, const uint8_t *bytes, int offset, packet_i
         record.status = ETF_OK;
     }
     add_info(pinfo, record.envelope.term);
-    dissect_request(tvb, pinfo, tree, &(Request){ &record, &source, offset, length });
+    dissect_request(tvb, pinfo, tree, &(Request){ &record, &source, offset, length, false });
     return length;
 }
 

@@ -111,8 +111,9 @@ static bool has_reply(const Request *request)
 static uint64_t key_of_reference_tag(RequestTracker *tracker, const TraceMessage *message)
 {
     uint64_t key = nodes_hash_term(tracker->nodes, message->monitor, NULL);
-    return message->node.start ? etf_mix(key, nodes_hash_term(tracker->nodes, message->node, NULL))
-                               : key;
+    return message->qualifier.start
+               ? etf_mix(key, nodes_hash_term(tracker->nodes, message->qualifier, NULL))
+               : key;
 }
 
 /* A call that is written by hand can have any tag. That is unique to its caller at best, and any

@@ -68,7 +68,7 @@ static bool join_probe_logs(Command *command)
             continue;
         for (guint number = 0; number < command->run->files->len; number++) {
             const TraceFile *file = command->run->files->pdata[number];
-            if (file->stream)
+            if (file->is_pipe)
                 return command_fail(
                     command,
                     "%s: joining probes reads each input twice, which a pipe does not allow",

@@ -21,7 +21,7 @@ static bool split_cell(EtfTerm term, EtfTerm *head, EtfTerm *tail)
 static bool parse_tag(TraceMessage *message, EtfTerm tag)
 {
     EtfToken token;
-    EtfTerm parts[2], monitor = tag, alias = { 0 }, node = { 0 };
+    EtfTerm parts[2], monitor = tag, alias = { 0 }, qualifier = { 0 };
     if (!etf_peek(tag, &token))
         return false;
     if (token.kind == ETF_LIST && split_cell(tag, &parts[0], &monitor)) {
@@ -34,7 +34,8 @@ static bool parse_tag(TraceMessage *message, EtfTerm tag)
         /* {'$gen_request_id', Ref}, {Ref, Node}, or a task stream's {Ref, Position} */
         bool request_id = etf_is_atom(parts[0], "$gen_request_id");
         monitor = parts[request_id];
-        if (!request_id && !etf_is(node = parts[1], ETF_ATOM) && !etf_is(node, ETF_INTEGER))
+        if (!request_id && !etf_is(qualifier = parts[1], ETF_ATOM) &&
+            !etf_is(qualifier, ETF_INTEGER))
             return false;
     } else if (token.kind != ETF_REF) {
         return false;
@@ -44,7 +45,7 @@ static bool parse_tag(TraceMessage *message, EtfTerm tag)
     message->tag = tag;
     message->monitor = monitor;
     message->alias = alias;
-    message->node = node;
+    message->qualifier = qualifier;
     return true;
 }
 

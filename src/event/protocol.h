@@ -29,7 +29,7 @@ typedef struct {
     EtfTerm alias;   /* the reference that the reply is sent to, if it is not sent to the caller */
     /* The second element of a tag {Ref, Node} from an old multi_call, or {Ref, Position} from a
      * task stream. Those requests share one reference, so only this tells them apart. */
-    EtfTerm node;
+    EtfTerm qualifier;
 } TraceMessage;
 
 /* Never fails. A term of no known shape is MESSAGE_PLAIN, with the whole term as its body. */

@@ -135,15 +135,22 @@ static Verdict judge(TraceFramer *framer)
 }
 
 /* A shortcut for the usual case: a sound tuple that is in the window already, and another record
- * after it. That record stands in for the check by trace_borrows_its_end. A span of 0 means that
- * the shortcut does not apply. */
-static Verdict judge_usual(TraceFramer *framer, const uint8_t **last_element)
+ * after it. That record stands in for the check by trace_borrows_its_end. Gives the frame and
+ * returns true if it applies. */
+static bool take_usual(TraceFramer *framer, TraceFrame *frame)
 {
+    TraceWindow *window = &framer->window;
     size_t end = trace_tuple_record_end(framer, 0);
-    if (!end || !trace_tuple_record_end(framer, end))
-        return (Verdict){ 0 };
-    *last_element = trace_walk_tuple(framer, end);
-    return (Verdict){ FRAME_WHOLE, *last_element ? end : 0 };
+    frame->last_element =
+        end && trace_tuple_record_end(framer, end) ? trace_walk_tuple(framer, end) : NULL;
+    if (!frame->last_element)
+        return false;
+    frame->kind = FRAME_WHOLE;
+    frame->offset = window->offset;
+    frame->bytes = trace_window_bytes(window);
+    frame->span = frame->size = end;
+    trace_window_consume(window, end);
+    return true;
 }
 
 /* Consumes `size` bytes of a frame that may be too long to buffer, and copies its first
@@ -182,10 +189,9 @@ bool trace_framer_next(TraceFramer *framer, TraceFrame *frame)
     if (trace_window_fill(window, TRACE_HEADER_SIZE) == 0)
         return false;
 
-    frame->last_element = NULL;
-    Verdict verdict = judge_usual(framer, &frame->last_element);
-    if (verdict.span == 0)
-        verdict = judge(framer);
+    if (take_usual(framer, frame))
+        return true;
+    Verdict verdict = judge(framer);
     frame->kind = verdict.kind;
     frame->offset = window->offset;
     if (verdict.kind != FRAME_DAMAGED && verdict.kind != FRAME_TOO_LARGE) {

@@ -96,11 +96,11 @@ TraceFile *trace_file_new(const char *path, GError **error)
     g_autoptr(GError) failure = NULL;
     TraceFile *file = g_new0(TraceFile, 1);
     file->path = g_strdup(path);
+    file->is_pipe = strcmp(path, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR);
     bool known = trace_file_open(file, &failure) && recognise(file);
     /* A regular file is closed until its turn comes, since a folder may have more files than can be
      * open at once. A pipe stays open, because it cannot be read again. */
-    if (!known || file->kind == FILE_EMPTY ||
-        (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+    if (!known || file->kind == FILE_EMPTY || !file->is_pipe)
         trace_file_close(file, &failure);
     if (known && !failure)
         return file;

@@ -19,10 +19,9 @@ typedef struct {
     char *node;           /* of the first event, or the one that ttb's list names; may be NULL */
     uint32_t creation;    /* of the first event's node */
     TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
-    /* The gzFile, or NULL while the file is closed. trace_file_new leaves only a pipe or the like
-     * open, so until reading starts this also tells that the file cannot be read twice. */
-    void *stream;
-    TraceFramer framer; /* usable only while the file is open */
+    bool is_pipe;         /* or anything else that can be read only once */
+    void *stream;         /* the gzFile, or NULL while the file is closed */
+    TraceFramer framer;   /* usable only while the file is open */
 } TraceFile;
 
 /* Reads the start of the file to learn its kind, node and first time. Returns NULL with an error if

@@ -80,6 +80,7 @@ static bool next_of_ttb(Names *names, TraceFrame *frame)
         }
     }
     frame->kind = FRAME_DAMAGED;
+    frame->last_element = NULL;
     frame->span = frame->size = MIN(trace_window_fill(window, TRACE_KEPT_SIZE), TRACE_KEPT_SIZE);
     frame->bytes = trace_window_bytes(window);
     names->finished = true;

@@ -151,7 +151,7 @@ bool trace_run_add(TraceRun *run, const char *path, GError **error)
     if (!file)
         return false;
     g_ptr_array_add(run->files, file);
-    return !is_info(file) || file->stream || add_siblings(run, file, error);
+    return !is_info(file) || file->is_pipe || add_siblings(run, file, error);
 }
 
 GPtrArray *trace_run_sources(const TraceRun *run)

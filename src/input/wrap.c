@@ -69,7 +69,7 @@ static bool overlaps(TraceFile *earlier, const TraceFile *later)
     if (later->first_time.clock != earlier->first_time.clock)
         return false;
     int64_t first = earlier->first_time.ns,
-            last = earlier->stream ? first : MAX(first, trace_file_last_time(earlier).ns);
+            last = earlier->is_pipe ? first : MAX(first, trace_file_last_time(earlier).ns);
     /* Schedulers can write their events a little out of order, so up to a millisecond of overlap is
      * allowed. */
     int64_t disorder = MIN(NS_PER_SECOND / 1000, (last - first) / 2);

@@ -138,8 +138,8 @@ static bool parse_loss(ProbeLine *line, const char *text)
         char *unit;
         if (!g_str_has_prefix(text, starts[i]))
             continue;
-        line->number = g_ascii_strtoll(text + strlen(starts[i]), &unit, 10);
-        return line->number > 0 && line->number <= UINT32_MAX &&
+        line->lost = g_ascii_strtoll(text + strlen(starts[i]), &unit, 10);
+        return line->lost > 0 && line->lost <= UINT32_MAX &&
                (g_str_has_prefix(unit, " event") || g_str_has_prefix(unit, " drop"));
     }
     return false;
@@ -151,7 +151,7 @@ static bool parse_clock(ProbeLine *line, char *text)
     cut(&text, "\t");
     line->known = true;
     return parse_count(cut(&text, "\t"), &line->time.ns) && text &&
-           trace_parse_seconds(text, &line->number) && line->number >= 0;
+           trace_parse_seconds(text, &line->wall_ns) && line->wall_ns >= 0;
 }
 
 void probe_line_parse(ProbeLine *line, char *text)

@@ -13,8 +13,9 @@ typedef struct {
         LINE_LOST,    /* a tool's report of lost events */
         LINE_PROBE
     } kind;
-    TraceTime time; /* since boot, or for LTTng wall time */
-    int64_t number; /* LINE_LOST: how many events; LINE_CLOCK: the wall time in nanoseconds */
+    TraceTime time;  /* since boot, or for LTTng wall time */
+    int64_t lost;    /* LINE_LOST: how many events */
+    int64_t wall_ns; /* LINE_CLOCK: the wall time at `time` */
     /* It is a clock line, an LTTng line or a probe that our scripts print. If such a line is
      * readable, it proves that the file is a probe log. */
     bool known;

@@ -53,7 +53,7 @@ bool trace_starts_probe_log(TraceWindow *window, TraceTime *first_time)
             return false;
         probe_line_parse(&line, text->str);
     }
-    *first_time = line.kind == LINE_CLOCK ? (TraceTime){ CLOCK_WALL, line.number } : line.time;
+    *first_time = line.kind == LINE_CLOCK ? (TraceTime){ CLOCK_WALL, line.wall_ns } : line.time;
     return true;
 }
 
@@ -103,9 +103,7 @@ static void write_party(GByteArray *out, const char *text)
     }
 }
 
-/* `text_size` is 0 for a line that was parsed. For an unreadable one it is the size of the only
- * detail, which is the line itself and may hold NULs. */
-static void write_probe(Log *log, const ProbeLine *line, size_t text_size)
+static void write_probe(Log *log, const ProbeLine *line)
 {
     GByteArray *out = log->record;
     trace_record_begin(out);
@@ -120,11 +118,14 @@ static void write_probe(Log *log, const ProbeLine *line, size_t text_size)
         gint64 number;
         etf_write_tuple(out, 2);
         write_word(out, line->details[i].key);
-        if (!text_size && strcmp(line->details[i].key, "message") != 0 &&
-            g_ascii_string_to_signed(value, 10, INT64_MIN, INT64_MAX, &number, NULL))
+        /* The only detail of an unreadable line is that line, which may hold NULs. */
+        if (line->kind == LINE_UNREADABLE)
+            etf_write_binary(out, log->text->str, log->text->len);
+        else if (strcmp(line->details[i].key, "message") != 0 &&
+                 g_ascii_string_to_signed(value, 10, INT64_MIN, INT64_MAX, &number, NULL))
             etf_write_integer(out, number);
         else
-            etf_write_binary(out, value, text_size ? text_size : strlen(value));
+            etf_write_binary(out, value, strlen(value));
     }
     etf_write_u8(out, TAG_NIL_EXT);
     trace_write_time(out, log->latest, true);
@@ -146,11 +147,11 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
     ProbeLine line;
     probe_line_parse(&line, g_string_assign(log->pieces, log->text->str)->str);
     if (line.kind == LINE_UNREADABLE || log->pieces->len < log->text->len) {
-        write_probe(log,
-                    &(ProbeLine){ .name = "unreadable",
-                                  .detail_count = 1,
-                                  .details = { { "line", log->text->str } } },
-                    log->text->len);
+        line = (ProbeLine){ .kind = LINE_UNREADABLE,
+                            .name = "unreadable",
+                            .detail_count = 1,
+                            .details = { { "line", NULL } } };
+        write_probe(log, &line);
     } else if (line.kind == LINE_PROBE) {
         bool dated = line.time.clock == CLOCK_UPTIME && log->boot_ns != 0;
         log->latest =
@@ -160,10 +161,10 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
         /* An LTTng line that was cut fails to parse, so only our own format needs the mark. */
         if (!finished && line.time.clock == CLOCK_UPTIME)
             mark_unfinished(&line);
-        write_probe(log, &line, 0);
+        write_probe(log, &line);
     } else if (line.kind == LINE_LOST) {
         etf_write_u8(g_byte_array_set_size(log->record, 0), TRACE_OP_DROP);
-        etf_write_u32(log->record, (uint32_t)line.number);
+        etf_write_u32(log->record, (uint32_t)line.lost);
         *frame = (TraceFrame){ .kind = FRAME_WHOLE,
                                .offset = frame->offset,
                                .span = log->record->len,
@@ -172,7 +173,7 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
                                .path = frame->path };
         return true;
     } else {
-        log->boot_ns = line.kind == LINE_CLOCK ? line.number - line.time.ns : log->boot_ns;
+        log->boot_ns = line.kind == LINE_CLOCK ? line.wall_ns - line.time.ns : log->boot_ns;
         return false;
     }
     trace_record_finish(log->record, frame);

@@ -8,7 +8,8 @@
 static void settle_reply(ReportFrame *frame)
 {
     const TraceMessage *message = &frame->message;
-    bool has_common_shape = message->tag.start == message->monitor.start || message->node.start;
+    bool has_common_shape =
+        message->tag.start == message->monitor.start || message->qualifier.start;
     if (message->kind == MESSAGE_REPLY && has_common_shape &&
         frame->found.request.part != PART_REPLY)
         frame->message = (TraceMessage){ .body = frame->record.event.roles[ROLE_MESSAGE] };

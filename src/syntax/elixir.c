@@ -156,15 +156,15 @@ static bool advance_keys(EtfPrinter *printer, EtfFrame *frame)
 }
 
 /* Like advance_keys, but leaves out the __struct__ entry, whose value was printed before the brace.
- * Here `field_names.start` is only a flag, set until that entry has been passed. */
+ */
 static bool advance_struct(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfReader *reader = &printer->reader;
-    if (frame->field_names.start &&
+    if (frame->has_struct_entry &&
         (frame->index == frame->count ||
          etf_is_atom((EtfTerm){ reader->at, reader->end }, "__struct__"))) {
         etf_skip_until(reader, reader->terms_owed - 2);
-        frame->field_names.start = NULL;
+        frame->has_struct_entry = false;
     }
     return advance_keys(printer, frame);
 }
@@ -195,7 +195,7 @@ static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *fram
         *frame = (EtfFrame){ .advance = advance_struct,
                              .close = "}",
                              .count = token->count - 1,
-                             .field_names = { .start = name.bytes } };
+                             .has_struct_entry = true };
     }
     text_add_char(printer->text, '{');
 }

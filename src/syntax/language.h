@@ -23,10 +23,11 @@ struct EtfFrame {
     /* Adds what stands before child number `index`, such as a comma, and returns true. Returns
      * false if the container is finished. */
     bool (*advance)(EtfPrinter *printer, EtfFrame *frame);
-    const char *close;   /* added once the container is finished */
-    uint64_t index;      /* how many children have been started */
-    uint64_t count;      /* how many are to be printed, not counting a list's tail */
-    EtfTerm field_names; /* of a record: the encoded names of the fields still to come */
+    const char *close;     /* added once the container is finished */
+    uint64_t index;        /* how many children have been started */
+    uint64_t count;        /* how many are to be printed, not counting a list's tail */
+    EtfTerm field_names;   /* of a record: the encoded names of the fields still to come */
+    bool has_struct_entry; /* of a struct: its __struct__ entry is still to be passed over */
 };
 
 /* Prints a leaf and leaves `frame` alone, or prints the opening of a container and fills in

@@ -9,6 +9,7 @@ int main(void)
     add_text_tests(cases);
     add_framer_tests(cases);
     add_analysis_tests(cases);
+    add_tracking_tests(cases);
     add_scramble_tests(cases);
     add_bytes_tests(cases);
     suite_add_tcase(suite, cases);

@@ -15,5 +15,6 @@ void add_term_tests(TCase *cases);
 void add_text_tests(TCase *cases);
 void add_framer_tests(TCase *cases);
 void add_analysis_tests(TCase *cases);
+void add_tracking_tests(TCase *cases);
 void add_scramble_tests(TCase *cases);
 void add_bytes_tests(TCase *cases);
