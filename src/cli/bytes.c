@@ -5,19 +5,19 @@
 
 /* How many starting places are tested at once. The compiler turns a loop of this fixed length into
  * a few vector instructions. */
-#define BLOCK 16
+#define BLOCK 32
 
 /* Whether the needle's first, last and two middle bytes fit at any of a block's places. */
 static bool could_start_in(const uint8_t *block, const uint8_t *needle, size_t length)
 {
     const size_t left = (length - 1) / 2, right = length / 2, last = length - 1;
     uint8_t fits[BLOCK];
-    uint64_t halves[2];
+    uint64_t words[BLOCK / sizeof(uint64_t)];
     for (size_t i = 0; i < BLOCK; i++)
         fits[i] = (block[i] == needle[0]) & (block[i + left] == needle[left]) &
                   (block[i + right] == needle[right]) & (block[i + last] == needle[last]);
-    memcpy(halves, fits, sizeof halves);
-    return (halves[0] | halves[1]) != 0;
+    memcpy(words, fits, sizeof words);
+    return (words[0] | words[1] | words[2] | words[3]) != 0;
 }
 
 static bool starts_in(const uint8_t *bytes, size_t places, const uint8_t *needle, size_t length)

@@ -115,15 +115,24 @@ static bool is_name(EtfAtom atom, const char *wanted)
     return atom.bytes && strcmp(text_string(&text), wanted) == 0;
 }
 
+/* Whether a binary in this record could be a compressed term. Past the record's own version byte,
+ * that byte is rare, so memchr is at its fastest. */
+static bool could_hold_compressed(const uint8_t *bytes, size_t size)
+{
+    const uint8_t *at = bytes + TRACE_HEADER_SIZE + 1, *last = bytes + size - 1;
+    while ((at = memchr(at, ETF_VERSION, (size_t)(last - at))) && at[1] != TAG_COMPRESSED)
+        at++;
+    return at != NULL;
+}
+
 /* False if the bytes of a record show that it lacks one of the identifiers. A compressed term could
  * hide an identifier, so a record that may hold one is never ruled out. */
 static bool could_match(const GArray *identifiers, const uint8_t *bytes, size_t size)
 {
-    static const uint8_t compressed[] = { ETF_VERSION, TAG_COMPRESSED };
     for (guint i = 0; i < identifiers->len; i++) {
         const Sought *sought = &g_array_index(identifiers, Sought, i);
         if (!bytes_contain(bytes, size, sought->needle, sought->needle_size))
-            return bytes_contain(bytes, size, compressed, sizeof compressed);
+            return could_hold_compressed(bytes, size);
     }
     return true;
 }

@@ -104,10 +104,15 @@ static void free_merge(TraceSource *source)
 
 TraceSource *trace_merge(GPtrArray *sources, bool by_time)
 {
+    if (sources->len == 1) {
+        TraceSource *only = g_ptr_array_steal_index(sources, 0);
+        g_ptr_array_unref(sources);
+        return only;
+    }
     Merge *merge = g_malloc0(sizeof *merge + sources->len * sizeof(Lane));
     merge->base = (TraceSource){ .next = next_merged, .free = free_merge };
     merge->sources = sources;
-    merge->by_time = by_time && sources->len > 1;
+    merge->by_time = by_time;
     for (guint i = 0; i < sources->len; i++) {
         TraceSource *source = sources->pdata[i];
         TraceTime *first = &merge->base.first_time;

@@ -3,7 +3,7 @@
 
 #include "cli/bytes.h"
 
-#define LONGEST 50
+#define LONGEST 100
 
 START_TEST(a_needle_is_found_at_every_place_and_only_whole)
 {
