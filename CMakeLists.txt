@@ -38,6 +38,7 @@ endmacro()
 
 require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev)
 require_library(ZLIB "zlib" zlib1g-dev)
+require_library(LIBARCHIVE "libarchive>=3.3.3" libarchive-dev)
 require_library(WIRESHARK "wireshark>=4.0" libwireshark-dev)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
 

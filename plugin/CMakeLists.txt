@@ -17,12 +17,12 @@ endfunction()
 
 add_plugin(erltrace-dissector epan USES report FILES
   analysis_fields.c columns.c damage.c erlterm.c erltrace.c event_fields.c field.c problems.c
-  session.c term_rows.c term_search.c term_style.c term_tree.c views/conversation_filters.c
-  views/conversations.c views/flow.c views/follow.c views/objects.c views/response_times.c
-  views/statistics.c views/views.c)
+  row_limit.c session.c term_rows.c term_search.c term_style.c term_tree.c
+  views/conversation_filters.c views/conversations.c views/flow.c views/follow.c views/objects.c
+  views/response_times.c views/statistics.c views/views.c)
 
 add_plugin(erltrace-file wiretap USES input FILES
-  plugin.c reader.c source_reader.c stream.c writer.c)
+  plugin.c reader.c refusal.c source_reader.c stream.c writer.c)
 
 if(WIRESHARK_SOURCE_DIR)
   set(private_header_root ${WIRESHARK_SOURCE_DIR})

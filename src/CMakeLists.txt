@@ -38,9 +38,11 @@ add_layer(event USES framing FILES
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
 
-add_layer(input USES probes FILES
-  chain.c chain.h file.c file.h first_event.c first_event.h merge.c merge.h name_list.c name_list.h
-  run.c run.h shift.c shift.h ttb_info.c ttb_info.h wrap.c wrap.h)
+add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
+  archive.c archive.h capture_file.c capture_file.h chain.c chain.h file.c file.h first_event.c
+  first_event.h foreign.c foreign.h gunzip.c gunzip.h losses.c losses.h merge.c merge.h name_list.c
+  name_list.h repeats.c repeats.h run.c run.h shift.c shift.h spool.c spool.h ttb_info.c ttb_info.h
+  unpack.c unpack.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
   analysis.c analysis.h backlog.c backlog.h calls.c calls.h early_sends.c early_sends.h event_log.c
@@ -58,8 +60,9 @@ add_layer(live USES report FILES
   helper.c helper.h)
 
 add_layer(cli USES live FILES
-  bytes.c bytes.h command.c command.h export.c grep.c info.c merge.c output.c output.h perfetto.c
-  perfetto.h redact.c scramble.c scramble.h)
+  bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c merge.c output.c
+  output.h perfetto.c perfetto.h permissions.c permissions.h redact.c redact_lists.c redact_lists.h
+  scramble.c scramble.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

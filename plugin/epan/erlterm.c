@@ -85,16 +85,58 @@ void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto
         call_dissector_only(record_handle, tvb, pinfo, tree, &request);
 }
 
-/* gen_tcp's {packet, N} puts a length of 1, 2 or 4 bytes before each term. Returns the size of that
- * prefix, judged by where the version byte is: 0 if there is none, or -1 if no term starts here. */
+/* The first fault of the term that these bytes start with. More may follow the term. */
+static EtfStatus check_term(const uint8_t *bytes, int size, bool *fills_all)
+{
+    TraceRecord record;
+    trace_record_decode_term(&record, bytes, (size_t)size);
+    trace_record_clear(&record);
+    *fills_all = record.status == ETF_OK;
+    return record.status == ETF_TRAILING_BYTES ? ETF_OK : record.status;
+}
+
+/* How well the bytes agree with a prefix of some size, from worst to best. */
+typedef enum {
+    FIT_NONE,
+    FIT_VERSION_BYTE, /* that is in its place, but what follows is malformed */
+    FIT_SO_FAR,       /* the term goes on in the next segment */
+    FIT_BARE_TERM,    /* a whole term, with no prefix to confirm it */
+    FIT_LENGTH,       /* a whole term of just the length that the prefix states */
+} Fit;
+
+static Fit fit_of_prefix(const uint8_t *bytes, int size, int prefix)
+{
+    if (prefix >= size || bytes[prefix] != ETF_VERSION)
+        return FIT_NONE;
+    int64_t stated = 0, available = size - prefix;
+    for (int i = 0; i < prefix; i++)
+        stated = stated << 8 | bytes[i];
+    bool fills_all, is_all_here = prefix > 0 && stated <= available;
+    EtfStatus status =
+        check_term(bytes + prefix, (int)(is_all_here ? stated : available), &fills_all);
+    if (is_all_here)
+        return fills_all ? FIT_LENGTH : FIT_VERSION_BYTE;
+    if (status == ETF_TRUNCATED)
+        return FIT_SO_FAR;
+    return status == ETF_OK && prefix == 0 ? FIT_BARE_TERM : FIT_VERSION_BYTE;
+}
+
+/* gen_tcp's {packet, N} puts a length of 1, 2 or 4 bytes before each term. A length or a term can
+ * hold the version byte's value too, so this tries each size. Returns the size of the prefix: 0 if
+ * there is none, or -1 if no term starts here. */
 static int length_prefix(const uint8_t *bytes, int size)
 {
     static const int sizes[] = { 0, 4, 2, 1 };
+    Fit best = FIT_NONE;
+    int prefix = -1;
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        if (sizes[i] < size && bytes[sizes[i]] == ETF_VERSION)
-            return sizes[i];
+        Fit fit = fit_of_prefix(bytes, size, sizes[i]);
+        if (fit > best) {
+            best = fit;
+            prefix = sizes[i];
+        }
     }
-    return -1;
+    return prefix;
 }
 
 static void add_info(packet_info *pinfo, EtfTerm term)
@@ -120,8 +162,11 @@ static int dissect_one(tvbuff_t *tvb, const uint8_t *bytes, int offset, packet_i
     TermBytes source = erlterm_adopt(tvb, bytes, pinfo, &record);
     /* Here, bytes after the term are no fault, since another term may follow. */
     if (record.envelope.status == ETF_TRAILING_BYTES) {
+        EtfReader inflated = etf_reader(record.envelope.term);
+        etf_skip_until(&inflated, 0);
         length = (int)record.envelope.compressed_size;
-        record.status = ETF_OK;
+        record.status = inflated.status;
+        record.fault = inflated.at;
     } else if (record.status == ETF_TRAILING_BYTES && source.tvb == tvb) {
         length = term_offset(&source, record.fault) - offset;
         record.status = ETF_OK;

@@ -6,6 +6,7 @@
 #include "epan/erlterm.h"
 #include "epan/event_fields.h"
 #include "epan/problems.h"
+#include "epan/row_limit.h"
 #include "epan/session.h"
 #include "epan/views/views.h"
 
@@ -75,6 +76,7 @@ static void register_protocols(void)
     module_t *preferences = prefs_register_protocol(protocol, NULL);
     session_register(preferences);
     problems_register(protocol, preferences);
+    row_limit_register(preferences);
     register_subtrees(&subtree, 1);
     register_init_routine(expand_once);
     register_dissector("erltrace", dissect, protocol);

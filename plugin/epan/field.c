@@ -6,7 +6,7 @@
 TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *envelope)
 {
     uint8_t *bytes = g_steal_pointer(&envelope->inflated);
-    unsigned size = (unsigned)(envelope->term.end - envelope->term.start);
+    unsigned size = (unsigned)(envelope->term.end - bytes);
     tvbuff_t *tvb = tvb_new_child_real_data(parent, bytes, size, (int)size);
     tvb_set_free_cb(tvb, g_free);
     add_new_data_source(pinfo, tvb, "Inflated term");

@@ -2,7 +2,11 @@
 #include "epan/problems.h"
 
 #include "epan/erlterm.h"
+#include "epan/row_limit.h"
 #include "report/problems.h"
+#include "report/tally.h"
+
+#include <epan/tap.h>
 
 #define NS_PER_MS 1000000
 
@@ -11,6 +15,15 @@ static unsigned slow_milliseconds = 100;
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
                     lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT;
+
+/* The different texts that each kind of problem has had in the expert summary. The first pass can
+ * word a problem otherwise than the later ones, so it has sets of its own. */
+static wmem_map_t *texts_shown[2][PROBLEM_COUNT];
+
+static void forget_texts(void)
+{
+    memset(texts_shown, 0, sizeof texts_shown);
+}
 
 void problems_register(int protocol, module_t *preferences)
 {
@@ -32,9 +45,41 @@ void problems_register(int protocol, module_t *preferences)
                "A notice from the capture, such as why it stopped"),
     };
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
+    register_cleanup_routine(forget_texts);
     prefs_register_uint_preference(
         preferences, "slow_ms", "Slow reply (ms)",
         "A reply that takes longer gets an expert item. 0 turns that off.", 10, &slow_milliseconds);
+}
+
+/* The summary has a row for each different text. So while it is open, problems beyond the limit all
+ * get the same text. */
+static bool gets_own_row(const ReportFrame *frame, Problem problem, const char *text)
+{
+    wmem_map_t **shown = &texts_shown[frame->complete][problem];
+    if (!have_tap_listener(find_tap_id("expert")))
+        return true;
+    if (!*shown)
+        *shown = wmem_map_new(wmem_file_scope(), g_str_hash, g_str_equal);
+    if (wmem_map_contains(*shown, text))
+        return true;
+    if (wmem_map_size(*shown) >= row_limit())
+        return false;
+    wmem_map_insert(*shown, wmem_strdup(wmem_file_scope(), text), NULL);
+    return true;
+}
+
+static void add_problem(const EventFrame *frame, proto_tree *tree, Problem problem,
+                        expert_field *expert)
+{
+    EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
+    TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE);
+    report_add_problem(&text, &frame->report, problem, &style);
+    if (gets_own_row(&frame->report, problem, text_string(&text)))
+        proto_tree_add_expert_format(tree, frame->pinfo, expert, frame->tvb, 0, 0, "%s",
+                                     text_string(&text));
+    else
+        proto_tree_add_expert_format(tree, frame->pinfo, expert, frame->tvb, 0, 0, "%s " TALLY_REST,
+                                     problem_title(problem));
 }
 
 void problems_add(const EventFrame *frame, proto_tree *tree)
@@ -45,6 +90,7 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         [PROBLEM_EXCEPTION] = &exception,
         [PROBLEM_DEAD_RECIPIENT] = &dead_recipient,
         [PROBLEM_DROP] = &lost,
+        [PROBLEM_LEFT_OUT] = &lost,
         [PROBLEM_UNREADABLE_LINE] = &unreadable,
         [PROBLEM_UNFINISHED_LINE] = &unreadable,
         [PROBLEM_NOTICE] = &notice,
@@ -56,11 +102,6 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
     const ProblemRules rules = { .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS };
     Problem problems[MOST_PROBLEMS_IN_FRAME];
     size_t count = report_problems(&frame->report, &rules, problems);
-    for (size_t i = 0; i < count; i++) {
-        EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
-        TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE);
-        report_add_problem(&text, &frame->report, problems[i], &style);
-        proto_tree_add_expert_format(tree, frame->pinfo, experts[problems[i]], frame->tvb, 0, 0,
-                                     "%s", text_string(&text));
-    }
+    for (size_t i = 0; i < count; i++)
+        add_problem(frame, tree, problems[i], experts[problems[i]]);
 }

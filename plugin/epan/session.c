@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/session.h"
 
+#include <wiretap/wtap.h>
+
 static ws_bool enabled = true;
 static Analysis *analysis;
 
@@ -39,11 +41,13 @@ int64_t session_stream(FrameNumber frame)
     return streams_between(analysis_streams(analysis), found.from.process, found.to.process);
 }
 
-/* The time that Wireshark shows, which Time Shift or editcap may have changed. */
-static int64_t frame_time(const packet_info *pinfo)
+/* The time that Wireshark shows, which Time Shift or editcap may have changed. A pcap file keeps
+ * only microseconds, and then the record has the rest. */
+static int64_t frame_time(const packet_info *pinfo, const TraceRecord *record)
 {
-    return CLAMP((int64_t)pinfo->abs_ts.secs, 0, INT64_MAX / NS_PER_SECOND - 1) * NS_PER_SECOND +
-           pinfo->abs_ts.nsecs;
+    int64_t seconds = CLAMP((int64_t)pinfo->abs_ts.secs, 0, INT64_MAX / NS_PER_SECOND - 1);
+    int64_t lost = pinfo->fd->tsprec == WTAP_TSPREC_USEC ? record->event.time.ns % 1000 : 0;
+    return seconds * NS_PER_SECOND + pinfo->abs_ts.nsecs + lost;
 }
 
 void session_analyse(EventFrame *frame)
@@ -52,5 +56,5 @@ void session_analyse(EventFrame *frame)
         analysis = analysis_new();
     frame->report.number = frame->pinfo->num;
     frame->report.complete = PINFO_FD_VISITED(frame->pinfo);
-    report_frame_analyse(&frame->report, analysis, frame_time(frame->pinfo));
+    report_frame_analyse(&frame->report, analysis, frame_time(frame->pinfo, &frame->report.record));
 }

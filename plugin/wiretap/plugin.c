@@ -1,6 +1,7 @@
 /* The file format plugin: its entry point and what it registers.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/reader.h"
+#include "wiretap/refusal.h"
 #include "wiretap/source_reader.h"
 #include "wiretap/writer.h"
 
@@ -59,6 +60,9 @@ static void register_format(void)
     static struct open_info strict = { .name = "Erlang trace",
                                        .type = OPEN_INFO_MAGIC,
                                        .open_routine = open_strictly };
+    static struct open_info refusal = { .name = "Erlang events in another form",
+                                        .type = OPEN_INFO_MAGIC,
+                                        .open_routine = refusal_open };
     static struct open_info joined = { .name = "Erlang trace that starts inside a record",
                                        .type = OPEN_INFO_MAGIC,
                                        .open_routine = open_inside_record };
@@ -78,6 +82,7 @@ static void register_format(void)
     wtap_register_open_info(&strict, true);
     wtap_register_open_info(&source, true);
     wtap_register_open_info(&joined, false);
+    wtap_register_open_info(&refusal, false);
     wtap_register_open_info(&lenient, false);
 }
 

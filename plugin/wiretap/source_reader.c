@@ -3,6 +3,7 @@
 
 #include "event/record.h"
 #include "framing/detect.h"
+#include "input/losses.h"
 #include "input/merge.h"
 #include "input/run.h"
 #include "input/ttb_info.h"
@@ -46,14 +47,26 @@ static bool fail_with(GError *error, int *err, char **err_info)
     return false;
 }
 
+static void report_notes(const TraceRun *run)
+{
+    for (guint i = 0; i < run->notes->len; i++)
+        report_warning("erltrace: %s", (const char *)run->notes->pdata[i]);
+    g_ptr_array_set_size(run->notes, 0);
+}
+
 static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
 {
     Reader *reader = (Reader *)base;
     GError *error = NULL;
     Spooled spooled = { 0 };
     const TraceFrame *frame = &spooled.frame;
-    if (!reader->source->next(reader->source, &spooled.frame, &error))
+    if (!reader->source->next(reader->source, &spooled.frame, &error)) {
+        if (reader->run) {
+            trace_run_note_reading(reader->run);
+            report_notes(reader->run);
+        }
         return error && fail_with(error, packet->err, packet->err_info);
+    }
     TraceTime time = trace_frame_time(frame);
     spooled.ns = reader->ns = time.clock != CLOCK_NONE ? time.ns : reader->ns;
     memcpy(stream_start_packet(packet, frame, reader->ns), frame->bytes, frame->size);
@@ -105,12 +118,12 @@ static bool open_spool(Reader *reader, int *err, char **err_info)
 static bool open_run(Reader *reader, const char *path, int *err, char **err_info)
 {
     GError *error = NULL;
-    reader->run = trace_run_new();
-    if (!trace_run_add(reader->run, path, &error))
+    reader->run = trace_run_open((const char *const[]){ path, NULL }, &error);
+    if (!reader->run)
         return fail_with(error, err, err_info);
-    for (guint i = 0; i < reader->run->skipped->len; i++)
-        report_warning("erltrace: %s; skipped", (const char *)reader->run->skipped->pdata[i]);
+    report_notes(reader->run);
     GPtrArray *sources = trace_run_sources(reader->run);
+    trace_attribute_losses(sources);
     if (!trace_clocks_agree(sources, false, &error))
         report_warning("erltrace: %s. The logs are shown one after another", error->message);
     reader->source = trace_merge(sources, !error);
@@ -118,18 +131,51 @@ static bool open_run(Reader *reader, const char *path, int *err, char **err_info
     return true;
 }
 
-/* Whether this is the .ti file of a run. ttb's is known by its content. inviso's is framed like a
- * trace, so only its name tells. A pipe has no folder in which to find the rest of a run. */
-static bool is_information_file(Reader *reader, wtap *wth)
+/* These hold traces often enough, and Wireshark cannot unpack them itself. */
+static bool is_packed(TraceWindow *window)
+{
+    static const struct {
+        size_t offset;
+        const char *magic;
+    } formats[] = { { 0, "\3757zXZ" }, { 0, "BZh" }, { 0, "PK\3\4" }, { 257, "ustar" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (trace_window_has(window, formats[i].offset, formats[i].magic))
+            return true;
+    }
+    return false;
+}
+
+/* inviso's information file is framed like a trace, and its name helps to tell it from one. */
+static bool is_information_file(Reader *reader, const char *path)
 {
     EtfAtom node;
-    int err;
-    g_autofree char *err_info = NULL;
-    if (compat_is_pipe(wth))
-        return false;
     return trace_starts_ttb_info(&reader->framer.window, &node) ||
-           (compat_check_layout(wth, &err, &err_info) &&
-            g_str_has_suffix(compat_path(wth), ".ti") && trace_starts_with_record(&reader->framer));
+           trace_is_inviso_info(path, &reader->framer);
+}
+
+/* A run is opened by its path, so it cannot come from a pipe. */
+static wtap_open_return_val open_if_run(Reader *reader, wtap *wth, int *err, char **err_info)
+{
+    int layout_err;
+    g_autofree char *cause = NULL;
+    if (compat_is_pipe(wth) || !compat_check_layout(wth, &layout_err, &cause))
+        return WTAP_OPEN_NOT_MINE;
+    if (is_information_file(reader, compat_path(wth)))
+        return open_run(reader, compat_path(wth), err, err_info) ? WTAP_OPEN_MINE : WTAP_OPEN_ERROR;
+    /* An archive without a trace in it may be another reader's. */
+    if (is_packed(&reader->framer.window) &&
+        open_run(reader, compat_path(wth), &layout_err, &cause))
+        return WTAP_OPEN_MINE;
+    return WTAP_OPEN_NOT_MINE;
+}
+
+static wtap_open_return_val open_if_probe_log(Reader *reader, wtap *wth, int *err, char **err_info)
+{
+    TraceTime first;
+    if (!trace_starts_probe_log(&reader->framer.window, &first))
+        return WTAP_OPEN_NOT_MINE;
+    reader->source = trace_probe_source(&reader->framer.window);
+    return compat_check_layout(wth, err, err_info) ? WTAP_OPEN_MINE : WTAP_OPEN_ERROR;
 }
 
 wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char **err_info)
@@ -137,17 +183,15 @@ wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .base = { read_next, read_at, close_reader }, .stream = { wth, true } };
     trace_framer_init(&reader->framer, stream_read, &reader->stream);
-    bool is_run = is_information_file(reader, wth);
-    TraceTime first;
-    if (!is_run && trace_starts_probe_log(&reader->framer.window, &first))
-        reader->source = trace_probe_source(&reader->framer.window);
-    bool ours = is_run || reader->source;
-    if (!ours || !compat_check_layout(wth, err, err_info) ||
-        (is_run && !open_run(reader, compat_path(wth), err, err_info)) ||
-        (compat_random_file(wth) && !open_spool(reader, err, err_info))) {
+    wtap_open_return_val result = open_if_run(reader, wth, err, err_info);
+    if (result == WTAP_OPEN_NOT_MINE)
+        result = open_if_probe_log(reader, wth, err, err_info);
+    if (result == WTAP_OPEN_MINE && compat_random_file(wth) && !open_spool(reader, err, err_info))
+        result = WTAP_OPEN_ERROR;
+    if (result != WTAP_OPEN_MINE) {
         close_reader(&reader->base);
         g_free(reader);
-        return ours ? WTAP_OPEN_ERROR : WTAP_OPEN_NOT_MINE;
+        return result;
     }
     reader->stream.sparing = false;
     reader->ns = reader->source->first_time.ns;

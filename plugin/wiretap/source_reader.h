@@ -1,5 +1,6 @@
 /* Lets Wireshark open inputs whose frames have to be made or merged first: a whole run of ttb or
- * inviso, given by one of its .ti files, or a probe log.
+ * inviso, given by one of its .ti files; a probe log; or traces that are packed in a way
+ * that Wireshark does not know.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

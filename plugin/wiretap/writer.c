@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/writer.h"
 
+#include "event/loss.h"
 #include "event/record.h"
 #include "framing/capture.h"
 
@@ -23,6 +24,15 @@ static bool refuse(const char *reason, int *err, char **err_info)
     *err = WTAP_ERR_UNWRITABLE_REC_DATA;
     *err_info = g_strdup(reason);
     return false;
+}
+
+static bool write_lost(CompatWriter *writer, const TraceRecord *record, int *err)
+{
+    g_autoptr(GByteArray) lost = g_byte_array_new();
+    TraceFrame frame;
+    TraceLossCause unless_damaged = record->cut ? LOST_TO_END : LOST_TO_MALFORMED_TERM;
+    trace_write_lost(lost, record->damaged ? LOST_TO_DAMAGE : unless_damaged, &frame);
+    return compat_write(writer, frame.bytes, frame.size, err);
 }
 
 static bool write_frame(CompatWriter *base, const wtap_rec *rec, const uint8_t *bytes, int *err,
@@ -48,7 +58,7 @@ static bool write_frame(CompatWriter *base, const wtap_rec *rec, const uint8_t *
     if (trace_record_is_sound(&record))
         return compat_write(base, bytes + start, packet->caplen - start, err);
     ((Writer *)base)->left_out++;
-    return true;
+    return write_lost(base, &record, err);
 }
 
 static void finish(CompatWriter *base)
@@ -56,7 +66,7 @@ static void finish(CompatWriter *base)
     unsigned count = ((Writer *)base)->left_out;
     if (count > 0)
         report_warning("erltrace: %u damaged, cut or malformed frame%s left out, since dbg could "
-                       "not read past them",
+                       "not read past them. A record with the tag lost marks each place",
                        count, count == 1 ? " was" : "s were");
 }
 

@@ -98,10 +98,9 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
                   const TraceMessage *message)
 {
     EventId id = event_log_add(analysis->log, frame);
-    TraceLoss loss;
-    bool is_loss = trace_record_is_loss(record, &loss);
-    losses_track_frame(analysis->losses, id, is_loss ? &loss : NULL);
-    if (is_loss)
+    TraceLoss loss = trace_record_loss(record);
+    losses_track_frame(analysis->losses, id, loss);
+    if (loss.kind != LOSS_NONE)
         return;
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);

@@ -23,6 +23,7 @@ struct LossTracker {
     Gaps of_file; /* those that could be any node's */
     Rows of_nodes;
     Table node_by_name;
+    LosingNodeId attributed; /* the node that the frame before this one has named */
     EventId latest_node_gap_end;
     uint32_t open_node_gaps;
 };
@@ -43,29 +44,43 @@ void losses_free(LossTracker *tracker)
     g_free(tracker);
 }
 
-static void open_node_gap(LossTracker *tracker, const TraceLoss *loss)
+static LosingNodeId identify_node(LossTracker *tracker, EtfAtom name)
 {
-    uint64_t name = etf_hash_atom(loss->node);
-    LosingNodeId node = table_get(&tracker->node_by_name, name);
+    uint64_t key = etf_hash_atom(name);
+    LosingNodeId node = table_get(&tracker->node_by_name, key);
     if (!node) {
         node = rows_new_id(&tracker->of_nodes);
-        table_set(&tracker->node_by_name, name, node);
+        table_set(&tracker->node_by_name, key, node);
     }
+    return node;
+}
+
+static void open_node_gap(LossTracker *tracker, LosingNodeId node, GapState state)
+{
     Gaps *gaps = edit_gaps(tracker, node);
     if (gaps->state == GAP_OPEN)
         return;
-    gaps->state = loss->may_be_end ? GAP_POSSIBLE : GAP_OPEN;
+    /* A second loss is more that follows the first, which so was not the end. */
+    gaps->state = gaps->state == GAP_POSSIBLE ? GAP_OPEN : state;
     tracker->open_node_gaps += gaps->state == GAP_OPEN;
 }
 
-void losses_track_frame(LossTracker *tracker, EventId frame, const TraceLoss *loss)
+void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
 {
+    LosingNodeId node = tracker->attributed;
+    tracker->attributed = NO_LOSING_NODE;
     if (tracker->of_file.state != GAP_CLOSED)
         tracker->of_file = (Gaps){ .end = frame, .state = GAP_CLOSED };
-    if (loss && loss->node.bytes)
-        open_node_gap(tracker, loss);
-    else if (loss)
-        tracker->of_file.state = loss->may_be_end ? GAP_POSSIBLE : GAP_OPEN;
+    if (loss.kind == LOSS_NONE)
+        return;
+
+    GapState state = loss.kind == LOSS_CERTAIN ? GAP_OPEN : GAP_POSSIBLE;
+    if (loss.kind == LOSS_ATTRIBUTION)
+        tracker->attributed = identify_node(tracker, loss.node);
+    else if (node)
+        open_node_gap(tracker, node, state);
+    else
+        tracker->of_file.state = state;
 }
 
 static LosingNodeId node_of(const LossTracker *tracker, NamingId party)

@@ -12,8 +12,8 @@ typedef struct LossTracker LossTracker;
 LossTracker *losses_new(const Namings *namings);
 void losses_free(LossTracker *tracker);
 
-/* Takes every frame, before anything else is done with it. `loss` is NULL for a sound event. */
-void losses_track_frame(LossTracker *tracker, EventId frame, const TraceLoss *loss);
+/* Takes every frame, before anything else is done with it. */
+void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss);
 
 /* A node's gap lasts until its next event, however many events of other nodes come between. */
 void losses_track(LossTracker *tracker, const Event *event);

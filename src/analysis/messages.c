@@ -30,6 +30,7 @@ typedef struct {
     Guesses guesses;
     bool is_full_send : 1;
     bool is_timeout_atom : 1; /* the message is the atom `timeout` */
+    bool knew_sender : 1;     /* this receive did, even before it was paired */
     bool is_unique : 1;       /* see MessageHint */
 
     /* When this send joined its queue, equal sends of more than one sender were in it. */
@@ -150,6 +151,7 @@ static void pair(MessageTracker *tracker, EventId sent, EventId received)
     }
     send->partner = received;
     receive->partner = sent;
+    receive->knew_sender = receive->other_party != NO_NAMING;
     receive->other_party = sender;
     receive->guesses = send->guesses;
 
@@ -443,6 +445,7 @@ Guesses messages_find(const MessageTracker *tracker, EventId event, bool complet
     Guesses guesses = end->guesses;
     found->delivery_time = delivery_time(tracker, sent, received);
     found->paired_by_content = has_guess(guesses, GUESS_BY_CONTENT);
+    found->receive_named_sender = end_at(tracker, received)->knew_sender;
     if (receiving)
         found->sent_in = event_log_frame(tracker->log, sent);
     else if (end->is_provisional && !complete)

@@ -43,8 +43,9 @@ typedef struct {
     FrameNumber sent_in;     /* on a receive */
     FrameNumber received_in; /* on a send */
     int64_t delivery_time;
-    bool is_timeout;        /* see messages_is_timeout */
-    bool paired_by_content; /* the send did not say which process it was for */
+    bool is_timeout;           /* see messages_is_timeout */
+    bool paired_by_content;    /* the send did not say which process it was for */
+    bool receive_named_sender; /* by itself, as a request, a reply or a seq_trace record can */
 } MessageFindings;
 
 /* `complete` says that the whole file has been tracked. */

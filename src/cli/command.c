@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
+#include "input/losses.h"
 #include "input/merge.h"
 
 #include <string.h>
@@ -38,6 +39,14 @@ void command_warn(Command *command, const char *format, ...)
     fprintf(stderr, "erltrace: %s\n", text);
 }
 
+static void print_notes(Command *command)
+{
+    GPtrArray *notes = command->run->notes;
+    for (guint i = 0; i < notes->len; i++)
+        command_warn(command, "%s", (const char *)notes->pdata[i]);
+    g_ptr_array_set_size(notes, 0);
+}
+
 bool command_parse(Command *command, const GOptionEntry *options)
 {
     g_auto(GStrv) inputs = NULL;
@@ -50,8 +59,9 @@ bool command_parse(Command *command, const GOptionEntry *options)
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(
-        context, "An INPUT is a trace, which may be gzipped; - for standard input; a folder;\n"
-                 "or a .ti file, for its whole run. See erltrace(1).");
+        context,
+        "An INPUT is a trace, a probe log or a capture, perhaps compressed; - for standard input;\n"
+        "a folder, a tar or a zip file; or a .ti file, for its whole run. See erltrace(1).");
     g_option_context_add_main_entries(context, options, NULL);
     g_option_context_add_main_entries(context, common, NULL);
     if (!g_option_context_parse(context, &command->argc, &command->argv, &command->error))
@@ -59,34 +69,61 @@ bool command_parse(Command *command, const GOptionEntry *options)
     if (!inputs)
         return command_fail(command, "no input; see erltrace %s --help", command->name);
 
-    command->run = trace_run_new();
-    for (char **input = inputs; *input; input++) {
-        if (!trace_run_add(command->run, *input, &command->error))
-            return false;
-    }
-    for (guint i = 0; i < command->run->skipped->len; i++)
-        command_warn(command, "%s; skipped", (const char *)command->run->skipped->pdata[i]);
+    command->run = trace_run_open((const char *const *)inputs, &command->error);
+    if (!command->run)
+        return false;
+    print_notes(command);
     command->sources = trace_run_sources(command->run);
     return true;
 }
 
-bool command_start(Command *command, Order order, bool binary)
+static void warn_left_out(void *command, const TraceFrame *frame, const char *fault)
+{
+    command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s; left out", frame->path,
+                 frame->offset, fault);
+}
+
+static bool open_output(Command *command)
+{
+    const GPtrArray *inputs = command->run->paths;
+    for (guint i = 0; i < inputs->len; i++) {
+        if (output_is_file(command->output_path, inputs->pdata[i]))
+            return command_fail(command, "%s: the output would overwrite this input",
+                                (const char *)inputs->pdata[i]);
+    }
+    return output_open(&command->output, command->output_path, inputs, &command->error);
+}
+
+static bool check_trace_output(Command *command)
+{
+    if (isatty(fileno(command->output.stream)))
+        return command_fail(command, "a trace is not for a terminal; give -o FILE or a pipe");
+    g_autofree char *folder =
+        command->output.path ? g_path_get_dirname(command->output.path) : NULL;
+    if (folder && trace_run_has_folder(command->run, folder))
+        command_warn(command,
+                     "%s: this is in an input folder, where the next command will find it too",
+                     command->output_path);
+    return true;
+}
+
+bool command_start(Command *command, Order order, Purpose purpose)
 {
     g_autoptr(GError) clash = NULL;
-    for (guint i = 0; i < command->run->files->len; i++) {
-        const TraceFile *file = command->run->files->pdata[i];
-        if (output_is_file(command->output_path, file->path))
-            return command_fail(command, "%s: the output would overwrite this input", file->path);
-    }
-    if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(command->sources, false, &clash))
+    GPtrArray *sources = command->sources;
+    if (!open_output(command) || (purpose == TO_REWRITE && !check_trace_output(command)))
+        return false;
+    if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(sources, false, &clash))
         command_warn(command, "%s. The inputs are taken one after another", clash->message);
+    if (purpose != TO_COUNT) {
+        for (guint i = 0; i < sources->len; i++)
+            sources->pdata[i] = trace_record_losses(sources->pdata[i], warn_left_out, command);
+        trace_attribute_losses(sources);
+    }
     command->source = trace_merge(g_steal_pointer(&command->sources), order != ORDER_ANY && !clash);
     command->progress_due =
         isatty(STDERR_FILENO) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
-    if (!output_open(&command->output, command->output_path, &command->error))
-        return false;
-    return !binary || !isatty(fileno(command->output.stream)) ||
-           command_fail(command, "a trace is not for a terminal; give -o FILE or a pipe");
+    return true;
 }
 
 static void show_progress(Command *command)
@@ -110,15 +147,6 @@ bool command_next(Command *command, TraceFrame *frame)
     if (++command->frames % FRAMES_BETWEEN_CHECKS == 0)
         show_progress(command);
     return true;
-}
-
-bool command_decode(Command *command, const TraceFrame *frame, TraceRecord *record)
-{
-    g_autofree char *fault = trace_frame_decode(record, frame);
-    if (fault)
-        command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s; left out", frame->path,
-                     frame->offset, fault);
-    return !fault;
 }
 
 void command_print(Command *command, const char *format, ...)
@@ -149,6 +177,10 @@ void command_print_json(Command *command, const char *text)
 int command_finish(Command *command, int status)
 {
     clear_progress(command);
+    if (command->source) {
+        trace_run_note_reading(command->run);
+        print_notes(command);
+    }
     output_close(&command->output, !command->error, command->error ? NULL : &command->error);
     if (command->error) {
         command_warn(command, "%s", command->error->message);

@@ -55,17 +55,21 @@ typedef enum {
     ORDER_BY_TIME,     /* by time; the caller has checked that the clocks agree */
 } Order;
 
-/* Merges the inputs and opens the output. Fails if the output is one of the inputs, or if it is
- * `binary` and would go to a terminal. */
-bool command_start(Command *command, Order order, bool binary);
+/* What the frames are read for. To analyse or rewrite them, each frame that is no sound record is
+ * replaced by a record of its loss, with a warning. */
+typedef enum {
+    TO_COUNT,
+    TO_ANALYSE,
+    TO_REWRITE, /* the output is a trace */
+} Purpose;
+
+/* Opens the output and merges the inputs. Fails if the output is one of the inputs, or is a trace
+ * and would go to a terminal. */
+bool command_start(Command *command, Order order, Purpose purpose);
 
 /* Gives the next frame of the merged inputs. False at their end, and after any failure, including
  * one to write. */
 bool command_next(Command *command, TraceFrame *frame);
-
-/* Decodes a frame. If it is not a sound record, warns that it is left out and returns false.
- * Clear the record either way. */
-bool command_decode(Command *command, const TraceFrame *frame, TraceRecord *record);
 
 static inline void command_write(Command *command, const void *bytes, size_t size)
 {

@@ -14,9 +14,9 @@ static int64_t analyse(Command *command, Analysis *analysis, const TimelineCanva
     ReportFrame report = { .complete = false };
     for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&report.record)) {
         const TraceEvent *event = &report.record.event;
-        bool is_sound = command_decode(command, &frame, &report.record);
+        trace_record_decode(&report.record, frame.bytes, frame.size);
         report.number = (uint32_t)command->frames;
-        if (is_sound && event->time.clock != CLOCK_NONE)
+        if (event->time.clock != CLOCK_NONE)
             end = MAX(end, event->time.ns);
         if (canvas) {
             report_frame_analyse(&report, analysis, event->time.ns);
@@ -85,7 +85,7 @@ int run_export(Command *command)
         if (g_strcmp0(name, formats[i].name) != 0)
             continue;
         g_autoptr(Analysis) analysis = analysis_new();
-        if (command_start(command, ORDER_IF_POSSIBLE, false))
+        if (command_start(command, ORDER_IF_POSSIBLE, TO_ANALYSE))
             formats[i].export(command, analysis);
         return STATUS_OK;
     }

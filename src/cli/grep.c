@@ -5,6 +5,7 @@
 #include "cli/bytes.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
+#include "event/loss.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"
 
@@ -169,24 +170,40 @@ static bool matches(Conditions *conditions, const TraceRecord *record)
     return true;
 }
 
-/* Returns the number of matches. A faulty record is never written, but --count does count it if it
- * matches. */
-static uint64_t filter(Command *command, Conditions *conditions, bool only_count)
+/* As a display filter does, this counts a damaged record if what is left of it matches. */
+static uint64_t count_matches(Command *command, Conditions *conditions)
 {
     uint64_t count = 0;
-    conditions->ns = command->source->first_time.ns;
     for (TraceFrame frame; command_next(command, &frame);) {
         TraceRecord record;
         if (can_pass_over(conditions, &frame))
             continue;
         g_autofree char *fault = trace_frame_decode(&record, &frame);
-        bool match = matches(conditions, &record);
         if (fault)
-            command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s%s", frame.path,
-                         frame.offset, fault, only_count ? "" : "; left out");
-        else if (match && !only_count)
+            command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s", frame.path, frame.offset,
+                         fault);
+        count += matches(conditions, &record);
+        trace_record_clear(&record);
+    }
+    return count;
+}
+
+/* Every loss is written too, since the events that it hides may be ones that match. */
+static uint64_t write_matches(Command *command, Conditions *conditions)
+{
+    uint64_t count = 0;
+    for (TraceFrame frame; command_next(command, &frame);) {
+        TraceRecord record;
+        bool is_loss = trace_frame_loss_kind(&frame) != LOSS_NONE;
+        if (!is_loss && can_pass_over(conditions, &frame))
+            continue;
+        trace_record_decode(&record, frame.bytes, frame.size);
+        /* The records that stand for damage are no matches, unless they were asked for. */
+        bool can_match = !is_loss || record.event.kind == EVENT_DROP || conditions->tag;
+        bool is_match = can_match && matches(conditions, &record);
+        if (is_match || is_loss)
             command_write(command, frame.bytes, frame.size);
-        count += match && (only_count || !fault);
+        count += is_match;
         trace_record_clear(&record);
     }
     return count;
@@ -250,10 +267,11 @@ int run_grep(Command *command)
         !parse_moment(command, after, &conditions.after) ||
         !parse_moment(command, before, &conditions.before) ||
         !command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
-                       !only_count))
+                       only_count ? TO_COUNT : TO_REWRITE))
         return STATUS_TROUBLE;
 
-    uint64_t count = filter(command, &conditions, only_count);
+    conditions.ns = command->source->first_time.ns;
+    uint64_t count = (only_count ? count_matches : write_matches)(command, &conditions);
     if (only_count && !command->error)
         command_print(command, "%" G_GUINT64_FORMAT "\n", count);
     return count > 0 ? STATUS_OK : STATUS_NO_MATCH;

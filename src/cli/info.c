@@ -112,7 +112,7 @@ int run_info(Command *command)
     gboolean json = false;
     const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write JSON", NULL },
                                      { 0 } };
-    if (!command_parse(command, options) || !command_start(command, ORDER_ANY, false))
+    if (!command_parse(command, options) || !command_start(command, ORDER_ANY, TO_COUNT))
         return STATUS_TROUBLE;
     Totals totals;
     totals_init(&totals);

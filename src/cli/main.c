@@ -12,7 +12,7 @@ static const struct {
     { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
     { "merge", "Join wrap sets, nodes and probe logs into one trace", run_merge },
     { "grep", "Keep the records that meet all conditions", run_grep },
-    { "redact", "Replace binaries and strings, for a bug report", run_redact },
+    { "redact", "Replace binaries, strings and cookies, for a bug report", run_redact },
     { "export", "Write Trace Event JSON for Perfetto, or folded stacks", run_export },
 };
 

@@ -66,15 +66,9 @@ static bool join_probe_logs(Command *command)
          i++) {
         if (!((const TraceSource *)command->sources->pdata[i])->is_probe_log)
             continue;
-        for (guint number = 0; number < command->run->files->len; number++) {
-            const TraceFile *file = command->run->files->pdata[number];
-            if (file->is_pipe)
-                return command_fail(
-                    command,
-                    "%s: joining probes reads each input twice, which a pipe does not allow",
-                    file->path);
-        }
-        join_probe_log(command, i);
+        /* The join reads each input twice. */
+        if (trace_run_make_rereadable(command->run, &command->error))
+            join_probe_log(command, i);
     }
     return !command->error;
 }
@@ -94,14 +88,11 @@ int run_merge(Command *command)
     for (guint i = 0; i < command->sources->len && shifts->len > 0; i++)
         command->sources->pdata[i] = trace_shift(command->sources->pdata[i], shifts);
     if (!trace_clocks_agree(command->sources, shifts->len > 0, &command->error) ||
-        !command_start(command, ORDER_BY_TIME, true))
+        !command_start(command, ORDER_BY_TIME, TO_REWRITE))
         return STATUS_TROUBLE;
 
-    TraceRecord record;
-    for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&record)) {
-        if (command_decode(command, &frame, &record))
-            command_write(command, frame.bytes, frame.size);
-    }
+    for (TraceFrame frame; command_next(command, &frame);)
+        command_write(command, frame.bytes, frame.size);
     for (guint i = 0; i < shifts->len && !command->output.failure; i++) {
         if (!g_array_index(shifts, TraceShift, i).used)
             command_fail(command, "--shift: no input has a timed event of the node %s",

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/output.h"
 
+#include "cli/permissions.h"
 #include "event/source.h"
 
 #include <errno.h>
@@ -43,10 +44,22 @@ static void remove_unfinished(int number)
     raise(number);
 }
 
-static FILE *open_temporary(Output *output)
+/* A file that is replaced keeps its mode, and a new one gets the usual, as far as the inputs allow.
+ */
+static void set_mode(const Output *output, int descriptor, const char *folder,
+                     const GPtrArray *inputs)
+{
+    struct stat existing, made;
+    mode_t mask = umask(0);
+    umask(mask);
+    mode_t wanted = (stat(output->path, &existing) == 0 ? existing.st_mode & 0777 : 0666) & ~mask;
+    if (fstat(descriptor, &made) == 0)
+        fchmod(descriptor, wanted & (mode_t)permissions_allowed(inputs, folder, made.st_gid));
+}
+
+static FILE *open_temporary(Output *output, const GPtrArray *inputs)
 {
     static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-    struct stat existing;
     /* If the path is a symbolic link, the file that it points to is the one to replace. Renaming
      * would otherwise replace the link itself. */
     char *target = realpath(output->path, NULL);
@@ -57,10 +70,10 @@ static FILE *open_temporary(Output *output)
     }
     g_autofree char *folder = g_path_get_dirname(output->path);
     output->temporary = g_build_filename(folder, ".erltrace-XXXXXX", NULL);
-    int mode = stat(output->path, &existing) == 0 ? (int)(existing.st_mode & 0777) : 0666;
-    int descriptor = g_mkstemp_full(output->temporary, O_WRONLY, mode);
+    int descriptor = g_mkstemp_full(output->temporary, O_WRONLY, 0600);
     if (descriptor < 0)
         return NULL;
+    set_mode(output, descriptor, folder, inputs);
     unfinished = output->temporary;
     /* A signal that was being ignored, as under nohup, stays ignored. */
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
@@ -70,7 +83,7 @@ static FILE *open_temporary(Output *output)
     return fdopen(descriptor, "wb");
 }
 
-bool output_open(Output *output, const char *path, GError **error)
+bool output_open(Output *output, const char *path, const GPtrArray *inputs, GError **error)
 {
     static char buffer[BUFFER_SIZE];
     /* Passing the file size limit would kill the process. This makes it a write error instead. */
@@ -80,7 +93,7 @@ bool output_open(Output *output, const char *path, GError **error)
         output->path = g_strdup(path);
         bool special =
             g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
-        output->stream = special ? g_fopen(path, "wb") : open_temporary(output);
+        output->stream = special ? g_fopen(path, "wb") : open_temporary(output, inputs);
     }
     if (output->stream)
         setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);

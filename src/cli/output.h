@@ -20,8 +20,9 @@ typedef struct {
  * first, and for standard input in the second. */
 bool output_is_file(const char *output_path, const char *input_path);
 
-/* A path of NULL or "-" is standard output. Call output_close even if this fails. */
-bool output_open(Output *output, const char *path, GError **error);
+/* A path of NULL or "-" is standard output. A new file is no more readable to others than the
+ * files at the paths `inputs`. Call output_close even if this fails. */
+bool output_open(Output *output, const char *path, const GPtrArray *inputs, GError **error);
 
 /* A failure is kept in `failure`, and output_close reports it. */
 void output_write(Output *output, const void *bytes, size_t size);

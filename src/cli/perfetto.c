@@ -3,6 +3,10 @@
 
 #define OPENING "{\"traceEvents\":["
 
+/* Perfetto drops slices that are nested deeper than 512. This leaves room for the messages and
+ * collections inside the deepest call. */
+#define MOST_DEPTH 500
+
 static void print_micros(Command *command, const char *key, int64_t ns)
 {
     command_print(command, ",\"%s\":%" G_GINT64_FORMAT ".%03d", key, ns / 1000, (int)(ns % 1000));
@@ -25,6 +29,10 @@ static void begin_item(Perfetto *perfetto, const char *phase, const char *catego
 static void draw_slice(void *data, const TimelineSlice *slice)
 {
     Perfetto *perfetto = data;
+    if (slice->depth > MOST_DEPTH) {
+        perfetto->deep_calls++;
+        return;
+    }
     begin_item(perfetto, "X", slice->category, slice->title, &slice->start);
     print_micros(perfetto->command, "dur", slice->duration);
     command_print(perfetto->command, "}");
@@ -33,6 +41,11 @@ static void draw_slice(void *data, const TimelineSlice *slice)
 static void draw_arrow(void *data, uint32_t id, const TimelinePoint *from, const TimelinePoint *to)
 {
     Perfetto *perfetto = data;
+    /* Perfetto would discard the end, and draw nothing. */
+    if (to->ns < from->ns) {
+        perfetto->backward_arrows++;
+        return;
+    }
     begin_item(perfetto, "s", "message", "message", from);
     command_print(perfetto->command, ",\"id\":%u}", id);
     begin_item(perfetto, "f", "message", "message", to);
@@ -65,5 +78,16 @@ void perfetto_end(Perfetto *perfetto)
 {
     if (!perfetto->command->error)
         command_print(perfetto->command, "%s\n]}\n", perfetto->has_items ? "" : OPENING);
+    if (perfetto->deep_calls > 0)
+        command_warn(perfetto->command,
+                     "calls more than %d deep are left out, as Perfetto cannot show them: "
+                     "%" G_GUINT64_FORMAT,
+                     MOST_DEPTH, perfetto->deep_calls);
+    if (perfetto->backward_arrows > 0)
+        command_warn(
+            perfetto->command,
+            "messages that are received before they are sent have no arrow: %" G_GUINT64_FORMAT
+            ". The nodes' clocks differ; correct them with erltrace merge --shift",
+            perfetto->backward_arrows);
     g_hash_table_unref(perfetto->named_systems);
 }

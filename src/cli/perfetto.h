@@ -10,9 +10,11 @@ typedef struct {
     Command *command;
     bool has_items;
     GHashTable *named_systems;
+    uint64_t deep_calls, backward_arrows; /* that were left out */
 } Perfetto;
 
 TimelineCanvas perfetto_begin(Perfetto *perfetto);
 
-/* Completes the JSON, unless the command has failed, and frees what the writer holds. */
+/* Completes the JSON, unless the command has failed, warns of what was left out, and frees what the
+ * writer holds. */
 void perfetto_end(Perfetto *perfetto);

@@ -13,8 +13,6 @@
 #include <glib.h>
 #include <string.h>
 
-/* The size in bytes of the longest value that counts as short. */
-#define LONGEST_PERMUTED 7
 #define FEISTEL_ROUNDS 10
 #define PRINTABLES ('~' - ' ' + 1)
 
@@ -120,7 +118,7 @@ void scramble(const ScrambleKey *key, uint8_t *bytes, size_t size, bool is_text)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-    if (size > LONGEST_PERMUTED) {
+    if (size > SCRAMBLE_LONGEST_PERMUTED) {
         uint64_t seed = scramble_hash(key, bytes, size), random = 0;
         for (size_t i = 0; i < size; i++, random >>= 8) {
             if (i % 8 == 0)

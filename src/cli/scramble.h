@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The size in bytes of the longest value that counts as short. */
+#define SCRAMBLE_LONGEST_PERMUTED 7
+
 typedef struct {
     uint64_t words[2];
 } ScrambleKey;

@@ -8,6 +8,10 @@
 
 /* The version byte, the tag, and the inflated size in 32 bits. */
 #define COMPRESSED_HEAD 6
+
+/* The tag of the local format, and its hash. */
+#define LOCAL_HEAD 5
+
 #define FIRST_ALLOCATION 4096
 
 /* Of a term that is too large, this many bytes are inflated, which is enough to see what it is. */
@@ -33,6 +37,10 @@ static void inflate_term(EtfEnvelope *envelope, const uint8_t *bytes, size_t siz
     }
     if (envelope->inflated)
         envelope->term = (EtfTerm){ envelope->inflated, envelope->inflated + stream.total_out };
+    /* A term that is both local and compressed has the local format's head inside the zlib stream.
+     */
+    if (stream.total_out >= LOCAL_HEAD && *envelope->inflated == TAG_LOCAL_EXT)
+        envelope->term.start += LOCAL_HEAD;
     envelope->compressed_size = COMPRESSED_HEAD + stream.total_in;
 
     if (result == Z_STREAM_END && stream.total_out == stated)

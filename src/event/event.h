@@ -40,6 +40,8 @@ typedef enum {
     EVENT_NAME,   /* a process's name; see input/name_list.h */
     EVENT_NOTICE, /* a remark from a live capture */
     EVENT_PROBE,  /* a line of a probe log; see probes/probe_log.h */
+    EVENT_LOST,   /* see loss.h */
+    EVENT_LOST_ON,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 
@@ -69,6 +71,7 @@ typedef enum {
     ROLE_CLASS, /* of an exception: error, exit or throw */
     ROLE_REASON,
     ROLE_NAME,
+    ROLE_NODE,
     ROLE_HEAP, /* the list of sizes in a garbage collection event */
     ROLE_DRIVER,
     ROLE_LABEL,         /* of a seq_trace token */

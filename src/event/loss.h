@@ -1,17 +1,49 @@
-/* The evidence that events are missing at some place in a trace.
+/* The evidence that events are missing at some place in a trace: a drop record, a frame that is no
+ * sound record, or one of two records of our own, which dbg passes over.
+ *
+ *     {lost, Cause}     stands where a frame was left out when the file was written
+ *     {lost_on, Node}   says that the loss in the next frame is of this node alone
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "event/record.h"
 
-typedef struct {
-    /* The node whose events are missing. `bytes` is NULL if it could be any node in the file. */
-    EtfAtom node;
+typedef enum {
+    LOSS_NONE,
+    LOSS_CERTAIN,
 
-    /* The record is only cut short or malformed. If nothing follows it, the trace has merely
-     * ended there, and no event is missing from its middle. */
-    bool may_be_end;
+    /* A record is cut short or unreadable. If nothing follows it, the trace has merely ended there,
+     * and no event is missing from its middle. */
+    LOSS_UNLESS_END,
+
+    LOSS_ATTRIBUTION, /* {lost_on, Node}, which is no loss itself */
+} TraceLossKind;
+
+typedef struct {
+    TraceLossKind kind;
+    EtfAtom node; /* of an attribution */
 } TraceLoss;
 
-/* Whether this record stands for missing events: it counts dropped ones, or cannot be read. */
-bool trace_record_is_loss(const TraceRecord *record, TraceLoss *loss);
+TraceLoss trace_record_loss(const TraceRecord *record);
+
+/* The same from a frame. For nearly all that are no loss, this decodes nothing. */
+TraceLossKind trace_frame_loss_kind(const TraceFrame *frame);
+
+typedef enum {
+    LOST_TO_DAMAGE,
+    LOST_TO_END, /* the file ended inside the record */
+    LOST_TO_MALFORMED_TERM,
+    LOST_TO_SIZE,
+    LOST_TO_SNAPSHOT,
+    LOST_EARLIER, /* a loss further up, which was given to another node, may be this one's */
+} TraceLossCause;
+
+/* For a frame of this kind that is no sound record. */
+TraceLossCause trace_loss_cause(TraceFrameKind kind);
+
+/* What a {lost, Cause} event says, in words. */
+const char *trace_lost_text(const TraceEvent *event);
+
+/* Each makes its record in `record`, and points `frame` at that. */
+void trace_write_lost(GByteArray *record, TraceLossCause cause, TraceFrame *frame);
+void trace_write_lost_on(GByteArray *record, const char *node, TraceFrame *frame);

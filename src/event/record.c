@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/record.h"
 
+#include "etf/term.h"
+#include "framing/capture.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -31,8 +34,8 @@ static void decode_damage(TraceRecord *record, const uint8_t *bytes, size_t size
     record->stated_size = size;
     if (bytes[0] != TRACE_OP_DAMAGE || size < TRACE_DAMAGE_HEADER_SIZE)
         return;
-    record->damage_offset = etf_u64(bytes + 1);
-    record->stated_size = etf_u64(bytes + 9);
+    record->damage_offset = trace_capture_damage_offset(bytes);
+    record->stated_size = trace_capture_damage_size(bytes);
     open_damaged_term(record, bytes + TRACE_DAMAGE_HEADER_SIZE, size - TRACE_DAMAGE_HEADER_SIZE);
 }
 
@@ -70,7 +73,9 @@ char *trace_frame_decode(TraceRecord *record, const TraceFrame *frame)
     trace_record_decode(record, frame->bytes, frame->size);
     if (frame->kind == FRAME_TRUNCATED)
         return g_strdup(frame->size > 0 ? "the file is cut short inside this record"
-                                        : "the compressed data is cut short or corrupt");
+                                        : "the file is cut short here");
+    if (frame->kind == FRAME_SNAPPED)
+        return g_strdup("only the start of this record was captured");
     if (frame->kind == FRAME_TOO_LARGE)
         return g_strdup("the record is over 256 MiB");
     return record->status == ETF_OK

@@ -34,6 +34,11 @@ static TraceTime monotonic(int64_t ns)
     return (TraceTime){ CLOCK_UPTIME, ns < 0 ? ns - MONOTONIC_ORIGIN : ns };
 }
 
+TraceClock trace_clock_of_tuple(int64_t seconds)
+{
+    return seconds / MILLION > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU;
+}
+
 TraceTime trace_time_of(EtfTerm stamp)
 {
     const TraceTime none = { CLOCK_NONE, 0 };
@@ -55,7 +60,7 @@ TraceTime trace_time_of(EtfTerm stamp)
         first < 0 || first > MOST_MEGASECONDS || second < 0 || second > INT32_MAX / 16 ||
         micro < 0 || micro > INT32_MAX)
         return none;
-    return (TraceTime){ first > MOST_CPU_MEGASECONDS ? CLOCK_WALL : CLOCK_CPU,
+    return (TraceTime){ trace_clock_of_tuple(first * MILLION),
                         (first * MILLION + second) * NS_PER_SECOND + micro * 1000 + nano };
 }
 

@@ -28,6 +28,9 @@ typedef struct {
 /* CLOCK_NONE if the term is no timestamp. */
 TraceTime trace_time_of(EtfTerm stamp);
 
+/* Whether a {Mega, Seconds, Micro} of this size is taken for wall time or for CPU time. */
+TraceClock trace_clock_of_tuple(int64_t seconds);
+
 /* Appends a timestamp as a VM would write it. With `nanoseconds`, a {Mega, Seconds, Micro} tuple
  * gets the nanoseconds as a fourth element, which only probe records have. */
 void trace_write_time(GByteArray *out, TraceTime time, bool nanoseconds);

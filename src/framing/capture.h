@@ -20,3 +20,14 @@ size_t trace_capture_payload(const uint8_t *bytes, size_t size);
  * captured length if only the start of a record was kept. `header_size` is what
  * trace_capture_header returned. */
 uint32_t trace_capture_length(const TraceFrame *frame, size_t header_size);
+
+/* What the header of damage says: where it began in its file, and how many bytes it covered. */
+static inline uint64_t trace_capture_damage_offset(const uint8_t header[TRACE_DAMAGE_HEADER_SIZE])
+{
+    return etf_u64(header + 1);
+}
+
+static inline uint64_t trace_capture_damage_size(const uint8_t header[TRACE_DAMAGE_HEADER_SIZE])
+{
+    return etf_u64(header + 1 + sizeof(uint64_t));
+}

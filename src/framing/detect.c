@@ -51,10 +51,7 @@ static bool is_archive(TraceFramer *framer)
         { 0, "\177ELF" }, { 0, "SQLite format" }, { 0, "\1\2\3\4" }, /* disk_log and ets:tab2file */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(archives); i++) {
-        size_t size = strlen(archives[i].magic), end = archives[i].offset + size;
-        if (trace_window_fill(&framer->window, end) >= end &&
-            memcmp(trace_window_bytes(&framer->window) + archives[i].offset, archives[i].magic,
-                   size) == 0)
+        if (trace_window_has(&framer->window, archives[i].offset, archives[i].magic))
             return true;
     }
     return false;

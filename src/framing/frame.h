@@ -32,6 +32,7 @@ typedef enum {
     FRAME_TRUNCATED, /* the file ends inside the record */
     FRAME_TOO_LARGE, /* the record is over ETF_SIZE_LIMIT, so only its start is kept */
     FRAME_DAMAGED,   /* bytes that belong to no record */
+    FRAME_SNAPPED,   /* a capture holds only the start of the record */
 } TraceFrameKind;
 
 typedef struct {

@@ -39,3 +39,27 @@ void trace_window_grow(TraceWindow *window, size_t wanted)
         window->ended = got < least;
     }
 }
+
+size_t trace_window_read(void *data, uint8_t *into, size_t least, size_t most)
+{
+    TraceWindow *window = data;
+    size_t total = MIN(window->size, most);
+    if (total > 0) {
+        memcpy(into, trace_window_bytes(window), total);
+        trace_window_consume(window, total);
+    }
+    if (total < least && !window->ended) {
+        size_t got = window->read(window->stream, into + total, least - total, most - total);
+        window->offset += got;
+        total += got;
+        window->ended = total < least;
+    }
+    return total;
+}
+
+bool trace_window_has(TraceWindow *window, size_t offset, const char *magic)
+{
+    size_t size = strlen(magic);
+    return trace_window_fill(window, offset + size) >= offset + size &&
+           memcmp(trace_window_bytes(window) + offset, magic, size) == 0;
+}

@@ -49,3 +49,10 @@ static inline void trace_window_consume(TraceWindow *window, size_t size)
     window->size -= size;
     window->offset += size;
 }
+
+/* Reads and consumes what is in a window and after it, for a reader that has only looked ahead.
+ * Its stream is the TraceWindow. */
+TraceRead trace_window_read;
+
+/* Whether the bytes of this string stand at `offset`. */
+bool trace_window_has(TraceWindow *window, size_t offset, const char *magic);

@@ -1,56 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/chain.h"
 
-#include "probes/probe_log.h"
-
 typedef struct {
     TraceSource base;
     GPtrArray *files;
     guint current;
-    TraceSource *probes; /* while the current file is a probe log */
+    bool last_was_cut; /* the latest frame was one that the end of its file had cut */
 } Chain;
-
-static bool next_in_file(Chain *chain, TraceFile *file, TraceFrame *frame)
-{
-    if (file->kind != FILE_PROBES)
-        return trace_framer_next(&file->framer, frame);
-    if (!chain->probes)
-        chain->probes = trace_probe_source(&file->framer.window);
-    if (chain->probes->next(chain->probes, frame, NULL))
-        return true;
-    g_clear_pointer(&chain->probes, trace_source_free);
-    return false;
-}
 
 static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error)
 {
     Chain *chain = (Chain *)source;
-    GError *failure = NULL;
-    while (chain->current < chain->files->len && !failure) {
+    while (chain->current < chain->files->len) {
         TraceFile *file = chain->files->pdata[chain->current];
-        frame->path = file->path;
-        if (file->kind != FILE_EMPTY && trace_file_open(file, &failure) &&
-            next_in_file(chain, file, frame))
+        if (file->kind == FILE_EMPTY) {
+            chain->current++;
+            continue;
+        }
+        if (!trace_file_open(file, error))
+            return false;
+        if (trace_file_next(file, frame)) {
+            chain->last_was_cut = frame->kind == FRAME_TRUNCATED;
             return true;
+        }
+        uint64_t end = trace_file_window(file)->offset;
         chain->current++;
-        /* Broken compression may fall between two records, so an empty frame reports it. */
-        uint64_t end = file->framer.window.offset;
-        if (!failure && trace_file_close(file, &failure)) {
-            *frame = (TraceFrame){ .kind = FRAME_TRUNCATED,
-                                   .offset = end,
-                                   .bytes = (const uint8_t *)"",
+        if (!trace_file_close(file, error))
+            return false;
+        /* Unpacking can break off just between two records, and then no frame has shown it. */
+        if (file->ends_early && !chain->last_was_cut) {
+            *frame = (TraceFrame){ FRAME_TRUNCATED, end, .bytes = (const uint8_t *)"",
                                    .path = file->path };
             return true;
         }
     }
-    if (failure)
-        g_propagate_error(error, failure);
     return false;
 }
 
 static void free_chain(TraceSource *source)
 {
-    g_clear_pointer(&((Chain *)source)->probes, trace_source_free);
     g_ptr_array_unref(((Chain *)source)->files);
     g_free(source);
 }

@@ -1,41 +1,76 @@
-/* Opens one input file, plain or gzipped, and works out from its content what kind it is.
+/* One input: a file, a pipe or a member of an archive, perhaps compressed. Its content tells what
+ * kind it is.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "event/source.h"
 #include "framing/framer.h"
+#include "input/spool.h"
+#include "input/unpack.h"
 
 typedef enum {
     FILE_EMPTY,
     FILE_TRACE,
-    FILE_PROBES,     /* a probe log */
-    FILE_TTB_INFO,   /* ttb's list of process names; see ttb_info.h */
-    FILE_INVISO_INFO /* inviso's list, which is framed like a trace and known by its ".ti" */
+    FILE_CAPTURE,     /* pcap or pcapng, with our frames in it */
+    FILE_PROBES,      /* a probe log */
+    FILE_TTB_INFO,    /* ttb's list of process names; see ttb_info.h */
+    FILE_INVISO_INFO, /* inviso's list, which is framed like a trace */
+    FILE_ARCHIVE,     /* it has no frames itself, but its members may be inputs */
 } TraceFileKind;
 
+typedef struct TraceReading TraceReading;
+
 typedef struct {
-    char *path; /* "-" is standard input */
+    char *path; /* "-" is standard input; a member's is its archive's path, "/" and its name */
     TraceFileKind kind;
     char *node;           /* of the first event, or the one that ttb's list names; may be NULL */
     uint32_t creation;    /* of the first event's node */
     TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
+    TraceTime last_time;  /* CLOCK_NONE until trace_file_last_time has found it */
+    int64_t modified;     /* in nanoseconds since 1970 */
     bool is_pipe;         /* or anything else that can be read only once */
-    void *stream;         /* the gzFile, or NULL while the file is closed */
-    TraceFramer framer;   /* usable only while the file is open */
+    bool was_named;       /* by the user, and not found in a folder or an archive */
+    TraceSpooled spooled; /* where its bytes are, if they are not at `path` */
+
+    /* What reading has shown, for the user to hear of at the end. */
+    char *unpack_fault;
+    bool ends_early;        /* that fault has cost the end of the file */
+    uint64_t other_packets; /* in a capture */
+
+    TraceReading *reading; /* NULL while it is closed */
 } TraceFile;
 
 /* Reads the start of the file to learn its kind, node and first time. Returns NULL with an error if
  * it cannot be read or is of none of these kinds. */
 TraceFile *trace_file_new(const char *path, GError **error);
 void trace_file_free(TraceFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 
-/* Opens the file, so that `framer` reads it from the start. Does nothing if it is open already. */
+/* The same for bytes in a spool. `fault` is what went wrong in getting them there. */
+TraceFile *trace_file_new_spooled(const char *path, TraceSpooled bytes, UnpackFault fault,
+                                  GError **error);
+
+/* Copies a pipe, of which no frame has been read, to the spool. It can then be read again. */
+bool trace_file_spool(TraceFile *file, TraceSpool *spool, GError **error);
+
+/* Opens the file at its start. Does nothing if it is open already. */
 bool trace_file_open(TraceFile *file, GError **error);
 
-/* Closes the file if it is open, and sets `error` if reading it had failed. The result does not
- * mean success: it is true if the compressed data was cut short or corrupt. */
+/* Does nothing if it is closed. False if reading had failed, as opposed to finding bad data. */
 bool trace_file_close(TraceFile *file, GError **error);
 
-/* The last timestamp in a trace that is on the clock of its first, or else `first_time`. The file
- * must be closed. Only the end of a plain file is read, but all of a gzipped one. */
+/* These three need an open file. The first gives the frames of a trace, a capture or a probe log.
+ */
+bool trace_file_next(TraceFile *file, TraceFrame *frame);
+TraceWindow *trace_file_window(TraceFile *file);
+Unpacker *trace_file_unpacker(TraceFile *file);
+
+/* The last timestamp that is on the clock of the first, or else `first_time`, as for a pipe.
+ * Only the end of a plain trace is read, but all of any other file. It must not be in use. */
 TraceTime trace_file_last_time(TraceFile *file);
+
+/* For g_ptr_array_sort. */
+int trace_file_compare_paths(gconstpointer left, gconstpointer right);
+
+/* Whether a file of this name that starts with a record is inviso's list. Consumes nothing. */
+bool trace_is_inviso_info(const char *path, TraceFramer *framer);

@@ -29,15 +29,27 @@ TraceTime trace_first_time(TraceFramer *framer)
 
 EtfIdentifier trace_first_writer(TraceFramer *framer)
 {
+    EtfIdentifier writer = { 0 };
     TraceFrame frame;
+    for (size_t at = 0; !writer.node.bytes && peek_frame(framer, &at, &frame);)
+        writer = trace_frame_writer(&frame);
+    return writer;
+}
+
+EtfIdentifier trace_frame_writer(const TraceFrame *frame)
+{
+    if (frame->kind != FRAME_WHOLE || frame->size <= TRACE_HEADER_SIZE)
+        return (EtfIdentifier){ 0 };
+    EtfTerm term = { frame->bytes + TRACE_HEADER_SIZE + 1, frame->bytes + frame->size };
+    EtfReader reader = etf_reader(term);
+    EtfToken token;
+    /* Nearly every record is {trace_ts, Who, ...}, and need not be walked to its end. */
+    if (trace_is_stamped(term) && etf_next(&reader, &token) && etf_next(&reader, &token) &&
+        etf_next(&reader, &token) && etf_is_identifier(&token))
+        return token.id;
     TraceEvent event;
-    EtfToken who;
-    for (size_t at = 0; peek_frame(framer, &at, &frame);) {
-        trace_event_parse(
-            &event, (EtfTerm){ frame.bytes + TRACE_HEADER_SIZE + 1, frame.bytes + frame.size });
-        if (event.kind != EVENT_NAME && etf_peek(event.roles[ROLE_WHO], &who) &&
-            etf_is_identifier(&who))
-            return who.id;
-    }
-    return (EtfIdentifier){ 0 };
+    trace_event_parse(&event, term);
+    bool has_writer = event.kind != EVENT_NAME && etf_peek(event.roles[ROLE_WHO], &token) &&
+                      etf_is_identifier(&token);
+    return has_writer ? token.id : (EtfIdentifier){ 0 };
 }

@@ -27,10 +27,14 @@ static const char *clock_fault(const TraceSource *first, const TraceSource *othe
     TraceClock clock = first->first_time.clock;
     if (clock == CLOCK_NONE || other->first_time.clock == CLOCK_NONE)
         return "a trace without timestamps has no place on a timeline";
+    if (clock == CLOCK_CPU || other->first_time.clock == CLOCK_CPU) {
+        if (aligned && clock == other->first_time.clock)
+            return NULL;
+        return "CPU time says nothing about order. A wall clock that stands before March 1973, as "
+               "on a board without a battery, looks the same; set it right with merge --shift";
+    }
     if (clock != other->first_time.clock)
         return "they are stamped by different kinds of clock";
-    if (clock == CLOCK_CPU)
-        return "CPU time says nothing about order";
     /* All VMs without distribution are nonode@nohost with creation 0, so that proves nothing. A
      * probe log has a node only once it has been joined to a trace, and is then on its clock. */
     bool same_vm = g_strcmp0(first->node, other->node) == 0 && first->creation == other->creation &&

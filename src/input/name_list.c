@@ -68,7 +68,7 @@ static bool convert_inviso(Names *names, EtfTerm term)
  * damaged frame, so that the damage gets reported. */
 static bool next_of_ttb(Names *names, TraceFrame *frame)
 {
-    TraceWindow *window = &names->file->framer.window;
+    TraceWindow *window = trace_file_window(names->file);
     for (;;) {
         frame->offset = window->offset;
         EtfTerm term = trace_next_ttb_term(window);
@@ -89,7 +89,7 @@ static bool next_of_ttb(Names *names, TraceFrame *frame)
 
 static bool next_of_inviso(Names *names, TraceFrame *frame)
 {
-    while (trace_framer_next(&names->file->framer, frame)) {
+    while (trace_file_next(names->file, frame)) {
         if (frame->kind != FRAME_WHOLE)
             return true;
         if (frame->size > TRACE_HEADER_SIZE &&

@@ -1,26 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/run.h"
 
+#include "input/archive.h"
+#include "input/chain.h"
 #include "input/name_list.h"
+#include "input/repeats.h"
 #include "input/wrap.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
 
-TraceRun *trace_run_new(void)
-{
-    TraceRun *run = g_new(TraceRun, 1);
-    run->files = g_ptr_array_new_with_free_func((GDestroyNotify)trace_file_free);
-    run->skipped = g_ptr_array_new_with_free_func(g_free);
-    run->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return run;
-}
-
 void trace_run_free(TraceRun *run)
 {
+    g_clear_pointer(&run->logs, g_ptr_array_unref);
     g_ptr_array_unref(run->files);
-    g_ptr_array_unref(run->skipped);
+    g_ptr_array_unref(run->paths);
+    g_ptr_array_unref(run->notes);
     g_hash_table_unref(run->seen);
+    trace_spool_free(run->spool);
     g_free(run);
 }
 
@@ -45,24 +42,30 @@ static int compare_names(gconstpointer left, gconstpointer right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static int compare_files(gconstpointer left, gconstpointer right)
-{
-    return strcmp((*(TraceFile *const *)left)->path, (*(TraceFile *const *)right)->path);
-}
-
 static bool is_info(const TraceFile *file)
 {
     return file->kind == FILE_TTB_INFO || file->kind == FILE_INVISO_INFO;
 }
 
-static void add_found(TraceRun *run, const char *path)
+/* Takes over the file. An archive is replaced by its members. */
+static bool add_file(TraceRun *run, TraceFile *file, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    TraceFile *file = trace_file_new(path, &error);
-    if (file)
+    g_ptr_array_add(run->paths, g_strdup(file->path));
+    if (file->kind != FILE_ARCHIVE) {
         g_ptr_array_add(run->files, file);
-    else
-        g_ptr_array_add(run->skipped, g_strdup(error->message));
+        return true;
+    }
+    g_autoptr(TraceFile) archive = file;
+    return trace_unpack_archive(archive, run->spool, run->files, run->notes, error);
+}
+
+static bool add_found(TraceRun *run, const char *path, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    TraceFile *file = trace_file_new(path, &refusal);
+    if (!file)
+        g_ptr_array_add(run->notes, g_strconcat(refusal->message, "; skipped", NULL));
+    return !file || add_file(run, file, error);
 }
 
 /* Adds the files in and below a folder, in order of their names. With a `pattern` it adds only
@@ -79,7 +82,7 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
             return false;
         for (const char *name; (name = g_dir_read_name(entries));) {
             g_autofree char *path = g_build_filename(folders->pdata[i], name, NULL);
-            if (name[0] == '.' || strcmp(name, "ttb_last_config") == 0)
+            if (trace_is_ignored_name(name))
                 continue;
             if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
                 (!pattern || g_regex_match(pattern, name, 0, NULL)))
@@ -92,8 +95,8 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
     }
     g_ptr_array_sort(paths, compare_names);
     for (guint i = 0; i < paths->len; i++) {
-        if (is_new(run, paths->pdata[i]))
-            add_found(run, paths->pdata[i]);
+        if (is_new(run, paths->pdata[i]) && !add_found(run, paths->pdata[i], error))
+            return false;
     }
     return true;
 }
@@ -121,7 +124,8 @@ static bool add_siblings(TraceRun *run, const TraceFile *info, GError **error)
         name = base + strlen(info->node);
     }
     g_autofree char *escaped = g_regex_escape_string(name, -1);
-    g_autofree char *text = g_strdup_printf("%s(\\.ti|\\.[0-9]+\\.wrp)?(\\.gz)?$", escaped);
+    g_autofree char *text =
+        g_strdup_printf("%s(\\.ti|\\.[0-9]+\\.wrp)?(\\.(gz|zst|lz4|xz|bz2))?$", escaped);
     g_autoptr(GRegex) pattern = g_regex_new(text, G_REGEX_RAW, 0, error);
     guint before = run->files->len;
     if (!pattern || !add_folder(run, folder, pattern, error))
@@ -136,36 +140,143 @@ static bool add_siblings(TraceRun *run, const TraceFile *info, GError **error)
     return true;
 }
 
-bool trace_run_add(TraceRun *run, const char *path, GError **error)
+static bool add_named_file(TraceRun *run, const char *path, GError **error)
 {
-    if (!is_new(run, path))
-        return true;
-    if (strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        if (!add_folder(run, path, NULL, error))
-            return false;
-        if (run->files->len == 0)
-            g_set_error(error, TRACE_ERROR, 0, "%s: no Erlang trace in this folder", path);
-        return run->files->len > 0;
-    }
     TraceFile *file = trace_file_new(path, error);
     if (!file)
         return false;
-    g_ptr_array_add(run->files, file);
-    return !is_info(file) || file->is_pipe || add_siblings(run, file, error);
+    file->was_named = true;
+    bool has_siblings = is_info(file) && !file->is_pipe;
+    return add_file(run, file, error) && (!has_siblings || add_siblings(run, file, error));
+}
+
+static bool add_named(TraceRun *run, const char *path, GError **error)
+{
+    if (!is_new(run, path))
+        return true;
+    bool is_folder = strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR);
+    if (!(is_folder ? add_folder(run, path, NULL, error) : add_named_file(run, path, error)))
+        return false;
+    if (run->files->len == 0)
+        g_set_error(error, TRACE_ERROR, 0, "%s: no Erlang trace in this %s%s%s", path,
+                    is_folder ? "folder" : "archive", run->notes->len > 0 ? ". " : "",
+                    run->notes->len > 0 ? (const char *)run->notes->pdata[0] : "");
+    return run->files->len > 0;
+}
+
+static void group_logs(TraceRun *run)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    for (guint i = 0; i < run->files->len; i++) {
+        if (!is_info(run->files->pdata[i]))
+            g_ptr_array_add(files, run->files->pdata[i]);
+    }
+    g_clear_pointer(&run->logs, g_ptr_array_unref);
+    run->logs = trace_group_logs(files);
+}
+
+/* The output of a command is one file, which is no older than the inputs. Returns the input that
+ * the log with this index was made from, if it seems to be such an output. */
+static TraceFile *original_of(const TraceRun *run, guint index)
+{
+    const GPtrArray *log = run->logs->pdata[index];
+    TraceFile *file = log->pdata[0];
+    for (guint i = 0; i < run->logs->len && log->len == 1; i++) {
+        const GPtrArray *other = run->logs->pdata[i];
+        for (guint at = 0; at < other->len && i != index; at++) {
+            TraceFile *original = other->pdata[at];
+            if (original->modified <= file->modified && trace_starts_within(file, original))
+                return original;
+        }
+    }
+    return NULL;
+}
+
+/* A file that the user has named is kept, since they may know better. */
+static void leave_out_repeats(TraceRun *run)
+{
+    for (guint i = run->logs->len; i-- > 0;) {
+        TraceFile *file = ((GPtrArray *)run->logs->pdata[i])->pdata[0];
+        const TraceFile *original = original_of(run, i);
+        if (!original)
+            continue;
+        g_ptr_array_add(
+            run->notes,
+            g_strdup_printf("%s: it repeats events of %s, as an earlier output would; %s",
+                            file->path, original->path,
+                            file->was_named ? "they count twice" : "skipped"));
+        if (!file->was_named) {
+            g_ptr_array_remove_index(run->logs, i);
+            g_ptr_array_remove(run->files, file);
+        }
+    }
+}
+
+TraceRun *trace_run_open(const char *const *paths, GError **error)
+{
+    g_autoptr(TraceRun) run = g_new(TraceRun, 1);
+    *run = (TraceRun){
+        .files = g_ptr_array_new_with_free_func((GDestroyNotify)trace_file_free),
+        .paths = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .spool = trace_spool_new(),
+    };
+    for (; *paths; paths++) {
+        if (!add_named(run, *paths, error))
+            return NULL;
+    }
+    group_logs(run);
+    guint files = run->files->len;
+    leave_out_repeats(run);
+    /* A repeat with a number in its name may have kept a wrap set from being recognised. */
+    if (run->files->len < files)
+        group_logs(run);
+    return g_steal_pointer(&run);
+}
+
+bool trace_run_make_rereadable(TraceRun *run, GError **error)
+{
+    for (guint i = 0; i < run->files->len; i++) {
+        if (!trace_file_spool(run->files->pdata[i], run->spool, error))
+            return false;
+    }
+    return true;
+}
+
+bool trace_run_has_folder(const TraceRun *run, const char *folder)
+{
+    g_autofree char *key = identity_of(folder);
+    return g_hash_table_contains(run->seen, key);
 }
 
 GPtrArray *trace_run_sources(const TraceRun *run)
 {
     GPtrArray *sources = g_ptr_array_new_with_free_func((GDestroyNotify)trace_source_free);
-    g_autoptr(GPtrArray) logs = g_ptr_array_new(), lists = g_ptr_array_new();
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
     for (guint i = 0; i < run->files->len; i++) {
-        TraceFile *file = run->files->pdata[i];
-        g_ptr_array_add(is_info(file) ? lists : logs, file);
+        if (is_info(run->files->pdata[i]))
+            g_ptr_array_add(lists, run->files->pdata[i]);
     }
     /* A run has the same frames whichever of its .ti files is opened. */
-    g_ptr_array_sort(lists, compare_files);
+    g_ptr_array_sort(lists, trace_file_compare_paths);
     for (guint i = 0; i < lists->len; i++)
         g_ptr_array_add(sources, trace_names_source(lists->pdata[i]));
-    trace_add_log_sources(sources, logs);
+    for (guint i = 0; i < run->logs->len; i++)
+        g_ptr_array_add(sources, trace_files_source(g_ptr_array_ref(run->logs->pdata[i])));
     return sources;
+}
+
+void trace_run_note_reading(TraceRun *run)
+{
+    for (guint i = 0; i < run->files->len; i++) {
+        const TraceFile *file = run->files->pdata[i];
+        if (file->unpack_fault)
+            g_ptr_array_add(run->notes, g_strconcat(file->path, ": ", file->unpack_fault, NULL));
+        if (file->other_packets > 0)
+            g_ptr_array_add(run->notes,
+                            g_strdup_printf("%s: %" G_GUINT64_FORMAT " network packet%s left out",
+                                            file->path, file->other_packets,
+                                            file->other_packets == 1 ? " is" : "s are"));
+    }
 }

@@ -1,9 +1,9 @@
-/* Recognises wrap sets, in which dbg writes one log as a ring of numbered files.
+/* Finds wrap sets. dbg writes one log as a ring of numbered files, and ttb does so too.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "input/file.h"
 
-/* Appends to `sources` one TraceSource for each wrap set among these TraceFiles, and one for each
- * other file that is not empty. The sources borrow the files. */
-void trace_add_log_sources(GPtrArray *sources, const GPtrArray *logs);
+/* Sorts these TraceFiles into logs. Returns a new array with an array of files for each wrap set,
+ * in the order of writing, and for each other file. Logs with only empty files are left out. */
+GPtrArray *trace_group_logs(const GPtrArray *files);

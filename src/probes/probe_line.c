@@ -145,6 +145,14 @@ static bool parse_loss(ProbeLine *line, const char *text)
     return false;
 }
 
+/* From 0.24 on, bpftrace ends with a warning that has the sum of its losses. */
+static bool parse_total_loss(ProbeLine *line, const char *text)
+{
+    static const char words[] = "Total lost event count: ";
+    const char *found = strchr(text, '\t') ? NULL : strstr(text, words);
+    return found && parse_count(found + strlen(words), &line->lost);
+}
+
 /* Parses "#clock", nanoseconds since boot and Unix seconds, with tabs between. */
 static bool parse_clock(ProbeLine *line, char *text)
 {
@@ -164,6 +172,8 @@ void probe_line_parse(ProbeLine *line, char *text)
     else if (!*text || g_str_has_prefix(text, "Attaching ") ||
              g_str_has_prefix(text, "Attached ") || g_str_has_prefix(text, "dtrace: script "))
         line->kind = LINE_NOTHING;
+    else if (parse_total_loss(line, text))
+        line->kind = LINE_LOST_IN_ALL;
     else if (parse_loss(line, text))
         line->kind = LINE_LOST;
     else if (*text == '[' && strstr(text, LTTNG_PROVIDER) ? parse_lttng(line, text)

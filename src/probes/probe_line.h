@@ -8,13 +8,14 @@
 typedef struct {
     enum {
         LINE_UNREADABLE,
-        LINE_NOTHING, /* empty, or a tool's greeting */
-        LINE_CLOCK,   /* "#clock", which ties the time since boot to wall time */
-        LINE_LOST,    /* a tool's report of lost events */
+        LINE_NOTHING,     /* empty, or a tool's greeting */
+        LINE_CLOCK,       /* "#clock", which ties the time since boot to wall time */
+        LINE_LOST,        /* a tool's report of lost events */
+        LINE_LOST_IN_ALL, /* the sum of all losses, those reported before included */
         LINE_PROBE
     } kind;
     TraceTime time;  /* since boot, or for LTTng wall time */
-    int64_t lost;    /* LINE_LOST: how many events */
+    int64_t lost;    /* of a loss: how many events */
     int64_t wall_ns; /* LINE_CLOCK: the wall time at `time` */
     /* It is a clock line, an LTTng line or a probe that our scripts print. If such a line is
      * readable, it proves that the file is a probe log. */

@@ -21,6 +21,7 @@ typedef struct {
     GByteArray *record;
     TraceTime latest; /* of the last probe; an unreadable line gets this time too */
     int64_t boot_ns;  /* wall time at boot; 0 until a clock line gives it */
+    int64_t lost;     /* the events that drop records have counted so far */
 } Log;
 
 /* Copies the line at `at` into `line`, without its line end. Returns how many bytes it takes in the
@@ -146,6 +147,8 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
 {
     ProbeLine line;
     probe_line_parse(&line, g_string_assign(log->pieces, log->text->str)->str);
+    if (line.kind == LINE_LOST_IN_ALL && line.lost > log->lost)
+        line = (ProbeLine){ .kind = LINE_LOST, .lost = MIN(line.lost - log->lost, UINT32_MAX) };
     if (line.kind == LINE_UNREADABLE || log->pieces->len < log->text->len) {
         line = (ProbeLine){ .kind = LINE_UNREADABLE,
                             .name = "unreadable",
@@ -165,6 +168,7 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
     } else if (line.kind == LINE_LOST) {
         etf_write_u8(g_byte_array_set_size(log->record, 0), TRACE_OP_DROP);
         etf_write_u32(log->record, (uint32_t)line.lost);
+        log->lost += line.lost;
         *frame = (TraceFrame){ .kind = FRAME_WHOLE,
                                .offset = frame->offset,
                                .span = log->record->len,

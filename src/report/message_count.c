@@ -6,15 +6,14 @@ static MessageCount count_send(const ReportFrame *frame, const TraceObservation 
     const Findings *found = &frame->found;
     FrameNumber receive = found->message.received_in;
     bool receive_was_counted = receive && !frame->complete;
-    /* A receive names its sender if it has a seq_trace token, or is part of a request. */
-    bool receive_named_sender = seen->token.serial.start || found->request.part == PART_REQUEST ||
-                                found->request.part == PART_REPLY;
-    bool as_sent = !seen->twin.known && !(receive_was_counted && receive_named_sender);
+    bool as_sent =
+        !seen->twin.known && !(receive_was_counted && found->message.receive_named_sender);
     return (MessageCount){
         .as_message = seen->content.parts && !receive_was_counted,
         .as_sent = as_sent,
         .as_received = as_sent && !receive_was_counted,
         .in_stream = as_sent,
+        .repeats_content = receive_was_counted,
         .completes_pair = receive && receive < frame->number,
     };
 }
@@ -32,7 +31,7 @@ static MessageCount count_receive(const ReportFrame *frame, const TraceObservati
         .as_sent = stands_for_message && names_sender,
         .as_received = stands_for_message,
         .in_stream = (stands_for_message && names_sender) || send_missed_stream,
-        .repeats_send = send != NO_FRAME,
+        .repeats_content = send != NO_FRAME,
         .completes_pair = send && send < frame->number,
     };
 }

@@ -23,8 +23,8 @@ typedef struct {
     /* A message between its two processes. */
     bool in_stream;
 
-    /* The frame is a receive whose content its send has too. */
-    bool repeats_send;
+    /* The other frame of its message has the same content, and has been counted for that. */
+    bool repeats_content;
 
     /* The frame is the second of its message's two in the file, so now both are known. */
     bool completes_pair;

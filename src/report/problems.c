@@ -36,6 +36,8 @@ static Problem problem_of_event(const ReportFrame *frame)
         return PROBLEM_DEAD_RECIPIENT;
     case EVENT_DROP:
         return PROBLEM_DROP;
+    case EVENT_LOST:
+        return PROBLEM_LEFT_OUT;
     case EVENT_PROBE:
         return problem_of_probe(&frame->record.event);
     case EVENT_NOTICE:
@@ -91,6 +93,7 @@ static const struct {
     [PROBLEM_EXCEPTION] = { "Exception", ABOUT_PROCESS },
     [PROBLEM_DEAD_RECIPIENT] = { "Send to a dead process", ABOUT_PROCESS },
     [PROBLEM_DROP] = { "The reader did not keep up", ABOUT_RECORDING },
+    [PROBLEM_LEFT_OUT] = { "The file that this was made from is incomplete", ABOUT_RECORDING },
     [PROBLEM_UNREADABLE_LINE] = { "A line that cannot be read", ABOUT_RECORDING },
     [PROBLEM_UNFINISHED_LINE] = { "The line has no end, so its last value may be cut",
                                   ABOUT_RECORDING },
@@ -98,8 +101,13 @@ static const struct {
     [PROBLEM_NO_REPLY] = { "No reply before the caller gave up", ABOUT_SERVER },
     [PROBLEM_SERVER_DIED] = { "No reply, as the server died", ABOUT_SERVER },
     [PROBLEM_LATE_REPLY] = { "Late reply, after the caller gave up", ABOUT_SERVER },
-    [PROBLEM_SLOW_REPLY] = { "Slow reply, after ", ABOUT_SERVER },
+    [PROBLEM_SLOW_REPLY] = { "Slow reply", ABOUT_SERVER },
 };
+
+const char *problem_title(Problem problem)
+{
+    return wordings[problem].title;
+}
 
 static const char *party_of_topic(const Findings *found, Topic topic)
 {
@@ -113,8 +121,10 @@ void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
 {
     const char *party = party_of_topic(&frame->found, wordings[problem].topic);
     text_add(text, wordings[problem].title);
-    if (problem == PROBLEM_SLOW_REPLY)
+    if (problem == PROBLEM_SLOW_REPLY) {
+        text_add(text, ", after ");
         text_add_duration(text, frame->found.request.reply_time);
+    }
     text_add(text, ": ");
 
     Text detail = text_part(text, DETAIL_SIZE);

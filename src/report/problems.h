@@ -12,6 +12,7 @@ typedef enum {
     PROBLEM_EXCEPTION,
     PROBLEM_DEAD_RECIPIENT,
     PROBLEM_DROP,
+    PROBLEM_LEFT_OUT,
     PROBLEM_UNREADABLE_LINE,
     PROBLEM_UNFINISHED_LINE,
     PROBLEM_NOTICE,
@@ -33,6 +34,9 @@ typedef struct {
 /* Returns how many it has put in `problems`. */
 size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
                        Problem problems[MOST_PROBLEMS_IN_FRAME]);
+
+/* Such as "Abnormal exit". */
+const char *problem_title(Problem problem);
 
 #define PROBLEM_TEXT_SIZE 300
 

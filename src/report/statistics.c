@@ -20,7 +20,7 @@ static TallyRow *count_at_top(Tally *tally, const char *title)
     return tally_count(tally, NULL, title, ROW_GROUP);
 }
 
-static void add_time(Tally *tally, const TallyRow *parent, const char *title, int64_t ns)
+static void add_time(Tally *tally, TallyRow *parent, const char *title, int64_t ns)
 {
     if (ns != NO_DURATION)
         tally_add_time(tally, tally_row(tally, parent, title, ROW_TIME), ns);
@@ -34,7 +34,7 @@ static void count_tag(Tally *tally, const char *top, EtfAtom tag, const char *ot
         etf_add_name(&title, tag);
     else
         text_add(&title, otherwise);
-    tally_count(tally, count_at_top(tally, top), text_string(&title), ROW_COUNT);
+    tally_count(tally, count_at_top(tally, top), text_string(&title), ROW_ITEM);
 }
 
 void statistics_begin_events(Tally *tally)
@@ -57,9 +57,9 @@ void statistics_count_events(Tally *tally, const ReportFrame *frame,
               frame->found.request.part == PART_REPLY ? "(reply)" : "(untagged)");
 }
 
-static void add_fact(Tally *tally, const TallyRow *process, const char *label, const char *value)
+static void add_fact(Tally *tally, TallyRow *process, const char *label, const char *value)
 {
-    if (!value)
+    if (!value || process->is_rest)
         return;
     TEXT_ON_STACK(title, TITLE_SIZE);
     text_add(&title, label);

@@ -2,6 +2,7 @@
 #include "report/summary.h"
 
 #include "etf/term.h"
+#include "event/loss.h"
 #include "event/probe.h"
 #include "event/reason.h"
 #include "event/spelling.h"
@@ -112,6 +113,18 @@ static void add_drop(const Line *line)
     text_add(line->text, line->event->dropped == 1 ? " event lost" : " events lost");
 }
 
+static void add_lost(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    text_add(line->text, trace_lost_text(line->event));
+}
+
+static void add_lost_on(const Line *line)
+{
+    add_role(line, " ", ROLE_NODE);
+    text_add(line->text, " only: see the next frame");
+}
+
 static void add_text_or_term(const Line *line, EtfTerm term)
 {
     EtfToken text;
@@ -200,6 +213,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
         [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
         [EVENT_NOTICE] = add_notice,       [EVENT_PROBE] = add_probe,
+        [EVENT_LOST] = add_lost,           [EVENT_LOST_ON] = add_lost_on,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind)) {

@@ -8,6 +8,7 @@ struct Tally {
     GPtrArray *rows;
     GHashTable *by_place; /* the same rows, found by their parent and title */
     GStringChunk *titles;
+    guint most_rows;
     TallyWatcher *watcher;
     void *watcher_data;
 };
@@ -24,13 +25,14 @@ static gboolean same_place(gconstpointer one, gconstpointer other)
     return left->parent == right->parent && strcmp(left->title, right->title) == 0;
 }
 
-Tally *tally_new(TallyWatcher *watcher, void *data)
+Tally *tally_new(guint most_rows, TallyWatcher *watcher, void *data)
 {
     Tally *tally = g_new(Tally, 1);
     *tally = (Tally){
         .rows = g_ptr_array_new_with_free_func(g_free),
         .by_place = g_hash_table_new(hash_place, same_place),
         .titles = g_string_chunk_new(1 << 12),
+        .most_rows = most_rows,
         .watcher = watcher,
         .watcher_data = data,
     };
@@ -51,14 +53,22 @@ static void announce(const Tally *tally, const TallyRow *row, TallyChange change
         tally->watcher(tally->watcher_data, row, change, ns);
 }
 
-TallyRow *tally_row(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind)
+TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind)
 {
     assert(!parent || parent->kind == ROW_GROUP);
     TallyRow wanted = { parent, title, kind, .index = tally->rows->len };
     TallyRow *row = g_hash_table_lookup(tally->by_place, &wanted);
+    bool is_open = parent && kind <= ROW_FACT;
+    if (!row && is_open && parent->open_rows >= tally->most_rows) {
+        wanted.title = TALLY_REST;
+        wanted.is_rest = true;
+        row = g_hash_table_lookup(tally->by_place, &wanted);
+    }
     if (row)
         return row;
-    wanted.title = g_string_chunk_insert_const(tally->titles, title);
+    if (is_open)
+        parent->open_rows++;
+    wanted.title = g_string_chunk_insert_const(tally->titles, wanted.title);
     row = g_memdup2(&wanted, sizeof wanted);
     g_ptr_array_add(tally->rows, row);
     g_hash_table_add(tally->by_place, row);
@@ -66,7 +76,7 @@ TallyRow *tally_row(Tally *tally, const TallyRow *parent, const char *title, Tal
     return row;
 }
 
-TallyRow *tally_count(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind)
+TallyRow *tally_count(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind)
 {
     TallyRow *row = tally_row(tally, parent, title, kind);
     row->count++;

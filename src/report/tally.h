@@ -7,19 +7,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The titles of the first three kinds come from the trace, so there can be any number of them. */
 typedef enum {
     ROW_GROUP, /* a count, with rows below it */
-    ROW_COUNT,
-    ROW_FACT, /* its title says it all */
-    ROW_TIME, /* a sum of durations */
+    ROW_ITEM,  /* a count */
+    ROW_FACT,  /* its title says it all */
+    ROW_COUNT, /* a count with a title of ours */
+    ROW_TIME,  /* a sum of durations, with a title of ours */
 } TallyRowKind;
+
+/* The title of the row that stands for all those beyond the limit. */
+#define TALLY_REST "(others, beyond erltrace.max_rows)"
 
 typedef struct TallyRow TallyRow;
 struct TallyRow {
-    const TallyRow *parent; /* NULL at the top */
+    TallyRow *parent; /* NULL at the top */
     const char *title;
     TallyRowKind kind;
-    guint index; /* in tally_rows */
+    guint index;     /* in tally_rows */
+    guint open_rows; /* how many rows of the first three kinds are below it */
+    bool is_rest;
     uint64_t count;
     int64_t ns; /* the sum of the durations that it was given */
 };
@@ -35,16 +42,17 @@ typedef void TallyWatcher(void *data, const TallyRow *row, TallyChange change, i
 
 typedef struct Tally Tally;
 
-/* `watcher` may be NULL. */
-Tally *tally_new(TallyWatcher *watcher, void *data);
+/* Below any one row, only the first `most_rows` titles from the trace get rows of their own.
+ * `watcher` may be NULL. */
+Tally *tally_new(guint most_rows, TallyWatcher *watcher, void *data);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
-/* The row with this title below `parent`. It is added if it is new. */
-TallyRow *tally_row(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind);
+/* The row with this title below `parent`. If it is new, it is added or taken for the rest. */
+TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind);
 
 /* The same, and counts it once. */
-TallyRow *tally_count(Tally *tally, const TallyRow *parent, const char *title, TallyRowKind kind);
+TallyRow *tally_count(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind);
 
 void tally_add_time(Tally *tally, TallyRow *row, int64_t ns);
 

@@ -30,13 +30,11 @@ static void draw_moment(const TimelineCanvas *canvas, const ReportFrame *frame,
 {
     const TraceEvent *event = &frame->record.event;
     EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
-    TraceMessage message;
-    trace_message_parse(&message, event->roles[ROLE_MESSAGE]);
     TEXT_ON_STACK(title, TITLE_SIZE);
-    trace_add_summary(&title, event, &message, &style);
-    TimelineSlice slice = {
-        { frame->found.who, frame->found.ns }, 0, category, text_string(&title)
-    };
+    trace_add_summary(&title, event, &frame->message, &style);
+    TimelineSlice slice = { .start = { frame->found.who, frame->found.ns },
+                            .category = category,
+                            .title = text_string(&title) };
     canvas->draw_slice(canvas->data, &slice);
 }
 
@@ -56,7 +54,7 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
     } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
         TimelinePoint start = { found->who, found->ns - found->slice.duration };
         canvas->draw_slice(canvas->data, &(TimelineSlice){ start, found->slice.duration, "gc",
-                                                           "garbage collection" });
+                                                           "garbage collection", 0 });
     }
 }
 
@@ -80,7 +78,7 @@ void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis, int
     const CallTracker *calls = analysis_calls(analysis);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
-        TimelineSlice slice = { .category = "call", .title = call.function };
+        TimelineSlice slice = { .category = "call", .title = call.function, .depth = call.depth };
         if (!find_point(analysis, call.call_in, &slice.start))
             continue;
         slice.duration = drawn_duration(analysis, &call, slice.start.ns, end);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t duration;     /* 0 for a moment */
     const char *category; /* "call", "gc", "message" or "event" */
     const char *title;
+    uint32_t depth; /* of a call, from 1; else 0 */
 } TimelineSlice;
 
 /* Each function is given `data` first. */

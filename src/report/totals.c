@@ -2,6 +2,7 @@
 #include "report/totals.h"
 
 #include "etf/term.h"
+#include "event/loss.h"
 #include "syntax/escape.h"
 
 static int compare_names(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)
@@ -65,5 +66,7 @@ void totals_add(Totals *totals, const TraceFrame *frame)
         count_fault(totals, frame, cause);
     else
         count_event(totals, &record.event);
+    if (!cause && record.event.kind == EVENT_LOST)
+        count_fault(totals, frame, trace_lost_text(&record.event));
     trace_record_clear(&record);
 }

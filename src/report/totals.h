@@ -12,7 +12,7 @@ typedef struct {
     int64_t first, last; /* the earliest and the latest time */
 } ClockSpan;
 
-/* A frame that is no sound record. */
+/* A frame that is no sound record, or the record of one that an earlier command left out. */
 typedef struct {
     char *path;
     uint64_t offset;

@@ -38,7 +38,7 @@ static void check_reports(const ReportFrame *frame, Tally *tally)
 
 static void make_pass(Analysis *analysis, const GArray *frames, bool complete)
 {
-    g_autoptr(Tally) tally = tally_new(NULL, NULL);
+    g_autoptr(Tally) tally = tally_new(3, NULL, NULL);
     for (guint i = 0; i < frames->len; i++) {
         const TraceFrame *bytes = &g_array_index(frames, TraceFrame, i);
         ReportFrame frame = { .number = i + 1, .complete = complete };

@@ -45,7 +45,7 @@ static NamingId process_on(NodeTracker *nodes, Namings *namings, ProcessId proce
 
 static void track_sound_event(LossTracker *losses, EventId id, NamingId who)
 {
-    losses_track_frame(losses, id, NULL);
+    losses_track_frame(losses, id, (TraceLoss){ .kind = LOSS_NONE });
     losses_track(losses, &(Event){ .id = id, .who = who });
 }
 
@@ -58,17 +58,18 @@ START_TEST(a_loss_belongs_to_its_node_until_that_node_goes_on)
     NamingId a = process_on(nodes, namings, 1, lossy), b = process_on(nodes, namings, 2, sound);
 
     track_sound_event(losses, 1, a);
-    losses_track_frame(losses, 2, &(TraceLoss){ .node = lossy });
-    track_sound_event(losses, 3, b);
-    ck_assert(losses_since(losses, 3, a) && losses_since(losses, 3, NO_NAMING));
+    losses_track_frame(losses, 2, (TraceLoss){ LOSS_ATTRIBUTION, lossy });
+    losses_track_frame(losses, 3, (TraceLoss){ .kind = LOSS_CERTAIN });
+    track_sound_event(losses, 4, b);
+    ck_assert(losses_since(losses, 4, a) && losses_since(losses, 4, NO_NAMING));
     ck_assert(!losses_since(losses, 1, b));
-    track_sound_event(losses, 4, a);
-    ck_assert(losses_since(losses, 3, a) && !losses_since(losses, 4, a));
+    track_sound_event(losses, 5, a);
+    ck_assert(losses_since(losses, 4, a) && !losses_since(losses, 5, a));
 
-    losses_track_frame(losses, 5, &(TraceLoss){ .may_be_end = true });
-    ck_assert(!losses_since(losses, 4, b));
-    track_sound_event(losses, 6, a);
-    ck_assert(losses_since(losses, 4, b) && !losses_since(losses, 6, b));
+    losses_track_frame(losses, 6, (TraceLoss){ .kind = LOSS_UNLESS_END });
+    ck_assert(!losses_since(losses, 5, b));
+    track_sound_event(losses, 7, a);
+    ck_assert(losses_since(losses, 5, b) && !losses_since(losses, 7, b));
 
     losses_free(losses);
     namings_free(namings);
@@ -95,7 +96,7 @@ static void write_hello(GByteArray *term, uint64_t number, const char *tag)
 START_TEST(a_message_seen_at_both_ends_is_tallied_once)
 {
     g_autoptr(Analysis) analysis = analysis_new();
-    g_autoptr(Tally) tally = tally_new(NULL, NULL);
+    g_autoptr(Tally) tally = tally_new(10, NULL, NULL);
     for (FrameNumber number = 1; number <= 2; number++) {
         g_autoptr(GByteArray) term = g_byte_array_new();
         ReportFrame frame = { .number = number };

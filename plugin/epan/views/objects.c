@@ -13,7 +13,7 @@ static tap_packet_status add_binaries(void *data, packet_info *pinfo, epan_disse
 {
     const export_object_list_t *list = data;
     const ReportFrame *frame = tapped;
-    if (report_message_count(frame).repeats_send)
+    if (report_message_count(frame).repeats_content)
         return TAP_PACKET_DONT_REDRAW;
     const address *owner = pinfo->src.type != AT_NONE ? &pinfo->src : &pinfo->dst;
     EtfReader reader = etf_reader(frame->record.event.term);

@@ -1,5 +1,6 @@
 /* Statistics > Service Response Time: a row for each server and request tag.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/row_limit.h"
 #include "epan/views/view.h"
 #include "report/statistics.h"
 #include "syntax/escape.h"
@@ -46,6 +47,8 @@ static tap_packet_status add_request(void *data, packet_info *pinfo, epan_dissec
     statistics_add_request_title(&text, request);
     const char *title = text_string(&text);
     int *row = wmem_map_lookup(index->rows, title);
+    if (!row && (unsigned)table->num_procs >= row_limit())
+        row = wmem_map_lookup(index->rows, title = TALLY_REST);
     if (!row) {
         row = wmem_memdup(wmem_epan_scope(), &table->num_procs, sizeof *row);
         init_srt_table_row(table, *row, title);

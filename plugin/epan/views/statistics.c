@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/statistics.h"
 #include "epan/erlterm.h"
+#include "epan/row_limit.h"
 #include "epan/views/view.h"
 
 typedef struct {
@@ -72,8 +73,8 @@ static void start(stats_tree *tree)
     if (!mirror_of_tree)
         mirror_of_tree = g_hash_table_new_full(NULL, NULL, NULL, free_mirror);
     Mirror *mirror = g_new(Mirror, 1);
-    *mirror =
-        (Mirror){ tree, tally_new(repeat_change, mirror), g_array_new(false, false, sizeof(int)) };
+    *mirror = (Mirror){ tree, tally_new(row_limit(), repeat_change, mirror),
+                        g_array_new(false, false, sizeof(int)) };
     g_hash_table_insert(mirror_of_tree, tree, mirror);
 }
 

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "input/losses.h"
+
+#include "etf/term.h"
+#include "event/loss.h"
+#include "input/first_event.h"
+
+/* What both sources have: a source that they wrap, and room to hold back one of its frames while
+ * they give a record of their own. */
+typedef struct {
+    TraceSource base;
+    TraceSource *inner;
+    GByteArray *record;
+    TraceFrame held;
+    bool is_holding;
+} Wrapper;
+
+static bool next_inner(Wrapper *wrapper, TraceFrame *frame, GError **error)
+{
+    if (!wrapper->is_holding)
+        return wrapper->inner->next(wrapper->inner, frame, error);
+    *frame = wrapper->held;
+    wrapper->is_holding = false;
+    return true;
+}
+
+static void hold(Wrapper *wrapper, const TraceFrame *frame)
+{
+    wrapper->held = *frame;
+    wrapper->is_holding = true;
+}
+
+static void free_wrapper(TraceSource *source)
+{
+    Wrapper *wrapper = (Wrapper *)source;
+    trace_source_free(wrapper->inner);
+    g_byte_array_unref(wrapper->record);
+    g_free(wrapper);
+}
+
+static Wrapper wrap(TraceSource *inner, bool (*next)(TraceSource *, TraceFrame *, GError **))
+{
+    Wrapper wrapper = { *inner, inner, .record = g_byte_array_new() };
+    wrapper.base.next = next;
+    wrapper.base.free = free_wrapper;
+    return wrapper;
+}
+
+typedef struct {
+    Wrapper wrapper;
+    TraceLossListener *listener;
+    void *listener_data;
+} Recorder;
+
+static bool next_recorded(TraceSource *source, TraceFrame *frame, GError **error)
+{
+    Recorder *recorder = (Recorder *)source;
+    Wrapper *wrapper = &recorder->wrapper;
+    if (!next_inner(wrapper, frame, error))
+        return false;
+    if (trace_frame_is_sound_tuple(frame))
+        return true;
+    TraceRecord record;
+    g_autofree char *fault = trace_frame_decode(&record, frame);
+    trace_record_clear(&record);
+    if (!fault)
+        return true;
+    recorder->listener(recorder->listener_data, frame, fault);
+
+    /* A cut is a gap only if more follows. That must be settled here, since whatever follows may
+     * be filtered out. */
+    TraceLossCause cause = trace_loss_cause(frame->kind);
+    if (cause == LOST_TO_END) {
+        GError *failure = NULL;
+        wrapper->is_holding = wrapper->inner->next(wrapper->inner, &wrapper->held, &failure);
+        if (failure) {
+            g_propagate_error(error, failure);
+            return false;
+        }
+        cause = wrapper->is_holding ? LOST_TO_DAMAGE : cause;
+    }
+    trace_write_lost(wrapper->record, cause, frame);
+    return true;
+}
+
+TraceSource *trace_record_losses(TraceSource *source, TraceLossListener *listener, void *data)
+{
+    Recorder *recorder = g_new(Recorder, 1);
+    *recorder = (Recorder){ wrap(source, next_recorded), listener, data };
+    return &recorder->wrapper.base;
+}
+
+typedef struct {
+    Wrapper wrapper;
+    bool has_other_nodes; /* the source is a merge itself, so its losses are of no one node */
+    bool has_attributed;
+    bool next_is_attributed; /* by a record that the source has itself */
+} Attributor;
+
+/* A source shows that it has several nodes only when the second turns up, and an earlier loss may
+ * have been that one's. */
+static void check_writer(Attributor *attributor, TraceFrame *frame)
+{
+    Wrapper *wrapper = &attributor->wrapper;
+    EtfAtom node = trace_frame_writer(frame).node;
+    if (!node.bytes || etf_atom_is(node, wrapper->base.node))
+        return;
+    attributor->has_other_nodes = true;
+    if (attributor->has_attributed) {
+        hold(wrapper, frame);
+        trace_write_lost(wrapper->record, LOST_EARLIER, frame);
+    }
+}
+
+static bool next_attributed(TraceSource *source, TraceFrame *frame, GError **error)
+{
+    Attributor *attributor = (Attributor *)source;
+    Wrapper *wrapper = &attributor->wrapper;
+    bool was_held = wrapper->is_holding;
+    if (!next_inner(wrapper, frame, error))
+        return false;
+    if (was_held || attributor->has_other_nodes)
+        return true;
+
+    TraceLossKind loss = trace_frame_loss_kind(frame);
+    if (loss == LOSS_NONE) {
+        check_writer(attributor, frame);
+    } else if (loss != LOSS_ATTRIBUTION && !attributor->next_is_attributed) {
+        hold(wrapper, frame);
+        trace_write_lost_on(wrapper->record, source->node, frame);
+        attributor->has_attributed = true;
+    }
+    attributor->next_is_attributed = loss == LOSS_ATTRIBUTION;
+    return true;
+}
+
+static bool has_several_nodes(const GPtrArray *sources)
+{
+    const char *first = NULL;
+    for (guint i = 0; i < sources->len; i++) {
+        const char *node = ((const TraceSource *)sources->pdata[i])->node;
+        if (first && node && strcmp(first, node) != 0)
+            return true;
+        first = first ? first : node;
+    }
+    return false;
+}
+
+void trace_attribute_losses(GPtrArray *sources)
+{
+    if (!has_several_nodes(sources))
+        return;
+    for (guint i = 0; i < sources->len; i++) {
+        TraceSource *source = sources->pdata[i];
+        /* A node's name is kept with escapes. One that has any could not be written back. */
+        if (!source->node || strchr(source->node, '\\') || strlen(source->node) > UINT8_MAX)
+            continue;
+        Attributor *attributor = g_new(Attributor, 1);
+        *attributor = (Attributor){ .wrapper = wrap(source, next_attributed) };
+        sources->pdata[i] = attributor;
+    }
+}

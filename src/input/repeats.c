@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "input/repeats.h"
+
+#include "etf/hash.h"
+#include "etf/term.h"
+#include "event/record.h"
+
+/* Schedulers write their events slightly out of order, but never by this many nanoseconds. */
+#define MOST_DISORDER NS_PER_SECOND
+
+/* All that is compared of an event, as one hash. */
+static uint64_t fingerprint(const TraceFrame *frame)
+{
+    TraceRecord record;
+    EtfToken who;
+    g_free(trace_frame_decode(&record, frame));
+    uint64_t hash = etf_mix(etf_size(record.event.term), etf_hash_atom(record.event.tag));
+    if (etf_peek(record.event.roles[ROLE_WHO], &who) && who.kind != ETF_REF &&
+        etf_is_identifier(&who))
+        hash = etf_mix(etf_mix(hash, who.id.number), who.id.serial);
+    trace_record_clear(&record);
+    return hash;
+}
+
+/* Looks for an event of this time. With `*print` 0 any will do, and that is set to its fingerprint.
+ */
+static bool find_event(TraceFile *file, TraceTime wanted, uint64_t *print)
+{
+    bool found = false;
+    TraceFrame frame;
+    if (!trace_file_open(file, NULL))
+        return false;
+    while (!found && trace_file_next(file, &frame)) {
+        TraceTime time = trace_frame_time(&frame);
+        if (time.clock == wanted.clock && time.ns - wanted.ns > MOST_DISORDER)
+            break;
+        if (time.clock == wanted.clock && time.ns == wanted.ns) {
+            *print = *print ? *print : fingerprint(&frame);
+            found = *print == fingerprint(&frame);
+        }
+    }
+    trace_file_close(file, NULL);
+    return found;
+}
+
+/* Only the part before the @ is compared, as redact can rename the rest. */
+static bool have_one_node_name(const TraceFile *file, const TraceFile *other)
+{
+    return file->node && other->node &&
+           strncmp(file->node, other->node, strcspn(file->node, "@") + 1) == 0;
+}
+
+bool trace_starts_within(TraceFile *file, TraceFile *other)
+{
+    TraceTime start = file->first_time;
+    uint64_t print = 0;
+    return start.clock != CLOCK_NONE && start.clock == other->first_time.clock &&
+           start.ns >= other->first_time.ns && file->creation == other->creation &&
+           have_one_node_name(file, other) && !file->is_pipe && !other->is_pipe &&
+           start.ns <= trace_file_last_time(other).ns && find_event(file, start, &print) &&
+           find_event(other, start, &print);
+}

@@ -1,0 +1,11 @@
+/* Finds inputs that are outputs of an earlier command on the others. One that is left in the folder
+ * of its inputs would otherwise double every event the next time that the folder is read.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "input/file.h"
+
+/* Whether the first timed event of `file` is also in `other`: the same time, process and tag, and a
+ * record of the same size, as it still is after redacting. Neither file may be in use. This reads
+ * the files only if they are of one node and overlap in time. */
+bool trace_starts_within(TraceFile *file, TraceFile *other);

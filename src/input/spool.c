@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "input/spool.h"
+
+#include "event/source.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#define COPY_SIZE ((size_t)128 << 10)
+
+struct TraceSpool {
+    int descriptor; /* -1 until something is added */
+    uint64_t size;
+};
+
+TraceSpool *trace_spool_new(void)
+{
+    TraceSpool *spool = g_new(TraceSpool, 1);
+    *spool = (TraceSpool){ .descriptor = -1 };
+    return spool;
+}
+
+void trace_spool_free(TraceSpool *spool)
+{
+    if (spool->descriptor >= 0)
+        close(spool->descriptor);
+    g_free(spool);
+}
+
+static bool create(TraceSpool *spool, GError **error)
+{
+    g_autofree char *path = NULL;
+    spool->descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, error);
+    if (spool->descriptor >= 0)
+        g_unlink(path);
+    return spool->descriptor >= 0;
+}
+
+static bool append(TraceSpool *spool, const uint8_t *bytes, size_t size, GError **error)
+{
+    while (size > 0) {
+        ssize_t written = pwrite(spool->descriptor, bytes, size, (off_t)spool->size);
+        if (written < 0) {
+            g_set_error(error, TRACE_ERROR, 0,
+                        "cannot write a temporary file in %s: %s; TMPDIR chooses another folder",
+                        g_get_tmp_dir(), g_strerror(errno));
+            return false;
+        }
+        spool->size += (size_t)written;
+        bytes += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+bool trace_spool_add(TraceSpool *spool, TraceRead *read, void *stream, TraceSpooled *added,
+                     GError **error)
+{
+    if (spool->descriptor < 0 && !create(spool, error))
+        return false;
+    g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
+    uint64_t start = spool->size;
+    for (size_t size; (size = read(stream, buffer, 1, COPY_SIZE)) > 0;) {
+        if (!append(spool, buffer, size, error))
+            return false;
+    }
+    *added = (TraceSpooled){ spool, start, spool->size };
+    return true;
+}
+
+void trace_spool_withdraw(const TraceSpooled *last)
+{
+    last->spool->size = last->start;
+}
+
+gssize trace_spool_read(TraceSpooled *stretch, uint8_t *into, size_t most)
+{
+    size_t size = (size_t)MIN(most, stretch->end - stretch->start);
+    ssize_t got = pread(stretch->spool->descriptor, into, size, (off_t)stretch->start);
+    stretch->start += (size_t)MAX(got, 0);
+    return got;
+}
