@@ -49,6 +49,20 @@ if(ERLTRACE_SANITIZE)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 endif()
 
+# What the launcher preloads into Wireshark. Clang links its runtime into each program instead, so
+# a sanitized build by clang serves the unit tests and the fuzzer, but its plugins cannot be loaded.
+if(ERLTRACE_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                  OUTPUT_VARIABLE ASAN_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
+  # A preloaded ASan starts at the first malloc. In capinfos and editcap that comes while glibc holds
+  # its locale lock, and they hang. Any sanitized library starts ASan, so an empty one goes first.
+  file(GENERATE OUTPUT start_asan.c CONTENT "")
+  add_library(start-asan MODULE ${PROJECT_BINARY_DIR}/start_asan.c)
+  target_link_options(start-asan PRIVATE LINKER:-z,initfirst)
+  # editcap does not free its own buffer when it fails to write a record.
+  file(GENERATE OUTPUT known_leaks CONTENT "leak:ws_buffer_init\n")
+endif()
+
 # The many small functions that read a term gain a tenth from being inlined across files.
 include(CheckIPOSupported)
 if(CMAKE_BUILD_TYPE MATCHES "^Rel" AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)

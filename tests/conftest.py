@@ -14,6 +14,31 @@ def private_home(tmp_path_factory):
         os.environ.pop(name, None)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def sanitizer_logs(tmp_path_factory):
+    """The folder in which every sanitized program that the tests start writes its reports."""
+    folder = tmp_path_factory.mktemp("sanitizer")
+    # Beside ASan, GCC's UBSan ignores log_path. So it aborts, and ASan logs the stack of that abort.
+    os.environ.update(
+        ASAN_OPTIONS=f"log_path='{folder}/report':handle_abort=1",
+        UBSAN_OPTIONS=f"log_path='{folder}/report':abort_on_error=1",
+        G_SLICE="always-malloc",
+    )
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_logs):
+    """A report fails the test, even one that expects a program to fail or never asks how it ended."""
+    yield
+    reports = []
+    for log in sorted(sanitizer_logs.iterdir()):
+        reports.append(log.read_text(errors="replace"))
+        log.unlink()
+    if reports:
+        pytest.fail("\n".join(reports), pytrace=False)
+
+
 @pytest.fixture
 def write(tmp_path):
     """Writes bytes to a new file and returns its path."""

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from shark import BUILD, ROOT
+from shark import ROOT, SANITIZED_BUILD
 
 
 @pytest.mark.parametrize(
@@ -11,4 +11,5 @@ from shark import BUILD, ROOT
 )
 def test_the_corpus_replays_under_sanitizers(write, target):
     corpus = write(lzma.decompress((ROOT / f"tests/fuzz/corpus/{target}.xz").read_bytes()))
-    assert int(subprocess.run([BUILD / f"tests/fuzz_{target}", corpus], stdout=subprocess.PIPE, check=True).stdout) > 20
+    replayed = subprocess.check_output([SANITIZED_BUILD / f"tests/fuzz_{target}", corpus])
+    assert int(replayed) > 20

@@ -9,10 +9,16 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ERLTRACE_BUILD", ROOT / "build"))
 DATA, SAMPLES, TOOLS = ROOT / "tests/data", ROOT / "samples", ROOT / "tests/tools"
 SERIES = next((BUILD / "plugins").iterdir()).name
+SANITIZED_BUILD = pathlib.Path(os.environ.get("ERLTRACE_SANITIZED_BUILD", ROOT / f"build-sanitized-{SERIES}"))
 INFO, SOURCE, DESTINATION = (
     f"_ws.col.{name}"
     for name in (("Info", "Source", "Destination") if SERIES == "4.0" else ("info", "def_src", "def_dst"))
 )
+
+
+def bare_environment(**variables):
+    """Only these variables, and those that tell the sanitizers where to report."""
+    return {name: os.environ[name] for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")} | variables
 
 
 def trace(name):

@@ -5,7 +5,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 
-from shark import BUILD, DESTINATION, INFO, SAMPLES, SOURCE, dissect, matching, run, trace, tshark
+from shark import BUILD, DESTINATION, INFO, SAMPLES, SOURCE, bare_environment, dissect, matching, run, trace, tshark
 from terms import Raw, drop, encode, event, pid, port, record, ref, string, udp_capture, wall
 
 A, B = pid(1), pid(2)
@@ -23,9 +23,8 @@ def test_the_story(passes):
 
 
 def test_the_demo_ends_at_the_request_and_its_reply():
-    output = subprocess.run(
-        [SAMPLES / "demo"], env={"PATH": "/usr/bin", "ERLTRACE_BUILD": BUILD}, check=True, capture_output=True
-    ).stdout.decode()
+    env = bare_environment(PATH="/usr/bin", ERLTRACE_BUILD=BUILD)
+    output = subprocess.run([SAMPLES / "demo"], env=env, check=True, capture_output=True).stdout.decode()
     last_step = output.split("\n3. ")[1].split("\n\n")[0].splitlines()[2:]
     assert len(last_step) == 2 and 'CALL {join,<<"user1">>}' in last_step[0] and "REPLY {ok," in last_step[1]
 

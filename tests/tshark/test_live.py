@@ -11,7 +11,7 @@ import time
 import pytest
 
 from desktop import wait_for
-from shark import BUILD, INFO, TOOLS, dissect, matching, run
+from shark import BUILD, INFO, TOOLS, bare_environment, dissect, matching, run
 from terms import drop, event, pid
 
 EXTCAP = BUILD / "extcap/erltrace-capture"
@@ -291,6 +291,6 @@ def test_each_mistake_is_named(node, write):
         assert result.returncode == 1 and cause in result.stderr and COOKIE not in result.stderr
     assert (
         "needs Erlang"
-        in subprocess.run(node.command(), env={"PATH": "/nowhere"}, capture_output=True, text=True).stderr
+        in subprocess.run(node.command(), env=bare_environment(PATH="/nowhere"), capture_output=True, text=True).stderr
     )
     node.wait_until_clean()
