@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs missing Debian packages. Sourced by tests/run and samples/demo.
+# Installs missing Debian packages. Sourced by tests/run, tests/fuzz/run and samples/demo.
 
 # shellcheck disable=SC2034  # for those scripts
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev
