@@ -45,6 +45,7 @@ string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
 if(ERLTRACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options(${sanitizers} -O1 $<$<BOOL:${ERLTRACE_LIBFUZZER}>:-fsanitize=fuzzer-no-link>)
+  add_compile_options(-UNDEBUG) # the trackers assert their invariants
   add_link_options(${sanitizers})
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 endif()

@@ -2,7 +2,7 @@
 # Installs missing Debian packages. Sourced by tests/run, tests/fuzz/run and samples/demo.
 
 # shellcheck disable=SC2034  # for those scripts
-BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev
+BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev libarchive-dev
     libwireshark-dev libwiretap-dev tshark)
 
 as_root() {

@@ -42,6 +42,7 @@ typedef enum {
     EVENT_PROBE,  /* a line of a probe log; see probes/probe_log.h */
     EVENT_LOST,   /* see loss.h */
     EVENT_LOST_ON,
+    EVENT_LOST_UNTIL,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 

@@ -14,7 +14,6 @@ static const struct {
     [LOST_TO_MALFORMED_TERM] = { "malformed", "a malformed record was left out" },
     [LOST_TO_SIZE] = { "too_large", "a record over 256 MiB was left out" },
     [LOST_TO_SNAPSHOT] = { "snapshot", "a record was left out, as only its start was captured" },
-    [LOST_EARLIER] = { "earlier", "an earlier loss may be of the next event's node too" },
 };
 
 TraceLoss trace_record_loss(const TraceRecord *record)
@@ -26,7 +25,7 @@ TraceLoss trace_record_loss(const TraceRecord *record)
     if (event->kind == EVENT_LOST &&
         etf_is_atom(event->roles[ROLE_REASON], causes[LOST_TO_END].atom))
         return (TraceLoss){ .kind = LOSS_UNLESS_END };
-    if (event->kind == EVENT_LOST || event->kind == EVENT_DROP)
+    if (event->kind == EVENT_LOST || event->kind == EVENT_LOST_UNTIL || event->kind == EVENT_DROP)
         return (TraceLoss){ .kind = LOSS_CERTAIN };
     if (event->kind == EVENT_LOST_ON && etf_match(event->roles[ROLE_NODE], ETF_ATOM, &node))
         return (TraceLoss){ LOSS_ATTRIBUTION, node.atom };
@@ -81,4 +80,16 @@ void trace_write_lost(GByteArray *record, TraceLossCause cause, TraceFrame *fram
 void trace_write_lost_on(GByteArray *record, const char *node, TraceFrame *frame)
 {
     write_pair(record, "lost_on", node, frame);
+}
+
+void trace_write_lost_until(GByteArray *record, TraceTime time, TraceFrame *frame)
+{
+    trace_record_begin(record);
+    etf_write_tuple(record, 2);
+    etf_write_name(record, "lost_until");
+    if (time.clock == CLOCK_NONE)
+        etf_write_u8(record, TAG_NIL_EXT);
+    else
+        trace_write_time(record, time, false);
+    trace_record_finish(record, frame);
 }

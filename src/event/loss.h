@@ -1,8 +1,9 @@
 /* The evidence that events are missing at some place in a trace: a drop record, a frame that is no
- * sound record, or one of two records of our own, which dbg passes over.
+ * sound record, or one of three records of our own, which dbg passes over.
  *
  *     {lost, Cause}     stands where a frame was left out when the file was written
  *     {lost_on, Node}   says that the loss in the next frame is of this node alone
+ *     {lost_until, Time} says that an earlier loss may be of any node, and lasts until here
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -35,7 +36,6 @@ typedef enum {
     LOST_TO_MALFORMED_TERM,
     LOST_TO_SIZE,
     LOST_TO_SNAPSHOT,
-    LOST_EARLIER, /* a loss further up, which was given to another node, may be this one's */
 } TraceLossCause;
 
 /* For a frame of this kind that is no sound record. */
@@ -47,3 +47,4 @@ const char *trace_lost_text(const TraceEvent *event);
 /* Each makes its record in `record`, and points `frame` at that. */
 void trace_write_lost(GByteArray *record, TraceLossCause cause, TraceFrame *frame);
 void trace_write_lost_on(GByteArray *record, const char *node, TraceFrame *frame);
+void trace_write_lost_until(GByteArray *record, TraceTime time, TraceFrame *frame);

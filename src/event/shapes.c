@@ -66,6 +66,7 @@ static const TraceShape records[] = {
     { TAG("probe"),         EVENT_PROBE,   "PROBE",         { ROLE_PROBE, ROLE_FROM, ROLE_TO, ROLE_DETAILS, ROLE_MESSAGE, ROLE_TIME }, ROLE_FROM, ROLE_TO },
     { TAG("lost"),          EVENT_LOST,    "LOST",          { ROLE_REASON }, ROLE_NONE, ROLE_NONE },
     { TAG("lost_on"),       EVENT_LOST_ON, "LOST ON",       { ROLE_NODE },   ROLE_NONE, ROLE_NONE },
+    { TAG("lost_until"),    EVENT_LOST_UNTIL, "LOST UNTIL HERE", { ROLE_TIME }, ROLE_NONE, ROLE_NONE },
     { TAG("notice"),        EVENT_NOTICE,  "NOTICE",        { ROLE_TEXT },   ROLE_NONE, ROLE_NONE },
     { TAG("name"),          EVENT_NAME,    "NAME",          { ROLE_WHO, ROLE_NAME }, ROLE_WHO, ROLE_NONE },
     { TAG("name"),          EVENT_NAME,    "NAME",          { ROLE_WHO, ROLE_NAME, ROLE_TIME }, ROLE_WHO, ROLE_NONE },

@@ -92,23 +92,25 @@ TraceSource *trace_record_losses(TraceSource *source, TraceLossListener *listene
 
 typedef struct {
     Wrapper wrapper;
-    bool has_other_nodes; /* the source is a merge itself, so its losses are of no one node */
-    bool has_attributed;
+    bool has_other_nodes;    /* the source is a merge itself, so its losses are of no one node */
+    bool had_loss;           /* one that the source does not itself give to a node */
     bool next_is_attributed; /* by a record that the source has itself */
 } Attributor;
 
-/* A source shows that it has several nodes only when the second turns up, and an earlier loss may
- * have been that one's. */
-static void check_writer(Attributor *attributor, TraceFrame *frame)
+/* A loss of no one node would count only at its own place in the merge. But it lasts until the
+ * source's next event, so that place is marked too. A source shows that it has several nodes only
+ * when the second turns up, and then the same goes for the losses before. */
+static void pass_event(Attributor *attributor, TraceFrame *frame)
 {
     Wrapper *wrapper = &attributor->wrapper;
-    EtfAtom node = trace_frame_writer(frame).node;
-    if (!node.bytes || etf_atom_is(node, wrapper->base.node))
-        return;
-    attributor->has_other_nodes = true;
-    if (attributor->has_attributed) {
+    if (!attributor->has_other_nodes) {
+        EtfAtom node = trace_frame_writer(frame).node;
+        attributor->has_other_nodes = node.bytes && !etf_atom_is(node, wrapper->base.node);
+    }
+    if (attributor->has_other_nodes && attributor->had_loss) {
         hold(wrapper, frame);
-        trace_write_lost(wrapper->record, LOST_EARLIER, frame);
+        trace_write_lost_until(wrapper->record, trace_frame_time(frame), frame);
+        attributor->had_loss = false;
     }
 }
 
@@ -119,16 +121,18 @@ static bool next_attributed(TraceSource *source, TraceFrame *frame, GError **err
     bool was_held = wrapper->is_holding;
     if (!next_inner(wrapper, frame, error))
         return false;
-    if (was_held || attributor->has_other_nodes)
+    if (was_held)
         return true;
 
     TraceLossKind loss = trace_frame_loss_kind(frame);
     if (loss == LOSS_NONE) {
-        check_writer(attributor, frame);
+        pass_event(attributor, frame);
     } else if (loss != LOSS_ATTRIBUTION && !attributor->next_is_attributed) {
-        hold(wrapper, frame);
-        trace_write_lost_on(wrapper->record, source->node, frame);
-        attributor->has_attributed = true;
+        attributor->had_loss = true;
+        if (!attributor->has_other_nodes) {
+            hold(wrapper, frame);
+            trace_write_lost_on(wrapper->record, source->node, frame);
+        }
     }
     attributor->next_is_attributed = loss == LOSS_ATTRIBUTION;
     return true;

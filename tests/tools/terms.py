@@ -73,6 +73,11 @@ def drop(count):
     return struct.pack(">BI", 1, count)
 
 
+def lost(cause, tag="lost"):
+    """A record of erltrace's own. Its atoms have the encoding that every release reads."""
+    return record(tuple(Raw(b"v" + struct.pack(">H", len(atom)) + atom.encode()) for atom in (tag, cause)))
+
+
 def wall(micros):
     """So many microseconds after Unix time 1,700,000,000."""
     return 1700, micros // 10**6, micros % 10**6

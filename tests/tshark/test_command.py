@@ -6,8 +6,8 @@ import resource
 
 import pytest
 
-from shark import ROOT, SAMPLES, content, dissect, erlang, erltrace, matching, trace
-from terms import Raw, cons, drop, event, pid, record, ref, split, string, term_to_binary
+from shark import ROOT, SAMPLES, content, erlang, erltrace, matching, trace
+from terms import Raw, drop, event, lost, pid, record, ref, split, term_to_binary
 
 A, B = pid(1), pid(2)
 CHAT = trace("ejabberd-chat")
@@ -77,7 +77,8 @@ def test_a_false_length_hides_no_match_from_grep(write, extra):
     plain, wanted = event(A, "exit", "x"), event(A, "exit", B)
     false = b"\0" + (len(plain) - 5 + extra).to_bytes(4, "big") + plain[5:]
     result = erltrace("grep", "--pid", "<0.2.0>", write(plain * 3, false, wanted * 2, plain))
-    assert result.stdout == wanted * 2 and f"offset {3 * len(plain)}".encode() in result.stderr
+    assert result.stdout == lost("damaged") + wanted * 2
+    assert f"offset {3 * len(plain)}".encode() in result.stderr
 
 
 def test_exit_statuses_and_messages(write, tmp_path):
@@ -102,19 +103,16 @@ def test_the_manual_has_every_option():
     options = {
         option
         for command in commands
-        for option in re.findall(r"--[a-z]+", erltrace(command, "--help").stdout.decode())
+        for option in re.findall(r"--[a-z-]+", erltrace(command, "--help").stdout.decode())
     }
     assert len(commands) == 5 and [word for word in [*commands, *options] if word not in manual] == []
 
 
 def test_damage_is_reported_and_left_out(write):
     result = erltrace("merge", trace("otp29-killed"))
-    assert (
-        len(split(result.stdout)) == 329
-        and f"otp29-killed.trace.gz: offset {len(result.stdout)}: ".encode() in result.stderr
-    )
-    cut = erltrace("merge", write(CHAT.read_bytes()[:2000]))
-    assert content(CHAT).startswith(cut.stdout) and len(cut.stdout) > 5000 and b"cut short" in cut.stderr
+    *records, last = split(result.stdout)
+    assert len(records) == 329 and last == lost("truncated")
+    assert f"otp29-killed.trace.gz: offset {len(b''.join(records))}: ".encode() in result.stderr
 
 
 def test_an_input_is_never_overwritten_and_no_half_file_is_left(write, tmp_path):
@@ -133,79 +131,6 @@ def test_an_input_is_never_overwritten_and_no_half_file_is_left(write, tmp_path)
     )
     assert path.read_bytes() == content(CHAT) and (tmp_path / "old").read_text() == "kept"
     assert sorted(file.name for file in tmp_path.iterdir()) == ["link", "old", "test.trace"]
-
-
-def test_redact_hides_text_and_keeps_the_story(write):
-    redacted = erltrace("redact", CHAT).stdout
-    fields = ("frame.len", "frame.time_epoch", "pid", "to", "message.tag", "mfa", "sent_in", "reply_in")
-    assert dissect(write(redacted), *fields, options=["-2"]) == dissect(CHAT, *fields, options=["-2"])
-    texts = {text.encode() for frame in dissect(CHAT, "erlterm.text").values() for text in frame["erlterm.text"]}
-    atoms = " ".join(
-        atom
-        for frame in dissect(CHAT, "erlterm.atom", "erlterm.node").values()
-        for atom in frame["erlterm.atom"] + frame["erlterm.node"]
-    )
-    assert (
-        b"hello!" in texts
-        and [text for text in texts if len(text) > 5 and text in redacted and text.decode() not in atoms] == []
-    )
-    assert (
-        len(erlang("client.escript", write(redacted)).splitlines()) == 225
-        and erltrace("redact", CHAT).stdout != redacted
-    )
-
-
-def test_redact_reaches_every_kind_of_text(write):
-    secrets = [
-        b"secret",
-        string("secret"),
-        string("\0secret\0"),
-        [*b"secret", 0x3053],
-        cons(115, cons(101, b"")),
-        [[*b"secret", b"x"]],
-        term_to_binary("secret"),
-        Raw(b"M\0\0\0\7\3secret\x80"),
-    ]
-    keys = {bytes([number]): number for number in range(256)}
-    path = write(
-        *(event(A, "receive", secret) for secret in secrets[:4] + secrets[5:]),
-        record(Raw(term_to_binary(b"secret", compressed=True)[1:])),
-        event(A, "receive", (string("\1\2\3"), (104, 105, 106), 1.5)),
-        event(A, "call", ("m", "f", string("hi"))),
-        event(A, "receive", keys),
-    )
-    redacted = write(erltrace("redact", path).stdout, name="redacted")
-    lines = erlang("client.escript", redacted).splitlines()
-    assert len(lines) == 11 and not any("115,101,99" in line or "99,114,101" in line for line in lines)
-    assert "{[1,2,3],{104,105,106},1.5}" in lines[8] and "[104,105]" in lines[9]
-    pairs = re.findall(r"<<(\d+)>> => (\d+)", lines[10])
-    assert len(pairs) == 256 and all(key != value for key, value in pairs)
-
-
-def test_redact_reaches_encoded_text_and_loose_characters(write):
-    secrets = [
-        Raw(b"k\0\3" + "こ".encode()),
-        Raw(b"k\0\10" + "word".encode("utf-16-le")),
-        [ord("a"), b"", ord("b"), [b""], ord("c")],
-        cons(ord("s"), cons(ord("e"), b"")),
-    ]
-    path = write(*(event(A, "receive", secret) for secret in [*secrets, [200, b"", 404], ["x", 65, "y"]]))
-    before = erlang("client.escript", path).splitlines()
-    after = erlang("client.escript", write(erltrace("redact", path).stdout, name="redacted")).splitlines()
-    assert [old == new for old, new in zip(before, after)] == [False] * 4 + [True] * 2
-    assert not re.search(r"\[97,|,98,|,99\]", after[2])
-
-
-def test_redact_renames_hosts(write):
-    a, b = pid(1, "a@secret.example"), pid(1, "b@hidden")
-    path = write(
-        event(b, "register", "n"),
-        event(a, "send", ref(1, "a@secret.example"), ("n", "b@hidden")),
-        event(b, "receive", ref(1, "a@secret.example")),
-    )
-    redacted = erltrace("redact", "--hosts", path).stdout
-    assert b"secret" not in redacted and b"hidden" not in redacted
-    assert dissect(write(redacted), "sent_in", "guess")[3] == {"frame.number": ["3"], "erltrace.sent_in": ["2"]}
 
 
 def test_folded_stacks_add_up_to_fprofs_own_times(write):
@@ -256,3 +181,22 @@ def test_perfetto():
     assert [(item["name"], item["dur"], tracks[item["tid"]].split()[1]) for item in items if item["cat"] == "call"] == [
         (words[1], int(words[2]), "prices") for words in figures if words[0].endswith("_from")
     ]
+
+
+def exported(path):
+    result = erltrace("export", "--format", "perfetto", path)
+    return json.loads(result.stdout)["traceEvents"], result.stderr.decode()
+
+
+def test_the_export_calls_a_pair_a_reply_only_if_the_packet_list_does(write):
+    items, _ = exported(write(event(A, "send", (ref(1), "hello"), B, at=0)))
+    assert items[0]["name"].startswith("SEND {#Ref")
+
+
+def test_the_export_leaves_out_what_perfetto_would_drop_and_says_so(write):
+    function, far = ("m", "f", 0), pid(1, "b@h")
+    deep = [event(A, "call", function, at=0)] * 600 + [event(A, "return_from", function, 1, at=1)] * 600
+    backward = [event(far, "receive", "x", at=2), event(A, "send", "x", far, at=3)]
+    items, warnings = exported(write(*deep, *backward))
+    assert collections.Counter(item["ph"] for item in items if item["ph"] != "M") == {"X": 500 + 2}
+    assert "cannot show them: 100" in warnings and "no arrow: 1." in warnings

@@ -10,7 +10,7 @@ import typing
 
 import pytest
 
-from events import A, B, C, receive, send
+from events import A, B, C, call, receive, reply, send
 from shark import erltrace, tshark
 from stories import at
 from terms import pid, port, record, ref, wall
@@ -220,3 +220,14 @@ def test_each_binary_that_is_not_empty_is_exported_once(write, tmp_path, passes)
         "frame1-2.bin": b"\0\1",
         "frame3-1.txt": b"from nobody",
     }
+
+
+def test_a_single_pass_counts_a_reply_whose_receive_came_first_and_named_no_sender(write):
+    path = write(at(0, send(A, call(A, 1), "n")), at(2, receive(A, reply(1))), at(1, send(B, reply(1), ref(1))))
+    assert "<a@h.2.0>" in tshark(path, "-q", "-z", "conv,erltrace")
+
+
+def test_a_single_pass_exports_a_binary_once_if_its_receive_came_first(write, tmp_path):
+    path = write(at(2, receive(B, b"text")), at(1, send(A, b"text", B)))
+    tshark(path, "-q", "--export-objects", f"erltrace,{tmp_path}/out")
+    assert len(list((tmp_path / "out").iterdir())) == 1

@@ -6,7 +6,7 @@ import xml.etree.ElementTree as xml
 import pytest
 
 from shark import BUILD, DESTINATION, INFO, SAMPLES, SOURCE, bare_environment, dissect, matching, run, trace, tshark
-from terms import Raw, drop, encode, event, pid, port, record, ref, string, udp_capture, wall
+from terms import Raw, drop, encode, event, pid, port, record, ref, string, term_to_binary, udp_capture, wall
 
 A, B = pid(1), pid(2)
 MFA = ("m", "f", 2)
@@ -210,3 +210,24 @@ def test_a_filter_without_a_tree_sees_what_the_tree_has(name):
         for wanted in (f"count({keys}) == 1", f"count({keys}) > 2", f"{keys} && erlterm.limit"):
             assert matching(path, wanted) == matching(path, f'({wanted}) || erlterm.atom == "no such atom"')
     assert matching(path, "count(erlterm.pid) > 2") != []
+
+
+@pytest.mark.parametrize("prefix", [0, 1, 2, 4])
+def test_a_length_prefix_is_found_though_lengths_and_terms_hold_the_version_byte(write, prefix):
+    terms = [term_to_binary(term) for term in ("ok", 131, b"a" * 125, (131, 131))]
+    packets = [(len(term).to_bytes(prefix, "big") if prefix else b"") + term for term in terms]
+    path = write(udp_capture(*packets, b"".join(packets)))
+    frames = dissect(path, "erlterm.integer", "erlterm.malformed", options=["-d", "udp.port==9999,erlterm"]).values()
+    assert [len(frame["erlterm.integer"]) for frame in frames] == [0, 1, 0, 2, 3]
+    assert not any(frame["erlterm.malformed"] for frame in frames)
+
+
+def test_a_malformed_compressed_term_is_marked_also_if_another_follows(write):
+    path = write(udp_capture(term_to_binary(("a", Raw(b"\xff")), compressed=True) + term_to_binary("ok")))
+    assert matching(path, 'erlterm.malformed && erlterm.atom == "ok"', "-d", "udp.port==9999,erlterm") == [1]
+
+
+def test_a_term_can_be_both_local_and_compressed(write):
+    """term_to_binary puts the local format's tag and hash inside the compressed data."""
+    both = term_to_binary(Raw(b"yHASH" + encode(("needle", 1))), compressed=True)
+    assert matching(write(event(pid(1), "receive", both), record(Raw(both[1:]))), 'erlterm.atom == "needle"') == [1, 2]

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from shark import DATA, INFO, content, dissect, erlang, erltrace, matching, tshark
+from shark import DATA, INFO, content, dissect, erlang, erltrace, matching, run, tshark
 from terms import event, pid
 
 PROBES = DATA / "probes"
@@ -207,3 +207,22 @@ def test_a_last_line_without_its_end_is_marked(write):
 def test_perfetto_has_each_probe():
     items = json.loads(erltrace("export", "--format", "perfetto", PROBES / "lttng.txt.gz").stdout)["traceEvents"]
     assert sum(item["ph"] == "X" for item in items) == len(content(PROBES / "lttng.txt.gz").splitlines())
+
+
+def test_joins_survive_a_capture_format_that_keeps_only_microseconds(write, tmp_path):
+    merged = write(erltrace("merge", DATA / "probes/small.trace.gz", DATA / "probes/small.probes.gz").stdout)
+    run("editcap", "-F", "pcap", merged, tmp_path / "micro.pcap")
+    exact, rounded = (dissect(path, "content_in", options=["-2"]) for path in (merged, tmp_path / "micro.pcap"))
+    assert rounded == exact and sum(bool(frame["content_in"]) for frame in exact.values()) > 100
+
+
+def test_a_probe_log_from_a_pipe_is_joined_too():
+    trace, probes = DATA / "probes/small.trace.gz", DATA / "probes/small.probes.gz"
+    assert erltrace("merge", trace, "-", input=content(probes)).stdout == erltrace("merge", trace, probes).stdout
+
+
+@pytest.mark.parametrize("total, drops", [(7, ["7"]), (10, ["7", "3"])])
+def test_bpftraces_total_of_lost_events_adds_only_what_was_not_reported(write, total, drops):
+    log = f"1\t1\tmessage-send\t<0.1.0>\t<0.2.0>\t3\nLost 7 events\nWARNING: Total lost event count: {total}\n"
+    frames = dissect(write(log.encode()), "dropped").values()
+    assert [frame.one("dropped") for frame in frames] == [None, *drops]

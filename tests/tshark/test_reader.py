@@ -63,14 +63,14 @@ def archive():
     with tarfile.open(fileobj=data, mode="w") as tar:
         member = tarfile.TarInfo("chat.trace")
         member.size = len(CHAT)
-        tar.addfile(member, io.BytesIO(CHAT))
+        tar.addfile(member, io.BytesIO(bytes(reversed(CHAT))))
     return data.getvalue()
 
 
 @pytest.mark.parametrize(
     "data",
     [archive(), b"\1\2\3\4cXM" + CHAT, random.Random(1).randbytes(50000), bytes(50000)],
-    ids=["tar", "ets table", "noise", "zeros"],
+    ids=["tar without a trace", "ets table", "noise", "zeros"],
 )
 def test_other_files_are_not_claimed(write, data):
     path = write(data)

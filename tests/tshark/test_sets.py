@@ -4,7 +4,7 @@ import gzip
 import pytest
 
 from shark import DATA, content, dissect, erlang, erltrace, run, trace, tshark
-from terms import drop, event, pid, record, split, term_to_binary, udp_capture, wall
+from terms import drop, event, lost, pid, record, split, term_to_binary, udp_capture, wall
 
 SETS = DATA / "sets"
 A, FAR = pid(1), pid(1, "b@h")
@@ -38,7 +38,7 @@ def test_an_untimed_ring_is_ordered_by_its_hole(write):
 def test_nodes_merge_by_time_and_keep_their_own_order(write):
     a, b = [*ticks(A, 1, 5, 3), drop(1)], [*ticks(FAR, 2, 4), event(FAR, "exit", "x"), *ticks(FAR, 6)]
     output = erltrace("merge", write(gzip.compress(b"".join(a)), name="node1.trace"), "-", input=b"".join(b)).stdout
-    assert split(output) == [a[0], b[0], b[1], b[2], a[1], a[2], a[3], b[3]]
+    assert split(output) == [a[0], b[0], b[1], b[2], a[1], a[2], lost("a@h", "lost_on"), a[3], b[3]]
     assert erltrace("merge", write(*a, name="n1"), write(*b, name="n2")).stdout == output
 
 
@@ -89,7 +89,7 @@ def test_a_ti_file_opens_the_whole_run(write, name, events):
     folder = run_folder(name)
     fields = ("tag", "node", "name", "sent_in", "frame.time_epoch", "frame.len")
     frames = dissect(folder / "beta@localhost-run.ti", *fields, options=["-2"])
-    assert sum(frame["tag"] != ["name"] for frame in frames.values()) == events
+    assert sum(frame.one("tag") not in ("name", "lost_on") for frame in frames.values()) == events
     assert any(
         frame["name"] == ["counter"]
         and frame["sent_in"]
@@ -136,8 +136,9 @@ def test_the_writer_leaves_out_damage_and_refuses_cut_frames(write, tmp_path):
     result = run(
         "tshark", "-r", write(good[0], b"garbage", good[1], good[0][:30]), "-F", "erlang-trace", "-w", tmp_path / "out"
     )
-    assert b"2 damaged" in result.stderr and (tmp_path / "out").read_bytes() == b"".join(good)
-    assert len(erlang("client.escript", tmp_path / "out").splitlines()) == 2
+    expected = [good[0], lost("damaged"), good[1], lost("truncated")]
+    assert b"2 damaged" in result.stderr and split((tmp_path / "out").read_bytes()) == expected
+    assert len(erlang("client.escript", tmp_path / "out").splitlines()) == 4
     run("editcap", "-s", 40, write(*good), tmp_path / "cut")
     assert (
         b"erltrace merge" in run("editcap", "-F", "erlang-trace", tmp_path / "cut", tmp_path / "out", status=2).stderr

@@ -1,0 +1,296 @@
+"""A trace gives the same result however it was saved or packed."""
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import re
+import resource
+import struct
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+
+from events import A, FAR
+from shark import BUILD, DATA, ROOT, content, dissect, erlang, erltrace, run, trace, tshark
+from terms import drop, event, lost, pid, record, split, udp_capture
+
+CHAT = content(trace("ejabberd-chat"))
+RUN = next((DATA / "sets/otp29-ttb-wrap").iterdir())
+
+
+def ticks(who, times):
+    return b"".join(event(who, "receive", at, at=at) for at in times)
+
+
+def through(*command):
+    return lambda data: subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+def tar(members, mode="w"):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode=mode) as archive:
+        for name, body in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(body)
+            archive.addfile(member, io.BytesIO(body))
+    return data.getvalue()
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", method) as archive:
+        for name, body in members.items():
+            archive.writestr(name, body)
+    return data.getvalue()
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at:][1:]
+
+
+PACKERS = {
+    "gzip": gzip.compress,
+    "two gzip members": lambda data: gzip.compress(data[:999]) + gzip.compress(data[999:]) + bytes(99),
+    "zstd": through("zstd", "-q"),
+    "lz4": through("lz4", "-q"),
+    "xz": lzma.compress,
+    "bzip2": bz2.compress,
+    "zip": lambda data: zipped({"chat": data}),
+    "tar": lambda data: tar({"chat": data}),
+    "gzip in tar.xz": lambda data: tar({"chat.gz": gzip.compress(data)}, "w:xz"),
+}
+
+
+@pytest.mark.parametrize("packer", PACKERS)
+def test_a_packed_trace_is_read_from_a_file_and_from_a_pipe(write, packer):
+    packed = PACKERS[packer](CHAT)
+    for result in erltrace("merge", write(packed)), erltrace("merge", "-", input=packed):
+        assert (result.stdout, result.stderr) == (CHAT, b"")
+
+
+@pytest.mark.parametrize("packer", ["xz", "bzip2", "zip", "tar"])
+def test_wireshark_opens_what_it_cannot_unpack_itself(write, tmp_path, packer):
+    tshark(write(PACKERS[packer](CHAT)), "-2", "-F", "erlang-trace", "-w", tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == CHAT
+
+
+@pytest.mark.parametrize("pack", [zipped, lambda members: tar(members, "w:gz")], ids=["zip", "tar.gz"])
+def test_a_packed_run_is_the_same_as_its_folder(write, tmp_path, pack):
+    members = {f"run/{path.name}": path.read_bytes() for path in sorted(RUN.iterdir(), reverse=True)}
+    junk = {"__MACOSX/run/._log": b"\0\5\26\7", "run/README": b"notes", "../escaped": b"x"}
+    junk["run/inner.zip"] = zipped({"a": b""})
+    (tmp_path / "work").mkdir()
+    result = erltrace("merge", write(pack(members | junk)), cwd=tmp_path / "work")
+    assert result.stdout == erltrace("merge", RUN).stdout
+    skipped = re.findall(rb"([\w.]+): .*; skipped", result.stderr.replace(b"erltrace:", b""))
+    assert skipped == [b"README", b"escaped", b"inner.zip"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["test.trace", "work"]
+    assert b"no Erlang trace in this archive" in erltrace("info", write(pack(junk)), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        flipped(gzip.compress(CHAT), -6),
+        flipped(gzip.compress(CHAT), -2),
+        flipped(gzip.compress(CHAT[:999]), -6) + gzip.compress(CHAT[999:]),
+        flipped(gzip.compress(tar({"chat": CHAT})), -6),
+        flipped(zipped({"chat": CHAT}), 14),
+    ],
+    ids=["gzip's checksum", "gzip's length", "a first member", "tar.gz", "zip"],
+)
+def test_a_bad_checksum_is_a_warning_and_costs_no_record(write, packed):
+    result = erltrace("merge", write(packed))
+    assert result.stdout.removesuffix(lost("truncated")) == CHAT
+    assert re.search(rb"checksum|CRC", result.stderr)
+
+
+@pytest.mark.parametrize(
+    "packer, tool, held_back",
+    [("gzip", "gzip", 0), ("zstd", "zstd", 0), ("xz", "xz", 65536), ("tar", None, 0)],
+)
+def test_a_cut_costs_only_what_cannot_be_had(write, packer, tool, held_back):
+    records = split(ticks(A, range(9000)))
+    packed = PACKERS[packer](b"".join(records))
+    cut = packed[: len(packed) * 3 // 4]
+    had = subprocess.run([tool, "-dc"], input=cut, capture_output=True).stdout if tool else cut[512:]
+    result = erltrace("merge", write(cut))
+    *kept, last = split(result.stdout)
+    assert kept == records[: len(kept)] and last == lost("truncated") and b"cut short" in result.stderr
+    assert len(b"".join(kept)) > len(had) - held_back - len(records[-1]) > 100_000
+
+
+@pytest.mark.parametrize("form", ["pcapng", "pcap", "nsecpcap"])
+def test_a_capture_gives_back_its_records(write, tmp_path, form):
+    run("editcap", "-F", form, write(CHAT, drop(3), CHAT, b"garbage", CHAT, CHAT[:30]), tmp_path / "saved")
+    expected = CHAT + drop(3) + CHAT + lost("damaged") + CHAT + lost("truncated")
+    assert erltrace("merge", "-", input=gzip.compress((tmp_path / "saved").read_bytes())).stdout == expected
+
+
+def test_network_packets_are_left_out_with_a_note(write, tmp_path):
+    """The packets carry records too, as those of a trace port do."""
+    network = write(udp_capture(*[ticks(FAR, range(500))] * 40, second=1_600_000_000), name="net")
+    run("mergecap", "-w", tmp_path / "both", network, write(ticks(A, [1, 3])))
+    result = erltrace("merge", tmp_path / "both", write(ticks(FAR, [2]), name="other"))
+    assert result.stdout == ticks(A, [1]) + ticks(FAR, [2]) + ticks(A, [3])
+    assert result.stderr.decode() == f"erltrace: {tmp_path}/both: 40 network packets are left out\n"
+    assert b"only network packets" in erltrace("info", network, status=2).stderr
+
+
+def packet_of(data):
+    return b"\0\14\0\10erltrace\0\0\0\0" + data
+
+
+def pcapng_block(order, kind, body):
+    body += bytes(-len(body) % 4)
+    return struct.pack(f"{order}II", kind, len(body) + 12) + body + struct.pack(f"{order}I", len(body) + 12)
+
+
+def pcapng(order, records):
+    head = pcapng_block(order, 0x0A0D0D0A, struct.pack(f"{order}IHHq", 0x1A2B3C4D, 1, 0, -1))
+    return [head + pcapng_block(order, 1, struct.pack(f"{order}HHI", 252, 0, 0))] + [
+        pcapng_block(order, 6, struct.pack(f"{order}5I", 0, 0, 0, len(packet), len(packet)) + packet)
+        for packet in map(packet_of, records)
+    ]
+
+
+def test_captures_of_either_byte_order_and_with_simple_blocks(write):
+    records = split(ticks(A, range(4)))
+    simple = pcapng_block(">", 3, struct.pack(">I", len(packet_of(records[2]))) + packet_of(records[2]))
+    sections = write(*pcapng("<", records[:1]), *pcapng(">", records[1:2]), simple)
+    assert split(erltrace("merge", sections).stdout) == records[:3]
+    packet = packet_of(records[3])
+    pcap = struct.pack(">IHHiIII4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 252, 0, 0, len(packet), len(packet)) + packet
+    assert erltrace("merge", write(pcap)).stdout == records[3]
+
+
+@pytest.mark.parametrize("at", [4, 5, 6, 7, 20, 23])
+def test_a_damaged_block_costs_only_its_own_record(write, at):
+    records = split(ticks(A, range(4)))
+    blocks = pcapng("<", records)
+    blocks[2] = flipped(blocks[2], at)
+    kept = split(erltrace("merge", write(*blocks)).stdout)
+    assert [kept[0], *kept[2:]] == [records[0], *records[2:]] and b"lost" in kept[1]
+
+
+def test_a_capture_that_is_cut_or_snapped_says_so(write, tmp_path):
+    short, long = event(A, "exit", "x"), event(A, "exit", bytes(500))
+    run("editcap", "-s", 200, write(short, long, short), tmp_path / "snapped")
+    assert split(erltrace("merge", tmp_path / "snapped").stdout) == [short, lost("snapshot"), short]
+    whole = b"".join(pcapng("<", [short, long]))
+    for size in len(whole) - 100, len(b"".join(pcapng("<", [short]))) + 9:
+        assert split(erltrace("merge", write(whole[:size])).stdout) == [short, lost("truncated")]
+
+
+@pytest.fixture(scope="module")
+def other_forms(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forms")
+    (folder / "app.trace").write_bytes(ticks(A, range(5)))
+    erlang("other_forms.escript", folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name, words",
+    [
+        ("printed.txt", "text that dbg prints"),
+        ("events.log", "a disk_log"),
+        ("terms.bin", "bare terms"),
+        ("doctor.ets", "Erlang Doctor"),
+    ],
+)
+def test_other_forms_are_refused_by_name(other_forms, name, words):
+    assert words in erltrace("info", other_forms / name, status=2).stderr.decode()
+    result = subprocess.run([BUILD / "run", "tshark", "-r", other_forms / name], capture_output=True)
+    assert result.returncode != 0 and words in result.stderr.decode()
+
+
+@pytest.mark.parametrize("name", ["events.log", "terms.bin"])
+def test_the_manuals_conversions_work(other_forms, tmp_path, name):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/recording.md").read_text(), re.S)
+    (tmp_path / name).write_bytes((other_forms / name).read_bytes())
+    subprocess.run(next(block for block in blocks if name in block), shell=True, cwd=tmp_path, check=True)
+    assert erlang("client.escript", tmp_path / "app.trace") == erlang("client.escript", other_forms / "app.trace")
+
+
+@pytest.mark.parametrize(
+    "command", [["merge"], ["redact", "--hosts"], ["grep", "--after", "1700000000.000004"]], ids=lambda words: words[0]
+)
+def test_an_earlier_output_does_not_double_the_next_merge(write, tmp_path, command):
+    write(ticks(A, [1, 4, 6]), name="a.trace"), write(ticks(FAR, [2, 5]), name="b.trace")
+    whole, output = erltrace("merge", tmp_path).stdout, tmp_path / "all.trace"
+    assert b"in an input folder" in erltrace(*command, tmp_path, "-o", output).stderr
+    os.utime(output, (2e9, 2e9))
+    result = erltrace("merge", tmp_path)
+    assert result.stdout == whole and re.search(rb"all.trace: it repeats .*a.trace.*skipped", result.stderr)
+    assert b"count twice" in erltrace("merge", *tmp_path.iterdir()).stderr
+
+
+def test_two_logs_of_one_node_and_time_are_no_repeats(write, tmp_path):
+    write(ticks(A, [1, 2, 3]), name="one"), write(ticks(pid(2), [1, 2, 3]), name="other")
+    result = erltrace("info", "--json", tmp_path)
+    assert (json.loads(result.stdout)["records"], result.stderr) == (6, b"")
+
+
+@pytest.mark.parametrize(
+    "folder_mode, modes, expected",
+    [
+        (0o755, [0o644, 0o644], 0o644),
+        (0o755, [0o644, 0o600], 0o600),
+        (0o755, [0o640, 0o664], 0o640),
+        (0o700, [0o644, 0o644], 0o600),
+    ],
+    ids=["public", "one private", "group", "a private folder"],
+)
+def test_an_output_is_no_more_readable_than_its_inputs(write, tmp_path, folder_mode, modes, expected):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in").chmod(folder_mode)
+    for number, mode in enumerate(modes):
+        write(ticks(pid(1, f"n{number}@h"), [number]), name=f"in/log{number}").chmod(mode)
+    write(name="old").chmod(0o666)
+    for output in tmp_path / "new", tmp_path / "old":
+        erltrace("merge", tmp_path / "in", "-o", output, umask=0o022)
+        assert output.stat().st_mode & 0o777 == expected
+
+
+def test_an_output_made_from_a_pipe_is_private(tmp_path):
+    erltrace("merge", "-", "-o", tmp_path / "out", input=CHAT, umask=0)
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("prefix, suffix", [("node1", ".trace"), ("log", ".v2"), ("node1", "0.v2.gz"), ("n10-", "")])
+def test_the_counter_of_a_wrap_set_may_stand_between_digits(write, tmp_path, prefix, suffix):
+    order = [*range(5, 12), 0, 1, 2, 3]
+    for number in order:
+        write(event(A, "receive", number), name=f"{prefix}{number}{suffix}")
+    assert split(erltrace("merge", tmp_path).stdout) == [event(A, "receive", number) for number in order]
+
+
+def test_a_trace_may_be_named_like_an_information_file(write, tmp_path):
+    path = write(ticks(A, [1, 2]), name="x.ti")
+    assert erltrace("merge", path).stdout == erltrace("merge", tmp_path).stdout == path.read_bytes()
+    assert len(dissect(path)) == 2
+
+
+def test_more_nodes_than_the_soft_limit_on_open_files(write, tmp_path):
+    for number in range(100):
+        write(ticks(pid(1, f"n{number}@h"), [number, 100 + number]), name=f"node{number}")
+
+    def limit(hard):
+        return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, hard))
+
+    assert len(split(erltrace("merge", tmp_path, preexec_fn=limit(256)).stdout)) == 200
+    assert b"ulimit -n" in erltrace("merge", tmp_path, preexec_fn=limit(32), status=2).stderr
+
+
+def test_a_clock_that_stands_in_1970_can_be_set_right(write):
+    early = [record(("trace_ts", who, "exit", "x", (0, at, 0))) for who, at in [(A, 43), (FAR, 42)]]
+    paths = write(early[0], name="a"), write(early[1], name="b")
+    assert b"March 1973" in erltrace("merge", *paths, status=2).stderr
+    assert split(erltrace("merge", *paths, "--shift", "a@h=0").stdout) == early[::-1]
+    merged = erltrace("merge", paths[0], write(ticks(FAR, [0, 2_000_000])), "--shift", "a@h=1699999958").stdout
+    assert split(merged)[1] == event(A, "exit", "x", at=1_000_000)
