@@ -1,12 +1,16 @@
 #!/usr/bin/env escript
-%%! -noinput +S 2:2 -start_epmd false -nocookie -kernel inet_dist_use_interface {127,0,0,1} logger_level none
-%% A node to capture from: node.escript COOKIE. It evaluates each line of its input and prints the result.
+%%! -noinput +S 2:2 -start_epmd false -nocookie -kernel logger_level none
+%% A node to capture from: node.escript COOKIE NAME ADDRESS, where ADDRESS is the one to listen on.
+%% It evaluates each line of its input and prints the result.
 -module(subject).
 -mode(compile).
 -export([main/1]).
 
-main([Cookie]) ->
-    {ok, _} = net_kernel:start([target@localhost, shortnames]),
+main([Cookie, Name, Address]) ->
+    {ok, Interface} = inet:parse_address(Address),
+    application:set_env(kernel, inet_dist_use_interface, Interface),
+    TickMilliseconds = 250 * application:get_env(kernel, net_ticktime, 60),
+    {ok, _} = net_kernel:start([list_to_atom(Name), shortnames, TickMilliseconds]),
     erlang:set_cookie(node(), list_to_atom(Cookie)),
     register(worker, spawn(fun work/0)),
     serve(open_port({fd, 0, 1}, [{line, 100000}, eof])).

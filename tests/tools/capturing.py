@@ -1,0 +1,111 @@
+"""Real nodes on loopback, and captures from them. ERLTRACE_NODE_BIN picks another release for the node."""
+import contextlib
+import os
+import pathlib
+import shutil
+import socket
+import subprocess
+import time
+
+from desktop import wait_for
+from shark import BUILD, TOOLS
+
+EXTCAP = BUILD / "extcap/erltrace-capture"
+COOKIE = "c00kie-for-tests"
+TRACED = (
+    'erlang:system_info(otp_release) >= "27" andalso length(trace:session_info(all)) > 1 orelse '
+    "erlang:trace_info(whereis(worker), flags) =/= {flags, []}"
+)
+REMAINS = (
+    "{erlang:trace_info(new_processes, flags), erlang:trace_info({lists, seq, 2}, all), "
+    '[M || M <- erlang:loaded(), lists:prefix("erltrace", atom_to_list(M))], '
+    "[P || P <- processes(), {_, Leader} <- [process_info(P, group_leader)], node(Leader) =/= node()]}"
+)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    with subprocess.Popen([str(word) for word in command], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+class Node:
+    def __init__(self, name, process, env, folder):
+        self.name, self.process, self.env, self.folder = name, process, env, folder
+        self.output = folder / "live.pcap"
+        (folder / "cookie").write_text(COOKIE + "\n")
+
+    def __call__(self, expression):
+        print(expression, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
+
+    def options(self, **options):
+        defaults = {
+            "node": self.name,
+            "cookie_file": self.folder / "cookie",
+            "processes": "worker",
+            "events": "send",
+        }
+        return {name.replace("_", "-"): value for name, value in (defaults | options).items()}
+
+    def command(self, **options):
+        return [
+            EXTCAP,
+            "--extcap-interface",
+            "erltrace-node",
+            "--capture",
+            "--fifo",
+            self.output,
+            *(f"--{name}={value}" for name, value in self.options(**options).items()),
+        ]
+
+    @contextlib.contextmanager
+    def capturing(self, command):
+        with started(*command, env=self.env) as process:
+            wait_for("tracing to start", lambda: self(TRACED) == "true")
+            time.sleep(0.1)
+            yield process
+
+    def wait_until_clean(self):
+        wait_for(
+            "the node to be clean",
+            lambda: (self(TRACED), self(REMAINS)) == ("false", "{{flags,[]},{all,false},[],[]}"),
+            10,
+        )
+
+
+@contextlib.contextmanager
+def running_node(folder, flags="", name="target@localhost", address="127.0.0.1"):
+    """A node with an epmd of its own. `flags` are the node's alone, and not the capture's."""
+    port = free_port()
+    env = dict(os.environ, ERL_EPMD_PORT=str(port), ERL_EPMD_ADDRESS="127.0.0.1")
+    escript = shutil.which("escript", path=os.environ.get("ERLTRACE_NODE_BIN"))
+    with started("epmd", "-port", port, env=env):
+        wait_for("epmd", lambda: subprocess.run(["epmd", "-names"], env=env, capture_output=True).returncode == 0)
+        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        with started(
+            escript, TOOLS / "node.escript", COOKIE, name, address, env=env | {"ERL_FLAGS": flags}, **pipes
+        ) as process:
+            running = Node(name, process, env, folder)
+            assert running("node()").strip("'") == name
+            yield running
+
+
+def helper_of(capture):
+    """The process id of the Erlang helper that this run of the extcap program has started."""
+    return int(pathlib.Path(f"/proc/{capture.pid}/task/{capture.pid}/children").read_text())
+
+
+def tshark_command(interface, options, output):
+    preferences = [
+        f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{value}" for name, value in options.items()
+    ]
+    return [BUILD / "run", "tshark", "-Q", "-i", interface, *preferences, "-w", output]
