@@ -68,8 +68,8 @@ class Node:
         ]
 
     @contextlib.contextmanager
-    def capturing(self, command):
-        with started(*command, env=self.env) as process:
+    def capturing(self, command, **options):
+        with started(*command, env=self.env, **options) as process:
             wait_for("tracing to start", lambda: self(TRACED) == "true")
             time.sleep(0.1)
             yield process

@@ -28,12 +28,20 @@ serve(Port) ->
     end.
 
 %% {burst, Count, Message} makes exactly Count send events, a hundred a millisecond at most.
+%% {flood, Count, Make} sends the list of messages that Make() gives, Count times over and without a pause.
 work() ->
     receive
         {burst, Count, Message} -> [begin {nobody, node()} ! {N, Message}, pause(N) end || N <- lists:seq(1, Count)];
+        {flood, Count, Make} -> flood(Count, Make());
         {apply, Module, Function, Arguments} -> apply(Module, Function, Arguments)
     end,
     work().
+
+%% The receiver has ended, so the messages are copied only if they are traced.
+flood(Count, Messages) ->
+    {Gone, Monitor} = spawn_monitor(fun() -> ok end),
+    receive {'DOWN', Monitor, _, _, _} -> ok end,
+    [Gone ! Message || _ <- lists:seq(1, Count), Message <- Messages].
 
 pause(N) when N rem 100 =:= 0 -> receive after 1 -> ok end;
 pause(_) -> ok.
