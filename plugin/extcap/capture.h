@@ -3,13 +3,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "live/options.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
-
-/* The size of an interface's table of options, which must end with an unused entry. */
-#define MOST_OPTIONS 10
 
 typedef struct {
     FILE *pipe;         /* to Wireshark */
@@ -18,22 +17,14 @@ typedef struct {
     bool stopped;       /* nobody is reading any more */
 } Capture;
 
-/* A setting of an interface, which Wireshark shows in a dialog and passes on the command line. */
-typedef struct {
-    const char *name;     /* on the command line, without the dashes */
-    const char *title;    /* in the dialog */
-    const char *type;     /* one of extcap's, such as "string" or "unsigned" */
-    const char *fallback; /* the default value; NULL if the option is required */
-    const char *help;
-} Option;
-
 typedef struct {
     const char *name;  /* for tshark -i */
     const char *title; /* in Wireshark's list of interfaces */
     /* Runs the capture and returns the exit status. `values` has a string for each option, in their
      * order, and ends with NULL. */
     int (*capture)(Capture *capture, const char *const *values);
-    Option options[MOST_OPTIONS];
+    /* Wireshark shows these in a dialog, and passes them on the command line. */
+    const LiveOption *options;
 } Interface;
 
 extern const Interface port_interface, node_interface;

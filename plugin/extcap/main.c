@@ -32,9 +32,12 @@ static int list_interfaces(void)
 
 static int list_options(const Interface *interface)
 {
-    for (const Option *option = interface->options; option->name; option++) {
+    static const char *const types[] = {
+        [OPTION_TEXT] = "string", [OPTION_NUMBER] = "unsigned", [OPTION_FILE] = "fileselect"
+    };
+    for (const LiveOption *option = interface->options; option->name; option++) {
         printf("arg {number=%d}{call=--%s}{display=%s}{type=%s}{tooltip=%s}",
-               (int)(option - interface->options), option->name, option->title, option->type,
+               (int)(option - interface->options), option->name, option->title, types[option->type],
                option->help);
         printf(option->fallback ? "{default=%s}\n" : "{required=true}%s\n",
                option->fallback ? option->fallback : "");
@@ -45,7 +48,7 @@ static int list_options(const Interface *interface)
 static int capture(const Interface *interface, char **given, const char *fifo, const char *filter,
                    const char *program)
 {
-    const char *values[MOST_OPTIONS] = { 0 };
+    const char *values[LIVE_MOST_OPTIONS] = { 0 };
     g_autofree char *folder = g_path_get_dirname(program);
     /* Wireshark waits until the pipe has been opened, so that must come before any error exit. */
     Capture capture = { .pipe = fopen(fifo, "wb"), .parent = getppid(), .folder = folder };
@@ -71,7 +74,7 @@ static void add_options(GOptionContext *context, const Interface *interface, cha
     GOptionGroup *group =
         g_option_group_new(interface->name, interface->title, interface->title, NULL, NULL);
     for (size_t i = 0; interface->options[i].name; i++) {
-        const Option *option = &interface->options[i];
+        const LiveOption *option = &interface->options[i];
         /* The values are declared as file names, so that GLib leaves their bytes alone and does not
          * convert them from the locale's encoding. */
         const GOptionEntry entry[] = {
@@ -85,7 +88,8 @@ static void add_options(GOptionContext *context, const Interface *interface, cha
 int main(int argc, char **argv)
 {
     static gboolean wants_interfaces, wants_link_types, wants_options, wants_capture;
-    static char *name, *fifo, *filter, *version, *given[G_N_ELEMENTS(interfaces)][MOST_OPTIONS];
+    static char *name, *fifo, *filter, *version,
+        *given[G_N_ELEMENTS(interfaces)][LIVE_MOST_OPTIONS];
     static const GOptionEntry protocol[] = {
         { "extcap-interfaces", 0, 0, G_OPTION_ARG_NONE, &wants_interfaces, "List the interfaces",
           NULL },

@@ -61,15 +61,12 @@ static int capture_port(Capture *capture, const char *const *values)
     return EXIT_SUCCESS;
 }
 
-const Interface port_interface = {
-    "erltrace-port",
-    "Erlang trace port",
-    capture_port,
-    {
-        [HOST] = { "host", "Host", "string", "127.0.0.1",
-                   "Where the node runs, or the near end of an ssh tunnel" },
-        [PORT] = { "port", "Port", "unsigned", NULL, "The port given to dbg:trace_port(ip, Port)" },
-        [ON_CLOSE] = { "on-close", "When the node goes away", "string", "stop",
-                       "stop, or reconnect to wait for it to come back" },
-    },
+static const LiveOption options[LIVE_MOST_OPTIONS] = {
+    [HOST] = { "host", "Host", OPTION_TEXT, "127.0.0.1",
+               "Where the node runs, or the near end of an ssh tunnel" },
+    [PORT] = { "port", "Port", OPTION_NUMBER, NULL, "The port given to dbg:trace_port(ip, Port)" },
+    [ON_CLOSE] = { "on-close", "When the node goes away", OPTION_TEXT, "stop",
+                   "stop, or reconnect to wait for it to come back" },
 };
+
+const Interface port_interface = { "erltrace-port", "Erlang trace port", capture_port, options };

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *arguments,
+bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
                        GError **error)
 {
     char *escript = g_find_program_in_path("escript");
@@ -19,8 +19,8 @@ bool live_helper_start(LiveHelper *helper, const char *folder, const char *const
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(command, escript);
     g_ptr_array_add(command, g_build_filename(folder, "erltrace_helper.escript", NULL));
-    for (; *arguments; arguments++)
-        g_ptr_array_add(command, g_strdup(*arguments));
+    for (size_t i = 0; live_options[i].name; i++)
+        g_ptr_array_add(command, g_strconcat(live_options[i].name, "=", values[i], NULL));
     g_ptr_array_add(command, NULL);
 
     /* If the helper crashed, its crash dump would hold the cookie. */

@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "live/options.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -12,8 +14,8 @@ typedef struct {
     int lifeline; /* the helper ends when this pipe closes, however its starter ends */
 } LiveHelper;
 
-/* `folder` holds the helper and the agent. `arguments` are the helper's, and end with NULL. */
-bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *arguments,
+/* `folder` holds the helper and the agent. `values` has a string for each of `live_options`. */
+bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
                        GError **error);
 
 /* Ends the helper and waits for it. False if it failed. It has then printed the cause itself,

@@ -1,0 +1,74 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Turns the options that say what to trace into the agent's job. What the user typed is only ever parsed.
+-module(erltrace_job).
+-export([parse/1]).
+
+-spec parse(#{string() => string()}) -> #{atom() => term()}.
+parse(#{"node" := Node, "processes" := Processes, "events" := Events, "functions" := Functions,
+        "max-events" := Count, "max-seconds" := Seconds, "max-rate" := Rate}) ->
+    Wanted = words(Events),
+    #{processes => [process(Word, Node) || Word <- words(Processes)],
+      flags => lists:usort([flag(Word) || Word <- Wanted] ++ [call || words(Functions) =/= []]),
+      returns => lists:member("return", Wanted),
+      functions => [{Word, function(Word)} || Word <- words(Functions)],
+      count => limit(Count), seconds => limit(Seconds), rate => limit(Rate)}.
+
+-spec words(string()) -> [string()].
+words(Text) -> string:lexemes(Text, ", \t").
+
+-spec match(string(), string()) -> [string()] | nomatch.
+match(Text, Pattern) ->
+    case re:run(Text, ["^", Pattern, "$"], [unicode, dollar_endonly, {capture, all_but_first, list}]) of
+        {match, Groups} -> Groups;
+        nomatch -> nomatch
+    end.
+
+-spec limit(string()) -> pos_integer().
+limit(Text) ->
+    match(Text, "[1-9][0-9]{0,9}") =:= [] orelse fail("a limit must be a positive number, not \"~ts\"", [Text]),
+    list_to_integer(Text).
+
+-spec flag(string()) -> atom().
+flag(Word) ->
+    Flags = #{"send" => send, "receive" => 'receive', "procs" => procs, "call" => call, "return" => call,
+              "gc" => garbage_collection, "running" => running, "children" => set_on_spawn},
+    is_map_key(Word, Flags) orelse
+        fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", maps:keys(Flags))]),
+    map_get(Word, Flags).
+
+%% lists, :lists, 'Elixir.Enum' and Enum are all names.
+-spec name(string()) -> atom().
+name(Word) when length(Word) > 240 -> fail("\"~ts\" is too long for a name", [Word]);
+name(":" ++ Word) -> list_to_atom(Word);
+name("'" ++ Word) -> list_to_atom(string:trim(Word, trailing, "'"));
+name("Elixir." ++ _ = Word) -> list_to_atom(Word);
+name([First | _] = Word) when First >= $A, First =< $Z -> list_to_atom("Elixir." ++ Word);
+name(Word) -> list_to_atom(Word).
+
+-spec process(string(), string()) -> all | new | {pid | name, string(), string() | atom()}.
+process("all", _) -> all;
+process("new", _) -> new;
+process(Word, Node) ->
+    case match(Word, "(?:#PID)?<(.+)(\\.[0-9]+\\.[0-9]+>)") of
+        [Owner, Numbers] when Owner =:= "0"; Owner =:= Node -> {pid, Word, "<0" ++ Numbers};
+        [_, _] -> fail("~ts is a process of another node than ~ts", [Word, Node]);
+        nomatch -> {name, Word, name(Word)}
+    end.
+
+-spec function(string()) -> {module(), atom(), arity() | '_'}.
+function(Word) ->
+    Module = "([A-Z]\\w*(?:\\.[A-Z]\\w*)*|:?[a-z][\\w@]*|'[^']+')",
+    case match(Word, "&?" ++ Module ++ "(?:[:.]([a-z_][\\w@]*[?!]?|'[^']+')(?:/([0-9]{1,3}))?)?") of
+        [M] -> {module(M), '_', '_'};
+        [M, F] -> {module(M), name(F), '_'};
+        [_, "'_'", _] -> fail("\"~ts\" has an arity, and so needs a function's name", [Word]);
+        [M, F, Arity] -> {module(M), name(F), list_to_integer(Arity)};
+        nomatch -> fail("\"~ts\" is no function; write m, m:f, m:f/1 or MyApp.Worker.run/2", [Word])
+    end.
+
+-spec module(string()) -> module().
+module("'_'") -> fail("tracing every module would overload the node", []);
+module(Word) -> name(Word).
+
+-spec fail(string(), list()) -> no_return().
+fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "live/options.h"
+
+#include <stddef.h>
+
+const LiveOption live_options[LIVE_MOST_OPTIONS] = {
+    [LIVE_NODE] = { "node", "Node", OPTION_TEXT, NULL, "The node's full name, such as app@host" },
+    [LIVE_COOKIE_FILE] = { "cookie-file", "Cookie file", OPTION_FILE, "~/.erlang.cookie",
+                           "A file that holds the node's cookie" },
+    [LIVE_PROCESSES] = { "processes", "Processes", OPTION_TEXT, "all",
+                         "all, new, registered names or pids, with commas between" },
+    [LIVE_EVENTS] = { "events", "Events", OPTION_TEXT, "send,receive,procs,call,return",
+                      "Any of send, receive, procs, call, return, gc, running, and children to "
+                      "trace what the "
+                      "processes spawn" },
+    [LIVE_FUNCTIONS] = { "functions", "Functions", OPTION_TEXT, "",
+                         "m, m:f, m:f/1 or MyApp.Worker.run/2, with commas between" },
+    [LIVE_MAX_EVENTS] = { "max-events", "Stop after events", OPTION_NUMBER, "100000",
+                          "Tracing stops after this many events" },
+    [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",
+                           "Tracing stops after this long" },
+    [LIVE_MAX_RATE] = { "max-rate", "Stop above events a second", OPTION_NUMBER, "10000",
+                        "Tracing stops when one second has more events" },
+};

@@ -1,0 +1,35 @@
+/* The options of a capture from a node, with their defaults. Every program that starts the helper
+ * offers these, so that they mean the same everywhere.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+/* The size of a table of options, which ends with an unused entry. */
+#define LIVE_MOST_OPTIONS 16
+
+typedef enum {
+    OPTION_TEXT,
+    OPTION_NUMBER,
+    OPTION_FILE,
+} LiveOptionType;
+
+typedef struct {
+    const char *name; /* on the command line, without the dashes; the helper knows it by this too */
+    const char *title; /* in a dialog */
+    LiveOptionType type;
+    const char *fallback; /* the default value; NULL if the option is required */
+    const char *help;
+} LiveOption;
+
+/* The index of each option in `live_options`, and in an array of their values. */
+enum {
+    LIVE_NODE,
+    LIVE_COOKIE_FILE,
+    LIVE_PROCESSES,
+    LIVE_EVENTS,
+    LIVE_FUNCTIONS,
+    LIVE_MAX_EVENTS,
+    LIVE_MAX_SECONDS,
+    LIVE_MAX_RATE,
+};
+
+extern const LiveOption live_options[LIVE_MOST_OPTIONS];
