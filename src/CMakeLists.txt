@@ -57,7 +57,7 @@ add_layer(report USES analysis FILES
   timeline.c timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
-  helper.c helper.h options.c options.h)
+  helper.c helper.h notice.c notice.h options.c options.h)
 
 add_layer(cli USES live FILES
   bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c merge.c output.c

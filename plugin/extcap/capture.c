@@ -5,6 +5,7 @@
 #include "event/record.h"
 #include "framing/capture.h"
 #include "framing/framer.h"
+#include "live/notice.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -43,25 +44,32 @@ bool capture_wait(Capture *capture, int descriptor)
 typedef struct {
     Capture *capture;
     int descriptor;
+    int error; /* kept, because a socket reports a reset only once and then seems to end cleanly */
 } Input;
 
 static size_t read_input(void *stream, uint8_t *into, size_t least, size_t most)
 {
-    const Input *input = stream;
+    Input *input = stream;
     size_t total = 0;
     while (total < least && !input->capture->stopped) {
         if (!capture_wait(input->capture, input->descriptor))
             continue;
         ssize_t got = read(input->descriptor, into + total, most - total);
-        if (got == 0 || (got < 0 && errno != EINTR))
+        if (got < 0 && errno != EINTR)
+            input->error = errno;
+        if (got == 0 || input->error)
             break;
         total += (size_t)MAX(got, 0);
     }
     return total;
 }
 
-static void write_packet(Capture *capture, const TraceFrame *frame, int64_t ns)
+static void write_packet(Capture *capture, const TraceFrame *frame)
 {
+    /* A frame without a timestamp inherits the last one. Until there has been one, frames get the
+     * time of their arrival. */
+    int64_t ns =
+        capture->latest.clock != CLOCK_NONE ? capture->latest.ns : g_get_real_time() * 1000;
     uint8_t prefix[TRACE_MOST_CAPTURE_HEADER];
     size_t prefix_size = trace_capture_header(prefix, frame),
            size = MIN(frame->size, SNAPSHOT_LENGTH - prefix_size);
@@ -73,23 +81,48 @@ static void write_packet(Capture *capture, const TraceFrame *frame, int64_t ns)
     capture->stopped |= fwrite(frame->bytes, 1, size, capture->pipe) != size;
 }
 
-guint64 capture_relay(Capture *capture, int descriptor)
+static bool is_cut(const TraceFrame *frame)
 {
-    Input input = { capture, descriptor };
-    TraceTime latest = { CLOCK_NONE, 0 };
+    if (frame->kind == FRAME_TOO_LARGE)
+        return frame->span < trace_stated_size(frame->bytes);
+    return frame->kind != FRAME_WHOLE;
+}
+
+StreamEnd capture_relay(Capture *capture, int descriptor)
+{
+    Input input = { capture, descriptor, 0 };
+    bool cut = false;
     TraceFramer framer;
     trace_framer_init(&framer, read_input, &input);
     framer.live = true;
+    capture->latest.clock = CLOCK_NONE;
     for (TraceFrame frame; trace_framer_next(&framer, &frame) && !capture->stopped;) {
         TraceTime time = trace_frame_time(&frame);
         if (time.clock != CLOCK_NONE)
-            latest = time;
-        /* A frame without a timestamp inherits the last one. Until there has been one, frames get
-         * the time of their arrival. */
-        write_packet(capture, &frame,
-                     latest.clock != CLOCK_NONE ? latest.ns : g_get_real_time() * 1000);
+            capture->latest = time;
+        write_packet(capture, &frame);
+        cut = is_cut(&frame);
     }
-    guint64 size = framer.window.offset;
+    StreamEnd end = { framer.window.offset, input.error, cut };
     trace_framer_clear(&framer);
-    return size;
+    return end;
+}
+
+void capture_notice(Capture *capture, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GByteArray) record = live_notice_record(text);
+    write_packet(capture, &(TraceFrame){ .kind = FRAME_WHOLE,
+                                         .span = record->len,
+                                         .bytes = record->data,
+                                         .size = record->len });
+}
+
+int capture_break_off(Capture *capture, const char *cause)
+{
+    capture_notice(capture, "Capture stopped: %s", cause);
+    return capture_fail("%s", cause);
 }

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "event/time.h"
 #include "live/options.h"
 
 #include <glib.h>
@@ -15,6 +16,7 @@ typedef struct {
     pid_t parent;       /* the process that started us; if that changes, it has died */
     const char *folder; /* where this program is, and the Erlang helper with it */
     bool stopped;       /* nobody is reading any more */
+    TraceTime latest;   /* the last timestamp of the present stream, if it has had one */
 } Capture;
 
 typedef struct {
@@ -35,9 +37,23 @@ int capture_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Writes the pcap file header to the pipe. */
 void capture_begin(Capture *capture);
 
+/* How a stream of records ended. */
+typedef struct {
+    guint64 size; /* how many bytes it had */
+    int error;    /* the errno of the read that failed, or 0 */
+    bool cut;     /* its last bytes are not the end of a record */
+} StreamEnd;
+
 /* Reads trace records from `descriptor` and writes them to Wireshark as packets, until the stream
- * ends or the capture stops. Returns how many bytes that consumed. The descriptor stays open. */
-guint64 capture_relay(Capture *capture, int descriptor);
+ * ends or the capture stops. The descriptor stays open. */
+StreamEnd capture_relay(Capture *capture, int descriptor);
+
+/* Adds a frame with the tag `notice`. */
+void capture_notice(Capture *capture, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For a capture that ends against the user's will: gives `cause` in a last frame, where it stays
+ * with a saved capture, and as an error. Returns EXIT_FAILURE. */
+int capture_break_off(Capture *capture, const char *cause);
 
 /* Flushes the pipe and waits up to 200 ms for input, or just waits if `descriptor` is -1. Returns
  * whether a read would return at once. Sets `stopped` if Wireshark has gone. */

@@ -14,9 +14,9 @@ static int capture_node(Capture *capture, const char *const *values)
         return capture_fail("%s", error->message);
     capture_relay(capture, helper.records);
     bool succeeded = live_helper_finish(&helper, &error);
-    if (error)
-        return capture_fail("%s", error->message);
-    return succeeded || capture->stopped ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (succeeded || capture->stopped)
+        return EXIT_SUCCESS;
+    return error ? capture_break_off(capture, error->message) : EXIT_FAILURE;
 }
 
 const Interface node_interface = { "erltrace-node", "Erlang node", capture_node, live_options };

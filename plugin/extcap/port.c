@@ -30,6 +30,58 @@ static int try_to_connect(const struct addrinfo *addresses)
     return -1;
 }
 
+/* Waits until the port is open, and then relays its records to their end. */
+static StreamEnd relay_next_connection(Capture *capture, const struct addrinfo *addresses)
+{
+    for (; !capture->stopped; capture_wait(capture, -1)) {
+        int descriptor = try_to_connect(addresses);
+        if (descriptor < 0)
+            continue;
+        StreamEnd end = capture_relay(capture, descriptor);
+        close(descriptor);
+        return end;
+    }
+    return (StreamEnd){ 0 };
+}
+
+/* In words for the user, or NULL if the node closed its port cleanly. */
+static char *describe_loss(StreamEnd end, const char *const *values)
+{
+    if (!end.error && !end.cut)
+        return NULL;
+    return g_strdup_printf("the connection to %s:%s was lost (%s)", values[HOST], values[PORT],
+                           end.error ? g_strerror(end.error) : "it ended inside a record");
+}
+
+static int capture_once(Capture *capture, const struct addrinfo *addresses,
+                        const char *const *values)
+{
+    StreamEnd end = relay_next_connection(capture, addresses);
+    g_autofree char *loss = describe_loss(end, values);
+    if (capture->stopped)
+        return EXIT_SUCCESS;
+    if (loss)
+        return capture_break_off(capture, loss);
+    if (end.size == 0)
+        return capture_fail("%s:%s closed the connection before any event. A trace port serves one "
+                            "client at a time",
+                            values[HOST], values[PORT]);
+    return EXIT_SUCCESS;
+}
+
+static int capture_until_stopped(Capture *capture, const struct addrinfo *addresses,
+                                 const char *const *values)
+{
+    for (; !capture->stopped; capture_wait(capture, -1)) {
+        StreamEnd end = relay_next_connection(capture, addresses);
+        g_autofree char *loss = describe_loss(end, values);
+        /* A tunnel to a node that is down may reset every attempt, which loses nothing. */
+        if (loss && end.size > 0 && !capture->stopped)
+            capture_notice(capture, "Reconnecting: %s", loss);
+    }
+    return EXIT_SUCCESS;
+}
+
 static int capture_port(Capture *capture, const char *const *values)
 {
     struct addrinfo *addresses;
@@ -43,22 +95,10 @@ static int capture_port(Capture *capture, const char *const *values)
     if (failure)
         return capture_fail("host %s: %s", values[HOST], gai_strerror(failure));
 
-    guint64 size = 0;
-    for (; !capture->stopped; capture_wait(capture, -1)) {
-        int descriptor = try_to_connect(addresses);
-        if (descriptor < 0)
-            continue;
-        size += capture_relay(capture, descriptor);
-        close(descriptor);
-        if (!reconnect)
-            break;
-    }
+    int status = reconnect ? capture_until_stopped(capture, addresses, values)
+                           : capture_once(capture, addresses, values);
     freeaddrinfo(addresses);
-    if (size == 0 && !capture->stopped)
-        return capture_fail("%s:%s closed the connection before any event. A trace port serves one "
-                            "client at a time",
-                            values[HOST], values[PORT]);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 static const LiveOption options[LIVE_MOST_OPTIONS] = {

@@ -244,6 +244,7 @@ doze_on(Scheduler) ->
     bind(Scheduler),
     receive after ?ROUND_MS -> ok end.
 
+-dialyzer({nowarn_function, bind/1}).
 -spec bind(0..2) -> term().
 bind(Scheduler) ->
     try process_flag(scheduler, Scheduler) catch error:badarg -> ok end.

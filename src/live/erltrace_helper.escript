@@ -10,21 +10,27 @@
 %% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
 -define(PARTS, ["erltrace_job", "erltrace_connection", "erltrace_loader", "erltrace_relay"]).
 
+%% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
+-define(ENDED_WELL, 10).
+-define(FAILED_AND_SAID_SO, 11).
+
 -spec main([string()]) -> no_return().
 main(Arguments) ->
+    %% The VM's orderly shutdown would look to us like a lost connection.
+    os:set_signal(sigterm, default),
     try capture(Arguments) of
-        ok -> halt(0)
+        ok -> halt(?ENDED_WELL)
     catch
-        throw:{failure, Text} -> complain(Text);
+        throw:{failure, Text} -> complain(Text, ?FAILED_AND_SAID_SO);
         %% The reason itself could hold the cookie.
-        _:_:Stack -> complain(io_lib:format("the helper failed in ~p", [[{M, F} || {M, F, _, _} <- Stack]]))
+        _:_:Stack -> complain(io_lib:format("the helper failed in ~p", [[{M, F} || {M, F, _, _} <- Stack]]), 1)
     end.
 
--spec complain(unicode:chardata()) -> no_return().
-complain(Text) ->
+-spec complain(unicode:chardata(), pos_integer()) -> no_return().
+complain(Text, Status) ->
     ok = io:setopts(standard_error, [{encoding, unicode}]),
     io:format(standard_error, "erltrace: ~ts~n", [Text]),
-    halt(1).
+    halt(Status).
 
 -spec capture([string()]) -> ok.
 capture(Arguments) ->
@@ -34,8 +40,11 @@ capture(Arguments) ->
     Job = erltrace_job:parse(Options),
     process_flag(trap_exit, true),
     Output = open_port({fd, 0, 1}, [binary, eof]),
-    Node = erltrace_connection:open(Options),
-    erltrace_relay:run(Output, erltrace_loader:start_agent(Node, Folder, Job#{helper => self()})).
+    try erltrace_loader:start_agent(erltrace_connection:open(Options), Folder, Job#{helper => self()}) of
+        Agent -> erltrace_relay:run(Output, Agent)
+    catch
+        error:{erpc, noconnection} -> erltrace_relay:broken_off(Output, noconnection)
+    end.
 
 %% Optimizing would take longer than it could ever save.
 -spec load(string()) -> term().

@@ -18,6 +18,7 @@ typedef struct {
 bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
                        GError **error);
 
-/* Ends the helper and waits for it. False if it failed. It has then printed the cause itself,
- * unless a signal ended it, which sets `error`. */
+/* Ends the helper and waits for it. False if it failed. It has then printed the cause itself, and
+ * ended its records with a notice if tracing was broken off. If it could not, as when it was
+ * killed, `error` is set and the caller must do both. */
 bool live_helper_finish(LiveHelper *helper, GError **error);

@@ -10,6 +10,12 @@ import pytest
 from capturing import COOKIE, REMAINS, helper_of, running_node, tshark_command
 from shark import INFO, dissect, matching
 
+# The agent's processes have the helper's group leader. All but the guard have one link, which is to the guard.
+KILL_ALL_BUT_THE_GUARD = (
+    "[exit(P, kill) || P <- processes(), [{_, Leader}, {_, [_]}] <- [process_info(P, [group_leader, links])], "
+    "node(Leader) =/= node()]"
+)
+
 
 @pytest.fixture
 def node(tmp_path):
@@ -58,18 +64,52 @@ def test_it_stops_by_itself_and_never_sees_itself(node, options, reason):
     node.wait_until_clean()
 
 
-@pytest.mark.parametrize("end", ["SIGTERM", "SIGKILL", "helper", "connection"])
+@pytest.mark.parametrize("end", ["SIGTERM", "SIGKILL"])
 def test_the_node_is_left_as_it_was(node, end):
     with node.capturing(node.command(processes="all", functions="lists")) as capture:
         assert node(REMAINS) != "{{flags,[]},{all,false},[],[]}"
-        if end == "connection":
-            node("[erlang:disconnect_node(Node) || Node <- nodes(hidden)]")
-        elif end == "helper":
-            os.kill(helper_of(capture), signal.SIGKILL)
-        else:
-            capture.send_signal(getattr(signal, end))
+        capture.send_signal(getattr(signal, end))
         capture.wait(30)
         node.wait_until_clean()
+
+
+@pytest.mark.parametrize(
+    "end, cause",
+    [
+        ("SIGKILL", "the Erlang helper was ended by signal 9"),
+        ("SIGUSR1", "the Erlang helper ended unexpectedly, with status 1"),
+        ("[erlang:disconnect_node(Node) || Node <- nodes(hidden)]", "the connection to the node was lost"),
+        (KILL_ALL_BUT_THE_GUARD, "our process on the node ended with killed"),
+    ],
+    ids=["helper killed", "helper crashes", "connection", "tracer"],
+)
+def test_a_capture_that_breaks_off_says_so_and_leaves_nothing(node, end, cause):
+    with node.capturing(node.command(processes="all", functions="lists"), stderr=subprocess.PIPE, text=True) as capture:
+        if end.startswith("SIG"):
+            os.kill(helper_of(capture), getattr(signal, end))
+        else:
+            node(end)
+        assert capture.wait(30) == 1 and capture.stderr.read().endswith(f"erltrace: {cause}\n")
+    assert node.output.read_bytes().endswith(cause.encode())
+    node.wait_until_clean()
+
+
+def test_tshark_shows_that_the_node_was_killed(node):
+    command = tshark_command("erltrace-node", node.options(), node.output)
+    with node.capturing(command, stderr=subprocess.PIPE, text=True) as tshark:
+        node.process.kill()
+        assert "erltrace: the connection to the node was lost" in tshark.communicate(timeout=30)[1]
+    last = list(dissect(node.output, INFO, "tag").values())[-1]
+    assert last["tag"] == ["notice"] and "the connection to the node was lost" in last.one(INFO)
+
+
+def test_the_users_own_stop_is_no_failure(node):
+    command = tshark_command("erltrace-node", node.options(), node.output)
+    with node.capturing(command, stderr=subprocess.PIPE, text=True) as tshark:
+        tshark.send_signal(signal.SIGINT)
+        assert "erltrace:" not in tshark.communicate(timeout=30)[1] and tshark.returncode == 0
+    assert b"notice" not in node.output.read_bytes()
+    node.wait_until_clean()
 
 
 def test_another_tracer_is_not_disturbed(node):

@@ -72,7 +72,7 @@ def test_tracing_stops_if_the_tracer_may_have_lost_its_scheduler(node):
         wait_for("the notice", lambda: b"down to 1 scheduler" in node.output.read_bytes(), 10)
         assert node(TRACED) == "false"
         node("erlang:system_flag(schedulers_online, 2)")
-        capture.wait(30)
+        assert capture.wait(30) == 1
     node.wait_until_clean()
 
 
