@@ -45,8 +45,8 @@ add_executable(erltrace-capture extcap/capture.c extcap/main.c extcap/node.c ext
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(erltrace-capture PRIVATE live)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
-foreach(file erltrace_helper.escript erltrace_agent.erl erltrace_connection.erl erltrace_job.erl
-    erltrace_loader.erl erltrace_relay.erl)
+foreach(file erltrace_helper.escript erltrace_agent.erl erltrace_connection.erl erltrace_cookie.erl
+    erltrace_job.erl erltrace_loader.erl erltrace_relay.erl)
   configure_file(${PROJECT_SOURCE_DIR}/src/live/${file} ${PROJECT_BINARY_DIR}/extcap/${file} COPYONLY)
   list(APPEND extcap_helpers ${PROJECT_SOURCE_DIR}/src/live/${file})
 endforeach()

@@ -10,6 +10,12 @@
 
 #define LINK_TYPE_UPPER_PDU "252"
 
+/* What the command line has for one of an interface's options. */
+typedef struct {
+    char *text;
+    gboolean on; /* for a switch */
+} Given;
+
 static const Interface *const interfaces[] = { &port_interface, &node_interface };
 
 int capture_fail(const char *format, ...)
@@ -32,21 +38,25 @@ static int list_interfaces(void)
 
 static int list_options(const Interface *interface)
 {
-    static const char *const types[] = {
-        [OPTION_TEXT] = "string", [OPTION_NUMBER] = "unsigned", [OPTION_FILE] = "fileselect"
-    };
+    static const char *const types[] = { [OPTION_TEXT] = "string",
+                                         [OPTION_NUMBER] = "unsigned",
+                                         [OPTION_FILE] = "fileselect",
+                                         [OPTION_SWITCH] = "boolflag" };
     for (const LiveOption *option = interface->options; option->name; option++) {
         printf("arg {number=%d}{call=--%s}{display=%s}{type=%s}{tooltip=%s}",
                (int)(option - interface->options), option->name, option->title, types[option->type],
                option->help);
-        printf(option->fallback ? "{default=%s}\n" : "{required=true}%s\n",
-               option->fallback ? option->fallback : "");
+        if (!option->fallback)
+            printf("{required=true}");
+        else if (*option->fallback)
+            printf("{default=%s}", option->fallback);
+        printf("\n");
     }
     return EXIT_SUCCESS;
 }
 
-static int capture(const Interface *interface, char **given, const char *fifo, const char *filter,
-                   const char *program)
+static int capture(const Interface *interface, const Given *given, const char *fifo,
+                   const char *filter, const char *program)
 {
     const char *values[LIVE_MOST_OPTIONS] = { 0 };
     g_autofree char *folder = g_path_get_dirname(program);
@@ -59,7 +69,8 @@ static int capture(const Interface *interface, char **given, const char *fifo, c
     if (filter && *filter)
         return capture_fail("%s takes no capture filter; use a display filter", interface->name);
     for (size_t i = 0; interface->options[i].name; i++) {
-        values[i] = given[i] && *given[i] ? given[i] : interface->options[i].fallback;
+        const char *text = given[i].on ? "true" : given[i].text;
+        values[i] = text && *text ? text : interface->options[i].fallback;
         if (!values[i])
             return capture_fail("%s needs the option \"%s\" (--%s)", interface->name,
                                 interface->options[i].title, interface->options[i].name);
@@ -69,7 +80,7 @@ static int capture(const Interface *interface, char **given, const char *fifo, c
     return status;
 }
 
-static void add_options(GOptionContext *context, const Interface *interface, char **given)
+static void add_options(GOptionContext *context, const Interface *interface, Given *given)
 {
     GOptionGroup *group =
         g_option_group_new(interface->name, interface->title, interface->title, NULL, NULL);
@@ -77,9 +88,12 @@ static void add_options(GOptionContext *context, const Interface *interface, cha
         const LiveOption *option = &interface->options[i];
         /* The values are declared as file names, so that GLib leaves their bytes alone and does not
          * convert them from the locale's encoding. */
-        const GOptionEntry entry[] = {
-            { option->name, 0, 0, G_OPTION_ARG_FILENAME, &given[i], option->help, "VALUE" }, { 0 }
-        };
+        GOptionEntry entry[] = { { option->name, 0, 0, G_OPTION_ARG_FILENAME, &given[i].text,
+                                   option->help, "VALUE" },
+                                 { 0 } };
+        if (option->type == OPTION_SWITCH)
+            entry[0] = (GOptionEntry){ option->name, 0,   0, G_OPTION_ARG_NONE, &given[i].on,
+                                       option->help, NULL };
         g_option_group_add_entries(group, entry);
     }
     g_option_context_add_group(context, group);
@@ -88,8 +102,8 @@ static void add_options(GOptionContext *context, const Interface *interface, cha
 int main(int argc, char **argv)
 {
     static gboolean wants_interfaces, wants_link_types, wants_options, wants_capture;
-    static char *name, *fifo, *filter, *version,
-        *given[G_N_ELEMENTS(interfaces)][LIVE_MOST_OPTIONS];
+    static char *name, *fifo, *filter, *version;
+    static Given given[G_N_ELEMENTS(interfaces)][LIVE_MOST_OPTIONS];
     static const GOptionEntry protocol[] = {
         { "extcap-interfaces", 0, 0, G_OPTION_ARG_NONE, &wants_interfaces, "List the interfaces",
           NULL },

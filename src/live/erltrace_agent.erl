@@ -49,15 +49,19 @@ find({Kind, Typed, Key}, _) ->
     is_pid(Pid) andalso is_process_alive(Pid) orelse throw({refused, {no_process, Typed}}),
     [Pid].
 
-%% The processes that carry our own connection: its owner, and with TLS a few more.
+%% The processes that carry our own connection: its owner, and with TLS a few more. Of those, the one that
+%% receives is linked only to the supervisor that it shares with the one that sends.
 -spec carriers(node()) -> [pid() | port()].
 carriers(Node) ->
     {_, Controller} = lists:keyfind(Node, 1, erlang:system_info(dist_ctrl)),
-    {links, Links} = case is_port(Controller) of
-                         true -> erlang:port_info(Controller, links);
-                         false -> process_info(Controller, links)
-                     end,
-    [Controller | Links].
+    Near = links(Controller),
+    Supervisors = [Pid || Pid <- Near, is_pid(Pid), node(Pid) =:= node(),
+                          proc_lib:translate_initial_call(Pid) =:= {supervisor, tls_dyn_connection_sup, 1}],
+    [Controller | Near] ++ lists:flatmap(fun links/1, Supervisors).
+
+-spec links(pid() | port()) -> [pid() | port()].
+links(Port) when is_port(Port) -> element(2, erlang:port_info(Port, links));
+links(Pid) -> element(2, process_info(Pid, links)).
 
 -spec check_function({string(), {module(), atom(), arity() | '_'}}) -> true.
 check_function({Typed, {Module, Function, Arity}}) ->

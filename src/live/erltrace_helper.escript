@@ -8,7 +8,7 @@
 
 %% The rest of the helper, in source files beside this one, so that any release of OTP can run it.
 %% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
--define(PARTS, ["erltrace_job", "erltrace_connection", "erltrace_loader", "erltrace_relay"]).
+-define(PARTS, ["erltrace_job", "erltrace_cookie", "erltrace_connection", "erltrace_loader", "erltrace_relay"]).
 
 %% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
 -define(ENDED_WELL, 10).

@@ -14,9 +14,65 @@ enum {
     FAILED_AND_SAID_SO = 11
 };
 
+/* No shell has expanded a name from a dialog. And the VM would take one that starts with - or + for
+ * a flag. */
+static char *absolute_path(const char *path)
+{
+    if (g_str_has_prefix(path, "~/"))
+        return g_build_filename(g_get_home_dir(), path + 2, NULL);
+    g_autofree char *current = g_get_current_dir();
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(current, path, NULL);
+}
+
+static bool add_tls_flags(GString *flags, const char *file, GError **error)
+{
+    g_autofree char *path = absolute_path(file), *quoted = g_shell_quote(path);
+    if (access(path, R_OK) != 0) {
+        g_set_error(error, TRACE_ERROR, 0, "cannot read the TLS options file %s: %s", path,
+                    g_strerror(errno));
+        return false;
+    }
+    g_string_append_printf(flags, " -ssl_dist_optfile %s", quoted);
+    return true;
+}
+
+/* OTP takes the transport only from the VM's flags, so the helper cannot choose it once it runs. */
+static bool add_transport_flags(GString *flags, const char *const *values, GError **error)
+{
+    const char *port = values[LIVE_DIST_PORT];
+    bool ipv6 = *values[LIVE_IPV6], tls = *values[LIVE_TLS_OPTIONS];
+    if (*port && !g_ascii_string_to_unsigned(port, 10, 1, G_MAXUINT16, NULL, NULL)) {
+        g_set_error(error, TRACE_ERROR, 0,
+                    "the distribution port must be a number from 1 to 65535, not \"%s\"", port);
+        return false;
+    }
+    if (*port)
+        g_string_append_printf(flags, " -erl_epmd_port %s", port);
+    if (ipv6 || tls)
+        g_string_append_printf(flags, " -proto_dist %s_%s", ipv6 ? "inet6" : "inet",
+                               tls ? "tls" : "tcp");
+    return !tls || add_tls_flags(flags, values[LIVE_TLS_OPTIONS], error);
+}
+
+/* NULL if an option's value is wrong. */
+static GStrv helper_environment(const char *const *values, GError **error)
+{
+    g_autoptr(GString) flags = g_string_new(NULL);
+    if (!add_transport_flags(flags, values, error))
+        return NULL;
+    const char *users = g_getenv("ERL_FLAGS");
+    g_string_append_printf(flags, " %s", users ? users : "");
+    GStrv environment = g_environ_setenv(g_get_environ(), "ERL_FLAGS", flags->str, true);
+    /* If the helper crashed, its crash dump would hold the cookie. */
+    return g_environ_setenv(environment, "ERL_CRASH_DUMP_SECONDS", "0", true);
+}
+
 bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
                        GError **error)
 {
+    g_auto(GStrv) environment = helper_environment(values, error);
+    if (!environment)
+        return false;
     char *escript = g_find_program_in_path("escript");
     if (!escript) {
         g_set_error(error, TRACE_ERROR, 0,
@@ -33,10 +89,6 @@ bool live_helper_start(LiveHelper *helper, const char *folder, const char *const
 
     /* Our starter may have set this signal to be ignored, and the helper's status would be lost. */
     signal(SIGCHLD, SIG_DFL);
-
-    /* If the helper crashed, its crash dump would hold the cookie. */
-    g_auto(GStrv) environment =
-        g_environ_setenv(g_get_environ(), "ERL_CRASH_DUMP_SECONDS", "0", true);
     return g_spawn_async_with_pipes(NULL, (char **)command->pdata, environment,
                                     G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &helper->process,
                                     &helper->lifeline, &helper->records, NULL, error);

@@ -21,4 +21,11 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
                            "Tracing stops after this long" },
     [LIVE_MAX_RATE] = { "max-rate", "Stop above events a second", OPTION_NUMBER, "10000",
                         "Tracing stops when one second has more events" },
+    [LIVE_IPV6] = { "ipv6", "IPv6", OPTION_SWITCH, "",
+                    "For a node with -proto_dist inet6_tcp or inet6_tls" },
+    [LIVE_TLS_OPTIONS] = { "tls-options", "TLS options file", OPTION_FILE, "",
+                           "For a node with TLS distribution: a file as for -ssl_dist_optfile, "
+                           "with the client's options" },
+    [LIVE_DIST_PORT] = { "dist-port", "Distribution port", OPTION_NUMBER, "",
+                         "For a node without epmd: the port that it listens on" },
 };

@@ -10,6 +10,7 @@ typedef enum {
     OPTION_TEXT,
     OPTION_NUMBER,
     OPTION_FILE,
+    OPTION_SWITCH, /* it takes no value on the command line; its value is "true" or "" */
 } LiveOptionType;
 
 typedef struct {
@@ -30,6 +31,9 @@ enum {
     LIVE_MAX_EVENTS,
     LIVE_MAX_SECONDS,
     LIVE_MAX_RATE,
+    LIVE_IPV6,
+    LIVE_TLS_OPTIONS,
+    LIVE_DIST_PORT,
 };
 
 extern const LiveOption live_options[LIVE_MOST_OPTIONS];

@@ -64,8 +64,14 @@ class Node:
             "--capture",
             "--fifo",
             self.output,
-            *(f"--{name}={value}" for name, value in self.options(**options).items()),
+            *(f"--{name}" if value is True else f"--{name}={value}" for name, value in self.options(**options).items()),
         ]
+
+    def refusal(self, **options):
+        """The message of a capture that must fail."""
+        result = subprocess.run(self.command(**options), env=self.env, capture_output=True, text=True, timeout=60)
+        assert result.returncode == 1 and COOKIE not in result.stderr
+        return result.stderr
 
     @contextlib.contextmanager
     def capturing(self, command, **options):
@@ -106,6 +112,7 @@ def helper_of(capture):
 
 def tshark_command(interface, options, output):
     preferences = [
-        f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{value}" for name, value in options.items()
+        f"-oextcap.{interface.replace('-', '_')}.{name.replace('-', '')}:{'true' if value is True else value}"
+        for name, value in options.items()
     ]
     return [BUILD / "run", "tshark", "-Q", "-i", interface, *preferences, "-w", output]

@@ -142,8 +142,7 @@ def test_each_mistake_is_named(node, write):
         ({"functions": "lists:'_'/2"}, "needs a function's name"),
         ({"functions": 'os:cmd("true")'}, "is no function"),
     ]:
-        result = subprocess.run(node.command(**options), env=node.env, capture_output=True, text=True)
-        assert result.returncode == 1 and cause in result.stderr and COOKIE not in result.stderr
+        assert cause in node.refusal(**options)
     assert (
         "needs Erlang"
         in subprocess.run(node.command(), env=bare_environment(PATH="/nowhere"), capture_output=True, text=True).stderr

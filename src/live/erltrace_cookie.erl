@@ -1,0 +1,27 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Finds and reads the node's cookie. No message may quote what a cookie file holds.
+-module(erltrace_cookie).
+-export([find/1]).
+
+-spec find(string()) -> atom().
+find(File) ->
+    read(expand_home(File)).
+
+-spec expand_home(string()) -> file:filename_all().
+expand_home("~/" ++ Path) -> filename:join(os:getenv("HOME", "/"), Path);
+expand_home(Path) -> Path.
+
+-spec read(file:filename_all()) -> atom().
+read(File) ->
+    case file:read_file(File) of
+        {ok, Text} ->
+            case re:run(Text, "^\\s*([ -~]{1,255}?)\\s*$", [{capture, all_but_first, list}]) of
+                {match, [Cookie]} -> list_to_atom(Cookie);
+                nomatch -> fail("~ts does not hold a cookie: one line of up to 255 characters", [File])
+            end;
+        {error, Reason} ->
+            fail("cannot read the cookie file ~ts: ~ts", [File, file:format_error(Reason)])
+    end.
+
+-spec fail(string(), list()) -> no_return().
+fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).
