@@ -12,6 +12,7 @@ open(#{"node" := Name, "cookie-file" := CookieFile}) ->
     start_distribution(Host),
     erlang:set_cookie(Node, Cookie),
     net_kernel:hidden_connect_node(Node) =:= true orelse explain_refusal(Name, Short, Host),
+    adopt_tick_time(Node),
     Node.
 
 -spec split_name(string()) -> [string()].
@@ -55,18 +56,30 @@ family() ->
         _ -> inet
     end.
 
+%% A node drops a peer that is silent for its net_ticktime, which we cannot know yet and which may be one
+%% second. So we tick four times a second, as far as OTP allows.
 -spec start_distribution(string()) -> ok.
 start_distribution(Host) ->
     uses_tls() andalso code:which(inet_tls_dist) =:= non_existing andalso
         fail("TLS needs OTP's ssl application. On Debian or Ubuntu, install erlang-ssl", []),
     Own = list_to_atom(lists:concat([erltrace_, os:getpid(), "_", rand:uniform(1000000), "@", Host])),
     Domain = case lists:member($., Host) of true -> longnames; false -> shortnames end,
-    case {net_kernel:start(Own, #{name_domain => Domain}), flag(ssl_dist_optfile, "")} of
+    Ticks = min(4 * application:get_env(kernel, net_ticktime, 60), 1000),
+    case {net_kernel:start(Own, #{name_domain => Domain, net_tickintensity => Ticks}), flag(ssl_dist_optfile, "")} of
         {{ok, _}, _} -> ok;
         %% The reason is not shown, since it could quote a key's password.
         {_, ""} -> fail("Erlang's distribution does not start here; check ERL_FLAGS", []);
         {_, File} -> fail("~ts is no file of TLS options; it should hold [{client, [Option, ...]}].", [File])
     end.
+
+%% A node with a longer net_ticktime than ours ticks too seldom for us, and we would drop it.
+-spec adopt_tick_time(node()) -> term().
+adopt_tick_time(Node) ->
+    Theirs = case erpc:call(Node, net_kernel, get_net_ticktime, []) of
+                 {ongoing_change_to, Seconds} -> Seconds;
+                 Seconds -> Seconds
+             end,
+    Theirs > net_kernel:get_net_ticktime() andalso net_kernel:set_net_ticktime(Theirs, 0).
 
 %%% Why there is no connection
 

@@ -1,9 +1,10 @@
 """Reaching nodes whose distribution is not the usual one."""
+import contextlib
 import subprocess
 
 import pytest
 
-from capturing import Node, free_port, running_node, tshark_command
+from capturing import Node, free_port, running_node, started, tshark_command
 from shark import matching
 
 
@@ -32,6 +33,19 @@ def assert_captures(node, command):
         node("worker ! {burst, 1, arrived}")
         assert capture.wait(30) == 0
     assert b"arrived" in node.output.read_bytes()
+
+
+def test_an_idle_capture_outlasts_a_shorter_and_a_longer_tick_time(tmp_path_factory):
+    """Our own is shortened, and both run at once, only so that the test need not last for minutes."""
+    with contextlib.ExitStack() as stack:
+        captures = {}
+        for theirs, ours in (2, 60), (300, 2):
+            node = stack.enter_context(running_node(tmp_path_factory.mktemp("tick"), f"-kernel net_ticktime {theirs}"))
+            assert node("net_kernel:get_net_ticktime()") == str(theirs)
+            env = node.env | {"ERL_FLAGS": f"-kernel net_ticktime {ours}"}
+            captures[node] = stack.enter_context(started(*node.command(max_seconds=3), env=env))
+        for node, capture in captures.items():
+            assert capture.wait(60) == 0 and b"limit of 3 seconds" in node.output.read_bytes()
 
 
 def test_ipv6(tmp_path):
