@@ -3,7 +3,18 @@
 -module(erltrace_cookie).
 -export([find/1]).
 
+%% The default of the option, as options.c spells it.
+-define(USUAL_COOKIE_FILE, "~/.erlang.cookie").
+
 -spec find(string()) -> atom().
+find(?USUAL_COOKIE_FILE) ->
+    %% A node looks in these two places, in this order.
+    Places = [expand_home(?USUAL_COOKIE_FILE),
+              filename:join(filename:basedir(user_config, "erlang"), ".erlang.cookie")],
+    case [Place || Place <- Places, file:read_file_info(Place) =/= {error, enoent}] of
+        [File | _] -> read(File);
+        [] -> fail("cannot read the cookie file: neither ~ts nor ~ts exists; name one with --cookie-file", Places)
+    end;
 find(File) ->
     read(expand_home(File)).
 

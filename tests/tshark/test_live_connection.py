@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from capturing import Node, free_port, running_node, started, tshark_command
+from capturing import COOKIE, Node, free_port, running_node, started, tshark_command
 from shark import matching
 
 
@@ -82,6 +82,19 @@ def test_all_three_as_preferences_and_as_erl_flags(tmp_path, tls_options):
         node.env["ERL_FLAGS"] = flags
         assert_captures(node, node.command(max_events=1))
         assert "ERL_FLAGS or its like sets -proto_dist" in node.refusal(ipv6=True)
+
+
+def test_the_cookie_is_found_where_a_node_would_find_it(tmp_path):
+    home, config = tmp_path / "home", tmp_path / "config/erlang"
+    for folder in home, config:
+        folder.mkdir(parents=True)
+    with running_node(tmp_path) as node:
+        node.env |= {"HOME": str(home), "XDG_CONFIG_HOME": str(config.parent)}
+        (config / ".erlang.cookie").write_text(COOKIE)
+        # Wireshark passes an option's default as if the user had typed it.
+        assert_captures(node, node.command(cookie_file="~/.erlang.cookie", max_events=1))
+        (home / ".erlang.cookie").write_text("another")
+        assert "cookie is wrong" in node.refusal(cookie_file="")
 
 
 def test_each_mistake_in_the_transport_is_named(tmp_path, write):
