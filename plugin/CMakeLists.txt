@@ -41,7 +41,8 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
-add_executable(erltrace-capture extcap/capture.c extcap/main.c extcap/node.c extcap/port.c)
+add_executable(erltrace-capture extcap/capture.c extcap/filter.c extcap/main.c extcap/node.c
+  extcap/port.c)
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(erltrace-capture PRIVATE live)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)

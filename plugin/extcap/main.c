@@ -1,6 +1,7 @@
 /* The extcap program behind the interfaces erltrace-port and erltrace-node.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "extcap/capture.h"
+#include "extcap/filter.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -96,7 +97,7 @@ static int capture(const Interface *interface, const Given *given, const Request
         return capture_fail("%s: %s", request->fifo, g_strerror(errno));
     signal(SIGPIPE, SIG_IGN);
     capture_begin(&capture);
-    if (request->filter && *request->filter)
+    if (request->filter && !filter_passes_everything(request->filter))
         return capture_fail("%s takes no capture filter; use a display filter", interface->name);
     note_unknown_options(&capture, request->unknown);
     for (size_t i = 0; interface->options[i].name; i++) {
@@ -187,7 +188,8 @@ static int answer(const Request *request, Given given[][LIVE_MOST_OPTIONS])
         /* Without --capture, Wireshark is asking whether the filter is valid. Any output means
          * no. */
         if (!request->wants_capture && request->filter)
-            return *request->filter && puts("capture filters are not supported") < 0;
+            return !filter_passes_everything(request->filter) &&
+                   puts("capture filters are not supported") < 0;
         if (request->wants_capture && request->fifo)
             return capture(interfaces[i], given[i], request);
         /* A newer Wireshark asks for something that we do not offer, such as a clean-up. */

@@ -11,6 +11,8 @@ from terms import event, pid
 
 GOOD = event(pid(1), "receive", "good", at=1)
 PORT = ["--extcap-interface", "erltrace-port"]
+SSH = {"SSH_CONNECTION": "192.0.2.1 50000 192.0.2.2 22"}
+SSH_FILTER = "not (tcp port 50000 and host 192.0.2.1 and tcp port 22 and host 192.0.2.2)"
 
 
 def ask(*arguments, env=None):
@@ -57,3 +59,30 @@ def test_an_unknown_request_gets_an_empty_answer():
 def test_a_capture_goes_on_after_an_unknown_option_but_names_it(tmp_path):
     captured = capture_one_event(tmp_path / "out", "--log-level=debug", "--extcap-new", "1", "--cookie=hush")
     assert re.findall(rb"unknown option (\S+)", captured) == [b"--cookie"] and b"hush" not in captured
+
+
+@pytest.mark.parametrize(
+    "env, preset",
+    [
+        (SSH, SSH_FILTER),
+        (
+            {"SSH_CONNECTION": "fe80::1%eth0 50000 fe80::2%eth0 22"},
+            "not (tcp port 50000 and host fe80::1 and tcp port 22 and host fe80::2)",
+        ),
+        ({"SSH_CLIENT": "192.0.2.1 50000 22"}, "not (tcp port 50000 and host 192.0.2.1 and tcp port 22)"),
+        ({"REMOTEHOST": "desk.example"}, "not host desk.example"),
+        ({"DISPLAY": "tcp/desk.example:0.0"}, "not host desk.example"),
+    ],
+    ids=["ssh", "ssh with zones", "older ssh", "remote host", "remote display"],
+)
+def test_the_filter_that_wireshark_presets_is_accepted(tmp_path, env, preset):
+    assert ask(*PORT, "--extcap-capture-filter", preset, env=env) == ""
+    capture_one_event(tmp_path / "out", "--extcap-capture-filter", preset, env=env)
+
+
+@pytest.mark.parametrize("env, typed", [({}, SSH_FILTER), (SSH, "tcp"), (SSH, f"{SSH_FILTER} and port 80")])
+def test_a_filter_that_the_user_typed_is_refused(tmp_path, env, typed):
+    assert "not supported" in ask(*PORT, "--extcap-capture-filter", typed, env=env)
+    command = [EXTCAP, *PORT, "--capture", "--fifo", tmp_path / "out", "--extcap-capture-filter", typed]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=30)
+    assert result.returncode == 1 and "takes no capture filter" in result.stderr
