@@ -13,10 +13,10 @@
 -define(LARGEST, 4194304).
 %% Bytes of events that wait for the tracer, or that it has handled and the VM has not freed yet.
 -define(MOST_BACKLOG, 33554432).
-%% How many waiting events the tracer may weigh for each event that it handles.
--define(WEIGHED_PER_EVENT, 8).
+%% The backlog is weighed at each event of BATCH bytes or more, and else after at least this many events.
+-define(WEIGH_EVERY, 32).
 %% How often the guard and the lookouts wake up.
--define(ROUND_MS, 10).
+-define(ROUND_MS, 20).
 
 -type session() :: {session, term()} | legacy.
 -type job() :: #{atom() => term()}.
@@ -371,5 +371,5 @@ weigh_backlog(#{seen := Seen} = State, Unfreed) ->
     [{_, Waiting}, {_, Memory}, {_, HeapWords}] = process_info(self(), [message_queue_len, memory, total_heap_size]),
     case Unfreed + Memory - HeapWords * erlang:system_info(wordsize) of
         Backlog when Backlog > ?MOST_BACKLOG -> {stop, {backlog, Backlog div 1048576}};
-        _ -> State#{weigh_at := Seen + Waiting div ?WEIGHED_PER_EVENT}
+        _ -> State#{weigh_at := Seen + max(?WEIGH_EVERY, Waiting div 4)}
     end.
