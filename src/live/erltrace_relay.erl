@@ -21,7 +21,9 @@ run(Output, Agent) ->
             erlang:send(Tracer, {credit, Size}, [noconnect]),
             run(Output, Agent);
         {stopped, {Limit, Value}} when is_map_key(Limit, ?LIMITS) ->
-            notice(Output, io_lib:format(map_get(Limit, ?LIMITS), [Value]));
+            notice(Output, io_lib:format(map_get(Limit, ?LIMITS), [Value])),
+            %% The capture is whole, so even a lost connection is no failure now. We wait for the node to be clean.
+            receive {'DOWN', Agent, _, _, _} -> ok; {Output, eof} -> ok end;
         {stopped, Why} ->
             broken_off(Output, Why);
         {refused, {Why, Detail}} ->
