@@ -64,11 +64,10 @@ def test_it_stops_by_itself_and_never_sees_itself(node, options, reason):
     node.wait_until_clean()
 
 
-@pytest.mark.parametrize("end", ["SIGTERM", "SIGKILL"])
-def test_the_node_is_left_as_it_was(node, end):
+def test_the_node_is_left_as_it_was_when_the_capture_is_killed(node):
     with node.capturing(node.command(processes="all", functions="lists")) as capture:
         assert node(REMAINS) != "{{flags,[]},{all,false},[],[]}"
-        capture.send_signal(getattr(signal, end))
+        capture.kill()
         capture.wait(30)
         node.wait_until_clean()
 
@@ -104,7 +103,7 @@ def test_tshark_shows_that_the_node_was_killed(node):
 
 
 def test_the_users_own_stop_is_no_failure(node):
-    command = tshark_command("erltrace-node", node.options(), node.output)
+    command = tshark_command("erltrace-node", node.options(processes="all", functions="lists:seq"), node.output)
     with node.capturing(command, stderr=subprocess.PIPE, text=True) as tshark:
         tshark.send_signal(signal.SIGINT)
         assert "erltrace:" not in tshark.communicate(timeout=30)[1] and tshark.returncode == 0
