@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from capturing import COOKIE, REMAINS, helper_of, running_node, tshark_command
-from shark import INFO, dissect, matching
+from shark import INFO, bare_environment, dissect, matching
 
 # The agent's processes have the helper's group leader. All but the guard have one link, which is to the guard.
 KILL_ALL_BUT_THE_GUARD = (

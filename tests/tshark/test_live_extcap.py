@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from capturing import EXTCAP, started
-from shark import run
+from shark import bare_environment, run
 from terms import event, pid
 
 GOOD = event(pid(1), "receive", "good", at=1)
@@ -76,12 +76,14 @@ def test_a_capture_goes_on_after_an_unknown_option_but_names_it(tmp_path):
     ids=["ssh", "ssh with zones", "older ssh", "remote host", "remote display"],
 )
 def test_the_filter_that_wireshark_presets_is_accepted(tmp_path, env, preset):
+    env = bare_environment(**env)
     assert ask(*PORT, "--extcap-capture-filter", preset, env=env) == ""
     capture_one_event(tmp_path / "out", "--extcap-capture-filter", preset, env=env)
 
 
 @pytest.mark.parametrize("env, typed", [({}, SSH_FILTER), (SSH, "tcp"), (SSH, f"{SSH_FILTER} and port 80")])
 def test_a_filter_that_the_user_typed_is_refused(tmp_path, env, typed):
+    env = bare_environment(**env)
     assert "not supported" in ask(*PORT, "--extcap-capture-filter", typed, env=env)
     command = [EXTCAP, *PORT, "--capture", "--fifo", tmp_path / "out", "--extcap-capture-filter", typed]
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=30)
