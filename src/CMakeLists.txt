@@ -52,9 +52,9 @@ add_layer(analysis USES input FILES
   slices.h streams.c streams.h table.c table.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
-  damage.c damage.h frame.c frame.h line.c line.h message_count.c message_count.h problems.c
-  problems.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h
-  timeline.c timeline.h totals.c totals.h wording.c wording.h)
+  damage.c damage.h doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h
+  problems.c problems.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c
+  tally.h timeline.c timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h)

@@ -2,6 +2,7 @@
 #include "epan/analysis_fields.h"
 
 #include "etf/term.h"
+#include "report/doubts.h"
 #include "report/wording.h"
 #include "syntax/escape.h"
 
@@ -13,7 +14,7 @@ static struct {
         server, request_tag;
     int call_in, return_in, start_in, end_in, duration, own_time, depth, parent_in, stack;
     int request, failed_request, exit_root, exit_during, linked_exits, content_in, mailbox_time,
-        guess;
+        guess, guess_about;
 } hf;
 
 #define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
@@ -60,6 +61,7 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.content_in, "erltrace.content_in", "Content from", NONE, "The dbg send that gave this probe its message"),
         TIME_FIELD(hf.mailbox_time, "erltrace.mailbox_time", "Time in the mailbox", "On queue probes: from the message's arrival until the process took it"),
         STRING_FIELD(hf.guess, "erltrace.guess", "Guess", "Why a link on this frame could be wrong"),
+        STRING_FIELD(hf.guess_about, "erltrace.guess.about", "In doubt", "The name of each field that erltrace.guess puts in doubt"),
     };
     /* clang-format on */
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
@@ -113,6 +115,18 @@ static void add_request_links(const Out *out, const RequestFindings *request)
     }
 }
 
+static void add_guesses(const Out *out, const ReportFrame *frame)
+{
+    const char *fields[MOST_DOUBTED_FIELDS];
+    for (Guess guess = 0; guess < GUESS_COUNT; guess++) {
+        if (has_guess(frame->found.guesses, guess))
+            add_string(out, hf.guess, guess_text(guess));
+    }
+    size_t count = is_wanted(out->tree, hf.guess_about) ? report_doubted_fields(frame, fields) : 0;
+    for (size_t i = 0; i < count; i++)
+        add_string(out, hf.guess_about, fields[i]);
+}
+
 void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
@@ -132,10 +146,8 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
     if (found->request.part == PART_SERVER_EXIT)
         add_number(&out, hf.exit_during, found->request.request_in);
     add_number(&out, hf.linked_exits, found->exit.linked_exits);
-    for (Guess guess = 0; found->guesses && guess < GUESS_COUNT; guess++) {
-        if (has_guess(found->guesses, guess))
-            add_string(&out, hf.guess, guess_text(guess));
-    }
+    if (found->guesses)
+        add_guesses(&out, &frame->report);
 }
 
 static void add_stack(const Out *out, const EventFrame *frame)

@@ -2,11 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/guess.h"
 #include "analysis/requests.h"
 
 /* Such as "no_reply". NULL for OUTCOME_NONE. */
 const char *outcome_name(Outcome outcome);
-
-/* A sentence that says why a link could be wrong. */
-const char *guess_text(Guess guess);

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/doubts.h"
+
+/* What a guess can be about. Each stands for one or more fields. */
+enum {
+    PARTNER = 1 << 0, /* which record is the other end of a message */
+    PARTY = 1 << 1,   /* which process is at the other end */
+    REPLY = 1 << 2,   /* that two messages are a request and its reply */
+    OUTCOME = 1 << 3,
+    BLAME = 1 << 4,
+    RETURN = 1 << 5,
+    PARENT = 1 << 6,
+    CHAIN = 1 << 7, /* of exits */
+    STAY = 1 << 8,  /* in a mailbox */
+    SCHEDULER = 1 << 9,
+};
+
+/* clang-format off */
+static const struct {
+    unsigned topics;
+    const char *text;
+} doubts[GUESS_COUNT] = {
+    [GUESS_BY_CONTENT] = { PARTNER | PARTY, "The name or alias is unknown, so the message was paired by node and content" },
+    [GUESS_EQUAL_MESSAGES] = { PARTNER | PARTY, "Equal messages from several senders were under way, and were paired in order" },
+    [GUESS_ACROSS_GAP] = { PARTNER | PARTY | CHAIN, "Events were lost nearby, and the true partner may be among them" },
+    [GUESS_RECEIVED_FIRST] = { PARTNER | PARTY, "The receive was recorded first, and may be of an equal message from elsewhere" },
+    [GUESS_UNTRACED_ARRIVAL] = { PARTNER | PARTY, "The first of these equal sends may be from before the receiver was traced" },
+    [GUESS_REPLIER] = { PARTY, "The reply's send is not in the trace, so it is credited to the server" },
+    [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's" },
+    [GUESS_SERVED] = { BLAME, "The trace does not show which request the server had reached" },
+    [GUESS_RETURN_TO] = { RETURN, "return_to does not say how many calls it ends" },
+    [GUESS_CAUGHT] = { RETURN, "An untraced exception may have ended this call, and an outer one returned" },
+    [GUESS_STILL_OPEN] = { PARENT, "No return of the enclosing function is traced, so it may have ended" },
+    [GUESS_TRAPPED_EXIT] = { CHAIN, "The process trapped the exit signal, then ended with the same reason" },
+    [GUESS_EXIT_ORDER] = { CHAIN, "The linked exits are on two nodes, whose clocks decided which came first" },
+    [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox" },
+};
+/* clang-format on */
+
+const char *guess_text(Guess guess)
+{
+    return doubts[guess].text;
+}
+
+size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DOUBTED_FIELDS])
+{
+    const Findings *found = &frame->found;
+    const TraceEvent *event = &frame->record.event;
+    const RequestFindings *request = &found->request;
+    bool is_request = request->part == PART_REQUEST,
+         has_own_call = found->call.started || found->call.ended;
+    bool sender_is_inferred = found->from.process && !event->from.start;
+    bool recipient_is_inferred = found->message.received_in && found->message.paired_by_content;
+    const struct {
+        unsigned topic;
+        bool is_present;
+        const char *name;
+    } fields[] = {
+        { PARTNER, found->message.sent_in, "erltrace.sent_in" },
+        { PARTNER, found->message.received_in, "erltrace.received_in" },
+        { PARTNER, found->message.delivery_time != NO_DURATION, "erltrace.delivery_time" },
+        { PARTY, sender_is_inferred, "erltrace.from" },
+        { PARTY, recipient_is_inferred, "erltrace.to.pid" },
+        { REPLY, is_request && request->reply_in, "erltrace.reply_in" },
+        { REPLY, is_request && request->reply_time != NO_DURATION, "erltrace.reply_time" },
+        { REPLY, request->part == PART_REPLY, "erltrace.request_in" },
+        { REPLY | OUTCOME, request->part == PART_DOWN, "erltrace.failed_request" },
+        { REPLY | OUTCOME, is_request && request->outcome, "erltrace.outcome" },
+        { BLAME, request->part == PART_SERVER_EXIT, "erltrace.exit_during" },
+        { RETURN, found->call.return_in, "erltrace.return_in" },
+        { RETURN, found->call.call_in, "erltrace.call_in" },
+        { RETURN, has_own_call && found->call.duration != NO_DURATION, "erltrace.duration" },
+        { RETURN, found->call.own_time != NO_DURATION, "erltrace.own_time" },
+        { PARENT, found->call.parent_in, "erltrace.parent_in" },
+        { PARENT, found->call.open, "erltrace.depth" },
+        { PARENT, found->call.open, "erltrace.stack" },
+        { CHAIN, found->exit.root_in, "erltrace.exit_root" },
+        { CHAIN, found->exit.linked_exits, "erltrace.linked_exits" },
+        { STAY, found->mailbox.stay != NO_DURATION, "erltrace.mailbox_time" },
+        { SCHEDULER, event->roles[ROLE_SCHEDULER].start, "erltrace.scheduler" },
+    };
+    G_STATIC_ASSERT(G_N_ELEMENTS(fields) <= MOST_DOUBTED_FIELDS);
+
+    unsigned topics = 0;
+    for (Guess guess = 0; guess < GUESS_COUNT; guess++)
+        topics |= has_guess(found->guesses, guess) ? doubts[guess].topics : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (fields[i].is_present && (fields[i].topic & topics))
+            names[count++] = fields[i].name;
+    }
+    return count;
+}
