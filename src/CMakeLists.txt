@@ -31,9 +31,9 @@ add_layer(framing USES syntax FILES
   record_names.c record_names.h window.c window.h)
 
 add_layer(event USES framing FILES
-  event.c event.h loss.c loss.h observation.c observation.h probe.c probe.h protocol.c protocol.h
-  reason.c reason.h record.c record.h shapes.c shapes.h source.c source.h spelling.c spelling.h
-  start.c start.h time.c time.h)
+  event.c event.h harmless.c harmless.h loss.c loss.h observation.c observation.h probe.c probe.h
+  protocol.c protocol.h reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h source.c
+  source.h spelling.c spelling.h start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -48,8 +48,9 @@ add_layer(analysis USES input FILES
   analysis.c analysis.h backlog.c backlog.h calls.c calls.h early_sends.c early_sends.h event_log.c
   event_log.h exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c
   losses.h mailboxes.c mailboxes.h messages.c messages.h names.c names.h namings.c namings.h nodes.c
-  nodes.h processes.c processes.h queues.c queues.h requests.c requests.h rows.c rows.h slices.c
-  slices.h streams.c streams.h table.c table.h twins.c twins.h)
+  nodes.h processes.c processes.h queues.c queues.h request_exits.c request_offers.c
+  request_outcomes.c request_spawns.c request_state.h request_tags.c requests.c requests.h rows.c
+  rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h

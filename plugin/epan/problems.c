@@ -11,6 +11,7 @@
 #define NS_PER_MS 1000000
 
 static unsigned slow_milliseconds = 100;
+static const char *harmless_reasons = "";
 
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
@@ -49,6 +50,11 @@ void problems_register(int protocol, module_t *preferences)
     prefs_register_uint_preference(
         preferences, "slow_ms", "Slow reply (ms)",
         "A reply that takes longer gets an expert item. 0 turns that off.", 10, &slow_milliseconds);
+    prefs_register_string_preference(
+        preferences, "harmless_reasons", "Harmless exit reasons",
+        "Atoms, separated by commas. An exit whose reason is one of them, or a tuple that starts "
+        "with one, gets no expert item.",
+        &harmless_reasons);
 }
 
 /* The summary has a row for each different text. So while it is open, problems beyond the limit all
@@ -96,10 +102,12 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         [PROBLEM_NOTICE] = &notice,
         [PROBLEM_NO_REPLY] = &unanswered,
         [PROBLEM_SERVER_DIED] = &unanswered,
+        [PROBLEM_CONNECTION_LOST] = &unanswered,
         [PROBLEM_LATE_REPLY] = &late,
         [PROBLEM_SLOW_REPLY] = &slow,
     };
-    const ProblemRules rules = { .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS };
+    const ProblemRules rules = { .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS,
+                                 .harmless_reasons = harmless_reasons };
     Problem problems[MOST_PROBLEMS_IN_FRAME];
     size_t count = report_problems(&frame->report, &rules, problems);
     for (size_t i = 0; i < count; i++)

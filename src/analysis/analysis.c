@@ -14,12 +14,12 @@ struct Analysis {
     MessageTracker *messages;
     StreamTracker *streams;
     InitialCallTracker *initial_calls;
+    ExitTracker *exits;
     RequestTracker *requests;
     CallTracker *calls;
     SliceTracker *slices;
     MailboxTracker *mailboxes;
     TwinTracker *twins;
-    ExitTracker *exits;
 };
 
 Analysis *analysis_new(void)
@@ -31,6 +31,7 @@ Analysis *analysis_new(void)
     ProcessTracker *processes = processes_new(log, nodes, namings);
     NameTracker *names = names_new(log, namings, processes);
     MessageTracker *messages = messages_new(log, nodes, namings, losses, processes, names);
+    ExitTracker *exits = exits_new(log, nodes, namings, losses, processes);
 
     Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
@@ -43,24 +44,24 @@ Analysis *analysis_new(void)
         .messages = messages,
         .streams = streams_new(namings, messages),
         .initial_calls = initial_calls_new(namings, processes, messages),
-        .requests = requests_new(log, nodes, namings, losses, processes, messages),
+        .exits = exits,
+        .requests = requests_new(log, nodes, namings, losses, processes, messages, exits),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
         .mailboxes = mailboxes_new(log, losses),
         .twins = twins_new(log, namings, messages),
-        .exits = exits_new(log, nodes, namings, losses, processes),
     };
     return analysis;
 }
 
 void analysis_free(Analysis *analysis)
 {
-    exits_free(analysis->exits);
     twins_free(analysis->twins);
     mailboxes_free(analysis->mailboxes);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
     requests_free(analysis->requests);
+    exits_free(analysis->exits);
     initial_calls_free(analysis->initial_calls);
     streams_free(analysis->streams);
     messages_free(analysis->messages);
@@ -86,12 +87,12 @@ static void track(Analysis *analysis, Event *event)
     messages_track(analysis->messages, event, &hint);
     streams_track(analysis->streams, event);
     initial_calls_track(analysis->initial_calls, event);
+    exits_track(analysis->exits, event);
     requests_track(analysis->requests, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
     mailboxes_track(analysis->mailboxes, event);
     twins_track(analysis->twins, event);
-    exits_track(analysis->exits, event);
 }
 
 void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const TraceRecord *record,

@@ -31,11 +31,11 @@ void backlog_add(Backlog *backlog, ProcessId server, RequestId request)
     line->newest = request;
 }
 
-void backlog_pass(Backlog *backlog, RequestId request)
+bool backlog_pass(Backlog *backlog, RequestId request)
 {
     ProcessId server = place_of(backlog, request)->server;
     if (!server)
-        return;
+        return false;
     Line *line = edit_line(backlog, server);
     while (place_of(backlog, request)->server) {
         Place *passed = edit_place(backlog, line->oldest);
@@ -45,6 +45,7 @@ void backlog_pass(Backlog *backlog, RequestId request)
     }
     if (!line->oldest)
         line->newest = NO_REQUEST;
+    return true;
 }
 
 RequestId backlog_oldest(const Backlog *backlog, ProcessId server)

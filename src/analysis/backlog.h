@@ -7,6 +7,8 @@
 #include "analysis/ids.h"
 #include "analysis/rows.h"
 
+#include <stdbool.h>
+
 /* A zeroed Backlog is empty. */
 typedef struct {
     Rows places; /* by RequestId */
@@ -18,8 +20,8 @@ void backlog_clear(Backlog *backlog);
 /* The request must not be waiting at any server. */
 void backlog_add(Backlog *backlog, ProcessId server, RequestId request);
 
-/* Removes the request and all before it. Does nothing if it is not waiting. */
-void backlog_pass(Backlog *backlog, RequestId request);
+/* Removes the request and all before it. False, with nothing done, if it is not waiting. */
+bool backlog_pass(Backlog *backlog, RequestId request);
 
 /* Each gives NO_REQUEST if there is none. */
 RequestId backlog_oldest(const Backlog *backlog, ProcessId server);

@@ -25,8 +25,9 @@ typedef struct {
 
     /* These are set when it exits. */
     uint64_t reason_hash;
-    ProcessId root;     /* the first of its chain to exit, which may be itself */
-    uint32_t followers; /* of a root: the processes that died of it */
+    ProcessId root;           /* the first of its chain to exit, which may be itself */
+    uint32_t followers;       /* of a root: the processes that died of it */
+    bool chain_crosses_nodes; /* of a root */
     Guesses guesses;
 } Fate;
 
@@ -133,10 +134,32 @@ static void join_chain(ExitTracker *tracker, const Event *event, ProcessId cause
     if (losses_since(tracker->losses, exit_of(tracker, cause), event->who) ||
         losses_since(tracker->losses, exit_of(tracker, cause), causer))
         fate->guesses |= guess_bit(GUESS_ACROSS_GAP);
-    if (namings_system(tracker->namings, causer) != namings_system(tracker->namings, event->who)) {
-        fate->guesses |= guess_bit(GUESS_EXIT_ORDER);
-        root->guesses |= guess_bit(GUESS_EXIT_ORDER);
-    }
+    fate->guesses |= fate_of(tracker, cause)->guesses;
+}
+
+static SystemId system_of(const ExitTracker *tracker, ProcessId process)
+{
+    return namings_system(tracker->namings, namings_current(tracker->namings, process));
+}
+
+/* Two nodes' clocks may have swapped cause and effect. That can put the wrong exit first, and can
+ * cut one chain into several, so all chains that meet across nodes are in doubt as a whole. */
+static void doubt_if_remote(ExitTracker *tracker, ProcessId process, ProcessId other)
+{
+    const Fate *fate = fate_of(tracker, process);
+    if (!died_alike(tracker, fate, other) ||
+        system_of(tracker, other) == system_of(tracker, process))
+        return;
+    edit_fate(tracker, fate->root)->chain_crosses_nodes = true;
+    edit_fate(tracker, fate_of(tracker, other)->root)->chain_crosses_nodes = true;
+}
+
+static void doubt_remote_neighbours(ExitTracker *tracker, ProcessId process)
+{
+    const Fate *fate = fate_of(tracker, process);
+    for (LinkId id = fate->links; id; id = link_at(tracker, id)->next)
+        doubt_if_remote(tracker, process, link_at(tracker, id)->other);
+    doubt_if_remote(tracker, process, fate->signalled_by);
 }
 
 static void track_exit(ExitTracker *tracker, const Event *event)
@@ -155,6 +178,8 @@ static void track_exit(ExitTracker *tracker, const Event *event)
         join_chain(tracker, event, cause);
     else
         fate->root = event->process;
+    if (can_spread)
+        doubt_remote_neighbours(tracker, event->process);
 }
 
 void exits_track(ExitTracker *tracker, const Event *event)
@@ -168,6 +193,12 @@ void exits_track(ExitTracker *tracker, const Event *event)
         track_exit(tracker, event);
 }
 
+bool exits_followed_another(const ExitTracker *tracker, ProcessId process)
+{
+    ProcessId root = fate_of(tracker, process)->root;
+    return root && root != process;
+}
+
 Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *found)
 {
     ProcessId process = namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
@@ -177,5 +208,6 @@ Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *foun
     const Fate *fate = fate_of(tracker, process);
     found->root_in = event_log_frame(tracker->log, exit_of(tracker, fate->root));
     found->linked_exits = fate->followers;
-    return fate->guesses;
+    bool crosses_nodes = fate_of(tracker, fate->root)->chain_crosses_nodes;
+    return fate->guesses | (crosses_nodes ? guess_bit(GUESS_EXIT_ORDER) : 0);
 }

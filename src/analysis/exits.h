@@ -14,6 +14,9 @@ ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *n
 void exits_free(ExitTracker *tracker);
 void exits_track(ExitTracker *tracker, const Event *event);
 
+/* Whether the process has exited, and did so because another had. */
+bool exits_followed_another(const ExitTracker *tracker, ProcessId process);
+
 /* Only an exit has these. */
 typedef struct {
     FrameNumber root_in;   /* the first exit of its chain, which may be itself */

@@ -3,13 +3,14 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/exits.h"
 #include "analysis/messages.h"
 
 typedef struct RequestTracker RequestTracker;
 
 RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                              const LossTracker *losses, ProcessTracker *processes,
-                             const MessageTracker *messages);
+                             const MessageTracker *messages, const ExitTracker *exits);
 void requests_free(RequestTracker *tracker);
 
 /* Takes each event twice. Before the message tracker has it, this finds the request that a message
@@ -24,6 +25,8 @@ typedef enum {
     OUTCOME_ANSWERED,
     OUTCOME_LATE,
     OUTCOME_SERVER_DIED,
+    OUTCOME_CONNECTION_LOST,
+    OUTCOME_CANCELLED,
     OUTCOME_NO_REPLY,
     OUTCOME_PENDING,
     OUTCOME_UNKNOWN,
@@ -33,10 +36,11 @@ typedef enum {
 /* What an event is to its request. */
 typedef enum {
     PART_NONE,
-    PART_REQUEST,     /* its send or its receive */
-    PART_REPLY,       /* the reply's send or receive */
-    PART_DOWN,        /* the caller is told that the server is gone */
-    PART_SERVER_EXIT, /* the server exits while it is serving the request */
+    PART_REQUEST,        /* its send or its receive */
+    PART_REPLY,          /* the reply's send or receive */
+    PART_DOWN,           /* the caller is told that the server is gone */
+    PART_SERVER_EXIT,    /* the server exits while it is serving the request */
+    PART_WORKER_STOPPED, /* a task exits because its caller has ended it */
 } RequestPart;
 
 /* A message can have two records. A link leads to the first of them in the file. */
@@ -50,8 +54,8 @@ typedef struct {
     bool never_received;  /* the reply was late, and did not reach the caller at all */
     Outcome outcome;
     int64_t reply_time;
-    const char *server; /* its name, else its pid, else what the request was addressed to */
-    const char *tag;    /* the atom that the request is or starts with */
+    const char *server; /* its name, else its pid, else the addressee; for an rpc, its node */
+    const char *tag;    /* the request's leading atom, or a task's or rpc's function */
 } RequestFindings;
 
 /* Until `complete` says that the whole file has been tracked, an open request has no outcome. */

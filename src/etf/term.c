@@ -52,3 +52,13 @@ bool etf_leading_atom(EtfTerm term, EtfAtom *atom)
     *atom = token.atom;
     return true;
 }
+
+bool etf_leads_with_one_of(EtfTerm term, const char *const *names)
+{
+    EtfAtom atom;
+    if (!etf_leading_atom(term, &atom))
+        return false;
+    while (*names && !etf_atom_is(atom, *names))
+        names++;
+    return *names != NULL;
+}

@@ -76,3 +76,6 @@ size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most);
 
 /* Gives the term itself if it is an atom, or a tuple's first element if that is one. */
 bool etf_leading_atom(EtfTerm term, EtfAtom *atom);
+
+/* Whether that leading atom is among `names`, which ends with NULL. */
+bool etf_leads_with_one_of(EtfTerm term, const char *const *names);

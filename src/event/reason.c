@@ -3,6 +3,8 @@
 
 #include "etf/term.h"
 
+#include <glib.h>
+
 /* A VM records this many frames of a stack, unless it is told otherwise. */
 #define MOST_FRAMES 8
 
@@ -43,14 +45,31 @@ bool trace_reason_split(EtfTerm reason, EtfTerm *error, TraceMfa *place)
     return count > 0 && etf_tuple(frames[0], frame, 4) && trace_mfa_parse(place, frames[0]);
 }
 
-bool trace_reason_passes_through(EtfTerm reason, const char *function)
+TraceHandling trace_reason_handling(EtfTerm reason)
 {
+    /* A callback that ends in a tail call leaves the stack, but gen_server's frame below it stays.
+     * try_dispatch serves all but calls up to OTP 25. */
+    static const struct {
+        const char *function;
+        TraceHandling handling;
+    } callbacks[] = {
+        { "handle_call", HANDLING_CALL },      { "try_handle_call", HANDLING_CALL },
+        { "handle_cast", HANDLING_OTHER },     { "try_handle_cast", HANDLING_OTHER },
+        { "handle_info", HANDLING_OTHER },     { "try_handle_info", HANDLING_OTHER },
+        { "handle_continue", HANDLING_OTHER }, { "try_handle_continue", HANDLING_OTHER },
+        { "try_dispatch", HANDLING_OTHER },
+    };
     EtfTerm pair[2], frames[MOST_FRAMES];
     TraceMfa mfa;
     size_t count = etf_tuple(reason, pair, 2) ? etf_list_elements(pair[1], frames, MOST_FRAMES) : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (trace_mfa_parse(&mfa, frames[i]) && etf_atom_is(mfa.function, function))
-            return true;
+    /* One callback may call another, so the outermost decides. */
+    while (count-- > 0) {
+        if (!trace_mfa_parse(&mfa, frames[count]))
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(callbacks); i++) {
+            if (etf_atom_is(mfa.function, callbacks[i].function))
+                return callbacks[i].handling;
+        }
     }
-    return false;
+    return HANDLING_UNKNOWN;
 }

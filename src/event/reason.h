@@ -11,5 +11,11 @@ bool trace_is_abnormal(EtfTerm reason);
  * or else the innermost of all. False if the reason has no stack. */
 bool trace_reason_split(EtfTerm reason, EtfTerm *error, TraceMfa *place);
 
-/* Whether one of the innermost frames of the reason's stack is a function of this name. */
-bool trace_reason_passes_through(EtfTerm reason, const char *function);
+/* What a behaviour was doing when it crashed. */
+typedef enum {
+    HANDLING_UNKNOWN, /* the reason has no stack, or the stack does not say */
+    HANDLING_CALL,
+    HANDLING_OTHER, /* a cast, a plain message or a continuation */
+} TraceHandling;
+
+TraceHandling trace_reason_handling(EtfTerm reason);

@@ -97,14 +97,20 @@ static bool unwrap(TraceStart *start)
     return false;
 }
 
+TraceStart trace_start_of(const TraceMfa *function)
+{
+    TraceStart start = { .mfa = *function };
+    for (int layers = 0; layers < MOST_WRAPPERS && unwrap(&start); layers++)
+        continue;
+    return start;
+}
+
 bool trace_start_parse(TraceStart *start, EtfTerm function)
 {
-    *start = (TraceStart){ 0 };
-    if (!trace_mfa_parse(&start->mfa, function))
-        return false;
-    for (int layers = 0; layers < MOST_WRAPPERS && unwrap(start); layers++)
-        continue;
-    return true;
+    TraceMfa mfa;
+    bool parsed = trace_mfa_parse(&mfa, function);
+    *start = parsed ? trace_start_of(&mfa) : (TraceStart){ 0 };
+    return parsed;
 }
 
 void trace_add_initial_call(Text *text, const TraceStart *start)

@@ -13,6 +13,8 @@ typedef struct {
     EtfTerm parent_name; /* the registered name of the process that spawned it */
 } TraceStart;
 
+TraceStart trace_start_of(const TraceMfa *function);
+
 /* False if `function` is no {Module, Function, Arguments} or {Module, Function, Arity}. */
 bool trace_start_parse(TraceStart *start, EtfTerm function);
 

@@ -3,15 +3,15 @@
 
 #include "event/probe.h"
 
-/* A pair that starts with a reference, or with {Reference, _}, is common enough in any program.
- * It is shown as a reply only if there is a request that it answers. */
+/* A pair that starts with a reference, with {Reference, _} or with a pid is common enough in any
+ * program. It is shown as a reply only if there is a request that it answers. */
 static void settle_reply(ReportFrame *frame)
 {
     const TraceMessage *message = &frame->message;
-    bool has_common_shape =
-        message->tag.start == message->monitor.start || message->qualifier.start;
-    if (message->kind == MESSAGE_REPLY && has_common_shape &&
-        frame->found.request.part != PART_REPLY)
+    bool has_common_tag = message->tag.start == message->monitor.start || message->qualifier.start;
+    bool is_in_doubt = message->kind == MESSAGE_ANSWER ||
+                       (message->kind == MESSAGE_REPLY && has_common_tag && frame->analysis);
+    if (is_in_doubt && frame->found.request.part != PART_REPLY)
         frame->message = (TraceMessage){ .body = frame->record.event.roles[ROLE_MESSAGE] };
 }
 
@@ -30,6 +30,7 @@ void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
     frame->analysis = analysis;
     if (!analysis) {
         frame->found = NO_FINDINGS;
+        settle_reply(frame);
         return;
     }
     if (!frame->complete)

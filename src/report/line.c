@@ -62,9 +62,11 @@ static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t
 
 static void note_request(Notes *notes, const RequestFindings *request)
 {
-    static const char *const bad_outcomes[OUTCOME_COUNT] = {
+    static const char *const other_outcomes[OUTCOME_COUNT] = {
         [OUTCOME_LATE] = "late",
         [OUTCOME_SERVER_DIED] = "server died",
+        [OUTCOME_CONNECTION_LOST] = "connection lost",
+        [OUTCOME_CANCELLED] = "cancelled",
         [OUTCOME_NO_REPLY] = "no reply",
     };
     if (request->part == PART_REQUEST)
@@ -75,11 +77,13 @@ static void note_request(Notes *notes, const RequestFindings *request)
         note_link(notes, "ends call", request->request_in, NO_DURATION);
     else if (request->part == PART_SERVER_EXIT)
         note_link(notes, "during call", request->request_in, NO_DURATION);
+    else if (request->part == PART_WORKER_STOPPED)
+        note_link(notes, "ended by the owner of task", request->request_in, NO_DURATION);
 
     if (request->never_received && request->part == PART_REPLY)
         note(notes, "late, never received");
-    else if (bad_outcomes[request->outcome])
-        note(notes, bad_outcomes[request->outcome]);
+    else if (other_outcomes[request->outcome])
+        note(notes, other_outcomes[request->outcome]);
 }
 
 static void note_exit(Notes *notes, const ReportFrame *frame)

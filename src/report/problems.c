@@ -1,19 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems.h"
 
+#include "etf/term.h"
+#include "event/harmless.h"
 #include "event/probe.h"
-#include "event/reason.h"
 #include "report/summary.h"
+#include "syntax/escape.h"
 
 #define DETAIL_SIZE 150
 
 /* Stands for "no problem" within this file. */
 #define ALL_IS_WELL PROBLEM_COUNT
 
-static Problem problem_of_exit(const ReportFrame *frame)
+static bool is_listed(EtfTerm reason, const char *list)
 {
+    TEXT_ON_STACK(name, ETF_NAME_SIZE);
+    EtfAtom atom;
+    if (!list || !etf_leading_atom(reason, &atom))
+        return false;
+    etf_add_name(&name, atom);
+    char **names = g_strsplit_set(list, ", ", -1);
+    bool found = name.length > 0 && g_strv_contains((const char *const *)names, text_string(&name));
+    g_strfreev(names);
+    return found;
+}
+
+static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rules)
+{
+    EtfTerm reason = frame->record.event.roles[ROLE_REASON];
     FrameNumber root = frame->found.exit.root_in;
-    if (!trace_is_abnormal(frame->record.event.roles[ROLE_REASON]))
+    if (trace_exit_is_harmless(reason, frame->found.initial_call) ||
+        frame->found.request.part == PART_WORKER_STOPPED ||
+        is_listed(reason, rules->harmless_reasons))
         return ALL_IS_WELL;
     return root && root != frame->number ? PROBLEM_LINKED_CRASH : PROBLEM_CRASH;
 }
@@ -25,11 +43,11 @@ static Problem problem_of_probe(const TraceEvent *event)
     return trace_probe_detail(event, "unfinished").start ? PROBLEM_UNFINISHED_LINE : ALL_IS_WELL;
 }
 
-static Problem problem_of_event(const ReportFrame *frame)
+static Problem problem_of_event(const ReportFrame *frame, const ProblemRules *rules)
 {
     switch (frame->record.event.kind) {
     case EVENT_EXIT:
-        return problem_of_exit(frame);
+        return problem_of_exit(frame, rules);
     case EVENT_EXCEPTION:
         return PROBLEM_EXCEPTION;
     case EVENT_SEND_TO_DEAD:
@@ -56,6 +74,8 @@ static Problem problem_of_request(const RequestFindings *request, const ProblemR
         return PROBLEM_NO_REPLY;
     if (request->part == PART_REQUEST && request->outcome == OUTCOME_SERVER_DIED)
         return PROBLEM_SERVER_DIED;
+    if (request->part == PART_REQUEST && request->outcome == OUTCOME_CONNECTION_LOST)
+        return PROBLEM_CONNECTION_LOST;
     if (request->part == PART_REPLY && request->outcome == OUTCOME_LATE)
         return PROBLEM_LATE_REPLY;
     if (request->part == PART_REPLY && rules->slow_reply > 0 &&
@@ -68,7 +88,7 @@ size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
                        Problem problems[MOST_PROBLEMS_IN_FRAME])
 {
     const Problem candidates[MOST_PROBLEMS_IN_FRAME] = {
-        problem_of_event(frame), problem_of_request(&frame->found.request, rules)
+        problem_of_event(frame, rules), problem_of_request(&frame->found.request, rules)
     };
     size_t count = 0;
     for (size_t i = 0; i < MOST_PROBLEMS_IN_FRAME; i++) {
@@ -100,6 +120,7 @@ static const struct {
     [PROBLEM_NOTICE] = { "From the capture", ABOUT_RECORDING },
     [PROBLEM_NO_REPLY] = { "No reply before the caller gave up", ABOUT_SERVER },
     [PROBLEM_SERVER_DIED] = { "No reply, as the server died", ABOUT_SERVER },
+    [PROBLEM_CONNECTION_LOST] = { "No reply, as the connection was lost", ABOUT_SERVER },
     [PROBLEM_LATE_REPLY] = { "Late reply, after the caller gave up", ABOUT_SERVER },
     [PROBLEM_SLOW_REPLY] = { "Slow reply", ABOUT_SERVER },
 };

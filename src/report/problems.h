@@ -18,6 +18,7 @@ typedef enum {
     PROBLEM_NOTICE,
     PROBLEM_NO_REPLY,
     PROBLEM_SERVER_DIED,
+    PROBLEM_CONNECTION_LOST,
     PROBLEM_LATE_REPLY,
     PROBLEM_SLOW_REPLY,
     PROBLEM_COUNT,
@@ -26,6 +27,10 @@ typedef enum {
 /* What a user counts as a problem. */
 typedef struct {
     int64_t slow_reply; /* in nanoseconds; with 0, no reply is slow */
+
+    /* Atoms, with commas or spaces between them. An exit reason that is one of them, or starts
+     * with one, is no crash. May be NULL. */
+    const char *harmless_reasons;
 } ProblemRules;
 
 /* One of the event itself, and one of its request. */

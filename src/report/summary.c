@@ -166,17 +166,11 @@ static void add_term(const Line *line)
 
 static void add_message(const Line *line, const TraceMessage *message)
 {
-    static const char *const verbs[] = {
-        [MESSAGE_CALL] = "CALL",
-        [MESSAGE_SYSTEM] = "SYSTEM",
-        [MESSAGE_IO] = "IO",
-        [MESSAGE_TASK] = "TASK",
-        [MESSAGE_CAST] = "CAST",
-        [MESSAGE_REPLY] = "REPLY",
-        [MESSAGE_IO_REPLY] = "IO REPLY",
-        [MESSAGE_DOWN] = "DOWN",
-        [MESSAGE_EXIT] = "EXIT SIGNAL",
-        [MESSAGE_TIMEOUT] = NULL,
+    static const char *const verbs[MESSAGE_KIND_COUNT] = {
+        [MESSAGE_CALL] = "CALL",       [MESSAGE_SYSTEM] = "SYSTEM",     [MESSAGE_IO] = "IO",
+        [MESSAGE_REQUEST] = "REQUEST", [MESSAGE_TASK] = "TASK",         [MESSAGE_CAST] = "CAST",
+        [MESSAGE_REPLY] = "REPLY",     [MESSAGE_IO_REPLY] = "IO REPLY", [MESSAGE_ANSWER] = "REPLY",
+        [MESSAGE_DOWN] = "DOWN",       [MESSAGE_EXIT] = "EXIT SIGNAL",
     };
     const char *verb = verbs[message->kind];
     /* Both ends of a message have a line, and must not look like two messages. */

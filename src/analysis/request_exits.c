@@ -1,0 +1,144 @@
+/* Decides whether a process that exits was serving a request, and whether a task that exits was
+ * ended by its own caller. exit/2 is not traced, so both rest on what happened just before.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/request_state.h"
+#include "etf/term.h"
+#include "event/reason.h"
+#include "event/start.h"
+
+/* The reasons with which Task.shutdown and a task stream end a task. */
+static bool could_be_stopped(EtfTerm reason)
+{
+    return etf_is_atom(reason, "shutdown") || etf_is_atom(reason, "killed");
+}
+
+static bool is_being_stopped(const RequestTracker *tracker, const Request *request, EtfTerm reason)
+{
+    const Participant *caller = participant_at(tracker, process_of(tracker, request->caller));
+    return request->is_task && could_be_stopped(reason) &&
+           (caller->is_stopping_tasks || request->was_let_go);
+}
+
+void request_end_by_down(RequestTracker *tracker, const Event *down, RequestId id)
+{
+    Request *request = edit_request(tracker, id);
+    EtfTerm reason = down->seen->content.parts->body;
+    bool connection_lost = etf_is_atom(reason, "noconnection");
+    ProcessId replier = process_of(tracker, event_log_at(tracker->log, request->reply_sent)->who);
+    /* A process's reply arrives before the news of its death, unless the connection is lost. */
+    if (request->reply_received ||
+        (replier && replier == process_of(tracker, request->server) && !connection_lost))
+        return;
+    request_join(tracker, down->id, id, PART_DOWN);
+    if (connection_lost)
+        request->ending = ENDING_CONNECTION_LOST;
+    else if (is_being_stopped(tracker, request, reason))
+        request->ending = ENDING_WORKER_STOPPED;
+    else if (!request->ending)
+        request->ending = ENDING_SERVER_DIED;
+}
+
+/* Task.shutdown begins by spawning a helper, and a stream by sending {stop, Ref}. */
+static bool begins_to_stop_tasks(const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    TraceStart start;
+    EtfToken fun;
+    if (seen->action == ACTION_SEND)
+        return seen->content.parts && seen->content.parts->kind == MESSAGE_STREAM_STOP;
+    return seen->action == ACTION_SPAWN && !seen->inbound &&
+           trace_start_parse(&start, seen->function) && etf_match(start.fun, ETF_FUN, &fun) &&
+           etf_atom_is(fun.fun.module, "Elixir.Task");
+}
+
+/* Whoever is about to end a task unlinks from it first. For a stream, that is not the caller but
+ * a process that watches the tasks for it. */
+static void track_unlink(RequestTracker *tracker, const Event *event)
+{
+    NamingId task = event->seen->inbound ? event->who : event->other;
+    NamingId unlinker = event->seen->inbound ? event->other : event->who;
+    RequestId id = backlog_oldest(&tracker->backlog, process_of(tracker, task));
+    const Request *request = request_at(tracker, id);
+    if (request->is_task && (request->has_wrapped_tag ||
+                             process_of(tracker, unlinker) == process_of(tracker, request->caller)))
+        edit_request(tracker, id)->was_let_go = true;
+}
+
+/* The request that a server has most likely reached. */
+static RequestId being_served(const RequestTracker *tracker, ProcessId server)
+{
+    RequestId id = backlog_oldest(&tracker->backlog, server);
+    /* Where no reply would show, all but the newest have most likely had one. */
+    if (!request_would_show_reply(tracker, request_at(tracker, id)))
+        return backlog_newest(&tracker->backlog, server);
+    /* A request whose caller has given up has most likely been put aside. */
+    while (request_at(tracker, id)->timeout && backlog_next(&tracker->backlog, id))
+        id = backlog_next(&tracker->backlog, id);
+    return id;
+}
+
+/* Whether the server could have been busy with something other than this request. */
+static bool has_rival(const RequestTracker *tracker, ProcessId server, RequestId id,
+                      TraceHandling handling)
+{
+    const Request *request = request_at(tracker, id);
+    const Participant *participant = participant_at(tracker, server);
+    if (backlog_oldest(&tracker->backlog, server) != backlog_newest(&tracker->backlog, server) ||
+        request_has_gap_since(tracker, request, MAX(request->sent, request->received)))
+        return true;
+    /* A task does nothing but its work. */
+    if (handling == HANDLING_CALL || request->is_task)
+        return false;
+    return request->timeout || !request->received ||
+           participant->latest_chore > participant->passed_until;
+}
+
+static void track_exit(RequestTracker *tracker, const Event *event)
+{
+    EtfTerm reason = event->seen->reason;
+    RequestId id = being_served(tracker, event->process);
+    if (!id)
+        return;
+    const Request *request = request_at(tracker, id);
+    if (is_being_stopped(tracker, request, reason)) {
+        edit_request(tracker, id)->ending = ENDING_WORKER_STOPPED;
+        request_join(tracker, event->id, id, PART_WORKER_STOPPED);
+        return;
+    }
+    /* The stack in a reason that came over a link is another process's. */
+    TraceHandling handling = exits_followed_another(tracker->exits, event->process)
+                                 ? HANDLING_UNKNOWN
+                                 : trace_reason_handling(reason);
+    bool reply_would_show = request_would_show_reply(tracker, request);
+    if (handling == HANDLING_OTHER || (!reply_would_show && !trace_is_abnormal(reason)))
+        return;
+
+    Participant *server = edit_participant(tracker, event->process);
+    server->died_serving = id;
+    server->died_serving_is_guess =
+        !reply_would_show || has_rival(tracker, event->process, id, handling);
+    request_join(tracker, event->id, id, PART_SERVER_EXIT);
+}
+
+static void track_receive(RequestTracker *tracker, const Event *event)
+{
+    Participant *receiver = edit_participant(tracker, event->process);
+    RequestPart part = membership_of(tracker, event->id)->part;
+    if (event->seen->content.parts->kind == MESSAGE_DOWN)
+        receiver->is_stopping_tasks = false;
+    if (part == PART_NONE || event->seen->content.parts->kind == MESSAGE_SYSTEM)
+        receiver->latest_chore = event->id;
+}
+
+void request_exits_track(RequestTracker *tracker, const Event *event)
+{
+    TraceAction action = event->seen->action;
+    if (action == ACTION_RECEIVE && event->seen->content.parts)
+        track_receive(tracker, event);
+    else if (action == ACTION_EXIT)
+        track_exit(tracker, event);
+    else if (action == ACTION_UNLINK)
+        track_unlink(tracker, event);
+    else if (participant_at(tracker, event->process)->awaited && begins_to_stop_tasks(event))
+        edit_participant(tracker, event->process)->is_stopping_tasks = true;
+}

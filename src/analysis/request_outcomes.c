@@ -1,0 +1,156 @@
+/* An outcome is what the caller experienced, which may differ from what the server did.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/request_state.h"
+
+static SystemId system_of(const RequestTracker *tracker, EventId event)
+{
+    return namings_system(tracker->namings, event_log_at(tracker->log, event)->who);
+}
+
+static bool is_late(const RequestTracker *tracker, const Request *request)
+{
+    if (!request->timeout)
+        return false;
+    if (request->reply_received)
+        return !request->refuses_late_reply;
+    /* The caller timed out and never got the reply, though that may have been sent in time. */
+    bool is_local = namings_system(tracker->namings, request->caller) ==
+                    system_of(tracker, request->reply_sent);
+    return (is_local && request->timeout < request->reply_sent) ||
+           !losses_since(tracker->losses, first_request_record(request), request->caller);
+}
+
+/* The caller's monitor fires at the server's death, whoever replies for it afterwards. */
+static bool died_before_reply(const RequestTracker *tracker, const Request *request)
+{
+    EventId exit = processes_exit(tracker->processes, process_of(tracker, request->server));
+    return request->protocol == PROTOCOL_GEN && exit && exit < request->reply_sent &&
+           !request->reply_received && !request->timeout &&
+           system_of(tracker, exit) == system_of(tracker, request->reply_sent);
+}
+
+/* A process that is traced from its birth has the flags of its parent. */
+static bool would_show_send(const RequestTracker *tracker, ProcessId server)
+{
+    ProcessId parent = process_of(tracker, processes_parent(tracker->processes, server));
+    return messages_shows_sends(tracker->messages, server) ||
+           (messages_shows_receives(tracker->messages, server) &&
+            messages_shows_sends(tracker->messages, parent));
+}
+
+static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id)
+{
+    const Request *request = request_at(tracker, id);
+    if (request_has_gap_since(tracker, request, first_request_record(request)))
+        return OUTCOME_UNKNOWN;
+
+    ProcessId server = process_of(tracker, request->handler);
+    EventId exit = processes_exit(tracker->processes, server);
+    bool is_rpc = request->protocol == PROTOCOL_RPC;
+    bool reply_would_show = is_rpc ? request->received : request_would_show_reply(tracker, request);
+    bool died = exit && (reply_would_show || participant_at(tracker, server)->died_serving == id);
+    /* A caller that had given up was not failed by a death that came later. */
+    if (died && (!request->timeout || exit < request->timeout))
+        return OUTCOME_SERVER_DIED;
+    if (request->timeout)
+        return (is_rpc ? reply_would_show : would_show_send(tracker, server)) ? OUTCOME_NO_REPLY
+                                                                              : OUTCOME_UNKNOWN;
+    return reply_would_show ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
+}
+
+static Outcome outcome_of(const RequestTracker *tracker, RequestId id)
+{
+    const Request *request = request_at(tracker, id);
+    if (request->ending == ENDING_CONNECTION_LOST)
+        return OUTCOME_CONNECTION_LOST;
+    if (request->ending == ENDING_WORKER_STOPPED && !request->reply_received)
+        return request->timeout ? OUTCOME_NO_REPLY : OUTCOME_CANCELLED;
+    if (request->ending == ENDING_SERVER_DIED || died_before_reply(tracker, request))
+        return OUTCOME_SERVER_DIED;
+    if (has_reply(request))
+        return is_late(tracker, request) ? OUTCOME_LATE : OUTCOME_ANSWERED;
+    return outcome_without_reply(tracker, id);
+}
+
+static bool share_clock(const RequestTracker *tracker, EventId one, EventId other)
+{
+    TraceClock clock = event_log_at(tracker->log, one)->clock;
+    return clock != CLOCK_NONE && clock != CLOCK_CPU &&
+           clock == event_log_at(tracker->log, other)->clock &&
+           system_of(tracker, one) == system_of(tracker, other);
+}
+
+/* Two nodes' clocks differ, so both ends are taken from one node where the trace allows. */
+static int64_t reply_time(const RequestTracker *tracker, const Request *request)
+{
+    EventId asked = first_request_record(request), answered = first_reply_record(request);
+    const struct {
+        EventId start, end;
+    } choices[] = { { asked, answered },
+                    { request->sent, request->reply_received },
+                    { request->received, request->reply_sent } };
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        if (share_clock(tracker, choices[i].start, choices[i].end))
+            return event_log_time_between(tracker->log, choices[i].start, choices[i].end);
+    }
+    return event_log_at(tracker->log, asked)->clock == CLOCK_WALL
+               ? event_log_time_between(tracker->log, asked, answered)
+               : NO_DURATION;
+}
+
+static const char *spell_server(const RequestTracker *tracker, const Request *request)
+{
+    Party server = namings_party(tracker->namings, request->server);
+    if (server.name)
+        return server.name;
+    return server.text ? server.text : request->addressee;
+}
+
+static Guesses doubts_about(const RequestTracker *tracker, const Request *request, Outcome outcome)
+{
+    bool rests_on_timeout = outcome == OUTCOME_LATE || outcome == OUTCOME_NO_REPLY;
+    bool crosses_nodes =
+        has_reply(request) && namings_system(tracker->namings, request->caller) !=
+                                  namings_system(tracker->namings, request->server);
+    Guesses guesses = 0;
+    if (rests_on_timeout && request->caller_went_on)
+        guesses |= guess_bit(GUESS_TIMEOUT);
+    if (rests_on_timeout && request->protocol == PROTOCOL_UNKNOWN)
+        guesses |= guess_bit(GUESS_PAUSE);
+    if (request->lacks_return_address)
+        guesses |= guess_bit(GUESS_NO_RETURN_ADDRESS);
+    if (trace_is_untagged(request->protocol) && request->server && crosses_nodes)
+        guesses |= guess_bit(GUESS_UNTAGGED_REPLY);
+    return guesses;
+}
+
+Guesses requests_find(const RequestTracker *tracker, EventId event, bool complete,
+                      RequestFindings *found)
+{
+    Membership membership = *membership_of(tracker, event);
+    const Request *request = request_at(tracker, membership.request);
+    *found = (RequestFindings){ .reply_time = NO_DURATION };
+    if (membership.part == PART_NONE || request->is_withdrawn)
+        return 0;
+    EventId asked = first_request_record(request), answered = first_reply_record(request);
+    found->part = membership.part;
+    found->request_in = event_log_frame(tracker->log, asked);
+    if (membership.part == PART_DOWN || membership.part == PART_WORKER_STOPPED)
+        return 0;
+    if (membership.part == PART_SERVER_EXIT) {
+        const Participant *server = participant_at(tracker, process_of(tracker, request->handler));
+        return server->died_serving_is_guess ? guess_bit(GUESS_SERVED) : 0;
+    }
+
+    found->reply_in = event_log_frame(tracker->log, answered);
+    found->is_first_record = event == (membership.part == PART_REQUEST ? asked : answered);
+    found->reply_time = reply_time(tracker, request);
+    found->server = request->protocol == PROTOCOL_RPC
+                        ? namings_party(tracker->namings, request->server).node
+                        : spell_server(tracker, request);
+    found->tag = request->tag;
+    if (complete || answered || request->ending)
+        found->outcome = outcome_of(tracker, membership.request);
+    found->never_received = complete && found->outcome == OUTCOME_LATE && !request->reply_received;
+    return doubts_about(tracker, request, found->outcome);
+}
