@@ -117,6 +117,8 @@ static Guesses doubts_about(const RequestTracker *tracker, const Request *reques
         guesses |= guess_bit(GUESS_TIMEOUT);
     if (rests_on_timeout && request->protocol == PROTOCOL_UNKNOWN)
         guesses |= guess_bit(GUESS_PAUSE);
+    if (outcome == OUTCOME_SERVER_DIED && has_reply(request) && !request->ending)
+        guesses |= guess_bit(GUESS_REPLY_AFTER_DEATH);
     if (request->lacks_return_address)
         guesses |= guess_bit(GUESS_NO_RETURN_ADDRESS);
     if (trace_is_untagged(request->protocol) && request->server && crosses_nodes)

@@ -36,6 +36,9 @@ static const struct {
     { .atom = "tcp_closed" },
     { .atom = "cancel_setup_timer" },
 
+    /* A file that cannot be opened. The caller gets the reason as {error, Reason}. */
+    { .module = "file_io_server" },
+
     /* Workers that load or compile code. */
     { .atom = "good", .module = "code" },
     { .atom = "ok", .module = "code" },

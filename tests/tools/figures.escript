@@ -24,10 +24,21 @@ figures(send, Who, [Message, To | _], Micros, Open) ->
         {'$gen_call', {_, Tag}, Request} ->
             say([message, Who, To]),
             Open#{Tag => {Who, if is_tuple(Request) -> element(1, Request); true -> Request end, Micros}};
+        {ack, Who, _} ->
+            say([message, Who, To]),
+            say([start, Who, Micros - map_get({born, Who}, Open)]),
+            Open;
         _ ->
             say([message, Who, To]),
             Open
     end;
+figures(spawn, _, [Child | _], Micros, Open) ->
+    maps:merge(#{{born, Child} => Micros}, Open);
+figures(spawned, Who, _, Micros, Open) ->
+    maps:merge(#{{born, Who} => Micros}, Open);
+figures('receive', Who, [{'DOWN', _, process, Pid, _} | _], _, Open) ->
+    say([message, Pid, Who]),
+    Open;
 figures(call, Who, _, Micros, Open) ->
     Open#{Who => [{Micros, 0} | maps:get(Who, Open, [])]};
 figures(Tag, Who, [{M, F, A} | _], Micros, Open) when Tag =:= return_from; Tag =:= exception_from ->

@@ -71,9 +71,15 @@ def test_a_down_is_no_exit_signal():
 
 
 @story
-def test_a_link_between_nodes_casts_doubt_on_its_far_exit_and_on_the_first_of_the_chain():
+def test_a_link_between_nodes_casts_doubt_on_the_whole_chain():
     shown = yield [(A, "link", B), (B, "link", FAR), *crash(A, B, FAR)]
-    assert (shown.exit_root, shown.guess) == ({3: 3, 4: 3, 5: 3}, {3: "exit order", 5: "exit order"})
+    assert (shown.exit_root, shown.guess) == ({3: 3, 4: 3, 5: 3}, dict.fromkeys((3, 4, 5), "exit order"))
+
+
+@story
+def test_chains_that_clocks_may_have_cut_apart_are_all_in_doubt():
+    shown = yield [(A, "link", FAR), (B, "link", FAR), (B, "link", C), *crash(A, B, C, FAR)]
+    assert shown.guess == dict.fromkeys((4, 5, 6, 7), "exit order")
 
 
 @story

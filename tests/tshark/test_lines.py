@@ -63,7 +63,7 @@ def test_a_bad_outcome_is_remarked_on():
     )
     assert (remarks(dropped)[1], remarks(dropped)[3]) == ("reply #3, 2 µs; late", "call #1, 2 µs; late, never received")
     assert remarks(received)[3] == remarks(dropped.in_one_pass)[3] == "call #1, 2 µs; late"
-    assert remarks(died) == {1: "server died", 4: "during call #1", 5: "ends call #1"}
+    assert remarks(died) == {1: "server died", 4: "during call #1; guess", 5: "ends call #1"}
     assert remarks(silent)[1] == "no reply"
 
 
@@ -122,7 +122,7 @@ def test_otps_wrapping_becomes_a_verb_and_the_tag_inside_is_the_subject():
         (("system", (A, ref(1)), "resume"), "SYSTEM resume", "resume"),
         (("io_request", A, ref(2), "getopts"), "IO getopts", "getopts"),
         (("io_reply", ref(2), "ok"), "IO REPLY ok", "getopts"),
-        ((A, ref(3), A, [A], ("job", "f", [])), "TASK {job,f,[]}", "job"),
+        ((A, ref(3), A, [A], ("job", "f", [])), "TASK {job,f,[]}", "job:f/0"),
         (("DOWN", ref(4), "process", C, "boom"), "DOWN <0.3.0> boom", "DOWN"),
         (("EXIT", C, "boom"), "EXIT SIGNAL <0.3.0> boom", "EXIT"),
         (("EXIT", "nobody", "boom"), "SEND {'EXIT',nobody,boom}", "EXIT"),

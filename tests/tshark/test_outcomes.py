@@ -71,10 +71,73 @@ def test_a_call_to_a_dead_server_has_its_outcome_at_once():
 
 
 @story
-def test_a_reply_is_late_only_if_it_is_sent_after_the_timeout():
-    after, before = yield [ASK, GIVE_UP, ANSWER], [ASK, ANSWER, GIVE_UP]
+def test_a_reply_is_late_if_the_caller_timed_out_without_it():
+    after, raced, won = yield [ASK, GIVE_UP, ANSWER], [ASK, ANSWER, GIVE_UP], [ASK, ANSWER, GIVE_UP, GET_ANSWER]
     assert (after.outcome, list(after.late), after.guess) == ({1: "late"}, [3], {})
-    assert (before.outcome, before.late) == ({1: "answered"}, {})
+    assert (raced.outcome, list(raced.late)) == ({1: "late"}, [2])
+    assert (won.outcome, won.late) == ({1: "answered"}, {})
+
+
+@story
+def test_a_down_settles_a_request_whoever_replies_later():
+    on_behalf = send(C, reply(1), ref(1))
+    told, server_only = yield [ASK, receive(A, DOWN), on_behalf], [receive(B, call(A, 1)), CRASH, on_behalf]
+    assert (told.outcome, told.failed_request) == ({1: "server_died"}, {2: 1})
+    assert (server_only.outcome, server_only.guess[1]) == ({1: "server_died"}, "reply after death")
+
+
+@story
+def test_a_lost_connection_says_nothing_of_the_server():
+    lost = receive(A, ("DOWN", ref(1), "process", FAR, "noconnection"))
+    ask, answer = send(A, call(A, 1), FAR), send(FAR, reply(1), ref(1))
+    for shown in (yield [ask, lost], [ask, answer, lost], [ask, lost, answer]):
+        assert (shown.outcome, list(shown.unanswered)) == ({1: "connection_lost"}, [1])
+
+
+@story
+def test_a_monitor_with_a_tag_of_its_own_ends_a_request_too():
+    cases = yield tuple([ASK, receive(A, (tag, *DOWN[1:]))] for tag in ("gone", ("DOWN", "job")))
+    assert [(shown.outcome, shown.failed_request) for shown in cases] == [({1: "server_died"}, {2: 1})] * 2
+
+
+def crash_in(*functions):
+    return B, "exit", ("boom", [("m", function, 3, []) for function in functions])
+
+
+@story
+def test_the_stack_says_whether_a_server_died_in_a_call():
+    arrivals = [receive(B, ("$gen_cast", "x")), receive(B, call(A, 1))]
+    called, *others = yield tuple(
+        [B_SHOWS_SENDS, *arrivals, crash_in("helper", frame)]
+        for frame in ("try_handle_call", "try_handle_cast", "try_handle_info", "try_dispatch", "try_handle_continue")
+    )
+    assert (called.exit_during, called.guess) == ({4: 3}, {})
+    assert [shown.exit_during for shown in others] == [{}] * 4
+
+
+@story
+def test_without_a_stack_any_other_message_makes_the_blame_a_guess():
+    asked, chore = receive(B, call(A, 1)), receive(B, "tcp_closed")
+    earlier_call = [receive(B, call(C, 2)), send(B, reply(2), ref(2))]
+    alone, unseen, before, after, dealt_with = yield (
+        [B_SHOWS_SENDS, asked, CRASH],
+        [B_SHOWS_SENDS, ASK, CRASH],
+        [B_SHOWS_SENDS, chore, asked, CRASH],
+        [B_SHOWS_SENDS, asked, chore, CRASH],
+        [chore, *earlier_call, asked, CRASH],
+    )
+    assert (alone.exit_during, alone.guess) == ({3: 2}, {})
+    assert unseen.guess == {3: "served"}
+    assert before.guess == after.guess == {4: "served"}
+    assert (dealt_with.exit_during, dealt_with.guess) == ({5: 4}, {})
+
+
+@story
+def test_a_stack_that_came_over_a_link_says_nothing_of_the_server():
+    _, _, reason = crash_in("handle_call")
+    events = [(B, "link", C), B_SHOWS_SENDS, receive(B, call(A, 1)), receive(B, "x"), (C, "exit", reason)]
+    shown = yield [*events, (B, "exit", reason)]
+    assert shown.guess == {6: "served"}
 
 
 @story
@@ -205,7 +268,8 @@ def test_a_missing_reply_is_one_problem_on_the_requests_first_record():
 
 @story
 def test_a_server_dies_of_its_oldest_request_which_is_a_guess_if_several_wait():
-    one, two = yield [B_SHOWS_SENDS, ASK, CRASH], [B_SHOWS_SENDS, ASK, send(C, call(C, 2), B), CRASH]
+    asked = receive(B, call(A, 1))
+    one, two = yield [B_SHOWS_SENDS, asked, CRASH], [B_SHOWS_SENDS, asked, receive(B, call(C, 2)), CRASH]
     assert (one.exit_during, one.request_id, one.guess) == ({3: 2}, {2: 2, 3: 2}, {})
     assert (two.exit_during, two.guess) == ({4: 2}, {4: "served"})
     assert two.outcome == {2: "server_died", 3: "server_died"}
@@ -214,7 +278,7 @@ def test_a_server_dies_of_its_oldest_request_which_is_a_guess_if_several_wait():
 @story
 def test_a_server_that_answers_a_later_request_has_passed_the_earlier_ones():
     passed = [send(C, call(C, 2), B), ASK, ANSWER]
-    idle, busy = yield [*passed, CRASH], [*passed, send(A, call(A, 3), B), CRASH]
+    idle, busy = yield [*passed, CRASH], [*passed, receive(B, call(A, 3)), CRASH]
     assert (idle.exit_during, busy.exit_during, busy.guess) == ({}, {5: 4}, {})
 
 

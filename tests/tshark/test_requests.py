@@ -18,7 +18,8 @@ def test_requests_on_each_release(write, release, side):
         for data, frame in zip(split(content(path)), frames.values())
         if side == "both" or (frame["pid"] == server) == (side == "server")
     ]
-    requests = dissect(write(*kept), "outcome", "message", options=["-2", "-Y", "erltrace.outcome"]).values()
+    calls = 'erltrace.outcome && erltrace.message.tag in {"$gen_call", "system"}'
+    requests = dissect(write(*kept), "outcome", "message", options=["-2", "-Y", calls]).values()
     outcomes = {frame.one("message").rsplit("},", 1)[1][:-1]: frame.one("outcome") for frame in requests}
     assert [outcomes[request] for request in ("{add,1}", "{add,3}", "{add,5}", "get_state", "{divide,0}")] == [
         "answered"

@@ -86,7 +86,8 @@ def test_the_incident_as_a_list_of_problems():
         "late": [44],
         "slow": [28],
     }
-    assert matching(trace("incident"), "erltrace.slow", "-o", "erltrace.slow_ms:5") == [28, 33, 1177]
+    slow_calls = 'erltrace.slow && erltrace.request.tag != "ensure_loaded"'
+    assert matching(trace("incident"), slow_calls, "-o", "erltrace.slow_ms:5") == [28, 33, 1177]
     assert "Abnormal exit: calc EXIT badarith in rec:handle_call/3" in tshark(trace("incident"), "-q", "-z", "expert")
 
 
@@ -126,4 +127,4 @@ def test_mnesia_across_nodes(tmp_path, skew, order):
     if skew >= 0:
         assert sum(any("by node and content" in text for text in frames[number]["guess"]) for number in a_to_b) >= 93
     if (skew, order) == (0, []):
-        assert sum(bool(frames[number]["guess"]) for number in a_to_b) == 93
+        assert sum(any("has no tags" not in text for text in frames[number]["guess"]) for number in a_to_b) == 93

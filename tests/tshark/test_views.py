@@ -98,7 +98,10 @@ def test_response_times(passes):
     assert {
         (server, tag): (int(calls), *(round(float(time) * 1e6) for time in times))
         for server, tag, calls, *times in rows
+        if tag != "start"
     } == {key: (len(times), min(times), max(times), sum(times)) for key, times in expected.items()}
+    starts = [round(float(total) * 1e6) for _, tag, *_, total in rows if tag == "start"]
+    assert sorted(starts) == sorted(micros for _, micros in figures(INCIDENT)["start"]) != []
     assert "checkout" not in statistic(INCIDENT, 'erltrace,srt,erltrace.request.server == "stock"', *passes)
 
 
