@@ -37,7 +37,7 @@ figures(spawn, _, [Child | _], Micros, Open) ->
 figures(spawned, Who, _, Micros, Open) ->
     maps:merge(#{{born, Who} => Micros}, Open);
 figures('receive', Who, [{'DOWN', _, process, Pid, _} | _], _, Open) ->
-    say([message, Pid, Who]),
+    say([down, Pid, Who]),
     Open;
 figures(call, Who, _, Micros, Open) ->
     Open#{Who => [{Micros, 0} | maps:get(Who, Open, [])]};

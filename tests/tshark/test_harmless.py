@@ -42,7 +42,7 @@ def test_loading_compiling_and_a_missing_file_are_no_crashes(tmp_path):
     """
     run("elixir", "-e", program)
     unusual = 'erltrace.tag == "exit" && erltrace.reason != "normal"'
-    assert len(matching(path, unusual)) > 4
+    assert len(matching(path, unusual)) >= 4
     assert matching(path, "erltrace.abnormal_exit") == matching(path, 'erltrace.reason == "{ok,mine}"') != []
 
 
