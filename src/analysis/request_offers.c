@@ -224,6 +224,6 @@ void request_offers_track(RequestTracker *tracker, const Event *event)
         track_port_command(tracker, event);
     else if (message->kind == MESSAGE_SOCKET_REPLY)
         track_socket_reply(tracker, event);
-    else if (message->kind < MESSAGE_DOWN)
+    else if (message->kind < MESSAGE_DOWN || message->kind == MESSAGE_STREAM_TIMEOUT)
         track_references(tracker, event);
 }

@@ -28,7 +28,9 @@ static void check_reports(const ReportFrame *frame, Tally *tally)
     Problem problems[MOST_PROBLEMS_IN_FRAME];
     TEXT_ON_STACK(text, REPORT_LINE_SIZE + MOST_PROBLEMS_IN_FRAME * PROBLEM_TEXT_SIZE);
     report_add_line(&text, frame, DAMAGE_NONE, &etf_plain_style);
-    for (size_t left = report_problems(frame, &(ProblemRules){ 1 }, problems); left-- > 0;)
+    for (size_t left = report_problems(
+             frame, &(ProblemRules){ .slow_reply = 1, .harmless_reasons = "boom, a" }, problems);
+         left-- > 0;)
         report_add_problem(&text, frame, problems[left], &etf_plain_style);
     require_harmless(&text);
     statistics_count_events(tally, frame, &etf_plain_style);

@@ -41,6 +41,7 @@ def test_a_recorded_request_finds_its_reply(name, replies):
         ("netsplit", {2: "answered", 7: "connection_lost", 16: "connection_lost", 28: "server_died"}),
         # Task.shutdown, Enum.take on a stream, on_timeout: :kill_task, and yield followed by shutdown.
         ("task-cancel", {6: "answered", 11: "cancelled", 54: "cancelled", 89: "no_reply", 114: "no_reply"}),
+        ("task-cancel", {34: None, 79: None}),  # these open the two streams
         ("task-await", {6: "no_reply"}),
     ],
 )

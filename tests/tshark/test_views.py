@@ -65,7 +65,8 @@ def test_a_conversation_filter_finds_replies_sent_to_an_alias():
 def test_the_flow_graph_has_an_arrow_for_each_message_and_spawn(write):
     text = statistic(INCIDENT, "flow,erltrace,standard", "-2")
     spawns = [tag for tag, _ in figures(INCIDENT)["event"] if tag == "spawn"]
-    assert len(re.findall(r"<---|--->", text)) == len(figures(INCIDENT)["message"] + figures(INCIDENT)["down"]) + len(spawns)
+    messages = figures(INCIDENT)["message"] + figures(INCIDENT)["down"]
+    assert len(re.findall(r"<---|--->", text)) == len(messages) + len(spawns)
     assert '{reserve,<<"saffron' in text and "checkout <0." in text
     assert "(itself)" in statistic(write(event(pid(1), "send", "x", pid(1))), "flow,erltrace,standard")
 
