@@ -37,9 +37,9 @@ static void inflate_term(EtfEnvelope *envelope, const uint8_t *bytes, size_t siz
     }
     if (envelope->inflated)
         envelope->term = (EtfTerm){ envelope->inflated, envelope->inflated + stream.total_out };
-    /* A term that is both local and compressed has the local format's head inside the zlib stream.
-     */
-    if (stream.total_out >= LOCAL_HEAD && *envelope->inflated == TAG_LOCAL_EXT)
+    /* A term that is both local and compressed has the local head inside the zlib stream. */
+    if (envelope->inflated && stream.total_out >= LOCAL_HEAD &&
+        *envelope->inflated == TAG_LOCAL_EXT)
         envelope->term.start += LOCAL_HEAD;
     envelope->compressed_size = COMPRESSED_HEAD + stream.total_in;
 

@@ -58,14 +58,14 @@ bool trace_exit_is_harmless(EtfTerm reason, const char *initial_call)
 {
     EtfTerm error;
     TraceMfa place;
-    EtfAtom atom = { 0 };
+    EtfAtom atom;
     if (!trace_is_abnormal(reason))
         return true;
     /* error(tcp_closed) is a crash like any other, and shows that by its stack. */
     if (trace_reason_split(reason, &error, &place))
         return false;
     if (!etf_leading_atom(reason, &atom))
-        atom = (EtfAtom){ 0 };
+        atom = (EtfAtom)ETF_ATOM_OF("");
     for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
         if ((!harmless[i].atom || etf_atom_is(atom, harmless[i].atom)) &&
             (!harmless[i].module || is_fun_of(initial_call, harmless[i].module)) &&

@@ -223,25 +223,30 @@ static const char *recognise(TraceFile *file)
     return NULL;
 }
 
-/* Takes a file that has only its path and the place of its bytes. */
-static TraceFile *finish_new(TraceFile *unknown, GError **error)
+static bool examine(TraceFile *file, GError **error)
 {
-    g_autoptr(TraceFile) file = unknown;
     if (!trace_file_open(file, error))
-        return NULL;
+        return false;
     const char *refusal = recognise(file);
     /* A file is closed until its turn comes, since a folder may have more files than can be open at
      * once. A pipe stays open, because it cannot be read again. */
     bool stays_open = file->is_pipe && !refusal && file->kind != FILE_EMPTY;
     if (!stays_open && !trace_file_close(file, error))
-        return NULL;
+        return false;
     if (file->ends_early && (refusal || file->kind == FILE_EMPTY))
         refusal = file->unpack_fault;
-    if (refusal) {
+    if (refusal)
         g_set_error(error, TRACE_ERROR, 0, "%s: %s", file->path, refusal);
-        return NULL;
-    }
-    return g_steal_pointer(&file);
+    return !refusal;
+}
+
+/* Takes a file that has only its path and the place of its bytes. */
+static TraceFile *finish_new(TraceFile *file, GError **error)
+{
+    if (examine(file, error))
+        return file;
+    trace_file_free(file);
+    return NULL;
 }
 
 TraceFile *trace_file_new(const char *path, GError **error)

@@ -214,7 +214,7 @@ static void leave_out_repeats(TraceRun *run)
 
 TraceRun *trace_run_open(const char *const *paths, GError **error)
 {
-    g_autoptr(TraceRun) run = g_new(TraceRun, 1);
+    TraceRun *run = g_new(TraceRun, 1);
     *run = (TraceRun){
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)trace_file_free),
         .paths = g_ptr_array_new_with_free_func(g_free),
@@ -223,8 +223,10 @@ TraceRun *trace_run_open(const char *const *paths, GError **error)
         .spool = trace_spool_new(),
     };
     for (; *paths; paths++) {
-        if (!add_named(run, *paths, error))
+        if (!add_named(run, *paths, error)) {
+            trace_run_free(run);
             return NULL;
+        }
     }
     group_logs(run);
     guint files = run->files->len;
@@ -232,7 +234,7 @@ TraceRun *trace_run_open(const char *const *paths, GError **error)
     /* A repeat with a number in its name may have kept a wrap set from being recognised. */
     if (run->files->len < files)
         group_logs(run);
-    return g_steal_pointer(&run);
+    return run;
 }
 
 bool trace_run_make_rereadable(TraceRun *run, GError **error)
