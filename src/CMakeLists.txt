@@ -45,12 +45,13 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
   unpack.c unpack.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
-  analysis.c analysis.h backlog.c backlog.h calls.c calls.h early_sends.c early_sends.h event_log.c
-  event_log.h exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c
-  losses.h mailboxes.c mailboxes.h messages.c messages.h names.c names.h namings.c namings.h nodes.c
-  nodes.h processes.c processes.h queues.c queues.h request_exits.c request_offers.c
-  request_outcomes.c request_spawns.c request_state.h request_tags.c requests.c requests.h rows.c
-  rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c twins.h)
+  analysis.c analysis.h backlog.c backlog.h call_resumes.c call_resumes.h call_rows.h call_stacks.c
+  call_stacks.h calls.c calls.h early_sends.c early_sends.h event_log.c event_log.h exits.c exits.h
+  findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c losses.h mailboxes.c mailboxes.h
+  messages.c messages.h names.c names.h namings.c namings.h nodes.c nodes.h processes.c processes.h
+  queues.c queues.h request_exits.c request_offers.c request_outcomes.c request_spawns.c
+  request_state.h request_tags.c requests.c requests.h rows.c rows.h slices.c slices.h streams.c
+  streams.h table.c table.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h

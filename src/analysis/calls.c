@@ -1,81 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/calls.h"
 
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/call_resumes.h"
+#include "analysis/call_stacks.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
 
-DEFINE_ID(FunctionId, NO_FUNCTION);
+/* How far the search for other calls that a return may belong to goes, before it assumes one. */
+#define MOST_RIVALS 64
+
+/* In a live capture, events and questions take turns. Each pays for so many events to be gone
+ * through again, which keeps the time linear. */
+#define SETTLING_CREDIT 64
 
 typedef struct {
-    const char *text;
-    bool has_returned; /* some call of it has, so its returns are traced */
-} Function;
-
-typedef struct {
-    int64_t time_on_top;
-    EventId start;
-    EventId end; /* its return, or else the event that showed it to be over */
-    FunctionId function;
-    FunctionId continuation; /* the function that it will return to, if the trace says */
-    CallId parent;
-    CallId shadowed; /* the next outer open call of the same function */
-    CallId
-        chain_start; /* the call with which its chain of tail calls began; itself if it is none */
-    uint32_t depth;
-    bool returned : 1;
-    bool may_be_tail_call : 1; /* the trace cannot tell */
-    bool lacks_time : 1;       /* part of its time on top could not be measured */
-    bool end_is_guess : 1;     /* a return_to ended it, and may have ended more or fewer */
-} Call;
-
-typedef struct {
-    CallId top;
-    EventId timed_until; /* the time up to this event has been added to the calls */
-    bool is_scheduled_out;
-    bool is_collecting;
+    EventId latest; /* NO_EVENT until its first call or return */
     bool uses_return_to;
+    bool uses_return_from;
     bool has_just_returned; /* the latest change to the stack was a return_from */
-} Stack;
+    bool is_unsure;         /* some return_to may have ended more or fewer calls */
+} Process;
+
+/* What calls_settle changes, though it is given a const tracker. It changes only conclusions. */
+typedef struct {
+    CallRows rows;
+    EventId settled_until;
+    uint64_t credit;
+} Conclusions;
 
 struct CallTracker {
-    const EventLog *log;
-    const Namings *namings;
     const LossTracker *losses;
-
-    Rows calls;
-    Rows functions;
-    Rows stacks;
-    Rows call_of_event; /* the innermost call that each event is part of */
+    Conclusions *conclusions;
+    CallRows *rows; /* those of the conclusions */
+    Rows processes;
     Table function_by_name;
-    Table innermost_open; /* by process and function */
     GStringChunk *texts;
-    bool has_returns;    /* the file has some return_from, exception_from or return_to */
+    EventId latest_step;
+    EventId latest_timed; /* the latest event of the file that has a time */
+    bool has_returns;     /* the file has some return_from, exception_from or return_to */
+    bool has_return_to;
     bool has_exceptions; /* so exceptions are traced */
 };
 
-ROW_ACCESSORS(CallTracker, calls, CallId, Call, call_at, edit_call);
-ROW_ACCESSORS(CallTracker, functions, FunctionId, Function, function_at, edit_function);
-ROW_ACCESSORS(CallTracker, stacks, ProcessId, Stack, stack_of, edit_stack);
-ROW_ACCESSORS(CallTracker, call_of_event, EventId, CallId, call_of_event, edit_call_of_event);
+ROW_ACCESSORS(CallTracker, processes, ProcessId, Process, process_at, edit_process);
 
 CallTracker *calls_new(const EventLog *log, const Namings *namings, const LossTracker *losses)
 {
+    Conclusions *conclusions = g_new(Conclusions, 1);
+    *conclusions = (Conclusions){ .rows = { .log = log, .namings = namings } };
+    conclusions->rows.functions.last_id = BOTTOM_OF_STACK;
     CallTracker *tracker = g_new(CallTracker, 1);
-    *tracker = (CallTracker){ log, namings, losses, .texts = g_string_chunk_new(1 << 12) };
+    *tracker = (CallTracker){ losses, conclusions, &conclusions->rows,
+                              .texts = g_string_chunk_new(1 << 12) };
     return tracker;
 }
 
 void calls_free(CallTracker *tracker)
 {
-    rows_clear(&tracker->calls);
-    rows_clear(&tracker->functions);
-    rows_clear(&tracker->stacks);
-    rows_clear(&tracker->call_of_event);
+    rows_clear(&tracker->rows->calls);
+    rows_clear(&tracker->rows->functions);
+    rows_clear(&tracker->rows->steps);
+    rows_clear(&tracker->rows->stacks);
+    table_clear(&tracker->rows->innermost_open);
+    g_free(tracker->conclusions);
+    rows_clear(&tracker->processes);
     table_clear(&tracker->function_by_name);
-    table_clear(&tracker->innermost_open);
     g_string_chunk_free(tracker->texts);
     g_free(tracker);
 }
@@ -91,8 +81,8 @@ static FunctionId identify_function(CallTracker *tracker, EtfTerm term)
     if (!id) {
         TEXT_ON_STACK(text, ETF_NAME_SIZE);
         trace_add_mfa(&text, &mfa);
-        id = rows_new_id(&tracker->functions);
-        edit_function(tracker, id)->text =
+        id = rows_new_id(&tracker->rows->functions);
+        edit_function(tracker->rows, id)->text =
             g_string_chunk_insert_const(tracker->texts, text_string(&text));
         table_set(&tracker->function_by_name, key, id);
     }
@@ -105,260 +95,278 @@ static FunctionId identify_continuation(CallTracker *tracker, EtfTerm match_resu
 {
     EtfTerm pair[2];
     bool wrapped = etf_tuple(match_result, pair, 2) && etf_is_atom(pair[0], "cp");
-    return identify_function(tracker, wrapped ? pair[1] : match_result);
+    EtfTerm caller = wrapped ? pair[1] : match_result;
+    return etf_is_atom(caller, "undefined") ? BOTTOM_OF_STACK : identify_function(tracker, caller);
 }
 
-/* A call from before a gap may have returned in it, and so no longer counts as open. */
-static CallId unless_before_gap(const CallTracker *tracker, const Event *event, CallId call)
+static bool is_named(const CallTracker *tracker, FunctionId function, const char *text)
 {
-    bool is_before_gap =
-        call && losses_since(tracker->losses, call_at(tracker, call)->start, event->who);
-    return is_before_gap ? NO_CALL : call;
+    return g_strcmp0(function_at(tracker->rows, function)->text, text) == 0;
 }
 
-static CallId innermost_open(const CallTracker *tracker, const Event *event, FunctionId function)
-{
-    CallId call = table_get(&tracker->innermost_open, key_of_pair(event->process, function));
-    return unless_before_gap(tracker, event, call);
-}
-
-static void add_time(Call *call, int64_t ns)
-{
-    assert(ns >= 0);
-    call->time_on_top += MIN(ns, INT64_MAX - call->time_on_top);
-}
-
-/* Gives the time since the process's previous such event to the call on top, if it was running. */
-static void advance_time(CallTracker *tracker, const Event *event, Stack *stack)
-{
-    if (stack->top && !stack->is_scheduled_out && !stack->is_collecting) {
-        Call *top = edit_call(tracker, stack->top);
-        int64_t spent = event_log_time_between(tracker->log, stack->timed_until, event->id);
-        if (spent == NO_DURATION)
-            top->lacks_time = true;
-        else
-            add_time(top, spent);
-    }
-    stack->timed_until = event->id;
-}
-
-/* A process that calls or returns is running, even if the event that says so is missing. */
-static Stack *running_stack(CallTracker *tracker, const Event *event)
-{
-    Stack *stack = edit_stack(tracker, event->process);
-    advance_time(tracker, event, stack);
-    stack->is_scheduled_out = stack->is_collecting = false;
-    return stack;
-}
-
-static bool is_tail_call(const CallTracker *tracker, CallId call)
-{
-    return call_at(tracker, call)->chain_start != call;
-}
-
-static void track_call(CallTracker *tracker, const Event *event)
+static void note_call(CallTracker *tracker, const Event *event, Step *step)
 {
     FunctionId function = identify_function(tracker, event->seen->function);
     if (!function)
         return;
-    Stack *stack = running_stack(tracker, event);
-    const Call *top = call_at(tracker, stack->top);
-    FunctionId continuation = identify_continuation(tracker, event->seen->match_result);
-
-    /* A tail call returns where its caller would have. So does a body call in a recursion, which
-     * is why a caller that would return to its own function leaves the question open. */
-    bool inherits = continuation && continuation == top->continuation;
-    bool in_recursion = inherits && continuation == top->function;
-
-    CallId id = rows_new_id(&tracker->calls);
-    CallId shadowed =
-        table_set(&tracker->innermost_open, key_of_pair(event->process, function), id);
-    *edit_call(tracker, id) = (Call){
+    step->function = function;
+    step->call = rows_new_id(&tracker->rows->calls);
+    /* OTP's behaviours wake from hibernation here, which shows even if scheduling is not traced. */
+    step->discards_stack = is_named(tracker, function, "proc_lib:wake_up/3");
+    edit_function(tracker->rows, function)->is_traced = true;
+    *edit_call(tracker->rows, step->call) = (Call){
         .start = event->id,
         .function = function,
-        .continuation = continuation,
-        .parent = stack->top,
-        .shadowed = unless_before_gap(tracker, event, shadowed),
-        .chain_start = inherits && !in_recursion ? top->chain_start : id,
-        .depth = top->depth + 1,
-        .may_be_tail_call = !continuation || in_recursion,
+        .continuation = identify_continuation(tracker, event->seen->match_result),
     };
-    *edit_call_of_event(tracker, event->id) = stack->top = id;
-    stack->has_just_returned = false;
 }
 
-/* Ends the call on top, and returns it. `returned` says that the event is its own return. */
-static CallId pop(CallTracker *tracker, const Event *event, Stack *stack, bool returned)
+static CallId innermost_open(const CallTracker *tracker, const Event *event, FunctionId function)
 {
-    CallId id = stack->top;
-    Call *call = edit_call(tracker, id);
-    assert(!call->end && call->parent < id);
-    table_set(&tracker->innermost_open, key_of_pair(event->process, call->function),
-              call->shadowed);
-    call->end = event->id;
-    call->returned = returned;
-    if (returned)
-        edit_function(tracker, call->function)->has_returned = true;
-    stack->top = call->parent;
-    return id;
-}
-
-/* Nothing says when this call ended, so its time goes to its caller. */
-static void pop_unreturned(CallTracker *tracker, const Event *event, Stack *stack)
-{
-    Call *call = edit_call(tracker, pop(tracker, event, stack, false));
-    Call *caller = edit_call(tracker, call->parent);
-    add_time(caller, call->time_on_top);
-    caller->lacks_time |= call->lacks_time;
-    call->time_on_top = 0;
+    return table_get(&tracker->rows->innermost_open, key_of_pair(event->process, function));
 }
 
 /* A return ends the innermost open call of its function, and with it all calls above that. */
-static void track_return(CallTracker *tracker, const Event *event)
+static void note_return(CallTracker *tracker, const Event *event, Step *step, Process *process)
 {
-    CallId call = innermost_open(tracker, event, identify_function(tracker, event->seen->function));
-    Stack *stack = running_stack(tracker, event);
-    stack->has_just_returned = tracker->has_returns = true;
+    CallRows *rows = tracker->rows;
+    FunctionId function = identify_function(tracker, event->seen->function);
+    CallId returning = innermost_open(tracker, event, function);
+    process->uses_return_from = tracker->has_returns = true;
     tracker->has_exceptions |= event->seen->action == ACTION_RAISE;
-    if (!call)
+    if (!returning || step->follows_gap)
         return;
-    while (stack->top != call)
-        pop_unreturned(tracker, event, stack);
-    *edit_call_of_event(tracker, event->id) = pop(tracker, event, stack, true);
+    for (CallId id = stack_of(rows, event->process)->top; id >= returning;
+         id = call_at(rows, id)->parent)
+        edit_call(rows, id)->end = event->id;
+    edit_call(rows, returning)->returned = true;
+    edit_function(rows, function)->has_returned = true;
 }
 
 /* Whether ending this call is not yet enough for `resumed` to be the function that goes on. */
-static bool returns_further(const CallTracker *tracker, CallId ended, FunctionId resumed)
+static bool returns_further(const CallRows *rows, CallId ended, FunctionId resumed)
 {
-    const Call *call = call_at(tracker, ended);
-    if (!call->parent)
-        return false;
-    bool arrives = call_at(tracker, call->parent)->function == resumed ||
-                   (resumed && call->continuation == resumed);
-    return is_tail_call(tracker, ended) || !arrives;
+    const Call *call = call_at(rows, ended);
+    bool arrives = call->continuation ? call->continuation == resumed
+                                      : call_at(rows, call->parent)->function == resumed;
+    return call->parent && (call->chain_start != ended || !arrives);
 }
 
-/* One return_to ends a whole chain of tail calls, and names only the function that goes on. */
-static void track_resume(CallTracker *tracker, const Event *event)
+/* The first choice of what a return_to ends, which has to do without the later events. */
+static void note_resume(CallTracker *tracker, const Event *event, Step *step, Process *process)
 {
-    FunctionId function = identify_function(tracker, event->seen->function);
+    CallRows *rows = tracker->rows;
+    FunctionId named = identify_function(tracker, event->seen->function);
+    FunctionId function = named ? named : BOTTOM_OF_STACK;
     CallId resumed = innermost_open(tracker, event, function);
-    Stack *stack = running_stack(tracker, event);
+    CallId top = step->follows_gap ? NO_CALL : stack_of(rows, event->process)->top;
+    step->function = function;
+    process->uses_return_to = tracker->has_returns = tracker->has_return_to = true;
     /* Where both are traced, return_from has ended the calls already. */
-    bool is_redundant = stack->has_just_returned && (!resumed || resumed == stack->top);
-    stack->uses_return_to = tracker->has_returns = true;
-    stack->has_just_returned = false;
-    if (!stack->top || is_redundant)
+    if (!top || (process->has_just_returned && (!resumed || resumed == top)))
         return;
 
-    CallId innermost = pop(tracker, event, stack, true), ended = innermost;
-    bool is_guess = false;
-    for (; returns_further(tracker, ended, function); ended = pop(tracker, event, stack, true)) {
-        const Call *call = call_at(tracker, ended);
-        /* The function that goes on is not traced, and may as well be running inside the caller. */
-        is_guess |= !resumed && call->may_be_tail_call &&
-                    call->function != call_at(tracker, stack->top)->function;
+    CallId outermost = top;
+    while (returns_further(rows, outermost, function))
+        outermost = call_at(rows, outermost)->parent;
+    /* In a recursion, any open call of the function may be the one that goes on. An untraced
+     * function may be running inside any of the calls. */
+    const Call *goes_on = call_at(rows, call_at(rows, outermost)->parent);
+    bool is_recursion = goes_on->shadowed && !call_repeats_in_chain(goes_on);
+    process->is_unsure |= resumed ? is_recursion : named && outermost != top;
+    step->leaves_doubt = process->is_unsure;
+    for (CallId id = top; id >= outermost; id = call_at(rows, id)->parent) {
+        Call *call = edit_call(rows, id);
+        call->end = event->id;
+        call->returned = true;
+        call->end_is_guess = process->is_unsure;
     }
-    /* In a recursion, the function that goes on may be any of its open calls. */
-    is_guess |= call_at(tracker, ended)->may_be_tail_call && call_at(tracker, stack->top)->shadowed;
-
-    for (CallId id = innermost; is_guess && id != stack->top; id = call_at(tracker, id)->parent)
-        edit_call(tracker, id)->end_is_guess = true;
-    *edit_call_of_event(tracker, event->id) = innermost;
-}
-
-static void track_exit(CallTracker *tracker, const Event *event)
-{
-    Stack *stack = edit_stack(tracker, event->process);
-    advance_time(tracker, event, stack);
-    while (stack->top)
-        pop(tracker, event, stack, false);
-}
-
-static void track_interruption(CallTracker *tracker, const Event *event)
-{
-    TraceAction action = event->seen->action;
-    Stack *stack = edit_stack(tracker, event->process);
-    advance_time(tracker, event, stack);
-    if (action == ACTION_SCHEDULE_IN || action == ACTION_SCHEDULE_OUT)
-        stack->is_scheduled_out = action == ACTION_SCHEDULE_OUT;
-    else
-        stack->is_collecting = action == ACTION_START_COLLECTION;
 }
 
 void calls_track(CallTracker *tracker, const Event *event)
 {
-    static void (*const handlers[ACTION_COUNT])(CallTracker *, const Event *) = {
-        [ACTION_CALL] = track_call,
-        [ACTION_RETURN] = track_return,
-        [ACTION_RAISE] = track_return,
-        [ACTION_RESUME] = track_resume,
-        [ACTION_EXIT] = track_exit,
-        [ACTION_SCHEDULE_IN] = track_interruption,
-        [ACTION_SCHEDULE_OUT] = track_interruption,
-        [ACTION_START_COLLECTION] = track_interruption,
-        [ACTION_END_COLLECTION] = track_interruption,
-    };
-    if (stack_of(tracker, event->process)->top) {
-        Stack *stack = edit_stack(tracker, event->process);
-        stack->top = unless_before_gap(tracker, event, stack->top);
-        *edit_call_of_event(tracker, event->id) = stack->top;
-    }
-    if (handlers[event->seen->action])
-        handlers[event->seen->action](tracker, event);
+    TraceAction action = event->seen->action;
+    bool returns = action == ACTION_RETURN || action == ACTION_RAISE;
+    bool moves = action == ACTION_CALL || returns || action == ACTION_RESUME;
+    if (event->seen->clock != CLOCK_NONE)
+        tracker->latest_timed = event->id;
+    if (!moves && !process_at(tracker, event->process)->latest)
+        return;
+
+    Process *process = edit_process(tracker, event->process);
+    Step *step = edit_step(tracker->rows, event->id);
+    step->is_noted = true;
+    step->follows_gap = losses_since(tracker->losses, process->latest, event->who);
+    if (action == ACTION_CALL)
+        note_call(tracker, event, step);
+    else if (returns)
+        note_return(tracker, event, step, process);
+    else if (action == ACTION_RESUME)
+        note_resume(tracker, event, step, process);
+    else if (action == ACTION_SCHEDULE_OUT)
+        step->discards_stack = is_named(tracker, identify_function(tracker, event->seen->function),
+                                        "erlang:hibernate/3");
+    else
+        step->discards_stack = action == ACTION_EXIT;
+
+    if (moves)
+        process->has_just_returned = returns;
+    process->latest = tracker->latest_step = event->id;
+    tracker->conclusions->credit += SETTLING_CREDIT;
+    call_stacks_apply(tracker->rows, event->id, event->process);
 }
 
-uint32_t calls_count(const CallTracker *tracker)
+static const Process *process_of_call(const CallTracker *tracker, const Call *call)
 {
-    return tracker->calls.last_id;
+    return process_at(tracker, process_of(tracker->rows, call->start));
+}
+
+/* An outer call returned while this one seemed open, so it had ended without an event. */
+static bool was_passed_over(const CallRows *rows, const Call *call)
+{
+    return call->end && !call->returned && !step_at(rows, call->end)->discards_stack;
 }
 
 static bool end_would_show(const CallTracker *tracker, const Call *call)
 {
-    NamingId who = event_log_at(tracker->log, call->start)->who;
-    return function_at(tracker, call->function)->has_returned ||
-           stack_of(tracker, namings_process(tracker->namings, who))->uses_return_to;
+    return process_of_call(tracker, call)->uses_return_to ||
+           (function_at(tracker->rows, call->function)->has_returned &&
+            !was_passed_over(tracker->rows, call));
+}
+
+/* Where exceptions are not traced, a return may be that of an outer call of the same function,
+ * which has caught an exception. This gives the outermost call that it can be of, if that must lie
+ * inside `floor` to leave a call for the next return further out. */
+static CallId outermost_rival(const CallRows *rows, CallId id, CallId floor)
+{
+    for (int steps = 0; call_at(rows, id)->shadowed > floor; id = call_at(rows, id)->shadowed) {
+        if (++steps > MOST_RIVALS)
+            return floor + 1;
+    }
+    return id;
+}
+
+/* Judges a call of a process that has no return_to, or has return_from as well. `floors` has for
+ * each earlier call the outermost call that its return, or the next one further out, may be of. */
+static void judge_by_returns(const CallTracker *tracker, CallId id, CallId *floors)
+{
+    CallRows *rows = tracker->rows;
+    Call *call = edit_call(rows, id);
+    bool exceptions_show =
+        tracker->has_exceptions || process_of_call(tracker, call)->uses_return_to;
+    floors[id] = floors[call->parent];
+    if (call->returned && action_of(rows, call->end) != ACTION_RESUME) {
+        floors[id] = exceptions_show ? id : outermost_rival(rows, id, floors[id]);
+        call->end_is_guess = floors[id] != id;
+    }
+    bool is_sure = call->returned ? floors[id] == id || exceptions_show
+                                  : exceptions_show && end_would_show(tracker, call);
+    call->surely_open_until = is_sure ? NO_EVENT : call->start;
+}
+
+static bool may_have_ended(const Call *call, EventId event)
+{
+    return call->surely_open_until && call->surely_open_until < event;
+}
+
+/* A call that names the function it returns to shows that a call of that is open. */
+static bool parent_may_have_ended(const CallRows *rows, const Call *call)
+{
+    const Call *parent = call_at(rows, call->parent);
+    bool is_named_as_caller = call->continuation == parent->function && !parent->shadowed;
+    return may_have_ended(parent, call->start) && !is_named_as_caller;
+}
+
+static void judge_calls(const CallTracker *tracker)
+{
+    CallRows *rows = tracker->rows;
+    g_autofree CallId *floors = g_new0(CallId, calls_count(tracker) + 1);
+    for (CallId id = 1; id <= calls_count(tracker); id++) {
+        Call *call = edit_call(rows, id);
+        const Process *process = process_of_call(tracker, call);
+        if (!process->uses_return_to || process->uses_return_from)
+            judge_by_returns(tracker, id, floors);
+
+        /* Calls of one function that never return are most likely the rounds of a loop. */
+        bool seems_to_repeat = !call->continuation && !call->returned && call->shadowed &&
+                               !call_at(rows, call->shadowed)->returned;
+        call_stacks_place(rows, call, seems_to_repeat || call_repeats_in_chain(call));
+        call->stack_is_guess = seems_to_repeat || call->parent_is_guess ||
+                               parent_may_have_ended(rows, call) ||
+                               call_at(rows, call->parent)->stack_is_guess;
+    }
+}
+
+void calls_settle(const CallTracker *tracker)
+{
+    Conclusions *conclusions = tracker->conclusions;
+    if (conclusions->settled_until == tracker->latest_step)
+        return;
+    conclusions->settled_until = tracker->latest_step;
+    conclusions->credit = 0;
+    if (tracker->has_return_to) {
+        call_resumes_settle(tracker->rows);
+        call_stacks_rebuild(tracker->rows);
+    }
+    judge_calls(tracker);
+}
+
+static void settle_if_paid_for(const CallTracker *tracker)
+{
+    Conclusions *conclusions = tracker->conclusions;
+    conclusions->credit += SETTLING_CREDIT;
+    if (!conclusions->settled_until || conclusions->credit >= tracker->latest_step)
+        calls_settle(tracker);
+}
+
+uint32_t calls_count(const CallTracker *tracker)
+{
+    return tracker->rows->calls.last_id;
+}
+
+/* return_to shows nearly every end, so a call without one has lasted as long as its stack. */
+static int64_t time_open(const CallTracker *tracker, const Call *call, bool end_may_be_lost)
+{
+    if (!call->returned && (end_may_be_lost || !process_of_call(tracker, call)->uses_return_to))
+        return NO_DURATION;
+    EventId end = call->end ? call->end : tracker->latest_timed;
+    return event_log_time_between(tracker->rows->log, call->start, end);
 }
 
 CallFacts calls_describe(const CallTracker *tracker, CallId id)
 {
-    const Call *call = call_at(tracker, id);
-    const LoggedEvent *start = event_log_at(tracker->log, call->start);
-    const LoggedEvent *end = event_log_at(tracker->log, call->end);
-    int64_t duration =
-        call->returned ? event_log_time_between(tracker->log, call->start, call->end) : NO_DURATION;
+    const CallRows *rows = tracker->rows;
+    const Call *call = call_at(rows, id);
+    const LoggedEvent *start = event_log_at(rows->log, call->start);
+    const LoggedEvent *end = event_log_at(rows->log, call->end);
+    bool end_may_be_lost = !call->end && losses_since(tracker->losses, call->start, start->who);
+    int64_t open = time_open(tracker, call, end_may_be_lost);
+    int64_t duration = call->returned ? open : NO_DURATION;
     return (CallFacts){
-        .function = function_at(tracker, call->function)->text,
+        .function = function_at(rows, call->function)->text,
         .call_in = start->frame,
         .return_in = call->returned ? end->frame : NO_FRAME,
         .end_in = end->frame,
-        .parent = call->parent,
-        .repeats = call->shadowed >= call->chain_start ? call->shadowed : NO_CALL,
+        .caller = call->parent,
+        .parent = call->below,
         .depth = call->depth,
         .duration = duration,
+        .time_open = open,
         .own_time = duration == NO_DURATION || call->lacks_time ? NO_DURATION : call->time_on_top,
         .time_on_top = call->time_on_top,
         .returned = call->returned,
         .raised = call->returned && end->action == ACTION_RAISE,
+        .return_is_guess = call->returned && call->end_is_guess,
         .is_recursive = call->shadowed != NO_CALL,
-        .end_may_be_lost = !call->end && losses_since(tracker->losses, call->start, start->who),
+        .end_may_be_lost = end_may_be_lost,
         .end_would_show = end_would_show(tracker, call),
     };
 }
 
-/* Where exceptions are not traced, this call may have raised one, which an outer call of the same
- * function caught. The return that it was given is then the outer call's. */
-static bool could_have_been_caught(const CallTracker *tracker, const Call *call)
-{
-    return !tracker->has_exceptions && call->returned &&
-           event_log_at(tracker->log, call->end)->action == ACTION_RETURN && call->shadowed &&
-           !call_at(tracker, call->shadowed)->returned;
-}
-
-static Guesses find_own_call(const CallTracker *tracker, EventId event, CallId id, bool complete,
+static Guesses find_own_call(const CallTracker *tracker, EventId event, CallId id,
                              CallFindings *found)
 {
-    const Call *call = call_at(tracker, id);
+    const Call *call = call_at(tracker->rows, id);
     CallFacts facts = calls_describe(tracker, id);
     found->duration = facts.duration;
     found->own_time = facts.own_time;
@@ -369,28 +377,50 @@ static Guesses find_own_call(const CallTracker *tracker, EventId event, CallId i
         found->ended = id;
         found->call_in = facts.call_in;
     }
-    return (call->end_is_guess ? guess_bit(GUESS_RETURN_TO) : 0) |
-           (complete && could_have_been_caught(tracker, call) ? guess_bit(GUESS_CAUGHT) : 0);
+    if (!call->returned)
+        return 0;
+    if (action_of(tracker->rows, call->end) != ACTION_RESUME)
+        return call->end_is_guess ? guess_bit(GUESS_CAUGHT) : 0;
+    /* A return_to links to the innermost call that it ends, which an earlier one may have left. */
+    bool is_guess =
+        call->end_is_guess || (event == call->end && step_at(tracker->rows, event)->top_is_guess);
+    return is_guess ? guess_bit(GUESS_RETURN_TO) : 0;
+}
+
+/* The doubt about the calls around an event. `is_own` says that it starts or ends `call`. */
+static Guesses doubt_surroundings(const CallTracker *tracker, EventId event, const Call *call,
+                                  bool is_own)
+{
+    const CallRows *rows = tracker->rows;
+    const Call *around = is_own ? call_at(rows, call->parent) : call;
+    bool is_start = event == call->start;
+    if ((is_own && call->parent_is_guess) || (!is_start && step_at(rows, event)->top_is_guess))
+        return guess_bit(GUESS_PARENT);
+    bool is_settled = event <= tracker->conclusions->settled_until;
+    bool has_doubt = is_own ? parent_may_have_ended(rows, call) : may_have_ended(call, event);
+    if (has_doubt || (!is_settled && around->start && !end_would_show(tracker, around)))
+        return guess_bit(GUESS_STILL_OPEN);
+    return call->stack_is_guess ? guess_bit(GUESS_STACK) : 0;
 }
 
 Guesses calls_find(const CallTracker *tracker, EventId event, bool complete, CallFindings *found)
 {
-    CallId id = *call_of_event(tracker, event);
+    const CallRows *rows = tracker->rows;
+    if (complete)
+        settle_if_paid_for(tracker);
+    CallId id = step_at(rows, event)->call;
     *found = (CallFindings){ .duration = NO_DURATION, .own_time = NO_DURATION };
     if (!id)
         return 0;
-    const Call *call = call_at(tracker, id);
+    const Call *call = call_at(rows, id);
     bool is_own = event == call->start || (event == call->end && call->returned);
-    Guesses guesses = is_own ? find_own_call(tracker, event, id, complete, found) : 0;
+    Guesses guesses = is_own ? find_own_call(tracker, event, id, found) : 0;
 
     /* In a file without any return, nothing shows whether calls are nested or in a row. */
     if (complete && !tracker->has_returns)
         return guesses;
-    const Call *around = is_own ? call_at(tracker, call->parent) : call;
     found->open = id;
     found->depth = call->depth;
-    found->parent_in = event_log_frame(tracker->log, around->start);
-    if (around->start && !end_would_show(tracker, around))
-        guesses |= guess_bit(GUESS_STILL_OPEN);
-    return guesses;
+    found->parent_in = event_log_frame(rows->log, call_at(rows, is_own ? call->parent : id)->start);
+    return guesses | doubt_surroundings(tracker, event, call, is_own);
 }

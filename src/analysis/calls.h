@@ -18,18 +18,24 @@ typedef struct {
     FrameNumber call_in;
     FrameNumber return_in; /* NO_FRAME unless it was seen to return or raise */
     FrameNumber end_in;    /* its return, or else the frame that showed it to be over */
-    CallId parent;
-    CallId repeats; /* the outer call of this function, if only tail calls lead here from that */
-    uint32_t depth; /* from 1 */
+    CallId caller;         /* the innermost call that was open at its start */
+    CallId parent;  /* the next call in its stack, which shows only the latest round of a loop */
+    uint32_t depth; /* in that stack, from 1 */
     int64_t duration;
-    int64_t own_time;    /* without callees, collections and time scheduled out, if it returned */
+    int64_t time_open; /* its duration, or else the time for which it is known to have been open */
+    int64_t own_time;  /* without callees, collections and time scheduled out, if it returned */
     int64_t time_on_top; /* the same so far, whether it has returned or not */
     bool returned;       /* or raised */
     bool raised;
+    bool return_is_guess; /* it may have ended elsewhere, so its times are guesses too */
     bool is_recursive;    /* an outer call of the same function is open */
     bool end_may_be_lost; /* it has no end, and there is a gap after its start */
     bool end_would_show;  /* its function's returns are traced, so it is open if it looks so */
 } CallFacts;
+
+/* Revises all calls in the light of the events so far. calls_find does this by itself for a
+ * complete file. It takes time in proportion to the file, unless nothing has been added. */
+void calls_settle(const CallTracker *tracker);
 
 /* Calls are numbered from 1 to this, each after its parent. */
 uint32_t calls_count(const CallTracker *tracker);

@@ -13,6 +13,7 @@ typedef struct {
     bool child_told_birth;
     bool is_traced;
     bool lacks_scheduler_ids;
+    bool has_scheduler_ids;
 } Process;
 
 struct ProcessTracker {
@@ -159,6 +160,7 @@ void processes_track(ProcessTracker *tracker, const Event *event)
     Process *process = edit_process(tracker, event->process);
     process->is_traced = true;
     process->lacks_scheduler_ids |= !seen->has_scheduler;
+    process->has_scheduler_ids |= seen->proves_scheduler;
     if (is_birth(seen))
         track_birth(tracker, event);
     else if ((seen->action == ACTION_EXIT || seen->action == ACTION_CLOSE) && !process->exit)
@@ -207,5 +209,6 @@ void processes_find(const ProcessTracker *tracker, EventId event, ProcessFinding
         .exit_in = event_log_frame(tracker->log, process->exit),
         .is_birth = process->birth == event || other->birth == event,
         .lacks_scheduler_ids = process->lacks_scheduler_ids,
+        .has_scheduler_ids = process->has_scheduler_ids,
     };
 }

@@ -44,6 +44,7 @@ typedef struct {
     /* Some event of it has no scheduler id. A small number at the end of another is then a match
      * specification's result, though it looks the same. */
     bool lacks_scheduler_ids;
+    bool has_scheduler_ids; /* some event of it has a number that can be nothing else */
 } ProcessFindings;
 
 void processes_find(const ProcessTracker *tracker, EventId event, ProcessFindings *found);

@@ -64,6 +64,7 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         .inbound = inbound,
         .from_tracer = meanings[event->kind].from_tracer,
         .has_scheduler = roles[ROLE_SCHEDULER].start != NULL,
+        .proves_scheduler = roles[ROLE_SCHEDULER].start && !event->scheduler_in_doubt,
         .function = roles[ROLE_MFA],
         .match_result = roles[ROLE_MATCH_RESULT],
         .reason = roles[ROLE_REASON],

@@ -43,7 +43,8 @@ typedef struct {
 
     /* The VM's tracing of `who` wrote this, so `who` lives on the node that wrote the file. */
     bool from_tracer;
-    bool has_scheduler; /* it ends with what may be a scheduler's id */
+    bool has_scheduler;    /* it ends with what may be a scheduler's id */
+    bool proves_scheduler; /* that cannot be a match specification's result instead */
 
     /* A send or receive has at most one of the next three. A system may be watched by dbg and by
      * another source at once, so only dbg's account has the content, and no request shows twice. */

@@ -13,6 +13,7 @@ enum {
     CHAIN = 1 << 7, /* of exits */
     STAY = 1 << 8,  /* in a mailbox */
     SCHEDULER = 1 << 9,
+    STACK = 1 << 10,
 };
 
 /* clang-format off */
@@ -34,7 +35,10 @@ static const struct {
     [GUESS_SERVED] = { BLAME, "The trace does not show which message the server had reached" },
     [GUESS_RETURN_TO] = { RETURN, "return_to does not say how many calls it ends" },
     [GUESS_CAUGHT] = { RETURN, "An untraced exception may have ended this call, and an outer one returned" },
-    [GUESS_STILL_OPEN] = { PARENT, "No return of the enclosing function is traced, so it may have ended" },
+    [GUESS_STILL_OPEN] = { PARENT | STACK, "The enclosing function may have ended without an event" },
+    [GUESS_PARENT] = { PARENT | STACK, "An earlier return_to leaves open which call went on" },
+    [GUESS_STACK] = { STACK, "The trace leaves open which calls are further out in the stack" },
+    [GUESS_SCHEDULER] = { SCHEDULER, "The number may be a match specification's result, and not a scheduler's id" },
     [GUESS_TRAPPED_EXIT] = { CHAIN, "The process trapped the exit signal, then ended with the same reason" },
     [GUESS_EXIT_ORDER] = { CHAIN, "The linked exits are on two nodes, whose clocks decided which came first" },
     [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox" },
@@ -76,12 +80,13 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { RETURN, has_own_call && found->call.duration != NO_DURATION, "erltrace.duration" },
         { RETURN, found->call.own_time != NO_DURATION, "erltrace.own_time" },
         { PARENT, found->call.parent_in, "erltrace.parent_in" },
-        { PARENT, found->call.open, "erltrace.depth" },
-        { PARENT, found->call.open, "erltrace.stack" },
+        { STACK, found->call.open, "erltrace.depth" },
+        { STACK, found->call.open, "erltrace.stack" },
         { CHAIN, found->exit.root_in, "erltrace.exit_root" },
         { CHAIN, found->exit.linked_exits, "erltrace.linked_exits" },
         { STAY, found->mailbox.stay != NO_DURATION, "erltrace.mailbox_time" },
         { SCHEDULER, event->roles[ROLE_SCHEDULER].start, "erltrace.scheduler" },
+        { SCHEDULER, event->roles[ROLE_MATCH_RESULT].start, "erltrace.match_result" },
     };
     G_STATIC_ASSERT(G_N_ELEMENTS(fields) <= MOST_DOUBTED_FIELDS);
 

@@ -15,10 +15,17 @@ static void settle_reply(ReportFrame *frame)
         frame->message = (TraceMessage){ .body = frame->record.event.roles[ROLE_MESSAGE] };
 }
 
+/* A flag of the process adds the scheduler's id to all its events, so its other events tell what a
+ * lone small number is. They settle nothing if there are none, or if the flag was changed. */
 static void settle_scheduler(ReportFrame *frame)
 {
     TraceEvent *event = &frame->record.event;
-    if (event->scheduler_in_doubt && frame->found.process.lacks_scheduler_ids) {
+    const ProcessFindings *process = &frame->found.process;
+    if (!event->scheduler_in_doubt)
+        return;
+    if (process->lacks_scheduler_ids == process->has_scheduler_ids)
+        frame->found.guesses |= guess_bit(GUESS_SCHEDULER);
+    if (process->lacks_scheduler_ids) {
         event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];
         event->roles[ROLE_SCHEDULER] = (EtfTerm){ 0 };
     }

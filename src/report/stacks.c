@@ -39,9 +39,6 @@ static StackId extend(Stacks *stacks, StackId parent, const char *function)
 
 static StackId place_call(Stacks *stacks, const CallFacts *call)
 {
-    /* A loop of tail calls takes no stack in the VM either. */
-    if (call->repeats)
-        return *stack_of_call(stacks, call->repeats);
     /* A call whose return would not show cannot be said to contain the calls after it. */
     StackId caller = *stack_of_call(stacks, call->parent);
     return call->end_would_show ? extend(stacks, caller, call->function) : caller;
@@ -59,6 +56,7 @@ bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data)
 {
     Stacks stacks = { 0 };
     bool has_returns = false;
+    calls_settle(calls);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
         StackId place = *edit_stack_of_call(&stacks, id) = place_call(&stacks, &call);

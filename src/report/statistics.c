@@ -100,10 +100,14 @@ static void add_figures_of_call(Tally *tally, const CallFacts *call)
         tally_add_time(tally, function, call->duration);
     /* The outer call of a recursion includes the time of the inner ones. */
     if (!call->is_recursive)
-        add_time(tally, function, "total time", call->duration);
-    add_time(tally, function, "own time", call->own_time);
+        add_time(tally, function, "total time", call->time_open);
+    /* A server's loop never returns, but has spent its time all the same. */
+    bool is_unfinished = !call->returned && call->time_open != NO_DURATION;
+    add_time(tally, function, "own time", is_unfinished ? call->time_on_top : call->own_time);
     if (call->raised)
         tally_count(tally, function, "exceptions", ROW_COUNT);
+    if (call->return_is_guess)
+        tally_count(tally, function, "guessed returns", ROW_COUNT);
 }
 
 /* One return_to can end several calls. */
@@ -114,7 +118,7 @@ static void add_figures_of_ended_calls(Tally *tally, const ReportFrame *frame)
         if (call.return_in != frame->number)
             break;
         add_figures_of_call(tally, &call);
-        id = call.parent;
+        id = call.caller;
     }
 }
 

@@ -76,6 +76,7 @@ static int64_t drawn_duration(const Analysis *analysis, const CallFacts *call, i
 void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis, int64_t end)
 {
     const CallTracker *calls = analysis_calls(analysis);
+    calls_settle(calls);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
         TimelineSlice slice = { .category = "call", .title = call.function, .depth = call.depth };

@@ -43,6 +43,9 @@ GUESSES = {
     "before the receiver was traced": "early send",
     "untraced exception": "caught",
     "trapped": "trapped",
+    "which call went on": "parent",
+    "further out": "stack",
+    "scheduler's id": "scheduler",
 }
 
 

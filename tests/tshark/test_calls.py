@@ -1,6 +1,8 @@
 """Function calls and slices of time, on recordings and on files built to hold one trap each."""
+import re
+
 from events import A, B
-from shark import dissect, trace
+from shark import DATA, content, dissect, erlang, trace, tshark
 
 
 def test_calls_through_recursion_and_frames_that_never_return(analyse):
@@ -54,7 +56,26 @@ def test_collections_and_turns_are_timed(analyse):
     ) == [None, "0.000003000", "0.000001000", "0.000001000", "0.000003000", None]
 
 
-def test_a_return_in_recursion_is_a_guess_if_an_exception_would_not_show(analyse):
-    enter, leave = (A, "call", ("m", "f", 0)), (A, "return_from", ("m", "f", 0), 1)
-    assert "exception" in analyse([enter, enter, leave], "guess")[2]
-    assert analyse([enter, enter, leave, leave], "guess") == [None] * 4
+def functions_statistic(path):
+    """The count, total time and own time of each function, with the times in µs."""
+    text = tshark(path, "-2", "-q", "-z", "erltrace_functions,tree")
+    rows = re.findall(r"^ (\S+) +(\d+) .*\n  total time \S+ +(\d+) .*\n  own time \S+ +(\d+) ", text, re.M)
+    return {function.replace("'", ""): tuple(map(int, figures)) for function, *figures in rows}
+
+
+def test_the_functions_statistic_agrees_with_fprof_on_tail_recursion(write):
+    path = write(content(DATA / "calls/recursion.trace.gz"))
+    expected = {
+        function: (int(count), round(1000 * float(total)), round(1000 * float(own)))
+        for function, count, total, own in map(str.split, erlang("fprof.escript", path, "totals").splitlines())
+        if count != "0"
+    }
+    assert "lists:do_flatten/2" in expected and functions_statistic(path) == expected
+
+
+def test_a_server_wakes_from_hibernation_with_an_empty_stack():
+    frames = dissect(DATA / "calls/hibernation.trace.gz", "tag", "mfa", "depth", "parent_in", options=["-2"])
+    calls = [frame for frame in frames.values() if frame.one("tag") == "call"]
+    wakings = [(call.one("depth"), call.one("parent_in")) for call in calls if call["mfa"] == ["proc_lib:wake_up/3"]]
+    assert wakings == [("1", None)] * 3
+    assert len({call.one("depth") for call in calls if call["mfa"] == ["record:handle_call/3"]}) == 1

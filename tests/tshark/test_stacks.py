@@ -4,9 +4,10 @@ from shark import erltrace
 from stories import Stories, at, monotonic, stamped, untimed
 
 FIELDS = "call_in", "return_in", "parent_in", "depth", "stack", "duration", "own_time", "start_in", "end_in", "guess"
+FIELDS += "guess.about", "scheduler", "match_result"
 story, story_with_exceptions = Stories(*FIELDS), Stories(*FIELDS)
 
-F, G, H, MAIN = (("m", name, 0) for name in ("f", "g", "h", "main"))
+F, G, H, MAIN, EACH = (("m", name, 0) for name in ("f", "g", "h", "main", "each"))
 
 
 def enter(function, *match_result):
@@ -24,6 +25,12 @@ def resume(function):
 def timed(*events):
     """Each event takes twice as long as the one before, so a sum shows which were counted."""
     return [at(2**index - 1, item) for index, item in enumerate(events)]
+
+
+def doubted(shown, field):
+    """The frames on which the field is marked as a guess."""
+    about = {frame: [names] if isinstance(names, str) else names for frame, names in shown.guess_about.items()}
+    return {frame for frame, names in about.items() if f"erltrace.{field}" in names}
 
 
 def folded(path):
@@ -105,14 +112,14 @@ def test_an_exit_ends_all_calls_without_a_return():
 
 
 @story
-def test_the_enclosing_call_is_a_guess_unless_its_return_would_show():
+def test_the_enclosing_call_is_a_guess_unless_a_later_event_shows_it_open():
     never, once, by_return_to = yield (
         [enter(F), send(A, "x", B), enter(G), leave(G)],
         [enter(F), leave(F), enter(F), send(A, "x", B)],
         [enter(F), enter(G), resume(F), send(A, "x", B)],
     )
     assert never.guess == dict.fromkeys((2, 3, 4), "still open")
-    assert once.guess == by_return_to.guess == {}
+    assert (once.guess, by_return_to.guess) == ({4: "still open"}, {})
 
 
 @story
@@ -129,31 +136,91 @@ def test_return_to_an_untraced_function_is_a_guess_unless_the_calls_name_their_c
         [enter(F, ("cp", MAIN)), enter(G, ("cp", MAIN)), resume(MAIN)],
         [enter(F, MAIN), enter(G, H), resume(H)],
     )
-    assert (bare.return_in, bare.guess) == ({1: 3, 2: 3}, dict.fromkeys((1, 2, 3), "return_to"))
+    assert (bare.return_in, doubted(bare, "return_in")) == ({1: 3, 2: 3}, {1, 2})
     assert [shown.return_in for shown in (single, tail, body)] == [{1: 2}, {1: 3, 2: 3}, {2: 3}]
     assert single.guess == tail.guess == body.guess == {}
 
 
 @story
-def test_return_to_out_of_a_loop_of_one_function_is_certain():
-    shown = yield [enter(F), enter(F), enter(F), resume(MAIN)]
+def test_return_to_out_of_a_loop_is_certain_if_the_process_then_exits():
+    shown = yield [enter(F), enter(F), enter(F), resume(MAIN), (A, "exit", "normal")]
     assert (shown.return_in, shown.guess) == ({1: 4, 2: 4, 3: 4}, {})
 
 
 @story
-def test_return_to_into_a_recursion_is_a_guess_unless_the_call_names_its_caller():
-    bare, named = yield (
-        [enter(F), enter(F), enter(G), resume(F)],
-        [enter(F, ("cp", MAIN)), enter(F, ("cp", H)), enter(G, ("cp", F)), resume(F)],
-    )
-    assert bare.return_in == named.return_in == {3: 4}
-    assert (bare.guess, named.guess) == ({3: "return_to", 4: "return_to"}, {})
+def test_return_to_into_a_recursion_is_a_guess_unless_the_later_ones_need_every_call():
+    start = [enter(F, MAIN), enter(F, F), enter(G, F), resume(F)]
+    body, either = yield [*start, resume(F), resume(MAIN)], [*start, enter(H, F), resume(F), resume(MAIN)]
+    assert (body.return_in, body.guess) == ({1: 6, 2: 5, 3: 4}, {})
+    assert (doubted(either, "return_in"), 5 in doubted(either, "parent_in")) == ({2}, True)
 
 
 @story
-def test_a_call_from_its_own_function_may_be_a_tail_call_even_if_it_names_its_caller():
-    shown = yield [enter(F, ("cp", MAIN)), enter(F, ("cp", F)), enter(F, ("cp", F)), resume(F)]
-    assert (shown.return_in, shown.guess) == ({3: 4}, {3: "return_to", 4: "return_to"})
+def test_a_tail_call_after_a_recursion_shows_that_the_recursion_is_over():
+    shown = yield [enter(F, MAIN), enter(F, F), enter(F, F), resume(F), enter(G, MAIN), resume(MAIN)]
+    assert (shown.return_in, shown.parent_in[5], shown.guess) == ({1: 6, 2: 4, 3: 4, 5: 6}, 1, {})
+
+
+@story
+def test_an_untraced_function_can_run_both_outside_and_inside_a_call():
+    cell = [enter(G, EACH), resume(EACH)]
+    shown = yield [enter(F, EACH), *cell, *cell, resume(EACH)]
+    assert (shown.return_in, shown.parent_in[2], shown.parent_in[4]) == ({1: 6, 2: 3, 4: 5}, 1, 1)
+
+
+@story
+def test_a_call_that_names_an_outer_caller_shows_that_an_exception_went_unseen():
+    shown = yield [enter(F, MAIN), enter(G, EACH), enter(H, F), resume(F), resume(MAIN)]
+    assert (shown.return_in, shown.parent_in[3]) == ({1: 5, 3: 4}, 1)
+
+
+@story
+def test_a_second_call_from_an_untraced_function_may_follow_an_unseen_exception():
+    attempt = [enter(G, EACH), enter(H, G)]
+    shown = yield [enter(F, MAIN), *attempt, *attempt, resume(G), resume(MAIN)]
+    assert 4 in doubted(shown, "parent_in")
+
+
+@story
+def test_a_call_that_never_returns_is_a_doubtful_parent():
+    shown = yield [enter(G), leave(G), enter(F), enter(G), enter(H), leave(H), leave(F)]
+    assert doubted(shown, "parent_in") == {5, 6}
+
+
+@story
+def test_a_return_in_recursion_is_certain_if_every_call_has_one():
+    every, one_short = yield [enter(F)] * 3 + [leave(F)] * 3, [enter(F)] * 3 + [leave(F)] * 2
+    assert (every.guess, doubted(one_short, "call_in")) == ({}, {4, 5})
+
+
+@story
+def test_a_loop_does_not_deepen_the_stack():
+    named, bare = yield (
+        [enter(F, MAIN), enter(G, MAIN), enter(H, G), resume(G)] * 3,
+        [enter(F), enter(G), enter(H), leave(H)] * 3,
+    )
+    for shown in named, bare:
+        assert [shown.depth[frame] for frame in range(1, 13)] == [1, 2, 3, 3] * 3
+        assert (shown.stack[11], shown.parent_in[9]) == (["m:h/0", "m:g/0", "m:f/0"], 6)
+    assert named.guess == {} and 11 in doubted(bare, "depth")
+
+
+@story
+def test_hibernation_ends_all_calls_without_a_return():
+    shown = yield [enter(F), enter(G), (A, "out", ("erlang", "hibernate", 3)), (A, "in", 0), enter(H), leave(H)]
+    assert (shown.depth[5], shown.return_in) == (1, {5: 6})
+
+
+@story
+def test_a_lone_small_number_is_a_guess_unless_other_events_settle_it():
+    alone, scheduler, result = yield (
+        [enter(F, 42)],
+        [enter(F, 2), (*leave(F), 2)],
+        [enter(F, 42), leave(F)],
+    )
+    assert doubted(alone, "scheduler") == {1}
+    assert (scheduler.scheduler, result.match_result) == ({1: 2, 2: 2}, {1: 42})
+    assert scheduler.guess == result.guess == {}
 
 
 @story
@@ -171,7 +238,7 @@ def test_return_to_does_not_end_again_what_return_from_has_ended():
 @story
 def test_an_outer_call_that_never_returns_casts_doubt_only_once_the_file_is_known():
     shown = yield [enter(F), enter(F), leave(F)]
-    assert shown.guess == {2: "caught", 3: "caught"}
+    assert (doubted(shown, "return_in"), doubted(shown, "call_in")) == ({2}, {3})
     assert 3 not in shown.in_one_pass.guess
 
 
@@ -203,6 +270,11 @@ def test_a_function_whose_returns_are_not_traced_is_in_no_folded_stack(write):
         "m:f/0": 1 + 2 + 8,
         "m:f/0;m:h/0": 4,
     }
+
+
+def test_a_call_that_must_have_raised_holds_no_later_call_in_a_folded_stack(write):
+    path = write(*timed(enter(F), enter(G), leave(G), enter(G), enter(H), leave(H), leave(F)))
+    assert folded(path) == {"m:f/0": 1 + 4 + 8 + 32, "m:f/0;m:g/0": 2, "m:f/0;m:h/0": 16}
 
 
 def test_folded_times_are_summed_over_processes_and_then_rounded(write):
