@@ -41,30 +41,32 @@ add_layer(probes USES event FILES
 add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
   archive.c archive.h capture_file.c capture_file.h chain.c chain.h file.c file.h first_event.c
   first_event.h foreign.c foreign.h gunzip.c gunzip.h losses.c losses.h merge.c merge.h name_list.c
-  name_list.h repeats.c repeats.h run.c run.h shift.c shift.h spool.c spool.h ttb_info.c ttb_info.h
-  unpack.c unpack.h wrap.c wrap.h)
+  name_list.h repeats.c repeats.h run.c run.h shift.c shift.h split.c split.h spool.c spool.h
+  ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
   analysis.c analysis.h backlog.c backlog.h call_resumes.c call_resumes.h call_rows.h call_stacks.c
-  call_stacks.h calls.c calls.h early_sends.c early_sends.h event_log.c event_log.h exits.c exits.h
-  findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c losses.h mailboxes.c mailboxes.h
-  messages.c messages.h names.c names.h namings.c namings.h nodes.c nodes.h processes.c processes.h
-  queues.c queues.h request_exits.c request_offers.c request_outcomes.c request_spawns.c
-  request_state.h request_tags.c requests.c requests.h rows.c rows.h slices.c slices.h streams.c
-  streams.h table.c table.h twins.c twins.h)
+  call_stacks.h calls.c calls.h clock_evidence.c clock_evidence.h clocks.c clocks.h early_sends.c
+  early_sends.h event_log.c event_log.h exits.c exits.h findings.h guess.h ids.h inbox.c inbox.h
+  initial_calls.c initial_calls.h interleavings.c interleavings.h losses.c losses.h mailboxes.c
+  mailboxes.h message_ends.h messages.c messages.h names.c names.h namings.c namings.h nodes.c
+  nodes.h processes.c processes.h queues.c queues.h request_exits.c request_offers.c
+  request_outcomes.c request_spawns.c request_state.h request_tags.c requests.c requests.h review.c
+  review.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
-  damage.c damage.h doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h
-  problems.c problems.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c
-  tally.h timeline.c timeline.h totals.c totals.h wording.c wording.h)
+  alignment.c alignment.h clock_sample.c clock_sample.h damage.c damage.h doubts.c doubts.h frame.c
+  frame.h line.c line.h message_count.c message_count.h offsets.c offsets.h problems.c problems.h
+  stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h timeline.c
+  timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h)
 
 add_layer(cli USES live FILES
-  bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c merge.c output.c
-  output.h perfetto.c perfetto.h permissions.c permissions.h redact.c redact_lists.c redact_lists.h
-  scramble.c scramble.h)
+  align.c align.h bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c
+  merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h redact.c
+  redact_lists.c redact_lists.h scramble.c scramble.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -15,7 +15,7 @@ static const char *harmless_reasons = "";
 
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
-                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT;
+                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT, skew = EI_INIT;
 
 /* The different texts that each kind of problem has had in the expert summary. The first pass can
  * word a problem otherwise than the later ones, so it has sets of its own. */
@@ -40,6 +40,7 @@ void problems_register(int protocol, module_t *preferences)
         EXPERT(dead_recipient, "erltrace.dead_recipient", PI_SEQUENCE, PI_WARN,
                "Send to a dead process"),
         EXPERT(lost, "erltrace.lost", PI_SEQUENCE, PI_WARN, "Events were lost"),
+        EXPERT(skew, "erltrace.skew", PI_SEQUENCE, PI_WARN, "The clocks of two nodes differ"),
         EXPERT(unreadable, "erltrace.unreadable", PI_UNDECODED, PI_WARN,
                "A line of a probe log that cannot be read"),
         EXPERT(notice, "erltrace.notice", PI_COMMENTS_GROUP, PI_NOTE,
@@ -105,6 +106,7 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         [PROBLEM_CONNECTION_LOST] = &unanswered,
         [PROBLEM_LATE_REPLY] = &late,
         [PROBLEM_SLOW_REPLY] = &slow,
+        [PROBLEM_SKEW] = &skew,
     };
     const ProblemRules rules = { .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS,
                                  .harmless_reasons = harmless_reasons };

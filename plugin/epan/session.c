@@ -11,6 +11,13 @@ static void end_session(void)
     g_clear_pointer(&analysis, analysis_free);
 }
 
+/* Wireshark calls this when it has read the file to its end, or a live capture has stopped. */
+static void end_first_pass(void)
+{
+    if (analysis)
+        analysis_review(analysis, true);
+}
+
 void session_register(module_t *preferences)
 {
     prefs_register_bool_preference(preferences, "analysis", "Connect events",
@@ -18,6 +25,7 @@ void session_register(module_t *preferences)
                                    "Without it, memory does not grow with the trace.",
                                    &enabled);
     register_cleanup_routine(end_session);
+    register_postseq_cleanup_routine(end_first_pass);
 }
 
 const Analysis *session_analysis(void)

@@ -108,6 +108,11 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
 }
 
+void analysis_review(Analysis *analysis, bool is_final)
+{
+    messages_review(analysis->messages, is_final);
+}
+
 static void find_parties(const Analysis *analysis, EventId id, Findings *found)
 {
     const LoggedEvent *event = event_log_at(analysis->log, id);
@@ -144,6 +149,11 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
 const CallTracker *analysis_calls(const Analysis *analysis)
 {
     return analysis->calls;
+}
+
+const Clocks *analysis_clocks(const Analysis *analysis)
+{
+    return messages_clocks(analysis->messages);
 }
 
 const StreamTracker *analysis_streams(const Analysis *analysis)

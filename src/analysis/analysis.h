@@ -18,12 +18,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const TraceRecord *record,
                   const TraceMessage *message);
 
+/* Corrects in hindsight what the frames' order had suggested. Call it before asking with
+ * `complete`. Without `is_final`, it may put that off while frames are still being added. */
+void analysis_review(Analysis *analysis, bool is_final);
+
 /* `complete` says that the whole file has been added, so that what is missing will not come.
  * False, with NO_FINDINGS, if the frame is about no process. */
 bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, Findings *findings);
 
 /* For questions that are not about one frame. */
 const CallTracker *analysis_calls(const Analysis *analysis);
+const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
 const StreamTracker *analysis_streams(const Analysis *analysis);
 
 /* Processes are numbered from 1 to this. */

@@ -27,6 +27,9 @@ typedef enum {
     GUESS_PARENT,
     GUESS_STACK,
     GUESS_SCHEDULER,
+    GUESS_WHICH_SEND,
+    GUESS_CLOCKS,
+    GUESS_UNREVIEWED,
     GUESS_COUNT,
 } Guess;
 

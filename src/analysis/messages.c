@@ -2,11 +2,14 @@
  * hash of the content and the destination. That is the recipient or, for a send to a name or an
  * alias that the trace does not explain, just the recipient's node. A receive cannot know how
  * it was addressed, so it looks in both queues, and waits in both.
- * SPDX-License-Identifier: GPL-2.0-or-later */
+ *
+ * That is the first pairing, which is all that a single pass has. review.h corrects it in
+ * hindsight. SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/messages.h"
 
 #include "analysis/early_sends.h"
 #include "analysis/queues.h"
+#include "analysis/review.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
@@ -14,8 +17,16 @@
 /* How many events before its send an untimed receive on the same node can be recorded. */
 #define MOST_REORDERING 64
 
+/* How far back to look for an equal receive, when a send was written later than it was stamped. */
+#define MOST_RIVALS_SOUGHT 256
+
 /* How many waiting sends to unknown names are tried for a receiver whose name is known. */
 #define MOST_NAMES_TRIED 8
+
+/* While a file grows, it is reviewed again when it has grown by one part in this many, so that the
+ * time stays linear. Up to the second number of events, a review takes no time to speak of. */
+#define REVIEW_GROWTH 8
+#define ALWAYS_REVIEWED 4096
 
 typedef enum {
     TO_PROCESS,
@@ -23,28 +34,10 @@ typedef enum {
     ADDRESSING_COUNT
 } Addressing;
 
-/* One end of a message. */
-typedef struct {
-    EventId partner; /* the other end */
-    NamingId other_party;
-    Guesses guesses;
-    bool is_full_send : 1;
-    bool is_timeout_atom : 1; /* the message is the atom `timeout` */
-    bool knew_sender : 1;     /* this receive did, even before it was paired */
-    bool is_unique : 1;       /* see MessageHint */
-
-    /* When this send joined its queue, equal sends of more than one sender were in it. */
-    bool is_contested : 1;
-
-    /* This send's partner was recorded before it, with no times to prove their order. The send
-     * goes on waiting, since a later receive would have the better claim. */
-    bool is_provisional : 1;
-} End;
-
 typedef struct {
     EventId latest_certain_send; /* of the messages that it has received, with no guess involved */
+    EventId latest_receive;
     bool has_sent;
-    bool has_received;
     bool has_waiting_receive; /* it has had one; if not, a send to it need not search */
 } Correspondent;
 
@@ -56,20 +49,27 @@ struct MessageTracker {
     const ProcessTracker *processes;
     const NameTracker *names;
 
-    Rows ends;
+    MessageEnds ends;
+    Review review;
     Rows correspondents;
-    Rows addressed_names; /* for a send to an unknown name, the hash of that name */
-    EarlySends early_sends;
 
     Queues sends;                      /* a send has only one Addressing, so one set holds both */
     Queues receives[ADDRESSING_COUNT]; /* most of these wait for ever: timers, untraced senders */
     Queues token_holders;              /* either end of a message that seq_trace saw */
 };
 
-ROW_ACCESSORS(MessageTracker, ends, EventId, End, end_at, edit_end);
 ROW_ACCESSORS(MessageTracker, correspondents, ProcessId, Correspondent, correspondent_at,
               edit_correspondent);
-ROW_ACCESSORS(MessageTracker, addressed_names, EventId, guint, addressed_name, edit_addressed_name);
+
+static const End *end_at(const MessageTracker *tracker, EventId event)
+{
+    return ends_at(&tracker->ends, event);
+}
+
+static End *edit_end(MessageTracker *tracker, EventId event)
+{
+    return ends_edit(&tracker->ends, event);
+}
 
 MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                              const LossTracker *losses, const ProcessTracker *processes,
@@ -77,15 +77,19 @@ MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Nami
 {
     MessageTracker *tracker = g_new(MessageTracker, 1);
     *tracker = (MessageTracker){ log, nodes, namings, losses, processes, .names = names };
+    tracker->review = (Review){ log, namings, losses, processes, .ends = &tracker->ends };
     return tracker;
 }
 
 void messages_free(MessageTracker *tracker)
 {
-    rows_clear(&tracker->ends);
+    review_clear(&tracker->review);
+    rows_clear(&tracker->ends.ends);
+    rows_clear(&tracker->ends.contents);
+    rows_clear(&tracker->ends.addresses);
+    rows_clear(&tracker->ends.doubted);
     rows_clear(&tracker->correspondents);
-    rows_clear(&tracker->addressed_names);
-    early_sends_clear(&tracker->early_sends);
+    early_sends_clear(&tracker->ends.early);
     queues_clear(&tracker->sends);
     queues_clear(&tracker->receives[TO_PROCESS]);
     queues_clear(&tracker->receives[TO_NODE]);
@@ -120,14 +124,23 @@ static bool on_one_system(const MessageTracker *tracker, EventId one, EventId ot
            namings_system(tracker->namings, who_of(tracker, other));
 }
 
+static void add_guess(End *end, Guess guess)
+{
+    end->guesses |= (uint16_t)guess_bit(guess);
+}
+
+static void ask_for_review(MessageTracker *tracker, ProcessId receiver)
+{
+    *ends_edit_doubted(&tracker->ends, receiver) = tracker->ends.has_doubts = true;
+}
+
 static void undo_provisional_pair(MessageTracker *tracker, End *send)
 {
     End *mistaken = edit_end(tracker, send->partner);
     mistaken->partner = NO_EVENT;
-    mistaken->other_party = NO_NAMING;
     mistaken->guesses = 0;
     send->partner = NO_EVENT;
-    send->guesses &= ~guess_bit(GUESS_RECEIVED_FIRST);
+    send->guesses &= (uint16_t)~guess_bit(GUESS_RECEIVED_FIRST);
     send->is_provisional = false;
 }
 
@@ -143,26 +156,25 @@ static void pair(MessageTracker *tracker, EventId sent, EventId received)
 
     if (losses_since(tracker->losses, first, sender) ||
         losses_since(tracker->losses, first, receiver))
-        send->guesses |= guess_bit(GUESS_ACROSS_GAP);
-    if (!send->other_party) {
-        send->other_party = receiver;
-        if (!send->is_unique)
-            send->guesses |= guess_bit(GUESS_BY_CONTENT);
+        add_guess(send, GUESS_ACROSS_GAP);
+    if (!send->named_party && !send->is_unique)
+        add_guess(send, GUESS_BY_CONTENT);
+    if (!on_one_system(tracker, sent, received)) {
+        tracker->ends.has_crossed_nodes = true;
+        ask_for_review(tracker, process_of(tracker, received));
     }
     send->partner = received;
     receive->partner = sent;
-    receive->knew_sender = receive->other_party != NO_NAMING;
-    receive->other_party = sender;
     receive->guesses = send->guesses;
 
-    if (send->is_full_send && !send->guesses && !send->is_timeout_atom && sent < received)
+    if (send->has_content && !send->guesses && !send->is_timeout_atom && sent < received)
         edit_correspondent(tracker, process_of(tracker, received))->latest_certain_send = sent;
 }
 
 /* A process has only one local name, so a send to another name was not for it. */
 static bool could_reach(const MessageTracker *tracker, EventId send, NamingId receiver)
 {
-    guint addressed = *addressed_name(tracker, send);
+    guint addressed = ends_address(&tracker->ends, send)->name;
     const char *name = namings_name(tracker->namings, receiver);
     return !addressed || !name || name_is_global(name) || g_str_hash(name) == addressed;
 }
@@ -172,38 +184,63 @@ static bool could_reach(const MessageTracker *tracker, EventId send, NamingId re
 static bool is_overtaken(const MessageTracker *tracker, EventId send, ProcessId receiver)
 {
     EventId later = correspondent_at(tracker, receiver)->latest_certain_send;
-    return send < later && early_sends_has(&tracker->early_sends, send) &&
+    return send < later && early_sends_has(&tracker->ends.early, send) &&
            process_of(tracker, send) == process_of(tracker, later);
 }
 
-/* Pairs the receive with the oldest send on this route that can be its own. */
-static bool take_waiting_send(MessageTracker *tracker, const Event *receive, Route route)
+/* Stops at the oldest send on this route that can be the receive's own, or else at NO_EVENT. */
+static QueueWalk find_waiting_send(MessageTracker *tracker, const Event *receive, Route route)
 {
     QueueWalk walk = queue_walk(&tracker->sends, route.key);
     while (walk.at && is_overtaken(tracker, walk.at, receive->process))
         queue_take(&walk);
     for (int tried = 0; walk.at && tried < MOST_NAMES_TRIED; tried++, queue_advance(&walk)) {
-        if (route.addressing == TO_NODE && !could_reach(tracker, walk.at, receive->who))
-            continue;
-        if (end_at(tracker, walk.newest)->is_contested)
-            edit_end(tracker, walk.at)->guesses |= guess_bit(GUESS_EQUAL_MESSAGES);
-        pair(tracker, queue_take(&walk), receive->id);
-        return true;
+        if (route.addressing == TO_PROCESS || could_reach(tracker, walk.at, receive->who))
+            return walk;
     }
-    return false;
+    return (QueueWalk){ 0 };
+}
+
+static uint64_t note_content(MessageTracker *tracker, const Event *event)
+{
+    bool has_reference;
+    uint64_t content = nodes_hash_term(tracker->nodes, event->seen->content.term, &has_reference);
+    End *end = edit_end(tracker, event->id);
+    end->has_content = !event->seen->content.to_dead;
+    end->has_reference = has_reference;
+    return *ends_edit_content(&tracker->ends, event->id) = content;
+}
+
+/* A send to this very process has the better claim, since one to a name may be for another. */
+static bool take_waiting_send(MessageTracker *tracker, const Event *receive, Route to_process,
+                              Route to_node)
+{
+    QueueWalk direct = find_waiting_send(tracker, receive, to_process), by_name = { 0 };
+    if (!direct.at || tracker->ends.addresses.page_count > 0)
+        by_name = find_waiting_send(tracker, receive, to_node);
+    QueueWalk *walk = direct.at ? &direct : &by_name;
+    if (!walk->at)
+        return false;
+
+    bool has_rival = direct.at && by_name.at;
+    edit_end(tracker, receive->id)->had_named_rival = has_rival;
+    if (has_rival || end_at(tracker, walk->newest)->is_contested) {
+        add_guess(edit_end(tracker, walk->at), GUESS_EQUAL_MESSAGES);
+        ask_for_review(tracker, receive->process);
+    }
+    pair(tracker, queue_take(walk), receive->id);
+    return true;
 }
 
 static void track_receive(MessageTracker *tracker, const Event *receive)
 {
-    uint64_t content = nodes_hash_term(tracker->nodes, receive->seen->content.term, NULL);
+    uint64_t content = note_content(tracker, receive);
     Correspondent *receiver = edit_correspondent(tracker, receive->process);
-    receiver->has_received = true;
+    receiver->latest_receive = receive->id;
 
     Route to_process = route_to(TO_PROCESS, receive->process, content);
-    if (take_waiting_send(tracker, receive, to_process))
-        return;
     Route to_node = route_to(TO_NODE, namings_node_hash(tracker->namings, receive->who), content);
-    if (take_waiting_send(tracker, receive, to_node))
+    if (take_waiting_send(tracker, receive, to_process, to_node))
         return;
     receiver->has_waiting_receive = true;
     queue_push(&tracker->receives[TO_PROCESS], to_process.key, receive->id);
@@ -218,7 +255,7 @@ typedef enum {
 
 /* Whether a receive that stands before this send in the file can be of the same message. */
 static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *send,
-                                  bool has_reference, EventId received)
+                                  EventId received)
 {
     const LoggedEvent *receive = event_log_at(tracker->log, received);
     Fit unproved = end_at(tracker, received)->is_timeout_atom ? FIT_NONE : FIT_POSSIBLE;
@@ -227,7 +264,7 @@ static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *se
 
     /* Another node's clock proves nothing, but a reference is unlikely to be sent twice. */
     if (!on_one_system(tracker, send->id, received))
-        return has_reference ? FIT_CERTAIN : unproved;
+        return end_at(tracker, send->id)->has_reference ? FIT_CERTAIN : unproved;
 
     /* On one node, only the events of different processes can be written out of order. */
     if (process_of(tracker, received) == send->process)
@@ -239,8 +276,7 @@ static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *se
 }
 
 /* Tries the oldest and the newest receive on this route. True if the send need not wait. */
-static bool take_waiting_receive(MessageTracker *tracker, const Event *send, Route route,
-                                 bool has_reference)
+static bool take_waiting_receive(MessageTracker *tracker, const Event *send, Route route)
 {
     /* A receive stays in its queues when it is paired, and is cleared out here. */
     QueueWalk walk = queue_walk(&tracker->receives[route.addressing], route.key);
@@ -250,10 +286,10 @@ static bool take_waiting_receive(MessageTracker *tracker, const Event *send, Rou
         return false;
 
     EventId received = walk.at;
-    Fit fit = fit_of_earlier_receive(tracker, send, has_reference, received);
+    Fit fit = fit_of_earlier_receive(tracker, send, received);
     if (fit == FIT_NONE) {
         received = walk.newest;
-        fit = fit_of_earlier_receive(tracker, send, has_reference, received);
+        fit = fit_of_earlier_receive(tracker, send, received);
     }
     if (fit == FIT_NONE)
         return false;
@@ -261,7 +297,7 @@ static bool take_waiting_receive(MessageTracker *tracker, const Event *send, Rou
     End *end = edit_end(tracker, send->id);
     bool provisional = fit == FIT_POSSIBLE && on_one_system(tracker, send->id, received);
     if (fit == FIT_POSSIBLE)
-        end->guesses |= guess_bit(GUESS_RECEIVED_FIRST);
+        add_guess(end, GUESS_RECEIVED_FIRST);
     if (provisional && route.addressing == TO_NODE)
         return false;
     pair(tracker, send->id, received);
@@ -275,8 +311,8 @@ static Route route_of_send(MessageTracker *tracker, const Event *send, uint64_t 
     End *end = edit_end(tracker, send->id);
     EtfTerm addressee = send->seen->other, name_and_node[2];
     EtfToken token;
-    if (end->other_party)
-        return route_to(TO_PROCESS, namings_process(tracker->namings, end->other_party), content);
+    if (end->named_party)
+        return route_to(TO_PROCESS, namings_process(tracker->namings, end->named_party), content);
     if (etf_match(addressee, ETF_REF, &token))
         return route_to(TO_NODE, etf_hash_atom(token.id.node), content);
 
@@ -289,13 +325,15 @@ static Route route_of_send(MessageTracker *tracker, const Event *send, uint64_t 
     }
     if (!etf_match(addressee, ETF_ATOM, &token))
         return route_to(TO_NODE, 0, content);
-    end->other_party = names_owner(tracker->names, nodes_system(tracker->nodes, node), token.atom);
-    if (end->other_party)
-        return route_to(TO_PROCESS, namings_process(tracker->namings, end->other_party), content);
+    end->named_party = names_owner(tracker->names, nodes_system(tracker->nodes, node), token.atom);
+    if (end->named_party)
+        return route_to(TO_PROCESS, namings_process(tracker->namings, end->named_party), content);
 
     TEXT_ON_STACK(name, ETF_NAME_SIZE);
     trace_add_party(&name, addressee);
-    *edit_addressed_name(tracker, send->id) = g_str_hash(text_string(&name));
+    *ends_edit_address(&tracker->ends, send->id) =
+        (Address){ g_str_hash(text_string(&name)), (uint32_t)node_hash };
+    tracker->ends.has_doubts = true;
     return route_to(TO_NODE, node_hash, content);
 }
 
@@ -305,9 +343,9 @@ static void wait_for_receive(MessageTracker *tracker, const Event *send, Route r
     EventId before = queue_newest(&tracker->sends, route.key);
     /* Sends from before a gap may have been received in it. Behind them, this send and every
      * later one would be paired with the wrong receive. */
-    if (before && losses_since(tracker->losses, before, end->other_party)) {
+    if (before && losses_since(tracker->losses, before, end->named_party)) {
         queue_abandon(&tracker->sends, route.key);
-        end->guesses |= guess_bit(GUESS_ACROSS_GAP);
+        add_guess(end, GUESS_ACROSS_GAP);
     }
     before = queue_push(&tracker->sends, route.key, send->id);
 
@@ -315,28 +353,49 @@ static void wait_for_receive(MessageTracker *tracker, const Event *send, Route r
     end->is_contested = before && (end_at(tracker, before)->is_contested ||
                                    process_of(tracker, before) != send->process);
 
-    ProcessId recipient = namings_process(tracker->namings, end->other_party);
+    ProcessId recipient = namings_process(tracker->namings, end->named_party);
     if (before)
-        early_sends_continue(&tracker->early_sends, before, send->id);
+        early_sends_continue(&tracker->ends.early, before, send->id);
     else if (recipient && !processes_is_traced(tracker->processes, recipient) &&
              !processes_birth(tracker->processes, recipient))
-        early_sends_begin(&tracker->early_sends, send->id);
+        early_sends_begin(&tracker->ends.early, send->id);
+}
+
+/* Whether the file's order may hide that this send competed for a receive that stands before it. */
+static bool is_out_of_order(MessageTracker *tracker, const Event *send, NamingId recipient)
+{
+    if (namings_system(tracker->namings, recipient) !=
+        namings_system(tracker->namings, send->who)) {
+        tracker->ends.has_crossed_nodes = true;
+        return true;
+    }
+    ProcessId process = namings_process(tracker->namings, recipient);
+    EventId latest = correspondent_at(tracker, process)->latest_receive;
+    if (!latest || event_log_at(tracker->log, latest)->ns <= send->ns)
+        return false;
+    uint64_t content = *ends_content(&tracker->ends, send->id);
+    for (EventId event = latest; event && latest - event < MOST_RIVALS_SOUGHT; event--) {
+        if (*ends_content(&tracker->ends, event) == content && end_at(tracker, event)->partner &&
+            event_log_at(tracker->log, event)->ns > send->ns &&
+            process_of(tracker, event) == process)
+            return true;
+    }
+    return false;
 }
 
 static void track_send(MessageTracker *tracker, const Event *send)
 {
-    bool has_reference;
-    uint64_t content = nodes_hash_term(tracker->nodes, send->seen->content.term, &has_reference);
-    Route route = route_of_send(tracker, send, content);
+    Route route = route_of_send(tracker, send, note_content(tracker, send));
     End *end = edit_end(tracker, send->id);
     edit_correspondent(tracker, send->process)->has_sent = true;
     if (send->seen->content.to_dead)
         return;
-    end->is_full_send = true;
 
-    ProcessId recipient = namings_process(tracker->namings, end->other_party);
+    ProcessId recipient = namings_process(tracker->namings, end->named_party);
+    if (recipient && is_out_of_order(tracker, send, end->named_party))
+        ask_for_review(tracker, recipient);
     bool could_be_waiting = !recipient || correspondent_at(tracker, recipient)->has_waiting_receive;
-    if (!could_be_waiting || !take_waiting_receive(tracker, send, route, has_reference))
+    if (!could_be_waiting || !take_waiting_receive(tracker, send, route))
         wait_for_receive(tracker, send, route);
 }
 
@@ -365,8 +424,8 @@ void messages_track(MessageTracker *tracker, const Event *event, const MessageHi
     if (seen->action != ACTION_SEND && seen->action != ACTION_RECEIVE)
         return;
     *edit_end(tracker, event->id) = (End){
-        .other_party = hint->other_party ? hint->other_party : event->other,
-        .guesses = hint->is_guess ? guess_bit(GUESS_REPLIER) : 0,
+        .named_party = hint->other_party ? hint->other_party : event->other,
+        .party_is_guess = hint->is_guess,
         .is_timeout_atom = seen->content.parts && seen->content.parts->kind == MESSAGE_TIMEOUT,
         .is_unique = hint->is_unique,
     };
@@ -381,9 +440,25 @@ static bool is_receive(const MessageTracker *tracker, EventId event)
     return event_log_at(tracker->log, event)->action == ACTION_RECEIVE;
 }
 
+void messages_review(MessageTracker *tracker, bool is_final)
+{
+    uint32_t events = event_log_latest(tracker->log), reviewed = tracker->review.last_reviewed;
+    if (events > reviewed &&
+        (is_final || events < ALWAYS_REVIEWED || events - reviewed > reviewed / REVIEW_GROWTH))
+        review_run(&tracker->review);
+}
+
+const Clocks *messages_clocks(const MessageTracker *tracker)
+{
+    return &tracker->review.clocks.proved;
+}
+
+/* A send knows best whom it is for. A receive's hint may name the wrong one, as after a forward. */
 NamingId messages_other_party(const MessageTracker *tracker, EventId event)
 {
-    return end_at(tracker, event)->other_party;
+    NamingId named = end_at(tracker, event)->named_party;
+    EventId partner = review_partner(&tracker->review, event);
+    return partner && (!named || is_receive(tracker, event)) ? who_of(tracker, partner) : named;
 }
 
 NamingId messages_recipient(const MessageTracker *tracker, EventId event)
@@ -394,7 +469,7 @@ NamingId messages_recipient(const MessageTracker *tracker, EventId event)
 
 bool messages_is_full_send(const MessageTracker *tracker, EventId event)
 {
-    return end_at(tracker, event)->is_full_send;
+    return end_at(tracker, event)->has_content && !is_receive(tracker, event);
 }
 
 bool messages_is_timeout(const MessageTracker *tracker, EventId event)
@@ -410,7 +485,7 @@ bool messages_shows_sends(const MessageTracker *tracker, ProcessId process)
 
 bool messages_shows_receives(const MessageTracker *tracker, ProcessId process)
 {
-    return correspondent_at(tracker, process)->has_received;
+    return correspondent_at(tracker, process)->latest_receive != NO_EVENT;
 }
 
 /* CPU time is a scheduler's own, and monotonic time a system's. */
@@ -426,33 +501,54 @@ static int64_t delivery_time(const MessageTracker *tracker, EventId sent, EventI
  * and each of the others is paired with the receive of the one after it. */
 static bool could_be_shifted(const MessageTracker *tracker, EventId send)
 {
-    EventId last = early_sends_last_in_run(&tracker->early_sends, send);
+    EventId last = early_sends_last_in_run(&tracker->ends.early, send);
     return last && !end_at(tracker, last)->partner;
+}
+
+/* The doubts about a pair that no review has changed. */
+static Guesses first_guesses(const MessageTracker *tracker, EventId sent, EventId received,
+                             bool complete)
+{
+    const End *send = end_at(tracker, sent);
+    Guesses guesses = send->guesses;
+    if (complete && could_be_shifted(tracker, sent))
+        guesses |= guess_bit(GUESS_UNTRACED_ARRIVAL);
+    /* Only a review can tell whether the message repeats, and how the two clocks stand. */
+    bool is_reviewed = complete && MAX(sent, received) <= tracker->review.last_reviewed;
+    if (!is_reviewed && !guesses && !send->has_reference && !send->is_unique &&
+        !on_one_system(tracker, sent, received))
+        guesses |= guess_bit(GUESS_UNREVIEWED);
+    return guesses;
 }
 
 Guesses messages_find(const MessageTracker *tracker, EventId event, bool complete,
                       MessageFindings *found)
 {
     const End *end = end_at(tracker, event);
+    const Revision *revision = review_of(&tracker->review, event);
+    EventId partner = review_partner(&tracker->review, event);
     bool receiving = is_receive(tracker, event);
     *found = (MessageFindings){ .delivery_time = NO_DURATION,
                                 .is_timeout = messages_is_timeout(tracker, event) };
+    const ClockOffset *skew = review_skew(&tracker->review, event);
+    if (skew)
+        found->skew = *skew;
     /* A send that is not paired has made no guess. A receive may have, about a reply's sender. */
-    if (!end->partner)
-        return receiving ? end->guesses : 0;
+    if (!partner)
+        return receiving && end->party_is_guess ? guess_bit(GUESS_REPLIER) : 0;
 
-    EventId sent = receiving ? end->partner : event, received = receiving ? event : end->partner;
-    Guesses guesses = end->guesses;
+    EventId sent = receiving ? partner : event, received = receiving ? event : partner;
+    Guesses guesses =
+        revision->is_revised ? revision->guesses : first_guesses(tracker, sent, received, complete);
     found->delivery_time = delivery_time(tracker, sent, received);
-    found->paired_by_content = has_guess(guesses, GUESS_BY_CONTENT);
-    found->receive_named_sender = end_at(tracker, received)->knew_sender;
+    found->paired_by_content =
+        !end_at(tracker, sent)->named_party && !end_at(tracker, sent)->is_unique;
+    found->receive_named_sender = end_at(tracker, received)->named_party != NO_NAMING;
     if (receiving)
         found->sent_in = event_log_frame(tracker->log, sent);
     else if (end->is_provisional && !complete)
         guesses &= ~guess_bit(GUESS_RECEIVED_FIRST);
     else
         found->received_in = event_log_frame(tracker->log, received);
-    if (complete && could_be_shifted(tracker, sent))
-        guesses |= guess_bit(GUESS_UNTRACED_ARRIVAL);
     return guesses;
 }

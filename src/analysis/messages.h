@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/clocks.h"
 #include "analysis/guess.h"
 #include "analysis/losses.h"
 #include "analysis/names.h"
@@ -22,6 +23,13 @@ typedef struct {
 } MessageHint;
 
 void messages_track(MessageTracker *tracker, const Event *event, const MessageHint *hint);
+
+/* Corrects the pairs with all that has been tracked by now. More events may follow. Without
+ * `is_final` it may wait for more of them, so that it can be called before every question. */
+void messages_review(MessageTracker *tracker, bool is_final);
+
+/* What the latest review has proved about the nodes' clocks. Valid until the next. */
+const Clocks *messages_clocks(const MessageTracker *tracker);
 
 /* The party at the other end of a send or receive. NO_NAMING if that is not known, or the event is
  * neither. It can become known later, when the other end turns up. */
@@ -46,6 +54,9 @@ typedef struct {
     bool is_timeout;           /* see messages_is_timeout */
     bool paired_by_content;    /* the send did not say which process it was for */
     bool receive_named_sender; /* by itself, as a request, a reply or a seq_trace record can */
+
+    /* On one receive for each pair of nodes whose clocks differ. Elsewhere it has no messages. */
+    ClockOffset skew;
 } MessageFindings;
 
 /* `complete` says that the whole file has been tracked. */

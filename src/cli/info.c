@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
+#include "input/merge.h"
+#include "report/offsets.h"
 #include "report/totals.h"
 
 static void print_seconds(Command *command, const char *before, int64_t ns)
@@ -29,7 +31,19 @@ static void print_counts(Command *command, const char *title, GTree *counts)
                       *(uint64_t *)g_tree_node_value(at));
 }
 
-static void print_text(Command *command, const Totals *totals)
+static void print_offsets(Command *command, const Clocks *clocks)
+{
+    if (clocks->count > 0)
+        command_print(command, "Offsets:\n");
+    for (uint32_t i = 0; i < clocks->count; i++) {
+        TEXT_ON_STACK(text, OFFSET_TEXT_SIZE);
+        report_add_offset(&text, &clocks->offsets[i]);
+        command_print(command, "  %s%s\n", text_string(&text),
+                      offset_is_skew(&clocks->offsets[i]) ? "; merge --align corrects that" : "");
+    }
+}
+
+static void print_text(Command *command, const Totals *totals, const Clocks *clocks)
 {
     command_print(command, "Files: %u\nRecords: %" G_GUINT64_FORMAT "\n", command->run->files->len,
                   totals->records);
@@ -48,6 +62,7 @@ static void print_text(Command *command, const Totals *totals)
         }
         command_print(command, clock != CLOCK_NONE ? " s\n" : "\n");
     }
+    print_offsets(command, clocks);
     print_counts(command, "Events", totals->tags);
     command_print(command,
                   "Lost: %" G_GUINT64_FORMAT " events in %" G_GUINT64_FORMAT
@@ -70,7 +85,32 @@ static void print_json_counts(Command *command, const char *key, GTree *counts)
     command_print(command, "}");
 }
 
-static void print_json(Command *command, const Totals *totals)
+static void print_json_bound(Command *command, const char *key, int64_t ns)
+{
+    command_print(command, ",\"%s\":", key);
+    if (ABS(ns) == UNBOUNDED)
+        command_print(command, "null");
+    else
+        print_seconds(command, ns < 0 ? "-" : "", ABS(ns));
+}
+
+static void print_json_offsets(Command *command, const Clocks *clocks)
+{
+    command_print(command, ",\"offsets\":[");
+    for (uint32_t i = 0; i < clocks->count; i++) {
+        const ClockOffset *offset = &clocks->offsets[i];
+        command_print(command, "%s{\"node\":", i > 0 ? "," : "");
+        command_print_json(command, offset->other.node);
+        command_print(command, ",\"ahead_of\":");
+        command_print_json(command, offset->base.node);
+        print_json_bound(command, "least", offset_least(offset));
+        print_json_bound(command, "most", offset_most(offset));
+        command_print(command, ",\"skew\":%s}", offset_is_skew(offset) ? "true" : "false");
+    }
+    command_print(command, "]");
+}
+
+static void print_json(Command *command, const Totals *totals, const Clocks *clocks)
 {
     const char *comma = "";
     command_print(command, "{\"files\":%u,\"records\":%" G_GUINT64_FORMAT, command->run->files->len,
@@ -104,7 +144,58 @@ static void print_json(Command *command, const Totals *totals)
         command_print_json(command, fault->cause);
         command_print(command, "}");
     }
-    command_print(command, "]}\n");
+    command_print(command, "]");
+    /* A trace of one node has no such member, as it has no such section in the text. */
+    if (g_tree_nnodes(totals->nodes) > 1)
+        print_json_offsets(command, clocks);
+    command_print(command, "}\n");
+}
+
+static bool starts_with_several_nodes(const GPtrArray *sources)
+{
+    const char *first = NULL;
+    for (guint i = 0; i < sources->len; i++) {
+        const char *node = ((const TraceSource *)sources->pdata[i])->node;
+        if (first && node && !g_str_equal(first, node))
+            return true;
+        first = first ? first : node;
+    }
+    return false;
+}
+
+static bool has_pipe(const TraceRun *run)
+{
+    for (guint i = 0; i < run->files->len; i++) {
+        if (((const TraceFile *)run->files->pdata[i])->is_pipe)
+            return true;
+    }
+    return false;
+}
+
+/* Shows the sample the frames that went by before a second node turned up. */
+static void sample_start(Command *command, ClockSample *sample, uint64_t frames)
+{
+    g_autoptr(TraceSource) source = trace_merge(trace_run_sources(command->run), false);
+    for (TraceFrame frame; frames > 0 && source->next(source, &frame, &command->error); frames--) {
+        TraceRecord record;
+        g_autofree char *fault = trace_frame_decode(&record, &frame);
+        if (!fault)
+            clock_sample_add(sample, &record.event);
+        trace_record_clear(&record);
+    }
+}
+
+/* Messages are looked at only once there are two nodes, so that a trace of one pays nothing. */
+static void read_input(Command *command, Totals *totals, ClockSample *sample, bool is_sampling)
+{
+    uint64_t missed = 0;
+    for (TraceFrame frame; command_next(command, &frame);) {
+        totals_add(totals, &frame, is_sampling ? sample : NULL);
+        missed += !is_sampling;
+        is_sampling = is_sampling || g_tree_nnodes(totals->nodes) > 1;
+    }
+    if (is_sampling && missed > 0 && !command->error && !has_pipe(command->run))
+        sample_start(command, sample, missed);
 }
 
 int run_info(Command *command)
@@ -112,14 +203,17 @@ int run_info(Command *command)
     gboolean json = false;
     const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write JSON", NULL },
                                      { 0 } };
-    if (!command_parse(command, options) || !command_start(command, ORDER_ANY, TO_COUNT))
+    if (!command_parse(command, options))
         return STATUS_TROUBLE;
+    bool has_several_nodes = starts_with_several_nodes(command->sources);
+    if (!command_start(command, ORDER_ANY, TO_COUNT))
+        return STATUS_TROUBLE;
+    g_autoptr(ClockSample) sample = clock_sample_new();
     Totals totals;
     totals_init(&totals);
-    for (TraceFrame frame; command_next(command, &frame);)
-        totals_add(&totals, &frame);
+    read_input(command, &totals, sample, has_several_nodes);
     if (!command->error)
-        (json ? print_json : print_text)(command, &totals);
+        (json ? print_json : print_text)(command, &totals, clock_sample_conclude(sample));
     totals_clear(&totals);
     return STATUS_OK;
 }

@@ -1,8 +1,9 @@
 /* erltrace merge: writes all inputs as one trace in order of time, after joining probe logs to
- * their traces and applying --shift.
+ * their traces and applying --shift and --align.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
+#include "cli/align.h"
 #include "input/merge.h"
 #include "input/shift.h"
 #include "probes/join.h"
@@ -76,18 +77,28 @@ static bool join_probe_logs(Command *command)
 int run_merge(Command *command)
 {
     g_auto(GStrv) shift_texts = NULL;
+    gboolean align = false;
+    g_autoptr(Aligner) aligner = NULL;
     g_autoptr(GArray) shifts = g_array_new(false, false, sizeof(TraceShift));
     const GOptionEntry options[] = {
         { "shift", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shift_texts,
           "Add SECONDS to the times of NODE; may be repeated", "NODE=SECONDS" },
+        { "align", 0, 0, G_OPTION_ARG_NONE, &align,
+          "Correct the nodes' clocks from the messages between them", NULL },
         { 0 },
     };
-    if (!command_parse(command, options) || !parse_shifts(command, shift_texts, shifts) ||
-        !join_probe_logs(command))
+    if (!command_parse(command, options) || !parse_shifts(command, shift_texts, shifts))
+        return STATUS_TROUBLE;
+    if (align && !(aligner = aligner_measure(command, shifts)))
+        return STATUS_TROUBLE;
+    if (!join_probe_logs(command))
         return STATUS_TROUBLE;
     for (guint i = 0; i < command->sources->len && shifts->len > 0; i++)
         command->sources->pdata[i] = trace_shift(command->sources->pdata[i], shifts);
-    if (!trace_clocks_agree(command->sources, shifts->len > 0, &command->error) ||
+    if (aligner && !aligner_apply(aligner, command))
+        return STATUS_TROUBLE;
+    bool is_aligned = shifts->len > 0 || (aligner && aligner_is_complete(aligner));
+    if (!trace_clocks_agree(command->sources, is_aligned, &command->error) ||
         !command_start(command, ORDER_BY_TIME, TO_REWRITE))
         return STATUS_TROUBLE;
 

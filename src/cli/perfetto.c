@@ -87,7 +87,7 @@ void perfetto_end(Perfetto *perfetto)
         command_warn(
             perfetto->command,
             "messages that are received before they are sent have no arrow: %" G_GUINT64_FORMAT
-            ". The nodes' clocks differ; correct them with erltrace merge --shift",
+            ". The nodes' clocks differ; correct them with erltrace merge --align",
             perfetto->backward_arrows);
     g_hash_table_unref(perfetto->named_systems);
 }

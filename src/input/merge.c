@@ -41,7 +41,8 @@ static const char *clock_fault(const TraceSource *first, const TraceSource *othe
                    (first->creation != 0 || other->is_probe_log || first->is_probe_log) &&
                    first->node;
     if (clock == CLOCK_UPTIME && !aligned && !same_vm)
-        return "monotonic time starts anew in each VM; align the nodes with merge --shift";
+        return "monotonic time starts anew in each VM; align the nodes with merge --shift or "
+               "--align";
     return NULL;
 }
 

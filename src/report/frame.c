@@ -42,6 +42,8 @@ void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
     }
     if (!frame->complete)
         analysis_add(analysis, frame->number, ns, &frame->record, &frame->message);
+    else
+        analysis_review(analysis, false);
     analysis_find(analysis, frame->number, frame->complete, &frame->found);
     settle_reply(frame);
     settle_scheduler(frame);

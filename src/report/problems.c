@@ -4,6 +4,7 @@
 #include "etf/term.h"
 #include "event/harmless.h"
 #include "event/probe.h"
+#include "report/offsets.h"
 #include "report/summary.h"
 #include "syntax/escape.h"
 
@@ -88,7 +89,8 @@ size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
                        Problem problems[MOST_PROBLEMS_IN_FRAME])
 {
     const Problem candidates[MOST_PROBLEMS_IN_FRAME] = {
-        problem_of_event(frame, rules), problem_of_request(&frame->found.request, rules)
+        problem_of_event(frame, rules), problem_of_request(&frame->found.request, rules),
+        frame->found.message.skew.messages > 0 ? PROBLEM_SKEW : ALL_IS_WELL
     };
     size_t count = 0;
     for (size_t i = 0; i < MOST_PROBLEMS_IN_FRAME; i++) {
@@ -123,6 +125,7 @@ static const struct {
     [PROBLEM_CONNECTION_LOST] = { "No reply, as the connection was lost", ABOUT_SERVER },
     [PROBLEM_LATE_REPLY] = { "Late reply, after the caller gave up", ABOUT_SERVER },
     [PROBLEM_SLOW_REPLY] = { "Slow reply", ABOUT_SERVER },
+    [PROBLEM_SKEW] = { "Clocks differ", ABOUT_RECORDING },
 };
 
 const char *problem_title(Problem problem)
@@ -147,6 +150,11 @@ void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
         text_add_duration(text, frame->found.request.reply_time);
     }
     text_add(text, ": ");
+    if (problem == PROBLEM_SKEW) {
+        report_add_offset(text, &frame->found.message.skew);
+        text_add(text, ". erltrace merge --align corrects that");
+        return;
+    }
 
     Text detail = text_part(text, DETAIL_SIZE);
     if (party) {

@@ -21,6 +21,7 @@ typedef enum {
     PROBLEM_CONNECTION_LOST,
     PROBLEM_LATE_REPLY,
     PROBLEM_SLOW_REPLY,
+    PROBLEM_SKEW,
     PROBLEM_COUNT,
 } Problem;
 
@@ -33,8 +34,8 @@ typedef struct {
     const char *harmless_reasons;
 } ProblemRules;
 
-/* One of the event itself, and one of its request. */
-#define MOST_PROBLEMS_IN_FRAME 2
+/* One of the event itself, one of its request, and one of the clocks. */
+#define MOST_PROBLEMS_IN_FRAME 3
 
 /* Returns how many it has put in `problems`. */
 size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,

@@ -58,7 +58,7 @@ static void count_fault(Totals *totals, const TraceFrame *frame, const char *cau
             (Fault){ g_strdup(frame->path), frame->offset, g_strdup(cause) };
 }
 
-void totals_add(Totals *totals, const TraceFrame *frame)
+void totals_add(Totals *totals, const TraceFrame *frame, ClockSample *sample)
 {
     TraceRecord record;
     g_autofree char *cause = trace_frame_decode(&record, frame);
@@ -66,6 +66,8 @@ void totals_add(Totals *totals, const TraceFrame *frame)
         count_fault(totals, frame, cause);
     else
         count_event(totals, &record.event);
+    if (!cause && sample)
+        clock_sample_add(sample, &record.event);
     if (!cause && record.event.kind == EVENT_LOST)
         count_fault(totals, frame, trace_lost_text(&record.event));
     trace_record_clear(&record);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "event/record.h"
+#include "report/clock_sample.h"
 
 #define MOST_FAULTS_LISTED 100
 
@@ -32,4 +33,6 @@ typedef struct {
 
 void totals_init(Totals *totals);
 void totals_clear(Totals *totals);
-void totals_add(Totals *totals, const TraceFrame *frame);
+
+/* Also shows each sound event to `sample`, unless that is NULL. */
+void totals_add(Totals *totals, const TraceFrame *frame, ClockSample *sample);

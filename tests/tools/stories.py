@@ -46,6 +46,9 @@ GUESSES = {
     "which call went on": "parent",
     "further out": "stack",
     "scheduler's id": "scheduler",
+    "more than once": "which send",
+    "not known well enough": "clocks",
+    "only a second pass": "unreviewed",
 }
 
 

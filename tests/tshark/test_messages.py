@@ -76,11 +76,40 @@ def test_a_later_receive_has_a_better_claim_than_an_untimed_earlier_one():
 
 @story
 def test_a_send_that_is_proved_to_have_arrived_is_not_paired_again():
-    cases = yield (
-        [at(2, receive(B, "x")), at(1, send(A, "x", B)), at(3, receive(B, "x"))],
-        [receive(FAR, "x"), send(A, "x", FAR), receive(FAR, "x")],
-    )
-    assert [shown.sent_in for shown in cases] == [{1: 2}] * 2
+    shown = yield [at(2, receive(B, "x")), at(1, send(A, "x", B)), at(3, receive(B, "x"))]
+    assert shown.sent_in == {1: 2}
+
+
+@story
+def test_clocks_that_nothing_bounds_are_believed_as_a_guess():
+    shown = yield [receive(FAR, "x"), send(A, "x", FAR), receive(FAR, "x")]
+    assert (shown.sent_in, shown.guess) == ({3: 2}, {2: "clocks", 3: "clocks"})
+
+
+@story
+def test_one_pass_cannot_check_a_pair_across_nodes_that_holds_no_reference():
+    plain, unique = yield [send(A, "x", FAR), receive(FAR, "x")], [send(A, [ref(1)], FAR), receive(FAR, [ref(1)])]
+    assert (plain.in_one_pass.guess, plain.guess, unique.in_one_pass.guess) == ({2: "unreviewed"}, {}, {})
+
+
+@story
+def test_a_senders_later_message_settles_which_of_two_equal_ones_was_its_own():
+    sends = [B_IS_TRACED, send(A, "x", B), send(C, "x", B), send(C, "y", B)]
+    shown = yield [*sends, receive(B, "x"), receive(B, "y"), receive(B, "x")]
+    assert (shown.sent_in, shown.guess) == ({5: 3, 6: 4, 7: 2}, {})
+
+
+@story
+def test_a_send_that_was_over_before_another_began_arrives_first():
+    shown = yield [B_IS_TRACED, send(A, "x", B), send(A, "y", C), send(C, "x", B), receive(B, "x"), receive(B, "x")]
+    assert (shown.sent_in, shown.guess) == ({5: 2, 6: 4}, {})
+
+
+@story
+def test_more_equal_messages_than_the_search_follows_are_paired_in_order_as_a_guess():
+    shown = yield [B_IS_TRACED, *[send(pid(10 + n), "x", B) for n in range(100)], *[receive(B, "x")] * 100]
+    assert shown.sent_in == {102 + n: 2 + n for n in range(100)}
+    assert shown.guess == dict.fromkeys(range(2, 202), "equal messages")
 
 
 @story
@@ -134,9 +163,19 @@ def test_a_send_to_an_unknown_name_or_alias_pairs_only_on_its_node():
 
 
 @story
-def test_a_send_to_a_pid_has_a_better_claim_than_one_to_an_unknown_name():
-    shown = yield [send(A, "x", "n"), send(C, "x", B), receive(B, "x")]
-    assert (shown.sent_in, shown.guess) == ({3: 2}, {})
+def test_a_send_to_an_unknown_name_competes_with_an_equal_one_to_a_pid():
+    sends = [send(A, "x", "n"), send(C, "x", B)]
+    one, both = yield [*sends, receive(B, "x")], [*sends, receive(B, "x"), receive(B, "x")]
+    assert (one.sent_in, one.guess) == ({3: 2}, {2: "equal messages", 3: "equal messages"})
+    assert (both.sent_in, set(both.guess)) == ({3: 1, 4: 2}, {1, 2, 3, 4})
+    assert set(both.in_one_pass.guess) == {3, 4}
+
+
+@story
+def test_a_name_that_is_learned_at_its_holders_exit_explains_the_sends_to_it():
+    end = [(B, "exit", "normal"), (B, "unregister", "old")]
+    shown = yield [send(A, "x", "old"), receive(C, "x"), receive(B, "x"), *end]
+    assert (shown.sent_in, shown.guess) == ({3: 1}, {})
 
 
 @story

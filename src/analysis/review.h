@@ -1,0 +1,49 @@
+/* Looks at the messages again once the whole file is known. messages.c must pair each end as it
+ * comes, by the order of the file. That order can mislead where equal messages compete or cross
+ * nodes, so the review compares the nodes' clocks and then pairs those receivers' messages anew.
+ * It leaves the first pairing as it is, since more events may follow, and keeps what differs.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/clock_evidence.h"
+#include "analysis/losses.h"
+#include "analysis/message_ends.h"
+#include "analysis/processes.h"
+
+/* What the review says about one end in place of the first pairing. */
+typedef struct {
+    EventId partner;
+    Guesses guesses : 31;
+    bool is_revised : 1; /* if not, the first pairing stands */
+} Revision;
+
+static_assert(GUESS_COUNT <= 31, "a Revision must have room for every guess");
+
+/* Zeroed except for the first five members, it has reviewed nothing. */
+typedef struct {
+    const EventLog *log;
+    const Namings *namings;
+    const LossTracker *losses;
+    const ProcessTracker *processes;
+    const MessageEnds *ends;
+
+    EventId last_reviewed;
+    Rows revisions;
+    ClockEvidence clocks;
+    Table skews; /* by the receive that shows one best: its index in the proved clocks, plus one */
+} Review;
+
+ROW_ACCESSORS(Review, revisions, EventId, Revision, review_of, review_edit);
+
+static inline EventId review_partner(const Review *review, EventId event)
+{
+    const Revision *revision = review_of(review, event);
+    return revision->is_revised ? revision->partner : ends_at(review->ends, event)->partner;
+}
+
+/* Forgets any earlier result, and reviews all events so far. */
+void review_run(Review *review);
+void review_clear(Review *review);
+
+/* The difference of clocks that is to be reported on this event, or NULL. */
+const ClockOffset *review_skew(const Review *review, EventId event);
