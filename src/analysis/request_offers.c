@@ -156,17 +156,25 @@ static void track_references(RequestTracker *tracker, const Event *event)
     }
 }
 
+/* The offers of one message have consecutive ids. */
+static void time_out_offers(RequestTracker *tracker, OfferId latest, EventId timeout)
+{
+    EventId sent = offer_at(tracker, latest)->sent;
+    for (OfferId id = latest; offer_at(tracker, id)->sent == sent; id--) {
+        Offer *offer = edit_offer(tracker, id);
+        offer->timeout = timeout;
+        if (offer->request && !request_at(tracker, offer->request)->reply_received)
+            edit_request(tracker, offer->request)->timeout = timeout;
+    }
+}
+
 static void follow_caller(RequestTracker *tracker, const Event *event)
 {
     OfferId latest = participant_at(tracker, event->process)->latest_offer;
     if (!latest)
         return;
-    if (messages_is_timeout(tracker->messages, event->id)) {
-        Offer *offer = edit_offer(tracker, latest);
-        offer->timeout = event->id;
-        if (offer->request && !request_at(tracker, offer->request)->reply_received)
-            edit_request(tracker, offer->request)->timeout = event->id;
-    }
+    if (messages_is_timeout(tracker->messages, event->id))
+        time_out_offers(tracker, latest, event->id);
     edit_participant(tracker, event->process)->latest_offer = NO_OFFER;
 }
 

@@ -99,7 +99,10 @@ def test_a_reference_that_is_not_fresh_or_does_not_come_back_makes_no_request():
 @story
 def test_what_an_unknown_protocol_leaves_open_is_a_guess():
     answer = receive(A, ("got", ref(1)))
-    paused, nameless = yield [send(A, ("get", A, ref(1)), B), GIVE_UP, answer], [send(A, ("get", ref(1)), B), answer]
+    paused, nameless = yield (
+        [send(A, ("get", A, ref(1), ref(2)), B), GIVE_UP, answer],
+        [send(A, ("get", ref(1)), B), answer],
+    )
     assert (paused.outcome, paused.guess[1]) == ({1: "late"}, "pause")
     assert (nameless.outcome, nameless.guess[1]) == ({1: "answered"}, "no return address")
 
