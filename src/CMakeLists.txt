@@ -45,14 +45,18 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
   ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
-  analysis.c analysis.h backlog.c backlog.h call_resumes.c call_resumes.h call_rows.h call_stacks.c
-  call_stacks.h calls.c calls.h clock_evidence.c clock_evidence.h clocks.c clocks.h early_sends.c
-  early_sends.h event_log.c event_log.h exits.c exits.h findings.h guess.h ids.h inbox.c inbox.h
-  initial_calls.c initial_calls.h interleavings.c interleavings.h losses.c losses.h mailboxes.c
-  mailboxes.h message_ends.h messages.c messages.h names.c names.h namings.c namings.h nodes.c
-  nodes.h processes.c processes.h queues.c queues.h request_exits.c request_offers.c
-  request_outcomes.c request_spawns.c request_state.h request_tags.c requests.c requests.h review.c
-  review.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c twins.h)
+  analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
+  calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h event_log.c event_log.h
+  exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c losses.h
+  mailboxes.c mailboxes.h messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c
+  messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
+  messages/interleavings.c messages/interleavings.h messages/message_ends.h messages/messages.c
+  messages/messages.h messages/review.c messages/review.h names.c names.h namings.c namings.h
+  nodes.c nodes.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
+  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
+  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
+  requests/requests.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c
+  twins.h)
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h clock_sample.c clock_sample.h damage.c damage.h doubts.c doubts.h frame.c

@@ -4,10 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/calls.h"
+#include "analysis/calls/calls.h"
 #include "analysis/exits.h"
 #include "analysis/mailboxes.h"
-#include "analysis/requests.h"
+#include "analysis/requests/requests.h"
 #include "analysis/slices.h"
 #include "analysis/twins.h"
 

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/messages.h"
+#include "analysis/messages/messages.h"
 
 typedef struct InitialCallTracker InitialCallTracker;
 

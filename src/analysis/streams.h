@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/messages.h"
+#include "analysis/messages/messages.h"
 
 #define NO_STREAM (-1)
 

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/clocks.h"
+#include "analysis/messages/clocks.h"
 #include "syntax/text.h"
 
 #define OFFSET_TEXT_SIZE 700

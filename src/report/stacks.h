@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/calls.h"
+#include "analysis/calls/calls.h"
 
 /* A stack is named by all its functions, so a deep recursion would take quadratic space.
  * Calls deeper than this are counted as if the call just above this depth had made them. */

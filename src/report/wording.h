@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/requests.h"
+#include "analysis/requests/requests.h"
 
 /* Such as "no_reply". NULL for OUTCOME_NONE. */
 const char *outcome_name(Outcome outcome);

@@ -57,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     g_autoptr(GArray) frames = frames_of(bytes, size, false);
     g_autoptr(Analysis) analysis = analysis_new();
     make_pass(analysis, frames, false);
+    analysis_review(analysis, true);
     make_pass(analysis, frames, true);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/review.h"
+#include "analysis/messages/review.h"
 
 /* A send or receive of a receiver that is under review. */
 typedef struct {

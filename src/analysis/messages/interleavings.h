@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/inbox.h"
+#include "analysis/messages/inbox.h"
 
 /* Gives partners and guesses to the arrivals of an arranged inbox. */
 void interleavings_pair(Inbox *inbox);

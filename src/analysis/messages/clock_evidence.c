@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/clock_evidence.h"
+#include "analysis/messages/clock_evidence.h"
 
 /* Fewer sends than this have no rhythm to speak of. */
 #define FEWEST_FOR_LANDMARK 5

@@ -8,7 +8,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/inbox.h"
+#include "analysis/messages/inbox.h"
 
 /* A zeroed ClockEvidence is empty. */
 typedef struct {

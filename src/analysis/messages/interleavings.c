@@ -5,7 +5,7 @@
  *
  * The limits below keep the time linear. Whatever they cut off makes the pairs near it guesses.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/interleavings.h"
+#include "analysis/messages/interleavings.h"
 
 #define WINDOW 64         /* letters that can be under way at once: the bits of a mask */
 #define MOST_STATES 48    /* after each arrival */

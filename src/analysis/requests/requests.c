@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/request_state.h"
+#include "analysis/requests/request_state.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "event/start.h"

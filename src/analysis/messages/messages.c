@@ -5,11 +5,11 @@
  *
  * That is the first pairing, which is all that a single pass has. review.h corrects it in
  * hindsight. SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/messages.h"
+#include "analysis/messages/messages.h"
 
-#include "analysis/early_sends.h"
+#include "analysis/messages/early_sends.h"
+#include "analysis/messages/review.h"
 #include "analysis/queues.h"
-#include "analysis/review.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"

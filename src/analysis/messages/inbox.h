@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/clocks.h"
 #include "analysis/guess.h"
+#include "analysis/messages/clocks.h"
 
 typedef struct Letter Letter;
 typedef struct Arrival Arrival;

@@ -7,7 +7,7 @@
  * 3. Forward, the choices and the doubts are written to the calls.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/call_resumes.h"
+#include "analysis/calls/call_resumes.h"
 
 /* A move's number in its run. As the top of a stack, NO_MOVE means that no call is open. */
 DEFINE_ID(MoveId, NO_MOVE);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/exits.h"
-#include "analysis/messages.h"
+#include "analysis/messages/messages.h"
 
 typedef struct RequestTracker RequestTracker;
 

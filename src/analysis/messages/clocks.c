@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/clocks.h"
+#include "analysis/messages/clocks.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/call_stacks.h"
+#include "analysis/calls/call_stacks.h"
 
 static void add_time(Call *call, int64_t ns)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/early_sends.h"
+#include "analysis/messages/early_sends.h"
 
 typedef struct {
     EventId first; /* of its run */

@@ -6,7 +6,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/call_rows.h"
+#include "analysis/calls/call_rows.h"
 
 /* For each process whose calls end only by return_to, sets the calls' `end`, `returned`,
  * `end_is_guess` and `surely_open_until`, and the steps' `leaves_doubt`. The stacks must then be

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/early_sends.h"
 #include "analysis/guess.h"
 #include "analysis/ids.h"
+#include "analysis/messages/early_sends.h"
 #include "analysis/rows.h"
 
 /* One end of a message. There is one for nearly every event, so it is packed. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/backlog.h"
+#include "analysis/requests/backlog.h"
 
 typedef struct {
     ProcessId server; /* NO_PROCESS unless the request is waiting */

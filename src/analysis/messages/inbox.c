@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/inbox.h"
+#include "analysis/messages/inbox.h"
 
-#include "analysis/interleavings.h"
+#include "analysis/messages/interleavings.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/call_rows.h"
+#include "analysis/calls/call_rows.h"
 
 /* Takes the calls whose `end` is this event off the process's stack, and puts on the one that the
  * event starts. */

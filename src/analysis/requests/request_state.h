@@ -8,9 +8,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/backlog.h"
 #include "analysis/queues.h"
-#include "analysis/requests.h"
+#include "analysis/requests/backlog.h"
+#include "analysis/requests/requests.h"
 
 /* How the caller stopped waiting, if it was neither by a reply nor by a timeout. */
 typedef enum {

@@ -1,6 +1,6 @@
 /* An outcome is what the caller experienced, which may differ from what the server did.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/request_state.h"
+#include "analysis/requests/request_state.h"
 
 static SystemId system_of(const RequestTracker *tracker, EventId event)
 {

@@ -1,7 +1,7 @@
 /* An rpc is a request from its worker's spawn on. A start through proc_lib looks like any other
  * spawn, and becomes a request when the child acknowledges it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/request_state.h"
+#include "analysis/requests/request_state.h"
 #include "etf/term.h"
 #include "event/rpc.h"
 

@@ -3,9 +3,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/clocks.h"
 #include "analysis/guess.h"
 #include "analysis/losses.h"
+#include "analysis/messages/clocks.h"
 #include "analysis/names.h"
 
 typedef struct MessageTracker MessageTracker;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/calls.h"
+#include "analysis/calls/calls.h"
 
-#include "analysis/call_resumes.h"
-#include "analysis/call_stacks.h"
+#include "analysis/calls/call_resumes.h"
+#include "analysis/calls/call_stacks.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"

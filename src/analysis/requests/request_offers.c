@@ -5,7 +5,7 @@
  *
  * A port command is alike: it becomes a request when the port, being a socket, replies.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/request_state.h"
+#include "analysis/requests/request_state.h"
 #include "etf/term.h"
 
 /* A tag and a return address stand near the start of a message, and not deep in its data. */
