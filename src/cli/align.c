@@ -139,7 +139,7 @@ Aligner *aligner_measure(Command *command, GArray *user_shifts)
         return NULL;
     g_autoptr(GPtrArray) sources = trace_run_sources(command->run);
     g_autoptr(Analysis) analysis = analysis_new();
-    g_autoptr(Aligner) aligner = g_new(Aligner, 1);
+    Aligner *aligner = g_new(Aligner, 1);
     *aligner =
         (Aligner){ g_string_chunk_new(1 << 10), g_array_new(false, false, sizeof(NodeAlignment)),
                    g_array_new(false, false, sizeof(TraceShift)),
@@ -155,11 +155,13 @@ Aligner *aligner_measure(Command *command, GArray *user_shifts)
         aligner->is_merge[i] =
             analyse_source(aligner, command, sources->pdata[i], analysis, &frames);
     }
-    if (command->error)
+    if (command->error) {
+        aligner_free(aligner);
         return NULL;
+    }
     analysis_review(analysis, true);
     solve(aligner, command, analysis_clocks(analysis), user_shifts);
-    return g_steal_pointer(&aligner);
+    return aligner;
 }
 
 static void warn_left_out(void *command, const TraceFrame *frame, const char *fault)

@@ -78,8 +78,8 @@ static int64_t *shortest_paths(const Graph *graph, size_t reference, bool back)
 
 static void align_group(Graph *graph, size_t reference)
 {
-    g_autofree int64_t *ahead = shortest_paths(graph, reference, false);
-    g_autofree int64_t *behind = shortest_paths(graph, reference, true);
+    int64_t *ahead = shortest_paths(graph, reference, false);
+    int64_t *behind = shortest_paths(graph, reference, true);
     for (size_t i = 0; i < graph->count; i++) {
         NodeAlignment *node = &graph->nodes[i];
         if (node->reference != NO_REFERENCE || ahead[i] == UNBOUNDED || behind[i] == UNBOUNDED)
@@ -91,6 +91,8 @@ static void align_group(Graph *graph, size_t reference)
         if (!starts_path(graph, i, reference))
             node->kind = half_width < 0 ? ALIGNED_WITH_DRIFT : ALIGNED_BOTH_WAYS;
     }
+    g_free(ahead);
+    g_free(behind);
 }
 
 static void note_drift(Graph *graph)

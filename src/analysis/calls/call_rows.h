@@ -46,12 +46,16 @@ typedef struct {
     bool stack_is_guess : 1;  /* its parent or any call further out is in doubt */
 } Call;
 
+/* These bits of a FunctionId hold more functions than a VM can load. */
+#define STEP_FUNCTION_BITS 27
+#define STEP_FUNCTION_MASK ((1u << STEP_FUNCTION_BITS) - 1)
+
 /* An event of a process that makes traced calls. With the event log, these are enough to build the
  * stacks again. There is one for each such event, so it is packed. */
 typedef struct {
-    CallId call;                 /* the innermost that the event is part of */
-    unsigned function : 27;      /* the FunctionId that a call or any kind of return names */
-    unsigned is_noted : 1;       /* false for the events that have no step */
+    CallId call;                            /* the innermost that the event is part of */
+    unsigned function : STEP_FUNCTION_BITS; /* the one that a call or a return names */
+    unsigned is_noted : 1;                  /* false for the events that have no step */
     unsigned follows_gap : 1;    /* events of the process may be missing just before it */
     unsigned discards_stack : 1; /* the process exits or hibernates, or has just woken */
     unsigned leaves_doubt : 1;   /* a return_to that may have ended more or fewer calls */

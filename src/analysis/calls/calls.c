@@ -109,7 +109,7 @@ static void note_call(CallTracker *tracker, const Event *event, Step *step)
     FunctionId function = identify_function(tracker, event->seen->function);
     if (!function)
         return;
-    step->function = function;
+    step->function = (unsigned)function & STEP_FUNCTION_MASK;
     step->call = rows_new_id(&tracker->rows->calls);
     /* OTP's behaviours wake from hibernation here, which shows even if scheduling is not traced. */
     step->discards_stack = is_named(tracker, function, "proc_lib:wake_up/3");
@@ -160,7 +160,7 @@ static void note_resume(CallTracker *tracker, const Event *event, Step *step, Pr
     FunctionId function = named ? named : BOTTOM_OF_STACK;
     CallId resumed = innermost_open(tracker, event, function);
     CallId top = step->follows_gap ? NO_CALL : stack_of(rows, event->process)->top;
-    step->function = function;
+    step->function = (unsigned)function & STEP_FUNCTION_MASK;
     process->uses_return_to = tracker->has_returns = tracker->has_return_to = true;
     /* Where both are traced, return_from has ended the calls already. */
     if (!top || (process->has_just_returned && (!resumed || resumed == top)))
@@ -280,7 +280,7 @@ static bool parent_may_have_ended(const CallRows *rows, const Call *call)
 static void judge_calls(const CallTracker *tracker)
 {
     CallRows *rows = tracker->rows;
-    g_autofree CallId *floors = g_new0(CallId, calls_count(tracker) + 1);
+    CallId *floors = g_new0(CallId, calls_count(tracker) + 1);
     for (CallId id = 1; id <= calls_count(tracker); id++) {
         Call *call = edit_call(rows, id);
         const Process *process = process_of_call(tracker, call);
@@ -295,6 +295,7 @@ static void judge_calls(const CallTracker *tracker)
                                parent_may_have_ended(rows, call) ||
                                call_at(rows, call->parent)->stack_is_guess;
     }
+    g_free(floors);
 }
 
 void calls_settle(const CallTracker *tracker)

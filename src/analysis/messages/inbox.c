@@ -91,7 +91,7 @@ static void pass_over_unseen(const Inbox *inbox, Batch *batch, int64_t fetched)
         sent--;
     }
     /* In steady traffic no fetch ends, and some that are missing may have been under way. */
-    if (batch->first_letter->arrived_unseen && received > 1)
+    if (batch->first_letter && batch->first_letter->arrived_unseen && received > 1)
         doubt_batch(batch, guess_bit(GUESS_UNTRACED_ARRIVAL));
 }
 
@@ -146,10 +146,11 @@ static void doubt_before_spare_arrival(Batch *batch)
  * too late for it. */
 static void doubt_after_early_letter(const Inbox *inbox, Batch *batch)
 {
-    const Letter *first = batch->first_letter, *last = first;
+    const Letter *first = batch->first_letter;
     while (first && first->arrived_unseen)
         first = first->next_equal;
-    while (last->next_equal)
+    const Letter *last = first;
+    while (last && last->next_equal)
         last = last->next_equal;
     if (!first || last->arrival || first->earliest >= inbox->traced_since)
         return;

@@ -228,7 +228,7 @@ static uint32_t oldest_candidate(const Search *search, const State *state, const
         batch->cursor = batch->cursor->next_equal;
     if (!batch->cursor || batch->cursor->earliest > arrival->stamp)
         return search->entry_count;
-    while (search->entries[place].letter != batch->cursor)
+    while (place < search->entry_count && search->entries[place].letter != batch->cursor)
         place++;
     return place;
 }
