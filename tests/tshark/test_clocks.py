@@ -21,7 +21,8 @@ def message(time, sender, receiver, content):
 
 
 def round_trip(time, one, other):
-    return message(time, one, other, ("ask", ref(time))) + message(time + 2 * LATENCY, other, one, ("ok", ref(time)))
+    request = message(time, one, other, ("ask", pid(1, one), ref(time)))
+    return request + message(time + 2 * LATENCY, other, one, ("ok", ref(time)))
 
 
 def beats(sender, receiver, sent, received, start=1000 * MS):
