@@ -39,9 +39,8 @@ static const struct {
     /* A file that cannot be opened. The caller gets the reason as {error, Reason}. */
     { .module = "file_io_server" },
 
-    /* Workers that load or compile code. */
-    { .atom = "good", .module = "code" },
-    { .atom = "ok", .module = "code" },
+    /* Workers that load or compile code. The loader's results differ between releases. */
+    { .module = "code" },
     { .atom = "ok", .module = "code_server" },
     { .atom = "ok", .module = "compile" },
     { .atom = "ok", .module = "elixir_erl_compiler" },

@@ -1,8 +1,12 @@
 """From a word in a message to the request behind it, by right-click."""
 import re
 
+import pytest
+
 from desktop import Desktop
 from shark import BUILD, content, trace
+
+pytestmark = pytest.mark.long
 
 PACKET_LIST, TREE = (700, 141), (700, 551)
 

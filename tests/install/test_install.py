@@ -9,6 +9,8 @@ import pytest
 
 from shark import BUILD, ROOT, SERIES, content, trace
 
+pytestmark = pytest.mark.long
+
 AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 FILTER = "tshark -r chat.trace -Y 'erltrace.pid == \"<ejabberd@localhost.499.0>\"' | wc -l"

@@ -7,6 +7,8 @@ import pytest
 from capturing import COOKIE, Node, free_port, running_node, started, tshark_command
 from shark import matching
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def tls_options(tmp_path_factory):

@@ -1,7 +1,6 @@
 """Scores the analysis on a recorded run of random programs that noted what they really did."""
 import shlex
 import subprocess
-import tarfile
 
 import pytest
 
@@ -17,8 +16,7 @@ PROVABLE = "^(?!messages_untraced_rivals)"
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("truth")
-    with tarfile.open(DATA / "truth" / "run.tar.xz") as archive:
-        archive.extractall(folder)
+    subprocess.run(["tar", "-xf", DATA / "truth/run.tar.xz", "-C", folder], check=True)
     return folder
 
 
