@@ -107,18 +107,13 @@ static void bring_back(RequestTracker *tracker, const Event *event, Offer *offer
 {
     if (!offer->request)
         offer->request = accept_offer(tracker, offer);
-    Request *request = edit_request(tracker, offer->request);
-    bool receiving = event->seen->action == ACTION_RECEIVE;
-    EventId *record = receiving ? &request->reply_received : &request->reply_sent;
-    if (*record) {
-        request->is_withdrawn = offer->is_spent = true;
-        return;
-    }
-    *record = event->id;
-    request_join(tracker, event->id, offer->request, PART_REPLY);
+    if (request_has_reply_record(tracker, event, offer->request))
+        edit_request(tracker, offer->request)->is_withdrawn = offer->is_spent = true;
+    else
+        request_note_reply(tracker, event, offer->request);
 }
 
-/* True if the message is a reply, or the other record of the offer. */
+/* True if the message brings the reference back. Any other may be the offer's second record. */
 static bool follow_reference(RequestTracker *tracker, const Event *event, OfferId id)
 {
     Offer *offer = edit_offer(tracker, id);
@@ -206,9 +201,7 @@ static void track_socket_reply(RequestTracker *tracker, const Event *event)
                                              .protocol = PROTOCOL_SOCKET,
                                              .tag = "command" });
     }
-    Request *request = edit_request(tracker, id);
-    *(receiving ? &request->reply_received : &request->reply_sent) = event->id;
-    request_join(tracker, event->id, id, PART_REPLY);
+    request_note_reply(tracker, event, id);
     if (!receiving)
         queue_push(&tracker->commands_answered, key, command);
 }

@@ -8,6 +8,7 @@
 static void learn_work(RequestTracker *tracker, RequestId id, const TraceRpc *rpc)
 {
     edit_request(tracker, id)->tag = request_spell_function(tracker, &rpc->function);
+    /* The reference is no longer fresh, so no other message can make an offer of it. */
     table_set(&tracker->by_tag, nodes_hash_term(tracker->nodes, rpc->reference, NULL), id);
 }
 
@@ -45,10 +46,8 @@ static RequestId rpc_served_by(const RequestTracker *tracker, ProcessId process)
 static void track_exit(RequestTracker *tracker, const Event *event)
 {
     RequestId id = rpc_served_by(tracker, event->process);
-    if (id && trace_rpc_result_reference(event->seen->reason).start) {
-        edit_request(tracker, id)->reply_sent = event->id;
-        request_join(tracker, event->id, id, PART_REPLY);
-    }
+    if (id && trace_rpc_result_reference(event->seen->reason).start)
+        request_note_reply(tracker, event, id);
 }
 
 /* The caller's monitor is not in the request, so a DOWN is known by the worker that it names. */
@@ -59,12 +58,10 @@ static void track_down(RequestTracker *tracker, const Event *event)
     RequestId id = rpc_served_by(tracker, process_of(tracker, worker));
     if (!id || process_of(tracker, request_at(tracker, id)->caller) != event->process)
         return;
-    if (trace_rpc_result_reference(down->body).start) {
-        edit_request(tracker, id)->reply_received = event->id;
-        request_join(tracker, event->id, id, PART_REPLY);
-    } else {
+    if (trace_rpc_result_reference(down->body).start)
+        request_note_reply(tracker, event, id);
+    else
         request_end_by_down(tracker, event, id);
-    }
 }
 
 static void track_work(RequestTracker *tracker, const Event *event)
@@ -105,12 +102,10 @@ static void track_ack(RequestTracker *tracker, const Event *event)
     Participant *started = edit_participant(tracker, process);
     if (!started->spawned_for)
         started->spawned_for = open_start(tracker, child);
-    Request *request = edit_request(tracker, started->spawned_for);
-    EventId *record = receiving ? &request->reply_received : &request->reply_sent;
-    if (request->protocol == PROTOCOL_START && !*record) {
-        *record = event->id;
-        request_join(tracker, event->id, started->spawned_for, PART_REPLY);
-    }
+    RequestId id = started->spawned_for;
+    if (request_at(tracker, id)->protocol == PROTOCOL_START &&
+        !request_has_reply_record(tracker, event, id))
+        request_note_reply(tracker, event, id);
 }
 
 void request_spawns_track(RequestTracker *tracker, const Event *event)

@@ -121,6 +121,13 @@ static inline void request_join(RequestTracker *tracker, EventId event, RequestI
 /* Adds the request, and makes those of its two records that it has part of it. */
 RequestId request_add(RequestTracker *tracker, Request request);
 
+/* Whether the request already has a reply's record from this event's side: the caller's for a
+ * receive, and the server's for any other event. */
+bool request_has_reply_record(const RequestTracker *tracker, const Event *event, RequestId id);
+
+/* Makes the event part of the request's reply. Each side keeps its first record. */
+void request_note_reply(RequestTracker *tracker, const Event *event, RequestId id);
+
 /* Makes it the request that its caller is waiting for. */
 void request_await(RequestTracker *tracker, RequestId id);
 

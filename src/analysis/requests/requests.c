@@ -39,6 +39,22 @@ RequestId request_add(RequestTracker *tracker, Request request)
     return id;
 }
 
+bool request_has_reply_record(const RequestTracker *tracker, const Event *event, RequestId id)
+{
+    const Request *request = request_at(tracker, id);
+    bool receiving = event->seen->action == ACTION_RECEIVE;
+    return (receiving ? request->reply_received : request->reply_sent) != NO_EVENT;
+}
+
+void request_note_reply(RequestTracker *tracker, const Event *event, RequestId id)
+{
+    Request *request = edit_request(tracker, id);
+    bool receiving = event->seen->action == ACTION_RECEIVE;
+    EventId *record = receiving ? &request->reply_received : &request->reply_sent;
+    *record = earlier_event(*record, event->id);
+    request_join(tracker, event->id, id, PART_REPLY);
+}
+
 const char *request_spell_tag(RequestTracker *tracker, EtfTerm body)
 {
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
@@ -164,11 +180,8 @@ static void track_request(RequestTracker *tracker, const Event *event, RequestId
 
 static void track_reply(RequestTracker *tracker, const Event *event, RequestId id)
 {
-    Request *request = edit_request(tracker, id);
-    if (event->seen->action == ACTION_RECEIVE)
-        request->reply_received = earlier_event(request->reply_received, event->id);
-    else
-        request->reply_sent = earlier_event(request->reply_sent, event->id);
+    const Request *request = request_at(tracker, id);
+    request_note_reply(tracker, event, id);
     if (backlog_pass(&tracker->backlog, id)) {
         Participant *server = edit_participant(tracker, process_of(tracker, request->handler));
         server->passed_until = request->received;
