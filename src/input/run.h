@@ -19,7 +19,6 @@ typedef struct {
  * be used. One that is only found, in a folder or an archive, gets a note. */
 TraceRun *trace_run_open(const char *const *paths, GError **error);
 void trace_run_free(TraceRun *run);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceRun, trace_run_free)
 
 /* Copies any pipes to the spool, so that the run can be read more than once. */
 bool trace_run_make_rereadable(TraceRun *run, GError **error);

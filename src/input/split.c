@@ -2,10 +2,11 @@
 #include "input/split.h"
 
 #include "event/loss.h"
+#include "input/spool.h"
 #include "syntax/escape.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
+#include <stdio.h>
 #include <unistd.h>
 
 typedef struct {
@@ -73,11 +74,9 @@ static Part *part_of(Splitter *splitter, const char *node, GError **error)
     Part *part = g_hash_table_lookup(splitter->by_node, node ? node : "");
     if (part)
         return part;
-    g_autofree char *path = NULL;
-    int descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, error);
+    int descriptor = trace_open_nameless(error);
     if (descriptor < 0)
         return NULL;
-    g_unlink(path);
     FILE *file = fdopen(descriptor, "w+b");
     if (!file) {
         fail(error);

@@ -28,13 +28,13 @@ void trace_spool_free(TraceSpool *spool)
     g_free(spool);
 }
 
-static bool create(TraceSpool *spool, GError **error)
+int trace_open_nameless(GError **error)
 {
     g_autofree char *path = NULL;
-    spool->descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, error);
-    if (spool->descriptor >= 0)
+    int descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, error);
+    if (descriptor >= 0)
         g_unlink(path);
-    return spool->descriptor >= 0;
+    return descriptor;
 }
 
 static bool append(TraceSpool *spool, const uint8_t *bytes, size_t size, GError **error)
@@ -57,7 +57,9 @@ static bool append(TraceSpool *spool, const uint8_t *bytes, size_t size, GError 
 bool trace_spool_add(TraceSpool *spool, TraceRead *read, void *stream, TraceSpooled *added,
                      GError **error)
 {
-    if (spool->descriptor < 0 && !create(spool, error))
+    if (spool->descriptor < 0)
+        spool->descriptor = trace_open_nameless(error);
+    if (spool->descriptor < 0)
         return false;
     g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
     uint64_t start = spool->size;
