@@ -50,9 +50,10 @@ add_layer(analysis USES input FILES
   exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c losses.h
   mailboxes.c mailboxes.h messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c
   messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
-  messages/interleavings.c messages/interleavings.h messages/message_ends.h messages/messages.c
-  messages/messages.h messages/review.c messages/review.h names.c names.h namings.c namings.h
-  nodes.c nodes.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
+  messages/interleavings.c messages/interleavings.h messages/message_ends.h
+  messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
+  messages/review.c messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h
+  processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
   requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
   requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
   requests/requests.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c

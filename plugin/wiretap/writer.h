@@ -1,6 +1,7 @@
 /* Lets Wireshark save frames as a trace file that dbg reads. Damaged, cut and malformed frames are
  * replaced by records of their loss, with a warning. Saving fails on a packet of another protocol,
- * and on a record of which only the start was captured. SPDX-License-Identifier: GPL-2.0-or-later
+ * and on a record of which only the start was captured.
+ * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What messages.c notes about each send and receive as it reads on. Only review.c reads it too.
+/* What messages.c notes about each send and receive as it reads on. The review reads it too.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
