@@ -31,9 +31,10 @@ add_layer(framing USES syntax FILES
   record_names.c record_names.h window.c window.h)
 
 add_layer(event USES framing FILES
-  event.c event.h harmless.c harmless.h loss.c loss.h observation.c observation.h probe.c probe.h
-  protocol.c protocol.h reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h source.c
-  source.h spelling.c spelling.h start.c start.h time.c time.h)
+  callers.c callers.h children.c children.h event.c event.h facts.c facts.h harmless.c harmless.h
+  log.c log.h loss.c loss.h observation.c observation.h probe.c probe.h protocol.c protocol.h
+  reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h source.c source.h spelling.c
+  spelling.h start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -52,18 +53,19 @@ add_layer(analysis USES input FILES
   messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
   messages/interleavings.c messages/interleavings.h messages/message_ends.h
   messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
-  messages/review.c messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h
-  processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
+  messages/review.c messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c
+  peaks.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
   requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
   requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
-  requests/requests.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h twins.c
-  twins.h)
+  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
+  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h
+  table.c table.h takes.c takes.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
-  alignment.c alignment.h clock_sample.c clock_sample.h damage.c damage.h doubts.c doubts.h frame.c
-  frame.h line.c line.h message_count.c message_count.h offsets.c offsets.h problems.c problems.h
-  stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h timeline.c
-  timeline.h totals.c totals.h wording.c wording.h)
+  alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h damage.c damage.h
+  doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h offsets.c
+  offsets.h party.c party.h problems.c problems.h stacks.c stacks.h statistics.c statistics.h
+  summary.c summary.h tally.c tally.h timeline.c timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h)
@@ -71,7 +73,7 @@ add_layer(live USES report FILES
 add_layer(cli USES live FILES
   align.c align.h bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c
   merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h redact.c
-  redact_lists.c redact_lists.h scramble.c scramble.h)
+  redact_lists.c redact_lists.h roles.c scramble.c scramble.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

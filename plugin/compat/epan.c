@@ -71,13 +71,13 @@ void compat_register_follow(int protocol, const char *tap, follow_conv_filter_fu
 #endif
 }
 
-void compat_register_stats_tree(const char *tap, const char *abbreviation, const char *title,
-                                stat_tree_packet_cb packet, stat_tree_init_cb init,
-                                stat_tree_cleanup_cb cleanup)
+void compat_register_stats_tree(const char *tap, const CompatStatsTree *tree)
 {
     char *path = wmem_strdup_printf(wmem_epan_scope(), "Erlang%s%s",
-                                    WIRESHARK_SINCE(4, 4) ? "//" : "/", title);
-    stats_tree_register_plugin(tap, abbreviation, path, 0, packet, init, cleanup);
+                                    WIRESHARK_SINCE(4, 4) ? "//" : "/", tree->title);
+    unsigned flags = tree->is_sorted_by_title ? ST_SORT_COL_NAME << ST_FLG_SRTCOL_SHIFT : 0;
+    stats_tree_register_plugin(tap, tree->abbreviation, path, flags, tree->packet, tree->init,
+                               tree->cleanup);
 }
 
 /* No package ships epan/sequence_analysis.h, so the leading members of its structures are repeated

@@ -29,10 +29,17 @@ void compat_register_follow(int protocol, const char *tap, follow_conv_filter_fu
                             follow_index_filter_func of_index, tap_packet_cb listener,
                             uint32_t (*stream_count)(void));
 
-/* Adds a statistics tree under Statistics > Erlang. `abbreviation` is its name for tshark -z. */
-void compat_register_stats_tree(const char *tap, const char *abbreviation, const char *title,
-                                stat_tree_packet_cb packet, stat_tree_init_cb init,
-                                stat_tree_cleanup_cb cleanup);
+typedef struct {
+    const char *abbreviation; /* its name for tshark -z */
+    const char *title;
+    stat_tree_packet_cb packet;
+    stat_tree_init_cb init;
+    stat_tree_cleanup_cb cleanup;
+    bool is_sorted_by_title; /* if not, by count */
+} CompatStatsTree;
+
+/* Adds a statistics tree under Statistics > Erlang. */
+void compat_register_stats_tree(const char *tap, const CompatStatsTree *tree);
 
 /* Adds a type of Flow Graph. Its listener gets the diagram as its tap data. */
 void compat_register_flow(const char *name, const char *title, int protocol, const char *tap,

@@ -9,6 +9,7 @@
 #define MOST_STACK_ENTRIES 32
 
 static struct {
+    int role, from_role, to_role, role_guess, supervisor, taken_in;
     int name, from_name, to_name, to_pid, stream, initial_call, parent, spawned_in, exit_in;
     int sent_in, received_in, delivery_time, timeout, request_in, reply_in, reply_time, outcome,
         server, request_tag;
@@ -28,14 +29,20 @@ void analysis_fields_register(int protocol)
         STRING_FIELD(hf.name, "erltrace.name", "Name", "The traced process's registered name at that moment"),
         STRING_FIELD(hf.from_name, "erltrace.from.name", "From name", "The acting party's registered name"),
         STRING_FIELD(hf.to_name, "erltrace.to.name", "To name", "The other party's registered name, or the name that was sent to"),
+        STRING_FIELD(hf.role, "erltrace.role", "Role", "What the traced process is, the same from run to run: its name, label, registry key or child id, else its code"),
+        STRING_FIELD(hf.from_role, "erltrace.from.role", "From role", "The acting party's role"),
+        STRING_FIELD(hf.to_role, "erltrace.to.role", "To role", "The other party's role"),
+        STRING_FIELD(hf.role_guess, "erltrace.role.guess", "Guessed role", "Each role on this frame that is only a name whose messages reached the process"),
+        STRING_FIELD(hf.supervisor, "erltrace.supervisor", "Supervisor", "The traced process's supervisor"),
         STRING_FIELD(hf.to_pid, "erltrace.to.pid", "To process", "The process that a send reached, also behind a name or alias"),
         NUMBER_FIELD(hf.stream, "erltrace.stream", "Stream", FT_UINT32, "The number of this pair of processes, for Follow"),
         STRING_FIELD(hf.initial_call, "erltrace.initial_call", "Initial call", "What the process runs: its callback module's init/1, not proc_lib's"),
         STRING_FIELD(hf.parent, "erltrace.parent", "Parent", "The process that spawned the traced one"),
         LINK_FIELD(hf.spawned_in, "erltrace.spawned_in", "Spawned in", NONE, "The traced process's birth"),
         LINK_FIELD(hf.exit_in, "erltrace.exit_in", "Exits in", NONE, "The traced process's death"),
-        LINK_FIELD(hf.sent_in, "erltrace.sent_in", "Sent in", NONE, "The send of this receive"),
-        LINK_FIELD(hf.received_in, "erltrace.received_in", "Received in", NONE, "The receive of this send"),
+        LINK_FIELD(hf.sent_in, "erltrace.sent_in", "Sent in", NONE, "The send of this receive or took"),
+        LINK_FIELD(hf.received_in, "erltrace.received_in", "Received in", NONE, "The receive of this send or took"),
+        LINK_FIELD(hf.taken_in, "erltrace.taken_in", "Taken in", NONE, "On a send or receive: where the behaviour starts to handle the message"),
         TIME_FIELD(hf.delivery_time, "erltrace.delivery_time", "Delivery time", "From the send until the receiver fetched it into its mailbox; between nodes it includes their clocks' difference"),
         FIELD(hf.timeout, "erltrace.timeout", "Most likely an expired after", FT_NONE, "A receive of timeout that pairs with no send"),
         LINK_FIELD(hf.request_in, "erltrace.request_in", "Request in", REQUEST, "On a reply: the first record that shows the request"),
@@ -43,7 +50,7 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.reply_in, "erltrace.reply_in", "Reply in", RESPONSE, "On a request: the first record that shows the reply"),
         TIME_FIELD(hf.reply_time, "erltrace.reply_time", "Reply time", "On a request: the time until its reply, by one node's clock"),
         STRING_FIELD(hf.outcome, "erltrace.outcome", "Outcome", "On a request: answered, late, server_died, connection_lost, cancelled, no_reply, pending or unknown"),
-        NUMBER_FIELD(hf.request, "erltrace.request.id", "Request id", FT_UINT32, "The request's first frame: on it, its reply, and a DOWN or exit that ends it"),
+        NUMBER_FIELD(hf.request, "erltrace.request.id", "Request id", FT_UINT32, "The request's first frame: on it, its took, its reply, and a DOWN or exit that ends it"),
         STRING_FIELD(hf.server, "erltrace.request.server", "Server", "On a request or reply: the server's name, else its pid; for an rpc, its node"),
         STRING_FIELD(hf.request_tag, "erltrace.request.tag", "Request tag", "On a request or reply: the atom that the request is or starts with, or the function of a task or an rpc"),
         LINK_FIELD(hf.call_in, "erltrace.call_in", "Called in", REQUEST, "The call that this return or exception ends; for return_to, the innermost"),
@@ -59,7 +66,7 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.exit_during, "erltrace.exit_during", "While serving", REQUEST, "The request that the process was serving when it exited"),
         NUMBER_FIELD(hf.linked_exits, "erltrace.linked_exits", "Linked processes that died", FT_UINT32, "On the first exit of a chain: how many followed"),
         LINK_FIELD(hf.content_in, "erltrace.content_in", "Content from", NONE, "The dbg send that gave this probe its message"),
-        TIME_FIELD(hf.mailbox_time, "erltrace.mailbox_time", "Time in the mailbox", "On queue probes: from the message's arrival until the process took it"),
+        TIME_FIELD(hf.mailbox_time, "erltrace.mailbox_time", "Time in the mailbox", "On a receive and its took, and on queue probes: from the message's arrival until the process took it"),
         STRING_FIELD(hf.guess, "erltrace.guess", "Guess", "Why a link on this frame could be wrong"),
         STRING_FIELD(hf.guess_about, "erltrace.guess.about", "In doubt", "The name of each field that erltrace.guess puts in doubt"),
     };
@@ -90,6 +97,12 @@ static void add_time(const Out *out, int field, int64_t ns)
 static void add_string(const Out *out, int field, const char *value)
 {
     add_generated_string(out->tree, field, out->tvb, value);
+}
+
+static void add_role(const Out *out, int field, const Party *party)
+{
+    if (party->role)
+        add_string(out, field, party->role->text);
 }
 
 static void add_message_links(const Out *out, const MessageFindings *message)
@@ -132,7 +145,11 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
     const Findings *found = &frame->report.found;
     const Out out = { tree, frame->tvb };
     add_string(&out, hf.name, found->who.name);
+    add_role(&out, hf.role, &found->who);
     add_message_links(&out, &found->message);
+    add_number(&out, hf.sent_in, found->take.sent_in);
+    add_number(&out, hf.received_in, found->take.received_in);
+    add_number(&out, hf.taken_in, found->take.taken_in);
     add_request_links(&out, &found->request);
     add_number(&out, hf.call_in, found->call.call_in);
     add_number(&out, hf.return_in, found->call.return_in);
@@ -141,7 +158,7 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
     add_time(&out, hf.duration, report_frame_duration(&frame->report));
     add_time(&out, hf.own_time, found->call.own_time);
     add_number(&out, hf.content_in, found->twin.content_in);
-    add_time(&out, hf.mailbox_time, found->mailbox.stay);
+    add_time(&out, hf.mailbox_time, report_frame_stay(&frame->report));
     add_number(&out, hf.exit_root, found->exit.root_in);
     if (found->request.part == PART_SERVER_EXIT)
         add_number(&out, hf.exit_during, found->request.request_in);
@@ -177,12 +194,29 @@ static void add_addressee(const Out *out, const EventFrame *frame)
         add_string(out, hf.to_pid, frame->report.found.to.text);
 }
 
+static void add_roles(const Out *out, const ReportFrame *frame)
+{
+    const Party *from = &frame->found.from, *to = &frame->found.to;
+    add_role(out, hf.from_role, from);
+    add_role(out, hf.to_role, to);
+    if (from->role && from->role->is_guess)
+        add_role(out, hf.role_guess, from);
+    if (to->role && to->role->is_guess && to->role != from->role)
+        add_role(out, hf.role_guess, to);
+    if (frame->found.who.process && is_wanted(out->tree, hf.supervisor)) {
+        ProcessId supervisor =
+            roles_supervisor(analysis_roles(frame->analysis), frame->found.who.process);
+        add_string(out, hf.supervisor, analysis_process(frame->analysis, supervisor).text);
+    }
+}
+
 void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
     const Out out = { tree, frame->tvb };
     add_string(&out, hf.from_name, found->from.name);
     add_addressee(&out, frame);
+    add_roles(&out, &frame->report);
     int64_t stream = is_wanted(tree, hf.stream) ? report_frame_stream(&frame->report) : NO_STREAM;
     if (stream != NO_STREAM)
         proto_item_set_generated(

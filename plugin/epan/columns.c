@@ -6,7 +6,7 @@
 #include "report/line.h"
 
 static struct {
-    int source, destination, from_label, to_label, subject;
+    int source, destination, from_label, to_label, from_shown, to_shown, subject;
 } hf;
 
 void columns_register(int protocol)
@@ -15,8 +15,10 @@ void columns_register(int protocol)
     static hf_register_info fields[] = {
         STRING_FIELD(hf.source, "erltrace.src", "Source", "The Source column"),
         STRING_FIELD(hf.destination, "erltrace.dst", "Destination", "The Destination column: the process where it is known, else erltrace.to"),
-        STRING_FIELD(hf.from_label, "erltrace.from.label", "From", "The acting party as Info shows it: by name if it has one"),
-        STRING_FIELD(hf.to_label, "erltrace.to.label", "To", "The other party as Info shows it"),
+        STRING_FIELD(hf.from_label, "erltrace.from.label", "From label", "The acting party by its name if it has one, else by its pid"),
+        STRING_FIELD(hf.to_label, "erltrace.to.label", "To label", "The same for the other party"),
+        STRING_FIELD(hf.from_shown, "erltrace.from.shown", "From", "The acting party as Info shows it. This is for columns: like Info, it follows the syntax and may improve"),
+        STRING_FIELD(hf.to_shown, "erltrace.to.shown", "To", "The same for the other party"),
         STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
     };
     /* clang-format on */
@@ -45,24 +47,32 @@ static void set_info(const EventFrame *frame)
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 
+static void add_hidden(const EventFrame *frame, proto_tree *tree, int field, const char *value)
+{
+    proto_item_set_hidden(add_generated_string(tree, field, frame->tvb, value));
+}
+
 static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_source)
 {
-    const TraceEvent *event = &frame->report.record.event;
+    const ReportFrame *report = &frame->report;
     const address *address = is_source ? &frame->pinfo->src : &frame->pinfo->dst;
+    const Party *known = is_source ? &report->found.from : &report->found.to;
+    EtfTerm party = is_source ? report->record.event.from : report->record.event.to;
     int label_field = is_source ? hf.from_label : hf.to_label;
+    int shown_field = is_source ? hf.from_shown : hf.to_shown;
     if (address->type != AT_STRINGZ)
         return;
-    proto_item_set_hidden(add_generated_string(tree, is_source ? hf.source : hf.destination,
-                                               frame->tvb, address->data));
+    add_hidden(frame, tree, is_source ? hf.source : hf.destination, address->data);
     if (is_wanted(tree, label_field)) {
-        /* Filter values do not follow the syntax preference. */
-        EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
         TEXT_ON_STACK(label, REPORT_PARTY_SIZE);
-        report_add_party(&label, &frame->report,
-                         is_source ? &frame->report.found.from : &frame->report.found.to,
-                         is_source ? event->from : event->to, &style);
-        proto_item_set_hidden(
-            add_generated_string(tree, label_field, frame->tvb, text_string(&label)));
+        report_add_party_label(&label, report, known, party);
+        add_hidden(frame, tree, label_field, text_string(&label));
+    }
+    if (is_wanted(tree, shown_field)) {
+        EtfStyle style = erlterm_style(trace_event_node(&report->record.event));
+        TEXT_ON_STACK(shown, REPORT_PARTY_SIZE);
+        report_add_party(&shown, report, known, party, &style);
+        add_hidden(frame, tree, shown_field, text_string(&shown));
     }
 }
 
@@ -71,8 +81,7 @@ static void add_subject(const EventFrame *frame, proto_tree *tree)
     TEXT_ON_STACK(subject, REPORT_PARTY_SIZE);
     report_add_subject(&subject, &frame->report);
     if (subject.length > 0)
-        proto_item_set_hidden(
-            add_generated_string(tree, hf.subject, frame->tvb, text_string(&subject)));
+        add_hidden(frame, tree, hf.subject, text_string(&subject));
 }
 
 void columns_add_fields(const EventFrame *frame, proto_tree *tree)

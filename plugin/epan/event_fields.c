@@ -2,11 +2,16 @@
 #include "epan/event_fields.h"
 
 #include "etf/term.h"
+#include "event/callers.h"
+#include "event/facts.h"
+#include "event/log.h"
 #include "event/probe.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"
 #include "syntax/print.h"
+
+#define MOST_CALLERS 64
 
 static struct {
     int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,
@@ -14,6 +19,7 @@ static struct {
     int module, function, arity, mfa, args, result, reason, class, match_result, driver, state,
         probe, queue_length;
     int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
+    int caller, caller_stack, log_level, log_text;
 } hf;
 
 /* clang-format off */
@@ -49,7 +55,7 @@ void event_fields_register(int protocol)
     static hf_register_info fields[] = {
         FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice and probe"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, process, took, log and mailbox"),
         STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
         STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
         STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
@@ -69,10 +75,14 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.class, "erltrace.class", "Class", "An exception's class: error, exit or throw"),
         STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited, a port closed, a function raised or a record was lost, as term text"),
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
+        STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
+        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),
+        STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency"),
+        STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
         STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record"),
         STRING_FIELD(hf.probe, "erltrace.probe", "Probe", "The probe's name, such as message-send"),
-        NUMBER_FIELD(hf.queue_length, "erltrace.queue_length", "Queue length", FT_UINT32, "From a probe: the messages in the mailbox, this one included"),
+        NUMBER_FIELD(hf.queue_length, "erltrace.queue_length", "Queue length", FT_UINT32, "The messages in the mailbox, from a sample or a snapshot; from a probe, this one included"),
         NUMBER_FIELD(hf.scheduler, "erltrace.scheduler", "Scheduler", FT_UINT32, "The scheduler's id; 0 for a dirty one"),
         NUMBER_FIELD(hf.dropped, "erltrace.dropped", "Events lost", FT_UINT64, "How many events the trace port discarded here"),
         STRING_FIELD(hf.seq_label, "erltrace.seq.label", "Sequence label", "The seq_trace label as term text"),
@@ -144,6 +154,11 @@ static void spell_logged_text(Text *text, EtfTerm binary)
         etf_add_escaped(text, etf_token_chars(&token, token.end));
 }
 
+static void spell_log_text(Text *text, EtfTerm logged)
+{
+    trace_add_log_text(text, logged, &etf_plain_style);
+}
+
 static void spell_arguments(Text *text, EtfTerm list)
 {
     text_add_char(text, '[');
@@ -196,6 +211,35 @@ static void add_function(const Out *out, EtfTerm term)
     proto_tree_add_uint(out->tree, hf.arity, out->source->tvb, term_offset(out->source, term.start),
                         (int)etf_size(term), mfa.arity);
     add_spelled(out, hf.args, mfa.arguments, spell_arguments);
+}
+
+static void add_callers(const Out *out, const TraceEvent *event)
+{
+    if (!is_wanted(out->tree, hf.caller) && !is_wanted(out->tree, hf.caller_stack))
+        return;
+    EtfTerm result = event->roles[ROLE_MATCH_RESULT];
+    TraceCallers callers = trace_callers(event);
+    TracePlace place;
+    for (int shown = 0; shown < MOST_CALLERS && trace_next_caller(&callers, &place); shown++) {
+        TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+        trace_add_place(&value, &place, NULL);
+        if (shown == 0)
+            add_text(out, hf.caller, result, &value);
+        if (!etf_is(result, ETF_TUPLE))
+            add_text(out, hf.caller_stack, result, &value);
+    }
+}
+
+static void add_evidence(const Out *out, const TraceEvent *event)
+{
+    if (event->kind == EVENT_LOG) {
+        add_spelled(out, hf.log_level, event->roles[ROLE_LEVEL], trace_add_party);
+        add_spelled(out, hf.log_text, event->roles[ROLE_TEXT], spell_log_text);
+    } else if (event->kind == EVENT_MAILBOX) {
+        add_count(out, hf.queue_length, event->roles[ROLE_AMOUNT]);
+    } else if (event->kind == EVENT_PROCESS) {
+        add_count(out, hf.queue_length, trace_facts_parse(event->roles[ROLE_DETAILS]).queue_length);
+    }
 }
 
 static void add_heap_entry(void *data, EtfAtom key, const EtfToken *words)
@@ -281,6 +325,9 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         add_name(&out, hf.message_tag, tag);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         add_spelled(&out, *texts[i].field, roles[texts[i].role], texts[i].spell);
+    if (roles[ROLE_MATCH_RESULT].start)
+        add_callers(&out, event);
+    add_evidence(&out, event);
     trace_visit_heap(roles[ROLE_HEAP], add_heap_entry, &out);
     add_sequence(&out, event);
     if (event->kind == EVENT_PROBE) {

@@ -13,9 +13,12 @@ struct Analysis {
     NameTracker *names;
     MessageTracker *messages;
     StreamTracker *streams;
+    TakeTracker *takes;
+    PeakTracker *peaks;
     InitialCallTracker *initial_calls;
     ExitTracker *exits;
     RequestTracker *requests;
+    RoleTracker *roles;
     CallTracker *calls;
     SliceTracker *slices;
     MailboxTracker *mailboxes;
@@ -31,7 +34,10 @@ Analysis *analysis_new(void)
     ProcessTracker *processes = processes_new(log, nodes, namings);
     NameTracker *names = names_new(log, namings, processes);
     MessageTracker *messages = messages_new(log, nodes, namings, losses, processes, names);
+    TakeTracker *takes = takes_new(log, nodes, namings, losses, processes, messages);
     ExitTracker *exits = exits_new(log, nodes, namings, losses, processes);
+    RequestTracker *requests =
+        requests_new(log, nodes, namings, losses, processes, messages, takes, exits);
 
     Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
@@ -43,9 +49,12 @@ Analysis *analysis_new(void)
         .names = names,
         .messages = messages,
         .streams = streams_new(namings, messages),
+        .takes = takes,
+        .peaks = peaks_new(log, namings, messages),
         .initial_calls = initial_calls_new(namings, processes, messages),
         .exits = exits,
-        .requests = requests_new(log, nodes, namings, losses, processes, messages, exits),
+        .requests = requests,
+        .roles = roles_new(log, namings, processes, messages, requests),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
         .mailboxes = mailboxes_new(log, losses),
@@ -60,9 +69,12 @@ void analysis_free(Analysis *analysis)
     mailboxes_free(analysis->mailboxes);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
+    roles_free(analysis->roles);
     requests_free(analysis->requests);
     exits_free(analysis->exits);
     initial_calls_free(analysis->initial_calls);
+    peaks_free(analysis->peaks);
+    takes_free(analysis->takes);
     streams_free(analysis->streams);
     messages_free(analysis->messages);
     names_free(analysis->names);
@@ -86,9 +98,12 @@ static void track(Analysis *analysis, Event *event)
     MessageHint hint = requests_recognise(analysis->requests, event);
     messages_track(analysis->messages, event, &hint);
     streams_track(analysis->streams, event);
+    takes_track(analysis->takes, event);
+    peaks_track(analysis->peaks, event);
     initial_calls_track(analysis->initial_calls, event);
     exits_track(analysis->exits, event);
     requests_track(analysis->requests, event);
+    roles_track(analysis->roles, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
     mailboxes_track(analysis->mailboxes, event);
@@ -116,7 +131,8 @@ void analysis_review(Analysis *analysis, bool is_final)
 static void find_parties(const Analysis *analysis, EventId id, Findings *found)
 {
     const LoggedEvent *event = event_log_at(analysis->log, id);
-    NamingId correspondent = messages_other_party(analysis->messages, id);
+    EventId end = event->action == ACTION_TAKE ? takes_receive(analysis->takes, id) : id;
+    NamingId correspondent = messages_other_party(analysis->messages, end);
     Party other = namings_party(analysis->namings, correspondent ? correspondent : event->other);
     found->who = namings_party(analysis->namings, event->who);
     found->from = event->inbound ? other : found->who;
@@ -139,6 +155,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     slices_find(analysis->slices, id, &found->slice);
     twins_find(analysis->twins, id, &found->twin);
     found->guesses = messages_find(analysis->messages, id, complete, &found->message) |
+                     takes_find(analysis->takes, id, complete, &found->take) |
                      requests_find(analysis->requests, id, complete, &found->request) |
                      calls_find(analysis->calls, id, complete, &found->call) |
                      mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
@@ -154,6 +171,16 @@ const CallTracker *analysis_calls(const Analysis *analysis)
 const Clocks *analysis_clocks(const Analysis *analysis)
 {
     return messages_clocks(analysis->messages);
+}
+
+const PeakTracker *analysis_peaks(const Analysis *analysis)
+{
+    return analysis->peaks;
+}
+
+const RoleTracker *analysis_roles(const Analysis *analysis)
+{
+    return analysis->roles;
 }
 
 const StreamTracker *analysis_streams(const Analysis *analysis)

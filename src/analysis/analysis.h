@@ -4,6 +4,8 @@
 #pragma once
 
 #include "analysis/findings.h"
+#include "analysis/peaks.h"
+#include "analysis/roles/roles.h"
 #include "analysis/streams.h"
 #include "event/record.h"
 
@@ -29,6 +31,8 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
 /* For questions that are not about one frame. */
 const CallTracker *analysis_calls(const Analysis *analysis);
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
+const PeakTracker *analysis_peaks(const Analysis *analysis);
+const RoleTracker *analysis_roles(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 
 /* Processes are numbered from 1 to this. */

@@ -4,6 +4,7 @@
 #include "analysis/rows.h"
 #include "analysis/table.h"
 #include "etf/term.h"
+#include "event/facts.h"
 
 DEFINE_ID(LinkId, NO_LINK);
 
@@ -69,15 +70,28 @@ static void list_link(ExitTracker *tracker, ProcessId process, ProcessId other)
     fate->links = link;
 }
 
-static void track_link(ExitTracker *tracker, const Event *event, LinkState state)
+static void set_link(ExitTracker *tracker, ProcessId process, NamingId party, LinkState state)
 {
-    ProcessId other = namings_process(tracker->namings, event->other);
+    ProcessId other = namings_process(tracker->namings, party);
     if (!other)
         return;
-    uint64_t key = key_of_unordered_pair(event->process, other);
+    uint64_t key = key_of_unordered_pair(process, other);
     if (table_set(&tracker->link_states, key, state) == NEVER_LINKED) {
-        list_link(tracker, event->process, other);
-        list_link(tracker, other, event->process);
+        list_link(tracker, process, other);
+        list_link(tracker, other, process);
+    }
+}
+
+/* A snapshot may have been taken before an unlink that stands before it. */
+static void track_description(ExitTracker *tracker, const Event *event)
+{
+    EtfElements links = etf_elements(trace_facts_parse(event->seen->facts).links);
+    for (EtfTerm link; etf_next_element(&links, &link);) {
+        NamingId other = processes_identify(tracker->processes, link);
+        uint64_t key =
+            key_of_unordered_pair(event->process, namings_process(tracker->namings, other));
+        if (table_get(&tracker->link_states, key) == NEVER_LINKED)
+            set_link(tracker, event->process, other, LINKED);
     }
 }
 
@@ -186,7 +200,9 @@ void exits_track(ExitTracker *tracker, const Event *event)
 {
     TraceAction action = event->seen->action;
     if (action == ACTION_LINK || action == ACTION_UNLINK)
-        track_link(tracker, event, action == ACTION_LINK ? LINKED : UNLINKED);
+        set_link(tracker, event->process, event->other, action == ACTION_LINK ? LINKED : UNLINKED);
+    else if (action == ACTION_DESCRIBE)
+        track_description(tracker, event);
     else if (action == ACTION_RECEIVE && event->seen->content.parts)
         track_receive(tracker, event);
     else if (exit_of(tracker, event->process) == event->id)

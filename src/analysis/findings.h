@@ -21,6 +21,7 @@ typedef struct {
     const char *initial_call;
     ProcessFindings process;
     MessageFindings message;
+    TakeFindings take;
     RequestFindings request;
     CallFindings call;
     SliceFindings slice;
@@ -31,6 +32,7 @@ typedef struct {
 
 #define NO_FINDINGS                                                                                \
     ((Findings){ .message.delivery_time = NO_DURATION,                                             \
+                 .take.stay = NO_DURATION,                                                         \
                  .request.reply_time = NO_DURATION,                                                \
                  .call = { .duration = NO_DURATION, .own_time = NO_DURATION },                     \
                  .slice.duration = NO_DURATION,                                                    \

@@ -30,6 +30,8 @@ typedef enum {
     GUESS_WHICH_SEND,
     GUESS_CLOCKS,
     GUESS_UNREVIEWED,
+    GUESS_MATCHED_SENDER,
+    GUESS_TAKEN,
     GUESS_COUNT,
 } Guess;
 

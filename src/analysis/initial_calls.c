@@ -2,6 +2,7 @@
 #include "analysis/initial_calls.h"
 
 #include "analysis/rows.h"
+#include "event/facts.h"
 #include "event/start.h"
 #include "syntax/escape.h"
 
@@ -35,15 +36,28 @@ void initial_calls_free(InitialCallTracker *tracker)
     g_free(tracker);
 }
 
+static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStart *start)
+{
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
+    trace_add_initial_call(&text, start);
+    edit_call(tracker, process)->text =
+        g_string_chunk_insert_const(tracker->texts, text_string(&text));
+}
+
 static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm function)
 {
     TraceStart start;
-    if (!process || !trace_start_parse(&start, function))
-        return;
-    TEXT_ON_STACK(text, ETF_NAME_SIZE);
-    trace_add_initial_call(&text, &start);
-    edit_call(tracker, process)->text =
-        g_string_chunk_insert_const(tracker->texts, text_string(&text));
+    if (process && trace_start_parse(&start, function))
+        keep(tracker, process, &start);
+}
+
+/* A spawn has the arguments too, which say more about a wrapper than a snapshot can. */
+static void learn_from_snapshot(InitialCallTracker *tracker, const Event *event)
+{
+    TraceStart start;
+    if (!initial_calls_of(tracker, event->process) &&
+        trace_start_parse_initial_call(&start, trace_facts_parse(event->seen->facts).initial_call))
+        keep(tracker, event->process, &start);
 }
 
 void initial_calls_track(InitialCallTracker *tracker, const Event *event)
@@ -54,6 +68,8 @@ void initial_calls_track(InitialCallTracker *tracker, const Event *event)
         learn(tracker, processes_born_in(tracker->processes, event), seen->function);
     } else if (seen->action == ACTION_LIST_NAME) {
         learn(tracker, event->process, seen->name);
+    } else if (seen->action == ACTION_DESCRIBE) {
+        learn_from_snapshot(tracker, event);
     } else if (message && message->kind == MESSAGE_TASK) {
         NamingId task = messages_recipient(tracker->messages, event->id);
         learn(tracker, namings_process(tracker->namings, task), message->body);

@@ -1,5 +1,5 @@
-/* Knows what code each process runs: from its spawn, from a list such as ttb's, or from the work
- * that an Elixir Task is sent. What is learned later replaces what was known.
+/* Knows what code each process runs: from its spawn, from a list such as ttb's, from our snapshot,
+ * or from the work that an Elixir Task is sent.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -4,13 +4,14 @@
 #include "analysis/rows.h"
 #include "analysis/table.h"
 #include "etf/term.h"
+#include "event/facts.h"
 #include "event/spelling.h"
 #include "event/start.h"
 #include "syntax/escape.h"
 
 typedef struct {
     uint64_t name_key;        /* under which it was last entered in `owners`; 0 if it is not */
-    bool registration_traced; /* it was seen to register, so it would be seen to unregister */
+    bool registration_traced; /* one change of its name was traced, so any other would be */
 } NameState;
 
 struct NameTracker {
@@ -105,7 +106,7 @@ static bool name_in_hindsight(NameTracker *tracker, NamingId naming, EtfTerm nam
     return true;
 }
 
-/* The arguments of a spawn say that the process has this name, or is about to ask for it. */
+/* A snapshot or the arguments of a spawn say that the process has this name, or will ask for it. */
 static void suggest(NameTracker *tracker, ProcessId process, EtfTerm name)
 {
     if (!process || !name.start)
@@ -183,6 +184,14 @@ static NamingId track_listed_name(NameTracker *tracker, const Event *event)
     return event->who;
 }
 
+/* A snapshot may have been taken before events that stand before it, so those know better. */
+static void track_description(NameTracker *tracker, const Event *event)
+{
+    if (!state_of(tracker, event->process)->registration_traced &&
+        !processes_exit(tracker->processes, event->process))
+        suggest(tracker, event->process, trace_facts_parse(event->seen->facts).name);
+}
+
 NamingId names_track(NameTracker *tracker, const Event *event)
 {
     switch (event->seen->action) {
@@ -190,9 +199,13 @@ NamingId names_track(NameTracker *tracker, const Event *event)
         edit_state(tracker, event->process)->registration_traced = true;
         return track_register(tracker, event);
     case ACTION_UNREGISTER:
+        edit_state(tracker, event->process)->registration_traced = true;
         return track_unregister(tracker, event);
     case ACTION_LIST_NAME:
         return track_listed_name(tracker, event);
+    case ACTION_DESCRIBE:
+        track_description(tracker, event);
+        return event->who;
     case ACTION_SPAWN:
         track_birth(tracker, event);
         return event->who;

@@ -1,5 +1,5 @@
 /* Knows who has which registered name. Names come from register and unregister, from the
- * arguments with which a behaviour is started, and from lists such as ttb's.
+ * arguments with which a behaviour is started, and from lists such as ttb's and our snapshot.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     NamingId current;
     NamingId last_named;
+    const Role *role;
 } History;
 
 struct Namings {
@@ -86,6 +87,11 @@ void namings_name_in_hindsight(Namings *namings, NamingId id, const char *name)
     edit_history(namings, naming->process)->last_named = id;
 }
 
+void namings_set_role(Namings *namings, ProcessId process, const Role *role)
+{
+    edit_history(namings, process)->role = role;
+}
+
 NamingId namings_current(const Namings *namings, ProcessId process)
 {
     return history_of(namings, process)->current;
@@ -126,6 +132,7 @@ Party namings_party(const Namings *namings, NamingId id)
         .local = naming->local,
         .node = nodes_name(namings->nodes, naming->node),
         .name = naming->name,
+        .role = history_of(namings, naming->process)->role,
     };
 }
 

@@ -2,11 +2,19 @@
  * registered name, or none, and one spelling of its pid. Events refer to namings, so each shows
  * the name of its moment, and a name that is learned late reaches the earlier events too.
  *
- * This only keeps them. The process tracker decides on spellings, and the name tracker on names.
+ * This only keeps them. The process tracker decides on spellings, the name tracker on names,
+ * and the role tracker on roles.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "analysis/nodes.h"
+
+/* What a process is, in words that stay the same from run to run. See roles/roles.h. */
+typedef struct {
+    const char *text; /* in Erlang's syntax, as filters spell it */
+    const char *in_elixir;
+    bool is_guess;
+} Role;
 
 /* A process or port as it was known at some event. All zero if there is none. */
 typedef struct {
@@ -16,6 +24,7 @@ typedef struct {
     const char *local; /* <0.499.0> */
     const char *node;  /* equal names are the same pointer */
     const char *name;  /* NULL if it had none */
+    const Role *role;  /* the best that is known of its whole life, or NULL */
 } Party;
 
 typedef struct Namings Namings;
@@ -32,6 +41,9 @@ NamingId namings_rename(Namings *namings, ProcessId process, const char *name);
 
 /* Gives a name to a naming that had none. */
 void namings_name_in_hindsight(Namings *namings, NamingId naming, const char *name);
+
+/* The caller keeps the role alive. */
+void namings_set_role(Namings *namings, ProcessId process, const Role *role);
 
 NamingId namings_current(const Namings *namings, ProcessId process);
 

@@ -107,23 +107,42 @@ static bool check_trace_output(Command *command)
     return true;
 }
 
+static void merge_inputs(Command *command, TraceLossListener *listener)
+{
+    GPtrArray *sources = g_steal_pointer(&command->sources);
+    if (listener) {
+        for (guint i = 0; i < sources->len; i++)
+            sources->pdata[i] = trace_record_losses(sources->pdata[i], listener, command);
+        trace_attribute_losses(sources);
+    }
+    command->source = trace_merge(sources, command->is_by_time);
+    command->frames = command->bytes = 0;
+}
+
 bool command_start(Command *command, Order order, Purpose purpose)
 {
     g_autoptr(GError) clash = NULL;
-    GPtrArray *sources = command->sources;
     if (!open_output(command) || (purpose == TO_REWRITE && !check_trace_output(command)))
         return false;
-    if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(sources, false, &clash))
+    if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(command->sources, false, &clash))
         command_warn(command, "%s. The inputs are taken one after another", clash->message);
-    if (purpose != TO_COUNT) {
-        for (guint i = 0; i < sources->len; i++)
-            sources->pdata[i] = trace_record_losses(sources->pdata[i], warn_left_out, command);
-        trace_attribute_losses(sources);
-    }
-    command->source = trace_merge(g_steal_pointer(&command->sources), order != ORDER_ANY && !clash);
+    command->is_by_time = order != ORDER_ANY && !clash;
+    merge_inputs(command, purpose == TO_COUNT ? NULL : warn_left_out);
     command->progress_due =
         isatty(STDERR_FILENO) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
     return true;
+}
+
+static void ignore_left_out(void *command G_GNUC_UNUSED, const TraceFrame *frame G_GNUC_UNUSED,
+                            const char *fault G_GNUC_UNUSED)
+{
+}
+
+void command_rewind(Command *command)
+{
+    g_clear_pointer(&command->source, trace_source_free);
+    command->sources = trace_run_sources(command->run);
+    merge_inputs(command, ignore_left_out);
 }
 
 static void show_progress(Command *command)

@@ -25,6 +25,7 @@ typedef struct {
     TraceRun *run;
     GPtrArray *sources;  /* the inputs as TraceSources, until command_start merges them */
     TraceSource *source; /* the merged inputs, from then on */
+    bool is_by_time;     /* they are interleaved, and not taken one after another */
     Output output;
     uint64_t frames;      /* read so far */
     uint64_t bytes;       /* that those frames span */
@@ -39,6 +40,7 @@ int run_merge(Command *command);
 int run_grep(Command *command);
 int run_redact(Command *command);
 int run_export(Command *command);
+int run_roles(Command *command);
 
 /* Sets the command's error, unless it has one already. Always returns false, so that a caller can
  * return its result. */
@@ -66,6 +68,10 @@ typedef enum {
 /* Opens the output and merges the inputs. Fails if the output is one of the inputs, or is a trace
  * and would go to a terminal. */
 bool command_start(Command *command, Order order, Purpose purpose);
+
+/* Starts again at the first frame, with no second warning about losses. The purpose must not have
+ * been TO_COUNT, and the run must have been made rereadable before the start. */
+void command_rewind(Command *command);
 
 /* Gives the next frame of the merged inputs. False at their end, and after any failure, including
  * one to write. */

@@ -10,6 +10,7 @@ static const struct {
     int (*run)(Command *command);
 } subcommands[] = {
     { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
+    { "roles", "Sum up events, supervisors, mailboxes and requests by role, for diff", run_roles },
     { "merge", "Join wrap sets, nodes and probe logs into one trace", run_merge },
     { "grep", "Keep the records that meet all conditions", run_grep },
     { "redact", "Replace binaries, strings and cookies, for a bug report", run_redact },

@@ -42,6 +42,43 @@ size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most)
     return given;
 }
 
+EtfElements etf_elements(EtfTerm list)
+{
+    EtfElements elements = { etf_reader(list), 0 };
+    EtfToken token;
+    if (etf_next(&elements.reader, &token) && token.kind == ETF_LIST)
+        elements.left = token.count;
+    return elements;
+}
+
+bool etf_next_element(EtfElements *elements, EtfTerm *element)
+{
+    if (elements->left == 0 || elements->reader.status != ETF_OK)
+        return false;
+    elements->left--;
+    *element = etf_skip_term(&elements->reader);
+    return true;
+}
+
+EtfTerm etf_lookup(EtfTerm map_or_list, const char *key)
+{
+    EtfElements elements = etf_elements(map_or_list);
+    for (EtfTerm element, pair[2]; etf_next_element(&elements, &element);) {
+        if (etf_tuple(element, pair, 2) && etf_is_atom(pair[0], key))
+            return pair[1];
+    }
+    EtfReader reader = etf_reader(map_or_list);
+    EtfToken map;
+    uint32_t entries = etf_next(&reader, &map) && map.kind == ETF_MAP ? map.count : 0;
+    for (; entries > 0 && reader.status == ETF_OK; entries--) {
+        bool is_sought = etf_is_atom(etf_skip_term(&reader), key);
+        EtfTerm value = etf_skip_term(&reader);
+        if (is_sought)
+            return value;
+    }
+    return (EtfTerm){ 0 };
+}
+
 bool etf_leading_atom(EtfTerm term, EtfAtom *atom)
 {
     EtfReader reader = etf_reader(term);

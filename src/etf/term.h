@@ -74,6 +74,18 @@ static inline bool etf_tuple(EtfTerm term, EtfTerm *elements, size_t arity)
  * an ETF_LIST, and so also for a list that is encoded as a string of bytes. */
 size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most);
 
+/* Walks through a list of any length. Any term but an ETF_LIST has no elements. */
+typedef struct {
+    EtfReader reader;
+    uint32_t left;
+} EtfElements;
+
+EtfElements etf_elements(EtfTerm list);
+bool etf_next_element(EtfElements *elements, EtfTerm *element);
+
+/* The value of an atom key in a map, or in a list of {Key, Value}. Absent if there is none. */
+EtfTerm etf_lookup(EtfTerm map_or_list, const char *key);
+
 /* Gives the term itself if it is an atom, or a tuple's first element if that is one. */
 bool etf_leading_atom(EtfTerm term, EtfAtom *atom);
 

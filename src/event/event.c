@@ -54,6 +54,33 @@ static void assign_extras(TraceEvent *event, const EtfTerm *extras, size_t count
     }
 }
 
+/* Any match specification could add a pid to a receive. Ours wraps it, so that it is known to be
+ * the sender. Returns that, which can also be an atom. */
+static EtfTerm unwrap_sender(EtfTerm match_result)
+{
+    EtfTerm pair[2];
+    return etf_tuple(match_result, pair, 2) && etf_is_atom(pair[0], "erltrace_from")
+               ? pair[1]
+               : (EtfTerm){ 0 };
+}
+
+static void find_recorded_sender(TraceEvent *event)
+{
+    EtfTerm *roles = event->roles, sender = unwrap_sender(roles[ROLE_MATCH_RESULT]);
+    if (!sender.start)
+        return;
+    roles[ROLE_SENDER] = roles[ROLE_MATCH_RESULT];
+    roles[ROLE_MATCH_RESULT] = (EtfTerm){ 0 };
+    if (etf_is(sender, ETF_PID) || etf_is(sender, ETF_PORT))
+        event->from = sender;
+}
+
+bool trace_is_from_timer(const TraceEvent *event)
+{
+    return event->roles[ROLE_SENDER].start &&
+           etf_is_atom(unwrap_sender(event->roles[ROLE_SENDER]), "timer");
+}
+
 /* Parses {trace, Who, Tag, ...}, or with `stamped` {trace_ts, Who, Tag, ..., Time}. */
 static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
 {
@@ -169,6 +196,8 @@ EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
     event->kind = event->shape->kind;
     event->from = event->roles[event->shape->from];
     event->to = event->roles[event->shape->to];
+    if (event->kind == EVENT_RECEIVE && event->roles[ROLE_MATCH_RESULT].start)
+        find_recorded_sender(event);
     /* OTP 18 writes {trace, Owner, open, Port, Driver}, while later releases swap owner and
      * port. */
     if (event->kind == EVENT_OPEN && etf_is(event->from, ETF_PORT)) {
@@ -218,7 +247,9 @@ bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term)
 
 EtfAtom trace_event_node(const TraceEvent *event)
 {
-    EtfToken who;
+    EtfToken who, node;
+    if (event->kind == EVENT_RECORDING && etf_match(event->roles[ROLE_NODE], ETF_ATOM, &node))
+        return node.atom;
     return etf_peek(event->roles[ROLE_WHO], &who) && etf_is_identifier(&who) ? who.id.node
                                                                              : (EtfAtom){ 0 };
 }

@@ -31,16 +31,21 @@ typedef enum {
     EVENT_GC_LIMIT, /* gc_max_heap_size */
     EVENT_OPEN,     /* a port is opened */
     EVENT_CLOSED,
+    EVENT_TOOK, /* from our recorder: a behaviour starts to handle a message */
+    EVENT_LOG,  /* from our recorder; see log.h */
     /* The kinds from here on are records other than {trace, ...} and {trace_ts, ...}. */
     EVENT_SEQ_SEND,
     EVENT_SEQ_RECEIVE,
     EVENT_SEQ_PRINT,
     EVENT_PROFILE,
-    EVENT_DROP,   /* events were lost here */
-    EVENT_NAME,   /* a process's name; see input/name_list.h */
-    EVENT_NOTICE, /* a remark from a live capture */
-    EVENT_PROBE,  /* a line of a probe log; see probes/probe_log.h */
-    EVENT_LOST,   /* see loss.h */
+    EVENT_DROP,      /* events were lost here */
+    EVENT_NAME,      /* a process's name; see input/name_list.h */
+    EVENT_NOTICE,    /* a remark from a live capture */
+    EVENT_PROBE,     /* a line of a probe log; see probes/probe_log.h */
+    EVENT_RECORDING, /* what our recorder is gathering on a node; see facts.h */
+    EVENT_PROCESS,   /* what our recorder found out about a process; see facts.h */
+    EVENT_MAILBOX,   /* a sample of a mailbox's length */
+    EVENT_LOST,      /* see loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
     EVENT_KIND_COUNT,
@@ -54,6 +59,18 @@ static inline bool trace_is_send(TraceEventKind kind)
 static inline bool trace_is_message(TraceEventKind kind)
 {
     return trace_is_send(kind) || kind == EVENT_RECEIVE;
+}
+
+/* A tool has noted what a process is. That shows nothing of what it did, nor that it is traced. */
+static inline bool trace_is_listing(TraceEventKind kind)
+{
+    return kind == EVENT_NAME || kind == EVENT_PROCESS;
+}
+
+/* What a tool has added to the events of the system itself. */
+static inline bool trace_is_evidence(TraceEventKind kind)
+{
+    return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX;
 }
 
 typedef enum {
@@ -78,10 +95,12 @@ typedef enum {
     ROLE_LABEL,         /* of a seq_trace token */
     ROLE_SERIAL,        /* of a seq_trace token: {Previous, Current} */
     ROLE_STATE,         /* in a profile record: active or inactive */
-    ROLE_AMOUNT,        /* the number of lost events, or of active schedulers */
-    ROLE_TEXT,          /* of a notice */
+    ROLE_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
+    ROLE_TEXT,          /* of a notice, or what was logged */
+    ROLE_LEVEL,         /* of a log event */
+    ROLE_SENDER,        /* {erltrace_from, Sender}, which our recorder adds to a receive */
     ROLE_PROBE,         /* a probe's name */
-    ROLE_DETAILS,       /* a probe's list of {Key, Value} */
+    ROLE_DETAILS,       /* a list of {Key, Value}, from a probe or our recorder */
     ROLE_SEND_DISTANCE, /* nanoseconds from a joined probe to its send */
     ROLE_MATCH_RESULT,  /* what a match specification added with {message, Term} */
     ROLE_SCHEDULER,
@@ -142,7 +161,11 @@ typedef struct {
  * accepted too. */
 bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term);
 
-/* The node of the traced process. `bytes` is NULL if the event has no process. */
+/* Whether our recorder noted that the VM's clock service sent this message: a timer, or an expired
+ * `after`. A sender that is a process or port is the event's `from`. */
+bool trace_is_from_timer(const TraceEvent *event);
+
+/* The node of the traced process, or of a recording. `bytes` is NULL if the event has neither. */
 EtfAtom trace_event_node(const TraceEvent *event);
 
 /* Calls `visit` for each {Key, Words} in the list that a garbage collection event carries. */

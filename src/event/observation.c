@@ -3,6 +3,8 @@
 
 #include "event/probe.h"
 
+#include <glib.h>
+
 static const struct {
     TraceAction action;
     bool from_tracer;
@@ -29,6 +31,10 @@ static const struct {
     [EVENT_GC_LIMIT] = { ACTION_OTHER, true },
     [EVENT_OPEN] = { ACTION_OPEN, true },
     [EVENT_CLOSED] = { ACTION_CLOSE, true },
+    [EVENT_TOOK] = { ACTION_TAKE, true },
+    [EVENT_LOG] = { ACTION_LOG, true },
+    [EVENT_PROCESS] = { ACTION_DESCRIBE, false },
+    [EVENT_MAILBOX] = { ACTION_SAMPLE_MAILBOX, false },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
     [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
     [EVENT_NAME] = { ACTION_LIST_NAME, false },
@@ -68,12 +74,22 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         .function = roles[ROLE_MFA],
         .match_result = roles[ROLE_MATCH_RESULT],
         .reason = roles[ROLE_REASON],
-        .name = roles[ROLE_NAME],
+        .name = roles[event->kind == EVENT_OPEN ? ROLE_DRIVER : ROLE_NAME],
     };
     if (trace_is_message(event->kind)) {
         seen->content.term = roles[ROLE_MESSAGE];
         seen->content.parts = message;
         seen->content.to_dead = event->kind == EVENT_SEND_TO_DEAD;
+        seen->content.from_timer = trace_is_from_timer(event);
+    } else if (event->kind == EVENT_TOOK) {
+        seen->taken = roles[ROLE_MESSAGE];
+    } else if (event->kind == EVENT_PROCESS) {
+        seen->facts = roles[ROLE_DETAILS];
+    } else if (event->kind == EVENT_MAILBOX) {
+        EtfToken length;
+        seen->mailbox.message_size = -1;
+        seen->mailbox.length =
+            etf_match(roles[ROLE_AMOUNT], ETF_INTEGER, &length) ? MAX(length.integer, -1) : -1;
     } else if (event->kind == EVENT_SEQ_SEND || event->kind == EVENT_SEQ_RECEIVE) {
         seen->token.label = roles[ROLE_LABEL];
         seen->token.serial = roles[ROLE_SERIAL];

@@ -13,6 +13,8 @@ typedef enum {
     ACTION_RECEIVE,
     ACTION_ENQUEUE, /* a message enters the mailbox */
     ACTION_DEQUEUE, /* the process takes a message out of its mailbox */
+    ACTION_TAKE,    /* a behaviour starts to handle a message; unlike a dequeue, it says which */
+    ACTION_SAMPLE_MAILBOX,
     ACTION_CALL,
     ACTION_RETURN,
     ACTION_RAISE,
@@ -24,6 +26,8 @@ typedef enum {
     ACTION_REGISTER,
     ACTION_UNREGISTER,
     ACTION_LIST_NAME, /* a tool notes a name or an initial call that the process already had */
+    ACTION_DESCRIBE,  /* our recorder notes what the process is */
+    ACTION_LOG,
     ACTION_LINK,
     ACTION_UNLINK,
     ACTION_SCHEDULE_IN,
@@ -51,7 +55,8 @@ typedef struct {
     struct {
         EtfTerm term;
         const TraceMessage *parts;
-        bool to_dead; /* the recipient had exited, so there will be no receive */
+        bool to_dead;    /* the recipient had exited, so there will be no receive */
+        bool from_timer; /* it is known that the VM's clock sent it */
     } content;
     struct {
         EtfTerm label, serial, sender;
@@ -64,13 +69,20 @@ typedef struct {
     struct {
         int64_t message_size; /* in words */
         int64_t length;       /* with an entering message counted, or before one is taken */
-    } mailbox;                /* either is -1 if it is not known */
+    } mailbox;                /* for the three actions on a mailbox; -1 if it is not known */
 
+    EtfTerm taken;        /* the message of an ACTION_TAKE */
+    EtfTerm facts;        /* of an ACTION_DESCRIBE; see facts.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
-    EtfTerm match_result; /* what a match specification added to a call */
+    EtfTerm match_result; /* what a match specification added to a call or a receive */
     EtfTerm reason;       /* of an exit */
-    EtfTerm name;
+    EtfTerm name;         /* of a process, or the driver of a port that is opened */
 } TraceObservation;
+
+static inline bool trace_action_is_listing(TraceAction action)
+{
+    return action == ACTION_LIST_NAME || action == ACTION_DESCRIBE;
+}
 
 /* `message` is the event's ROLE_MESSAGE, parsed. The observation borrows it. */
 void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message);

@@ -3,13 +3,7 @@
 
 EtfTerm trace_probe_detail(const TraceEvent *event, const char *key)
 {
-    EtfTerm details[PROBE_MOST_DETAILS], pair[2];
-    for (size_t left = etf_list_elements(event->roles[ROLE_DETAILS], details, PROBE_MOST_DETAILS);
-         left-- > 0;) {
-        if (etf_tuple(details[left], pair, 2) && etf_is_atom(pair[0], key))
-            return pair[1];
-    }
-    return (EtfTerm){ 0 };
+    return etf_lookup(event->roles[ROLE_DETAILS], key);
 }
 
 int64_t trace_probe_number(const TraceEvent *event, const char *key)

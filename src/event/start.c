@@ -46,6 +46,13 @@ static bool unwrap_proc_lib(TraceStart *start, const EtfTerm *arguments)
     return (start->mfa.arity == 3 ? unwrap_fun : unwrap_apply)(start, arguments + 2);
 }
 
+/* OTP's, RabbitMQ's and Elixir's. */
+static bool is_supervisor_behaviour(EtfAtom module)
+{
+    return etf_atom_is(module, "supervisor") || etf_atom_is(module, "supervisor2") ||
+           etf_atom_is(module, "Elixir.DynamicSupervisor");
+}
+
 /* init_it(Behaviour, Starter, Parent, [Name,] Module, Argument, Options) */
 static bool unwrap_gen(TraceStart *start, const EtfTerm *arguments)
 {
@@ -57,6 +64,8 @@ static bool unwrap_gen(TraceStart *start, const EtfTerm *arguments)
         start->name = local ? parts[1] : arguments[3];
     }
     /* A supervisor is a gen_server whose argument is {Name, CallbackModule, Argument}. */
+    bool has_module = etf_match(module, ETF_ATOM, &token);
+    start->is_supervisor = has_module && is_supervisor_behaviour(token.atom);
     if (etf_is_atom(module, "supervisor") && etf_tuple(argument, parts, 3))
         module = parts[1];
 
@@ -88,6 +97,7 @@ static bool unwrap(TraceStart *start)
     };
     const TraceMfa *mfa = &start->mfa;
     EtfTerm arguments[MOST_ARGUMENTS];
+    start->is_task |= etf_atom_is(mfa->module, "Elixir.Task.Supervised");
     for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++) {
         if (mfa->arity == wrappers[i].arity && etf_atom_is(mfa->module, wrappers[i].module) &&
             etf_atom_is(mfa->function, wrappers[i].function))
@@ -111,6 +121,17 @@ bool trace_start_parse(TraceStart *start, EtfTerm function)
     bool parsed = trace_mfa_parse(&mfa, function);
     *start = parsed ? trace_start_of(&mfa) : (TraceStart){ 0 };
     return parsed;
+}
+
+bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call)
+{
+    if (!trace_start_parse(start, initial_call))
+        return false;
+    /* A supervisor has {supervisor, CallbackModule, 1}. */
+    start->is_supervisor = is_supervisor_behaviour(start->mfa.module);
+    if (start->is_supervisor && !etf_atom_is(start->mfa.function, "init"))
+        start->mfa = (TraceMfa){ start->mfa.function, ETF_ATOM_OF("init"), 1, { 0 } };
+    return true;
 }
 
 void trace_add_initial_call(Text *text, const TraceStart *start)

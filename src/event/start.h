@@ -11,12 +11,17 @@ typedef struct {
     EtfTerm fun;  /* if present, this runs, and `mfa` is only the innermost wrapper */
     EtfTerm name; /* what a behaviour will register as: an atom, {global, _} or {via, _, _} */
     EtfTerm parent_name; /* the registered name of the process that spawned it */
+    bool is_supervisor;
+    bool is_task; /* of Elixir's Task; most are spawned idle, and sent their work afterwards */
 } TraceStart;
 
 TraceStart trace_start_of(const TraceMfa *function);
 
 /* False if `function` is no {Module, Function, Arguments} or {Module, Function, Arity}. */
 bool trace_start_parse(TraceStart *start, EtfTerm function);
+
+/* The same for a process that is running already, from what proc_lib keeps as its initial call. */
+bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call);
 
 /* Such as "my_server:init/1", or "#Fun<shop.0.123>" for a fun without a name. */
 void trace_add_initial_call(Text *text, const TraceStart *start);

@@ -104,7 +104,7 @@ static void add_send(TraceJoin *join, const TraceEvent *event)
     EtfTerm message = event->roles[ROLE_MESSAGE];
     EtfToken who;
     AlignItem item;
-    if (event->kind == EVENT_NAME || !etf_match(event->roles[ROLE_WHO], ETF_PID, &who))
+    if (trace_is_listing(event->kind) || !etf_match(event->roles[ROLE_WHO], ETF_PID, &who))
         return;
     if (!join->writer.node.bytes && who.id.node.size > 0) {
         join->writer = who.id;

@@ -14,6 +14,7 @@ enum {
     STAY = 1 << 8,  /* in a mailbox */
     SCHEDULER = 1 << 9,
     STACK = 1 << 10,
+    TAKE = 1 << 11, /* which of the messages in a mailbox was taken */
 };
 
 /* clang-format off */
@@ -44,6 +45,8 @@ static const struct {
     [GUESS_SCHEDULER] = { SCHEDULER, "The number may be a match specification's result, and not a scheduler's id" },
     [GUESS_TRAPPED_EXIT] = { CHAIN, "The process trapped the exit signal, then ended with the same reason" },
     [GUESS_EXIT_ORDER] = { CHAIN, "The linked exits are on two nodes, whose clocks decided which came first" },
+    [GUESS_MATCHED_SENDER] = { PARTY, "A match specification added this pid, which need not be the sender" },
+    [GUESS_TAKEN] = { TAKE | STAY, "The mailbox may have held an equal message, from before the trace or taken by a callback" },
     [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox" },
 };
 /* clang-format on */
@@ -70,7 +73,7 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { PARTNER, found->message.sent_in, "erltrace.sent_in" },
         { PARTNER, found->message.received_in, "erltrace.received_in" },
         { PARTNER, found->message.delivery_time != NO_DURATION, "erltrace.delivery_time" },
-        { PARTY, sender_is_inferred, "erltrace.from" },
+        { PARTY | (event->kind == EVENT_TOOK ? TAKE : 0), sender_is_inferred, "erltrace.from" },
         { PARTY, recipient_is_inferred, "erltrace.to.pid" },
         { REPLY, is_request && request->reply_in, "erltrace.reply_in" },
         { REPLY, is_request && request->reply_time != NO_DURATION, "erltrace.reply_time" },
@@ -87,7 +90,10 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { STACK, found->call.open, "erltrace.stack" },
         { CHAIN, found->exit.root_in, "erltrace.exit_root" },
         { CHAIN, found->exit.linked_exits, "erltrace.linked_exits" },
-        { STAY, found->mailbox.stay != NO_DURATION, "erltrace.mailbox_time" },
+        { TAKE, found->take.taken_in, "erltrace.taken_in" },
+        { TAKE, found->take.received_in, "erltrace.received_in" },
+        { TAKE | PARTNER, found->take.sent_in, "erltrace.sent_in" },
+        { STAY, report_frame_stay(frame) != NO_DURATION, "erltrace.mailbox_time" },
         { SCHEDULER, event->roles[ROLE_SCHEDULER].start, "erltrace.scheduler" },
         { SCHEDULER, event->roles[ROLE_MATCH_RESULT].start, "erltrace.match_result" },
     };

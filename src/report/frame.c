@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/frame.h"
 
+#include "event/harmless.h"
 #include "event/probe.h"
 
 /* A pair that starts with a reference, with {Reference, _} or with a pid is common enough in any
@@ -47,6 +48,13 @@ void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
     analysis_find(analysis, frame->number, frame->complete, &frame->found);
     settle_reply(frame);
     settle_scheduler(frame);
+}
+
+bool report_frame_is_crash(const ReportFrame *frame)
+{
+    const TraceEvent *event = &frame->record.event;
+    return event->kind == EVENT_EXIT && frame->found.request.part != PART_WORKER_STOPPED &&
+           !trace_exit_is_harmless(event->roles[ROLE_REASON], frame->found.initial_call);
 }
 
 int64_t report_frame_stream(const ReportFrame *frame)

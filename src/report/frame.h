@@ -24,9 +24,19 @@ void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns);
 /* The stream that the frame's message belongs to. NO_STREAM if it has no message. */
 int64_t report_frame_stream(const ReportFrame *frame);
 
+/* Whether the frame is an exit that is neither harmless nor asked for by the owner of a task. */
+bool report_frame_is_crash(const ReportFrame *frame);
+
 /* The time that the frame's call, collection or turn on a scheduler took. */
 static inline int64_t report_frame_duration(const ReportFrame *frame)
 {
     const Findings *found = &frame->found;
     return found->call.duration != NO_DURATION ? found->call.duration : found->slice.duration;
+}
+
+/* The time that the frame's message spent in a mailbox, by probes or by our recorder. */
+static inline int64_t report_frame_stay(const ReportFrame *frame)
+{
+    const Findings *found = &frame->found;
+    return found->take.stay != NO_DURATION ? found->take.stay : found->mailbox.stay;
 }

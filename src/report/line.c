@@ -2,34 +2,12 @@
 #include "report/line.h"
 
 #include "etf/term.h"
+#include "event/callers.h"
 #include "report/summary.h"
 #include "syntax/escape.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
-
-void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
-                      const EtfStyle *style)
-{
-    Text part = text_part(text, REPORT_PARTY_SIZE);
-    EtfAtom addressed_name;
-    bool local = known->node == frame->found.who.node;
-    if (known->name && !local) {
-        text_add_char(&part, '{');
-        text_add(&part, known->name);
-        text_add_char(&part, ',');
-        text_add(&part, known->node);
-        text_add_char(&part, '}');
-    } else if (known->name) {
-        bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(known->name, "Elixir.");
-        text_add(&part, known->name + (is_alias ? strlen("Elixir.") : 0));
-    } else if (known->text && !etf_leading_atom(party, &addressed_name)) {
-        text_add(&part, local ? known->local : known->text);
-    } else {
-        etf_print(&part, party, style);
-    }
-    text_join(text, &part);
-}
 
 /* The remarks in brackets at the end of the line. */
 typedef struct {
@@ -98,7 +76,31 @@ static void note_exit(Notes *notes, const ReportFrame *frame)
     }
 }
 
-static void add_notes(Text *line, const ReportFrame *frame, Damage damage)
+static void note_caller(Notes *notes, const TraceEvent *event, const EtfStyle *style)
+{
+    TraceCallers callers = trace_callers(event);
+    TracePlace caller;
+    if (!trace_next_caller(&callers, &caller))
+        return;
+    note(notes, "from ");
+    trace_add_place(notes->line, &caller, style);
+}
+
+static void note_mailbox(Notes *notes, const ReportFrame *frame)
+{
+    const Findings *found = &frame->found;
+    TraceEventKind kind = frame->record.event.kind;
+    int64_t stay = kind == EVENT_RECEIVE ? NO_DURATION : report_frame_stay(frame);
+    if (stay != NO_DURATION) {
+        note(notes, "in the mailbox for ");
+        text_add_duration(notes->line, stay);
+    }
+    if (kind == EVENT_MAILBOX && frame->complete && found->who.process &&
+        peaks_of(analysis_peaks(frame->analysis), found->who.process).seen_in == frame->number)
+        note(notes, "its peak");
+}
+
+static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const EtfStyle *style)
 {
     const Findings *found = &frame->found;
     Notes notes = { line, false };
@@ -107,18 +109,19 @@ static void add_notes(Text *line, const ReportFrame *frame, Damage damage)
     if (!notes.has_any) {
         note_link(&notes, "sent", found->message.sent_in, found->message.delivery_time);
         note_link(&notes, "received", found->message.received_in, NO_DURATION);
+        note_link(&notes, "sent", found->take.sent_in, NO_DURATION);
     }
+    note_caller(&notes, &frame->record.event, style);
     note_link(&notes, "returns", found->call.return_in, found->call.duration);
     note_link(&notes, "call", found->call.call_in, found->call.duration);
     note_link(&notes, "since", found->slice.start_in, found->slice.duration);
     note_link(&notes, "content", found->twin.content_in, NO_DURATION);
-    if (found->mailbox.stay != NO_DURATION) {
-        note(&notes, "in the mailbox for ");
-        text_add_duration(line, found->mailbox.stay);
-    }
+    note_mailbox(&notes, frame);
     note_exit(&notes, frame);
     if (found->message.is_timeout)
         note(&notes, "after expired");
+    else if (trace_is_from_timer(&frame->record.event))
+        note(&notes, "from a timer");
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
         note(&notes, "to a dead process");
     /* That one doubt is about the enclosing call, which the line does not show. */
@@ -148,7 +151,7 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
         trace_add_summary(&summary, event, &frame->message, style);
         text_join(&line, &summary);
     }
-    add_notes(&line, frame, damage);
+    add_notes(&line, frame, damage, style);
     text_join(text, &line);
 }
 

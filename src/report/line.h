@@ -6,20 +6,13 @@
 #pragma once
 
 #include "report/damage.h"
-#include "report/frame.h"
-#include "syntax/print.h"
+#include "report/party.h"
 
-/* Enough for any line, and for any party in it. */
+/* Enough for any line. */
 #define REPORT_LINE_SIZE 1000
-#define REPORT_PARTY_SIZE 250
 
 /* `style` should have the node of the frame's process as its local one. */
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style);
-
-/* One of the line's parties, as the shell on the frame's node would name it. `known` is what the
- * analysis says of it, and `party` what the record has. */
-void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
-                      const EtfStyle *style);
 
 /* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
  * tag, or a function's name. Adds nothing if there is none. */

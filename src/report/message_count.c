@@ -42,5 +42,7 @@ MessageCount report_message_count(const ReportFrame *frame)
     trace_observe(&seen, &frame->record.event, &frame->message);
     if (seen.action == ACTION_SEND)
         return count_send(frame, &seen);
+    if (seen.action == ACTION_TAKE)
+        return (MessageCount){ .repeats_content = frame->found.take.received_in != NO_FRAME };
     return seen.action == ACTION_RECEIVE ? count_receive(frame, &seen) : (MessageCount){ 0 };
 }

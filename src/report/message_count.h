@@ -9,7 +9,7 @@
 
 #include "report/frame.h"
 
-/* What one frame is to be counted for. All false if it is no end of a message. */
+/* What one frame is to be counted for. All false if it does not show a message. */
 typedef struct {
     /* The message itself, if the frame is the one that has its content. */
     bool as_message;

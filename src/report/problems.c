@@ -2,9 +2,9 @@
 #include "report/problems.h"
 
 #include "etf/term.h"
-#include "event/harmless.h"
 #include "event/probe.h"
 #include "report/offsets.h"
+#include "report/party.h"
 #include "report/summary.h"
 #include "syntax/escape.h"
 
@@ -30,9 +30,7 @@ static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rul
 {
     EtfTerm reason = frame->record.event.roles[ROLE_REASON];
     FrameNumber root = frame->found.exit.root_in;
-    if (trace_exit_is_harmless(reason, frame->found.initial_call) ||
-        frame->found.request.part == PART_WORKER_STOPPED ||
-        is_listed(reason, rules->harmless_reasons))
+    if (!report_frame_is_crash(frame) || is_listed(reason, rules->harmless_reasons))
         return ALL_IS_WELL;
     return root && root != frame->number ? PROBLEM_LINKED_CRASH : PROBLEM_CRASH;
 }
@@ -133,17 +131,27 @@ const char *problem_title(Problem problem)
     return wordings[problem].title;
 }
 
-static const char *party_of_topic(const Findings *found, Topic topic)
+static void add_party_of_topic(Text *text, const ReportFrame *frame, Topic topic,
+                               const EtfStyle *style)
 {
-    if (topic == ABOUT_PROCESS)
-        return found->who.name ? found->who.name : found->who.local;
-    return topic == ABOUT_SERVER ? found->request.server : NULL;
+    const Findings *found = &frame->found;
+    if (topic == ABOUT_PROCESS && found->who.process) {
+        report_add_process(text, &found->who, found->who.node, style);
+    } else if (topic == ABOUT_SERVER && found->request.server) {
+        Party server = analysis_process(frame->analysis, found->request.server_process);
+        bool is_known_by_pid = found->request.server == server.text;
+        if (is_known_by_pid && server.role)
+            report_add_process(text, &server, found->who.node, style);
+        else
+            text_add(text, found->request.server);
+    }
+    if (text->length > 0)
+        text_add_char(text, ' ');
 }
 
 void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
                         const EtfStyle *style)
 {
-    const char *party = party_of_topic(&frame->found, wordings[problem].topic);
     text_add(text, wordings[problem].title);
     if (problem == PROBLEM_SLOW_REPLY) {
         text_add(text, ", after ");
@@ -157,10 +165,7 @@ void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
     }
 
     Text detail = text_part(text, DETAIL_SIZE);
-    if (party) {
-        text_add(&detail, party);
-        text_add_char(&detail, ' ');
-    }
+    add_party_of_topic(&detail, frame, wordings[problem].topic, style);
     trace_add_summary(&detail, &frame->record.event, &frame->message, style);
     text_join(text, &detail);
 }

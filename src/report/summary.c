@@ -2,10 +2,13 @@
 #include "report/summary.h"
 
 #include "etf/term.h"
+#include "event/facts.h"
+#include "event/log.h"
 #include "event/loss.h"
 #include "event/probe.h"
 #include "event/reason.h"
 #include "event/spelling.h"
+#include "event/start.h"
 #include "syntax/escape.h"
 
 #include <glib.h>
@@ -158,6 +161,52 @@ static void add_probe(const Line *line)
     }
 }
 
+static void add_log(const Line *line)
+{
+    add_role(line, " ", ROLE_LEVEL);
+    text_add_char(line->text, ' ');
+    trace_add_log_text(line->text, line->event->roles[ROLE_TEXT], line->style);
+}
+
+static void add_mailbox(const Line *line)
+{
+    add_role(line, " ", ROLE_AMOUNT);
+    text_add(line->text, " waiting");
+}
+
+static void add_fact(const Line *line, const char *before, const char *key)
+{
+    EtfTerm value = etf_lookup(line->event->roles[ROLE_DETAILS], key);
+    if (value.start) {
+        text_add(line->text, before);
+        etf_print(line->text, value, line->style);
+    }
+}
+
+static void add_process(const Line *line)
+{
+    TraceFacts facts = trace_facts_parse(line->event->roles[ROLE_DETAILS]);
+    TraceStart start;
+    if (trace_start_parse(&start, facts.running) ||
+        trace_start_parse_initial_call(&start, facts.initial_call)) {
+        text_add_char(line->text, ' ');
+        etf_print_function(line->text, start.mfa.module, start.mfa.function, line->style);
+        add_arity(line->text, &start.mfa);
+    }
+    add_fact(line, " owned by ", "owner");
+    add_fact(line, " in ", "application");
+    add_fact(line, ", child of ", "supervisor");
+    add_fact(line, " as ", "child_id");
+    add_fact(line, ", waiting: ", "queue_length");
+}
+
+static void add_recording(const Line *line)
+{
+    add_role(line, " ", ROLE_NODE);
+    add_fact(line, " on OTP ", "release");
+    add_fact(line, ": ", "events");
+}
+
 static void add_term(const Line *line)
 {
     text_add_char(line->text, ' ');
@@ -174,9 +223,10 @@ static void add_message(const Line *line, const TraceMessage *message)
     };
     const char *verb = verbs[message->kind];
     /* Both ends of a message have a line, and must not look like two messages. */
-    if (!verb || line->event->kind == EVENT_RECEIVE)
+    bool is_send = trace_is_send(line->event->kind);
+    if (!verb || !is_send)
         text_add(line->text, line->event->shape->verb);
-    if (verb && line->event->kind == EVENT_RECEIVE)
+    if (verb && !is_send)
         text_add_char(line->text, ' ');
     if (verb)
         text_add(line->text, verb);
@@ -194,23 +244,41 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
                        const EtfStyle *style)
 {
     static void (*const details[EVENT_KIND_COUNT])(const Line *) = {
-        [EVENT_NONE] = add_term,           [EVENT_UNKNOWN] = add_term,
-        [EVENT_CALL] = add_function,       [EVENT_RETURN] = add_return,
-        [EVENT_EXCEPTION] = add_exception, [EVENT_RETURN_TO] = add_function,
-        [EVENT_SPAWN] = add_function,      [EVENT_SPAWNED] = add_function,
-        [EVENT_EXIT] = add_exit,           [EVENT_REGISTER] = add_name,
-        [EVENT_UNREGISTER] = add_name,     [EVENT_IN] = add_function,
-        [EVENT_OUT] = add_function,        [EVENT_GC_START] = add_heap,
-        [EVENT_GC_END] = add_heap,         [EVENT_GC_LIMIT] = add_heap,
-        [EVENT_OPEN] = add_name,           [EVENT_CLOSED] = add_exit,
-        [EVENT_SEQ_SEND] = add_sequence,   [EVENT_SEQ_RECEIVE] = add_sequence,
-        [EVENT_SEQ_PRINT] = add_sequence,  [EVENT_PROFILE] = add_profile,
-        [EVENT_DROP] = add_drop,           [EVENT_NAME] = add_name,
-        [EVENT_NOTICE] = add_notice,       [EVENT_PROBE] = add_probe,
-        [EVENT_LOST] = add_lost,           [EVENT_LOST_ON] = add_lost_on,
+        [EVENT_NONE] = add_term,
+        [EVENT_UNKNOWN] = add_term,
+        [EVENT_CALL] = add_function,
+        [EVENT_RETURN] = add_return,
+        [EVENT_EXCEPTION] = add_exception,
+        [EVENT_RETURN_TO] = add_function,
+        [EVENT_SPAWN] = add_function,
+        [EVENT_SPAWNED] = add_function,
+        [EVENT_EXIT] = add_exit,
+        [EVENT_REGISTER] = add_name,
+        [EVENT_UNREGISTER] = add_name,
+        [EVENT_IN] = add_function,
+        [EVENT_OUT] = add_function,
+        [EVENT_GC_START] = add_heap,
+        [EVENT_GC_END] = add_heap,
+        [EVENT_GC_LIMIT] = add_heap,
+        [EVENT_OPEN] = add_name,
+        [EVENT_CLOSED] = add_exit,
+        [EVENT_SEQ_SEND] = add_sequence,
+        [EVENT_SEQ_RECEIVE] = add_sequence,
+        [EVENT_SEQ_PRINT] = add_sequence,
+        [EVENT_PROFILE] = add_profile,
+        [EVENT_DROP] = add_drop,
+        [EVENT_NAME] = add_name,
+        [EVENT_NOTICE] = add_notice,
+        [EVENT_PROBE] = add_probe,
+        [EVENT_LOST] = add_lost,
+        [EVENT_LOST_ON] = add_lost_on,
+        [EVENT_LOG] = add_log,
+        [EVENT_MAILBOX] = add_mailbox,
+        [EVENT_PROCESS] = add_process,
+        [EVENT_RECORDING] = add_recording,
     };
     Line line = { text, event, style };
-    if (trace_is_message(event->kind)) {
+    if (trace_is_message(event->kind) || event->kind == EVENT_TOOK) {
         add_message(&line, message);
         return;
     }

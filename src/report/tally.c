@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/tally.h"
 
+#include "analysis/table.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -8,6 +10,7 @@ struct Tally {
     GPtrArray *rows;
     GHashTable *by_place; /* the same rows, found by their parent and title */
     GStringChunk *titles;
+    Table seen;
     guint most_rows;
     TallyWatcher *watcher;
     void *watcher_data;
@@ -44,6 +47,7 @@ void tally_free(Tally *tally)
     g_hash_table_unref(tally->by_place);
     g_ptr_array_unref(tally->rows);
     g_string_chunk_free(tally->titles);
+    table_clear(&tally->seen);
     g_free(tally);
 }
 
@@ -76,22 +80,78 @@ TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowK
     return row;
 }
 
+void tally_add_one(Tally *tally, TallyRow *row)
+{
+    row->count++;
+    announce(tally, row, TALLY_ROW_COUNTED, 0);
+}
+
 TallyRow *tally_count(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind)
 {
     TallyRow *row = tally_row(tally, parent, title, kind);
-    row->count++;
-    announce(tally, row, TALLY_ROW_COUNTED, 0);
+    tally_add_one(tally, row);
     return row;
+}
+
+void tally_raise(Tally *tally, TallyRow *row, uint64_t count)
+{
+    row->count = MAX(row->count, count);
+    announce(tally, row, TALLY_ROW_RAISED, 0);
+}
+
+bool tally_is_new(Tally *tally, uint32_t topic, uint32_t id)
+{
+    return !table_set(&tally->seen, key_of_pair(topic, id), true);
+}
+
+bool tally_has_seen(const Tally *tally, uint32_t topic, uint32_t id)
+{
+    return table_get(&tally->seen, key_of_pair(topic, id)) != 0;
 }
 
 void tally_add_time(Tally *tally, TallyRow *row, int64_t ns)
 {
     assert(ns >= 0);
     row->ns += MIN(ns, INT64_MAX - row->ns);
+    row->times++;
     announce(tally, row, TALLY_ROW_TIMED, ns);
 }
 
 const GPtrArray *tally_rows(const Tally *tally)
 {
     return tally->rows;
+}
+
+static int depth_of(const TallyRow *row)
+{
+    int depth = 0;
+    for (; row->parent; row = row->parent)
+        depth++;
+    return depth;
+}
+
+/* Two rows are ordered as their ancestors are, at the level where those part. */
+static int compare_places(gconstpointer left, gconstpointer right)
+{
+    const TallyRow *one = *(TallyRow *const *)left, *other = *(TallyRow *const *)right;
+    int deeper_by = depth_of(one) - depth_of(other);
+    for (int i = 0; i < deeper_by; i++)
+        one = one->parent;
+    for (int i = 0; i > deeper_by; i--)
+        other = other->parent;
+    if (one == other)
+        return deeper_by;
+    while (one->parent != other->parent) {
+        one = one->parent;
+        other = other->parent;
+    }
+    return strcmp(one->title, other->title);
+}
+
+GPtrArray *tally_sorted_rows(const Tally *tally)
+{
+    GPtrArray *rows = g_ptr_array_sized_new(tally->rows->len);
+    g_ptr_array_extend(rows, tally->rows, NULL, NULL);
+    g_ptr_array_sort(rows, compare_places);
+    return rows;
 }

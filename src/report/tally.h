@@ -28,12 +28,14 @@ struct TallyRow {
     guint open_rows; /* how many rows of the first three kinds are below it */
     bool is_rest;
     uint64_t count;
-    int64_t ns; /* the sum of the durations that it was given */
+    int64_t ns;     /* the sum of the durations that it was given */
+    uint64_t times; /* how many those were */
 };
 
 typedef enum {
     TALLY_ROW_ADDED,
     TALLY_ROW_COUNTED,
+    TALLY_ROW_RAISED,
     TALLY_ROW_TIMED,
 } TallyChange;
 
@@ -54,7 +56,20 @@ TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowK
 /* The same, and counts it once. */
 TallyRow *tally_count(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind);
 
+void tally_add_one(Tally *tally, TallyRow *row);
 void tally_add_time(Tally *tally, TallyRow *row, int64_t ns);
+
+/* For a row whose count is the highest of several, and not a sum. */
+void tally_raise(Tally *tally, TallyRow *row, uint64_t count);
+
+/* For what must count once, though it shows in many frames. `topic` keeps apart the ids of
+ * different things. The first of these also notes that the thing has now been seen. */
+bool tally_is_new(Tally *tally, uint32_t topic, uint32_t id);
+bool tally_has_seen(const Tally *tally, uint32_t topic, uint32_t id);
 
 /* All TallyRows, in the order in which they were added. Each comes after its parent. */
 const GPtrArray *tally_rows(const Tally *tally);
+
+/* The same with the rows below each row directly after it, by their titles. The caller frees the
+ * array. */
+GPtrArray *tally_sorted_rows(const Tally *tally);

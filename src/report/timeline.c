@@ -2,6 +2,7 @@
 #include "report/timeline.h"
 
 #include "report/message_count.h"
+#include "report/party.h"
 #include "report/summary.h"
 
 #define TITLE_SIZE 120
@@ -44,12 +45,12 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
     TraceEventKind kind = frame->record.event.kind;
     if (!found->is_timed)
         return;
-    if (frame->record.event.roles[ROLE_MESSAGE].start) {
+    if (frame->record.event.roles[ROLE_MESSAGE].start && kind != EVENT_TOOK) {
         draw_moment(canvas, frame, "message");
         if (report_message_count(frame).completes_pair)
             draw_arrow(canvas, frame);
     } else if (kind == EVENT_SPAWN || kind == EVENT_EXIT || kind == EVENT_EXCEPTION ||
-               kind == EVENT_PROBE) {
+               kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG) {
         draw_moment(canvas, frame, "event");
     } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
         TimelinePoint start = { found->who, found->ns - found->slice.duration };
@@ -87,8 +88,11 @@ void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis, int
     }
     for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
         Party track = analysis_process(analysis, id);
-        const char *known_as = track.name ? track.name : analysis_initial_call(analysis, id);
-        g_autofree char *title = g_strjoin(" ", track.text, known_as, NULL);
-        canvas->name_track(canvas->data, &track, title);
+        TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
+        text_add(&title, track.text);
+        if (track.role)
+            text_add_char(&title, ' ');
+        report_add_role(&title, &track, &etf_plain_style);
+        canvas->name_track(canvas->data, &track, text_string(&title));
     }
 }

@@ -121,6 +121,11 @@ void etf_add_escaped(Text *text, EtfChars chars)
         add_safely(text, character, "\\x");
 }
 
+void etf_add_escaped_char(Text *text, uint32_t character)
+{
+    add_safely(text, character, "\\x");
+}
+
 /* The letter that follows a backslash for this character, or 0. */
 static char short_escape(uint32_t character, uint32_t previous, const EtfQuoting *quoting)
 {

@@ -22,6 +22,9 @@ void etf_add_chars(Text *text, EtfChars chars);
 /* Adds characters without quotes. Controls and invalid bytes become \x{1B}. */
 void etf_add_escaped(Text *text, EtfChars chars);
 
+/* The same for one result of etf_next_char. */
+void etf_add_escaped_char(Text *text, uint32_t character);
+
 /* A text size that holds any atom that a VM can write, with all 255 characters escaped, and the
  * numbers of an identifier as well. */
 #define ETF_NAME_SIZE 2200

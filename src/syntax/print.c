@@ -206,7 +206,10 @@ static void print_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *fr
         text_add_int(text, token->fun.arity);
         break;
     default:
-        syntax->identifier(printer, token, frame);
+        if (printer->style->hides_identifiers)
+            text_add_char(text, '_');
+        else
+            syntax->identifier(printer, token, frame);
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const EtfSyntax *syntax;
     EtfAtom local_node;        /* if set, its identifiers are printed as <0.499.0> */
     const EtfRecords *records; /* if set, tuples that it knows are printed with field names */
+    bool hides_identifiers;    /* pids, ports and references are printed as _ */
 } EtfStyle;
 
 /* Erlang syntax, with every identifier's node and no record names. Filter values are spelled this

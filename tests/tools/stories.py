@@ -49,6 +49,8 @@ GUESSES = {
     "more than once": "which send",
     "not known well enough": "clocks",
     "only a second pass": "unreviewed",
+    "need not be the sender": "matched sender",
+    "taken by a callback": "taken",
 }
 
 

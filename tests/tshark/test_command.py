@@ -105,7 +105,7 @@ def test_the_manual_has_every_option():
         for command in commands
         for option in re.findall(r"--[a-z-]+", erltrace(command, "--help").stdout.decode())
     }
-    assert len(commands) == 5 and [word for word in [*commands, *options] if word not in manual] == []
+    assert len(commands) > 5 and [word for word in [*commands, *options] if word not in manual] == []
 
 
 def test_damage_is_reported_and_left_out(write):

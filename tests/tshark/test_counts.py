@@ -201,7 +201,8 @@ def test_each_call_that_one_return_to_ends_is_timed_and_a_recursion_only_once(bu
 def test_a_process_keeps_one_lane_when_it_gets_a_name(busy_views, passes):
     heading = re.search(r"^\|Time.*\n.*", busy_views(passes), re.M)[0]
     lanes = sorted(title.strip() for title in re.split(r"[|\n]", heading) if "<" in title)
-    assert lanes == sorted(["<0.1.0>", "<0.1.0> b@h", "<0.4.0>", "worker <0.2.0>" if passes else "<0.2.0>"])
+    named = ["m:run/0 <0.4.0>", "worker <0.2.0>"] if passes else ["<0.4.0>", "<0.2.0>"]
+    assert lanes == sorted(["<0.1.0>", "<0.1.0> b@h", *named])
 
 
 @PASSES

@@ -1,5 +1,5 @@
 """Which records are of one process, what it is called, and what it runs."""
-from events import A, B, C, FAR, receive, send
+from events import A, B, C, FAR, gen, receive, send
 from stories import Stories
 from terms import Raw, encode, pid, port, record, ref, wall
 
@@ -7,10 +7,6 @@ story = Stories("name", "to.pid", "initial_call", "parent", "spawned_in", "exit_
 
 START = "m", "f", []
 PLAIN, PLAIN_CHILD = pid(1, "nonode@nohost", 0), pid(2, "nonode@nohost", 0)
-
-
-def gen(*name, parent=A, behaviour="gen_server", module="m", argument=()):
-    return "proc_lib", "init_p", [parent, [], "gen", "init_it", [behaviour, A, A, *name, module, argument, []]]
 
 
 def listed(process, name, *time):

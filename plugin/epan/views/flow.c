@@ -3,6 +3,7 @@
 #include "epan/erlterm.h"
 #include "epan/views/view.h"
 #include "report/message_count.h"
+#include "report/party.h"
 #include "report/summary.h"
 
 #define LANE_SIZE 200
@@ -10,15 +11,18 @@
 #define COMMENT_SIZE 200
 
 /* Lanes are narrow, so what tells processes apart comes first. Wireshark knows a lane by its title,
- * which therefore must not change. So a name is used only once the whole file is known. */
+ * which therefore must not change. So a role is used only once the whole file is known. */
 static const char *lane(Text *title, const ReportFrame *frame, const Party *party,
                         const address *fallback)
 {
     if (!party->process)
         return fallback->data;
     Party last = analysis_process(frame->analysis, party->process);
-    if (last.name && frame->complete) {
-        text_add(title, last.name);
+    if (last.role && frame->complete) {
+        EtfStyle style = erlterm_style((EtfAtom){ 0 });
+        Text role = text_part(title, LANE_SIZE / 2);
+        report_add_role(&role, &last, &style);
+        text_join(title, &role);
         text_add_char(title, ' ');
     }
     text_add(title, last.local);

@@ -5,6 +5,7 @@
 #include "epan/erlterm.h"
 #include "epan/row_limit.h"
 #include "epan/views/view.h"
+#include "report/by_role.h"
 
 typedef struct {
     stats_tree *tree;
@@ -51,6 +52,9 @@ static void repeat_change(void *data, const TallyRow *row, TallyChange change, i
         g_array_append_val(mirror->node_ids, id);
     } else if (change == TALLY_ROW_COUNTED) {
         tick_stat_node(mirror->tree, row->title, parent, row->kind == ROW_GROUP);
+    } else if (change == TALLY_ROW_RAISED) {
+        set_stat_node(mirror->tree, row->title, parent, row->kind == ROW_GROUP,
+                      to_counter((int64_t)row->count));
     } else if (row->kind == ROW_TIME) {
         show_sum(mirror->tree, parent, row);
     } else {
@@ -112,6 +116,8 @@ static tap_packet_status count(Statistic *statistic, stats_tree *tree, const Rep
 DEFINE_LISTENER(count_event, statistics_count_events)
 DEFINE_LISTENER(count_process, statistics_count_processes)
 DEFINE_LISTENER(count_function, statistics_count_functions)
+DEFINE_LISTENER(count_role, statistics_count_roles)
+DEFINE_LISTENER(count_response, statistics_count_responses)
 
 /* This view is about the folder of record definitions, and so is filled in on the first frame. */
 static tap_packet_status list_records(stats_tree *tree, packet_info *pinfo _U_,
@@ -131,12 +137,16 @@ static tap_packet_status list_records(stats_tree *tree, packet_info *pinfo _U_,
 
 void statistics_register(void)
 {
-    compat_register_stats_tree(EVENT_TAP, "erltrace_events", "Events", count_event, start_events,
-                               end);
-    compat_register_stats_tree(EVENT_TAP, "erltrace_processes", "Processes", count_process, start,
-                               end);
-    compat_register_stats_tree(EVENT_TAP, "erltrace_functions", "Functions", count_function, start,
-                               end);
-    compat_register_stats_tree(EVENT_TAP, "erltrace_records", "Record Definitions", list_records,
-                               NULL, NULL);
+    /* clang-format off */
+    static const CompatStatsTree trees[] = {
+        { "erltrace_events", "Events", count_event, start_events, end, false },
+        { "erltrace_processes", "Processes", count_process, start, end, false },
+        { "erltrace_roles", "Roles", count_role, start, end, true },
+        { "erltrace_responses", "Response Times by Role (µs)", count_response, start, end, true },
+        { "erltrace_functions", "Functions", count_function, start, end, false },
+        { "erltrace_records", "Record Definitions", list_records, NULL, NULL, false },
+    };
+    /* clang-format on */
+    for (size_t i = 0; i < G_N_ELEMENTS(trees); i++)
+        compat_register_stats_tree(EVENT_TAP, &trees[i]);
 }

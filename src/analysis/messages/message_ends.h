@@ -14,10 +14,12 @@ typedef struct {
     uint16_t guesses;     /* the Guesses about the pair; both ends have the same */
     bool has_content : 1; /* dbg saw it, and if it is a send, its recipient was alive */
     bool has_reference : 1;
-    bool is_timeout_atom : 1; /* the message is the atom `timeout` */
-    bool is_unique : 1;       /* see MessageHint */
-    bool party_is_guess : 1;  /* of `named_party` */
-    bool had_named_rival : 1; /* an equal send to an unknown name could be this receive's */
+    bool is_timeout_atom : 1;       /* the message is the atom `timeout` */
+    bool is_unique : 1;             /* see MessageHint */
+    bool party_is_guess : 1;        /* of `named_party`: see MessageHint */
+    bool party_is_match_result : 1; /* `named_party` is a pid that a match specification added */
+    bool has_recorded_sender : 1;   /* it is `named_party`, or with NO_NAMING a timer */
+    bool had_named_rival : 1;       /* an equal send to an unknown name could be this receive's */
 
     /* When this send joined its queue, equal sends of more than one sender were in it. */
     bool is_contested : 1;

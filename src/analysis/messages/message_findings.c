@@ -44,10 +44,36 @@ bool messages_is_full_send(const MessageTracker *tracker, EventId event)
     return end_at(tracker, event)->has_content && !is_receive(tracker, event);
 }
 
+bool messages_is_full_receive(const MessageTracker *tracker, EventId event)
+{
+    return end_at(tracker, event)->has_content && is_receive(tracker, event);
+}
+
+EventId messages_partner(const MessageTracker *tracker, EventId event)
+{
+    return review_partner(&tracker->review, event);
+}
+
+uint64_t messages_content(const MessageTracker *tracker, EventId event)
+{
+    return *ends_content(&tracker->ends, event);
+}
+
+bool messages_has_reference(const MessageTracker *tracker, EventId event)
+{
+    return end_at(tracker, event)->has_reference;
+}
+
+uint64_t messages_unknown_name(const MessageTracker *tracker, EventId send)
+{
+    const Address *address = ends_address(&tracker->ends, send);
+    return address->name ? key_of_pair(address->name, address->node) : 0;
+}
+
 bool messages_is_timeout(const MessageTracker *tracker, EventId event)
 {
     const End *end = end_at(tracker, event);
-    return end->is_timeout_atom && !end->partner && is_receive(tracker, event);
+    return end->is_timeout_atom && !end->partner && !end->named_party && is_receive(tracker, event);
 }
 
 bool messages_shows_sends(const MessageTracker *tracker, ProcessId process)
@@ -106,6 +132,8 @@ Guesses messages_find(const MessageTracker *tracker, EventId event, bool complet
     if (skew)
         found->skew = *skew;
     /* A send that is not paired has made no guess. A receive may have, about a reply's sender. */
+    if (!partner && end->party_is_match_result)
+        return guess_bit(GUESS_MATCHED_SENDER);
     if (!partner)
         return receiving && end->party_is_guess ? guess_bit(GUESS_REPLIER) : 0;
 

@@ -25,7 +25,7 @@ struct MessageTracker {
     NodeTracker *nodes;
     const Namings *namings;
     const LossTracker *losses;
-    const ProcessTracker *processes;
+    ProcessTracker *processes;
     const NameTracker *names;
 
     MessageEnds ends;

@@ -20,13 +20,16 @@
 /* How many waiting sends to unknown names are tried for a receiver whose name is known. */
 #define MOST_NAMES_TRIED 8
 
+/* How many equal sends of others are passed over for a receive whose sender was recorded. */
+#define MOST_SENDERS_TRIED 256
+
 static End *edit_end(MessageTracker *tracker, EventId event)
 {
     return ends_edit(&tracker->ends, event);
 }
 
 MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, const ProcessTracker *processes,
+                             const LossTracker *losses, ProcessTracker *processes,
                              const NameTracker *names)
 {
     MessageTracker *tracker = g_new(MessageTracker, 1);
@@ -122,6 +125,13 @@ static bool could_reach(const MessageTracker *tracker, EventId send, NamingId re
     return !addressed || !name || name_is_global(name) || g_str_hash(name) == addressed;
 }
 
+static bool could_be_sender(const MessageTracker *tracker, EventId send, EventId receive)
+{
+    const End *end = end_at(tracker, receive);
+    return !end->has_recorded_sender ||
+           namings_process(tracker->namings, end->named_party) == process_of(tracker, send);
+}
+
 /* One sender's messages arrive in order. If a later one has arrived, then this one, which was sent
  * before its receiver was traced, has come and gone without a record. */
 static bool is_overtaken(const MessageTracker *tracker, EventId send, ProcessId receiver)
@@ -137,10 +147,15 @@ static QueueWalk find_waiting_send(MessageTracker *tracker, const Event *receive
     QueueWalk walk = queue_walk(&tracker->sends, route.key);
     while (walk.at && is_overtaken(tracker, walk.at, receive->process))
         queue_take(&walk);
-    for (int tried = 0; walk.at && tried < MOST_NAMES_TRIED; tried++, queue_advance(&walk)) {
-        if (route.addressing == TO_PROCESS || could_reach(tracker, walk.at, receive->who))
+    int most =
+        end_at(tracker, receive->id)->has_recorded_sender ? MOST_SENDERS_TRIED : MOST_NAMES_TRIED;
+    for (int tried = 0; walk.at && tried < most; tried++, queue_advance(&walk)) {
+        if (could_be_sender(tracker, walk.at, receive->id) &&
+            (route.addressing == TO_PROCESS || could_reach(tracker, walk.at, receive->who)))
             return walk;
     }
+    if (walk.at && route.addressing == TO_PROCESS)
+        ask_for_review(tracker, receive->process);
     return (QueueWalk){ 0 };
 }
 
@@ -166,8 +181,10 @@ static bool take_waiting_send(MessageTracker *tracker, const Event *receive, Rou
         return false;
 
     bool has_rival = direct.at && by_name.at;
+    bool has_rival_sender = end_at(tracker, walk->newest)->is_contested &&
+                            !end_at(tracker, receive->id)->has_recorded_sender;
     edit_end(tracker, receive->id)->had_named_rival = has_rival;
-    if (has_rival || end_at(tracker, walk->newest)->is_contested) {
+    if (has_rival || has_rival_sender) {
         add_guess(edit_end(tracker, walk->at), GUESS_EQUAL_MESSAGES);
         ask_for_review(tracker, receive->process);
     }
@@ -180,6 +197,8 @@ static void track_receive(MessageTracker *tracker, const Event *receive)
     uint64_t content = note_content(tracker, receive);
     Correspondent *receiver = edit_correspondent(tracker, receive->process);
     receiver->latest_receive = receive->id;
+    if (receive->seen->content.from_timer)
+        return;
 
     Route to_process = route_to(TO_PROCESS, receive->process, content);
     Route to_node = route_to(TO_NODE, namings_node_hash(tracker->namings, receive->who), content);
@@ -202,7 +221,8 @@ static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *se
 {
     const LoggedEvent *receive = event_log_at(tracker->log, received);
     Fit unproved = end_at(tracker, received)->is_timeout_atom ? FIT_NONE : FIT_POSSIBLE;
-    if (end_at(tracker, received)->partner || !could_reach(tracker, send->id, receive->who))
+    if (end_at(tracker, received)->partner || !could_reach(tracker, send->id, receive->who) ||
+        !could_be_sender(tracker, send->id, received))
         return FIT_NONE;
 
     /* Another node's clock proves nothing, but a reference is unlikely to be sent twice. */
@@ -361,17 +381,36 @@ static void track_by_token(MessageTracker *tracker, const Event *event)
         pair(tracker, queue_take(&other_ends), event->id);
 }
 
+/* What this end says by itself, from the best evidence down. */
+static void note_other_party(MessageTracker *tracker, const Event *event, const MessageHint *hint,
+                             End *end)
+{
+    const TraceObservation *seen = event->seen;
+    bool is_full_receive = seen->action == ACTION_RECEIVE && seen->content.parts;
+    end->has_recorded_sender = is_full_receive && (event->other || seen->content.from_timer);
+    end->named_party = event->other;
+    if (end->has_recorded_sender)
+        return;
+    if (hint->other_party) {
+        end->named_party = hint->other_party;
+        end->party_is_guess = hint->is_guess;
+    } else if (is_full_receive && seen->match_result.start) {
+        end->named_party = processes_identify(tracker->processes, seen->match_result);
+        end->party_is_match_result = end->named_party != NO_NAMING;
+    }
+}
+
 void messages_track(MessageTracker *tracker, const Event *event, const MessageHint *hint)
 {
     const TraceObservation *seen = event->seen;
     if (seen->action != ACTION_SEND && seen->action != ACTION_RECEIVE)
         return;
-    *edit_end(tracker, event->id) = (End){
-        .named_party = hint->other_party ? hint->other_party : event->other,
-        .party_is_guess = hint->is_guess,
+    End *end = edit_end(tracker, event->id);
+    *end = (End){
         .is_timeout_atom = seen->content.parts && seen->content.parts->kind == MESSAGE_TIMEOUT,
         .is_unique = hint->is_unique,
     };
+    note_other_party(tracker, event, hint, end);
     if (seen->content.parts)
         (seen->action == ACTION_SEND ? track_send : track_receive)(tracker, event);
     else if (seen->token.serial.start)

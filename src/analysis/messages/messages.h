@@ -11,7 +11,7 @@
 typedef struct MessageTracker MessageTracker;
 
 MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, const ProcessTracker *processes,
+                             const LossTracker *losses, ProcessTracker *processes,
                              const NameTracker *names);
 void messages_free(MessageTracker *tracker);
 
@@ -38,6 +38,17 @@ NamingId messages_recipient(const MessageTracker *tracker, EventId event);
 
 /* Whether the event is a send that has the message's content and went to a live recipient. */
 bool messages_is_full_send(const MessageTracker *tracker, EventId event);
+bool messages_is_full_receive(const MessageTracker *tracker, EventId event);
+
+/* The other end of a send or receive, or NO_EVENT. A review can change it. */
+EventId messages_partner(const MessageTracker *tracker, EventId event);
+
+/* Of a full send or receive: the message's nodes_hash_term, and whether it holds a reference. */
+uint64_t messages_content(const MessageTracker *tracker, EventId event);
+bool messages_has_reference(const MessageTracker *tracker, EventId event);
+
+/* For a send to a name whose owner was not known: a hash of the name and its node. Else 0. */
+uint64_t messages_unknown_name(const MessageTracker *tracker, EventId send);
 
 /* Whether the event is a receive of `timeout` that nobody sent, as an expired `after` shows. */
 bool messages_is_timeout(const MessageTracker *tracker, EventId event);

@@ -134,7 +134,7 @@ static void gather(Pass *pass, EventId event)
     const End *end = end_at(pass, event);
     TraceAction action = event_at(pass, event)->action;
     Participant *who = edit_participant(pass, process_of(pass, event));
-    if (!who->first_event && action != ACTION_LIST_NAME)
+    if (!who->first_event && !trace_action_is_listing(action) && action != ACTION_SAMPLE_MAILBOX)
         who->first_event = event;
     /* Scheduling, a collection, a probe or seq_trace can leave a record in the midst of a send. */
     bool is_next_step = end->has_content || action == ACTION_CALL || action == ACTION_EXIT;
@@ -190,26 +190,50 @@ static Letter letter_of(const Pass *pass, Item item, ProcessId receiver, SystemI
     };
 }
 
+/* Lists the contents of which some receive has no recorded sender. */
+static void find_anonymous(const Pass *pass, const GArray *items, Table *anonymous)
+{
+    for (guint i = 0; i < items->len; i++) {
+        EventId event = g_array_index(items, Item, i).event;
+        if (event_at(pass, event)->action == ACTION_RECEIVE &&
+            !end_at(pass, event)->has_recorded_sender)
+            table_set(anonymous, *ends_content(pass->review->ends, event), true);
+    }
+}
+
+/* Equal messages compete, unless their receives all say who sent them. */
+static uint64_t key_of_batch(const Pass *pass, EventId event, const Table *anonymous)
+{
+    uint64_t content = *ends_content(pass->review->ends, event);
+    if (table_get(anonymous, content))
+        return content;
+    NamingId sender = event_at(pass, event)->action == ACTION_SEND
+                          ? event_at(pass, event)->who
+                          : end_at(pass, event)->named_party;
+    return etf_mix(content, namings_process(pass->review->namings, sender));
+}
+
 static void fill_inbox(const Pass *pass, ProcessId receiver, Inbox *inbox)
 {
     const Participant *participant = participant_at(pass, receiver);
     const GArray *items = participant->items;
     const LoggedEvent *first = event_at(pass, participant->first_event);
     Party party = party_of(pass, participant->first_event);
-    Table by_content = { 0 };
+    Table anonymous = { 0 }, batch_numbers = { 0 };
     uint32_t sends = 0;
+    find_anonymous(pass, items, &anonymous);
     for (guint i = 0; i < items->len; i++) {
         EventId event = g_array_index(items, Item, i).event;
-        uint64_t content = *ends_content(pass->review->ends, event);
+        uint64_t key = key_of_batch(pass, event, &anonymous);
         sends += event_at(pass, event)->action == ACTION_SEND;
-        if (!table_get(&by_content, content))
-            table_set(&by_content, content, (uint32_t)by_content.used + 1);
+        if (!table_get(&batch_numbers, key))
+            table_set(&batch_numbers, key, (uint32_t)batch_numbers.used + 1);
     }
     *inbox = (Inbox){
         .letters = g_new(Letter, sends),
         .arrivals = g_new(Arrival, items->len - sends),
-        .batches = g_new0(Batch, by_content.used),
-        .batch_count = (uint32_t)by_content.used,
+        .batches = g_new0(Batch, batch_numbers.used),
+        .batch_count = (uint32_t)batch_numbers.used,
         .node = party.node,
         .clock = first->clock == CLOCK_CPU ? CLOCK_NONE : first->clock,
         .traced_since = processes_birth(pass->review->processes, receiver) ? -UNBOUNDED : first->ns,
@@ -217,7 +241,7 @@ static void fill_inbox(const Pass *pass, ProcessId receiver, Inbox *inbox)
     for (guint i = 0; i < items->len; i++) {
         Item item = g_array_index(items, Item, i);
         const LoggedEvent *event = event_at(pass, item.event);
-        uint32_t number = table_get(&by_content, *ends_content(pass->review->ends, item.event));
+        uint32_t number = table_get(&batch_numbers, key_of_batch(pass, item.event, &anonymous));
         Batch *batch = &inbox->batches[number - 1];
         batch->has_reference = end_at(pass, item.event)->has_reference;
         if (event->clock != inbox->clock)
@@ -230,7 +254,8 @@ static void fill_inbox(const Pass *pass, ProcessId receiver, Inbox *inbox)
                 (Arrival){ .event = item.event, .stamp = event->ns, .batch = batch };
         }
     }
-    table_clear(&by_content);
+    table_clear(&batch_numbers);
+    table_clear(&anonymous);
 }
 
 static void clear_inbox(Inbox *inbox)

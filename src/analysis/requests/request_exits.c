@@ -93,9 +93,37 @@ static bool has_rival(const RequestTracker *tracker, ProcessId server, RequestId
            participant->latest_chore > participant->passed_until;
 }
 
+static void blame(RequestTracker *tracker, const Event *exit, RequestId id, bool is_guess)
+{
+    Participant *server = edit_participant(tracker, exit->process);
+    server->died_serving = id;
+    server->died_serving_is_guess = is_guess;
+    request_join(tracker, exit->id, id, PART_SERVER_EXIT);
+}
+
+/* False if the trace does not show which message the server took last. */
+static bool blame_what_was_taken(RequestTracker *tracker, const Event *exit)
+{
+    EventId took = takes_latest(tracker->takes, exit->process);
+    if (!takes_receive(tracker->takes, took) || losses_since(tracker->losses, took, exit->who))
+        return false;
+    Membership taken = requests_of_event(tracker, took);
+    if (taken.part != PART_TAKEN || has_reply(request_at(tracker, taken.request)))
+        return true;
+    /* Another process can end a server that has put the request aside and is idle. */
+    EtfTerm error;
+    TraceMfa place;
+    bool is_own_crash = !exits_followed_another(tracker->exits, exit->process) &&
+                        trace_reason_split(exit->seen->reason, &error, &place);
+    blame(tracker, exit, taken.request, !is_own_crash);
+    return true;
+}
+
 static void track_exit(RequestTracker *tracker, const Event *event)
 {
     EtfTerm reason = event->seen->reason;
+    if (blame_what_was_taken(tracker, event))
+        return;
     RequestId id = being_served(tracker, event->process);
     if (!id)
         return;
@@ -113,11 +141,8 @@ static void track_exit(RequestTracker *tracker, const Event *event)
     if (handling == HANDLING_OTHER || (!reply_would_show && !trace_is_abnormal(reason)))
         return;
 
-    Participant *server = edit_participant(tracker, event->process);
-    server->died_serving = id;
-    server->died_serving_is_guess =
-        !reply_would_show || has_rival(tracker, event->process, id, handling);
-    request_join(tracker, event->id, id, PART_SERVER_EXIT);
+    blame(tracker, event, id,
+          !reply_would_show || has_rival(tracker, event->process, id, handling));
 }
 
 static void track_receive(RequestTracker *tracker, const Event *event)

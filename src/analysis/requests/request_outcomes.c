@@ -126,18 +126,33 @@ static Guesses doubts_about(const RequestTracker *tracker, const Request *reques
     return guesses;
 }
 
+Membership requests_of_event(const RequestTracker *tracker, EventId event)
+{
+    Membership membership = *membership_of(tracker, event);
+    Membership taken = *membership_of(tracker, takes_receive(tracker->takes, event));
+    if (taken.part == PART_REQUEST)
+        membership = (Membership){ taken.request, PART_TAKEN };
+    return request_at(tracker, membership.request)->is_withdrawn ? (Membership){ 0 } : membership;
+}
+
+ProcessId requests_server(const RequestTracker *tracker, RequestId request)
+{
+    return process_of(tracker, request_at(tracker, request)->server);
+}
+
 Guesses requests_find(const RequestTracker *tracker, EventId event, bool complete,
                       RequestFindings *found)
 {
-    Membership membership = *membership_of(tracker, event);
+    Membership membership = requests_of_event(tracker, event);
     const Request *request = request_at(tracker, membership.request);
     *found = (RequestFindings){ .reply_time = NO_DURATION };
-    if (membership.part == PART_NONE || request->is_withdrawn)
+    if (membership.part == PART_NONE)
         return 0;
     EventId asked = first_request_record(request), answered = first_reply_record(request);
     found->part = membership.part;
     found->request_in = event_log_frame(tracker->log, asked);
-    if (membership.part == PART_DOWN || membership.part == PART_WORKER_STOPPED)
+    if (membership.part == PART_TAKEN || membership.part == PART_DOWN ||
+        membership.part == PART_WORKER_STOPPED)
         return 0;
     if (membership.part == PART_SERVER_EXIT) {
         const Participant *server = participant_at(tracker, process_of(tracker, request->handler));
@@ -150,6 +165,7 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
     found->server = request->protocol == PROTOCOL_RPC
                         ? namings_party(tracker->namings, request->server).node
                         : spell_server(tracker, request);
+    found->server_process = process_of(tracker, request->server);
     found->tag = request->tag;
     if (complete || answered || request->ending)
         found->outcome = outcome_of(tracker, membership.request);

@@ -44,11 +44,6 @@ typedef struct {
     const char *addressee; /* the name that it was sent to, if the trace does not say whose it is */
 } Request;
 
-typedef struct {
-    RequestId request;
-    RequestPart part;
-} Membership;
-
 DEFINE_ID(OfferId, NO_OFFER);
 
 /* A process as a caller and as a server. */
@@ -70,6 +65,7 @@ struct RequestTracker {
     const LossTracker *losses;
     ProcessTracker *processes;
     const MessageTracker *messages;
+    const TakeTracker *takes;
     const ExitTracker *exits;
 
     Rows requests;

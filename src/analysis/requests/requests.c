@@ -7,10 +7,12 @@
 
 RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                              const LossTracker *losses, ProcessTracker *processes,
-                             const MessageTracker *messages, const ExitTracker *exits)
+                             const MessageTracker *messages, const TakeTracker *takes,
+                             const ExitTracker *exits)
 {
     RequestTracker *tracker = g_new(RequestTracker, 1);
-    *tracker = (RequestTracker){ log, nodes, namings, losses, processes, messages, .exits = exits };
+    *tracker =
+        (RequestTracker){ log, nodes, namings, losses, processes, messages, takes, .exits = exits };
     tracker->texts = g_string_chunk_new(1 << 12);
     return tracker;
 }

@@ -4,13 +4,14 @@
 #pragma once
 
 #include "analysis/exits.h"
-#include "analysis/messages/messages.h"
+#include "analysis/takes.h"
 
 typedef struct RequestTracker RequestTracker;
 
 RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                              const LossTracker *losses, ProcessTracker *processes,
-                             const MessageTracker *messages, const ExitTracker *exits);
+                             const MessageTracker *messages, const TakeTracker *takes,
+                             const ExitTracker *exits);
 void requests_free(RequestTracker *tracker);
 
 /* Takes each event twice. Before the message tracker has it, this finds the request that a message
@@ -37,11 +38,23 @@ typedef enum {
 typedef enum {
     PART_NONE,
     PART_REQUEST,        /* its send or its receive */
+    PART_TAKEN,          /* the server starts to handle it */
     PART_REPLY,          /* the reply's send or receive */
     PART_DOWN,           /* the caller is told that the server is gone */
     PART_SERVER_EXIT,    /* the server exits while it is serving the request */
     PART_WORKER_STOPPED, /* a task exits because its caller has ended it */
 } RequestPart;
+
+/* The request that an event belongs to, as far as that is known by now. */
+typedef struct {
+    RequestId request;
+    RequestPart part;
+} Membership;
+
+Membership requests_of_event(const RequestTracker *tracker, EventId event);
+
+/* The process that the request reached first, or NO_PROCESS. */
+ProcessId requests_server(const RequestTracker *tracker, RequestId request);
 
 /* A message can have two records. A link leads to the first of them in the file. */
 typedef struct {
@@ -55,7 +68,8 @@ typedef struct {
     Outcome outcome;
     int64_t reply_time;
     const char *server; /* its name, else its pid, else the addressee; for an rpc, its node */
-    const char *tag;    /* the request's leading atom, or a task's or rpc's function */
+    ProcessId server_process;
+    const char *tag; /* the request's leading atom, or a task's or rpc's function */
 } RequestFindings;
 
 /* Until `complete` says that the whole file has been tracked, an open request has no outcome. */

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/peaks.h"
+
+#include "analysis/rows.h"
+#include "etf/term.h"
+#include "event/facts.h"
+
+typedef struct {
+    EventId latest_arrival;
+    EventId peak; /* the event that shows it */
+    EventId arrival_before_peak;
+    uint32_t peak_length;
+} Mailbox;
+
+struct PeakTracker {
+    const EventLog *log;
+    const Namings *namings;
+    const MessageTracker *messages;
+    bool has_peaks;
+    Rows mailboxes;
+    Rows arrivals_before; /* for each receive, the same process's receive before it */
+};
+
+ROW_ACCESSORS(PeakTracker, mailboxes, ProcessId, Mailbox, mailbox_of, edit_mailbox);
+ROW_ACCESSORS(PeakTracker, arrivals_before, EventId, EventId, arrival_before, edit_arrival_before);
+
+PeakTracker *peaks_new(const EventLog *log, const Namings *namings, const MessageTracker *messages)
+{
+    PeakTracker *tracker = g_new(PeakTracker, 1);
+    *tracker = (PeakTracker){ log, namings, .messages = messages };
+    return tracker;
+}
+
+void peaks_free(PeakTracker *tracker)
+{
+    rows_clear(&tracker->mailboxes);
+    rows_clear(&tracker->arrivals_before);
+    g_free(tracker);
+}
+
+static void note_arrival(PeakTracker *tracker, EventId event)
+{
+    if (!messages_is_full_receive(tracker->messages, event) ||
+        messages_is_timeout(tracker->messages, event))
+        return;
+    Mailbox *mailbox = edit_mailbox(
+        tracker, namings_process(tracker->namings, event_log_at(tracker->log, event)->who));
+    *edit_arrival_before(tracker, event) = mailbox->latest_arrival;
+    mailbox->latest_arrival = event;
+}
+
+static void note_length(PeakTracker *tracker, const Event *event, int64_t length)
+{
+    if (length <= mailbox_of(tracker, event->process)->peak_length)
+        return;
+    if (!tracker->has_peaks) {
+        tracker->has_peaks = true;
+        for (EventId earlier = 1; earlier < event->id; earlier++)
+            note_arrival(tracker, earlier);
+    }
+    Mailbox *mailbox = edit_mailbox(tracker, event->process);
+    mailbox->peak = event->id;
+    mailbox->arrival_before_peak = mailbox->latest_arrival;
+    mailbox->peak_length = (uint32_t)MIN(length, INT32_MAX);
+}
+
+void peaks_track(PeakTracker *tracker, const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    EtfToken length;
+    if (seen->action == ACTION_RECEIVE && tracker->has_peaks)
+        note_arrival(tracker, event->id);
+    else if (seen->action == ACTION_SAMPLE_MAILBOX || seen->action == ACTION_ENQUEUE)
+        note_length(tracker, event, seen->mailbox.length);
+    else if (seen->action == ACTION_DESCRIBE &&
+             etf_match(trace_facts_parse(seen->facts).queue_length, ETF_INTEGER, &length))
+        note_length(tracker, event, length.integer);
+}
+
+Peak peaks_of(const PeakTracker *tracker, ProcessId process)
+{
+    const Mailbox *mailbox = mailbox_of(tracker, process);
+    return (Peak){ event_log_frame(tracker->log, mailbox->peak), mailbox->peak_length };
+}
+
+void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, SenderVisit *visit,
+                         void *data)
+{
+    const Mailbox *mailbox = mailbox_of(tracker, process);
+    EventId arrival = mailbox->arrival_before_peak;
+    for (uint32_t left = mailbox->peak_length; arrival && left > 0; left--) {
+        visit(data,
+              namings_process(tracker->namings, messages_other_party(tracker->messages, arrival)));
+        arrival = *arrival_before(tracker, arrival);
+    }
+}

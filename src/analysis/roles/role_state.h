@@ -1,0 +1,107 @@
+/* The state of the role tracker, which only its own files include:
+ *   roles.c           learns from spawns, names and snapshots, and settles each role
+ *   role_children.c   learns from the messages of supervisors
+ *   role_addresses.c  guesses names from the sends that reach a process
+ *   role_words.c      puts code and keys into words
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/roles/roles.h"
+#include "analysis/rows.h"
+#include "analysis/table.h"
+#include "event/start.h"
+
+/* A role has two parts. The code is what the process runs, and the key is what others know it by.
+ * Of each, a later source in its list says more than an earlier one. */
+typedef enum {
+    CODE_UNKNOWN,
+    CODE_WRAPPED, /* a fun or a task, of which no more is known */
+    CODE_LISTED,  /* by its supervisor, or found on its stack */
+    CODE_STARTED,
+} CodeSource;
+
+typedef enum {
+    KEY_UNKNOWN,
+    KEY_GUESSED_NAME,
+    KEY_CHILD_ID,
+    KEY_REGISTRY,
+    KEY_LABEL,
+    KEY_NAME,
+} KeySource;
+
+typedef struct {
+    const Role *words; /* NULL if the key says nothing */
+    bool is_atom;
+} Key;
+
+typedef struct {
+    const Role *code;
+    Key key;
+    CodeSource code_source;
+    KeySource key_source;
+    ProcessId supervisor;
+    bool is_supervisor;
+} Actor;
+
+/* A name whose owner is not known, and the process that its messages seem to reach. */
+DEFINE_ID(AddressId, NO_ADDRESS);
+typedef struct {
+    Key name;
+    ProcessId reached;
+    uint32_t deliveries;
+    bool is_ambiguous; /* they have reached two processes that lived at the same time */
+} UnknownName;
+
+/* A request to a supervisor whose reply will name children. */
+DEFINE_ID(InquiryId, NO_INQUIRY);
+typedef struct {
+    Key child_id;
+    bool lists_children; /* if not, it starts one */
+} Inquiry;
+
+DEFINE_ID(RoleId, NO_ROLE);
+
+struct RoleTracker {
+    const EventLog *log;
+    Namings *namings;
+    ProcessTracker *processes;
+    const MessageTracker *messages;
+    const RequestTracker *requests;
+
+    Rows actors;
+    Rows roles; /* each different one once */
+    Table role_by_words;
+    GStringChunk *texts;
+    Rows addresses;
+    Table address_by_hash;
+    Rows inquiries;
+    Table inquiry_by_request;
+};
+
+ROW_ACCESSORS(RoleTracker, actors, ProcessId, Actor, actor_at, edit_actor);
+
+/* Each of these is passed over if the process is NO_PROCESS, or if something better is known. */
+void role_learn_code(RoleTracker *tracker, ProcessId process, const Role *code, CodeSource source);
+void role_learn_key(RoleTracker *tracker, ProcessId process, Key key, KeySource source);
+void role_learn_supervisor(RoleTracker *tracker, ProcessId child, ProcessId supervisor);
+
+void role_withdraw_guess(RoleTracker *tracker, ProcessId process);
+
+static inline ProcessId role_identify(RoleTracker *tracker, EtfTerm pid)
+{
+    return namings_process(tracker->namings, processes_identify(tracker->processes, pid));
+}
+
+/* The tracker keeps what these return. */
+const Role *role_of_module(RoleTracker *tracker, EtfAtom module);
+const Role *role_of_start(RoleTracker *tracker, const TraceStart *start);
+const Role *role_of_driver(RoleTracker *tracker, EtfTerm driver);
+Key role_key_of_term(RoleTracker *tracker, EtfTerm term);
+Key role_key_of_name(RoleTracker *tracker, const char *name);
+
+/* NULL if nothing is known of the actor. */
+const Role *role_compose(RoleTracker *tracker, const Actor *actor);
+
+/* Each takes the sends and receives that have their message. */
+void role_children_track(RoleTracker *tracker, const Event *event);
+void role_addresses_track(RoleTracker *tracker, const Event *event);

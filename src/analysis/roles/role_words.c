@@ -1,0 +1,174 @@
+/* Every role is worded twice, for Erlang and for Elixir, since its term is gone once it is shown.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/roles/role_state.h"
+#include "etf/term.h"
+#include "event/log.h"
+#include "event/spelling.h"
+#include "syntax/escape.h"
+
+/* A key that is longer says no more to a reader. */
+#define KEY_SIZE 100
+#define ROLE_SIZE (2 * ETF_NAME_SIZE + KEY_SIZE)
+
+#define ELIXIR_PREFIX "Elixir."
+
+ROW_ACCESSORS(RoleTracker, roles, RoleId, Role, role_at, edit_role);
+
+static const Role *keep(RoleTracker *tracker, const char *text, const char *in_elixir,
+                        bool is_guess)
+{
+    Role role = { g_string_chunk_insert_const(tracker->texts, text),
+                  g_string_chunk_insert_const(tracker->texts, in_elixir), is_guess };
+    uint64_t key = etf_mix(etf_mix(is_guess, (uintptr_t)role.text), (uintptr_t)role.in_elixir);
+    RoleId id = table_get(&tracker->role_by_words, key);
+    if (!id) {
+        id = rows_new_id(&tracker->roles);
+        *edit_role(tracker, id) = role;
+        table_set(&tracker->role_by_words, key, id);
+    }
+    return role_at(tracker, id);
+}
+
+static const char *as_alias(const char *name)
+{
+    return g_str_has_prefix(name, ELIXIR_PREFIX) ? name + strlen(ELIXIR_PREFIX) : name;
+}
+
+static const Role *keep_name(RoleTracker *tracker, const char *name)
+{
+    return keep(tracker, name, as_alias(name), false);
+}
+
+static const Role *keep_atom(RoleTracker *tracker, EtfAtom atom)
+{
+    TEXT_ON_STACK(name, ETF_NAME_SIZE);
+    etf_add_name(&name, atom);
+    return name.length > 0 ? keep_name(tracker, text_string(&name)) : NULL;
+}
+
+/* `first` may be NULL. */
+static const Role *join(RoleTracker *tracker, const Role *first, const Role *second)
+{
+    if (!first)
+        return second;
+    g_autofree char *text = g_strjoin(" ", first->text, second->text, NULL);
+    g_autofree char *in_elixir = g_strjoin(" ", first->in_elixir, second->in_elixir, NULL);
+    return keep(tracker, text, in_elixir, false);
+}
+
+const Role *role_of_module(RoleTracker *tracker, EtfAtom module)
+{
+    /* Elixir's users know these by the module that they call. */
+    static const struct {
+        const char *module, *role;
+    } better_known[] = {
+        { "Elixir.Agent.Server", "Elixir.Agent" },
+        { "Elixir.Supervisor.Default", "Elixir.Supervisor" },
+        { "Elixir.Task.Supervised", "Elixir.Task" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(better_known); i++) {
+        if (etf_atom_is(module, better_known[i].module))
+            return keep_name(tracker, better_known[i].role);
+    }
+    return keep_atom(tracker, module);
+}
+
+static const Role *role_of_function(RoleTracker *tracker, const TraceMfa *mfa)
+{
+    TEXT_ON_STACK(text, ROLE_SIZE);
+    TEXT_ON_STACK(in_elixir, ROLE_SIZE);
+    trace_add_mfa(&text, mfa);
+    etf_print_function(&in_elixir, mfa->module, mfa->function,
+                       &(EtfStyle){ .syntax = &etf_elixir });
+    text_add_char(&in_elixir, '/');
+    text_add_uint(&in_elixir, mfa->arity);
+    return keep(tracker, text_string(&text), text_string(&in_elixir), false);
+}
+
+static bool starts_with(EtfAtom atom, const char *prefix)
+{
+    return atom.size >= strlen(prefix) && memcmp(atom.bytes, prefix, strlen(prefix)) == 0;
+}
+
+/* A fun's number changes whenever its module does, so only the module is named. NULL for the funs
+ * of a shell or a script, whose module tells nothing. */
+static const Role *role_of_fun(RoleTracker *tracker, EtfAtom module)
+{
+    if (etf_atom_is(module, "erl_eval") || starts_with(module, "elixir_compiler_"))
+        return NULL;
+    const Role *home = keep_atom(tracker, module);
+    return home ? join(tracker, keep(tracker, "fun in", "fn in", false), home) : NULL;
+}
+
+static const Role *role_of_work(RoleTracker *tracker, const TraceStart *start)
+{
+    const TraceMfa *mfa = &start->mfa;
+    EtfToken fun;
+    if (etf_match(start->fun, ETF_EXPORT, &fun))
+        return role_of_function(
+            tracker, &(TraceMfa){ fun.fun.module, fun.fun.name, (uint32_t)fun.fun.arity, { 0 } });
+    if (etf_match(start->fun, ETF_FUN, &fun))
+        return role_of_fun(tracker, fun.fun.module);
+    /* The compiler names a fun '-parent/1-fun-0-'. */
+    if (starts_with(mfa->function, "-"))
+        return role_of_fun(tracker, mfa->module);
+    if (etf_atom_is(mfa->function, "init") || etf_atom_is(mfa->function, "init_it"))
+        return role_of_module(tracker, mfa->module);
+    return role_of_function(tracker, mfa);
+}
+
+const Role *role_of_start(RoleTracker *tracker, const TraceStart *start)
+{
+    if (!start->is_task)
+        return role_of_work(tracker, start);
+    const Role *task = keep_name(tracker, "Elixir.Task");
+    bool has_work = !etf_atom_is(start->mfa.module, "Elixir.Task.Supervised");
+    const Role *work = has_work ? role_of_work(tracker, start) : NULL;
+    return work ? join(tracker, task, work) : task;
+}
+
+/* The driver of a port that runs a program is its command line, whose arguments vary. */
+const Role *role_of_driver(RoleTracker *tracker, EtfTerm driver)
+{
+    TEXT_ON_STACK(name, KEY_SIZE);
+    trace_add_chardata(&name, driver);
+    text_string(&name);
+    name.data[strcspn(name.data, " ")] = '\0';
+    return *name.data ? keep_name(tracker, name.data) : NULL;
+}
+
+Key role_key_of_name(RoleTracker *tracker, const char *name)
+{
+    return (Key){ keep_name(tracker, name), true };
+}
+
+/* Pids and references differ from run to run, and are left out. */
+Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
+{
+    EtfToken token;
+    if (!etf_peek(term, &token) || etf_is_identifier(&token) || etf_is_atom(term, "undefined"))
+        return (Key){ 0 };
+    if (token.kind == ETF_ATOM)
+        return (Key){ keep_atom(tracker, token.atom), true };
+    TEXT_ON_STACK(text, KEY_SIZE);
+    TEXT_ON_STACK(in_elixir, KEY_SIZE);
+    etf_print(&text, term, &(EtfStyle){ .syntax = &etf_erlang, .hides_identifiers = true });
+    etf_print(&in_elixir, term, &(EtfStyle){ .syntax = &etf_elixir, .hides_identifiers = true });
+    return (Key){ keep(tracker, text_string(&text), text_string(&in_elixir), false), false };
+}
+
+const Role *role_compose(RoleTracker *tracker, const Actor *actor)
+{
+    const Role *code = actor->code, *key = actor->key.words;
+    if (!key)
+        return code;
+    if (actor->key_source == KEY_GUESSED_NAME)
+        return keep(tracker, key->text, key->in_elixir, true);
+    if (actor->key_source >= KEY_LABEL || !code)
+        return key;
+    /* The child `channel` that runs rabbit_channel is best known by the latter. */
+    if (actor->key.is_atom)
+        return actor->key_source == KEY_CHILD_ID && strstr(code->text, key->text) ? code : key;
+    /* A key such as 42 means little by itself, and one such as {ranch_acceptor, 1} says it all. */
+    return strstr(key->in_elixir, code->in_elixir) ? key : join(tracker, code, key);
+}

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/roles/role_state.h"
+#include "etf/term.h"
+#include "event/facts.h"
+
+RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *processes,
+                       const MessageTracker *messages, const RequestTracker *requests)
+{
+    RoleTracker *tracker = g_new(RoleTracker, 1);
+    *tracker = (RoleTracker){ log,      namings,  processes,
+                              messages, requests, .texts = g_string_chunk_new(1 << 12) };
+    return tracker;
+}
+
+void roles_free(RoleTracker *tracker)
+{
+    rows_clear(&tracker->actors);
+    rows_clear(&tracker->roles);
+    table_clear(&tracker->role_by_words);
+    g_string_chunk_free(tracker->texts);
+    rows_clear(&tracker->addresses);
+    table_clear(&tracker->address_by_hash);
+    rows_clear(&tracker->inquiries);
+    table_clear(&tracker->inquiry_by_request);
+    g_free(tracker);
+}
+
+static void settle(RoleTracker *tracker, ProcessId process)
+{
+    namings_set_role(tracker->namings, process, role_compose(tracker, actor_at(tracker, process)));
+}
+
+void role_learn_code(RoleTracker *tracker, ProcessId process, const Role *code, CodeSource source)
+{
+    /* What a process was started as stays, though a later snapshot may word it otherwise. */
+    CodeSource known = actor_at(tracker, process)->code_source;
+    if (!process || !code || source < known || known == CODE_STARTED)
+        return;
+    Actor *actor = edit_actor(tracker, process);
+    actor->code = code;
+    actor->code_source = source;
+    settle(tracker, process);
+}
+
+void role_learn_key(RoleTracker *tracker, ProcessId process, Key key, KeySource source)
+{
+    if (!process || !key.words || source < actor_at(tracker, process)->key_source)
+        return;
+    Actor *actor = edit_actor(tracker, process);
+    actor->key = key;
+    actor->key_source = source;
+    settle(tracker, process);
+}
+
+void role_withdraw_guess(RoleTracker *tracker, ProcessId process)
+{
+    if (actor_at(tracker, process)->key_source != KEY_GUESSED_NAME)
+        return;
+    edit_actor(tracker, process)->key = (Key){ 0 };
+    edit_actor(tracker, process)->key_source = KEY_UNKNOWN;
+    settle(tracker, process);
+}
+
+void role_learn_supervisor(RoleTracker *tracker, ProcessId child, ProcessId supervisor)
+{
+    if (!child || !supervisor || child == supervisor)
+        return;
+    edit_actor(tracker, child)->supervisor = supervisor;
+    edit_actor(tracker, supervisor)->is_supervisor = true;
+}
+
+static void learn_registered_name(RoleTracker *tracker, ProcessId process)
+{
+    const char *name = namings_last_known(tracker->namings, process).name;
+    if (name && !name_is_global(name))
+        role_learn_key(tracker, process, role_key_of_name(tracker, name), KEY_NAME);
+}
+
+/* {global, Key}, {gproc, Key}, {registry, Registry, Key} or {via, Module, Name} */
+static void learn_registry_key(RoleTracker *tracker, ProcessId process, EtfTerm name)
+{
+    EtfTerm parts[3], inner[3];
+    size_t size = etf_tuple_elements(name, parts, 3);
+    if (size < 2)
+        return;
+    EtfTerm key = parts[size - 1];
+    bool is_of_gproc = etf_is_atom(parts[size - 2], "gproc");
+    /* gproc's names are {n, Scope, Key}, and those via Registry {Registry, Key[, Value]}. */
+    if (is_of_gproc && etf_tuple(key, inner, 3) && etf_is_atom(inner[0], "n"))
+        key = inner[2];
+    else if (etf_is_atom(parts[0], "via") && etf_is_atom(parts[1], "Elixir.Registry") &&
+             etf_tuple_elements(key, inner, 3) >= 2)
+        key = inner[1];
+    role_learn_key(tracker, process, role_key_of_term(tracker, key), KEY_REGISTRY);
+}
+
+static bool says_nothing(const TraceStart *start)
+{
+    const TraceMfa *mfa = &start->mfa;
+    return !start->fun.start &&
+           (etf_atom_is(mfa->module, "proc_lib") ||
+            (etf_atom_is(mfa->module, "erlang") && etf_atom_is(mfa->function, "apply")));
+}
+
+static void learn_start(RoleTracker *tracker, ProcessId process, const TraceStart *start)
+{
+    if (!process || says_nothing(start))
+        return;
+    bool awaits_work = etf_atom_is(start->mfa.module, "Elixir.Task.Supervised");
+    bool is_bare_fun = etf_is(start->fun, ETF_FUN) && !start->is_task;
+    role_learn_code(tracker, process, role_of_start(tracker, start),
+                    awaits_work || is_bare_fun ? CODE_WRAPPED : CODE_STARTED);
+    if (start->is_supervisor)
+        edit_actor(tracker, process)->is_supervisor = true;
+}
+
+static void track_spawn(RoleTracker *tracker, const Event *event)
+{
+    ProcessId child = processes_born_in(tracker->processes, event);
+    TraceStart start;
+    if (!child || !trace_start_parse(&start, event->seen->function))
+        return;
+    learn_start(tracker, child, &start);
+    learn_registry_key(tracker, child, start.name);
+    if (start.name.start)
+        learn_registered_name(tracker, child);
+    if (start.parent_name.start)
+        learn_registered_name(
+            tracker,
+            namings_process(tracker->namings, processes_parent(tracker->processes, child)));
+}
+
+static void track_listed_name(RoleTracker *tracker, const Event *event)
+{
+    TraceStart start;
+    if (trace_start_parse_initial_call(&start, event->seen->name))
+        learn_start(tracker, event->process, &start);
+    else
+        learn_registry_key(tracker, event->process, event->seen->name);
+    learn_registered_name(tracker, event->process);
+}
+
+static void track_description(RoleTracker *tracker, const Event *event)
+{
+    TraceFacts facts = trace_facts_parse(event->seen->facts);
+    ProcessId process = event->process;
+    TraceStart start;
+    EtfTerm first_key;
+    if (trace_start_parse_initial_call(&start, facts.initial_call))
+        learn_start(tracker, process, &start);
+    if (trace_start_parse(&start, facts.running))
+        role_learn_code(tracker, process, role_of_start(tracker, &start), CODE_LISTED);
+    role_learn_code(tracker, process, role_of_driver(tracker, facts.driver), CODE_STARTED);
+
+    role_learn_key(tracker, process, role_key_of_term(tracker, facts.child_id), KEY_CHILD_ID);
+    if (etf_list_elements(facts.keys, &first_key, 1) == 1)
+        learn_registry_key(tracker, process, first_key);
+    role_learn_key(tracker, process, role_key_of_term(tracker, facts.label), KEY_LABEL);
+    learn_registered_name(tracker, process);
+    role_learn_supervisor(tracker, process, role_identify(tracker, facts.supervisor));
+}
+
+static void track_message(RoleTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->content.parts;
+    TraceStart work;
+    if (message->kind == MESSAGE_TASK && trace_start_parse(&work, message->body)) {
+        work.is_task = true;
+        learn_start(
+            tracker,
+            namings_process(tracker->namings, messages_recipient(tracker->messages, event->id)),
+            &work);
+    }
+    role_children_track(tracker, event);
+    role_addresses_track(tracker, event);
+}
+
+void roles_track(RoleTracker *tracker, const Event *event)
+{
+    TraceAction action = event->seen->action;
+    if (event->seen->content.parts)
+        track_message(tracker, event);
+    else if (action == ACTION_SPAWN)
+        track_spawn(tracker, event);
+    else if (action == ACTION_REGISTER || action == ACTION_UNREGISTER)
+        learn_registered_name(tracker, event->process);
+    else if (action == ACTION_LIST_NAME)
+        track_listed_name(tracker, event);
+    else if (action == ACTION_DESCRIBE)
+        track_description(tracker, event);
+    else if (action == ACTION_OPEN)
+        role_learn_code(tracker, processes_born_in(tracker->processes, event),
+                        role_of_driver(tracker, event->seen->name), CODE_STARTED);
+}
+
+/* A supervisor spawns nothing but its children, unless a start function has work done on the side.
+ * So a child must also have acknowledged its start, which makes its birth a request. */
+ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process)
+{
+    ProcessId known = actor_at(tracker, process)->supervisor;
+    ProcessId parent =
+        namings_process(tracker->namings, processes_parent(tracker->processes, process));
+    if (known || !roles_is_supervisor(tracker, parent))
+        return known;
+    EventId birth = processes_birth(tracker->processes, process);
+    return requests_of_event(tracker->requests, birth).request ? parent : NO_PROCESS;
+}
+
+bool roles_is_supervisor(const RoleTracker *tracker, ProcessId process)
+{
+    return actor_at(tracker, process)->is_supervisor;
+}

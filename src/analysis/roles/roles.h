@@ -1,0 +1,19 @@
+/* Gives each process a role: what it is, in words that stay the same from run to run. That is its
+ * registered name, label, registry key or child id, or else the code that it runs. It also knows
+ * the supervision tree. The roles are kept in the namings, and so are part of every Party.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/requests/requests.h"
+
+typedef struct RoleTracker RoleTracker;
+
+RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *processes,
+                       const MessageTracker *messages, const RequestTracker *requests);
+void roles_free(RoleTracker *tracker);
+void roles_track(RoleTracker *tracker, const Event *event);
+
+/* NO_PROCESS if the trace shows none. Following supervisors upward can go round in a circle, since
+ * a trace can claim anything. */
+ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process);
+bool roles_is_supervisor(const RoleTracker *tracker, ProcessId process);

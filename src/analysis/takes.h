@@ -1,0 +1,28 @@
+/* Pairs each message that a behaviour takes out of its mailbox with the receive that put it there.
+ * Only our recorder writes such events, and a trace without them costs this tracker nothing.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/messages/messages.h"
+
+typedef struct TakeTracker TakeTracker;
+
+TakeTracker *takes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                       const LossTracker *losses, const ProcessTracker *processes,
+                       const MessageTracker *messages);
+void takes_free(TakeTracker *tracker);
+void takes_track(TakeTracker *tracker, const Event *event);
+
+/* NO_EVENT unless the event is a take, and its message's receive is in the trace. */
+EventId takes_receive(const TakeTracker *tracker, EventId take);
+
+/* The process's latest take so far, or NO_EVENT. */
+EventId takes_latest(const TakeTracker *tracker, ProcessId process);
+
+typedef struct {
+    FrameNumber taken_in;             /* on a send or a receive */
+    FrameNumber sent_in, received_in; /* on a take */
+    int64_t stay;                     /* in the mailbox, on a receive and a take */
+} TakeFindings;
+
+Guesses takes_find(const TakeTracker *tracker, EventId event, bool complete, TakeFindings *found);

@@ -1,0 +1,26 @@
+/* How a process is called in text for people.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "report/frame.h"
+#include "syntax/print.h"
+
+/* Enough for any party. */
+#define REPORT_PARTY_SIZE 250
+
+/* Its role in the style's syntax, with a question mark if that is a guess. Adds nothing if it has
+ * none. */
+void report_add_role(Text *text, const Party *party, const EtfStyle *style);
+
+/* Its registered name, else its role and its pid, as in rabbit_channel<0.874.0>. `home` is the node
+ * whose pids need not name it. */
+void report_add_process(Text *text, const Party *party, const char *home, const EtfStyle *style);
+
+/* One of a frame's two parties. `known` is what the analysis says of it, and `party` what the
+ * record has. `style` should have the node of the frame's process as its local one. */
+void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                      const EtfStyle *style);
+
+/* The same without roles, and in Erlang's syntax. Scripts rely on this spelling. */
+void report_add_party_label(Text *text, const ReportFrame *frame, const Party *known,
+                            EtfTerm party);
