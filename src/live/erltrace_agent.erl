@@ -42,7 +42,7 @@ run(#{helper := Helper} = Job) ->
 %%% Before tracing
 
 -spec find(term(), pid()) -> [pid() | new_processes].
-find(all, Helper) -> [new_processes | processes() -- [self() | carriers(node(Helper))]];
+find(all, Helper) -> [new_processes | processes() -- [self(), Helper | carriers(node(Helper))]];
 find(new, _) -> [new_processes];
 find({Kind, Typed, Key}, _) ->
     Pid = try case Kind of name -> whereis(Key); pid -> list_to_pid(Key) end catch error:badarg -> undefined end,
@@ -52,6 +52,8 @@ find({Kind, Typed, Key}, _) ->
 %% The processes that carry our own connection: its owner, and with TLS a few more. Of those, the one that
 %% receives is linked only to the supervisor that it shares with the one that sends.
 -spec carriers(node()) -> [pid() | port()].
+carriers(Node) when Node =:= node() ->
+    [];
 carriers(Node) ->
     {_, Controller} = lists:keyfind(Node, 1, erlang:system_info(dist_ctrl)),
     Near = links(Controller),
@@ -105,7 +107,8 @@ guard(#{helper := Helper, seconds := Seconds} = Job, Targets) ->
               end,
     End = try
               start(Session, Tracer, State, Targets),
-              erlang:send_after(min(1000 * Seconds, 16#FFFFFFFF), self(), time_is_up),
+              Seconds =:= infinity orelse
+                  erlang:send_after(min(1000 * Seconds, 16#FFFFFFFF), self(), {finish, {seconds, Seconds}}),
               await_end(State#{tracer => Tracer, lookouts => Lookouts})
           after
               stop(Session, Tracer, Lookouts, Job),
@@ -119,12 +122,12 @@ spawn_hidden(Fun) ->
               [link, {priority, max}, {message_queue_data, off_heap}, {fullsweep_after, 0}]).
 
 -spec await_end(job()) -> ending().
-await_end(#{helper := Helper, tracer := Tracer, courier := Courier, seconds := Seconds} = Job) ->
+await_end(#{helper := Helper, tracer := Tracer, courier := Courier} = Job) ->
     receive
         {'EXIT', Tracer, Reason} -> {tracer_exited, Reason};
         {'EXIT', Courier, Reason} when Reason =/= normal -> {abandon, {crash, Reason}};
         {'DOWN', _, _, Helper, _} -> {abandon, {crash, noconnection}};
-        time_is_up -> {finish, {seconds, Seconds}}
+        {finish, Why} -> {finish, Why}
     after ?ROUND_MS ->
         write_off_freed(maps:get(unfreed, Job)),
         %% A process stands still while the scheduler that it is bound to is offline, as the tracer's may be.
@@ -345,7 +348,7 @@ give_up(#{seen := Seen, count := Count} = State, Why) ->
         {Control, _} when Control =:= credit; Control =:= bind; Control =:= finish -> give_up(State, Why)
     after 0 ->
         {message_queue_len, Waiting} = process_info(self(), message_queue_len),
-        send(State, min(1 + Waiting, Count - Seen), [], 0),
+        send(State, min(Seen + 1 + Waiting, Count) - Seen, [], 0),
         exit({stopped, Why})
     end.
 

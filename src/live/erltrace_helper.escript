@@ -41,7 +41,7 @@ capture(Arguments) ->
     process_flag(trap_exit, true),
     Output = open_port({fd, 0, 1}, [binary, eof]),
     try erltrace_loader:start_agent(erltrace_connection:open(Options), Folder, Job#{helper => self()}) of
-        Agent -> erltrace_relay:run(Output, Agent)
+        {_, Agent} -> erltrace_relay:run(Output, Agent)
     catch
         error:{erpc, noconnection} -> erltrace_relay:broken_off(Output, noconnection)
     end.

@@ -3,15 +3,31 @@
 -module(erltrace_job).
 -export([parse/1]).
 
+%% The process flag that each word of --events needs.
+-define(FLAGS, #{send => send, 'receive' => 'receive', procs => procs, call => call, return => call,
+                 gc => garbage_collection, running => running, children => set_on_spawn}).
+-define(EVIDENCE, [sender, took, log, mailbox]).
+
 -spec parse(#{string() => string()}) -> #{atom() => term()}.
-parse(#{"node" := Node, "processes" := Processes, "events" := Events, "functions" := Functions,
-        "max-events" := Count, "max-seconds" := Seconds, "max-rate" := Rate}) ->
-    Wanted = words(Events),
-    #{processes => [process(Word, Node) || Word <- words(Processes)],
-      flags => lists:usort([flag(Word) || Word <- Wanted] ++ [call || words(Functions) =/= []]),
-      returns => lists:member("return", Wanted),
+parse(#{"events" := Events, "functions" := Functions, "no-snapshot" := NoSnapshot,
+        "max-events" := Count, "max-seconds" := Seconds, "max-rate" := Rate} = Options) ->
+    Wanted = lists:usort(lists:flatmap(fun events/1, words(Events)) ++ [call || words(Functions) =/= []]),
+    #{processes => targets(Options),
+      events => Wanted,
+      flags => lists:usort(maps:values(maps:with(Wanted, ?FLAGS))),
+      returns => lists:member(return, Wanted),
       functions => [{Word, function(Word)} || Word <- words(Functions)],
+      snapshot => NoSnapshot =:= "",
       count => limit(Count), seconds => limit(Seconds), rate => limit(Rate)}.
+
+-spec targets(#{string() => string()}) -> [term()].
+targets(#{"node" := Node, "processes" := Processes, "app" := Applications, "supervisor" := Supervisors}) ->
+    case [target(Word, Node) || Word <- words(Processes)]
+         ++ [{application, Word, application(Word)} || Word <- words(Applications)]
+         ++ [{supervisor, Word, process(Word, Node)} || Word <- words(Supervisors)] of
+        [] -> [all];
+        Targets -> Targets
+    end.
 
 -spec words(string()) -> [string()].
 words(Text) -> string:lexemes(Text, ", \t").
@@ -23,18 +39,20 @@ match(Text, Pattern) ->
         nomatch -> nomatch
     end.
 
--spec limit(string()) -> pos_integer().
+-spec limit(string()) -> pos_integer() | infinity.
+limit("none") ->
+    infinity;
 limit(Text) ->
     match(Text, "[1-9][0-9]{0,9}") =:= [] orelse fail("a limit must be a positive number, not \"~ts\"", [Text]),
     list_to_integer(Text).
 
--spec flag(string()) -> atom().
-flag(Word) ->
-    Flags = #{"send" => send, "receive" => 'receive', "procs" => procs, "call" => call, "return" => call,
-              "gc" => garbage_collection, "running" => running, "children" => set_on_spawn},
-    is_map_key(Word, Flags) orelse
-        fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", maps:keys(Flags))]),
-    map_get(Word, Flags).
+-spec events(string()) -> [atom()].
+events("evidence") ->
+    ?EVIDENCE;
+events(Word) ->
+    Known = [atom_to_list(Event) || Event <- lists:sort(maps:keys(?FLAGS)) ++ ?EVIDENCE ++ [evidence]],
+    lists:member(Word, Known) orelse fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", Known)]),
+    [list_to_atom(Word)].
 
 %% lists, :lists, 'Elixir.Enum' and Enum are all names.
 -spec name(string()) -> atom().
@@ -45,9 +63,17 @@ name("Elixir." ++ _ = Word) -> list_to_atom(Word);
 name([First | _] = Word) when First >= $A, First =< $Z -> list_to_atom("Elixir." ++ Word);
 name(Word) -> list_to_atom(Word).
 
--spec process(string(), string()) -> all | new | {pid | name, string(), string() | atom()}.
-process("all", _) -> all;
-process("new", _) -> new;
+%% An application's name is no module's, so a capital letter does not make it Elixir's.
+-spec application(string()) -> atom().
+application([First | _] = Word) when First >= $A, First =< $Z -> name([$: | Word]);
+application(Word) -> name(Word).
+
+-spec target(string(), string()) -> all | new | {pid | name, string(), string() | atom()}.
+target("all", _) -> all;
+target("new", _) -> new;
+target(Word, Node) -> process(Word, Node).
+
+-spec process(string(), string()) -> {pid | name, string(), string() | atom()}.
 process(Word, Node) ->
     case match(Word, "(?:#PID)?<(.+)(\\.[0-9]+\\.[0-9]+>)") of
         [Owner, Numbers] when Owner =:= "0"; Owner =:= Node -> {pid, Word, "<0" ++ Numbers};

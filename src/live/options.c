@@ -7,14 +7,23 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_NODE] = { "node", "Node", OPTION_TEXT, NULL, "The node's full name, such as app@host" },
     [LIVE_COOKIE_FILE] = { "cookie-file", "Cookie file", OPTION_FILE, "~/.erlang.cookie",
                            "A file that holds the node's cookie" },
-    [LIVE_PROCESSES] = { "processes", "Processes", OPTION_TEXT, "all",
-                         "all, new, registered names or pids, with commas between" },
+    [LIVE_PROCESSES] = { "processes", "Processes", OPTION_TEXT, "",
+                         "all, new, registered names or pids, with commas between. The default is "
+                         "all, unless an application or a supervisor is given" },
+    [LIVE_APP] = { "app", "Applications", OPTION_TEXT, "",
+                   "Trace the processes of these applications, with commas between" },
+    [LIVE_SUPERVISOR] = { "supervisor", "Supervisors", OPTION_TEXT, "",
+                          "Trace these supervisors and all below them: names or pids, with commas "
+                          "between" },
     [LIVE_EVENTS] = { "events", "Events", OPTION_TEXT, "send,receive,procs,call,return",
-                      "Any of send, receive, procs, call, return, gc, running, and children to "
-                      "trace what the "
-                      "processes spawn" },
+                      "Any of send, receive, procs, call, return, gc, running; children to trace "
+                      "what the processes spawn; sender, took, log, mailbox, or evidence for "
+                      "those four" },
     [LIVE_FUNCTIONS] = { "functions", "Functions", OPTION_TEXT, "",
-                         "m, m:f, m:f/1 or MyApp.Worker.run/2, with commas between" },
+                         "m, m:f, m:f/1, MyApp.Worker.run/2, shop_* or Shop.*, with commas "
+                         "between" },
+    [LIVE_NO_SNAPSHOT] = { "no-snapshot", "No snapshot", OPTION_SWITCH, "",
+                           "Do not record what each process is and who supervises it" },
     [LIVE_MAX_EVENTS] = { "max-events", "Stop after events", OPTION_NUMBER, "100000",
                           "Tracing stops after this many events" },
     [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",
