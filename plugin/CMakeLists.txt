@@ -46,8 +46,9 @@ add_executable(erltrace-capture extcap/capture.c extcap/filter.c extcap/main.c e
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(erltrace-capture PRIVATE live)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
-foreach(file erltrace_helper.escript erltrace_agent.erl erltrace_connection.erl erltrace_cookie.erl
-    erltrace_job.erl erltrace_loader.erl erltrace_relay.erl)
+file(GLOB erlang_files RELATIVE ${PROJECT_SOURCE_DIR}/src/live CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/src/live/*.erl ${PROJECT_SOURCE_DIR}/src/live/*.escript)
+foreach(file IN LISTS erlang_files)
   configure_file(${PROJECT_SOURCE_DIR}/src/live/${file} ${PROJECT_BINARY_DIR}/extcap/${file} COPYONLY)
   list(APPEND extcap_helpers ${PROJECT_SOURCE_DIR}/src/live/${file})
 endforeach()

@@ -8,6 +8,9 @@
                  gc => garbage_collection, running => running, children => set_on_spawn}).
 -define(EVIDENCE, [sender, took, log, mailbox]).
 
+%% Its spellings, each as the pieces of text between its stars.
+-type wildcard() :: {wildcard, [[string()]]}.
+
 -spec parse(#{string() => string()}) -> #{atom() => term()}.
 parse(#{"events" := Events, "functions" := Functions, "no-snapshot" := NoSnapshot,
         "max-events" := Count, "max-seconds" := Seconds, "max-rate" := Rate} = Options) ->
@@ -15,7 +18,6 @@ parse(#{"events" := Events, "functions" := Functions, "no-snapshot" := NoSnapsho
     #{processes => targets(Options),
       events => Wanted,
       flags => lists:usort(maps:values(maps:with(Wanted, ?FLAGS))),
-      returns => lists:member(return, Wanted),
       functions => [{Word, function(Word)} || Word <- words(Functions)],
       snapshot => NoSnapshot =:= "",
       count => limit(Count), seconds => limit(Seconds), rate => limit(Rate)}.
@@ -81,20 +83,45 @@ process(Word, Node) ->
         nomatch -> {name, Word, name(Word)}
     end.
 
--spec function(string()) -> {module(), atom(), arity() | '_'}.
+%% A star stands for any text in a module's or function's name, unless that is quoted.
+-spec function(string()) -> {atom() | wildcard(), atom() | wildcard(), arity() | '_'}.
 function(Word) ->
-    Module = "([A-Z]\\w*(?:\\.[A-Z]\\w*)*|:?[a-z][\\w@]*|'[^']+')",
-    case match(Word, "&?" ++ Module ++ "(?:[:.]([a-z_][\\w@]*[?!]?|'[^']+')(?:/([0-9]{1,3}))?)?") of
+    Module = "([A-Z*][\\w*]*(?:\\.[A-Z*][\\w*]*)*|:?[a-z*][\\w@*]*|'[^']+')",
+    case match(Word, "&?" ++ Module ++ "(?:[:.]([a-z_*][\\w@*]*[?!]?|'[^']+')(?:/([0-9]{1,3}))?)?") of
         [M] -> {module(M), '_', '_'};
-        [M, F] -> {module(M), name(F), '_'};
+        [M, F] -> {module(M), function_name(F), '_'};
         [_, "'_'", _] -> fail("\"~ts\" has an arity, and so needs a function's name", [Word]);
-        [M, F, Arity] -> {module(M), name(F), list_to_integer(Arity)};
-        nomatch -> fail("\"~ts\" is no function; write m, m:f, m:f/1 or MyApp.Worker.run/2", [Word])
+        [M, F, Arity] -> {module(M), function_name(F), list_to_integer(Arity)};
+        nomatch -> fail("\"~ts\" is no function; write m, m:f, m:f/1, MyApp.Worker.run/2 or MyApp.*", [Word])
     end.
 
--spec module(string()) -> module().
-module("'_'") -> fail("tracing every module would overload the node", []);
-module(Word) -> name(Word).
+%% Shop.* is Shop itself and the modules below it.
+-spec module(string()) -> module() | wildcard().
+module(Word) ->
+    Name = atom_to_list(name(Word)),
+    case has_star(Word) of
+        _ when Word =:= "'_'" -> every_module();
+        false -> name(Word);
+        true ->
+            match(Name, "[*._]*(?:Elixir)?[*._]*") =:= nomatch orelse every_module(),
+            {wildcard, [pieces(Name) | [pieces(lists:sublist(Name, length(Name) - 2)) || lists:suffix(".*", Name)]]}
+    end.
+
+-spec every_module() -> no_return().
+every_module() -> fail("tracing every module would overload the node", []).
+
+-spec function_name(string()) -> atom() | wildcard().
+function_name(Word) ->
+    case has_star(Word) of
+        true -> {wildcard, [pieces(Word)]};
+        false -> name(Word)
+    end.
+
+-spec has_star(string()) -> boolean().
+has_star(Word) -> hd(Word) =/= $' andalso lists:member($*, Word).
+
+-spec pieces(string()) -> [string()].
+pieces(Text) -> string:split(Text, "*", all).
 
 -spec fail(string(), list()) -> no_return().
 fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).

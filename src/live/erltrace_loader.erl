@@ -4,8 +4,13 @@
 -export([start_agent/3, compile_agent/2, start_compiled/3]).
 -export_type([compiled/0]).
 
-%% The modules that run on the node. The first has run/1.
--define(MODULES, [erltrace_agent]).
+%% The modules that run on the node. The first has run/2. The janitor is the last to go, since it removes the
+%% others if we are killed.
+-define(MODULES, [erltrace_agent, erltrace_agent_children, erltrace_agent_courier, erltrace_agent_dictionary,
+                  erltrace_agent_facts, erltrace_agent_functions, erltrace_agent_hooks, erltrace_agent_logs,
+                  erltrace_agent_lookouts, erltrace_agent_mailboxes, erltrace_agent_roster, erltrace_agent_scratch,
+                  erltrace_agent_session, erltrace_agent_snapshot, erltrace_agent_targets, erltrace_agent_terms,
+                  erltrace_agent_tracer, erltrace_agent_janitor]).
 
 %% Compiler options under which the last few releases can load the code too.
 -define(OLD_ENCODINGS, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]).
@@ -13,7 +18,7 @@
 %% One process loads the agent, runs it and removes it, so that nothing stays whenever we die.
 -define(LIFE,
         "try [{module, Module} = code:load_binary(Module, \"erltrace\", Code) || {Module, Code} <- Modules] of "
-        "    [{module, Agent} | _] -> Agent:run(Job) "
+        "    [{module, Agent} | _] -> Agent:run(Job, [Module || {Module, _} <- Modules]) "
         "catch "
         "    error:_ -> exit(unloadable) "
         "after "

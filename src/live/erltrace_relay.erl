@@ -8,6 +8,11 @@
                   rate => "Tracing stopped: the rate was over the limit of ~b events a second",
                   backlog => "Tracing stopped to protect the node's memory: events were holding ~b MiB"}).
 -define(REFUSALS, #{no_process => "the node has no process ~ts",
+                    no_supervisor => "~ts is no supervisor",
+                    no_application => "the node has no application ~ts",
+                    stopped_application => "the application ~ts is not running",
+                    library_application => "the application ~ts is a library, and has no processes",
+                    too_many_modules => "~ts matches so many modules that tracing them would overload the node",
                     no_function => "~ts matches no function on the node",
                     in_use => "another tracer is in use (on ~ts), and before OTP 27 a node has room for only one"}).
 

@@ -31,7 +31,7 @@ def command_lines():
 
 def test_a_node_through_tshark_stops_at_its_count(node):
     options = node.options(
-        processes="worker", events="receive,return", functions="lists:seq/2, :lists.last", max_events=6
+        events="receive,return", functions="lists:seq/2, :lists.last", max_events=6, no_snapshot=True
     )
     with node.capturing(tshark_command("erltrace-node", options, node.output)) as tshark:
         assert node("nodes()") == "[]"
@@ -44,9 +44,9 @@ def test_a_node_through_tshark_stops_at_its_count(node):
         )
         assert tshark.wait(30) == 0
     frames = dissect(node.output, INFO, "call_in", "tag")
-    assert len(frames) == 8 and frames[1]["tag"] == ["name"] and frames[4]["call_in"] == ["3"]
-    assert frames[4].one(INFO).startswith("worker  RETURN lists:seq/2 → [1,2]")
-    assert "limit of 6 events" in frames[8].one(INFO) and COOKIE.encode() not in node.output.read_bytes()
+    assert len(frames) == 9 and frames[2]["tag"] == ["name"] and frames[5]["call_in"] == ["4"]
+    assert frames[5].one(INFO).startswith("worker  RETURN lists:seq/2 → [1,2]")
+    assert "limit of 6 events" in frames[9].one(INFO) and COOKIE.encode() not in node.output.read_bytes()
     node.wait_until_clean()
 
 

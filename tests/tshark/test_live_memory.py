@@ -94,9 +94,9 @@ def test_a_stopped_reader_costs_events_and_not_memory(node):
 
 
 def test_a_huge_message_is_not_copied_whole(node):
-    with node.capturing(node.command(max_events=1)) as capture:
+    with node.capturing(node.command(max_events=1, no_snapshot=True)) as capture:
         node("worker ! {burst, 1, lists:duplicate(100, binary:copy(<<0>>, 3000000))}, ok")
         assert capture.wait(30) == 0
-    frame = dissect(node.output, "message", "erlterm.integer", "to", "clock")[2]
+    frame = dissect(node.output, "message", "erlterm.integer", "to", "clock")[3]
     assert frame.one("message").startswith("{'$erltrace_too_large',3000005") and frame["clock"] == ["wall"]
     assert frame["to"] == ["{nobody,target@localhost}"]

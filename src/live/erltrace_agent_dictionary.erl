@@ -1,0 +1,79 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Reads a few keys of another process's dictionary, without ever copying a large one.
+-module(erltrace_agent_dictionary).
+-export([read/2, is_small/1, initial_call/1, ancestors/1, label/1]).
+-export_type([entries/0]).
+
+%% The dictionary's terms are on the process's heap, so the heap's size bounds them. This many words are 4 MiB,
+%% and take about a millisecond to copy.
+-define(SMALL_HEAP, 524288).
+-define(MOST_ANCESTORS, 32).
+
+%% A process that has ended has no entries.
+-type entries() :: [{atom(), term()}] | too_large.
+
+%% Before OTP 26.2 a dictionary can only be had whole.
+-dialyzer({nowarn_function, [read/2, read_keys/2]}).
+-spec read(pid(), [atom()]) -> entries().
+read(Pid, Keys) ->
+    Release = erlang:system_info(otp_release),
+    if
+        Release >= "27" -> read_keys(Pid, Keys);
+        Release =:= "26" -> try read_keys(Pid, Keys) catch error:badarg -> read_whole(Pid, Keys) end;
+        true -> read_whole(Pid, Keys)
+    end.
+
+-spec read_keys(pid(), [atom()]) -> entries().
+read_keys(Pid, Keys) ->
+    case process_info(Pid, [{dictionary, Key} || Key <- Keys]) of
+        undefined -> [];
+        Items -> [{Key, Value} || {{dictionary, Key}, Value} <- Items, Value =/= undefined]
+    end.
+
+-spec read_whole(pid(), [atom()]) -> entries().
+read_whole(Pid, Keys) ->
+    case is_small(Pid) andalso process_info(Pid, dictionary) of
+        {dictionary, Entries} -> [Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, Entries)]];
+        undefined -> [];
+        false -> too_large
+    end.
+
+%% Whether all that the process holds could be copied at little cost.
+-spec is_small(pid()) -> boolean().
+is_small(Pid) ->
+    case process_info(Pid, total_heap_size) of
+        {_, Words} -> Words =< ?SMALL_HEAP;
+        undefined -> true
+    end.
+
+%%% The keys. A program may put anything under them, so their values are checked.
+
+-spec initial_call(entries()) -> mfa() | undefined.
+initial_call(Entries) ->
+    case value('$initial_call', Entries) of
+        {M, F, A} = MFA when is_atom(M), is_atom(F), is_integer(A), A >= 0, A =< 255 -> MFA;
+        _ -> undefined
+    end.
+
+%% The nearest come first.
+-spec ancestors(entries()) -> [pid() | atom()].
+ancestors(Entries) ->
+    case value('$ancestors', Entries) of
+        List when length(List) > 0 -> [Who || Who <- lists:sublist(List, ?MOST_ANCESTORS), is_pid(Who) or is_atom(Who)];
+        _ -> []
+    end.
+
+%% RabbitMQ labelled its processes before OTP could, under a key of its own.
+-spec label(entries()) -> term().
+label(Entries) ->
+    case value('$process_label', Entries) of
+        undefined -> value(process_name, Entries);
+        Label -> Label
+    end.
+
+-spec value(atom(), entries()) -> term().
+value(Key, Entries) ->
+    case Entries =/= too_large andalso lists:keyfind(Key, 1, Entries) of
+        {_, Value} -> Value;
+        false -> undefined
+    end.

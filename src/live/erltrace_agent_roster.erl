@@ -1,0 +1,78 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Which processes and ports have been described, and which are due. The tracer adds the parties of each event, and
+%% the snapshot takes them from here. They share tables, so that no mailbox grows if the snapshot falls behind.
+-module(erltrace_agent_roster).
+-export([new/0, note_parties/2, note/2, recipient/1, schedule/3, take_due/2, remember/3, recall/2, size/1, forget/2]).
+-export_type([roster/0, party/0]).
+-compile({no_auto_import, [size/1]}).
+
+%% A newcomer is left alone this long. Most short-lived processes are gone by then, and others have set their labels.
+-define(MOMENT_MS, 50).
+%% Beyond this many that are due, a newcomer is not noted until its next event.
+-define(MOST_DUE, 100000).
+
+-type party() :: pid() | port().
+%% Known has {Party, Note} for each that was noted. Due has {Party, When, Delay} for each that awaits a look.
+-opaque roster() :: {Known :: ets:tid(), Due :: ets:tid()}.
+
+-spec new() -> roster().
+new() -> {ets:new(erltrace_known, [public]), ets:new(erltrace_due, [public])}.
+
+-spec note_parties(roster() | none, tuple()) -> term().
+note_parties(none, _) ->
+    ok;
+note_parties(Roster, Record) ->
+    note(Roster, element(2, Record)),
+    note(Roster, other_party(Record)).
+
+-spec other_party(tuple()) -> term().
+other_party({_, _, send, _, To, _}) -> recipient(To);
+other_party({_, _, 'receive', _, {erltrace_from, Sender}, _}) -> Sender;
+other_party({_, _, 'receive', {'$gen_call', {Caller, _}, _}, _}) -> Caller;
+other_party({_, _, Tag, Other, _, _}) when Tag =:= spawn; Tag =:= spawned -> Other;
+other_party({_, _, Tag, Other, _}) when Tag =:= link; Tag =:= unlink; Tag =:= getting_linked;
+                                        Tag =:= getting_unlinked -> Other;
+other_party(_) -> undefined.
+
+%% Who gets a message with this address.
+-spec recipient(term()) -> term().
+recipient(Name) when is_atom(Name) -> whereis(Name);
+recipient({Name, Node}) when is_atom(Name), Node =:= node() -> whereis(Name);
+recipient(Other) -> Other.
+
+%% Takes any term, and ignores what is no process or port of this node.
+-spec note(roster(), term()) -> term().
+note({Known, Due} = Roster, Party) when is_pid(Party) orelse is_port(Party), node(Party) =:= node() ->
+    ets:member(Known, Party) orelse ets:info(Due, size) >= ?MOST_DUE orelse
+        (ets:insert_new(Known, {Party, new}) andalso schedule(Roster, Party, ?MOMENT_MS));
+note(_, _) ->
+    ok.
+
+-spec schedule(roster(), party(), pos_integer()) -> true.
+schedule({_, Due}, Party, Delay) ->
+    ets:insert(Due, {Party, erlang:monotonic_time(millisecond) + Delay, Delay}).
+
+%% Those that are due by this monotonic time, each with the delay that it was scheduled with.
+-spec take_due(roster(), integer() | infinity) -> [{party(), pos_integer()}].
+take_due({_, Due}, Time) ->
+    Taken = ets:select(Due, [{{'$1', '$2', '$3'}, [{'=<', '$2', Time}], [{{'$1', '$3'}}]}]),
+    lists:foreach(fun({Party, _}) -> ets:delete(Due, Party) end, Taken),
+    Taken.
+
+-spec remember(roster(), party(), term()) -> true.
+remember({Known, _}, Party, Note) -> ets:insert(Known, {Party, Note}).
+
+-spec recall(roster(), party()) -> term().
+recall({Known, _}, Party) ->
+    case ets:lookup(Known, Party) of
+        [{_, Note}] -> Note;
+        [] -> new
+    end.
+
+-spec size(roster()) -> non_neg_integer().
+size({Known, _}) -> ets:info(Known, size).
+
+%% Forgets all but these.
+-spec forget(roster(), Living :: #{party() => true}) -> term().
+forget({Known, _}, Living) ->
+    [ets:delete(Known, Party) || Party <- ets:select(Known, [{{'$1', '_'}, [], ['$1']}]), not is_map_key(Party, Living)].

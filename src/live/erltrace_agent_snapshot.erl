@@ -1,0 +1,97 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Writes a `process` record for each traced process, and then for those that turn up in events.
+%% A newcomer gets a second look, since it may still have been starting. So does one whose facts had a gap.
+-module(erltrace_agent_snapshot).
+-export([run/1]).
+
+-define(ROUND_MS, 50).
+%% Processes that are described and written together.
+-define(CHUNK, 250).
+-define(SECOND_LOOK_MS, 1000).
+%% After a gap the delay doubles, until it would be longer than this.
+-define(LONGEST_DELAY_MS, 70000).
+%% The dead are forgotten when the roster has twice as many as lived the last time, and this many more.
+-define(SLACK, 5000).
+
+-type state() :: #{atom() => term()}.
+%% A party, and the delay after which it is looked at.
+-type look() :: {erltrace_agent_roster:party(), pos_integer()}.
+
+-spec run(erltrace_agent:job()) -> ok.
+run(#{guard := Guard, courier := Courier, roster := Roster, pids := Pids, spared := Spared} = Job) ->
+    lists:foreach(fun(Party) -> erltrace_agent_roster:remember(Roster, Party, spared) end, Spared),
+    State = (maps:with([roster, asked, session, events, patterns], Job))#{
+              outlet => erltrace_agent_courier:outlet(Courier), forget_at => 2 * length(Pids) + ?SLACK},
+    Next = describe([{Pid, ?SECOND_LOOK_MS} || Pid <- lists:sort(Pids)], State),
+    Guard ! first_snapshot_taken,
+    garbage_collect(),
+    follow(Next).
+
+-spec follow(state()) -> ok.
+follow(#{roster := Roster} = State) ->
+    receive
+        finish ->
+            %% The supervisors of the last newcomers may be newcomers themselves.
+            Last = describe(erltrace_agent_roster:take_due(Roster, infinity), State),
+            describe([Look || {Party, _} = Look <- erltrace_agent_roster:take_due(Roster, infinity),
+                              erltrace_agent_roster:recall(Roster, Party) =:= new], Last),
+            ok
+    after ?ROUND_MS ->
+        Due = erltrace_agent_roster:take_due(Roster, erlang:monotonic_time(millisecond)),
+        follow(forget_the_dead(describe(Due, State)))
+    end.
+
+-spec forget_the_dead(state()) -> state().
+forget_the_dead(#{roster := Roster, asked := Asked, forget_at := Size} = State) ->
+    case erltrace_agent_roster:size(Roster) > Size of
+        true ->
+            Living = maps:from_list([{Party, true} || Party <- processes() ++ erlang:ports()]),
+            erltrace_agent_roster:forget(Roster, Living),
+            erltrace_agent_children:forget(Asked, Living),
+            State#{forget_at := 2 * erltrace_agent_roster:size(Roster) + ?SLACK};
+        false ->
+            State
+    end.
+
+-spec describe([look()], state()) -> state().
+describe([], State) -> State;
+describe(Looks, State) -> describe(Looks, erltrace_agent_facts:surroundings(), #{}, State).
+
+%% Families holds what this round has learned about parents, so that no supervisor is asked twice in it.
+-spec describe([look()], erltrace_agent_facts:surroundings(), erltrace_agent_children:families(), state()) -> state().
+describe([], _, _, State) ->
+    State;
+describe(Looks, Surroundings, Known, #{roster := Roster, outlet := Outlet} = State) ->
+    {Chunk, Rest} = split(?CHUNK, Looks, []),
+    Found = [{Look, Description} || {Party, _} = Look <- Chunk,
+                                    #{} = Description <- [erltrace_agent_facts:describe(Party, Surroundings)]],
+    Families = erltrace_agent_children:look_up([Parent || {_, #{parent := Parent}} <- Found], Known, State),
+    Records = lists:flatmap(fun({Look, Description}) -> conclude(Look, Description, Families, Roster) end, Found),
+    describe(Rest, Surroundings, Families, State#{outlet := erltrace_agent_courier:write(Outlet, Records)}).
+
+-spec split(non_neg_integer(), [look()], [look()]) -> {[look()], [look()]}.
+split(Count, [Look | Rest], Taken) when Count > 0 -> split(Count - 1, Rest, [Look | Taken]);
+split(_, Rest, Taken) -> {lists:reverse(Taken), Rest}.
+
+%% A later record replaces the earlier, so it is written only if it differs and has no new gap.
+-spec conclude(look(), erltrace_agent_facts:description(), erltrace_agent_children:families(),
+               erltrace_agent_roster:roster()) -> [tuple()].
+conclude({Party, Delay}, #{facts := Own, passing := Passing, gaps := OwnGaps, parent := Parent}, Families, Roster) ->
+    {AsChild, ChildGaps} = erltrace_agent_children:facts(Party, Parent, Families),
+    AsChild =/= [] andalso erltrace_agent_roster:note(Roster, Parent),
+    Facts = Own ++ AsChild,
+    Gaps = OwnGaps ++ ChildGaps,
+    look_again(Roster, Party, Delay, Gaps),
+    Digest = erlang:phash2(Facts),
+    IsNews = case erltrace_agent_roster:recall(Roster, Party) of
+                 {Before, GapsBefore} -> Digest =/= Before andalso Gaps -- GapsBefore =:= [];
+                 _ -> true
+             end,
+    IsNews andalso erltrace_agent_roster:remember(Roster, Party, {Digest, Gaps}),
+    [{process, Party, Facts ++ Passing, erlang:timestamp()} || IsNews].
+
+-spec look_again(erltrace_agent_roster:roster(), erltrace_agent_roster:party(), pos_integer(), [atom()]) -> term().
+look_again(Roster, Party, Delay, []) ->
+    Delay < ?SECOND_LOOK_MS andalso erltrace_agent_roster:schedule(Roster, Party, ?SECOND_LOOK_MS);
+look_again(Roster, Party, Delay, _) ->
+    2 * Delay =< ?LONGEST_DELAY_MS andalso erltrace_agent_roster:schedule(Roster, Party, 2 * Delay).
