@@ -46,11 +46,13 @@ add_executable(erltrace-capture extcap/capture.c extcap/filter.c extcap/main.c e
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(erltrace-capture PRIVATE live)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
-file(GLOB erlang_files RELATIVE ${PROJECT_SOURCE_DIR}/src/live CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/src/live/*.erl ${PROJECT_SOURCE_DIR}/src/live/*.escript)
-foreach(file IN LISTS erlang_files)
-  configure_file(${PROJECT_SOURCE_DIR}/src/live/${file} ${PROJECT_BINARY_DIR}/extcap/${file} COPYONLY)
-  list(APPEND extcap_helpers ${PROJECT_SOURCE_DIR}/src/live/${file})
+
+# The extcap program looks for the Erlang sources beside itself, and the command in ../share/erltrace.
+file(GLOB erlang_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/live/erltrace_*)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/extcap ${PROJECT_BINARY_DIR}/share/erltrace)
+foreach(file IN LISTS erlang_sources)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/extcap/ COPYONLY)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/share/erltrace/ COPYONLY)
 endforeach()
 
 # For the launcher: Wireshark's data folder as links, with our profile among its own.

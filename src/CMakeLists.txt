@@ -68,12 +68,17 @@ add_layer(report USES analysis FILES
   summary.c summary.h tally.c tally.h timeline.c timeline.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
-  helper.c helper.h notice.c notice.h options.c options.h)
+  helper.c helper.h notice.c notice.h options.c options.h release.c release.h)
 
 add_layer(cli USES live FILES
   align.c align.h bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c
-  merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h redact.c
-  redact_lists.c redact_lists.h roles.c scramble.c scramble.h study.c study.h)
+  merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h record/attach.c
+  record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c record/entry.h
+  record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
+  record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
+  record/settings.h record/signals.c record/signals.h record/status.c record/status.h
+  record/subjects.h record/window.c record/window.h redact.c redact_lists.c redact_lists.h roles.c
+  scramble.c scramble.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -16,6 +16,7 @@ enum {
 };
 
 typedef struct {
+    const char *program; /* as it was called: argv[0] */
     const char *name;    /* of the subcommand */
     const char *summary; /* its line in --help */
     int argc;
@@ -35,6 +36,7 @@ typedef struct {
 
 /* The subcommands. Each returns its exit status, which command_finish replaces with STATUS_TROUBLE
  * if the command has an error. */
+int run_record(Command *command);
 int run_info(Command *command);
 int run_merge(Command *command);
 int run_grep(Command *command);

@@ -9,6 +9,7 @@ static const struct {
     const char *name, *summary;
     int (*run)(Command *command);
 } subcommands[] = {
+    { "record", "Trace running nodes, or a command such as mix test", run_record },
     { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
     { "roles", "Sum up events, supervisors, mailboxes and requests by role, for diff", run_roles },
     { "merge", "Join wrap sets, nodes and probe logs into one trace", run_merge },
@@ -43,9 +44,11 @@ int main(int argc, char **argv)
         if (strcmp(word, subcommands[i].name) != 0)
             continue;
         g_autofree char *title = g_strconcat("erltrace ", word, NULL);
-        Command command = {
-            .name = word, .summary = subcommands[i].summary, .argc = argc - 1, .argv = argv + 1
-        };
+        Command command = { .program = argv[0],
+                            .name = word,
+                            .summary = subcommands[i].summary,
+                            .argc = argc - 1,
+                            .argv = argv + 1 };
         g_set_prgname(title);
         return command_finish(&command, subcommands[i].run(&command));
     }

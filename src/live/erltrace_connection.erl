@@ -1,19 +1,30 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Connects to the node as a hidden node, or tells the user what may be in the way.
+%% Connects to nodes as a hidden node, or tells the user what may be in the way.
 -module(erltrace_connection).
--export([open/1]).
+-export([open/2]).
 
--spec open(#{string() => string()}) -> node().
-open(#{"node" := Name, "cookie-file" := CookieFile}) ->
-    Cookie = erltrace_cookie:find(CookieFile),
+-spec open(string(), atom()) -> node().
+open(Name, Cookie) ->
     [Short, Host] = split_name(Name),
     Node = list_to_atom(Name),
-    check_flags(),
-    start_distribution(Host),
+    case is_alive() of
+        false -> check_flags(), start_distribution(Host);
+        true -> check_domain(Name, Host)
+    end,
     erlang:set_cookie(Node, Cookie),
     net_kernel:hidden_connect_node(Node) =:= true orelse explain_refusal(Name, Short, Host),
     adopt_tick_time(Node),
     Node.
+
+-spec domain(string()) -> longnames | shortnames.
+domain(Host) ->
+    case lists:member($., Host) of true -> longnames; false -> shortnames end.
+
+%% The first node has decided which kind of name we have ourselves.
+-spec check_domain(string(), string()) -> true.
+check_domain(Name, Host) ->
+    domain(Host) =:= domain(atom_to_list(node())) orelse
+        fail("~ts cannot be reached beside the first node: one has a long name and the other a short one", [Name]).
 
 -spec split_name(string()) -> [string()].
 split_name(Name) ->
@@ -63,7 +74,7 @@ start_distribution(Host) ->
     uses_tls() andalso code:which(inet_tls_dist) =:= non_existing andalso
         fail("TLS needs OTP's ssl application. On Debian or Ubuntu, install erlang-ssl", []),
     Own = list_to_atom(lists:concat([erltrace_, os:getpid(), "_", rand:uniform(1000000), "@", Host])),
-    Domain = case lists:member($., Host) of true -> longnames; false -> shortnames end,
+    Domain = domain(Host),
     Ticks = min(4 * application:get_env(kernel, net_ticktime, 60), 1000),
     case {net_kernel:start(Own, #{name_domain => Domain, net_tickintensity => Ticks}), flag(ssl_dist_optfile, "")} of
         {{ok, _}, _} -> ok;

@@ -1,14 +1,18 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%%! -noinput +B +fnu -hidden -nocookie -dist_listen false -start_epmd false -kernel logger_level none
-%% Attaches to a node, runs erltrace_agent there, and writes its events as trace records.
-%% Each argument is name=value, with a name from options.c. It ends when its standard input closes.
+%% Attaches to nodes and runs erltrace_agent there. helper.c starts it, and gives its VM the flags that it needs.
+%% The first argument is its purpose, "capture" or "record". Each other is name=value, most with a name from
+%% options.c. It ends when its standard input closes.
 -module(erltrace_helper).
 -mode(compile).
 -export([main/1]).
 
 %% The rest of the helper, in source files beside this one, so that any release of OTP can run it.
 %% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
--define(PARTS, ["erltrace_job", "erltrace_cookie", "erltrace_connection", "erltrace_loader", "erltrace_relay"]).
+-define(PARTS, [erltrace_job, erltrace_cookie, erltrace_connection, erltrace_loader, erltrace_relay]).
+
+%% The further parts for each purpose. The first has run/3.
+-define(PURPOSES, #{"capture" => [erltrace_capture],
+                    "record" => [erltrace_nodes, erltrace_channel, erltrace_clocks, erltrace_release]}).
 
 %% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
 -define(ENDED_WELL, 10).
@@ -18,7 +22,7 @@
 main(Arguments) ->
     %% The VM's orderly shutdown would look to us like a lost connection.
     os:set_signal(sigterm, default),
-    try capture(Arguments) of
+    try run(Arguments) of
         ok -> halt(?ENDED_WELL)
     catch
         throw:{failure, Text} -> complain(Text, ?FAILED_AND_SAID_SO);
@@ -32,19 +36,14 @@ complain(Text, Status) ->
     io:format(standard_error, "erltrace: ~ts~n", [Text]),
     halt(Status).
 
--spec capture([string()]) -> ok.
-capture(Arguments) ->
+-spec run([string()]) -> ok.
+run([Purpose | Arguments]) ->
     Folder = filename:dirname(escript:script_name()),
-    lists:foreach(fun(Part) -> load(filename:join(Folder, Part)) end, ?PARTS),
+    [Main | _] = Parts = map_get(Purpose, ?PURPOSES),
+    lists:foreach(fun(Part) -> load(filename:join(Folder, Part)) end, ?PARTS ++ Parts),
     Options = maps:from_list([list_to_tuple(string:split(Argument, "=")) || Argument <- Arguments]),
-    Job = erltrace_job:parse(Options),
     process_flag(trap_exit, true),
-    Output = open_port({fd, 0, 1}, [binary, eof]),
-    try erltrace_loader:start_agent(erltrace_connection:open(Options), Folder, Job#{helper => self()}) of
-        {_, Agent} -> erltrace_relay:run(Output, Agent)
-    catch
-        error:{erpc, noconnection} -> erltrace_relay:broken_off(Output, noconnection)
-    end.
+    Main:run(open_port({fd, 0, 1}, [binary, eof]), Folder, Options).
 
 %% Optimizing would take longer than it could ever save.
 -spec load(string()) -> term().

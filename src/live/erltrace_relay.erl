@@ -1,7 +1,8 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Writes what the agent sends as trace records, and then why tracing stopped.
+%% Passes on what one agent sends as trace records, and puts into words why it stopped.
 -module(erltrace_relay).
--export([run/2, broken_off/2]).
+-export([run/2, await_clean/1, broken_off/1, notice/1]).
+-export_type([ending/0]).
 
 -define(LIMITS, #{count => "Tracing stopped at the limit of ~b events",
                   seconds => "Tracing stopped at the limit of ~b seconds",
@@ -16,50 +17,65 @@
                     no_function => "~ts matches no function on the node",
                     in_use => "another tracer is in use (on ~ts), and before OTP 27 a node has room for only one"}).
 
-%% Returns at a limit, or when nobody reads any more.
-%% A write blocks while Wireshark is behind. The agent then runs out of credit, and drops events.
--spec run(port(), reference()) -> ok.
-run(Output, Agent) ->
+-type agent() :: {pid(), reference()}.
+
+%% `write` takes whole records. `credit` is in bytes, beyond what the agent starts with. `on_tracing` is called once
+%% every process is traced.
+-type outlet() :: #{write := fun((iodata()) -> term()), credit => pos_integer(), on_tracing => fun(() -> term())}.
+
+-type ending() :: finished                              % as we were asked to, with every event delivered
+                | unread                                % nobody reads our output any more
+                | {limit, atom(), unicode:chardata()}
+                | {broken, unicode:chardata()}          % nobody asked for this end, and events may be missing before it
+                | {refused, unicode:chardata()}.        % tracing never started
+
+%% The message `finish` asks for an orderly end.
+%% A write blocks while the reader is behind. The agent then runs out of credit, and drops events.
+-spec run(outlet(), agent()) -> ending().
+run(#{write := Write} = Outlet, {Pid, Monitor} = Agent) ->
     receive
         {events, Tracer, Dropped, Events, Size} ->
-            port_command(Output, [[<<1, Dropped:32>> || Dropped > 0] | [record(Event) || Event <- Events]]),
-            erlang:send(Tracer, {credit, Size}, [noconnect]),
-            run(Output, Agent);
+            Write([[<<1, Dropped:32>> || Dropped > 0] | [record(Event) || Event <- Events]]),
+            erlang:send(Tracer, {credit, Size + maps:get(credit, Outlet, 0)}, [noconnect]),
+            run(maps:remove(credit, Outlet), Agent);
+        tracing ->
+            (maps:get(on_tracing, Outlet, fun() -> ok end))(),
+            run(Outlet, Agent);
+        finish ->
+            erlang:send(Pid, {finish, asked}, [noconnect]),
+            run(Outlet, Agent);
+        {stopped, asked} ->
+            finished;
         {stopped, {Limit, Value}} when is_map_key(Limit, ?LIMITS) ->
-            notice(Output, io_lib:format(map_get(Limit, ?LIMITS), [Value])),
-            %% The capture is whole, so even a lost connection is no failure now. We wait for the node to be clean.
-            receive {'DOWN', Agent, _, _, _} -> ok; {Output, eof} -> ok end;
+            {limit, Limit, io_lib:format(map_get(Limit, ?LIMITS), [Value])};
         {stopped, Why} ->
-            broken_off(Output, Why);
+            broken_off(Why);
         {refused, {Why, Detail}} ->
-            fail(map_get(Why, ?REFUSALS), [Detail]);
-        {'DOWN', Agent, _, _, unloadable} ->
-            fail("the node has no compiler and cannot load code from OTP ~s; put its own release first on the PATH",
-                 [erlang:system_info(otp_release)]);
-        {'DOWN', Agent, _, _, noconnection} -> broken_off(Output, noconnection);
-        {'DOWN', Agent, _, _, Why} -> broken_off(Output, {crash, Why});
-        {Output, eof} -> ok;
-        {'EXIT', Output, _} -> ok
+            {refused, io_lib:format(map_get(Why, ?REFUSALS), [Detail])};
+        {'DOWN', Monitor, _, _, unloadable} ->
+            {refused, ["the node has no compiler and cannot load code from OTP ", erlang:system_info(otp_release),
+                       "; put its own release first on the PATH"]};
+        {'DOWN', Monitor, _, _, noconnection} -> broken_off(noconnection);
+        {'DOWN', Monitor, _, _, Why} -> broken_off({crash, Why});
+        {Output, eof} when is_port(Output) -> unread;
+        {'EXIT', Output, _} when is_port(Output) -> unread
     end.
 
-%% Nobody asked for this end, and events may be missing before it. So both the capture and the user are told.
--spec broken_off(port(), noconnection | {atom(), term()}) -> no_return().
-broken_off(Output, Why) ->
-    Cause = case Why of
-                noconnection -> "the connection to the node was lost";
-                {schedulers, Count} -> io_lib:format("the node went down to ~b scheduler", [Count]);
-                {crash, Reason} -> io_lib:format("our process on the node ended with ~0P", [Reason, 20])
-            end,
-    notice(Output, ["Tracing stopped: ", Cause]),
-    fail("~ts", [Cause]).
+%% For use after an orderly end. The trace is whole by then, so even a lost connection is no failure.
+-spec await_clean(agent()) -> ok.
+await_clean({_, Monitor}) ->
+    receive
+        {'DOWN', Monitor, _, _, _} -> ok;
+        {Output, eof} when is_port(Output) -> ok
+    end.
+
+-spec broken_off(noconnection | {atom(), term()}) -> {broken, unicode:chardata()}.
+broken_off(noconnection) -> {broken, "the connection to the node was lost"};
+broken_off({schedulers, Count}) -> {broken, io_lib:format("the node went down to ~b scheduler", [Count])};
+broken_off({crash, Reason}) -> {broken, io_lib:format("our process on the node ended with ~0P", [Reason, 20])}.
+
+-spec notice(unicode:chardata()) -> iodata().
+notice(Text) -> record(term_to_binary({notice, unicode:characters_to_binary(Text)})).
 
 -spec record(binary()) -> iodata().
 record(Term) -> [<<0, (byte_size(Term)):32>>, Term].
-
--spec notice(port(), unicode:chardata()) -> ok.
-notice(Output, Text) ->
-    port_command(Output, record(term_to_binary({notice, unicode:characters_to_binary(Text)}))),
-    ok.
-
--spec fail(string(), list()) -> no_return().
-fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).

@@ -8,6 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* The helper's VM is a hidden node that listens on no port, and leaves standard input and output to
+ * the helper. */
+#define VM_FLAGS                                                                                   \
+    "-noinput +B +fnu -hidden -nocookie -dist_listen false -start_epmd false "                     \
+    "-kernel logger_level none"
+
 /* The helper's own exit statuses. Any other comes from its VM. */
 enum {
     ENDED_WELL = 10,
@@ -57,7 +63,7 @@ static bool add_transport_flags(GString *flags, const char *const *values, GErro
 /* NULL if an option's value is wrong. */
 static GStrv helper_environment(const char *const *values, GError **error)
 {
-    g_autoptr(GString) flags = g_string_new(NULL);
+    g_autoptr(GString) flags = g_string_new(VM_FLAGS);
     if (!add_transport_flags(flags, values, error))
         return NULL;
     const char *users = g_getenv("ERL_FLAGS");
@@ -67,31 +73,70 @@ static GStrv helper_environment(const char *const *values, GError **error)
     return g_environ_setenv(environment, "ERL_CRASH_DUMP_SECONDS", "0", true);
 }
 
-bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
-                       GError **error)
+/* Adds the words that run an escript, which are to be followed by its path. A release's own runtime
+ * is sure to suit its node, but the helper needs a compiler. */
+static bool add_runtime(GPtrArray *command, GStrv *environment, const LiveRelease *release,
+                        GError **error)
 {
-    g_auto(GStrv) environment = helper_environment(values, error);
-    if (!environment)
-        return false;
-    char *escript = g_find_program_in_path("escript");
-    if (!escript) {
-        g_set_error(error, TRACE_ERROR, 0,
-                    "erltrace-node needs Erlang, but escript is not on the PATH. On Debian "
-                    "or Ubuntu, install erlang-base");
-        return false;
+    if (release && release->programs && release->has_compiler) {
+        live_release_add_runtime(release, command, environment);
+        return true;
     }
+    char *escript = g_find_program_in_path("escript");
+    if (escript)
+        g_ptr_array_add(command, escript);
+    else
+        g_set_error(error, TRACE_ERROR, 0,
+                    "tracing a node needs Erlang, but %sescript is not on the PATH. On Debian "
+                    "or Ubuntu, install erlang-base",
+                    !release            ? ""
+                    : release->programs ? "the release has no compiler application, and "
+                                        : "the release has no runtime, and ");
+    return escript != NULL;
+}
+
+static void leave_process_group(void *unused)
+{
+    (void)unused;
+    setpgid(0, 0);
+}
+
+static bool start(LiveHelper *helper, const char *folder, const char *const *values,
+                  const LiveRecording *recording, GError **error)
+{
+    const LiveRelease *release = recording ? recording->release : NULL;
+    g_auto(GStrv) environment = helper_environment(values, error);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(command, escript);
+    if (!environment || !add_runtime(command, &environment, release, error))
+        return false;
     g_ptr_array_add(command, g_build_filename(folder, "erltrace_helper.escript", NULL));
+    g_ptr_array_add(command, g_strdup(recording ? "record" : "capture"));
     for (size_t i = 0; live_options[i].name; i++)
         g_ptr_array_add(command, g_strconcat(live_options[i].name, "=", values[i], NULL));
+    if (recording) {
+        g_ptr_array_add(command, g_strconcat("cluster=", recording->cluster ? "true" : "", NULL));
+        g_ptr_array_add(command, g_strconcat("release=", release ? release->version : "", NULL));
+    }
     g_ptr_array_add(command, NULL);
 
     /* Our starter may have set this signal to be ignored, and the helper's status would be lost. */
     signal(SIGCHLD, SIG_DFL);
     return g_spawn_async_with_pipes(NULL, (char **)command->pdata, environment,
-                                    G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &helper->process,
+                                    G_SPAWN_DO_NOT_REAP_CHILD,
+                                    recording ? leave_process_group : NULL, NULL, &helper->process,
                                     &helper->lifeline, &helper->records, NULL, error);
+}
+
+bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
+                       GError **error)
+{
+    return start(helper, folder, values, NULL, error);
+}
+
+bool live_helper_start_recording(LiveHelper *helper, const char *folder, const char *const *values,
+                                 const LiveRecording *recording, GError **error)
+{
+    return start(helper, folder, values, recording, error);
 }
 
 bool live_helper_finish(LiveHelper *helper, GError **error)

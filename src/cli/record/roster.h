@@ -1,0 +1,21 @@
+/* What must outlast the entries that --keep lets go, for the rest to be understood: how each node
+ * is traced, the notices, and who each living process is. When it is full, it forgets the processes
+ * that have been quiet for longest.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "cli/record/entry.h"
+
+typedef struct Roster Roster;
+
+Roster *roster_new(size_t most_weight);
+void roster_free(Roster *roster);
+
+/* Takes over an entry, and keeps what is worth keeping of it. */
+void roster_take(Roster *roster, Entry *entry);
+
+size_t roster_weight(const Roster *roster);
+uint64_t roster_forgotten_processes(const Roster *roster);
+
+/* Moves all its entries to the end of a queue, in order of time. */
+void roster_move_to(Roster *roster, GQueue *entries);

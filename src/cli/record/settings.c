@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/record/settings.h"
+
+#include <string.h>
+
+#define USUAL_KEEP_SECONDS 10
+#define USUAL_KEEP_MEGABYTES 200
+
+/* What the user typed, where that is not yet the setting. */
+typedef struct {
+    GStrv nodes;
+    gboolean switches[LIVE_MOST_OPTIONS];
+    gboolean no_evidence;
+    char *keep, *keep_size, *vm;
+} Typed;
+
+static void typed_clear(Typed *typed)
+{
+    g_strfreev(typed->nodes);
+    g_free(typed->keep);
+    g_free(typed->keep_size);
+    g_free(typed->vm);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
+
+/* Values are declared as file names, so that GLib leaves their bytes alone. */
+static void add_live_options(GOptionContext *context, RecordSettings *settings, Typed *typed)
+{
+    static const char *const placeholders[] = {
+        [OPTION_TEXT] = "LIST", [OPTION_NUMBER] = "N", [OPTION_FILE] = "FILE"
+    };
+    for (size_t i = 0; live_options[i].name; i++) {
+        const LiveOption *option = &live_options[i];
+        GOptionEntry entry[] = { { .long_name = option->name, .description = option->help },
+                                 { 0 } };
+        if (option->type == OPTION_SWITCH) {
+            entry->arg_data = &typed->switches[i];
+        } else {
+            entry->arg = G_OPTION_ARG_FILENAME;
+            entry->arg_data = &settings->values[i];
+            entry->arg_description = placeholders[option->type];
+        }
+        if (i != LIVE_NODE)
+            g_option_context_add_main_entries(context, entry, NULL);
+    }
+}
+
+static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
+{
+    const GOptionEntry options[] = {
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
+          "Write to FILE, and not to standard output", "FILE" },
+        { "cluster", 0, 0, G_OPTION_ARG_NONE, &settings->cluster,
+          "Also record every node that NODE is connected to", NULL },
+        { "release", 0, 0, G_OPTION_ARG_FILENAME, &settings->release,
+          "Take the node's name, its cookie and Erlang from this release", "FOLDER" },
+        { "keep", 0, 0, G_OPTION_ARG_FILENAME, &typed->keep,
+          "Hold only the last SECONDS, and write them at the end", "SECONDS" },
+        { "keep-size", 0, 0, G_OPTION_ARG_FILENAME, &typed->keep_size,
+          "Hold no more than this; the default is " G_STRINGIFY(USUAL_KEEP_MEGABYTES), "MB" },
+        { "until-crash", 0, 0, G_OPTION_ARG_NONE, &settings->until_crash,
+          "Stop just after a process crashes; implies --keep " G_STRINGIFY(USUAL_KEEP_SECONDS),
+          NULL },
+        { "vm", 0, 0, G_OPTION_ARG_FILENAME, &typed->vm,
+          "Record the Nth VM that COMMAND starts, and not the first", "N" },
+        { "no-evidence", 0, 0, G_OPTION_ARG_NONE, &typed->no_evidence, "Record only what dbg would",
+          NULL },
+        { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->nodes, NULL,
+          "NODE... | -- COMMAND" },
+        { 0 },
+    };
+    /* GLib would add the command's words to the nodes. */
+    int count = 0;
+    while (count < command->argc && strcmp(command->argv[count], "--") != 0)
+        count++;
+    if (count < command->argc)
+        settings->command = command->argv + count + 1;
+
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(
+        context, "A NODE is app@host, or app for one on this host. A limit may be \"none\".\n"
+                 "See erltrace(1).");
+    g_option_context_add_main_entries(context, options, NULL);
+    add_live_options(context, settings, typed);
+    return g_option_context_parse(context, &count, &command->argv, &command->error);
+}
+
+static bool check_subject(const RecordSettings *settings, const Typed *typed, Command *command)
+{
+    bool has_nodes = typed->nodes || settings->release;
+    if (!settings->command) {
+        if (!has_nodes)
+            return command_fail(command, "no node, release or command; see erltrace record --help");
+        return !typed->vm || command_fail(command, "--vm needs a command, after --");
+    }
+    if (!*settings->command)
+        return command_fail(command, "no command after --");
+    return !(has_nodes || settings->cluster) ||
+           command_fail(command, "give either running nodes or a command after --, not both");
+}
+
+static bool read_count(const char *option, const char *text, int *count, Command *command)
+{
+    guint64 number = (guint64)*count;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+        return command_fail(command, "%s must be a positive number, not \"%s\"", option, text);
+    *count = (int)number;
+    return true;
+}
+
+static bool read_keep(RecordSettings *settings, const Typed *typed, Command *command)
+{
+    if (settings->until_crash)
+        settings->keep_ns = USUAL_KEEP_SECONDS * NS_PER_SECOND;
+    if (typed->keep &&
+        (!trace_parse_seconds(typed->keep, &settings->keep_ns) || settings->keep_ns <= 0))
+        return command_fail(command, "--keep must be a positive number of seconds, not \"%s\"",
+                            typed->keep);
+    if (typed->keep_size && !settings->keep_ns)
+        return command_fail(command, "--keep-size needs --keep or --until-crash");
+    return read_count("--keep-size", typed->keep_size, &settings->keep_megabytes, command);
+}
+
+static void default_to(RecordSettings *settings, size_t option, const char *value)
+{
+    if (!settings->values[option])
+        settings->values[option] = g_strdup(value);
+}
+
+static void fill_in_values(RecordSettings *settings, Typed *typed)
+{
+    char **values = settings->values;
+    values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
+    if (settings->release)
+        default_to(settings, LIVE_COOKIE_FILE, "");
+    /* A command ends by itself, and a fault is waited for as long as it takes. */
+    if (settings->command || settings->keep_ns) {
+        default_to(settings, LIVE_MAX_EVENTS, "none");
+        default_to(settings, LIVE_MAX_SECONDS, "none");
+    }
+    /* That limit spares a node that others depend on. */
+    if (settings->command)
+        default_to(settings, LIVE_MAX_RATE, "none");
+    typed->switches[LIVE_NO_SNAPSHOT] |= typed->no_evidence;
+    for (size_t i = 0; live_options[i].name; i++)
+        default_to(settings, i, typed->switches[i] ? "true" : live_options[i].fallback);
+    if (!typed->no_evidence) {
+        g_autofree char *events = values[LIVE_EVENTS];
+        values[LIVE_EVENTS] = g_strconcat(events, ",evidence", NULL);
+    }
+}
+
+static bool traces_exits(const RecordSettings *settings)
+{
+    g_auto(GStrv) words = g_strsplit_set(settings->values[LIVE_EVENTS], ", \t", -1);
+    return g_strv_contains((const char *const *)words, "procs");
+}
+
+bool record_settings_parse(RecordSettings *settings, Command *command)
+{
+    g_auto(Typed) typed = { 0 };
+    *settings = (RecordSettings){ .vm = 1, .keep_megabytes = USUAL_KEEP_MEGABYTES };
+    if (!read_words(settings, &typed, command) || !check_subject(settings, &typed, command) ||
+        !read_count("--vm", typed.vm, &settings->vm, command) ||
+        !read_keep(settings, &typed, command))
+        return false;
+    fill_in_values(settings, &typed);
+    return !settings->until_crash || traces_exits(settings) ||
+           command_fail(command, "--until-crash needs procs among the --events, to see an exit");
+}
+
+void record_settings_clear(RecordSettings *settings)
+{
+    for (size_t i = 0; i < LIVE_MOST_OPTIONS; i++)
+        g_free(settings->values[i]);
+    g_free(settings->release);
+}

@@ -1,0 +1,25 @@
+/* The command line of erltrace record.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "cli/command.h"
+#include "live/options.h"
+
+typedef struct {
+    char *
+        values[LIVE_MOST_OPTIONS]; /* one for each of `live_options`; LIVE_NODE has all the nodes */
+    char *release;                 /* a folder, or NULL */
+    gboolean cluster;
+
+    char **command; /* the words after --, or NULL; borrowed */
+    int vm;         /* which of the command's VMs is recorded, from 1 */
+
+    int64_t keep_ns; /* 0 if everything is kept */
+    int keep_megabytes;
+    gboolean until_crash;
+} RecordSettings;
+
+/* Also sets the command's `output_path`. Clear the settings even if this fails. */
+bool record_settings_parse(RecordSettings *settings, Command *command);
+void record_settings_clear(RecordSettings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordSettings, record_settings_clear)

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/record/window.h"
+
+#include "cli/record/roster.h"
+#include "syntax/text.h"
+
+#define MEGABYTE 1000000
+
+struct Window {
+    int64_t span_ns;
+    size_t most_weight;
+    Roster *roster;
+    GQueue entries;
+    size_t weight; /* of those */
+    int64_t latest_ns;
+    int64_t gone_until_ns; /* the time of the last event that was let go, or 0 */
+};
+
+Window *window_new(int64_t span_ns, int megabytes)
+{
+    size_t most_weight = (size_t)megabytes * MEGABYTE;
+    Window *window = g_new(Window, 1);
+    *window =
+        (Window){ span_ns, most_weight, roster_new(most_weight / 2), .entries = G_QUEUE_INIT };
+    return window;
+}
+
+size_t window_weight(const Window *window)
+{
+    return window->weight + roster_weight(window->roster);
+}
+
+static bool is_too_old(const Window *window, int64_t ns)
+{
+    return ns < window->latest_ns - window->span_ns;
+}
+
+void window_push(Window *window, Entry *entry)
+{
+    g_queue_push_tail(&window->entries, entry);
+    window->weight += entry_weight(entry);
+    window->latest_ns = MAX(window->latest_ns, entry->ns);
+    /* The newest entry always stays, since it may be the crash. */
+    while (window->entries.length > 1) {
+        Entry *oldest = g_queue_peek_head(&window->entries);
+        if (!is_too_old(window, oldest->ns) && window_weight(window) <= window->most_weight)
+            break;
+        window->weight -= entry_weight(oldest);
+        if (oldest->kind == ENTRY_EVENT)
+            window->gone_until_ns = oldest->ns;
+        roster_take(window->roster, g_queue_pop_head(&window->entries));
+    }
+}
+
+static Entry *notice_of_cut(const Window *window)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool is_whole = is_too_old(window, window->gone_until_ns);
+    TEXT_ON_STACK(span, 40);
+    text_add_duration(&span,
+                      is_whole ? window->span_ns : window->latest_ns - window->gone_until_ns);
+    g_string_printf(text, "Only the last %s were kept", text_string(&span));
+    if (!is_whole)
+        g_string_append_printf(text, ", since no more fit in %zu MB (--keep-size)",
+                               window->most_weight / MEGABYTE);
+    return entry_new_notice(text->str, 0);
+}
+
+void window_close(Window *window, GQueue *entries)
+{
+    roster_move_to(window->roster, entries);
+    if (roster_forgotten_processes(window->roster) > 0)
+        g_queue_push_tail(entries, entry_new_notice("The names of the quietest processes were let "
+                                                    "go for lack of room (--keep-size)",
+                                                    0));
+    if (window->gone_until_ns)
+        g_queue_push_tail(entries, notice_of_cut(window));
+    while (!g_queue_is_empty(&window->entries))
+        g_queue_push_tail_link(entries, g_queue_pop_head_link(&window->entries));
+    roster_free(window->roster);
+    g_free(window);
+}

@@ -1,0 +1,67 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Records the VM that it runs in, for `erltrace record -- COMMAND`. A keeper watches for whatever ends the recording,
+%% and a relay is the agent's helper. No tracer sees either.
+-module(erltrace_inside).
+-export([run/4]).
+
+%% Bytes under way to the recorder. A test run comes in bursts, and its VM need not be spared as a server's must.
+-define(CREDIT, 67108864).
+%% How long a VM that is shutting down waits for the last events to be delivered.
+-define(SHUTDOWN_MS, 30000).
+
+%% Becomes the keeper. Boot is told when tracing has begun, or sees us exit with `refused`.
+%% Each option is name=value, and ends with a zero byte.
+-spec run(pid(), gen_tcp:socket(), string(), binary()) -> ok.
+run(Boot, Socket, Folder, Options) ->
+    Lane = {fun(Packet) -> gen_tcp:send(Socket, Packet) end, 0},
+    erltrace_channel:announce(Lane, node()),
+    Job = job(Lane, Options),
+    Modules = erltrace_loader:compile_agent(node(), Folder),
+    process_flag(trap_exit, true),
+    ok = inet:setopts(Socket, [{active, true}]),
+    join_kernel(),
+    erltrace_halt:delay(self(), ?SHUTDOWN_MS),
+    Keeper = self(),
+    Outlet = #{credit => ?CREDIT, on_tracing => fun() -> Boot ! {Keeper, tracing} end},
+    Relay = spawn_opt(fun() -> relay(Lane, Outlet, Modules, Job#{spared => [Keeper], starting => true}) end,
+                      [link, {priority, high}]),
+    Ending = await(Relay),
+    erltrace_halt:release(),
+    gen_tcp:close(Socket),
+    case Ending of
+        {refused, _} -> exit(refused);
+        _ -> ok
+    end.
+
+-spec job(erltrace_channel:lane(), binary()) -> map().
+job(Lane, Options) ->
+    Given = maps:from_list([list_to_tuple(string:split(unicode:characters_to_list(Option), "="))
+                            || Option <- binary:split(Options, <<0>>, [global, trim])]),
+    try
+        erltrace_job:parse(Given#{"node" => atom_to_list(node())})
+    catch
+        throw:{failure, Text} -> erltrace_channel:report(Lane, {refused, Text}), exit(refused)
+    end.
+
+-spec relay(erltrace_channel:lane(), map(), erltrace_loader:compiled(), map()) -> no_return().
+relay(Lane, Outlet, Modules, Job) ->
+    process_flag(sensitive, true),
+    Agent = erltrace_loader:start_compiled(node(), Modules, Job#{helper => self()}),
+    exit(erltrace_channel:relay(Lane, Outlet, Agent)).
+
+%% init:stop/0 ends by killing every process. The kernel's children are asked first, after all other applications
+%% have stopped.
+-spec join_kernel() -> term().
+join_kernel() ->
+    Keeper = self(),
+    Adopt = fun() -> link(Keeper), {ok, Keeper} end,
+    supervisor:start_child(kernel_safe_sup, #{id => erltrace, start => {erlang, apply, [Adopt, []]},
+                                              restart => temporary, shutdown => ?SHUTDOWN_MS, modules => []}).
+
+%% Every other message is a reason to finish: a byte from the recorder or its end, a halt, or the kernel's shutdown.
+-spec await(pid()) -> term().
+await(Relay) ->
+    receive
+        {'EXIT', Relay, Ending} -> Ending;
+        _ -> Relay ! finish, await(Relay)
+    end.

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "live/release.h"
+
+#include "event/source.h"
+
+#include <string.h>
+
+/* The boot file that starts no application. */
+#define CLEAN_BOOT "start_clean"
+
+static bool has_file(const char *folder, const char *name, GFileTest test)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, test);
+}
+
+static bool has_compiler(const char *root)
+{
+    g_autofree char *libraries = g_build_filename(root, "lib", NULL);
+    g_autoptr(GDir) folder = g_dir_open(libraries, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (g_str_has_prefix(name, "compiler-"))
+            return true;
+    }
+    return false;
+}
+
+LiveRelease *live_release_open(const char *folder, GError **error)
+{
+    /* This file holds the versions of the runtime and of the release. */
+    g_autofree char *path = g_build_filename(folder, "releases", "start_erl.data", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error)) {
+        g_prefix_error(error, "%s is not the folder of a release, with bin and releases in it. ",
+                       folder);
+        return NULL;
+    }
+    g_auto(GStrv) versions = g_strsplit(g_strstrip(text), " ", 2);
+    g_autoptr(LiveRelease) release = g_new0(LiveRelease, 1);
+    release->root = g_canonicalize_filename(folder, NULL);
+    if (g_strv_length(versions) == 2)
+        release->version = g_build_filename(release->root, "releases", versions[1], NULL);
+    if (!release->version || !g_file_test(release->version, G_FILE_TEST_IS_DIR)) {
+        g_set_error(error, TRACE_ERROR, 0, "%s names no version that the release has", path);
+        return NULL;
+    }
+    release->programs = g_strdup_printf("%s/erts-%s/bin", release->root, versions[0]);
+    if (!has_file(release->programs, "erlexec", G_FILE_TEST_IS_EXECUTABLE) ||
+        !has_file(release->version, CLEAN_BOOT ".boot", G_FILE_TEST_IS_REGULAR))
+        g_clear_pointer(&release->programs, g_free);
+    release->has_compiler = has_compiler(release->root);
+    return g_steal_pointer(&release);
+}
+
+void live_release_free(LiveRelease *release)
+{
+    g_free(release->root);
+    g_free(release->version);
+    g_free(release->programs);
+    g_free(release);
+}
+
+/* A release may lack the program escript, and its erl may be a script with the paths of the machine
+ * that built it. So this does the work of both. */
+void live_release_add_runtime(const LiveRelease *release, GPtrArray *command, GStrv *environment)
+{
+    g_autofree char *program = g_build_filename(release->programs, "erlexec", NULL);
+    g_autofree char *boot = g_build_filename(release->version, CLEAN_BOOT, NULL);
+    g_autofree char *libraries = g_build_filename(release->root, "lib", NULL);
+    const char *const variables[][2] = { { "ROOTDIR", release->root },
+                                         { "BINDIR", release->programs },
+                                         { "EMU", "beam" },
+                                         { "PROGNAME", "erl" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        *environment = g_environ_setenv(*environment, variables[i][0], variables[i][1], true);
+
+    /* Mix's boot files use the first variable, and relx's the second. */
+    const char *const words[] = { program,       "-boot",   boot,        "-boot_var",
+                                  "RELEASE_LIB", libraries, "-boot_var", "SYSTEM_LIB_DIR",
+                                  libraries,     "-run",    "escript",   "start",
+                                  "-extra" };
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        g_ptr_array_add(command, g_strdup(words[i]));
+}

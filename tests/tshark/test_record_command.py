@@ -1,0 +1,82 @@
+"""erltrace record -- COMMAND."""
+import os
+import subprocess
+
+import pytest
+
+from capturing import started
+from recording import ERLTRACE, bursts, notices, record, records
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "out.trace"
+
+
+def erl(expressions):
+    return ["erl", "-noshell", "-eval", expressions]
+
+
+def send(count, word):
+    return f"[self() ! {{N, {word}}} || N <- lists:seq(1, {count})]"
+
+
+def test_a_halt_loses_nothing_and_the_command_notices_nothing(output):
+    program = (
+        'io:format("~s~s ~p~n", [io:get_line(""), os:getenv("ERL_AFLAGS"), is_alive()]), '
+        f"{send(20000, 'last')}, halt(7)"
+    )
+    env = os.environ | {"ERL_AFLAGS": "-theirs 'a b'"}
+    result = record("-o", output, "--events", "send", "--", *erl(program), status=7, input="typed\n", env=env)
+    assert result.stdout == "typed\n-theirs 'a b' false\n" and "The command ended with status 7" in result.stderr
+    lines = records(output)
+    assert bursts(lines, "last") == list(range(1, 20001)) and notices(lines) == []
+
+
+@pytest.mark.long
+def test_sigterm_reaches_the_command_and_its_shutdown_is_recorded(output):
+    program = 'application:ensure_all_started(runtime_tools), io:format("ready~n")'
+    with started(ERLTRACE, "record", "-o", output, "--", *erl(program), stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.terminate()
+        assert process.wait(60) == 0
+    lines = records(output)
+    assert any(",unregister,runtime_tools_sup," in line for line in lines) and notices(lines) == []
+
+
+@pytest.mark.long
+def test_one_of_several_vms_is_recorded(output):
+    script = "; ".join(f"erl -noshell -eval '{send(1, word)}, halt()'" for word in ("one", "two", "three"))
+    text = record("-o", output, "--vm", 2, "--", "sh", "-c", script).stderr
+    lines = records(output)
+    assert [bursts(lines, word) for word in ("one", "two", "three")] == [[], [1], []]
+    assert "started 3 Erlang VMs, and number 2 was recorded" in text
+
+
+@pytest.mark.long
+def test_a_vm_that_is_killed_leaves_a_notice(output):
+    record("-o", output, "--", *erl('os:cmd("kill -9 " ++ os:getpid())'), status=137)
+    assert "its last events may be missing" in notices(records(output))[-1]
+
+
+@pytest.mark.parametrize("script, status", [("true", 2), ("exit 5", 5)])
+def test_a_command_without_a_vm(output, script, status):
+    output.write_text("older")
+    assert "sh started no Erlang VM" in record("-o", output, "--", "sh", "-c", script, status=status).stderr
+    assert output.read_text() == "older"
+
+
+@pytest.mark.long
+def test_a_refusal_keeps_the_command_from_running(output):
+    result = record("-o", output, "--events", "nothing", "--", *erl('io:format("ran"), halt()'), status=2)
+    assert 'unknown event "nothing"' in result.stderr and result.stdout == "" and not output.exists()
+
+
+@pytest.mark.long
+def test_mix_test(tmp_path, output):
+    subprocess.run(["mix", "new", "shop"], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "shop/test/shop_test.exs").write_text(
+        "defmodule ShopTest do\n use ExUnit.Case\n test \"it\" do\n send(self(), {1, :tested})\n flunk()\n end\nend\n"
+    )
+    assert "1 test, 1 failure" in record("-o", output, "--", "mix", "test", cwd=tmp_path / "shop", status=2).stdout
+    assert bursts(records(output), "tested") == [1]
