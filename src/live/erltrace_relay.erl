@@ -34,10 +34,10 @@
 -spec run(outlet(), agent()) -> ending().
 run(#{write := Write} = Outlet, {Pid, Monitor} = Agent) ->
     receive
-        {events, Tracer, Dropped, Events, Size} ->
+        {events, Sender, Dropped, Events, Size} ->
             Write([[<<1, Dropped:32>> || Dropped > 0] | [record(Event) || Event <- Events]]),
-            erlang:send(Tracer, {credit, Size + maps:get(credit, Outlet, 0)}, [noconnect]),
-            run(maps:remove(credit, Outlet), Agent);
+            erlang:send(Sender, {credit, Size}, [noconnect]),
+            run(grant_extra_credit(Sender, Outlet), Agent);
         tracing ->
             (maps:get(on_tracing, Outlet, fun() -> ok end))(),
             run(Outlet, Agent);
@@ -60,6 +60,14 @@ run(#{write := Write} = Outlet, {Pid, Monitor} = Agent) ->
         {Output, eof} when is_port(Output) -> unread;
         {'EXIT', Output, _} when is_port(Output) -> unread
     end.
+
+%% The first batch is the tracer's, and comes before any event.
+-spec grant_extra_credit(pid(), outlet()) -> outlet().
+grant_extra_credit(Tracer, #{credit := Bytes} = Outlet) ->
+    erlang:send(Tracer, {credit, Bytes}, [noconnect]),
+    maps:remove(credit, Outlet);
+grant_extra_credit(_, Outlet) ->
+    Outlet.
 
 %% For use after an orderly end. The trace is whole by then, so even a lost connection is no failure.
 -spec await_clean(agent()) -> ok.

@@ -6,6 +6,7 @@ import pytest
 
 from capturing import started
 from recording import ERLTRACE, bursts, notices, record, records
+from shark import erltrace
 
 
 @pytest.fixture
@@ -79,4 +80,6 @@ def test_mix_test(tmp_path, output):
         "defmodule ShopTest do\n use ExUnit.Case\n test \"it\" do\n send(self(), {1, :tested})\n flunk()\n end\nend\n"
     )
     assert "1 test, 1 failure" in record("-o", output, "--", "mix", "test", cwd=tmp_path / "shop", status=2).stdout
-    assert bursts(records(output), "tested") == [1]
+    # Erlang would take long to print all the code that passes through the code server.
+    erltrace("grep", "--text", "tested", "--tag", "send", output, "-o", tmp_path / "few.trace")
+    assert bursts(records(tmp_path / "few.trace"), "tested") == [1]

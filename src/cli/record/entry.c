@@ -54,9 +54,9 @@ static EtfTerm interpret(Entry *entry)
     size_t count = etf_tuple_elements(term, parts, MOST_ELEMENTS);
     if (count < 2)
         return none;
-    const Meaning *meaning = count > 2 && etf_is_atom(parts[0], "trace_ts")
-                                 ? look_up(tags, parts[2])
-                                 : look_up(records, parts[0]);
+    entry->is_traced = count > 2 && etf_is_atom(parts[0], "trace_ts");
+    const Meaning *meaning =
+        entry->is_traced ? look_up(tags, parts[2]) : look_up(records, parts[0]);
     entry->kind = meaning->kind;
     entry->topic = meaning->topic;
     if (entry->kind == ENTRY_NOTICE) {

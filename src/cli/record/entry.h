@@ -6,6 +6,7 @@
 #include "etf/token.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* What an entry counts as in the summary. */
 typedef enum {
@@ -29,6 +30,7 @@ typedef enum {
 typedef struct {
     EntryKind kind;
     EntryTopic topic;
+    bool is_traced;     /* it is a {trace_ts, ...}, and not an observation made apart from those */
     uint32_t node;      /* its number on the channel */
     int64_t ns;         /* its time, corrected; 0 until it has one of its own or a neighbour's */
     int64_t arrived_us; /* by g_get_monotonic_time */

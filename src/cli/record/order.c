@@ -4,6 +4,10 @@
 #define PATIENCE_US (2 * G_USEC_PER_SEC)
 #define MOST_WEIGHT ((size_t)64 << 20)
 
+/* A snapshot or a sample can overtake its node's events on the way. It gets this much of a head
+ * start, so that it does not keep those behind later events of other nodes. */
+#define HEAD_START_NS 250000000
+
 typedef struct {
     GQueue entries;
     int64_t latest_ns; /* of the entry that was pushed last */
@@ -63,6 +67,11 @@ void order_push(TimeOrder *order, Entry *entry, int64_t now_us)
     g_queue_push_tail(&lane->entries, entry);
 }
 
+static int64_t place_of(const Entry *entry)
+{
+    return entry->is_traced ? entry->ns : entry->ns - HEAD_START_NS;
+}
+
 Entry *order_pop(TimeOrder *order, int64_t now_us)
 {
     Entry *earliest = NULL;
@@ -71,14 +80,14 @@ Entry *order_pop(TimeOrder *order, int64_t now_us)
         Entry *head = g_queue_peek_head(&lane_at(order, i)->entries);
         one_is_silent |= !head && !lane_at(order, i)->ended;
         is_overdue |= head && now_us - head->arrived_us > PATIENCE_US;
-        if (head && (!earliest || head->ns < earliest->ns))
+        if (head && (!earliest || place_of(head) < place_of(earliest)))
             earliest = head;
     }
     if (!earliest || (one_is_silent && !is_overdue))
         return NULL;
     for (guint i = 0; i < order->lanes->len && one_is_silent; i++) {
         if (g_queue_is_empty(&lane_at(order, i)->entries))
-            lane_at(order, i)->passed_ns = earliest->ns;
+            lane_at(order, i)->passed_ns = place_of(earliest);
     }
     order->weight -= entry_weight(earliest);
     return g_queue_pop_head(&lane_at(order, earliest->node)->entries);
