@@ -70,5 +70,5 @@ bool record_nodes(Command *command, Recording *recording, const RecordSettings *
     if (cause && !recording->started_us)
         command_fail(command, "%s", impatience ? "interrupted before tracing started" : cause);
     recording_end(recording, cause ? cause : "the Erlang helper failed");
-    return succeeded;
+    return succeeded || impatience;
 }

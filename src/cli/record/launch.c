@@ -162,13 +162,21 @@ static void follow(Launch *launch)
                  g_get_monotonic_time() - heard_us > PATIENCE_US)
             hang_up(launch, "the VM did not answer when it was asked to finish");
 
-        if (recording_tick(launch->recording) && !launch->has_asked)
+        if (recording_tick(launch->recording) && launch->channel.descriptor >= 0 &&
+            !launch->has_asked)
             launch->has_asked = send_packet(launch->channel.descriptor, finish);
         if (ready[1].revents || launch->process)
             heard_us = g_get_monotonic_time();
         if (launch->process)
             look_after_command(launch);
     }
+}
+
+static bool names_anything(const RecordSettings *settings)
+{
+    char *const *values = settings->values;
+    return *values[LIVE_FUNCTIONS] || *values[LIVE_PROCESSES] || *values[LIVE_APP] ||
+           *values[LIVE_SUPERVISOR];
 }
 
 static void explain_vms(const Launch *launch, Command *command)
@@ -182,7 +190,14 @@ static void explain_vms(const Launch *launch, Command *command)
     else if (launch->vms < launch->settings->vm)
         command_fail(command, "nothing was recorded: --vm is %d, but %s started only %d",
                      launch->settings->vm, name, launch->vms);
-    else if (!launch->recording->started_us && !launch->recording->refusal)
+    else if (!launch->recording->started_us && launch->recording->refusal)
+        command_fail(
+            command, "%s%s", launch->recording->refusal,
+            names_anything(launch->settings)
+                ? ". Names are looked up as the VM starts, before the command has run "
+                  "anything; ERL_LIBS can show it compiled modules, such as _build/test/lib"
+                : "");
+    else if (!launch->recording->started_us)
         command_fail(command, "nothing was recorded: the VM ended before tracing started, or lacks "
                               "OTP's compiler application, or is older than OTP 25");
     else if (launch->vms > 1)

@@ -33,8 +33,6 @@ static int run_nodes(Command *command, Recording *recording, const RecordSetting
                      const char *sources)
 {
     bool succeeded = record_nodes(command, recording, settings, sources);
-    if (succeeded && !recording->started_us && !recording->refusal)
-        command_fail(command, "the node was lost before tracing started");
     conclude(command, recording);
     if (!succeeded || recording->broke_off)
         return STATUS_TROUBLE;

@@ -227,6 +227,8 @@ static void take_ending(Recording *recording, const Packet *packet)
 {
     g_autofree char *text = entry_safe_text(packet->content, packet->size);
     g_autofree char *named = about_node(recording, packet->node, text);
+    if ((packet->kind == PACKET_REFUSED || packet->kind == PACKET_BROKEN) && !recording->refusal)
+        recording->refusal = g_strdup(named);
     if (packet->kind == PACKET_BROKEN) {
         break_off(recording, packet->node, text);
         return;
@@ -234,8 +236,6 @@ static void take_ending(Recording *recording, const Packet *packet)
     if (packet->kind == PACKET_REFUSED) {
         g_autofree char *notice = g_strconcat("not recorded: ", text, NULL);
         add_notice(recording, packet->node, notice);
-        if (!recording->refusal)
-            recording->refusal = g_steal_pointer(&named);
     } else if (packet->kind == PACKET_LIMIT) {
         /* The others stop too, so that the file covers the same time for all. */
         add_notice(recording, packet->node, text);

@@ -42,7 +42,7 @@ typedef struct {
     int64_t started_us;  /* when the first records came, or 0 */
     int64_t stop_due_us; /* when the nodes should be asked to finish, or 0 */
     char *stop_reason;   /* the first one, as a sentence; NULL while there is none */
-    char *refusal;       /* the first one */
+    char *refusal;       /* the first failure of a node, to be told if none starts */
     bool met_fault;      /* a crash was awaited, and has come */
     bool broke_off;      /* some node's recording did */
 
