@@ -53,6 +53,7 @@ def test_an_ordinary_user_installs_from_a_fresh_clone(home):
     assert "erltrace-node" in shell("tshark -D", home, user) and "Records: 225" in shell(
         ".local/bin/erltrace info chat.trace", home, user
     )
+    shell("PATH=$HOME/.local/bin:$PATH erltrace record -o own.trace -- erl -noshell -s erlang halt", home, user)
     shell("cmake --build build --target uninstall-user", home, user)
     assert files(home / ".local") == []
 

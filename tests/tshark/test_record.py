@@ -13,7 +13,7 @@ import pytest
 from capturing import COOKIE, helper_of, running_node, started
 from desktop import wait_for
 from recording import ERLTRACE, arguments_for, bursts, notices, record, recording, records, seconds, summary
-from shark import bare_environment
+from shark import ROOT, bare_environment
 
 WORKER = ["--processes", "worker", "--events", "send"]
 
@@ -196,3 +196,9 @@ def test_the_window_is_bounded_in_bytes_and_ctrl_c_writes_it(node, output):
         text = summary(process, 1)
     assert "No process crashed" in text and "no more fit in 1 MB" in text
     assert 200_000 < output.stat().st_size < 1_000_000 and bursts(records(output), "last") == list(range(1, 11))
+
+
+def test_the_manual_page_has_every_option():
+    options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", record("--help").stdout, re.M)
+    page = (ROOT / "docs/erltrace.1").read_text().replace("\\", "")
+    assert len(options) > 15 and [option for option in options if option not in page] == []
