@@ -7,14 +7,16 @@
 run(Output, Folder, #{"node" := Name, "cookie-file" := CookieFile} = Options) ->
     Job = erltrace_job:parse(Options),
     Write = fun(Records) -> port_command(Output, Records) end,
-    try
-        Node = erltrace_connection:open(Name, erltrace_cookie:find(CookieFile)),
-        erltrace_loader:start_agent(Node, Folder, Job#{helper => self()})
-    of
-        Agent -> conclude(erltrace_relay:run(#{write => Write}, Agent), Write, Agent)
-    catch
-        error:{erpc, noconnection} -> conclude(erltrace_relay:broken_off(noconnection), Write, none)
-    end.
+    {Ending, Agent} =
+        try
+            Node = erltrace_connection:open(Name, erltrace_cookie:find(CookieFile)),
+            erltrace_loader:start_agent(Node, Folder, Job#{helper => self()})
+        of
+            Started -> {erltrace_relay:run(#{write => Write}, Started), Started}
+        catch
+            error:{erpc, noconnection} -> {erltrace_relay:broken_off(noconnection), none}
+        end,
+    conclude(Ending, Write, Agent).
 
 -spec conclude(erltrace_relay:ending(), fun((iodata()) -> term()), {pid(), reference()} | none) -> ok.
 conclude({limit, _, Text}, Write, Agent) ->

@@ -23,7 +23,8 @@ run(Boot, Socket, Folder, Options) ->
     erltrace_halt:delay(self(), ?SHUTDOWN_MS),
     Keeper = self(),
     Outlet = #{credit => ?CREDIT, on_tracing => fun() -> Boot ! {Keeper, tracing} end},
-    Relay = spawn_opt(fun() -> relay(Lane, Outlet, Modules, Job#{spared => [Keeper]}) end, [link, {priority, high}]),
+    Relay = spawn_opt(fun() -> Keeper ! {ended, relay(Lane, Outlet, Modules, Job#{spared => [Keeper]})} end,
+                      [link, {priority, high}]),
     Ending = await(Relay),
     erltrace_halt:release(),
     gen_tcp:close(Socket),
@@ -42,11 +43,11 @@ job(Lane, Options) ->
         throw:{failure, Text} -> erltrace_channel:report(Lane, {refused, Text}), exit(refused)
     end.
 
--spec relay(erltrace_channel:lane(), map(), erltrace_loader:compiled(), map()) -> no_return().
+-spec relay(erltrace_channel:lane(), map(), erltrace_loader:compiled(), map()) -> erltrace_relay:ending().
 relay(Lane, Outlet, Modules, Job) ->
     process_flag(sensitive, true),
     Agent = erltrace_loader:start_compiled(node(), Modules, Job#{helper => self()}),
-    exit(erltrace_channel:relay(Lane, Outlet, Agent)).
+    erltrace_channel:relay(Lane, Outlet, Agent).
 
 %% init:stop/0 ends by killing every process. The kernel's children are asked first, after all other applications
 %% have stopped.
@@ -58,9 +59,10 @@ join_kernel() ->
                                               restart => temporary, shutdown => ?SHUTDOWN_MS, modules => []}).
 
 %% Every other message is a reason to finish: a byte from the recorder or its end, a halt, or the kernel's shutdown.
--spec await(pid()) -> term().
+-spec await(pid()) -> erltrace_relay:ending() | failed.
 await(Relay) ->
     receive
-        {'EXIT', Relay, Ending} -> Ending;
+        {ended, Ending} -> Ending;
+        {'EXIT', Relay, _} -> failed;
         _ -> Relay ! finish, await(Relay)
     end.

@@ -36,12 +36,13 @@ LiveRelease *live_release_open(const char *folder, GError **error)
         return NULL;
     }
     g_auto(GStrv) versions = g_strsplit(g_strstrip(text), " ", 2);
-    g_autoptr(LiveRelease) release = g_new0(LiveRelease, 1);
+    LiveRelease *release = g_new0(LiveRelease, 1);
     release->root = g_canonicalize_filename(folder, NULL);
     if (g_strv_length(versions) == 2)
         release->version = g_build_filename(release->root, "releases", versions[1], NULL);
     if (!release->version || !g_file_test(release->version, G_FILE_TEST_IS_DIR)) {
         g_set_error(error, TRACE_ERROR, 0, "%s names no version that the release has", path);
+        live_release_free(release);
         return NULL;
     }
     release->programs = g_strdup_printf("%s/erts-%s/bin", release->root, versions[0]);
@@ -49,7 +50,7 @@ LiveRelease *live_release_open(const char *folder, GError **error)
         !has_file(release->version, CLEAN_BOOT ".boot", G_FILE_TEST_IS_REGULAR))
         g_clear_pointer(&release->programs, g_free);
     release->has_compiler = has_compiler(release->root);
-    return g_steal_pointer(&release);
+    return release;
 }
 
 void live_release_free(LiveRelease *release)

@@ -202,3 +202,14 @@ def test_the_manual_page_has_every_option():
     options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", record("--help").stdout, re.M)
     page = (ROOT / "docs/erltrace.1").read_text().replace("\\", "")
     assert len(options) > 15 and [option for option in options if option not in page] == []
+
+
+@pytest.mark.long
+def test_a_second_signal_does_not_wait_for_a_node_that_hangs(node, output):
+    with recording(node.name, *arguments_for(node, *WORKER), env=node.env) as process:
+        node.process.send_signal(signal.SIGSTOP)
+        wait_for("the command to end", lambda: process.terminate() or process.poll() is not None)
+        node.process.send_signal(signal.SIGCONT)
+        assert "interrupted before the last events had come" in summary(process, 2)
+    assert "interrupted" in notices(records(output))[-1]
+    node.wait_until_clean()

@@ -69,21 +69,30 @@ static EtfTerm interpret(Entry *entry)
     return parts[count - 1];
 }
 
+/* Also gives the entry's timestamp. */
+static Entry *copy(const uint8_t *record, size_t size, uint32_t node, EtfTerm *stamp)
+{
+    Entry *entry = g_malloc(sizeof *entry + size);
+    *entry = (Entry){ .kind = ENTRY_EVIDENCE, .node = node, .size = size };
+    memcpy(entry->bytes, record, size);
+    *stamp = interpret(entry);
+    return entry;
+}
+
 /* Ends a record that trace_record_begin has begun. */
 static Entry *stamped(GByteArray *record, int64_t ns, uint32_t node)
 {
     TraceFrame frame;
+    EtfTerm stamp;
     trace_write_time(record, (TraceTime){ CLOCK_WALL, ns }, false);
     trace_record_finish(record, &frame);
-    return entry_new(frame.bytes, frame.size, node, 0);
+    return copy(frame.bytes, frame.size, node, &stamp);
 }
 
 Entry *entry_new(const uint8_t *record, size_t size, uint32_t node, int64_t shift_ns)
 {
-    g_autofree Entry *entry = g_malloc(sizeof *entry + size);
-    *entry = (Entry){ .kind = ENTRY_EVIDENCE, .node = node, .size = size };
-    memcpy(entry->bytes, record, size);
-    EtfTerm stamp = interpret(entry);
+    EtfTerm stamp;
+    g_autofree Entry *entry = copy(record, size, node, &stamp);
     if (shift_ns == 0 || entry->ns == 0)
         return g_steal_pointer(&entry);
 

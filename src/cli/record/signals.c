@@ -3,12 +3,23 @@
 
 #include <glib.h>
 #include <signal.h>
+#include <time.h>
 
-static volatile sig_atomic_t requests, sent;
+/* One request can come as two signals at once, as from timeout(1). */
+#define ECHO_MS 300
+
+static volatile sig_atomic_t is_asked, is_asked_again, sent;
 
 static void note_request(int number, siginfo_t *details, void *context G_GNUC_UNUSED)
 {
-    requests = MIN(requests + 1, 2);
+    static gint64 first_ms;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    gint64 now_ms = (gint64)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (!is_asked)
+        first_ms = now_ms;
+    is_asked = true;
+    is_asked_again = now_ms - first_ms > ECHO_MS;
     if (details->si_code == SI_USER)
         sent = number;
 }
@@ -36,12 +47,12 @@ void signals_catch(void)
 
 bool signals_ask_to_stop(void)
 {
-    return requests > 0;
+    return is_asked;
 }
 
 bool signals_insist(void)
 {
-    return requests > 1;
+    return is_asked_again;
 }
 
 int signals_take_sent(void)
