@@ -15,7 +15,7 @@ exercise(Behaviour, Session) ->
         {ok, Server} ->
             erltrace_agent_session:set_flags(Session, Server, [call, arity, timestamp]),
             lists:foreach(fun(Message) -> Server ! Message end, Messages),
-            await_end(Server),
+            await_exit(Server),
             {Messages, events_of(Server)};
         _ ->
             {Messages, []}
@@ -23,15 +23,15 @@ exercise(Behaviour, Session) ->
         error:undef -> {Messages, []}
     end.
 
--spec await_end(pid()) -> ok.
-await_end(Server) ->
+-spec await_exit(pid()) -> ok.
+await_exit(Server) ->
     receive
         {'EXIT', Server, _} ->
             Delivered = erlang:trace_delivered(all),
             receive {trace_delivered, all, Delivered} -> ok end
     after ?PATIENCE_MS ->
         exit(Server, kill),
-        await_end(Server)
+        await_exit(Server)
     end.
 
 -spec events_of(pid()) -> [tuple()].

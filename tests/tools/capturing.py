@@ -5,7 +5,6 @@ import pathlib
 import shutil
 import socket
 import subprocess
-import time
 
 from desktop import wait_for
 from shark import BUILD, TOOLS
@@ -16,6 +15,8 @@ TRACED = (
     'erlang:system_info(otp_release) >= "27" andalso length(trace:session_info(all)) > 1 orelse '
     "erlang:trace_info(whereis(worker), flags) =/= {flags, []}"
 )
+# The process that runs the agent, once it has set every flag and pattern.
+GUARDS = "[P || P <- processes(), {_, {_, await_end, 1}} <- [process_info(P, current_function)], P =/= self()]"
 REMAINS = (
     "{erlang:trace_info(new_processes, flags), erlang:trace_info({lists, seq, 2}, all), "
     '[M || M <- erlang:loaded(), lists:prefix("erltrace", atom_to_list(M))], '
@@ -45,7 +46,9 @@ class Node:
 
     def __call__(self, expression):
         print(expression, file=self.process.stdin, flush=True)
-        return self.process.stdout.readline().strip()
+        answer = self.process.stdout.readline().strip()
+        assert answer and not answer.startswith("escript:"), f"the node failed on {expression}: {answer}"
+        return answer
 
     def options(self, **options):
         defaults = {
@@ -76,8 +79,7 @@ class Node:
     @contextlib.contextmanager
     def capturing(self, command, **options):
         with started(*command, env=self.env, **options) as process:
-            wait_for("tracing to start", lambda: self(TRACED) == "true")
-            time.sleep(0.1)
+            wait_for("tracing to start", lambda: self(GUARDS) != "[]")
             yield process
 
     def wait_until_clean(self):

@@ -1,7 +1,7 @@
 #!/usr/bin/env escript
 %%! -noinput +S 2:2 -start_epmd false -nocookie -kernel logger_level none
 %% A node to capture from: node.escript COOKIE NAME ADDRESS, where ADDRESS is the one to listen on.
-%% It evaluates each line of its input and prints the result.
+%% It evaluates each line of its input and prints the result. Variables stay bound.
 -module(subject).
 -mode(compile).
 -export([main/1]).
@@ -13,16 +13,16 @@ main([Cookie, Name, Address]) ->
     {ok, _} = net_kernel:start([list_to_atom(Name), shortnames, TickMilliseconds]),
     erlang:set_cookie(node(), list_to_atom(Cookie)),
     register(worker, spawn(fun work/0)),
-    serve(open_port({fd, 0, 1}, [{line, 100000}, eof])).
+    serve(open_port({fd, 0, 1}, [{line, 100000}, eof]), []).
 
-serve(Port) ->
+serve(Port, Bindings) ->
     receive
         {Port, {data, {eol, Line}}} ->
             {ok, Tokens, _} = erl_scan:string(Line ++ "."),
             {ok, Expressions} = erl_parse:parse_exprs(Tokens),
-            {value, Value, _} = erl_eval:exprs(Expressions, []),
+            {value, Value, Bound} = erl_eval:exprs(Expressions, Bindings),
             port_command(Port, io_lib:format("~0p~n", [Value])),
-            serve(Port);
+            serve(Port, Bound);
         {Port, eof} ->
             halt()
     end.

@@ -1,0 +1,187 @@
+"""Senders, `took`, logs and mailboxes, from a real node. Erlang reads the records back."""
+import glob
+import os
+import signal
+
+import pytest
+
+from capturing import GUARDS, TRACED, helper_of
+from shopping import events, facts, load, recording, shop_node, until
+
+# ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
+RABBIT = glob.glob(os.environ.get("ERLTRACE_RABBITMQ", "") + "/usr/lib/rabbitmq/lib/*/plugins/rabbit_common*/ebin")
+HOOKED = "[{M, F, A} || M <- [gen_server, gen_statem, logger_backend], {F, A} <- M:module_info(functions)]"
+PATTERNS = f"{{erlang:trace_info('receive', match_spec), [F || F <- {HOOKED}, erlang:trace_info(F, all) /= {{all, false}}]}}"
+NO_PATTERNS = "{{match_spec,true},[]}"
+HEADING = "element(3, hd(Read()))"
+
+
+@pytest.fixture
+def node(tmp_path):
+    with shop_node(tmp_path) as running:
+        yield running
+
+
+def test_senders_and_what_the_servers_took(node):
+    node("Sent = [{'$gen_call', {self(), make_ref()}, one}, {'$gen_cast', two}, {cast, three}], ok")
+    with recording(node, processes="cart,till,shelf", functions="lists:seq/2"):
+        node("[Server ! Message || Server <- [cart, till], Message <- Sent], erlang:send_after(0, shelf, tick)")
+        until(node, "shop:of_tag(shelf, took, Read()) == [tick]")
+        node("Fun = fun() -> receive after 1 -> lists:seq(7, 9) end end, shelf ! Fun")
+        until(node, "length([R || R <- Read(), element(3, R) == call]) == 1")
+    for server in "cart", "till":
+        assert events(node, server, "took") == node("Sent")
+        assert events(node, server, "'receive'") == node("[{M, {erltrace_from, self()}} || M <- Sent]")
+    assert events(node, "shelf", "'receive'") == node(
+        "[{tick, {erltrace_from, timer}}, {Fun, {erltrace_from, self()}}, {timeout, {erltrace_from, timer}}]"
+    )
+    calls = "[erlang:delete_element(5, R) || R <- Read(), element(3, R) == call]"
+    assert node(calls) == node("[{trace_ts, whereis(shelf), call, {lists, seq, [7, 9]}}]")
+    assert node("[element(N, hd(Read())) || N <- [1, 2]]") == node("[recording, node()]")
+    assert node(HEADING) == node(
+        "[{release, list_to_integer(erlang:system_info(otp_release))}, "
+        "{events, [call, log, mailbox, procs, 'receive', send, sender, took]}, "
+        "{processes, some}, {took, [gen_server, gen_statem]}]"
+    )
+    assert b"secret_state" not in node.output.read_bytes()
+    node.wait_until_clean()
+    assert node(PATTERNS) == NO_PATTERNS
+
+
+def test_logs_have_their_level_a_bounded_size_and_no_state(node):
+    node("logger:set_primary_config(level, info), logger:remove_handler(default), Cart = whereis(cart)")
+    node("Till = whereis(till)")
+    with recording(node, processes="cart,till,shelf", events="log"):
+        node(
+            'shop:run(shelf, fun() -> logger:debug("unseen"), logger:info("text"), logger:warning("~p", [1]), '
+            'logger:error(#{a => 1}), logger:notice([$a | lists:duplicate(50000, 955)]), '
+            'logger:alert("~p ~p", [small, lists:seq(1, 100000)]) end)'
+        )
+        node("cart ! unexpected, till ! unexpected")
+        until(node, "not is_process_alive(Cart) and not is_process_alive(Till)")
+    assert events(node, "shelf", "log") == node(
+        '[{info, {string, "text"}}, {warning, {"~p", [1]}}, {error, {report, #{a => 1}}}, '
+        '{notice, {string, unicode:characters_to_binary([$a, lists:duplicate(4095, 955), "..."])}}, '
+        "{alert, {\"~p ~p\", [small, {'$erltrace_too_large', erlang:external_size(lists:seq(1, 100000))}]}}]"
+    )
+    labels = "[L || {error, {report, #{label := L}}} <- shop:of_tag(%s, log, Read())]"
+    assert node(labels % "Cart") == "[{gen_server,terminate},{proc_lib,crash}]"
+    assert node(labels % "Till") == "[{gen_statem,terminate},{proc_lib,crash}]"
+    last = "[{M, W} || {_, {report, #{last_message := M, reason := {W, _}}}} <- shop:of_tag(Cart, log, Read())]"
+    assert node(last) == "[{unexpected,function_clause}]"
+    assert b"secret_state" not in node.output.read_bytes()
+
+
+def test_a_mailbox_that_grows_is_sampled_to_its_peak_and_back(node):
+    """Nothing but samples is recorded, so no event draws attention to the mailbox."""
+    lengths = "[N || {mailbox, P, N, _} <- Read(), P == whereis(cart)]"
+    with recording(node, app="shop", events="mailbox"):
+        node("sys:suspend(cart), sys:suspend(shelf), [shelf ! N || N <- lists:seq(1, 8)], ok")
+        for more, total in (100, 100), (85, 185):
+            node(f"[cart ! N || N <- lists:seq(1, {more})], ok")
+            until(node, f"lists:member({total}, {lengths})")
+        node("sys:resume(cart)")
+        until(node, f"lists:last({lengths}) < 5")
+    assert node(f"lists:max({lengths})") == "185"
+    assert node("lists:usort([P || {mailbox, P, _, _} <- Read()])") == node("[whereis(cart)]")
+
+
+def test_evidence_does_not_count_towards_the_limits(node):
+    options = dict(processes="cart,worker", events="send,took", max_events=1, max_rate=1)
+    with node.capturing(node.command(**options)) as capture:
+        node("[cart ! N || N <- lists:seq(1, 50)], ok")
+        until(node, "length(shop:of_tag(cart, took, Read())) == 50")
+        node("worker ! {burst, 1, last}")
+        assert capture.wait(30) == 0
+    assert b"limit of 1 events" in node.output.read_bytes()
+
+
+def test_a_hooked_function_that_the_user_traces_gives_both(node):
+    """The same capture without evidence says how the user's records must look."""
+    calls = "[erlang:delete_element(tuple_size(R), R) || R <- Read(), element(1, R) == trace_ts, element(3, R) /= took]"
+    seen = []
+    for wanted in "return", "return,took":
+        with recording(node, processes="cart", events=wanted, functions="gen_server:decode_msg,shop:handle_*"):
+            node("cart ! hello")
+            until(node, "shop:of_tag(cart, return_from, Read()) /= []")
+        seen.append(node(calls))
+    assert seen[0] == seen[1] and "{gen_server,decode_msg,[" in seen[0] and "[hello,secret_state]" in seen[0]
+    assert events(node, "cart", "took") == "[hello]"
+
+
+def test_killing_the_guard_leaves_nothing(node):
+    with node.capturing(node.command(processes="all", events="receive,evidence", functions="lists")) as capture:
+        assert (node(PATTERNS) == NO_PATTERNS) == (node("erlang:system_info(otp_release)") >= '"27"')
+        until(node, f"[exit(Guard, kill) || Guard <- {GUARDS}] == [true]")
+        assert capture.wait(30) == 1
+    node.wait_until_clean()
+    assert node(PATTERNS) == NO_PATTERNS
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("what", ["'receive'", "send", "{logger_backend, log_allowed, 3}"])
+def test_the_patterns_of_others_are_left_alone(node, what):
+    node(f"erlang:trace_pattern({what}, [{{'_', [], [{{message, theirs}}]}}], [])")
+    options = dict(events="send,receive,evidence")
+    if node("erlang:system_info(otp_release)") < '"27"':
+        assert "another tracer is in use" in node.refusal(**options)
+    else:
+        with recording(node, **options):
+            pass
+    assert node(f"erlang:trace_info({what}, match_spec)") == "{match_spec,[{'_',[],[{message,theirs}]}]}"
+
+
+@pytest.mark.long
+def test_unknown_internals_are_left_out_with_a_notice(node, write):
+    """This gen_server2 has the function that we hook, but its first argument is not the message."""
+    source = b"""-module(gen_server2). -export([start_link/3, process_msg/2]).
+        start_link(_, _, _) -> {ok, spawn_link(fun loop/0)}.
+        loop() -> receive Message -> ?MODULE:process_msg(state, Message) end.
+        process_msg(_, last) -> ok; process_msg(_, _) -> loop()."""
+    load(node, write(source, name="gen_server2.erl"))
+    with recording(node, processes="cart"):
+        node("shop:run(cart, hello)")
+    assert node(f"proplists:get_value(took, {HEADING})") == "[gen_server,gen_statem]"
+    assert b'without "took" from gen_server2' in node.output.read_bytes()
+    assert "hello" in events(node, "cart", "took")
+
+
+@pytest.mark.long
+def test_dropped_evidence_is_counted(node):
+    """8,000 records of 4 kB are far more than can be under way while the helper stands still."""
+    with recording(node, processes="cart", events="took") as capture:
+        os.kill(helper_of(capture), signal.SIGSTOP)
+        try:
+            node("[shop:run(cart, binary:copy(<<0>>, 4000)) || _ <- lists:seq(1, 8000)], ok")
+        finally:
+            os.kill(helper_of(capture), signal.SIGCONT)
+    dropped = int(node("lists:sum([N || {drop, N} <- Read()])"))
+    assert dropped > 0 and dropped + int(node("length(shop:of_tag(cart, took, Read()))")) == 8000
+
+
+@pytest.mark.long
+def test_evidence_counts_towards_the_memory_guard(node):
+    node("logger:set_primary_config(level, info), logger:remove_handler(default)")
+    flood = 'fun() -> L = lists:duplicate(1000000, 0), [logger:info("~p", [L]) || _ <- lists:seq(1, 100)], ok end'
+    with node.capturing(node.command(processes="cart,worker", events="log")) as capture:
+        node(f"shop:run(cart, {flood})")
+        assert capture.wait(30) == 0
+    assert b"to protect the node's memory" in node.output.read_bytes() and node(TRACED) == "false"
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not RABBIT, reason="needs Debian's rabbitmq-server")
+def test_rabbitmqs_server_and_supervisor(node):
+    node(f'code:add_patha("{RABBIT[0]}"), logger:set_primary_config(level, error), logger:remove_handler(default)')
+    node("Start = {gen_server2, start_link, [shop, fun() -> put(process_name, {queue, 1}) end, []]}, ok")
+    node("Specs = {{one_for_one, 1, 1}, [{queue, Start, temporary, 100, worker, []}]}, ok")
+    node("{ok, Sup} = supervisor2:start_link({local, rabbit_sup}, shop, {supervisor, Specs})")
+    node("[{_, Queue, _, _}] = supervisor2:which_children(Sup), Slow = fun() -> timer:sleep(100) end, ok")
+    with recording(node, supervisor="rabbit_sup", events="receive,evidence"):
+        node("[Queue ! Message || Message <- [Slow, second, unexpected]], ok")
+        until(node, "not is_process_alive(Queue)")
+    assert events(node, "Queue", "took") == node("[Slow, second, unexpected]")
+    times = "[T || {trace_ts, P, took, _, T} <- Read(), P == Queue]"
+    assert int(node(f"timer:now_diff(lists:nth(2, {times}), hd({times}))")) >= 100_000
+    assert facts(node, "Queue", "label, supervisor, child_id") == node("[{queue, 1}, Sup, queue]")
+    assert "Generic server" in events(node, "Queue", "log") and "secret_state" not in events(node, "Queue", "log")

@@ -1,0 +1,63 @@
+"""--app, --supervisor and wildcards, on a real node."""
+import pytest
+
+from shopping import recording, shop_node, until
+
+GREETED = "lists:sort([P || {trace_ts, P, 'receive', hello, _} <- Read()])"
+
+
+@pytest.fixture
+def node(tmp_path):
+    with shop_node(tmp_path) as running:
+        yield running
+
+
+@pytest.mark.parametrize(
+    "options, inside",
+    [({"app": "shop"}, "[Cart, Shelf, Old, Later]"), ({"supervisor": "shelf_sup"}, "[Shelf, Old, Later]")],
+    ids=["application", "supervisor"],
+)
+def test_all_below_is_traced_with_restarts_and_later_children(node, options, inside):
+    node("Before = whereis(shelf), Old = shop:run(shelf, fun() -> proc_lib:spawn(shop, idle, []) end)")
+    with recording(node, events="receive", **options):
+        node("exit(Before, kill)")
+        until(node, "not lists:member(whereis(shelf), [Before, undefined])")
+        node("{ok, Later} = supervisor:start_child(shelf_sup, shop:child(later, fun() -> ok end))")
+        node("Cart = whereis(cart), Shelf = whereis(shelf), Outside = spawn(shop, idle, [])")
+        node("[P ! hello || P <- [Outside, Cart, Shelf, Old, Later]]")
+        until(node, f"length({GREETED}) >= length({inside})")
+    assert node(GREETED) == node(f"lists:sort({inside})")
+    node.wait_until_clean()
+
+
+def test_wildcards_take_modules_that_are_not_loaded_yet(node, write, tmp_path):
+    taken = ["Elixir.Shop", "Elixir.Shop.Cart", "Elixir.Shop.Cart.Item", "shop_a", "x_db_y"]
+    modules = [*taken, "Elixir.Shopping", "a_shop_a", "x_db"]
+    for module in modules:
+        source = f"-module('{module}'). -export([add/0, get/0]). add() -> 1. get() -> 2."
+        path = write(source.encode(), name=f"{module}.erl")
+        assert node(f'element(1, compile:file("{path}", [{{outdir, "{tmp_path}"}}]))') == "ok"
+    node(f'code:add_patha("{tmp_path}")')
+    with recording(node, processes="cart", events="call", functions="Shop.*,shop_*:a*/0,*_db_*:get"):
+        assert node("[erlang:module_loaded(M) || M <- [shop_a, a_shop_a]]") == "[true,false]"
+        node(f"shop:run(cart, fun() -> [M:F() || M <- {modules}, F <- [add, get]] end)")
+    assert node("[{M, F} || {M, F, []} <- shop:of_tag(cart, call, Read())]") == node(
+        f"[{{M, F}} || M <- {taken[:3]}, F <- [add, get]] ++ [{{shop_a, add}}, {{x_db_y, get}}]"
+    )
+
+
+@pytest.mark.long
+def test_each_mistake_is_named(node):
+    node("application:load({application, idle, [{mod, {shop, []}}]})")
+    for options, cause in [
+        ({"app": "shoq"}, "has no application shoq"),
+        ({"app": "idle"}, "idle is not running"),
+        ({"app": "stdlib"}, "stdlib is a library"),
+        ({"supervisor": "cart"}, "cart is no supervisor"),
+        ({"supervisor": "nobody"}, "has no process nobody"),
+        ({"functions": "Shoq.*"}, "Shoq.* matches no function"),
+        ({"functions": "shop:x*"}, "shop:x* matches no function"),
+        *(({"functions": every}, "every module") for every in ("*", "*:init/1", "Elixir.*", "*.*")),
+    ]:
+        assert cause in node.refusal(**options)
+    node.wait_until_clean()
