@@ -9,11 +9,11 @@
 %%   mailboxes  samples the mailboxes that grow
 %%   janitor    cleans up if the guard is killed
 %%
-%% All these modules may be compiled by another release than the node's, so they keep to OTP 23 and to plain
-%% instructions: no bit syntax or records. While tracing is on they call only modules that every node has loaded,
-%% since the code server's work for us would be traced.
+%% erltrace_loader joins all modules of that name into one. It may be compiled by another release than the node's,
+%% so they keep to OTP 23 and to plain instructions: no bit syntax or records. While tracing is on they call only
+%% modules that every node has loaded, since the code server's work for us would be traced.
 -module(erltrace_agent).
--export([run/2]).
+-export([run/1]).
 -export_type([job/0, reason/0]).
 
 %% How often the guard wakes up.
@@ -29,15 +29,14 @@
 -type reason() :: {atom(), term()} | atom().
 -type ending() :: {tracer_exited, term()} | {finish | abandon, reason()}.
 
-%% Modules are the agent's own, which the caller removes afterwards.
--spec run(job(), [module()]) -> term().
-run(#{helper := Helper, processes := Processes, functions := Functions} = Job, Modules) ->
+-spec run(job()) -> term().
+run(#{helper := Helper, processes := Processes, functions := Functions} = Job) ->
     process_flag(priority, max),
     %% No tracer sees us then. Two that traced each other would feed on each other's events.
     process_flag(sensitive, true),
     process_flag(trap_exit, true),
     monitor(process, Helper),
-    Janitor = start_hidden(max, fun() -> erltrace_agent_janitor:run(Modules) end),
+    Janitor = start_hidden(max, fun erltrace_agent_janitor:run/0),
     try
         Found = Job#{janitor => Janitor,
                      targets => lists:map(fun erltrace_agent_targets:resolve/1, Processes),
@@ -109,7 +108,7 @@ start_hidden(Priority, Fun) ->
                      | [{fullsweep_after, 0} || Priority =:= max]]),
     receive {hidden, Pid} -> Pid; {'EXIT', Pid, Reason} -> exit(Reason) end.
 
-%% The janitor is not among them, since it stays until the modules go.
+%% The janitor is not among them, since it stays until the code goes.
 -spec staff(job()) -> [pid()].
 staff(#{tracer := Tracer, courier := Courier, lookouts := Lookouts, observers := Observers}) ->
     [Tracer, Courier | Lookouts ++ maps:keys(Observers)].

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Reads a few keys of another process's dictionary, without ever copying a large one.
 -module(erltrace_agent_dictionary).
--export([read/2, is_small/1, initial_call/1, ancestors/1, label/1]).
+-export([read/2, read/3, is_small/1, initial_call/1, ancestors/1, label/1]).
 -export_type([entries/0]).
 
 %% The dictionary's terms are on the process's heap, so the heap's size bounds them. This many words are 4 MiB,
@@ -12,30 +12,43 @@
 %% A process that has ended has no entries.
 -type entries() :: [{atom(), term()}] | too_large.
 
-%% Before OTP 26.2 a dictionary can only be had whole.
--dialyzer({nowarn_function, [read/2, read_keys/2]}).
 -spec read(pid(), [atom()]) -> entries().
 read(Pid, Keys) ->
-    Release = erlang:system_info(otp_release),
-    if
-        Release >= "27" -> read_keys(Pid, Keys);
-        Release =:= "26" -> try read_keys(Pid, Keys) catch error:badarg -> read_whole(Pid, Keys) end;
-        true -> read_whole(Pid, Keys)
+    case read(Pid, Keys, []) of
+        {Entries, []} -> Entries;
+        gone -> []
     end.
 
--spec read_keys(pid(), [atom()]) -> entries().
-read_keys(Pid, Keys) ->
-    case process_info(Pid, [{dictionary, Key} || Key <- Keys]) of
-        undefined -> [];
-        Items -> [{Key, Value} || {{dictionary, Key}, Value} <- Items, Value =/= undefined]
+%% Also gives these items of process_info/2. The process has to be scheduled for each question, and that is most of
+%% what a snapshot costs, so we ask as few as we can. Before OTP 26.2 a dictionary can only be had whole.
+-dialyzer({nowarn_function, [read/3, read_keys/3]}).
+-spec read(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
+read(Pid, Keys, Items) ->
+    case erlang:system_info(otp_release) of
+        "26" -> try read_keys(Pid, Keys, Items) catch error:badarg -> read_whole(Pid, Keys, Items) end;
+        Release when Release > "26" -> read_keys(Pid, Keys, Items);
+        _ -> read_whole(Pid, Keys, Items)
     end.
 
--spec read_whole(pid(), [atom()]) -> entries().
-read_whole(Pid, Keys) ->
-    case is_small(Pid) andalso process_info(Pid, dictionary) of
-        {dictionary, Entries} -> [Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, Entries)]];
-        undefined -> [];
-        false -> too_large
+-spec read_keys(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
+read_keys(Pid, Keys, Items) ->
+    case process_info(Pid, Items ++ [{dictionary, Key} || Key <- Keys]) of
+        undefined -> gone;
+        Answers -> {[{Key, Value} || {{dictionary, Key}, Value} <- Answers], lists:sublist(Answers, length(Items))}
+    end.
+
+-spec read_whole(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
+read_whole(Pid, Keys, Items) ->
+    case process_info(Pid, [total_heap_size | Items]) of
+        [{_, Words} | Answers] when Words > ?SMALL_HEAP ->
+            {too_large, Answers};
+        [_ | Answers] ->
+            case process_info(Pid, dictionary) of
+                {_, All} -> {[Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, All)]], Answers};
+                undefined -> gone
+            end;
+        undefined ->
+            gone
     end.
 
 %% Whether all that the process holds could be copied at little cost.

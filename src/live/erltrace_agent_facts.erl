@@ -45,10 +45,9 @@ describe(Port, _) when is_port(Port) ->
             gone
     end;
 describe(Pid, {Masters, Partitions}) ->
-    %% Read first, so that a process that ends meanwhile is not taken for one with an empty dictionary.
-    Entries = erltrace_agent_dictionary:read(Pid, ['$initial_call', '$ancestors', '$process_label', process_name]),
-    case process_info(Pid, [registered_name, initial_call, group_leader, message_queue_len, links]) of
-        [{_, Name}, {_, Spawned}, {_, Leader}, {_, Waiting}, {_, Links}] ->
+    case erltrace_agent_dictionary:read(Pid, ['$initial_call', '$ancestors', '$process_label', process_name],
+                                        [registered_name, initial_call, group_leader, message_queue_len, links]) of
+        {Entries, [{_, Name}, {_, Spawned}, {_, Leader}, {_, Waiting}, {_, Links}]} ->
             InitialCall = case erltrace_agent_dictionary:initial_call(Entries) of undefined -> Spawned; MFA -> MFA end,
             Ancestors = erltrace_agent_dictionary:ancestors(Entries),
             Facts = [{name, Name},
@@ -61,7 +60,7 @@ describe(Pid, {Masters, Partitions}) ->
               passing => running(Pid, InitialCall) ++ links(Links) ++ [{queue_length, Waiting} || Waiting > 0],
               gaps => [dictionary || Entries =:= too_large],
               parent => linked_parent(Pid, Ancestors, Links)};
-        undefined ->
+        gone ->
             gone
     end.
 

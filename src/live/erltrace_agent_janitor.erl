@@ -1,25 +1,23 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% A killed guard runs no `after`. Its other processes die with it, but its patterns and the modules would stay.
-%% The janitor removes those. If all goes well, it ends when the guard purges this module.
+%% A killed guard runs no `after`. Its other processes die with it, but its patterns and the code would stay.
+%% The janitor removes those. Either way it ends when the code is purged.
 -module(erltrace_agent_janitor).
--export([run/1, ensure/3]).
+-export([run/0, ensure/3]).
 
 %% The guard is the only process that it is linked to.
--spec run([module()]) -> ok.
-run(Modules) ->
+-spec run() -> boolean().
+run() ->
     process_flag(trap_exit, true),
-    wait(Modules, fun() -> ok end).
+    wait(fun() -> ok end),
+    %% On the node, this is the module that holds the whole agent.
+    code:delete(?MODULE),
+    code:purge(?MODULE).
 
--spec wait([module()], fun(() -> term())) -> ok.
-wait(Modules, Undo) ->
+-spec wait(fun(() -> term())) -> term().
+wait(Undo) ->
     receive
-        {undo, Next} ->
-            wait(Modules, Next);
-        {'EXIT', _, _} ->
-            Undo(),
-            %% Purging this module ends this process, so it comes last.
-            [code:delete(Module) andalso code:purge(Module) || Module <- (Modules -- [?MODULE]) ++ [?MODULE]],
-            ok
+        {undo, Next} -> wait(Next);
+        {'EXIT', _, _} -> Undo()
     end.
 
 %% As `try Do() after Undo() end`, but Undo also runs if the caller is killed.

@@ -2,9 +2,8 @@
 %% Which processes and ports have been described, and which are due. The tracer adds the parties of each event, and
 %% the snapshot takes them from here. They share tables, so that no mailbox grows if the snapshot falls behind.
 -module(erltrace_agent_roster).
--export([new/0, note_parties/2, note/2, recipient/1, schedule/3, take_due/2, remember/3, recall/2, size/1, forget/2]).
+-export([new/0, note_parties/2, note/2, recipient/1, schedule/3, take_due/2, remember/3, recall/2, count/1, forget/2]).
 -export_type([roster/0, party/0]).
--compile({no_auto_import, [size/1]}).
 
 %% A newcomer is left alone this long. Most short-lived processes are gone by then, and others have set their labels.
 -define(MOMENT_MS, 50).
@@ -69,8 +68,8 @@ recall({Known, _}, Party) ->
         [] -> new
     end.
 
--spec size(roster()) -> non_neg_integer().
-size({Known, _}) -> ets:info(Known, size).
+-spec count(roster()) -> non_neg_integer().
+count({Known, _}) -> ets:info(Known, size).
 
 %% Forgets all but these.
 -spec forget(roster(), Living :: #{party() => true}) -> term().

@@ -43,12 +43,12 @@ follow(#{roster := Roster} = State) ->
 
 -spec forget_the_dead(state()) -> state().
 forget_the_dead(#{roster := Roster, asked := Asked, forget_at := Size} = State) ->
-    case erltrace_agent_roster:size(Roster) > Size of
+    case erltrace_agent_roster:count(Roster) > Size of
         true ->
             Living = maps:from_list([{Party, true} || Party <- processes() ++ erlang:ports()]),
             erltrace_agent_roster:forget(Roster, Living),
             erltrace_agent_children:forget(Asked, Living),
-            State#{forget_at := 2 * erltrace_agent_roster:size(Roster) + ?SLACK};
+            State#{forget_at := 2 * erltrace_agent_roster:count(Roster) + ?SLACK};
         false ->
             State
     end.

@@ -4,28 +4,20 @@
 -export([start_agent/3, compile_agent/2, start_compiled/3]).
 -export_type([compiled/0]).
 
-%% The modules that run on the node. The first has run/2. The janitor is the last to go, since it removes the
-%% others if we are killed.
--define(MODULES, [erltrace_agent, erltrace_agent_children, erltrace_agent_courier, erltrace_agent_dictionary,
-                  erltrace_agent_facts, erltrace_agent_functions, erltrace_agent_hooks, erltrace_agent_logs,
-                  erltrace_agent_lookouts, erltrace_agent_mailboxes, erltrace_agent_roster, erltrace_agent_scratch,
-                  erltrace_agent_session, erltrace_agent_snapshot, erltrace_agent_targets, erltrace_agent_terms,
-                  erltrace_agent_tracer, erltrace_agent_janitor]).
-
 %% Compiler options under which the last few releases can load the code too.
 -define(OLD_ENCODINGS, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]).
 
 %% One process loads the agent, runs it and removes it, so that nothing stays whenever we die.
--define(LIFE,
-        "try [{module, Module} = code:load_binary(Module, \"erltrace\", Code) || {Module, Code} <- Modules] of "
-        "    [{module, Agent} | _] -> Agent:run(Job, [Module || {Module, _} <- Modules]) "
-        "catch "
-        "    error:_ -> exit(unloadable) "
-        "after "
-        "    [code:delete(Module) andalso code:purge(Module) || {Module, _} <- Modules] "
-        "end.").
+-define(LIFE, "case code:load_binary(Module, \"erltrace\", Code) of "
+              "  {module, _} -> try Module:run(Job) after code:delete(Module), code:purge(Module) end; "
+              "  _ -> exit(unloadable) "
+              "end.").
+
+%% The agent's modules whose functions are called from outside it, and so keep their names.
+-define(OUTWARD, [erltrace_agent, erltrace_agent_scratch]).
 
 -type compiled() :: [{module(), binary()}].
+-type form() :: tuple().
 
 %% Job is erltrace_job's, with `helper`: the process that gets the records. Returns the process that runs the agent,
 %% and a monitor of it. On the message {finish, Why} it delivers the last events and answers {stopped, Why}.
@@ -34,38 +26,83 @@ start_agent(Node, Folder, Job) ->
     start_compiled(Node, compile_agent(Node, Folder), Job).
 
 -spec start_compiled(node(), compiled(), map()) -> {pid(), reference()}.
-start_compiled(Node, Modules, Job) ->
+start_compiled(Node, [{Module, Code}], Job) ->
     {ok, Tokens, _} = erl_scan:string(?LIFE),
     {ok, Expressions} = erl_parse:parse_exprs(Tokens),
-    spawn_monitor(Node, erl_eval, exprs, [Expressions, orddict:from_list([{'Job', Job}, {'Modules', Modules}])]).
+    Bindings = orddict:from_list([{'Code', Code}, {'Job', Job}, {'Module', Module}]),
+    spawn_monitor(Node, erl_eval, exprs, [Expressions, Bindings]).
 
-%% The modules get names of their own, so that two recordings of one node do not share code.
+%% The agent's modules are joined into one, because removing a module makes the VM visit every process twice.
+%% That one has a name of its own, so that two recordings of a node do not share code.
 -spec compile_agent(node(), string()) -> compiled().
 compile_agent(Node, Folder) ->
-    Suffix = lists:concat(["_", os:getpid(), "_", rand:uniform(1000000)]),
-    Names = maps:from_list([{Module, list_to_atom(lists:concat([Module, Suffix]))} || Module <- ?MODULES]),
-    Compile = compiler_for(Node),
-    [begin
-         {ok, Forms} = epp:parse_file(filename:join(Folder, lists:concat([Module, ".erl"])), []),
-         {ok, Name, Code} = Compile(rename(Forms, Names)),
-         {Name, without_new_chunks(Code)}
-     end || Module <- ?MODULES].
+    Name = list_to_atom(lists:concat([erltrace_agent_, os:getpid(), "_", rand:uniform(1000000)])),
+    Sources = [{list_to_atom(filename:rootname(File)), parse(filename:join(Folder, File))}
+               || File <- filelib:wildcard("erltrace_agent*.erl", Folder)],
+    [{Name, without_new_chunks(compile_for(Node, join(Name, Sources)))}].
 
-%% A newer compiler's code may not load, so an older node compiles for itself if it can.
--spec compiler_for(node()) -> fun(([term()]) -> term()).
-compiler_for(Node) ->
-    Older = erpc:call(Node, erlang, system_info, [otp_release]) < erlang:system_info(otp_release),
-    case Older andalso erpc:call(Node, code, ensure_loaded, [compile]) of
-        {module, compile} -> fun(Forms) -> erpc:call(Node, compile, forms, [Forms]) end;
-        _ -> fun(Forms) -> compile:forms(Forms, ?OLD_ENCODINGS) end
+-spec parse(string()) -> [form()].
+parse(Path) ->
+    {ok, Forms} = epp:parse_file(Path, []),
+    Forms.
+
+-spec join(module(), [{module(), [form()]}]) -> [form()].
+join(Name, Sources) ->
+    Exports = [Function || {Module, Forms} <- Sources, lists:member(Module, ?OUTWARD),
+                           {attribute, _, export, Functions} <- Forms, Function <- Functions],
+    [{attribute, 0, module, Name}, {attribute, 0, export, Exports}
+     | [relink(Form, #{joined => Name, modules => proplists:get_keys(Sources), module => Module, local => Local})
+        || {Module, Forms} <- Sources, Local <- [[{F, Arity} || {function, _, F, Arity, _} <- Forms]],
+           {function, _, _, _, _} = Form <- Forms]].
+
+%% In the abstract code of one module, gives each function of the agent its name in the joined module.
+-spec relink(term(), #{atom() => term()}) -> term().
+relink({function, At, Function, Arity, Clauses}, #{module := Module} = Scope) ->
+    {function, At, joined_name(Module, Function), Arity, relink(Clauses, Scope)};
+relink({call, At, {atom, _, Function}, Arguments}, Scope) ->
+    {call, At, {atom, At, local_name(Function, length(Arguments), Scope)}, relink(Arguments, Scope)};
+relink({'fun', At, {function, Function, Arity}}, Scope) ->
+    {'fun', At, {function, local_name(Function, Arity, Scope), Arity}};
+relink({remote, At, {atom, _, Module}, {atom, _, Function}} = Other, #{modules := Modules}) ->
+    case lists:member(Module, Modules) of
+        true -> {atom, At, joined_name(Module, Function)};
+        false -> Other
+    end;
+relink({'fun', At, {function, {atom, _, Module}, {atom, _, Function}, {integer, _, Arity}}} = Other,
+       #{modules := Modules}) ->
+    case lists:member(Module, Modules) of
+        true -> {'fun', At, {function, joined_name(Module, Function), Arity}};
+        false -> Other
+    end;
+relink({atom, At, Module}, #{module := Module, joined := Name}) -> {atom, At, Name};
+relink(List, Scope) when is_list(List) -> [relink(Element, Scope) || Element <- List];
+relink(Tuple, Scope) when is_tuple(Tuple) -> list_to_tuple(relink(tuple_to_list(Tuple), Scope));
+relink(Other, _) -> Other.
+
+%% A function that the module does not define is built in.
+-spec local_name(atom(), arity(), #{atom() => term()}) -> atom().
+local_name(Function, Arity, #{module := Module, local := Local}) ->
+    case lists:member({Function, Arity}, Local) of
+        true -> joined_name(Module, Function);
+        false -> Function
     end.
 
-%% Replaces every mention of the modules' names in abstract code.
--spec rename(term(), #{module() => module()}) -> term().
-rename(Atom, Names) when is_atom(Atom) -> maps:get(Atom, Names, Atom);
-rename(List, Names) when is_list(List) -> [rename(Element, Names) || Element <- List];
-rename(Tuple, Names) when is_tuple(Tuple) -> list_to_tuple(rename(tuple_to_list(Tuple), Names));
-rename(Other, _) -> Other.
+-spec joined_name(module(), atom()) -> atom().
+joined_name(Module, Function) ->
+    case lists:member(Module, ?OUTWARD) of
+        true -> Function;
+        false -> list_to_atom(lists:concat([Module, ":", Function]))
+    end.
+
+%% A newer compiler's code may not load, so an older node compiles for itself if it can.
+-spec compile_for(node(), [form()]) -> binary().
+compile_for(Node, Forms) ->
+    Older = erpc:call(Node, erlang, system_info, [otp_release]) < erlang:system_info(otp_release),
+    {ok, _, Code} = case Older andalso erpc:call(Node, code, ensure_loaded, [compile]) of
+                        {module, compile} -> erpc:call(Node, compile, forms, [Forms]);
+                        _ -> compile:forms(Forms, ?OLD_ENCODINGS)
+                    end,
+    Code.
 
 -spec without_new_chunks(binary()) -> binary().
 without_new_chunks(Code) ->
