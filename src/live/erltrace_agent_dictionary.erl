@@ -39,24 +39,22 @@ read_keys(Pid, Keys, Items) ->
 
 -spec read_whole(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
 read_whole(Pid, Keys, Items) ->
-    case process_info(Pid, [total_heap_size | Items]) of
-        [{_, Words} | Answers] when Words > ?SMALL_HEAP ->
-            {too_large, Answers};
-        [_ | Answers] ->
-            case process_info(Pid, dictionary) of
-                {_, All} -> {[Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, All)]], Answers};
-                undefined -> gone
-            end;
-        undefined ->
-            gone
+    case process_info(Pid, [dictionary || is_small(Pid)] ++ Items) of
+        [{dictionary, All} | Answers] -> {[Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, All)]], Answers};
+        undefined -> gone;
+        Answers -> {too_large, Answers}
     end.
 
 %% Whether all that the process holds could be copied at little cost.
+%% Unlike total_heap_size, these sizes can be read without scheduling the process.
 -spec is_small(pid()) -> boolean().
 is_small(Pid) ->
-    case process_info(Pid, total_heap_size) of
-        {_, Words} -> Words =< ?SMALL_HEAP;
-        undefined -> true
+    case process_info(Pid, garbage_collection_info) of
+        {_, Sizes} ->
+            lists:sum([Words || {Area, Words} <- Sizes, Area =:= heap_block_size orelse Area =:= old_heap_block_size
+                                                            orelse Area =:= mbuf_size]) =< ?SMALL_HEAP;
+        undefined ->
+            true
     end.
 
 %%% The keys. A program may put anything under them, so their values are checked.

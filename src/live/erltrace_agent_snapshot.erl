@@ -7,6 +7,9 @@
 -define(ROUND_MS, 50).
 %% Processes that are described and written together.
 -define(CHUNK, 250).
+%% The first snapshot of a large node is shared among a few processes.
+-define(MOST_HANDS, 4).
+-define(LEAST_SHARE, 10000).
 -define(SECOND_LOOK_MS, 1000).
 %% After a gap the delay doubles, until it would be longer than this.
 -define(LONGEST_DELAY_MS, 70000).
@@ -22,10 +25,22 @@ run(#{guard := Guard, courier := Courier, roster := Roster, pids := Pids, spared
     lists:foreach(fun(Party) -> erltrace_agent_roster:remember(Roster, Party, spared) end, Spared),
     State = (maps:with([roster, asked, session, events, patterns], Job))#{
               outlet => erltrace_agent_courier:outlet(Courier), forget_at => 2 * length(Pids) + ?SLACK},
-    Next = describe([{Pid, ?SECOND_LOOK_MS} || Pid <- lists:sort(Pids)], State),
+    Looks = [{Pid, ?SECOND_LOOK_MS} || Pid <- lists:sort(Pids)],
+    Hands = min(erlang:system_info(schedulers_online), ?MOST_HANDS),
+    Next = share_out(Looks, max(length(Looks) div Hands + 1, ?LEAST_SHARE), State),
     Guard ! first_snapshot_taken,
     garbage_collect(),
     follow(Next).
+
+%% Describes the last share itself, and has a process of its own do each of the others.
+-spec share_out([look()], pos_integer(), state()) -> state().
+share_out(Looks, Share, State) when length(Looks) =< Share ->
+    describe(Looks, State);
+share_out(Looks, Share, State) ->
+    {First, Rest} = lists:split(Share, Looks),
+    {_, Monitor} = spawn_opt(fun() -> process_flag(sensitive, true), describe(First, State) end, [link, monitor]),
+    Next = share_out(Rest, Share, State),
+    receive {'DOWN', Monitor, _, _, _} -> Next end.
 
 -spec follow(state()) -> ok.
 follow(#{roster := Roster} = State) ->

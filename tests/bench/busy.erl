@@ -1,6 +1,6 @@
 %% The work of the node that on_node.py measures. It needs shop.erl.
 -module(busy).
--export([crowd/1, settle/0, calls/1, read_all/0, snapshot_time/2]).
+-export([crowd/1, settle/0, start/0, burst/1, read_all/0, snapshot_time/2]).
 -export([init/1, handle_call/3, handle_cast/2]).
 
 %% Idle servers, a hundred to a supervisor, each with a child id.
@@ -10,14 +10,16 @@ crowd(Count) ->
     ok.
 
 %% Gives the first snapshot time to end.
-settle() -> timer:sleep(500 + erlang:system_info(process_count) div 50).
+settle() -> timer:sleep(500 + erlang:system_info(process_count) div 100).
 
-%% Calls to a server with a state of 1,000 keys. The pauses let the helper keep up, so that no event is dropped.
-calls(Count) ->
-    {ok, Server} = gen_server:start(busy, [], []),
-    [begin gen_server:call(Server, {get, N rem 1000}), N rem 100 =:= 0 andalso timer:sleep(1) end
-     || N <- lists:seq(1, Count)],
-    timer:sleep(50).
+%% A server with a state of 1,000 keys.
+start() -> gen_server:start({local, busy}, busy, [], []).
+
+%% The last message has a name that is in no other event, and only its send shows.
+burst(Count) ->
+    lists:foreach(fun(N) -> gen_server:call(busy, {get, N rem 1000}) end, lists:seq(1, Count)),
+    {nobody, node()} ! end_of_burst,
+    ok.
 
 init([]) -> {ok, maps:from_list([{N, {value, N}} || N <- lists:seq(0, 999)])}.
 handle_call({get, Key}, _, State) -> {reply, map_get(Key, State), State}.

@@ -9,7 +9,7 @@ import time
 from shopping import load, recording, shop_node
 
 HERE = pathlib.Path(__file__).resolve().parent
-CALLS, CROWD = 100_000, 100_000
+BURSTS, CALLS_A_BURST, CROWD = 300, 300, 100_000
 UNLIMITED = dict(max_events="none", max_rate="none", max_seconds="none")
 
 
@@ -31,39 +31,48 @@ def peak_megabytes(node):
     return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{node.process.pid}/status").read_text())[1]) / 1024
 
 
-def timed(node, expression):
+def timed(node, work):
     cpu, start = cpu_seconds(node), time.monotonic()
-    node(expression)
+    work()
     return cpu_seconds(node) - cpu, time.monotonic() - start, peak_megabytes(node)
+
+
+def bursts(node, capture=None):
+    """Dropping an event costs less than writing it. So we stay at most two bursts ahead of the capture."""
+    arrived, rest = 0, b""
+    for done in range(BURSTS):
+        while capture and arrived < done - 1:
+            *ends, rest = (rest[-20:] + capture.read()).split(b"end_of_burst")
+            arrived += len(ends)
+            time.sleep(0.001)
+        node(f"busy:burst({CALLS_A_BURST})")
 
 
 def calls(crowd, **options):
     with bench_node() as node:
-        node(f"busy:crowd({crowd})")
+        node(f"busy:crowd({crowd}), busy:start()")
         if not options:
-            return timed(node, f"busy:calls({CALLS})")
-        with recording(node, processes="all", **UNLIMITED, **options):
+            return timed(node, lambda: bursts(node))
+        with recording(node, processes="all", **UNLIMITED, **options), node.output.open("rb") as capture:
             node("busy:settle()")
-            result = timed(node, f"busy:calls({CALLS})")
-        # Dropping an event costs less than writing it, so such a round does not count.
-        return result if node("lists:keymember(drop, 1, Read())") == "false" else (float("inf"), *result[1:])
+            capture.read()
+            result = timed(node, lambda: bursts(node, capture))
+        assert node("lists:keymember(drop, 1, Read())") == "false"
+        return result
 
 
-def evidence():
-    plain, everything = dict(events="send,receive", no_snapshot=True), dict(events="send,receive,evidence")
+def evidence(crowd):
     return {
-        "send and receive": functools.partial(calls, 0, **plain),
-        "with evidence and snapshot": functools.partial(calls, 0, **everything),
-        "untraced": functools.partial(calls, 0),
-        "send and receive, in a crowd": functools.partial(calls, CROWD, **plain),
-        "with evidence, in a crowd": functools.partial(calls, CROWD, **everything),
+        "send and receive": functools.partial(calls, crowd, events="send,receive", no_snapshot=True),
+        "with evidence and snapshot": functools.partial(calls, crowd, events="send,receive,evidence"),
+        "untraced": functools.partial(calls, crowd),
     }
 
 
 def bare_reading():
     with bench_node() as node:
         node(f"busy:crowd({CROWD})")
-        return timed(node, "busy:read_all()")
+        return timed(node, lambda: node("busy:read_all()"))
 
 
 def first_snapshot():
@@ -72,8 +81,9 @@ def first_snapshot():
         node(f"busy:crowd({CROWD})")
         with recording(node, processes="all", events="procs"):
             node("busy:settle()")
+        peak = peak_megabytes(node)
         seconds = int(node(f"busy:snapshot_time(Read(), {CROWD})")) / 1e6
-        return seconds, seconds, peak_megabytes(node)
+        return seconds, seconds, peak
 
 
 def snapshot():
