@@ -3,6 +3,7 @@ import contextlib
 import functools
 import pathlib
 import re
+import subprocess
 import tempfile
 import time
 
@@ -79,8 +80,7 @@ def first_snapshot():
     """The time is from the first record to that of the last server, and includes waiting for the helper."""
     with bench_node() as node:
         node(f"busy:crowd({CROWD})")
-        with recording(node, processes="all", events="procs"):
-            node("busy:settle()")
+        subprocess.run(node.command(processes="all", events="procs", max_seconds=2), env=node.env, check=True)
         peak = peak_megabytes(node)
         seconds = int(node(f"busy:snapshot_time(Read(), {CROWD})")) / 1e6
         return seconds, seconds, peak
