@@ -166,6 +166,10 @@ static void print_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *fr
 {
     const EtfSyntax *syntax = printer->style->syntax;
     Text *text = printer->text;
+    if (printer->style->is_hidden && token->children == 0 && printer->style->is_hidden(token)) {
+        text_add_char(text, '_');
+        return;
+    }
     switch (token->kind) {
     case ETF_INTEGER:
         text_add_int(text, token->integer);
@@ -206,10 +210,7 @@ static void print_token(EtfPrinter *printer, const EtfToken *token, EtfFrame *fr
         text_add_int(text, token->fun.arity);
         break;
     default:
-        if (printer->style->hides_identifiers)
-            text_add_char(text, '_');
-        else
-            syntax->identifier(printer, token, frame);
+        syntax->identifier(printer, token, frame);
     }
 }
 

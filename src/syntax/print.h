@@ -14,7 +14,7 @@ typedef struct {
     const EtfSyntax *syntax;
     EtfAtom local_node;        /* if set, its identifiers are printed as <0.499.0> */
     const EtfRecords *records; /* if set, tuples that it knows are printed with field names */
-    bool hides_identifiers;    /* pids, ports and references are printed as _ */
+    bool (*is_hidden)(const EtfToken *leaf); /* if set, the leaves that it picks are printed as _ */
 } EtfStyle;
 
 /* Erlang syntax, with every identifier's node and no record names. Filter values are spelled this

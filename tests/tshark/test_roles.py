@@ -88,6 +88,8 @@ def test_other_facts_of_a_snapshot():
         "rabbit_channel": dict(initial_call=("rabbit_channel", "init", 1), child_id="channel"),
         "{acceptor,_,1}": dict(initial_call=("acceptor", "init", 3), child_id=("acceptor", C, 1)),
         "m": dict(initial_call=("m", "init", 1), child_id=ref(1), unheard_of=1),
+        "{channel,{_,1}}": dict(label=("channel", (b"10.0.0.7:39176 -> 10.0.0.1:5672", 1))),
+        '{job,<<"at 12:30">>}': dict(label=("job", b"at 12:30")),
         "tcp_inet": dict(driver=string("tcp_inet")),
     }
     cases = yield tuple([described(B, **known)] for known in facts.values())

@@ -10,6 +10,9 @@
 #define KEY_SIZE 100
 #define ROLE_SIZE (2 * ETF_NAME_SIZE + KEY_SIZE)
 
+/* In digits. Systems give clients their ports from 10000 up. */
+#define SHORTEST_PEER_PORT 5
+
 #define ELIXIR_PREFIX "Elixir."
 
 ROW_ACCESSORS(RoleTracker, roles, RoleId, Role, role_at, edit_role);
@@ -142,18 +145,32 @@ Key role_key_of_name(RoleTracker *tracker, const char *name)
     return (Key){ keep_name(tracker, name), true };
 }
 
-/* Pids and references differ from run to run, and are left out. */
+/* Pids and references do, and so does a text with a peer's address, as in "10.0.0.7:39176". */
+static bool differs_between_runs(const EtfToken *leaf)
+{
+    if (leaf->kind != ETF_BINARY && leaf->kind != ETF_BYTE_LIST)
+        return etf_is_identifier(leaf);
+    g_autofree char *text = g_strndup((const char *)leaf->data.bytes, MIN(leaf->count, KEY_SIZE));
+    for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
+        bool follows_address = colon > text && (colon[-1] == ']' || g_ascii_isdigit(colon[-1]));
+        if (follows_address && strspn(colon + 1, "0123456789") >= SHORTEST_PEER_PORT)
+            return true;
+    }
+    return false;
+}
+
 Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
 {
     EtfToken token;
-    if (!etf_peek(term, &token) || etf_is_identifier(&token) || etf_is_atom(term, "undefined"))
+    if (!etf_peek(term, &token) || differs_between_runs(&token) || etf_is_atom(term, "undefined"))
         return (Key){ 0 };
     if (token.kind == ETF_ATOM)
         return (Key){ keep_atom(tracker, token.atom), true };
     TEXT_ON_STACK(text, KEY_SIZE);
     TEXT_ON_STACK(in_elixir, KEY_SIZE);
-    etf_print(&text, term, &(EtfStyle){ .syntax = &etf_erlang, .hides_identifiers = true });
-    etf_print(&in_elixir, term, &(EtfStyle){ .syntax = &etf_elixir, .hides_identifiers = true });
+    etf_print(&text, term, &(EtfStyle){ .syntax = &etf_erlang, .is_hidden = differs_between_runs });
+    etf_print(&in_elixir, term,
+              &(EtfStyle){ .syntax = &etf_elixir, .is_hidden = differs_between_runs });
     return (Key){ keep(tracker, text_string(&text), text_string(&in_elixir), false), false };
 }
 
