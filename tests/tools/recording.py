@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from capturing import started
+from desktop import wait_for
 from shark import BUILD, erlang
 
 ERLTRACE = BUILD / "bin/erltrace"
@@ -34,6 +35,10 @@ def summary(process, status=0):
     text = process.stderr.read().decode()
     assert process.wait(60) == status, text
     return text
+
+
+def wait_for_bytes(path, pattern):
+    wait_for("the events to be written", lambda: path.exists() and re.search(pattern, path.read_bytes()))
 
 
 def records(path):

@@ -13,6 +13,7 @@ import pytest
 from capturing import COOKIE, helper_of, running_node, started
 from desktop import wait_for
 from recording import ERLTRACE, arguments_for, bursts, notices, record, recording, records, seconds, summary
+from recording import wait_for_bytes
 from shark import ROOT, bare_environment
 
 WORKER = ["--processes", "worker", "--events", "send"]
@@ -85,7 +86,7 @@ def test_it_streams_and_stops_at_a_limit(node, output):
 def test_what_was_written_survives_a_kill(node, output, victim, status, cause):
     with recording(node.name, *arguments_for(node, "--functions", "lists:seq"), env=node.env) as process:
         burst(node, 50, "kept")
-        wait_for("the events", lambda: len(bursts(records(output), "kept")) == 50)
+        wait_for_bytes(output, rb"h\x02a\x32(d\0|w)\x04kept")  # {50, kept}
         os.kill({"command": process.pid, "helper": helper_of(process), "node": node.process.pid}[victim], 9)
         text = summary(process, status)
     lines = records(output)
@@ -153,7 +154,7 @@ def test_progress_shows_on_a_terminal(node):
 def test_a_full_disk_leaves_whole_records(node, output):
     with recording(node.name, *arguments_for(node, *WORKER), env=node.env) as process:
         burst(node, 10, "fits")
-        wait_for("the events", lambda: output.read_bytes().count(b"fits") == 10)
+        wait_for_bytes(output, rb"done")
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (output.stat().st_size + 1000,) * 2)
         burst(node, 1000, "more")
         assert "cannot write" in summary(process, 2)
@@ -164,7 +165,8 @@ def test_a_full_disk_leaves_whole_records(node, output):
 def test_until_crash_keeps_the_last_seconds_and_who_is_who(node, output):
     with recording(node.name, *arguments_for(node, "--keep", 2, "--until-crash"), env=node.env) as process:
         node(
-            "register(elder, spawn(timer, sleep, [infinity])), register(gone, spawn(timer, sleep, [100])), "
+            "register(elder, spawn(timer, sleep, [infinity])), "
+            "{_, Gone} = spawn_monitor(fun() -> register(gone, self()) end), receive {_, Gone, _, _, _} -> ok end, "
             'spawn(fun() -> exit({shutdown, x}) end), file:open("/no/such/file", [read])'
         )
         burst(node, 10, "old")

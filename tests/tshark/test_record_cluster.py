@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from capturing import COOKIE, Node, helper_of, running_node, started
-from recording import arguments_for, bursts, notices, recording, records, seconds, summary
+from recording import arguments_for, bursts, notices, recording, records, seconds, summary, wait_for_bytes
 from shark import TOOLS
 
 AHEAD = 1000
@@ -39,7 +39,7 @@ def test_a_cluster_goes_into_one_file_on_one_clock_and_outlives_a_node(tmp_path)
             for turn in range(10):
                 node = (first, fast)[turn % 2]
                 node(f"worker ! {{apply, erlang, send, [self(), {{{turn}, turn}}]}}, receive _ -> timer:sleep(50) end")
-            fast("timer:sleep(500)")
+            wait_for_bytes(tmp_path / "out.trace", rb"h\x02a\x09(d\0|w)\x04turn")  # {9, turn}
             fast.process.kill()
             first("worker ! {apply, erlang, send, [self(), {10, turn}]}, receive _ -> ok end")
             first("(fun Wait() -> nodes() =:= [] orelse Wait() end)()")
