@@ -233,7 +233,8 @@ dismiss(#{helper := Helper} = Job, Observer) ->
     Monitor = monitor(process, Observer),
     Observer ! finish,
     receive
-        {'DOWN', Monitor, _, _, noproc} -> ok;
+        {'DOWN', Monitor, _, _, noproc} ->
+            receive {'EXIT', Observer, Why} -> report_end(Job, Observer, Why) after 0 -> ok end;
         {'DOWN', Monitor, _, _, Reason} -> report_end(Job, Observer, Reason);
         {'DOWN', _, _, Helper, _} -> ok
     after ?LAST_RECORDS_MS ->

@@ -96,14 +96,15 @@ await_answer(Supervisor, Tag, Deadline, Asked) ->
 -spec facts(erltrace_agent_roster:party(), pid() | undefined, families()) -> {list(), [child_id]}.
 facts(Pid, Parent, Families) ->
     case map_get(Parent, Families) of
-        {ids, #{Pid := Id}} -> {[{supervisor, Parent}, {child_id, erltrace_agent_terms:shorten(Id, ?MOST_ID_BYTES)}], []};
+        {ids, #{Pid := Id}} ->
+            {[{supervisor, Parent}, {child_id, erltrace_agent_terms:shorten(Id, ?MOST_ID_BYTES)}], []};
         nameless -> {[{supervisor, Parent}], []};
         busy -> {[{supervisor, Parent}], [child_id]};
         _ -> {[], []}
     end.
 
 %% The request and its answer are ours. The supervisor was idle, so its calls are ours too until it does something for
-%% someone else. So is the timer after which, from OTP 28 on, it hibernates again.
+%% someone else. So are the timeouts with which, from OTP 28 on, it hibernates again.
 -spec is_our_doing(asked() | none, tuple()) -> boolean().
 is_our_doing(Asked, Record) ->
     case {element(3, Record), element(4, Record)} of
@@ -119,6 +120,7 @@ follows_request(Asked, Record) ->
             case {element(3, Record), element(4, Record)} of
                 {Tag, _} when Tag =:= call; Tag =:= return_from; Tag =:= exception_from -> true;
                 {Tag, {timeout, _, Server}} when Tag =:= 'receive' orelse Tag =:= took, is_reference(Server) -> true;
+                {'receive', timeout} -> true;
                 {Tag, _} when Tag =:= 'receive'; Tag =:= took; Tag =:= send; Tag =:= spawn ->
                     ets:delete_object(Asked, Row),
                     false;

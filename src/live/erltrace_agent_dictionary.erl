@@ -40,7 +40,7 @@ read_keys(Pid, Keys, Items) ->
 -spec read_whole(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
 read_whole(Pid, Keys, Items) ->
     case process_info(Pid, [dictionary || is_small(Pid)] ++ Items) of
-        [{dictionary, All} | Answers] -> {[Entry || Key <- Keys, {_, _} = Entry <- [lists:keyfind(Key, 1, All)]], Answers};
+        [{dictionary, All} | Answers] -> {[Row || Key <- Keys, {_, _} = Row <- [lists:keyfind(Key, 1, All)]], Answers};
         undefined -> gone;
         Answers -> {too_large, Answers}
     end.

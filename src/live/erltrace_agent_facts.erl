@@ -111,8 +111,8 @@ parent(Pid) ->
 -spec keys(pid(), [pid() | port()], #{pid() => atom()}) -> [tuple()].
 keys(Pid, Links, Partitions) ->
     Registries = lists:usort([map_get(Link, Partitions) || Link <- Links, is_map_key(Link, Partitions)]),
-    [{registry, Registry, Key} || Registry <- Registries,
-                                  Key <- first_keys(Registry, fun() -> apply('Elixir.Registry', keys, [Registry, Pid]) end)]
+    [{registry, Registry, Key}
+     || Registry <- Registries, Key <- first_keys(Registry, fun() -> apply('Elixir.Registry', keys, [Registry, Pid]) end)]
         ++ [{gproc, Key} || Key <- first_keys(gproc, fun() -> gproc_names(Pid) end)]
         ++ [{global, Key} || Key <- first_keys(global_pid_names, fun() -> global_names(Pid) end)].
 

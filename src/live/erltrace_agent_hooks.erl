@@ -3,10 +3,10 @@
 %%
 %% With hooks, processes are traced with the flag `arity`, so that a call copies only what its match specification
 %% names, and never a server's state. The user's functions then have to name their arguments. Each of our call events
-%% thus carries {erltrace, Evidence | none, Arguments | none}, and unpack/1 makes the records of that.
+%% thus carries {erltrace, Evidence | none, Arguments | none}, and unpack/2 makes the records of that.
 -module(erltrace_agent_hooks).
--export([candidates/1, verify/3, in_effect/2, flags/1, match_specs/3, unpack/1]).
--export_type([hook/0]).
+-export([candidates/1, verify/3, in_effect/2, flags/1, match_specs/3, wanted/2, unpack/2]).
+-export_type([hook/0, wanted/0]).
 
 %% Where a behaviour handles a message that it has taken: the function, the argument, and the form that it has there.
 %% The release's number decides nothing. We use the first row that proves to work.
@@ -21,6 +21,8 @@
 
 %% A clause is the head of a match specification, and the evidence to build if that matches.
 -type hook() :: #{evidence := took | log, function := mfa(), clauses := [{list(), term()}]}.
+%% The patterns whose returns are to be recorded.
+-opaque wanted() :: all | #{erltrace_agent_functions:pattern() => true}.
 
 %% The hooks for these events whose functions the node has. This loads their modules.
 -spec candidates([atom()]) -> [hook()].
@@ -67,7 +69,7 @@ works(Session, #{function := {Behaviour, _, _} = MFA} = Hook) ->
     erltrace_agent_session:set_pattern(Session, MFA, hook_spec(Hook, none, [])),
     {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),
     erltrace_agent_session:set_pattern(Session, MFA, false),
-    Sent =:= [Message || Event <- Events, {evidence, {trace_ts, _, took, Message, _}} <- unpack(Event)].
+    Sent =:= [Message || Event <- Events, {evidence, {trace_ts, _, took, Message, _}} <- unpack(Event, all)].
 
 %% The words of --events that hold, given the hooks that were found.
 -spec in_effect([atom()], [hook()]) -> [atom()].
@@ -99,12 +101,21 @@ match_specs(Patterns, Hooks, Events) ->
 hook_spec(#{clauses := Clauses}, Arguments, Actions) ->
     [{Head, [], [{message, {{erltrace, Built, Arguments}}} | Actions]} || {Head, Built} <- Clauses].
 
+%% Before OTP 27, the flag `call` that the hooks need also wakes any pattern that someone has left on the node.
+-spec wanted([erltrace_agent_functions:pattern()], [hook()]) -> wanted().
+wanted(_, []) -> all;
+wanted(Patterns, _) -> maps:from_list([{Pattern, true} || Pattern <- Patterns]).
+
 %% The records that an event stands for. Only those marked `event` count towards the limits.
--spec unpack(tuple()) -> [{event | evidence, tuple()}].
-unpack({trace_ts, Pid, call, {Module, Function, _}, {erltrace, Evidence, Arguments}, Time}) ->
+-spec unpack(tuple(), wanted()) -> [{event | evidence, tuple()}].
+unpack({trace_ts, Pid, call, {Module, Function, _}, {erltrace, Evidence, Arguments}, Time}, _) ->
     [{evidence, evidence(Evidence, Pid, Time)} || Evidence =/= none]
         ++ [{event, {trace_ts, Pid, call, {Module, Function, Arguments}, Time}} || Arguments =/= none];
-unpack(Event) ->
+unpack(Event, #{}) when element(3, Event) =:= call ->
+    [];
+unpack({trace_ts, _, Tag, {M, F, A}, _, _} = Event, #{} = Wanted) when Tag =:= return_from; Tag =:= exception_from ->
+    [{event, Event} || maps:with([{M, '_', '_'}, {M, F, '_'}, {M, F, A}], Wanted) =/= #{}];
+unpack(Event, _) ->
     [{event, Event}].
 
 -spec evidence(tuple(), pid(), erlang:timestamp()) -> tuple().

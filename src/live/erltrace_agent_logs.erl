@@ -14,6 +14,7 @@
 clauses() ->
     [{#{level => '$1', msg => Pattern}, {{log, '$1', Kept}}} || {Pattern, Kept} <- reports() ++ [{'$2', '$2'}]].
 
+-dialyzer({no_improper_lists, reports/0}).
 -spec reports() -> [{term(), term()}].
 reports() ->
     Servers = [#{label => '$2', name => '$3', reason => '$4', last_message => '$5'}, % gen_server, gen_event

@@ -74,4 +74,5 @@ count({Known, _}) -> ets:info(Known, size).
 %% Forgets all but these.
 -spec forget(roster(), Living :: #{party() => true}) -> term().
 forget({Known, _}, Living) ->
-    [ets:delete(Known, Party) || Party <- ets:select(Known, [{{'$1', '_'}, [], ['$1']}]), not is_map_key(Party, Living)].
+    Parties = ets:select(Known, [{{'$1', '_'}, [], ['$1']}]),
+    [ets:delete(Known, Party) || Party <- Parties, not is_map_key(Party, Living)].

@@ -43,6 +43,8 @@ open(Tracer) ->
         false -> {legacy, Tracer}
     end.
 
+%% OTP 25's type of erlang:trace_pattern/3 lacks 'receive'.
+-dialyzer({nowarn_function, set_pattern/3}).
 -spec set_pattern(session(), pattern(), match_spec()) -> term().
 set_pattern({session, Session}, 'receive', MatchSpec) -> apply(trace, recv, [Session, MatchSpec, []]);
 set_pattern({session, Session}, Function, MatchSpec) -> apply(trace, function, [Session, Function, MatchSpec, [local]]);

@@ -21,10 +21,10 @@
 -type batch() :: {Credit :: integer(), Dropped :: non_neg_integer(), Records :: [binary()], Size :: non_neg_integer()}.
 
 -spec run(job()) -> no_return().
-run(Job) ->
+run(#{patterns := Patterns, hooks := Hooks} = Job) ->
     %% The tracer collects all its garbage each time, so it keeps no more than it needs.
     Needed = maps:with([courier, count, rate, unfreed, roster, asked, hints], Job),
-    forward(Needed, {0, 0, 0}, 0, {?CREDIT, 0, [], 0}).
+    forward(Needed#{wanted => erltrace_agent_hooks:wanted(Patterns, Hooks)}, {0, 0, 0}, 0, {?CREDIT, 0, [], 0}).
 
 %% Has the tracer send a batch that is not full yet.
 -spec end_round(pid()) -> term().
@@ -60,7 +60,7 @@ forward(Job, Counts, WeighIn, {Credit, Dropped, Records, Size} = Batch) ->
         Event ->
             case weigh(Job, WeighIn, Event) of
                 {stop, Why} -> give_up(Job, Counts, Batch, Why);
-                Next -> admit(erltrace_agent_hooks:unpack(Event), Job, Counts, Next, Batch)
+                Next -> admit(erltrace_agent_hooks:unpack(Event, map_get(wanted, Job)), Job, Counts, Next, Batch)
             end
     end.
 

@@ -11,7 +11,9 @@ from shopping import events, facts, load, recording, shop_node, until
 # ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
 RABBIT = glob.glob(os.environ.get("ERLTRACE_RABBITMQ", "") + "/usr/lib/rabbitmq/lib/*/plugins/rabbit_common*/ebin")
 HOOKED = "[{M, F, A} || M <- [gen_server, gen_statem, logger_backend], {F, A} <- M:module_info(functions)]"
-PATTERNS = f"{{erlang:trace_info('receive', match_spec), [F || F <- {HOOKED}, erlang:trace_info(F, all) /= {{all, false}}]}}"
+PATTERNS = (
+    f"{{erlang:trace_info('receive', match_spec), [F || F <- {HOOKED}, erlang:trace_info(F, all) /= {{all, false}}]}}"
+)
 NO_PATTERNS = "{{match_spec,true},[]}"
 HEADING = "element(3, hd(Read()))"
 
@@ -24,6 +26,7 @@ def node(tmp_path):
 
 def test_senders_and_what_the_servers_took(node):
     node("Sent = [{'$gen_call', {self(), make_ref()}, one}, {'$gen_cast', two}, {cast, three}], ok")
+    node("erlang:trace_pattern({shop, obey, 1}, [{'_', [], [{return_trace}]}], [local])")  # someone's leftover
     with recording(node, processes="cart,till,shelf", functions="lists:seq/2"):
         node("[Server ! Message || Server <- [cart, till], Message <- Sent], erlang:send_after(0, shelf, tick)")
         until(node, "shop:of_tag(shelf, took, Read()) == [tick]")
@@ -35,7 +38,7 @@ def test_senders_and_what_the_servers_took(node):
     assert events(node, "shelf", "'receive'") == node(
         "[{tick, {erltrace_from, timer}}, {Fun, {erltrace_from, self()}}, {timeout, {erltrace_from, timer}}]"
     )
-    calls = "[erlang:delete_element(5, R) || R <- Read(), element(3, R) == call]"
+    calls = "[erlang:delete_element(5, R) || R <- Read(), element(3, R) == call orelse element(3, R) == return_from]"
     assert node(calls) == node("[{trace_ts, whereis(shelf), call, {lists, seq, [7, 9]}}]")
     assert node("[element(N, hd(Read())) || N <- [1, 2]]") == node("[recording, node()]")
     assert node(HEADING) == node(
@@ -173,6 +176,8 @@ def test_evidence_counts_towards_the_memory_guard(node):
 @pytest.mark.skipif(not RABBIT, reason="needs Debian's rabbitmq-server")
 def test_rabbitmqs_server_and_supervisor(node):
     node(f'code:add_patha("{RABBIT[0]}"), logger:set_primary_config(level, error), logger:remove_handler(default)')
+    if node("element(1, code:ensure_loaded(rabbit_misc))") != "module":
+        pytest.skip("RabbitMQ was compiled for another release than the node's")
     node("Start = {gen_server2, start_link, [shop, fun() -> put(process_name, {queue, 1}) end, []]}, ok")
     node("Specs = {{one_for_one, 1, 1}, [{queue, Start, temporary, 100, worker, []}]}, ok")
     node("{ok, Sup} = supervisor2:start_link({local, rabbit_sup}, shop, {supervisor, Specs})")

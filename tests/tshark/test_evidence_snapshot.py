@@ -18,7 +18,7 @@ def test_the_traced_processes_and_those_that_turn_up(node):
     node("shop:run(cart, fun() -> put('$process_label', {cart, 7}), global:register_name({g, 1}, self()) end)")
     # These are the rows that gproc writes for a name and for a property.
     node("ets:new(gproc, [named_table, ordered_set]), Cart = whereis(cart)")
-    node("ets:insert(gproc, [{{Cart, l}}, {{Cart, {n, l, c}}, []}, {{Cart, {p, l, x}}, []}, {{{n, l, c}, n}, Cart, v}])")
+    node("ets:insert(gproc, [{{Cart, {n, l, c}}, []}, {{Cart, {p, l, x}}, []}, {{{n, l, c}, n}, Cart, v}])")
     node("[Recipient, Partner, Stranger] = [spawn(fun shop:idle/0) || _ <- [1, 2, 3]], register(recipient, Recipient)")
     node("{ok, Socket} = gen_udp:open(0, [{ip, loopback}])")
     node("Fans = shop:run(shelf, fun() -> [spawn_link(fun shop:idle/0) || _ <- lists:seq(1, 40)] end), ok")
@@ -65,7 +65,8 @@ def test_busy_and_large_processes_hold_up_nothing(node):
     """None of them would answer before the recording ends, and the impostor must get no question."""
     node("Stuck = shop:child(stuck, fun() -> register(starting, self()), receive go -> ok end end), ok")
     node("spawn(fun() -> supervisor:start_child(shelf_sup, Stuck) end), erlang:suspend_process(whereis(till))")
-    node("Dirty = spawn(shop, dirty, [600000]), Impostor = spawn(fun() -> shop:start_server(fun() -> register(orphan, self()) end), shop:idle() end)")
+    node("Dirty = spawn(shop, dirty, [600000])")
+    node("Impostor = spawn(fun() -> shop:start_server(fun() -> register(orphan, self()) end), shop:idle() end)")
     node("shop:run(cart, fun() -> put('$process_label', big), put(big, lists:seq(1, 1000000)), ok end)")
     until(node, "is_pid(whereis(starting)) and is_pid(whereis(orphan))")
     with recording(node, processes="all", events="procs"):
@@ -103,7 +104,10 @@ def test_the_dead_are_forgotten(node):
 @pytest.mark.long
 def test_elixirs_registry_supervisor_and_logger(node):
     folder = subprocess.check_output(["elixir", "-e", "IO.write(:code.lib_dir(:elixir))"], text=True)
-    node(f'code:add_paths(filelib:wildcard("{folder}/../*/ebin")), {{ok, _}} = application:ensure_all_started(elixir)')
+    node(f'code:add_paths(filelib:wildcard("{folder}/../*/ebin"))')
+    if node("element(1, code:ensure_loaded('Elixir.Registry'))") != "module":
+        pytest.skip("Elixir was compiled for another release than the node's")
+    node("{ok, _} = application:ensure_all_started(elixir)")
     node("logger:set_primary_config(level, info), logger:remove_handler(default)")
     node("'Elixir.Registry':start_link([{keys, unique}, {name, 'Elixir.Carts'}, {partitions, 2}])")
     node("{ok, Sup} = 'Elixir.DynamicSupervisor':start_link([{name, 'Elixir.Shop.Carts'}, {strategy, one_for_one}])")

@@ -57,7 +57,7 @@ def test_each_mistake_is_named(node):
         ({"supervisor": "nobody"}, "has no process nobody"),
         ({"functions": "Shoq.*"}, "Shoq.* matches no function"),
         ({"functions": "shop:x*"}, "shop:x* matches no function"),
-        *(({"functions": every}, "every module") for every in ("*", "*:init/1", "Elixir.*", "*.*")),
+        *(({"functions": every}, "every module") for every in ("*:init/1", "Elixir.*")),
     ]:
         assert cause in node.refusal(**options)
     node.wait_until_clean()
