@@ -124,9 +124,10 @@ spared(#{helper := Helper, janitor := Janitor} = Job) ->
 introduce(#{targets := Targets, observers := Observers, snapshot := Snapshot} = Job, Notices) ->
     Spared = spared(Job),
     Pids = [Pid || {Pid, _} <- erltrace_agent_targets:members(Targets, Spared)],
+    Heading = heading(Job),
     Names = [{name, Pid, Name, erlang:timestamp()}
              || Pid <- Pids, {registered_name, Name} <- [process_info(Pid, registered_name)]],
-    post(Job, [heading(Job) | lists:map(fun notice/1, Notices)] ++ Names),
+    post(Job, [Heading | lists:map(fun notice/1, Notices)] ++ Names),
     [Observer ! {start, Job#{pids => Pids, spared => Spared}} || Observer <- maps:keys(Observers)],
     Snapshot andalso receive first_snapshot_taken -> ok after ?FIRST_SNAPSHOT_MS -> ok end.
 

@@ -1,5 +1,6 @@
 """The snapshot: what it says of each process of a real node, and that taking it disturbs nothing."""
-import subprocess
+import pathlib
+import shutil
 
 import pytest
 
@@ -103,8 +104,8 @@ def test_the_dead_are_forgotten(node):
 
 @pytest.mark.long
 def test_elixirs_registry_supervisor_and_logger(node):
-    folder = subprocess.check_output(["elixir", "-e", "IO.write(:code.lib_dir(:elixir))"], text=True)
-    node(f'code:add_paths(filelib:wildcard("{folder}/../*/ebin"))')
+    folder = pathlib.Path(shutil.which("elixir")).resolve().parents[1]
+    node(f'code:add_paths(filelib:wildcard("{folder}/lib/*/ebin"))')
     if node("element(1, code:ensure_loaded('Elixir.Registry'))") != "module":
         pytest.skip("Elixir was compiled for another release than the node's")
     node("{ok, _} = application:ensure_all_started(elixir)")
