@@ -10,7 +10,7 @@ import time
 from shopping import load, recording, shop_node
 
 HERE = pathlib.Path(__file__).resolve().parent
-BURSTS, CALLS_A_BURST, CROWD = 300, 300, 100_000
+BURSTS, CALLS_A_BURST, CROWD = 100, 300, 100_000
 UNLIMITED = dict(max_events="none", max_rate="none", max_seconds="none")
 
 
