@@ -113,7 +113,7 @@ def test_a_hooked_function_that_the_user_traces_gives_both(node):
 
 
 def test_killing_the_guard_leaves_nothing(node):
-    with node.capturing(node.command(processes="all", events="receive,evidence", functions="lists")) as capture:
+    with node.capturing(node.command(events="receive,evidence", functions="lists:seq")) as capture:
         assert (node(PATTERNS) == NO_PATTERNS) == (node("erlang:system_info(otp_release)") >= '"27"')
         until(node, f"[exit(Guard, kill) || Guard <- {GUARDS}] == [true]")
         assert capture.wait(30) == 1
