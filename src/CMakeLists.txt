@@ -32,9 +32,9 @@ add_layer(framing USES syntax FILES
 
 add_layer(event USES framing FILES
   callers.c callers.h children.c children.h event.c event.h facts.c facts.h harmless.c harmless.h
-  log.c log.h loss.c loss.h observation.c observation.h probe.c probe.h protocol.c protocol.h
-  reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h source.c source.h spelling.c
-  spelling.h start.c start.h time.c time.h)
+  libraries.c libraries.h log.c log.h log_text.c log_text.h loss.c loss.h observation.c
+  observation.h probe.c probe.h protocol.c protocol.h reason.c reason.h record.c record.h rpc.c
+  rpc.h shapes.c shapes.h source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -47,11 +47,14 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
 
 add_layer(analysis USES input FILES
   analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
-  calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h event_log.c event_log.h
-  exits.c exits.h findings.h guess.h ids.h initial_calls.c initial_calls.h losses.c losses.h
-  mailboxes.c mailboxes.h messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c
-  messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
-  messages/interleavings.c messages/interleavings.h messages/message_ends.h
+  calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
+  causes/cause_state.h causes/cause_times.c causes/cause_tokens.c causes/cause_work.c
+  causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c event_log.h exits.c
+  exits.h findings.h guess.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
+  incidents/incidents.c incidents/incidents.h initial_calls.c initial_calls.h logs.c logs.h losses.c
+  losses.h mailboxes.c mailboxes.h messages/clock_evidence.c messages/clock_evidence.h
+  messages/clocks.c messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c
+  messages/inbox.h messages/interleavings.c messages/interleavings.h messages/message_ends.h
   messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
   messages/review.c messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c
   peaks.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
@@ -65,7 +68,8 @@ add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h damage.c damage.h
   doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h offsets.c
   offsets.h party.c party.h problems.c problems.h stacks.c stacks.h statistics.c statistics.h
-  summary.c summary.h tally.c tally.h timeline.c timeline.h totals.c totals.h wording.c wording.h)
+  summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c timeline.h totals.c
+  totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h)

@@ -32,15 +32,18 @@ FILTER_CALLBACKS(0)
 FILTER_CALLBACKS(1)
 FILTER_CALLBACKS(2)
 FILTER_CALLBACKS(3)
+FILTER_CALLBACKS(4)
+FILTER_CALLBACKS(5)
 
 void compat_register_conversation_filters(
     const char *const names[COMPAT_CONVERSATION_FILTERS],
     CompatFilterBuilder *const builders[COMPAT_CONVERSATION_FILTERS])
 {
     static const is_filter_valid_func tests[] = { has_filter_0, has_filter_1, has_filter_2,
-                                                  has_filter_3 };
+                                                  has_filter_3, has_filter_4, has_filter_5 };
     static const build_filter_string_func makers[] = { build_filter_0, build_filter_1,
-                                                       build_filter_2, build_filter_3 };
+                                                       build_filter_2, build_filter_3,
+                                                       build_filter_4, build_filter_5 };
     for (size_t i = 0; i < COMPAT_CONVERSATION_FILTERS; i++) {
         filter_builders[i] = builders[i];
         register_conversation_filter("erltrace", names[i], tests[i], makers[i] DATA_ARGUMENT);

@@ -15,7 +15,7 @@
  * NULL if the frame has no such conversation. */
 typedef char *CompatFilterBuilder(packet_info *pinfo);
 
-#define COMPAT_CONVERSATION_FILTERS 4
+#define COMPAT_CONVERSATION_FILTERS 6
 
 /* Adds the entries of the Conversation Filter menu. Before 4.2 Wireshark passes its callbacks no
  * user data, so each entry needs functions of its own, and their number is fixed. */

@@ -18,10 +18,6 @@ static struct {
         guess, guess_about;
 } hf;
 
-#define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
-    FIELD_WITH(id, filter, name, FT_FRAMENUM, BASE_NONE, FRAMENUM_TYPE(FT_FRAMENUM_##arrow), blurb)
-#define TIME_FIELD(id, filter, name, blurb) FIELD(id, filter, name, FT_RELATIVE_TIME, blurb)
-
 void analysis_fields_register(int protocol)
 {
     /* clang-format off */
@@ -74,61 +70,41 @@ void analysis_fields_register(int protocol)
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
 }
 
-typedef struct {
-    proto_tree *tree;
-    tvbuff_t *tvb;
-} Out;
-
-/* Frame numbers and counts alike are 0 where there is nothing to show. */
-static void add_number(const Out *out, int field, uint32_t number)
-{
-    if (number > 0 && is_wanted(out->tree, field))
-        proto_item_set_generated(proto_tree_add_uint(out->tree, field, out->tvb, 0, 0, number));
-}
-
-static void add_time(const Out *out, int field, int64_t ns)
-{
-    if (ns == NO_DURATION || !is_wanted(out->tree, field))
-        return;
-    nstime_t time = compat_nstime(ns);
-    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &time));
-}
-
-static void add_string(const Out *out, int field, const char *value)
+static void add_string(const FieldOut *out, int field, const char *value)
 {
     add_generated_string(out->tree, field, out->tvb, value);
 }
 
-static void add_role(const Out *out, int field, const Party *party)
+static void add_role(const FieldOut *out, int field, const Party *party)
 {
     if (party->role)
         add_string(out, field, party->role->text);
 }
 
-static void add_message_links(const Out *out, const MessageFindings *message)
+static void add_message_links(const FieldOut *out, const MessageFindings *message)
 {
-    add_number(out, hf.sent_in, message->sent_in);
-    add_number(out, hf.received_in, message->received_in);
-    add_time(out, hf.delivery_time, message->delivery_time);
+    add_generated_number(out, hf.sent_in, message->sent_in);
+    add_generated_number(out, hf.received_in, message->received_in);
+    add_generated_time(out, hf.delivery_time, message->delivery_time);
     if (message->is_timeout)
         proto_item_set_generated(
             proto_tree_add_item(out->tree, hf.timeout, out->tvb, 0, 0, ENC_NA));
 }
 
-static void add_request_links(const Out *out, const RequestFindings *request)
+static void add_request_links(const FieldOut *out, const RequestFindings *request)
 {
     if (request->part == PART_REQUEST) {
-        add_number(out, hf.reply_in, request->reply_in);
-        add_time(out, hf.reply_time, request->reply_time);
+        add_generated_number(out, hf.reply_in, request->reply_in);
+        add_generated_time(out, hf.reply_time, request->reply_time);
         add_string(out, hf.outcome, outcome_name(request->outcome));
     } else if (request->part == PART_REPLY) {
-        add_number(out, hf.request_in, request->request_in);
+        add_generated_number(out, hf.request_in, request->request_in);
     } else if (request->part == PART_DOWN) {
-        add_number(out, hf.failed_request, request->request_in);
+        add_generated_number(out, hf.failed_request, request->request_in);
     }
 }
 
-static void add_guesses(const Out *out, const ReportFrame *frame)
+static void add_guesses(const FieldOut *out, const ReportFrame *frame)
 {
     const char *fields[MOST_DOUBTED_FIELDS];
     for (Guess guess = 0; guess < GUESS_COUNT; guess++) {
@@ -143,31 +119,31 @@ static void add_guesses(const Out *out, const ReportFrame *frame)
 void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
-    const Out out = { tree, frame->tvb };
+    const FieldOut out = { tree, frame->tvb };
     add_string(&out, hf.name, found->who.name);
     add_role(&out, hf.role, &found->who);
     add_message_links(&out, &found->message);
-    add_number(&out, hf.sent_in, found->take.sent_in);
-    add_number(&out, hf.received_in, found->take.received_in);
-    add_number(&out, hf.taken_in, found->take.taken_in);
+    add_generated_number(&out, hf.sent_in, found->take.sent_in);
+    add_generated_number(&out, hf.received_in, found->take.received_in);
+    add_generated_number(&out, hf.taken_in, found->take.taken_in);
     add_request_links(&out, &found->request);
-    add_number(&out, hf.call_in, found->call.call_in);
-    add_number(&out, hf.return_in, found->call.return_in);
-    add_number(&out, hf.start_in, found->slice.start_in);
-    add_number(&out, hf.end_in, found->slice.end_in);
-    add_time(&out, hf.duration, report_frame_duration(&frame->report));
-    add_time(&out, hf.own_time, found->call.own_time);
-    add_number(&out, hf.content_in, found->twin.content_in);
-    add_time(&out, hf.mailbox_time, report_frame_stay(&frame->report));
-    add_number(&out, hf.exit_root, found->exit.root_in);
+    add_generated_number(&out, hf.call_in, found->call.call_in);
+    add_generated_number(&out, hf.return_in, found->call.return_in);
+    add_generated_number(&out, hf.start_in, found->slice.start_in);
+    add_generated_number(&out, hf.end_in, found->slice.end_in);
+    add_generated_time(&out, hf.duration, report_frame_duration(&frame->report));
+    add_generated_time(&out, hf.own_time, found->call.own_time);
+    add_generated_number(&out, hf.content_in, found->twin.content_in);
+    add_generated_time(&out, hf.mailbox_time, report_frame_stay(&frame->report));
+    add_generated_number(&out, hf.exit_root, found->exit.root_in);
     if (found->request.part == PART_SERVER_EXIT)
-        add_number(&out, hf.exit_during, found->request.request_in);
-    add_number(&out, hf.linked_exits, found->exit.linked_exits);
+        add_generated_number(&out, hf.exit_during, found->request.request_in);
+    add_generated_number(&out, hf.linked_exits, found->exit.linked_exits);
     if (found->guesses)
         add_guesses(&out, &frame->report);
 }
 
-static void add_stack(const Out *out, const EventFrame *frame)
+static void add_stack(const FieldOut *out, const EventFrame *frame)
 {
     CallId id = is_wanted(out->tree, hf.stack) ? frame->report.found.call.open : NO_CALL;
     for (int shown = 0; id && shown < MOST_STACK_ENTRIES; shown++) {
@@ -178,7 +154,7 @@ static void add_stack(const Out *out, const EventFrame *frame)
 }
 
 /* A send to a name shows that name, even if the analysis does not know whose it is. */
-static void add_addressee(const Out *out, const EventFrame *frame)
+static void add_addressee(const FieldOut *out, const EventFrame *frame)
 {
     const TraceEvent *event = &frame->report.record.event;
     EtfAtom name;
@@ -194,7 +170,7 @@ static void add_addressee(const Out *out, const EventFrame *frame)
         add_string(out, hf.to_pid, frame->report.found.to.text);
 }
 
-static void add_roles(const Out *out, const ReportFrame *frame)
+static void add_roles(const FieldOut *out, const ReportFrame *frame)
 {
     const Party *from = &frame->found.from, *to = &frame->found.to;
     add_role(out, hf.from_role, from);
@@ -213,7 +189,7 @@ static void add_roles(const Out *out, const ReportFrame *frame)
 void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
-    const Out out = { tree, frame->tvb };
+    const FieldOut out = { tree, frame->tvb };
     add_string(&out, hf.from_name, found->from.name);
     add_addressee(&out, frame);
     add_roles(&out, &frame->report);
@@ -221,14 +197,14 @@ void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
     if (stream != NO_STREAM)
         proto_item_set_generated(
             proto_tree_add_uint(tree, hf.stream, frame->tvb, 0, 0, (uint32_t)stream));
-    add_number(&out, hf.request, found->request.request_in);
+    add_generated_number(&out, hf.request, found->request.request_in);
     add_string(&out, hf.server, found->request.server);
     add_string(&out, hf.request_tag, found->request.tag);
     add_string(&out, hf.initial_call, found->initial_call);
     add_string(&out, hf.parent, found->process.parent);
-    add_number(&out, hf.spawned_in, found->process.spawned_in);
-    add_number(&out, hf.exit_in, found->process.exit_in);
-    add_number(&out, hf.depth, found->call.depth);
-    add_number(&out, hf.parent_in, found->call.parent_in);
+    add_generated_number(&out, hf.spawned_in, found->process.spawned_in);
+    add_generated_number(&out, hf.exit_in, found->process.exit_in);
+    add_generated_number(&out, hf.depth, found->call.depth);
+    add_generated_number(&out, hf.parent_in, found->call.parent_in);
     add_stack(&out, frame);
 }

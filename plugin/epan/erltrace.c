@@ -1,6 +1,7 @@
 /* The dissector of trace records, and the plugin's entry point.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/analysis_fields.h"
+#include "epan/cause_fields.h"
 #include "epan/columns.h"
 #include "epan/damage.h"
 #include "epan/erlterm.h"
@@ -43,6 +44,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
                                       subtree);
         event_fields_add_heading(&frame, tree);
         analysis_fields_add_links(&frame, tree);
+        cause_fields_add(&frame, tree);
     }
     damage_add_experts(&frame, tree);
     problems_add(&frame, tree);
@@ -72,6 +74,7 @@ static void register_protocols(void)
     proto_register_alias(protocol, "erlang_trace");
     event_fields_register(protocol);
     analysis_fields_register(protocol);
+    cause_fields_register(protocol);
     damage_register(protocol);
     module_t *preferences = prefs_register_protocol(protocol, NULL);
     session_register(preferences);

@@ -77,7 +77,7 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
         STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
         STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),
-        STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency"),
+        STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
         STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
         STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record"),
@@ -154,11 +154,6 @@ static void spell_logged_text(Text *text, EtfTerm binary)
         etf_add_escaped(text, etf_token_chars(&token, token.end));
 }
 
-static void spell_log_text(Text *text, EtfTerm logged)
-{
-    trace_add_log_text(text, logged, &etf_plain_style);
-}
-
 static void spell_arguments(Text *text, EtfTerm list)
 {
     text_add_char(text, '[');
@@ -230,12 +225,25 @@ static void add_callers(const Out *out, const TraceEvent *event)
     }
 }
 
-static void add_evidence(const Out *out, const TraceEvent *event)
+static void add_log(const Out *out, const ReportFrame *frame)
 {
-    if (event->kind == EVENT_LOG) {
-        add_spelled(out, hf.log_level, event->roles[ROLE_LEVEL], trace_add_party);
-        add_spelled(out, hf.log_text, event->roles[ROLE_TEXT], spell_log_text);
-    } else if (event->kind == EVENT_MAILBOX) {
+    const TraceEvent *event = &frame->record.event;
+    TraceLog log;
+    if ((!is_wanted(out->tree, hf.log_level) && !is_wanted(out->tree, hf.log_text)) ||
+        !trace_log_of_event(&log, event, &frame->message))
+        return;
+    add_generated_string(out->tree, hf.log_level, out->source->tvb, trace_level_name(log.level));
+    if (is_wanted(out->tree, hf.log_text)) {
+        TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
+        trace_add_log_text(&text, &log, &etf_plain_style);
+        add_text(out, hf.log_text,
+                 event->roles[event->kind == EVENT_LOG ? ROLE_TEXT : ROLE_MESSAGE], &text);
+    }
+}
+
+static void add_mailbox_length(const Out *out, const TraceEvent *event)
+{
+    if (event->kind == EVENT_MAILBOX) {
         add_count(out, hf.queue_length, event->roles[ROLE_AMOUNT]);
     } else if (event->kind == EVENT_PROCESS) {
         add_count(out, hf.queue_length, trace_facts_parse(event->roles[ROLE_DETAILS]).queue_length);
@@ -327,7 +335,8 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         add_spelled(&out, *texts[i].field, roles[texts[i].role], texts[i].spell);
     if (roles[ROLE_MATCH_RESULT].start)
         add_callers(&out, event);
-    add_evidence(&out, event);
+    add_log(&out, &frame->report);
+    add_mailbox_length(&out, event);
     trace_visit_heap(roles[ROLE_HEAP], add_heap_entry, &out);
     add_sequence(&out, event);
     if (event->kind == EVENT_PROBE) {

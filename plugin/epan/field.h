@@ -31,6 +31,10 @@
 #define NUMBER_FIELD(id, filter, name, type, blurb)                                                \
     FIELD_WITH(id, filter, name, type, BASE_DEC, NULL, blurb)
 
+#define LINK_FIELD(id, filter, name, arrow, blurb)                                                 \
+    FIELD_WITH(id, filter, name, FT_FRAMENUM, BASE_NONE, FRAMENUM_TYPE(FT_FRAMENUM_##arrow), blurb)
+#define TIME_FIELD(id, filter, name, blurb) FIELD(id, filter, name, FT_RELATIVE_TIME, blurb)
+
 /* A row of ei_register_info. */
 #define EXPERT(id, filter, group, severity, summary)                                               \
     {                                                                                              \
@@ -82,6 +86,31 @@ void label_string(proto_item *item, const char *value);
 /* Adds a string field that is marked as generated and covers no bytes. Adds nothing and returns
  * NULL if `value` is NULL or the field is not wanted. */
 proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, const char *value);
+
+/* Where generated fields go. */
+typedef struct {
+    proto_tree *tree;
+    tvbuff_t *tvb;
+} FieldOut;
+
+/* Frame numbers and counts alike are 0 where there is nothing to show. NULL if nothing is added. */
+static inline proto_item *add_generated_number(const FieldOut *out, int field, uint32_t number)
+{
+    if (number == 0 || !is_wanted(out->tree, field))
+        return NULL;
+    proto_item *item = proto_tree_add_uint(out->tree, field, out->tvb, 0, 0, number);
+    proto_item_set_generated(item);
+    return item;
+}
+
+/* Adds nothing for a negative time, which stands for an unknown one. */
+static inline void add_generated_time(const FieldOut *out, int field, int64_t ns)
+{
+    if (ns < 0 || !is_wanted(out->tree, field))
+        return;
+    nstime_t time = compat_nstime(ns);
+    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &time));
+}
 
 /* Registers `count` subtree types (Wireshark's "ett" values), and stores their ids. */
 void register_subtrees(int *ids, size_t count);

@@ -15,7 +15,9 @@ static const char *harmless_reasons = "";
 
 static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
                     unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
-                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT, skew = EI_INIT;
+                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT, skew = EI_INIT,
+                    further_crash = EI_INIT, gave_up = EI_INIT, deadlock = EI_INIT,
+                    logged_error = EI_INIT;
 
 /* The different texts that each kind of problem has had in the expert summary. The first pass can
  * word a problem otherwise than the later ones, so it has sets of its own. */
@@ -32,6 +34,12 @@ void problems_register(int protocol, module_t *preferences)
         EXPERT(crash, "erltrace.abnormal_exit", PI_RESPONSE_CODE, PI_ERROR, "Abnormal exit"),
         EXPERT(linked_crash, "erltrace.linked_exit", PI_RESPONSE_CODE, PI_WARN,
                "Died with a linked process"),
+        EXPERT(further_crash, "erltrace.further_exit", PI_RESPONSE_CODE, PI_WARN,
+               "Died of a failed call, or again after a restart"),
+        EXPERT(gave_up, "erltrace.gave_up", PI_RESPONSE_CODE, PI_ERROR, "A supervisor gave up"),
+        EXPERT(deadlock, "erltrace.deadlock", PI_SEQUENCE, PI_ERROR, "Deadlock"),
+        EXPERT(logged_error, "erltrace.logged_error", PI_RESPONSE_CODE, PI_WARN,
+               "An error was logged"),
         EXPERT(exception, "erltrace.exception", PI_RESPONSE_CODE, PI_WARN,
                "A traced function raised an exception"),
         EXPERT(unanswered, "erltrace.unanswered", PI_SEQUENCE, PI_WARN, "Request without a reply"),
@@ -94,6 +102,10 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
     static expert_field *const experts[PROBLEM_COUNT] = {
         [PROBLEM_CRASH] = &crash,
         [PROBLEM_LINKED_CRASH] = &linked_crash,
+        [PROBLEM_FURTHER_CRASH] = &further_crash,
+        [PROBLEM_GAVE_UP] = &gave_up,
+        [PROBLEM_DEADLOCK] = &deadlock,
+        [PROBLEM_LOGGED_ERROR] = &logged_error,
         [PROBLEM_EXCEPTION] = &exception,
         [PROBLEM_DEAD_RECIPIENT] = &dead_recipient,
         [PROBLEM_DROP] = &lost,
@@ -112,6 +124,11 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
                                  .harmless_reasons = harmless_reasons };
     Problem problems[MOST_PROBLEMS_IN_FRAME];
     size_t count = report_problems(&frame->report, &rules, problems);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         add_problem(frame, tree, problems[i], experts[problems[i]]);
+        /* Filters on erltrace.abnormal_exit find these too, though the incident has just one error.
+         */
+        if (problems[i] == PROBLEM_FURTHER_CRASH)
+            proto_item_set_hidden(proto_tree_add_item(tree, crash.hf, frame->tvb, 0, 0, ENC_NA));
+    }
 }

@@ -19,6 +19,10 @@ struct Analysis {
     ExitTracker *exits;
     RequestTracker *requests;
     RoleTracker *roles;
+    CauseTracker *causes;
+    DeadlockTracker *deadlocks;
+    IncidentTracker *incidents;
+    LogTracker *logs;
     CallTracker *calls;
     SliceTracker *slices;
     MailboxTracker *mailboxes;
@@ -38,6 +42,11 @@ Analysis *analysis_new(void)
     ExitTracker *exits = exits_new(log, nodes, namings, losses, processes);
     RequestTracker *requests =
         requests_new(log, nodes, namings, losses, processes, messages, takes, exits);
+    InitialCallTracker *initial_calls = initial_calls_new(namings, processes, messages);
+    RoleTracker *roles = roles_new(log, namings, processes, messages, requests);
+    DeadlockTracker *deadlocks = deadlocks_new(log, namings, losses, processes, messages, requests);
+    IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
+                                               requests, roles, deadlocks);
 
     Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
@@ -51,10 +60,15 @@ Analysis *analysis_new(void)
         .streams = streams_new(namings, messages),
         .takes = takes,
         .peaks = peaks_new(log, namings, messages),
-        .initial_calls = initial_calls_new(namings, processes, messages),
+        .initial_calls = initial_calls,
         .exits = exits,
         .requests = requests,
-        .roles = roles_new(log, namings, processes, messages, requests),
+        .roles = roles,
+        .causes =
+            causes_new(log, nodes, namings, losses, processes, messages, takes, exits, requests),
+        .deadlocks = deadlocks,
+        .incidents = incidents,
+        .logs = logs_new(log, namings, processes, messages, incidents),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
         .mailboxes = mailboxes_new(log, losses),
@@ -69,6 +83,10 @@ void analysis_free(Analysis *analysis)
     mailboxes_free(analysis->mailboxes);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
+    logs_free(analysis->logs);
+    incidents_free(analysis->incidents);
+    deadlocks_free(analysis->deadlocks);
+    causes_free(analysis->causes);
     roles_free(analysis->roles);
     requests_free(analysis->requests);
     exits_free(analysis->exits);
@@ -104,6 +122,10 @@ static void track(Analysis *analysis, Event *event)
     exits_track(analysis->exits, event);
     requests_track(analysis->requests, event);
     roles_track(analysis->roles, event);
+    causes_track(analysis->causes, event);
+    deadlocks_track(analysis->deadlocks, event);
+    incidents_track(analysis->incidents, event);
+    logs_track(analysis->logs, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
     mailboxes_track(analysis->mailboxes, event);
@@ -126,6 +148,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
 void analysis_review(Analysis *analysis, bool is_final)
 {
     messages_review(analysis->messages, is_final);
+    deadlocks_review(analysis->deadlocks);
 }
 
 static void find_parties(const Analysis *analysis, EventId id, Findings *found)
@@ -152,6 +175,9 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     find_parties(analysis, id, found);
     found->initial_call = analysis_initial_call(analysis, found->who.process);
     processes_find(analysis->processes, id, &found->process);
+    deadlocks_find(analysis->deadlocks, id, &found->deadlock);
+    incidents_find(analysis->incidents, id, &found->incident);
+    found->is_logged_error = logs_is_new_error(analysis->logs, id);
     slices_find(analysis->slices, id, &found->slice);
     twins_find(analysis->twins, id, &found->twin);
     found->guesses = messages_find(analysis->messages, id, complete, &found->message) |
@@ -161,6 +187,12 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
                      mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
                      exits_find(analysis->exits, id, &found->exit);
     return true;
+}
+
+const CauseTracker *analysis_causes(const Analysis *analysis, bool complete)
+{
+    causes_settle(analysis->causes, complete);
+    return analysis->causes;
 }
 
 const CallTracker *analysis_calls(const Analysis *analysis)

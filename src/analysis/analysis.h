@@ -3,7 +3,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/causes/causes.h"
 #include "analysis/findings.h"
+#include "analysis/logs.h"
 #include "analysis/peaks.h"
 #include "analysis/roles/roles.h"
 #include "analysis/streams.h"
@@ -30,6 +32,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
 
 /* For questions that are not about one frame. */
 const CallTracker *analysis_calls(const Analysis *analysis);
+const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
 const PeakTracker *analysis_peaks(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);

@@ -26,6 +26,7 @@ typedef struct {
 
     /* These are set when it exits. */
     uint64_t reason_hash;
+    ProcessId cause;          /* the linked process that it died of */
     ProcessId root;           /* the first of its chain to exit, which may be itself */
     uint32_t followers;       /* of a root: the processes that died of it */
     bool chain_crosses_nodes; /* of a root */
@@ -138,6 +139,7 @@ static void join_chain(ExitTracker *tracker, const Event *event, ProcessId cause
 {
     Fate *fate = edit_fate(tracker, event->process);
     NamingId causer = namings_current(tracker->namings, cause);
+    fate->cause = cause;
     fate->root = fate_of(tracker, cause)->root;
     Fate *root = edit_fate(tracker, fate->root);
     assert(root->root == fate->root);
@@ -209,10 +211,14 @@ void exits_track(ExitTracker *tracker, const Event *event)
         track_exit(tracker, event);
 }
 
-bool exits_followed_another(const ExitTracker *tracker, ProcessId process)
+ProcessId exits_followed(const ExitTracker *tracker, ProcessId process)
 {
-    ProcessId root = fate_of(tracker, process)->root;
-    return root && root != process;
+    return fate_of(tracker, process)->cause;
+}
+
+uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process)
+{
+    return fate_of(tracker, process)->reason_hash;
 }
 
 Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *found)

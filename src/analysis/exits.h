@@ -14,8 +14,11 @@ ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *n
 void exits_free(ExitTracker *tracker);
 void exits_track(ExitTracker *tracker, const Event *event);
 
-/* Whether the process has exited, and did so because another had. */
-bool exits_followed_another(const ExitTracker *tracker, ProcessId process);
+/* The linked process whose exit this one died of, or NO_PROCESS. */
+ProcessId exits_followed(const ExitTracker *tracker, ProcessId process);
+
+/* The nodes_hash_term of the reason of a process that has exited. */
+uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process);
 
 /* Only an exit has these. */
 typedef struct {

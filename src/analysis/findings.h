@@ -6,6 +6,7 @@
 
 #include "analysis/calls/calls.h"
 #include "analysis/exits.h"
+#include "analysis/incidents/incidents.h"
 #include "analysis/mailboxes.h"
 #include "analysis/requests/requests.h"
 #include "analysis/slices.h"
@@ -28,6 +29,9 @@ typedef struct {
     MailboxFindings mailbox;
     TwinFindings twin;
     ExitFindings exit;
+    IncidentFindings incident;
+    DeadlockFindings deadlock;
+    bool is_logged_error; /* see logs_is_new_error */
 } Findings;
 
 #define NO_FINDINGS                                                                                \

@@ -154,6 +154,12 @@ EventId takes_receive(const TakeTracker *tracker, EventId take)
     return other < take ? other : NO_EVENT;
 }
 
+EventId takes_of(const TakeTracker *tracker, EventId receive)
+{
+    EventId other = pairing_of(tracker, receive)->other;
+    return other > receive ? other : NO_EVENT;
+}
+
 EventId takes_latest(const TakeTracker *tracker, ProcessId process)
 {
     return taker_at(tracker, process)->latest;

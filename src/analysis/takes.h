@@ -16,6 +16,9 @@ void takes_track(TakeTracker *tracker, const Event *event);
 /* NO_EVENT unless the event is a take, and its message's receive is in the trace. */
 EventId takes_receive(const TakeTracker *tracker, EventId take);
 
+/* NO_EVENT unless the event is a receive whose message has been taken. */
+EventId takes_of(const TakeTracker *tracker, EventId receive);
+
 /* The process's latest take so far, or NO_EVENT. */
 EventId takes_latest(const TakeTracker *tracker, ProcessId process);
 

@@ -56,7 +56,7 @@ static bool is_fun_of(const char *initial_call, const char *module)
 bool trace_exit_is_harmless(EtfTerm reason, const char *initial_call)
 {
     EtfTerm error;
-    TraceMfa place;
+    TracePlace place;
     EtfAtom atom;
     if (!trace_is_abnormal(reason))
         return true;

@@ -2,153 +2,184 @@
 #include "event/log.h"
 
 #include "etf/term.h"
-#include "syntax/escape.h"
+#include "event/log_text.h"
 
 #include <glib.h>
 
-/* A walk through the characters of a deep list. */
-typedef struct {
-    EtfReader reader;
-    EtfChars piece; /* the binary, string or atom that is being read */
-} Chardata;
+/* A line has its level within this many bytes, after the time and perhaps some metadata. */
+#define LONGEST_PREFIX 160
 
-static bool next_character(Chardata *data, uint32_t *character)
+static const char *const level_names[LEVEL_COUNT] = {
+    NULL, "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency",
+};
+
+const char *trace_level_name(TraceLevel level)
 {
-    for (EtfToken token; !etf_next_char(&data->piece, character);) {
-        if (!etf_next(&data->reader, &token))
-            return false;
-        if (token.kind == ETF_INTEGER) {
-            bool is_valid = token.integer >= 0 && token.integer <= ETF_LAST_CHARACTER;
-            *character = is_valid ? (uint32_t)token.integer : '?';
-            return true;
-        }
-        if (token.kind == ETF_BINARY || token.kind == ETF_BYTE_LIST)
-            data->piece = etf_token_chars(&token, token.end);
-        else if (token.kind == ETF_ATOM)
-            data->piece = etf_atom_chars(token.atom);
+    return level_names[level];
+}
+
+static TraceLevel level_named(EtfAtom name)
+{
+    for (TraceLevel level = LEVEL_DEBUG; level < LEVEL_COUNT; level++) {
+        if (etf_atom_is(name, level_names[level]))
+            return level;
     }
+    return etf_atom_is(name, "warn") ? LEVEL_WARNING : LEVEL_UNKNOWN;
+}
+
+static TraceLevel level_of(EtfTerm atom)
+{
+    EtfToken token;
+    return etf_match(atom, ETF_ATOM, &token) ? level_named(token.atom) : LEVEL_UNKNOWN;
+}
+
+/* How the usual formatters set off the level. */
+static const struct {
+    const char *before, *after;
+} level_marks[] = { { "[", "]" }, { " ", ": " }, { "=", " report====" }, { "\"level\":\"", "\"" } };
+
+/* `prefix` is in lower case. Returns the size of the marked level at `at`, or 0. */
+static size_t read_level(const char *at, TraceLevel *level)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(level_marks); i++) {
+        if (!g_str_has_prefix(at, level_marks[i].before))
+            continue;
+        const char *word = at + strlen(level_marks[i].before);
+        EtfAtom name = { (const uint8_t *)word,
+                         (uint32_t)strspn(word, "abcdefghijklmnopqrstuvwxyz"), true };
+        bool is_sasl_report =
+            *at == '=' && (etf_atom_is(name, "crash") || etf_atom_is(name, "supervisor"));
+        *level = is_sasl_report ? LEVEL_ERROR : level_named(name);
+        if (*level && g_str_has_prefix(word + name.size, level_marks[i].after))
+            return (size_t)(word - at) + name.size + strlen(level_marks[i].after);
+    }
+    return 0;
+}
+
+static TraceLog parse_line(const EtfToken *binary)
+{
+    TraceLog log = { .line = { binary->data.bytes, binary->data.bytes + binary->count } };
+    char prefix[LONGEST_PREFIX + 1] = { 0 };
+    for (size_t i = 0; i < MIN(binary->count, LONGEST_PREFIX); i++)
+        prefix[i] = g_ascii_tolower((char)binary->data.bytes[i]);
+    for (const char *at = prefix; *at; at++) {
+        TraceLevel level;
+        size_t size = read_level(at, &level);
+        if (size > 0) {
+            log.level = level;
+            log.line.start += (size_t)(at - prefix) + size;
+            log.prefix = (EtfTerm){ binary->data.bytes, log.line.start };
+            break;
+        }
+    }
+    return log;
+}
+
+/* {log, Level, Format, Arguments, Metadata} or {log, Level, Report, Metadata}, for logger's proxy
+ */
+static bool parse_proxied(TraceLog *log, EtfTerm message)
+{
+    EtfTerm parts[5];
+    size_t size = etf_tuple_elements(message, parts, 5);
+    if (size < 4 || !etf_is_atom(parts[0], "log") || !level_of(parts[1]) ||
+        !etf_is(parts[size - 1], ETF_MAP))
+        return false;
+    *log = size == 5 ? (TraceLog){ .format = parts[2], .arguments = parts[3] }
+                     : (TraceLog){ .report = parts[2] };
+    log->level = level_of(parts[1]);
     return true;
 }
 
-/* Line ends and the indentation after them become one space. */
-static void add_character(Text *text, uint32_t character)
+/* {Level, GroupLeader, {Logger, Text, Time, Metadata}}, for the backends of Elixir up to 1.14 */
+static bool parse_elixir_event(TraceLog *log, EtfTerm event)
 {
-    bool is_blank = character == ' ' || character == '\n' || character == '\r' || character == '\t';
-    if (!is_blank)
-        etf_add_escaped_char(text, character);
-    else if (text->length > 0 && text->data[text->length - 1] != ' ')
-        text_add_char(text, ' ');
+    EtfTerm parts[3], details[4];
+    if (!etf_tuple(event, parts, 3) || !etf_tuple(parts[2], details, 4) ||
+        !etf_is_atom(details[0], "Elixir.Logger"))
+        return false;
+    *log = (TraceLog){ level_of(parts[0]), .format = details[1] };
+    return true;
 }
 
-static void trim(Text *text)
+bool trace_log_of_message(TraceLog *log, const TraceMessage *message)
 {
-    if (!text->cut && text->length > 0 && text->data[text->length - 1] == ' ') {
-        text->length--;
-        text->room++;
-    }
-}
-
-static void add_characters(Text *text, EtfTerm chardata)
-{
-    Chardata data = { .reader = etf_reader(chardata) };
-    for (uint32_t character; !text->cut && next_character(&data, &character);)
-        add_character(text, character);
-}
-
-void trace_add_chardata(Text *text, EtfTerm chardata)
-{
-    Text part = text_part(text, text->room);
-    add_characters(&part, chardata);
-    trim(&part);
-    text_join(text, &part);
-}
-
-/* A list of small integers is encoded as a string, and so has no terms for its elements. */
-typedef struct {
-    EtfElements elements;
-    const uint8_t *bytes;
-    uint32_t bytes_left;
-    uint8_t small_integer[2];
-} Arguments;
-
-static Arguments arguments_of(EtfTerm list)
-{
-    EtfToken string;
-    if (etf_match(list, ETF_BYTE_LIST, &string))
-        return (Arguments){ .bytes = string.data.bytes, .bytes_left = string.count };
-    return (Arguments){ .elements = etf_elements(list) };
-}
-
-/* Absent if there are no more. It is valid until the next call. */
-static EtfTerm next_argument(Arguments *arguments)
-{
-    EtfTerm argument = { 0 };
-    if (arguments->bytes_left == 0) {
-        etf_next_element(&arguments->elements, &argument);
-        return argument;
-    }
-    arguments->bytes_left--;
-    arguments->small_integer[0] = TAG_SMALL_INTEGER_EXT;
-    arguments->small_integer[1] = *arguments->bytes++;
-    return (EtfTerm){ arguments->small_integer, arguments->small_integer + 2 };
-}
-
-/* Reads up to the letter that ends ~Width.Precision.PadModifiersLetter. A * takes an argument. */
-static uint32_t read_control(Chardata *format, Arguments *arguments)
-{
-    uint32_t character;
-    for (int dots = 0; next_character(format, &character);) {
-        if (character == '.' && ++dots == 2 && next_character(format, &character) &&
-            character != '*')
-            continue;
-        if (character == '*' || character == 'K')
-            next_argument(arguments);
-        else if (character == 0 || character > 127 || !strchr("-.0123456789tlk", (int)character))
-            return character;
-    }
-    return 'n';
-}
-
-static void add_control(Text *text, uint32_t letter, Arguments *arguments, const EtfStyle *style)
-{
-    if (letter == '~' || letter == 'n') {
-        add_character(text, letter == 'n' ? '\n' : '~');
-        return;
-    }
-    EtfTerm argument = next_argument(arguments);
-    if (letter == 's' || letter == 'c')
-        add_characters(text, argument);
-    else if (letter != 'i' && argument.start)
-        etf_print(text, argument, style);
-    /* These take a depth or a prefix as well. */
-    if (letter == 'P' || letter == 'W' || letter == 'X' || letter == 'x')
-        next_argument(arguments);
-}
-
-static void add_formatted(Text *text, EtfTerm format_string, EtfTerm list, const EtfStyle *style)
-{
-    Chardata format = { .reader = etf_reader(format_string) };
-    Arguments arguments = arguments_of(list);
-    for (uint32_t character; !text->cut && next_character(&format, &character);) {
-        if (character == '~')
-            add_control(text, read_control(&format, &arguments), &arguments, style);
-        else
-            add_character(text, character);
-    }
-}
-
-void trace_add_log_text(Text *text, EtfTerm logged, const EtfStyle *style)
-{
-    Text part = text_part(text, text->room);
+    EtfAtom label;
     EtfTerm pair[2];
+    EtfToken line;
+    if ((message->kind != MESSAGE_PLAIN && message->kind != MESSAGE_CALL &&
+         message->kind != MESSAGE_CAST) ||
+        !etf_leading_atom(message->body, &label))
+        return false;
+    if (etf_atom_is(label, "log"))
+        return parse_proxied(log, message->body);
+    if (etf_atom_is(label, "notify") || etf_atom_is(label, "sync_notify"))
+        return etf_tuple(message->body, pair, 2) && parse_elixir_event(log, pair[1]);
+    if (!etf_atom_is(label, "$olp_load") || !etf_tuple(message->body, pair, 2))
+        return false;
+    if (!etf_match(pair[1], ETF_BINARY, &line))
+        return parse_proxied(log, pair[1]);
+    *log = parse_line(&line);
+    return true;
+}
+
+TraceLog trace_log_of_evidence(EtfTerm level, EtfTerm logged)
+{
+    EtfTerm pair[2];
+    TraceLog log = { .level = level_of(level) };
     if (!etf_tuple(logged, pair, 2))
-        etf_print(&part, logged, style);
-    else if (etf_is_atom(pair[0], "string"))
-        add_characters(&part, pair[1]);
+        log.report = logged;
     else if (etf_is_atom(pair[0], "report"))
-        etf_print(&part, pair[1], style);
+        log.report = pair[1];
+    else if (etf_is_atom(pair[0], "string"))
+        log.format = pair[1];
     else
-        add_formatted(&part, pair[0], pair[1], style);
-    trim(&part);
-    text_join(text, &part);
+        log = (TraceLog){ log.level, .format = pair[0], .arguments = pair[1] };
+    return log;
+}
+
+bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessage *message)
+{
+    if (event->kind != EVENT_LOG)
+        return trace_is_message(event->kind) && trace_log_of_message(log, message);
+    *log = trace_log_of_evidence(event->roles[ROLE_LEVEL], event->roles[ROLE_TEXT]);
+    return true;
+}
+
+EtfTerm trace_log_crashed_process(const TraceLog *log)
+{
+    static const char start[] = "Error in process ";
+    EtfToken format;
+    EtfTerm pid = { 0 };
+    if (etf_match(log->format, ETF_BYTE_LIST, &format) && format.count >= strlen(start) &&
+        memcmp(format.data.bytes, start, strlen(start)) == 0)
+        etf_list_elements(log->arguments, &pid, 1);
+    return pid;
+}
+
+static void add_lines(Text *text, const TraceLog *log)
+{
+    size_t before = text->length, prefix_size = etf_size(log->prefix);
+    for (const uint8_t *at = log->line.start, *end = log->line.end; at < end && !text->cut;) {
+        const uint8_t *line_end = memchr(at, '\n', (size_t)(end - at));
+        EtfTerm line = { at, line_end ? line_end : end };
+        at = line_end ? line_end + 1 : end;
+        if (prefix_size > 0 && etf_size(line) >= prefix_size &&
+            memcmp(line.start, log->prefix.start, prefix_size) == 0)
+            line.start += prefix_size;
+        if (etf_size(line) > 0 && text->length > before)
+            text_add_char(text, ' ');
+        trace_add_line(text, line);
+    }
+}
+
+void trace_add_log_text(Text *text, const TraceLog *log, const EtfStyle *style)
+{
+    if (log->line.start)
+        add_lines(text, log);
+    else if (log->report.start)
+        etf_print(text, log->report, style);
+    else if (log->arguments.start)
+        trace_add_formatted(text, log->format, log->arguments, style);
+    else
+        trace_add_chardata(text, log->format);
 }

@@ -1,12 +1,48 @@
-/* Puts what was logged into words. logger passes it on unformatted, as {string, Text},
- * {Format, Arguments} or {report, Report}.
+/* Recognises log events. Our recorder writes them as such. In any other trace they show only as the
+ * messages to logger's handlers, most of which hold the finished line.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "event/event.h"
+#include "event/protocol.h"
 #include "syntax/print.h"
 
-/* Adds it as one line. A format's widths and precisions are ignored. */
-void trace_add_log_text(Text *text, EtfTerm logged, const EtfStyle *style);
+typedef enum {
+    LEVEL_UNKNOWN,
+    LEVEL_DEBUG,
+    LEVEL_INFO,
+    LEVEL_NOTICE,
+    LEVEL_WARNING,
+    LEVEL_ERROR,
+    LEVEL_CRITICAL,
+    LEVEL_ALERT,
+    LEVEL_EMERGENCY,
+    LEVEL_COUNT,
+} TraceLevel;
 
-/* Adds the characters of a string, a binary, an atom or a deep list of those, as one line. */
-void trace_add_chardata(Text *text, EtfTerm chardata);
+/* As logger names it. NULL for LEVEL_UNKNOWN. */
+const char *trace_level_name(TraceLevel level);
+
+/* It borrows the record's bytes, and has one of its three forms. */
+typedef struct {
+    TraceLevel level;
+    EtfTerm line;   /* the bytes of a finished line, from after its level */
+    EtfTerm prefix; /* the bytes before those, which some formatters repeat on each further line */
+    EtfTerm format, arguments; /* with no arguments, `format` is plain text */
+    EtfTerm report;
+} TraceLog;
+
+/* `message` is the event's, parsed. False if the event is no log event and carries none. */
+bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessage *message);
+
+/* The same for a message alone. */
+bool trace_log_of_message(TraceLog *log, const TraceMessage *message);
+
+/* The same for our recorder's event, from its level and logger's msg. */
+TraceLog trace_log_of_evidence(EtfTerm level, EtfTerm logged);
+
+/* The process that the VM reports to have crashed. Absent for any other log event. */
+EtfTerm trace_log_crashed_process(const TraceLog *log);
+
+/* Adds what was logged, as one line. */
+void trace_add_log_text(Text *text, const TraceLog *log, const EtfStyle *style);

@@ -83,6 +83,9 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->content.from_timer = trace_is_from_timer(event);
     } else if (event->kind == EVENT_TOOK) {
         seen->taken = roles[ROLE_MESSAGE];
+    } else if (event->kind == EVENT_LOG) {
+        seen->logged.level = roles[ROLE_LEVEL];
+        seen->logged.message = roles[ROLE_TEXT];
     } else if (event->kind == EVENT_PROCESS) {
         seen->facts = roles[ROLE_DETAILS];
     } else if (event->kind == EVENT_MAILBOX) {
@@ -94,6 +97,7 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->token.label = roles[ROLE_LABEL];
         seen->token.serial = roles[ROLE_SERIAL];
         seen->token.sender = roles[ROLE_FROM];
+        seen->token.parts = message;
     } else if (event->kind == EVENT_PROBE) {
         observe_probe(seen, event);
     }

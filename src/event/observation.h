@@ -60,6 +60,7 @@ typedef struct {
     } content;
     struct {
         EtfTerm label, serial, sender;
+        const TraceMessage *parts;
     } token; /* seq_trace's, which both ends of a message have alike */
     struct {
         bool known;
@@ -70,6 +71,10 @@ typedef struct {
         int64_t message_size; /* in words */
         int64_t length;       /* with an entering message counted, or before one is taken */
     } mailbox;                /* for the three actions on a mailbox; -1 if it is not known */
+
+    struct {
+        EtfTerm level, message;
+    } logged; /* of an ACTION_LOG; see log.h */
 
     EtfTerm taken;        /* the message of an ACTION_TAKE */
     EtfTerm facts;        /* of an ACTION_DESCRIBE; see facts.h */

@@ -2,14 +2,12 @@
 #include "event/reason.h"
 
 #include "etf/term.h"
+#include "event/libraries.h"
 
 #include <glib.h>
 
 /* A VM records this many frames of a stack, unless it is told otherwise. */
 #define MOST_FRAMES 8
-
-/* A frame's location is a list of its file, its line and perhaps more about the error. */
-#define MOST_LOCATION_ENTRIES 3
 
 bool trace_is_abnormal(EtfTerm reason)
 {
@@ -18,31 +16,41 @@ bool trace_is_abnormal(EtfTerm reason)
            !etf_is_atom(etf_tuple(reason, pair, 2) ? pair[0] : reason, "shutdown");
 }
 
-static bool has_line(EtfTerm location)
+bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place)
 {
-    EtfTerm entries[MOST_LOCATION_ENTRIES];
-    EtfAtom key;
-    size_t count = etf_list_elements(location, entries, MOST_LOCATION_ENTRIES);
-    for (size_t i = 0; i < count; i++) {
-        if (etf_leading_atom(entries[i], &key) && etf_atom_is(key, "line"))
-            return true;
-    }
-    return false;
-}
-
-bool trace_reason_split(EtfTerm reason, EtfTerm *error, TraceMfa *place)
-{
-    EtfTerm pair[2], frames[MOST_FRAMES], frame[4];
+    EtfTerm pair[2], frames[MOST_FRAMES], parts[4];
+    TracePlace frame;
     if (!etf_tuple(reason, pair, 2))
         return false;
-    *error = pair[0];
     size_t count = etf_list_elements(pair[1], frames, MOST_FRAMES);
-    /* A built-in function has no source line, and its caller says more about the crash. */
-    for (size_t i = 0; i < count && etf_tuple(frames[i], frame, 4); i++) {
-        if (has_line(frame[3]))
-            return trace_mfa_parse(place, frames[i]);
+    int best = 0;
+    for (size_t i = 0;
+         i < count && etf_tuple(frames[i], parts, 4) && trace_place_parse(&frame, frames[i]); i++) {
+        /* A built-in function has no source line, and its caller says more about the crash. */
+        int merit = !frame.line.start ? 1 : trace_is_library_code(&frame) ? 2 : 3;
+        if (merit > best)
+            *place = frame;
+        best = MAX(best, merit);
     }
-    return count > 0 && etf_tuple(frames[0], frame, 4) && trace_mfa_parse(place, frames[0]);
+    if (best > 0)
+        *error = pair[0];
+    return best > 0;
+}
+
+bool trace_reason_failed_call(EtfTerm reason, TraceFailedCall *call)
+{
+    static const char *const modules[] = { "gen_server",  "gen_server2",
+                                           "gen_statem",  "gen_fsm",
+                                           "sys",         "Elixir.GenServer",
+                                           "Elixir.Task", "Elixir.Task.Supervised",
+                                           NULL };
+    EtfTerm pair[2], function[3], first = { 0 };
+    if (!etf_tuple(reason, pair, 2) || !etf_tuple(pair[1], function, 3) ||
+        !etf_leads_with_one_of(function[0], modules))
+        return false;
+    etf_list_elements(function[2], &first, 1);
+    *call = (TraceFailedCall){ pair[0], etf_is(first, ETF_MAP) ? etf_lookup(first, "pid") : first };
+    return true;
 }
 
 TraceHandling trace_reason_handling(EtfTerm reason)

@@ -2,14 +2,24 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "event/event.h"
+#include "event/callers.h"
 
 /* Whether OTP would report this reason: any but normal, shutdown and {shutdown, _}. */
 bool trace_is_abnormal(EtfTerm reason);
 
-/* Gives the error of a crash and the function to blame: the innermost one that has a source line,
- * or else the innermost of all. False if the reason has no stack. */
-bool trace_reason_split(EtfTerm reason, EtfTerm *error, TraceMfa *place);
+/* Gives the error of a crash and the place to blame: the innermost frame of the user's own code
+ * that has a source line, else the innermost of any code that has one, else the innermost of all.
+ * False if the reason has no stack. */
+bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place);
+
+/* A caller whose call fails exits with {Why, {Module, call, [Server, Request, ...]}}, and so does
+ * one that awaits a task. */
+typedef struct {
+    EtfTerm why;    /* timeout, noproc, or the reason with which the server died */
+    EtfTerm server; /* as the caller addressed it; absent for a task stream */
+} TraceFailedCall;
+
+bool trace_reason_failed_call(EtfTerm reason, TraceFailedCall *call);
 
 /* What a behaviour was doing when it crashed. */
 typedef enum {

@@ -59,6 +59,7 @@ static bool unwrap_gen(TraceStart *start, const EtfTerm *arguments)
     EtfTerm behaviour = arguments[0], module = arguments[start->mfa.arity - 3];
     EtfTerm argument = arguments[start->mfa.arity - 2], parts[3];
     EtfToken token;
+    start->is_behaviour = true;
     if (start->mfa.arity == 7) {
         bool local = etf_tuple(arguments[3], parts, 2) && etf_is_atom(parts[0], "local");
         start->name = local ? parts[1] : arguments[3];
@@ -66,14 +67,18 @@ static bool unwrap_gen(TraceStart *start, const EtfTerm *arguments)
     /* A supervisor is a gen_server whose argument is {Name, CallbackModule, Argument}. */
     bool has_module = etf_match(module, ETF_ATOM, &token);
     start->is_supervisor = has_module && is_supervisor_behaviour(token.atom);
-    if (etf_is_atom(module, "supervisor") && etf_tuple(argument, parts, 3))
+    if (etf_is_atom(module, "supervisor") && etf_tuple(argument, parts, 3)) {
         module = parts[1];
+        argument = parts[2];
+    }
 
     /* An event manager has no callback module of its own. */
     if (etf_is_atom(behaviour, "gen_event") || etf_is_atom(module, "gen_event"))
         start->mfa = (TraceMfa){ ETF_ATOM_OF("gen_event"), ETF_ATOM_OF("init_it"), 6, { 0 } };
     else if (etf_match(module, ETF_ATOM, &token))
         start->mfa = (TraceMfa){ token.atom, ETF_ATOM_OF("init"), 1, { 0 } };
+    if (start->mfa.arity == 1)
+        start->init_argument = argument;
     return false;
 }
 

@@ -7,10 +7,12 @@
 #include "syntax/text.h"
 
 typedef struct {
-    TraceMfa mfa; /* for a behaviour, its callback module's init/1 */
-    EtfTerm fun;  /* if present, this runs, and `mfa` is only the innermost wrapper */
+    TraceMfa mfa;          /* for a behaviour, its callback module's init/1 */
+    EtfTerm init_argument; /* of that init/1 */
+    EtfTerm fun;           /* if present, this runs, and `mfa` is only the innermost wrapper */
     EtfTerm name; /* what a behaviour will register as: an atom, {global, _} or {via, _, _} */
     EtfTerm parent_name; /* the registered name of the process that spawned it */
+    bool is_behaviour;   /* so whoever starts it waits until its init has returned */
     bool is_supervisor;
     bool is_task; /* of Elixir's Task; most are spawned idle, and sent their work afterwards */
 } TraceStart;

@@ -109,3 +109,29 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
     }
     return count;
 }
+
+/* clang-format off */
+static const struct {
+    const char *field, *text;
+} cause_doubts[DOUBT_COUNT] = {
+    [DOUBT_INFERRED] = { "erltrace.cause_in", "The trace does not show which message the process had taken, so order and timing decided" },
+    [DOUBT_WHICH_MESSAGE] = { "erltrace.cause_in", "The process was working on such a message, but an equal one could be meant" },
+    [DOUBT_GAP] = { "erltrace.cause_in", "Events were lost, and the process may have taken another message then" },
+    [DOUBT_NO_RECEIVES] = { "erltrace.cause_in", "The receives of this process may not be traced" },
+    [DOUBT_OUTSIDE_EXIT] = { "erltrace.cause_in", "Another process may have ended this one, whatever it was doing" },
+    [DOUBT_TIME] = { "erltrace.time", "The trace does not show when the server turned to the request" },
+    [DOUBT_BEHIND] = { "erltrace.queued_behind", "The trace does not show that the server was still busy with that" },
+    [DOUBT_WAITING] = { "erltrace.deadlock", "No caller in the cycle has timed out, so one may not be waiting at all" },
+    [DOUBT_SUPERVISOR] = { "erltrace.gave_up", "The process acts like a supervisor, but nothing says that it is one" },
+};
+/* clang-format on */
+
+const char *doubt_text(Doubt doubt)
+{
+    return cause_doubts[doubt].text;
+}
+
+const char *doubt_field(Doubt doubt)
+{
+    return cause_doubts[doubt].field;
+}

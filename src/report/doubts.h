@@ -12,3 +12,7 @@ const char *guess_text(Guess guess);
 /* Gives the names of the fields that the frame has and that its guesses put in doubt, such as
  * "erltrace.sent_in". Returns how many. */
 size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DOUBTED_FIELDS]);
+
+/* The same two for the doubts about causes, waits and times. */
+const char *doubt_text(Doubt doubt);
+const char *doubt_field(Doubt doubt);

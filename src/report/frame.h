@@ -27,6 +27,12 @@ int64_t report_frame_stream(const ReportFrame *frame);
 /* Whether the frame is an exit that is neither harmless nor asked for by the owner of a task. */
 bool report_frame_is_crash(const ReportFrame *frame);
 
+/* Works out the causes so far if nobody has asked before. The frame must be about a process. */
+static inline const CauseTracker *report_frame_causes(const ReportFrame *frame)
+{
+    return analysis_causes(frame->analysis, frame->complete);
+}
+
 /* The time that the frame's call, collection or turn on a scheduler took. */
 static inline int64_t report_frame_duration(const ReportFrame *frame)
 {

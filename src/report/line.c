@@ -66,14 +66,32 @@ static void note_request(Notes *notes, const RequestFindings *request)
 
 static void note_exit(Notes *notes, const ReportFrame *frame)
 {
+    static const char *const ties[TIE_COUNT] = {
+        [TIE_LINK] = "linked to exit",        [TIE_CALL] = "follows exit",
+        [TIE_DEADLOCK] = "like exit",         [TIE_RESTART] = "restarted after exit",
+        [TIE_STOPPED] = "stopped after exit", [TIE_GAVE_UP] = "gave up after exit",
+    };
     const ExitFindings *exit = &frame->found.exit;
-    if (exit->root_in != frame->number)
-        note_link(notes, "linked to exit", exit->root_in, NO_DURATION);
+    const IncidentFindings *incident = &frame->found.incident;
+    if (exit->root_in && exit->root_in != frame->number)
+        note_link(notes, ties[TIE_LINK], exit->root_in, NO_DURATION);
+    else if (incident->tie)
+        note_link(notes, ties[incident->tie], incident->follows_in, NO_DURATION);
+    else if (incident->gave_up)
+        note(notes, "gave up");
     if (exit->linked_exits) {
         note(notes, "");
         text_add_uint(notes->line, exit->linked_exits);
         text_add(notes->line, " linked died");
     }
+}
+
+static void note_deadlock(Notes *notes, const DeadlockFindings *deadlock)
+{
+    if (deadlock->next_in)
+        note_link(notes, "deadlock with", deadlock->next_in, NO_DURATION);
+    else
+        note_link(notes, "held by deadlock", deadlock->closed_in, NO_DURATION);
 }
 
 static void note_caller(Notes *notes, const TraceEvent *event, const EtfStyle *style)
@@ -104,6 +122,7 @@ static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const
 {
     const Findings *found = &frame->found;
     Notes notes = { line, false };
+    note_deadlock(&notes, &found->deadlock);
     note_request(&notes, &found->request);
     /* The other end of a message matters less than its request's fate, and the line is short. */
     if (!notes.has_any) {
@@ -125,7 +144,8 @@ static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
         note(&notes, "to a dead process");
     /* That one doubt is about the enclosing call, which the line does not show. */
-    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN))
+    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.doubts ||
+        found->incident.doubts)
         note(&notes, "guess");
     if (damage != DAMAGE_NONE)
         note(&notes, damage_note(damage));
@@ -133,7 +153,7 @@ static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const
         text_add_char(line, ']');
 }
 
-void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style)
+void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
@@ -151,6 +171,13 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
         trace_add_summary(&summary, event, &frame->message, style);
         text_join(&line, &summary);
     }
+    text_join(text, &line);
+}
+
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style)
+{
+    Text line = text_part(text, REPORT_LINE_SIZE);
+    report_add_plain_line(&line, frame, style);
     add_notes(&line, frame, damage, style);
     text_join(text, &line);
 }

@@ -14,6 +14,9 @@
 /* `style` should have the node of the frame's process as its local one. */
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style);
 
+/* The same without the remarks in brackets. */
+void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style);
+
 /* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
  * tag, or a function's name. Adds nothing if there is none. */
 void report_add_subject(Text *text, const ReportFrame *frame);

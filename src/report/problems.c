@@ -6,6 +6,7 @@
 #include "report/offsets.h"
 #include "report/party.h"
 #include "report/summary.h"
+#include "report/time_split.h"
 #include "syntax/escape.h"
 
 #define DETAIL_SIZE 150
@@ -30,9 +31,14 @@ static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rul
 {
     EtfTerm reason = frame->record.event.roles[ROLE_REASON];
     FrameNumber root = frame->found.exit.root_in;
+    if (frame->found.incident.gave_up)
+        return PROBLEM_GAVE_UP;
     if (!report_frame_is_crash(frame) || is_listed(reason, rules->harmless_reasons))
         return ALL_IS_WELL;
-    return root && root != frame->number ? PROBLEM_LINKED_CRASH : PROBLEM_CRASH;
+    if (root && root != frame->number)
+        return PROBLEM_LINKED_CRASH;
+    return frame->found.incident.tie || frame->found.deadlock.closed_in ? PROBLEM_FURTHER_CRASH
+                                                                        : PROBLEM_CRASH;
 }
 
 static Problem problem_of_probe(const TraceEvent *event)
@@ -88,6 +94,8 @@ size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
 {
     const Problem candidates[MOST_PROBLEMS_IN_FRAME] = {
         problem_of_event(frame, rules), problem_of_request(&frame->found.request, rules),
+        frame->found.deadlock.next_in ? PROBLEM_DEADLOCK : ALL_IS_WELL,
+        frame->found.is_logged_error ? PROBLEM_LOGGED_ERROR : ALL_IS_WELL,
         frame->found.message.skew.messages > 0 ? PROBLEM_SKEW : ALL_IS_WELL
     };
     size_t count = 0;
@@ -110,6 +118,10 @@ static const struct {
 } wordings[PROBLEM_COUNT] = {
     [PROBLEM_CRASH] = { "Abnormal exit", ABOUT_PROCESS },
     [PROBLEM_LINKED_CRASH] = { "Abnormal exit through a link", ABOUT_PROCESS },
+    [PROBLEM_FURTHER_CRASH] = { "Abnormal exit", ABOUT_PROCESS },
+    [PROBLEM_GAVE_UP] = { "A supervisor gave up", ABOUT_PROCESS },
+    [PROBLEM_DEADLOCK] = { "Deadlock", ABOUT_SERVER },
+    [PROBLEM_LOGGED_ERROR] = { "Logged error", ABOUT_PROCESS },
     [PROBLEM_EXCEPTION] = { "Exception", ABOUT_PROCESS },
     [PROBLEM_DEAD_RECIPIENT] = { "Send to a dead process", ABOUT_PROCESS },
     [PROBLEM_DROP] = { "The reader did not keep up", ABOUT_RECORDING },
@@ -149,14 +161,54 @@ static void add_party_of_topic(Text *text, const ReportFrame *frame, Topic topic
         text_add_char(text, ' ');
 }
 
+/* Where the problem began, if that is another frame. */
+static void add_root(Text *text, const ReportFrame *frame, Problem problem)
+{
+    const Findings *found = &frame->found;
+    bool is_exit = problem == PROBLEM_FURTHER_CRASH || problem == PROBLEM_GAVE_UP;
+    if (found->deadlock.closed_in && (is_exit || problem == PROBLEM_DEADLOCK)) {
+        text_add(text, is_exit ? " from the deadlock of #" : ", closed by #");
+        text_add_uint(text, found->deadlock.closed_in);
+    } else if (is_exit && found->incident.first_in != frame->number) {
+        text_add(text, " after the crash in #");
+        text_add_uint(text, found->incident.first_in);
+    }
+    if ((problem == PROBLEM_GAVE_UP && found->incident.doubts) ||
+        (problem == PROBLEM_DEADLOCK && found->deadlock.doubts))
+        text_add(text, " (guess)");
+}
+
+/* The reply itself says less than its request and where the time went. */
+static void add_slow_request(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    const RequestFindings *request = &frame->found.request;
+    text_add(text, ", after ");
+    text_add_duration(text, request->reply_time);
+    text_add(text, ": ");
+    Text detail = text_part(text, DETAIL_SIZE);
+    add_party_of_topic(&detail, frame, ABOUT_SERVER, style);
+    text_add(&detail, request->tag ? request->tag : "request");
+    text_join(text, &detail);
+    text_add(text, " #");
+    text_add_uint(text, request->request_in);
+
+    TEXT_ON_STACK(part, DETAIL_SIZE);
+    report_add_largest_part(&part, frame);
+    if (part.length > 0) {
+        text_add(text, ", ");
+        text_add(text, text_string(&part));
+    }
+}
+
 void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
                         const EtfStyle *style)
 {
     text_add(text, wordings[problem].title);
     if (problem == PROBLEM_SLOW_REPLY) {
-        text_add(text, ", after ");
-        text_add_duration(text, frame->found.request.reply_time);
+        add_slow_request(text, frame, style);
+        return;
     }
+    add_root(text, frame, problem);
     text_add(text, ": ");
     if (problem == PROBLEM_SKEW) {
         report_add_offset(text, &frame->found.message.skew);

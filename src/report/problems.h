@@ -9,6 +9,10 @@
 typedef enum {
     PROBLEM_CRASH,
     PROBLEM_LINKED_CRASH,
+    PROBLEM_FURTHER_CRASH, /* it follows from another in some other way */
+    PROBLEM_GAVE_UP,
+    PROBLEM_DEADLOCK,
+    PROBLEM_LOGGED_ERROR,
     PROBLEM_EXCEPTION,
     PROBLEM_DEAD_RECIPIENT,
     PROBLEM_DROP,
@@ -34,8 +38,8 @@ typedef struct {
     const char *harmless_reasons;
 } ProblemRules;
 
-/* One of the event itself, one of its request, and one of the clocks. */
-#define MOST_PROBLEMS_IN_FRAME 3
+/* One each of the event itself, its request, a deadlock, a log event and the clocks. */
+#define MOST_PROBLEMS_IN_FRAME 5
 
 /* Returns how many it has put in `problems`. */
 size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
@@ -44,7 +48,7 @@ size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
 /* Such as "Abnormal exit". */
 const char *problem_title(Problem problem);
 
-#define PROBLEM_TEXT_SIZE 300
+#define PROBLEM_TEXT_SIZE 400
 
 /* Such as "Abnormal exit: cart EXIT badarith in cart:total/1". */
 void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,

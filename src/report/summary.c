@@ -4,6 +4,7 @@
 #include "etf/term.h"
 #include "event/facts.h"
 #include "event/log.h"
+#include "event/log_text.h"
 #include "event/loss.h"
 #include "event/probe.h"
 #include "event/reason.h"
@@ -12,6 +13,8 @@
 #include "syntax/escape.h"
 
 #include <glib.h>
+
+#define MOST_WRAPPINGS 16
 
 typedef struct {
     Text *text;
@@ -33,24 +36,27 @@ static void add_arity(Text *text, const TraceMfa *mfa)
     text_add_uint(text, mfa->arity);
 }
 
+static void add_mfa(const Line *line, const TraceMfa *mfa)
+{
+    text_add_char(line->text, ' ');
+    etf_print_function(line->text, mfa->module, mfa->function, line->style);
+    if (!mfa->arguments.start) {
+        add_arity(line->text, mfa);
+        return;
+    }
+    text_add_char(line->text, '(');
+    etf_print_elements(line->text, mfa->arguments, line->style);
+    text_add_char(line->text, ')');
+}
+
 static void add_function(const Line *line)
 {
     TraceMfa mfa;
     EtfTerm term = line->event->roles[ROLE_MFA];
-    if (!trace_mfa_parse(&mfa, term)) {
-        if (!etf_is(term, ETF_INTEGER)) /* 0 stands for "unknown" */
-            add_role(line, " ", ROLE_MFA);
-        return;
-    }
-    text_add_char(line->text, ' ');
-    etf_print_function(line->text, mfa.module, mfa.function, line->style);
-    if (!mfa.arguments.start) {
-        add_arity(line->text, &mfa);
-        return;
-    }
-    text_add_char(line->text, '(');
-    etf_print_elements(line->text, mfa.arguments, line->style);
-    text_add_char(line->text, ')');
+    if (trace_mfa_parse(&mfa, term))
+        add_mfa(line, &mfa);
+    else if (!etf_is(term, ETF_INTEGER)) /* 0 stands for "unknown" */
+        add_role(line, " ", ROLE_MFA);
 }
 
 static void add_return(const Line *line)
@@ -161,11 +167,41 @@ static void add_probe(const Line *line)
     }
 }
 
+static void add_logged(const Line *line, const TraceLog *log)
+{
+    if (log->level) {
+        text_add_char(line->text, ' ');
+        text_add(line->text, trace_level_name(log->level));
+    }
+    text_add_char(line->text, ' ');
+    trace_add_log_text(line->text, log, line->style);
+}
+
 static void add_log(const Line *line)
 {
-    add_role(line, " ", ROLE_LEVEL);
-    text_add_char(line->text, ' ');
-    trace_add_log_text(line->text, line->event->roles[ROLE_TEXT], line->style);
+    TraceLog log =
+        trace_log_of_evidence(line->event->roles[ROLE_LEVEL], line->event->roles[ROLE_TEXT]);
+    add_logged(line, &log);
+}
+
+/* What the child will run, and not the wrappers that it is started through. */
+static void add_start(const Line *line)
+{
+    TraceStart start;
+    if (!trace_start_parse(&start, line->event->roles[ROLE_MFA])) {
+        add_function(line);
+    } else if (start.fun.start) {
+        text_add_char(line->text, ' ');
+        etf_print(line->text, start.fun, line->style);
+    } else if (start.init_argument.start) {
+        text_add_char(line->text, ' ');
+        etf_print_function(line->text, start.mfa.module, start.mfa.function, line->style);
+        text_add_char(line->text, '(');
+        etf_print(line->text, start.init_argument, line->style);
+        text_add_char(line->text, ')');
+    } else {
+        add_mfa(line, &start.mfa);
+    }
 }
 
 static void add_mailbox(const Line *line)
@@ -221,7 +257,9 @@ static void add_message(const Line *line, const TraceMessage *message)
         [MESSAGE_REPLY] = "REPLY",     [MESSAGE_IO_REPLY] = "IO REPLY", [MESSAGE_ANSWER] = "REPLY",
         [MESSAGE_DOWN] = "DOWN",       [MESSAGE_EXIT] = "EXIT SIGNAL",
     };
-    const char *verb = verbs[message->kind];
+    TraceLog log;
+    bool is_log = trace_log_of_message(&log, message);
+    const char *verb = is_log ? "LOG" : verbs[message->kind];
     /* Both ends of a message have a line, and must not look like two messages. */
     bool is_send = trace_is_send(line->event->kind);
     if (!verb || !is_send)
@@ -230,6 +268,10 @@ static void add_message(const Line *line, const TraceMessage *message)
         text_add_char(line->text, ' ');
     if (verb)
         text_add(line->text, verb);
+    if (is_log) {
+        add_logged(line, &log);
+        return;
+    }
     text_add_char(line->text, ' ');
     if (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT) {
         etf_print(line->text, message->process, line->style);
@@ -250,8 +292,8 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_RETURN] = add_return,
         [EVENT_EXCEPTION] = add_exception,
         [EVENT_RETURN_TO] = add_function,
-        [EVENT_SPAWN] = add_function,
-        [EVENT_SPAWNED] = add_function,
+        [EVENT_SPAWN] = add_start,
+        [EVENT_SPAWNED] = add_start,
         [EVENT_EXIT] = add_exit,
         [EVENT_REGISTER] = add_name,
         [EVENT_UNREGISTER] = add_name,
@@ -287,18 +329,52 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         details[event->kind](&line);
 }
 
+/* An Elixir exception is a map, of which its name and its message say the most. */
+static void add_error(Text *text, EtfTerm error, const EtfStyle *style)
+{
+    EtfToken module;
+    EtfTerm message = etf_lookup(error, "message");
+    if (!etf_is(error, ETF_MAP) || !etf_is_atom(etf_lookup(error, "__exception__"), "true") ||
+        !etf_match(etf_lookup(error, "__struct__"), ETF_ATOM, &module)) {
+        etf_print(text, error, style);
+        return;
+    }
+    etf_print(text, etf_lookup(error, "__struct__"), &(EtfStyle){ .syntax = &etf_elixir });
+    if (etf_is(message, ETF_BINARY)) {
+        text_add(text, ": ");
+        trace_add_chardata(text, message);
+    } else if (etf_lookup(error, "key").start) {
+        text_add(text, ": ");
+        etf_print(text, etf_lookup(error, "key"), style);
+    }
+}
+
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
 {
+    TraceFailedCall call;
+    if (trace_reason_failed_call(reason, &call)) {
+        Text server = text_part(text, text->room / 2);
+        text_add(&server, "call to ");
+        if (call.server.start)
+            etf_print(&server, call.server, style);
+        else
+            text_add(&server, "a task");
+        text_join(text, &server);
+        text_add(text, " failed: ");
+        /* Each caller on the way has wrapped the reason once more. */
+        for (int depth = 0; depth < MOST_WRAPPINGS && trace_reason_failed_call(reason, &call);
+             depth++)
+            reason = call.why;
+    }
     EtfTerm error;
-    TraceMfa mfa;
-    if (!trace_reason_split(reason, &error, &mfa)) {
-        etf_print(text, reason, style);
+    TracePlace place;
+    if (!trace_reason_split(reason, &error, &place)) {
+        add_error(text, reason, style);
         return;
     }
     Text what = text_part(text, text->room / 2);
-    etf_print(&what, error, style);
+    add_error(&what, error, style);
     text_join(text, &what);
     text_add(text, " in ");
-    etf_print_function(text, mfa.module, mfa.function, style);
-    add_arity(text, &mfa);
+    trace_add_place(text, &place, style);
 }

@@ -10,5 +10,5 @@
 void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *message,
                        const EtfStyle *style);
 
-/* "badarith in calc:divide/2": an exit reason with only the top of its stack. */
+/* "badarith in calc:divide/2 (calc.erl:7)": an exit reason with only the place to blame. */
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style);

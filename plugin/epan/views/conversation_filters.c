@@ -41,11 +41,36 @@ static char *call_filter(packet_info *pinfo)
                            call.end_in ? call.end_in : UINT32_MAX);
 }
 
+/* For a reply or a function call, the message that is meant is the one being worked on. */
+static char *consequences_filter(packet_info *pinfo)
+{
+    Findings found = session_findings(pinfo->num);
+    if (!found.who.process)
+        return NULL;
+    CauseFindings cause = causes_find(analysis_causes(session_analysis(), true), pinfo->num);
+    FrameNumber step = found.request.part == PART_REPLY ? NO_FRAME : cause.step;
+    step = step ? step : cause.deferred_request ? cause.deferred_request : cause.above;
+    return step ? g_strdup_printf("erltrace.caused_by == %u", step) : NULL;
+}
+
+static char *incident_filter(packet_info *pinfo)
+{
+    Findings found = session_findings(pinfo->num);
+    if (found.deadlock.closed_in)
+        return g_strdup_printf("erltrace.deadlock_in == %u", found.deadlock.closed_in);
+    return found.incident.first_in
+               ? g_strdup_printf("erltrace.incident == %u", found.incident.first_in)
+               : NULL;
+}
+
 void conversation_filters_register(void)
 {
-    static const char *const names[] = { "Erlang process", "Erlang pair of processes",
-                                         "Erlang request and reply", "Erlang function call" };
-    static CompatFilterBuilder *const builders[] = { process_filter, pair_filter, request_filter,
-                                                     call_filter };
+    static const char *const names[] = {
+        "Erlang process",       "Erlang pair of processes",         "Erlang request and reply",
+        "Erlang function call", "Erlang message and all it led to", "Erlang incident"
+    };
+    static CompatFilterBuilder *const builders[] = { process_filter,      pair_filter,
+                                                     request_filter,      call_filter,
+                                                     consequences_filter, incident_filter };
     compat_register_conversation_filters(names, builders);
 }

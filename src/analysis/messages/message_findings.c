@@ -20,6 +20,11 @@ void messages_review(MessageTracker *tracker, bool is_final)
         review_run(&tracker->review);
 }
 
+EventId messages_last_reviewed(const MessageTracker *tracker)
+{
+    return tracker->review.last_reviewed;
+}
+
 const Clocks *messages_clocks(const MessageTracker *tracker)
 {
     return &tracker->review.clocks.proved;
@@ -59,6 +64,11 @@ uint64_t messages_content(const MessageTracker *tracker, EventId event)
     return *ends_content(&tracker->ends, event);
 }
 
+TraceMessageKind messages_kind(const MessageTracker *tracker, EventId event)
+{
+    return end_at(tracker, event)->kind;
+}
+
 bool messages_has_reference(const MessageTracker *tracker, EventId event)
 {
     return end_at(tracker, event)->has_reference;
@@ -73,7 +83,8 @@ uint64_t messages_unknown_name(const MessageTracker *tracker, EventId send)
 bool messages_is_timeout(const MessageTracker *tracker, EventId event)
 {
     const End *end = end_at(tracker, event);
-    return end->is_timeout_atom && !end->partner && !end->named_party && is_receive(tracker, event);
+    return end->kind == MESSAGE_TIMEOUT && !end->partner && !end->named_party &&
+           is_receive(tracker, event);
 }
 
 bool messages_shows_sends(const MessageTracker *tracker, ProcessId process)

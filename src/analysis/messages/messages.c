@@ -113,7 +113,7 @@ static void pair(MessageTracker *tracker, EventId sent, EventId received)
     receive->partner = sent;
     receive->guesses = send->guesses;
 
-    if (send->has_content && !send->guesses && !send->is_timeout_atom && sent < received)
+    if (send->has_content && !send->guesses && send->kind != MESSAGE_TIMEOUT && sent < received)
         edit_correspondent(tracker, process_of(tracker, received))->latest_certain_send = sent;
 }
 
@@ -220,7 +220,7 @@ static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *se
                                   EventId received)
 {
     const LoggedEvent *receive = event_log_at(tracker->log, received);
-    Fit unproved = end_at(tracker, received)->is_timeout_atom ? FIT_NONE : FIT_POSSIBLE;
+    Fit unproved = end_at(tracker, received)->kind == MESSAGE_TIMEOUT ? FIT_NONE : FIT_POSSIBLE;
     if (end_at(tracker, received)->partner || !could_reach(tracker, send->id, receive->who) ||
         !could_be_sender(tracker, send->id, received))
         return FIT_NONE;
@@ -407,7 +407,7 @@ void messages_track(MessageTracker *tracker, const Event *event, const MessageHi
         return;
     End *end = edit_end(tracker, event->id);
     *end = (End){
-        .is_timeout_atom = seen->content.parts && seen->content.parts->kind == MESSAGE_TIMEOUT,
+        .kind = (seen->content.parts ? seen->content.parts->kind : MESSAGE_PLAIN) & 31,
         .is_unique = hint->is_unique,
     };
     note_other_party(tracker, event, hint, end);

@@ -28,6 +28,8 @@ void messages_track(MessageTracker *tracker, const Event *event, const MessageHi
  * `is_final` it may wait for more of them, so that it can be called before every question. */
 void messages_review(MessageTracker *tracker, bool is_final);
 
+EventId messages_last_reviewed(const MessageTracker *tracker);
+
 /* What the latest review has proved about the nodes' clocks. Valid until the next. */
 const Clocks *messages_clocks(const MessageTracker *tracker);
 
@@ -43,8 +45,10 @@ bool messages_is_full_receive(const MessageTracker *tracker, EventId event);
 /* The other end of a send or receive, or NO_EVENT. A review can change it. */
 EventId messages_partner(const MessageTracker *tracker, EventId event);
 
-/* Of a full send or receive: the message's nodes_hash_term, and whether it holds a reference. */
+/* Of a full send or receive: the message's nodes_hash_term, its kind, and whether it holds a
+ * reference. */
 uint64_t messages_content(const MessageTracker *tracker, EventId event);
+TraceMessageKind messages_kind(const MessageTracker *tracker, EventId event);
 bool messages_has_reference(const MessageTracker *tracker, EventId event);
 
 /* For a send to a name whose owner was not known: a hash of the name and its node. Else 0. */

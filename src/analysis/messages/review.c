@@ -145,7 +145,7 @@ static void gather(Pass *pass, EventId event)
     if (!end->has_content && action == ACTION_RECEIVE)
         note_token(pass, event);
     /* Nearly every `timeout` is an expired `after`, which must not be given a sender. */
-    if (!end->has_content || end->is_timeout_atom)
+    if (!end->has_content || end->kind == MESSAGE_TIMEOUT)
         return;
 
     ProcessId id = recipient_of(pass, event);

@@ -112,8 +112,8 @@ static bool blame_what_was_taken(RequestTracker *tracker, const Event *exit)
         return true;
     /* Another process can end a server that has put the request aside and is idle. */
     EtfTerm error;
-    TraceMfa place;
-    bool is_own_crash = !exits_followed_another(tracker->exits, exit->process) &&
+    TracePlace place;
+    bool is_own_crash = !exits_followed(tracker->exits, exit->process) &&
                         trace_reason_split(exit->seen->reason, &error, &place);
     blame(tracker, exit, taken.request, !is_own_crash);
     return true;
@@ -134,7 +134,7 @@ static void track_exit(RequestTracker *tracker, const Event *event)
         return;
     }
     /* The stack in a reason that came over a link is another process's. */
-    TraceHandling handling = exits_followed_another(tracker->exits, event->process)
+    TraceHandling handling = exits_followed(tracker->exits, event->process)
                                  ? HANDLING_UNKNOWN
                                  : trace_reason_handling(reason);
     bool reply_would_show = request_would_show_reply(tracker, request);

@@ -135,9 +135,22 @@ Membership requests_of_event(const RequestTracker *tracker, EventId event)
     return request_at(tracker, membership.request)->is_withdrawn ? (Membership){ 0 } : membership;
 }
 
-ProcessId requests_server(const RequestTracker *tracker, RequestId request)
+RequestFacts requests_describe(const RequestTracker *tracker, RequestId id)
 {
-    return process_of(tracker, request_at(tracker, request)->server);
+    const Request *request = request_at(tracker, id);
+    bool is_plain_call =
+        request->protocol == PROTOCOL_GEN && !request->is_task && !request->refuses_late_reply;
+    return (RequestFacts){
+        .sent = request->sent,
+        .received = request->received,
+        .reply_sent = request->reply_sent,
+        .reply_received = request->reply_received,
+        .timeout = request->timeout,
+        .caller = process_of(tracker, request->caller),
+        .server = process_of(tracker, request->server),
+        .tag = request->tag,
+        .blocks_caller = id && (request->waits_for_ever || is_plain_call),
+    };
 }
 
 Guesses requests_find(const RequestTracker *tracker, EventId event, bool complete,
@@ -169,6 +182,13 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
     found->tag = request->tag;
     if (complete || answered || request->ending)
         found->outcome = outcome_of(tracker, membership.request);
+    if (found->outcome == OUTCOME_SERVER_DIED) {
+        EventId exit = processes_exit(tracker->processes, found->server_process);
+        found->server_exit_in = event_log_frame(
+            tracker->log,
+            exit ? exit
+                 : processes_exit(tracker->processes, process_of(tracker, request->handler)));
+    }
     found->never_received = complete && found->outcome == OUTCOME_LATE && !request->reply_received;
     return doubts_about(tracker, request, found->outcome);
 }

@@ -53,8 +53,20 @@ typedef struct {
 
 Membership requests_of_event(const RequestTracker *tracker, EventId event);
 
-/* The process that the request reached first, or NO_PROCESS. */
-ProcessId requests_server(const RequestTracker *tracker, RequestId request);
+/* What is known of a request by now. All zero for NO_REQUEST. */
+typedef struct {
+    EventId sent, received;
+    EventId reply_sent, reply_received;
+    EventId timeout; /* the caller's */
+    ProcessId caller;
+    ProcessId server; /* the one that it reached first */
+    const char *tag;
+
+    /* Its caller surely does nothing else until the reply, as in a call without a timeout. */
+    bool blocks_caller;
+} RequestFacts;
+
+RequestFacts requests_describe(const RequestTracker *tracker, RequestId request);
 
 /* A message can have two records. A link leads to the first of them in the file. */
 typedef struct {
@@ -63,8 +75,9 @@ typedef struct {
 
     /* The rest is known only on a request or a reply. */
     FrameNumber reply_in;
-    bool is_first_record; /* this event is the one that such a link leads to */
-    bool never_received;  /* the reply was late, and did not reach the caller at all */
+    FrameNumber server_exit_in; /* if the outcome is that the server died */
+    bool is_first_record;       /* this event is the one that such a link leads to */
+    bool never_received;        /* the reply was late, and did not reach the caller at all */
     Outcome outcome;
     int64_t reply_time;
     const char *server; /* its name, else its pid, else the addressee; for an rpc, its node */

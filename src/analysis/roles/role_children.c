@@ -50,7 +50,7 @@ static void track_reply(RoleTracker *tracker, const Event *event)
     if (!id)
         return;
     EtfTerm body = event->seen->content.parts->body;
-    ProcessId supervisor = requests_server(tracker->requests, membership.request);
+    ProcessId supervisor = requests_describe(tracker->requests, membership.request).server;
     if (inquiry_at(tracker, id)->lists_children) {
         learn_children(tracker, supervisor, body);
         return;

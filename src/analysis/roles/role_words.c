@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/roles/role_state.h"
 #include "etf/term.h"
-#include "event/log.h"
+#include "event/log_text.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
 

@@ -3,12 +3,12 @@
 
 #include "etf/term.h"
 #include "event/harmless.h"
-#include "event/reason.h"
 #include "event/start.h"
+#include "report/summary.h"
 #include "syntax/escape.h"
 #include "syntax/print.h"
 
-#define REASON_SIZE 150
+#define REASON_SIZE 300
 
 /* A process whose exit was dropped would be remembered for ever. */
 #define MOST_PROCESSES 500000
@@ -54,20 +54,9 @@ static char *describe(const Entry *exit)
 {
     TEXT_ON_STACK(who, ETF_NAME_SIZE);
     TEXT_ON_STACK(why, REASON_SIZE);
-    TEXT_ON_STACK(where, ETF_NAME_SIZE);
-    EtfTerm error;
-    TraceMfa place;
-    bool has_stack = trace_reason_split(exit->detail, &error, &place);
     etf_print(&who, exit->who, &etf_plain_style);
-    etf_print(&why, has_stack ? error : exit->detail, &etf_plain_style);
-    if (has_stack) {
-        text_add(&where, " in ");
-        etf_print_function(&where, place.module, place.function, &etf_plain_style);
-        text_add_char(&where, '/');
-        text_add_uint(&where, place.arity);
-    }
-    return g_strconcat(text_string(&who), " crashed with ", text_string(&why), text_string(&where),
-                       NULL);
+    trace_add_reason(&why, exit->detail, &etf_plain_style);
+    return g_strconcat(text_string(&who), " crashed with ", text_string(&why), NULL);
 }
 
 char *crash_watch_see(CrashWatch *watch, const Entry *entry)

@@ -7,7 +7,7 @@
 #define PROGRESS_STEP_US 200000
 
 /* Each is followed by the file's name. */
-static const char *const next_commands[] = { "wireshark", "erltrace info" };
+static const char *const next_commands[] = { "erltrace explain", "wireshark" };
 
 static void add_ending(GString *text, const RecordSettings *settings)
 {

@@ -1,0 +1,182 @@
+/* The state of the cause tracker, which only its own files include:
+ *   causes.c         notes what only a record's terms tell, and answers the questions
+ *   cause_tokens.c   the causes of seq_trace's records
+ *   cause_work.c     goes through the events, and follows what each process is working on
+ *   cause_choice.c   infers that where the trace has no takes
+ *   cause_times.c    accounts for the time of each request
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/causes/causes.h"
+#include "analysis/rows.h"
+#include "analysis/table.h"
+#include "event/reason.h"
+
+/* A piece of work is known by the receive of its message, by a take that has no receive, or by the
+ * birth of its process. An action is what a process does while it works: a send, a spawn, a call, a
+ * return, a log event or its exit. */
+
+/* There is one for nearly every event, so it is packed. */
+typedef struct {
+    EventId work; /* that the event is part of. For a signal or a linked exit, the exit behind it */
+    EventId origin; /* the highest work above it that was known at the time */
+    Doubts doubts;
+} Cause;
+
+/* A message that has arrived, and that its process is not yet thought to have reached. */
+typedef struct {
+    EventId next;
+} Arrival;
+
+typedef struct {
+    EventId work;
+    RequestId serving; /* the request that the work is, until its reply */
+    Doubts doubts;     /* about the work */
+    bool has_takes;
+    bool is_finished;  /* the work was a request, and has been answered */
+    bool was_woken;    /* it was blocked in this work, and has gone on since its last action */
+    bool has_had_mail; /* other than the replies to its own requests */
+
+    EventId latest_event;
+    EventId latest_step;       /* its latest action, take or waking */
+    EventId latest_action;     /* in this work */
+    ProcessId first_recipient; /* in this work */
+    ProcessId latest_replier;
+    EventId latest_timeout;
+
+    EventId oldest_arrival, newest_arrival;
+    EventId newest_after_silence; /* of those, the last to find the process silent, and so likely
+                                     idle */
+    EventId latest_chore;         /* the newest message that it has got to and that is no request */
+    EventId latest_reached;       /* the newest message that it is thought to have turned to */
+    RequestId first_unexplained,
+        last_unexplained; /* have come, and are not known to be behind anything */
+
+    /* Its time on a scheduler, if the trace shows that. */
+    bool shows_turns;
+    EventId turn_start;
+    int64_t ended_turns, used_at_step;
+} Worker;
+
+typedef struct {
+    int64_t running, waiting;
+    EventId started;   /* the server turned to it at this event's time */
+    EventId accounted; /* the time up to here has been put down to some part */
+    EventId behind;
+    RequestId next_unexplained;
+    RequestId first_made, last_made, next_made;
+    Doubts doubts;
+    bool has_come;  /* it is or was among its server's unexplained ones */
+    bool is_listed; /* among those made for another */
+} Timing;
+
+/* What the terms of a process's records have said. */
+typedef struct {
+    EventId latest_event; /* kept only once the trace has a gap */
+    uint8_t handling;     /* a TraceHandling, at its exit */
+    bool ended_itself;    /* its reason is `normal`, or has a stack */
+    EventId token_work;   /* what its seq_trace token stands for */
+    uint64_t token;       /* a hash of that token's label and serial */
+} Notes;
+
+struct CauseTracker {
+    const EventLog *log;
+    NodeTracker *nodes;
+    const Namings *namings;
+    const LossTracker *losses;
+    const ProcessTracker *processes;
+    const MessageTracker *messages;
+    const TakeTracker *takes;
+    const ExitTracker *exits;
+    const RequestTracker *requests;
+
+    Rows notes;
+    Rows after_gap;       /* by event: some of its process's events before it may be missing */
+    Rows token_works;     /* by seq_trace send */
+    Table token_requests; /* those sends that are requests, by their tag */
+
+    /* The rest is worked out on demand, and forgotten when a review changes the pairs. */
+    EventId settled;
+    EventId reviewed;
+    Rows causes;
+    Rows arrivals;
+    Rows workers;
+    Rows timings;
+    Table fastest_replies; /* by server and tag, in microseconds plus one */
+};
+
+ROW_ACCESSORS(CauseTracker, notes, ProcessId, Notes, notes_of, edit_notes);
+ROW_ACCESSORS(CauseTracker, after_gap, EventId, bool, is_after_gap, edit_after_gap);
+ROW_ACCESSORS(CauseTracker, token_works, EventId, EventId, token_work_of, edit_token_work);
+ROW_ACCESSORS(CauseTracker, causes, EventId, Cause, cause_of, edit_cause);
+ROW_ACCESSORS(CauseTracker, arrivals, EventId, Arrival, arrival_at, edit_arrival);
+ROW_ACCESSORS(CauseTracker, workers, ProcessId, Worker, worker_at, edit_worker);
+ROW_ACCESSORS(CauseTracker, timings, RequestId, Timing, timing_of, edit_timing);
+
+static inline ProcessId cause_process_of(const CauseTracker *tracker, EventId event)
+{
+    return namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
+}
+
+/* The request that a piece of work is, or NO_REQUEST. */
+static inline RequestId cause_request_of(const CauseTracker *tracker, EventId work)
+{
+    Membership membership = requests_of_event(tracker->requests, work);
+    return membership.part == PART_REQUEST ? membership.request : NO_REQUEST;
+}
+
+static inline RequestId cause_request_in(const CauseTracker *tracker, FrameNumber frame)
+{
+    return requests_of_event(tracker->requests, event_log_of_frame(tracker->log, frame)).request;
+}
+
+/* The step that the event is a record of, or NO_EVENT. */
+EventId cause_step_of(const CauseTracker *tracker, EventId event);
+
+void cause_tokens_track(CauseTracker *tracker, const Event *event);
+
+/* Takes the next event in the file. */
+void cause_work_advance(CauseTracker *tracker, EventId event);
+
+/* Adds a message to those that the process has yet to reach. */
+void cause_choice_arrive(CauseTracker *tracker, Worker *worker, EventId receive);
+
+/* Whether the process has had no event for so long that it must have been blocked. */
+bool cause_choice_was_silent(const CauseTracker *tracker, const Worker *worker, EventId now);
+
+/* Which message a process without takes has reached by one of its actions, or by the end of a
+ * sleep. That and all before it are no longer arrivals. */
+typedef struct {
+    EventId reached; /* NO_EVENT if it is still at its present work */
+    EventId skipped; /* the latest that it got through on the way, with no action */
+    bool is_certain; /* of the action itself, and not of those around it */
+} Choice;
+
+Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event);
+
+/* How a stretch of a process's time has ended. */
+typedef enum {
+    ENDED_BY_ACTION,
+    ENDED_BY_REPLY,  /* to a request of its own */
+    ENDED_BY_WAKING, /* a timeout, or another message that it was blocked for */
+} StretchEnd;
+
+void cause_times_request_came(CauseTracker *tracker, Worker *worker, RequestId request);
+void cause_times_request_made(CauseTracker *tracker, const Worker *worker, RequestId made);
+void cause_times_turn(const CauseTracker *tracker, Worker *worker, EventId in_or_out);
+
+/* Before a take: the present work has most likely held up the requests that have long been there.
+ */
+void cause_times_before_take(CauseTracker *tracker, Worker *worker, EventId take);
+
+/* The worker has just been given other work, of which `now` is the first sign. */
+void cause_times_begin(CauseTracker *tracker, Worker *worker, EventId now, EventId skipped);
+
+/* Puts the time since the worker's latest step down to the request that it is serving. */
+void cause_times_step(CauseTracker *tracker, Worker *worker, EventId now, StretchEnd end);
+
+void cause_times_answered(CauseTracker *tracker, RequestId request);
+
+/* Whether the server has answered this kind of request in a small part of `duration`. */
+bool cause_times_is_usually_faster(const CauseTracker *tracker, RequestId request,
+                                   int64_t duration);

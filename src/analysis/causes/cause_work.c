@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/causes/cause_state.h"
+
+static void set_cause(CauseTracker *tracker, EventId event, EventId work, Doubts doubts)
+{
+    if (!work || !event)
+        return;
+    EventId origin = cause_of(tracker, cause_step_of(tracker, work))->origin;
+    *edit_cause(tracker, event) = (Cause){ work, origin ? origin : work, doubts };
+}
+
+static RequestId open_request_of(const CauseTracker *tracker, EventId work, EventId now)
+{
+    RequestId id = cause_request_of(tracker, work);
+    EventId reply = requests_describe(tracker->requests, id).reply_sent;
+    return reply && reply < now ? NO_REQUEST : id;
+}
+
+static void turn_to(CauseTracker *tracker, Worker *worker, EventId work, Doubts doubts, EventId now)
+{
+    worker->work = work;
+    worker->doubts = doubts;
+    worker->serving = open_request_of(tracker, work, now);
+    worker->is_finished = worker->was_woken = false;
+    worker->latest_action = NO_EVENT;
+    worker->first_recipient = NO_PROCESS;
+}
+
+/* The request of the process's own that this receive answers or ends, or NO_REQUEST. */
+static RequestId answered_by(const CauseTracker *tracker, EventId receive)
+{
+    Membership membership = requests_of_event(tracker->requests, receive);
+    return membership.part == PART_REPLY || membership.part == PART_DOWN ? membership.request
+                                                                         : NO_REQUEST;
+}
+
+static const Cause *cause_of_request(const CauseTracker *tracker, RequestId id)
+{
+    return cause_of(tracker, cause_step_of(tracker, requests_describe(tracker->requests, id).sent));
+}
+
+/* A reply is no work of its own, but resumes the work that asked for it. */
+static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Doubts doubts, EventId now)
+{
+    const Cause *asker = cause_of_request(tracker, answered_by(tracker, choice.reached));
+    if (asker->work) {
+        turn_to(tracker, worker, asker->work, doubts | asker->doubts, now);
+        cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
+    } else {
+        turn_to(tracker, worker, choice.reached, doubts, now);
+        cause_times_begin(tracker, worker, now, choice.skipped);
+    }
+}
+
+static void take(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    EventId receive = takes_receive(tracker->takes, event);
+    cause_times_before_take(tracker, worker, event);
+    worker->has_takes = true;
+    worker->oldest_arrival = worker->newest_arrival = worker->newest_after_silence = NO_EVENT;
+    begin(tracker, worker, (Choice){ .reached = receive ? receive : event }, 0, event);
+}
+
+/* Returns the doubts about this event's place in the work that it leaves the worker with. */
+static Doubts catch_up(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    if (worker->has_takes)
+        return worker->doubts;
+    Choice choice = cause_choose(tracker, worker, event);
+    if (choice.reached)
+        begin(tracker, worker, choice, doubt_bit(DOUBT_INFERRED), event);
+    else if (worker->oldest_arrival)
+        worker->doubts |= doubt_bit(DOUBT_INFERRED);
+    return choice.is_certain ? worker->doubts & (Doubts)~doubt_bit(DOUBT_INFERRED) : worker->doubts;
+}
+
+/* A suspended behaviour takes its system messages where no take shows it. */
+static bool answers_untaken(CauseTracker *tracker, const Worker *worker, EventId reply,
+                            RequestId id)
+{
+    EventId receive = requests_describe(tracker->requests, id).received;
+    if (!worker->has_takes || !receive || takes_of(tracker->takes, receive) ||
+        messages_kind(tracker->messages, receive) != MESSAGE_SYSTEM)
+        return false;
+    set_cause(tracker, reply, receive, 0);
+    return true;
+}
+
+static void follow_requests(CauseTracker *tracker, Worker *worker, EventId action)
+{
+    Membership membership = requests_of_event(tracker->requests, action);
+    if (membership.part == PART_REPLY && membership.request == worker->serving) {
+        cause_times_answered(tracker, worker->serving);
+        worker->serving = NO_REQUEST;
+        worker->is_finished = true;
+    } else if (membership.part == PART_REQUEST && membership.request != worker->serving) {
+        cause_times_request_made(tracker, worker, membership.request);
+    }
+}
+
+/* `event` is the action's own record, and `step` the first record of what it does. */
+static void act(CauseTracker *tracker, Worker *worker, EventId event, EventId step)
+{
+    Membership membership = requests_of_event(tracker->requests, event);
+    if (membership.part == PART_REPLY &&
+        answers_untaken(tracker, worker, event, membership.request))
+        return;
+    Doubts doubts = catch_up(tracker, worker, event);
+    set_cause(tracker, step, worker->work, doubts);
+    cause_times_step(tracker, worker, event, ENDED_BY_ACTION);
+    follow_requests(tracker, worker, step);
+    if (!worker->first_recipient)
+        worker->first_recipient =
+            namings_process(tracker->namings, messages_recipient(tracker->messages, event));
+    worker->latest_action = event;
+    worker->was_woken = false;
+}
+
+static void wake(CauseTracker *tracker, Worker *worker, EventId event, StretchEnd end)
+{
+    worker->was_woken = true;
+    cause_times_step(tracker, worker, event, end);
+}
+
+/* `after 0` is traced like the end of a sleep, and servers use it between any two messages. */
+static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    worker->latest_timeout = event;
+    if (takes_of(tracker->takes, event) || !cause_choice_was_silent(tracker, worker, event))
+        return;
+    Doubts doubts = catch_up(tracker, worker, event);
+    set_cause(tracker, event, worker->work, doubts);
+    wake(tracker, worker, event, ENDED_BY_WAKING);
+}
+
+/* Whether the message only lets the present work go on. */
+static bool is_awaited(const CauseTracker *tracker, const Worker *worker, EventId receive)
+{
+    TraceMessageKind kind = messages_kind(tracker->messages, receive);
+    ProcessId sender =
+        namings_process(tracker->namings, messages_other_party(tracker->messages, receive));
+    RequestId request = cause_request_of(tracker, receive);
+    if (request)
+        return request == worker->serving; /* an rpc's worker is sent its arguments */
+    if (worker->has_takes)
+        return kind != MESSAGE_CAST;
+    return kind == MESSAGE_SOCKET_REPLY || kind == MESSAGE_START_ACK || kind == MESSAGE_IO_REPLY ||
+           (kind == MESSAGE_DOWN && sender && sender == worker->latest_replier);
+}
+
+static void arrive(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    RequestId answered = answered_by(tracker, event), request = cause_request_of(tracker, event);
+    bool will_be_taken = takes_of(tracker->takes, event) != NO_EVENT;
+    if (answered)
+        worker->latest_replier = requests_describe(tracker->requests, answered).server;
+
+    if (answered && !will_be_taken &&
+        (worker->has_takes || cause_of_request(tracker, answered)->work == worker->work)) {
+        wake(tracker, worker, event, ENDED_BY_REPLY);
+    } else if (!will_be_taken && is_awaited(tracker, worker, event)) {
+        wake(tracker, worker, event, ENDED_BY_WAKING);
+    } else if (messages_kind(tracker->messages, event) == MESSAGE_TASK && !worker->has_had_mail) {
+        begin(tracker, worker, (Choice){ .reached = event }, 0, event);
+    } else {
+        cause_times_request_came(tracker, worker, request);
+        if (!will_be_taken && !worker->has_takes)
+            cause_choice_arrive(tracker, worker, event);
+        worker->has_had_mail = true;
+    }
+}
+
+/* Some messages have no send event. A DOWN and an exit signal follow from an exit. A port's command
+ * and the gift of a table are actions, which only their receives show, and perhaps late. */
+static void explain_unsent(CauseTracker *tracker, EventId receive)
+{
+    TraceMessageKind kind = messages_kind(tracker->messages, receive);
+    ProcessId sender =
+        namings_process(tracker->namings, messages_other_party(tracker->messages, receive));
+    EventId exit = processes_exit(tracker->processes, sender);
+    if (exit && exit < receive) {
+        if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT || kind == MESSAGE_ANSWER)
+            set_cause(tracker, receive, exit,
+                      kind == MESSAGE_ANSWER ? doubt_bit(DOUBT_INFERRED) : 0);
+    } else if ((kind == MESSAGE_PORT_COMMAND || kind == MESSAGE_ANSWER) &&
+               messages_shows_receives(tracker->messages, sender)) {
+        act(tracker, edit_worker(tracker, sender), receive, receive);
+        if (cause_of(tracker, receive)->work)
+            edit_cause(tracker, receive)->doubts |= doubt_bit(DOUBT_INFERRED);
+    }
+}
+
+/* What a port sends has come from outside, unless it is a reply. */
+static void follow_port(CauseTracker *tracker, EventId event)
+{
+    Membership membership = requests_of_event(tracker->requests, event);
+    if (membership.part == PART_REPLY)
+        set_cause(tracker, event, requests_describe(tracker->requests, membership.request).received,
+                  0);
+}
+
+static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventId exit)
+{
+    ProcessId linked = exits_followed(tracker->exits, process);
+    ExitFindings chain;
+    if (linked) {
+        bool is_guess = exits_find(tracker->exits, exit, &chain) != 0;
+        set_cause(tracker, exit, processes_exit(tracker->processes, linked),
+                  is_guess ? doubt_bit(DOUBT_INFERRED) : 0);
+        return;
+    }
+    bool is_reply = requests_of_event(tracker->requests, exit).part == PART_REPLY;
+    act(tracker, worker, exit, exit);
+    if (!notes_of(tracker, process)->ended_itself && !is_reply && cause_of(tracker, exit)->work)
+        edit_cause(tracker, exit)->doubts |= doubt_bit(DOUBT_OUTSIDE_EXIT);
+}
+
+static void be_born(CauseTracker *tracker, EventId birth)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, birth);
+    ProcessId child =
+        namings_process(tracker->namings, logged->inbound ? logged->who : logged->other);
+    ProcessId parent =
+        namings_process(tracker->namings, processes_parent(tracker->processes, child));
+    bool shows_receives = messages_shows_receives(tracker->messages, child) ||
+                          messages_shows_receives(tracker->messages, parent);
+    Worker *worker = edit_worker(tracker, child);
+    turn_to(tracker, worker, birth, shows_receives ? 0 : doubt_bit(DOUBT_NO_RECEIVES), birth);
+    cause_times_begin(tracker, worker, birth, NO_EVENT);
+}
+
+static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    EventId birth = cause_step_of(tracker, event);
+    if (!event_log_at(tracker->log, event)->inbound)
+        act(tracker, worker, event, birth ? birth : event);
+    if (birth == event)
+        be_born(tracker, birth);
+}
+
+/* For an event that is too slight a sign for the process to have moved on. */
+static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
+{
+    set_cause(tracker, event, worker->work,
+              worker->doubts | (worker->oldest_arrival ? doubt_bit(DOUBT_INFERRED) : 0));
+}
+
+static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    bool is_port = *namings_party(tracker->namings, logged->who).text == '#';
+    if (!messages_content(tracker->messages, event)) {
+        set_cause(tracker, event, *token_work_of(tracker, event), 0);
+    } else if (logged->action == ACTION_SEND) {
+        if (is_port)
+            follow_port(tracker, event);
+        else
+            act(tracker, worker, event, event);
+    } else if (messages_is_timeout(tracker->messages, event)) {
+        time_out(tracker, worker, event);
+    } else {
+        if (!messages_partner(tracker->messages, event))
+            explain_unsent(tracker, event);
+        if (!is_port)
+            arrive(tracker, worker, event);
+    }
+}
+
+void cause_work_advance(CauseTracker *tracker, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    ProcessId process = cause_process_of(tracker, event);
+    if (!process)
+        return;
+    Worker *worker = edit_worker(tracker, process);
+    if (*is_after_gap(tracker, event))
+        worker->doubts |= doubt_bit(DOUBT_GAP);
+
+    switch (logged->action) {
+    case ACTION_SEND:
+    case ACTION_RECEIVE:
+        follow_message(tracker, worker, event);
+        break;
+    case ACTION_TAKE:
+        take(tracker, worker, event);
+        break;
+    case ACTION_SPAWN:
+        spawn(tracker, worker, event);
+        break;
+    case ACTION_CALL:
+    case ACTION_LOG:
+        act(tracker, worker, event, event);
+        break;
+    case ACTION_EXIT:
+        end(tracker, worker, process, event);
+        break;
+    case ACTION_RETURN:
+    case ACTION_RAISE:
+    case ACTION_RESUME:
+    case ACTION_REGISTER:
+        stay(tracker, worker, event);
+        break;
+    case ACTION_LINK:
+    case ACTION_UNLINK:
+        if (!logged->inbound)
+            stay(tracker, worker, event);
+        return;
+    case ACTION_SCHEDULE_IN:
+    case ACTION_SCHEDULE_OUT:
+        cause_times_turn(tracker, worker, event);
+        return;
+    default:
+        return;
+    }
+    worker->latest_event = event;
+}

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/causes/cause_state.h"
+#include "etf/term.h"
+
+/* An origin is above another only where a receive stands before its send in the file. */
+#define MOST_ORIGINS_FOLLOWED 64
+
+CauseTracker *causes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                         const LossTracker *losses, const ProcessTracker *processes,
+                         const MessageTracker *messages, const TakeTracker *takes,
+                         const ExitTracker *exits, const RequestTracker *requests)
+{
+    CauseTracker *tracker = g_new(CauseTracker, 1);
+    *tracker = (CauseTracker){ log,    nodes,     namings,
+                               losses, processes, messages,
+                               takes,  exits,     .requests = requests };
+    return tracker;
+}
+
+static void forget_results(CauseTracker *tracker)
+{
+    tracker->settled = NO_EVENT;
+    rows_clear(&tracker->causes);
+    rows_clear(&tracker->arrivals);
+    rows_clear(&tracker->workers);
+    rows_clear(&tracker->timings);
+    table_clear(&tracker->fastest_replies);
+}
+
+void causes_free(CauseTracker *tracker)
+{
+    forget_results(tracker);
+    rows_clear(&tracker->notes);
+    rows_clear(&tracker->after_gap);
+    rows_clear(&tracker->token_works);
+    table_clear(&tracker->token_requests);
+    g_free(tracker);
+}
+
+static void note_gap(CauseTracker *tracker, const Event *event)
+{
+    Notes *notes = edit_notes(tracker, event->process);
+    EventId since = MAX(notes->latest_event, processes_birth(tracker->processes, event->process));
+    if (losses_since(tracker->losses, since, event->who))
+        *edit_after_gap(tracker, event->id) = true;
+    notes->latest_event = event->id;
+}
+
+static void note_exit(CauseTracker *tracker, const Event *event)
+{
+    Notes *notes = edit_notes(tracker, event->process);
+    EtfTerm reason = event->seen->reason, error;
+    TracePlace place;
+    notes->handling = (uint8_t)trace_reason_handling(reason);
+    notes->ended_itself =
+        etf_is_atom(reason, "normal") || trace_reason_split(reason, &error, &place);
+}
+
+void causes_track(CauseTracker *tracker, const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    if (seen->from_tracer && losses_since(tracker->losses, NO_EVENT, NO_NAMING))
+        note_gap(tracker, event);
+    if (seen->action == ACTION_EXIT)
+        note_exit(tracker, event);
+    else if (seen->token.serial.start)
+        cause_tokens_track(tracker, event);
+}
+
+void causes_settle(CauseTracker *tracker, bool complete)
+{
+    EventId reviewed = messages_last_reviewed(tracker->messages);
+    if (complete && reviewed != tracker->reviewed) {
+        forget_results(tracker);
+        tracker->reviewed = reviewed;
+    }
+    while (tracker->settled < event_log_latest(tracker->log))
+        cause_work_advance(tracker, ++tracker->settled);
+}
+
+EventId cause_step_of(const CauseTracker *tracker, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    EventId receive = logged->action == ACTION_TAKE ? takes_receive(tracker->takes, event) : event;
+    EventId send = messages_partner(tracker->messages, receive);
+    switch (logged->action) {
+    case ACTION_SEND:
+    case ACTION_EXIT:
+        return event;
+    case ACTION_RECEIVE:
+    case ACTION_TAKE:
+        if (logged->action == ACTION_RECEIVE && messages_is_timeout(tracker->messages, event))
+            return NO_EVENT;
+        return send ? send : receive ? receive : event;
+    case ACTION_SPAWN:
+        return processes_birth(
+            tracker->processes,
+            namings_process(tracker->namings, logged->inbound ? logged->who : logged->other));
+    default:
+        return NO_EVENT;
+    }
+}
+
+static const Cause *cause_behind(const CauseTracker *tracker, EventId event)
+{
+    EventId step = cause_step_of(tracker, event);
+    return cause_of(tracker, step ? step : event);
+}
+
+/* A behaviour's own timeout is work too, though no message. */
+static EventId step_of_work(const CauseTracker *tracker, EventId work)
+{
+    EventId step = cause_step_of(tracker, work);
+    return step ? step : work;
+}
+
+static FrameNumber frame_of(const CauseTracker *tracker, EventId event)
+{
+    return event_log_frame(tracker->log, event);
+}
+
+FrameNumber causes_above(const CauseTracker *tracker, FrameNumber frame)
+{
+    return frame_of(
+        tracker,
+        step_of_work(tracker,
+                     cause_behind(tracker, event_log_of_frame(tracker->log, frame))->work));
+}
+
+FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame)
+{
+    EventId event = event_log_of_frame(tracker->log, frame), origin = NO_EVENT;
+    for (int i = 0; i < MOST_ORIGINS_FOLLOWED && cause_behind(tracker, event)->origin; i++)
+        event = origin = step_of_work(tracker, cause_behind(tracker, event)->origin);
+    return frame_of(tracker, origin);
+}
+
+static FrameNumber frame_of_request(const CauseTracker *tracker, RequestId id)
+{
+    RequestFacts request = requests_describe(tracker->requests, id);
+    return frame_of(tracker,
+                    cause_step_of(tracker, request.sent ? request.sent : request.received));
+}
+
+/* The link leads to the send that the work's receive is paired with, which may be in doubt too. */
+static Doubts doubts_about(const CauseTracker *tracker, const Cause *cause)
+{
+    MessageFindings message;
+    TakeFindings take;
+    bool is_complete = tracker->reviewed != NO_EVENT;
+    bool is_in_doubt = event_log_at(tracker->log, cause->work)->action == ACTION_RECEIVE &&
+                       ((messages_partner(tracker->messages, cause->work) &&
+                         messages_find(tracker->messages, cause->work, is_complete, &message)) ||
+                        takes_find(tracker->takes, cause->work, is_complete, &take));
+    return cause->doubts | (is_in_doubt ? doubt_bit(DOUBT_WHICH_MESSAGE) : 0);
+}
+
+static bool is_action(const LoggedEvent *event)
+{
+    TraceAction action = event->action;
+    return action == ACTION_SEND || action == ACTION_SPAWN || action == ACTION_CALL ||
+           action == ACTION_RETURN || action == ACTION_RAISE || action == ACTION_RESUME ||
+           action == ACTION_LOG || action == ACTION_EXIT;
+}
+
+CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
+{
+    EventId event = event_log_of_frame(tracker->log, frame);
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const Cause *cause = cause_behind(tracker, event);
+    Membership membership = requests_of_event(tracker->requests, event);
+    CauseFindings found = {
+        .step = frame_of(tracker, cause_step_of(tracker, event)),
+        .above = frame_of(tracker, step_of_work(tracker, cause->work)),
+        .is_own_work = cause->work && is_action(logged) &&
+                       event_log_at(tracker->log, cause->work)->action != ACTION_EXIT,
+        .doubts = doubts_about(tracker, cause),
+    };
+    if (membership.part == PART_REPLY &&
+        frame_of_request(tracker, membership.request) != found.above)
+        found.deferred_request = frame_of_request(tracker, membership.request);
+    return found;
+}
+
+FrameNumber causes_first_made(const CauseTracker *tracker, FrameNumber request)
+{
+    return frame_of_request(tracker,
+                            timing_of(tracker, cause_request_in(tracker, request))->first_made);
+}
+
+FrameNumber causes_next_made(const CauseTracker *tracker, FrameNumber made)
+{
+    return frame_of_request(tracker,
+                            timing_of(tracker, cause_request_in(tracker, made))->next_made);
+}

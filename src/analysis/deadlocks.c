@@ -1,0 +1,314 @@
+/* A process is taken to wait from a request of its own until its next sign of life. A cycle of such
+ * waits is a deadlock if it lasts: nothing breaks it but a caller that gives up, an exit or the end
+ * of the trace. If one of them just goes on, its request was asynchronous.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/deadlocks.h"
+
+#include "analysis/rows.h"
+#include "analysis/table.h"
+#include "etf/term.h"
+#include "event/reason.h"
+#include "event/start.h"
+
+/* A cycle that an `after 0` breaks within this time had nobody waiting. */
+#define SHORTEST_DEADLOCK_NS 1000000
+
+/* Each wait pays for this many steps along chains of waits, which keeps the time linear. */
+#define STEPS_FOR_WAIT 32
+
+DEFINE_ID(CycleId, NO_CYCLE);
+
+typedef struct {
+    EventId closed_by;
+    EventId broken_by; /* NO_EVENT while it lasts */
+    ProcessId first_casualty;
+    bool is_deadlock;
+    bool is_certain;
+} Cycle;
+
+typedef struct {
+    EventId request; /* NO_EVENT unless it is waiting */
+    ProcessId server;
+    CycleId held_by;      /* the latest cycle that it was part of, or stuck behind */
+    CycleId timed_out_in; /* the cycle, if any, that held the latest of its requests to time out */
+    uint32_t callers;     /* that are waiting for it */
+    bool is_member;       /* of `held_by`, by its present request */
+} Waiter;
+
+typedef struct {
+    CycleId cycle;
+    EventId next; /* in the cycle; NO_EVENT for one that is only stuck behind it */
+} Mark;
+
+typedef struct {
+    bool is_behaviour;
+    bool died_of_timeout;
+} Traits;
+
+struct DeadlockTracker {
+    const EventLog *log;
+    const Namings *namings;
+    const LossTracker *losses;
+    const ProcessTracker *processes;
+    const MessageTracker *messages;
+    const RequestTracker *requests;
+    Rows traits;
+
+    EventId reviewed;
+    Rows cycles;
+    Rows marks;
+    Rows waiters;
+    uint64_t steps_left;
+};
+
+ROW_ACCESSORS(DeadlockTracker, traits, ProcessId, Traits, traits_of, edit_traits);
+ROW_ACCESSORS(DeadlockTracker, cycles, CycleId, Cycle, cycle_at, edit_cycle);
+ROW_ACCESSORS(DeadlockTracker, marks, EventId, Mark, mark_of, edit_mark);
+ROW_ACCESSORS(DeadlockTracker, waiters, ProcessId, Waiter, waiter_at, edit_waiter);
+
+DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
+                               const LossTracker *losses, const ProcessTracker *processes,
+                               const MessageTracker *messages, const RequestTracker *requests)
+{
+    DeadlockTracker *tracker = g_new(DeadlockTracker, 1);
+    *tracker = (DeadlockTracker){ log, namings, losses, processes, messages, .requests = requests };
+    return tracker;
+}
+
+void deadlocks_free(DeadlockTracker *tracker)
+{
+    rows_clear(&tracker->traits);
+    rows_clear(&tracker->cycles);
+    rows_clear(&tracker->marks);
+    g_free(tracker);
+}
+
+void deadlocks_track(DeadlockTracker *tracker, const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    TraceStart start;
+    TraceFailedCall call;
+    if (seen->action == ACTION_SPAWN && !seen->inbound && event->other &&
+        trace_start_parse(&start, seen->function) && start.is_behaviour)
+        edit_traits(tracker, namings_process(tracker->namings, event->other))->is_behaviour = true;
+    else if (seen->action == ACTION_EXIT && trace_reason_failed_call(seen->reason, &call) &&
+             etf_is_atom(call.why, "timeout"))
+        edit_traits(tracker, event->process)->died_of_timeout = true;
+}
+
+static bool take_step(DeadlockTracker *tracker)
+{
+    if (tracker->steps_left == 0)
+        return false;
+    tracker->steps_left--;
+    return true;
+}
+
+static void close_cycle(DeadlockTracker *tracker, ProcessId closer)
+{
+    CycleId id = rows_new_id(&tracker->cycles);
+    edit_cycle(tracker, id)->closed_by = waiter_at(tracker, closer)->request;
+    ProcessId process = closer;
+    do {
+        Waiter *member = edit_waiter(tracker, process);
+        member->held_by = id;
+        member->is_member = true;
+        process = member->server;
+        *edit_mark(tracker, member->request) = (Mark){ id, waiter_at(tracker, process)->request };
+    } while (process != closer);
+}
+
+static bool is_in_open_cycle(const DeadlockTracker *tracker, const Waiter *waiter)
+{
+    return waiter->is_member && !cycle_at(tracker, waiter->held_by)->broken_by;
+}
+
+static void begin_wait(DeadlockTracker *tracker, ProcessId caller, EventId request,
+                       ProcessId server)
+{
+    /* A request to oneself is never waited for, since gen refuses such a call. */
+    if (!server || server == caller)
+        return;
+    Waiter *waiter = edit_waiter(tracker, caller);
+    waiter->request = request;
+    waiter->server = server;
+    tracker->steps_left += STEPS_FOR_WAIT;
+    edit_waiter(tracker, server)->callers++;
+    if (waiter->callers == 0)
+        return;
+    while (server != caller && waiter_at(tracker, server)->request &&
+           !is_in_open_cycle(tracker, waiter_at(tracker, server)) && take_step(tracker))
+        server = waiter_at(tracker, server)->server;
+    if (server == caller)
+        close_cycle(tracker, caller);
+}
+
+static bool was_held_since(const DeadlockTracker *tracker, ProcessId process, EventId since)
+{
+    CycleId id = waiter_at(tracker, process)->held_by;
+    return id && (!cycle_at(tracker, id)->broken_by || cycle_at(tracker, id)->broken_by > since);
+}
+
+/* Marks the waits from this one up to a cycle, if they lead to one. */
+static void look_for_blocker(DeadlockTracker *tracker, ProcessId caller)
+{
+    EventId since = waiter_at(tracker, caller)->request;
+    ProcessId blocker = waiter_at(tracker, caller)->server;
+    while (!was_held_since(tracker, blocker, since) && waiter_at(tracker, blocker)->request &&
+           take_step(tracker))
+        blocker = waiter_at(tracker, blocker)->server;
+    if (!was_held_since(tracker, blocker, since))
+        return;
+    for (ProcessId process = caller; process != blocker;
+         process = waiter_at(tracker, process)->server) {
+        Waiter *waiter = edit_waiter(tracker, process);
+        waiter->held_by = edit_mark(tracker, waiter->request)->cycle =
+            waiter_at(tracker, blocker)->held_by;
+    }
+}
+
+static RequestId request_of(const DeadlockTracker *tracker, EventId event)
+{
+    return requests_of_event(tracker->requests, event).request;
+}
+
+static void break_cycle(DeadlockTracker *tracker, const Waiter *breaker, EventId event)
+{
+    Cycle *cycle = edit_cycle(tracker, breaker->held_by);
+    RequestFindings request;
+    requests_find(tracker->requests, breaker->request, true, &request);
+    int64_t lasted = event_log_time_between(tracker->log, cycle->closed_by, event);
+    bool has_timed_out = messages_is_timeout(tracker->messages, event);
+    cycle->broken_by = event;
+    cycle->is_deadlock =
+        (has_timed_out || event_log_at(tracker->log, event)->action == ACTION_EXIT) &&
+        request.outcome != OUTCOME_ANSWERED &&
+        (lasted == NO_DURATION || lasted >= SHORTEST_DEADLOCK_NS);
+    cycle->is_certain =
+        has_timed_out && !losses_since(tracker->losses, breaker->request, NO_NAMING);
+}
+
+static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
+{
+    Waiter *waiter = edit_waiter(tracker, caller);
+    if (is_in_open_cycle(tracker, waiter))
+        break_cycle(tracker, waiter, event);
+    else if (tracker->cycles.last_id && !mark_of(tracker, waiter->request)->cycle)
+        look_for_blocker(tracker, caller);
+    if (messages_is_timeout(tracker->messages, event))
+        waiter->timed_out_in = mark_of(tracker, waiter->request)->cycle;
+    edit_waiter(tracker, waiter->server)->callers--;
+    waiter->request = NO_EVENT;
+    waiter->is_member = false;
+}
+
+static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    if (logged->action != ACTION_RECEIVE)
+        return messages_is_full_send(tracker->messages, event) || logged->action == ACTION_TAKE ||
+               logged->action == ACTION_LOG || logged->action == ACTION_EXIT ||
+               (logged->action == ACTION_SPAWN && !logged->inbound);
+    RequestId awaited = request_of(tracker, waiter->request);
+    if (messages_is_timeout(tracker->messages, event) ||
+        (awaited && request_of(tracker, event) == awaited))
+        return true;
+    TraceMessageKind kind = messages_kind(tracker->messages, event);
+    return (kind == MESSAGE_START_ACK || kind == MESSAGE_DOWN) &&
+           namings_process(tracker->namings, messages_other_party(tracker->messages, event)) ==
+               waiter->server;
+}
+
+static void note_casualty(DeadlockTracker *tracker, ProcessId process, EventId exit)
+{
+    CycleId id = waiter_at(tracker, process)->timed_out_in;
+    if (!id || !traits_of(tracker, process)->died_of_timeout)
+        return;
+    edit_mark(tracker, exit)->cycle = id;
+    if (!cycle_at(tracker, id)->first_casualty)
+        edit_cycle(tracker, id)->first_casualty = process;
+}
+
+static void follow(DeadlockTracker *tracker, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    ProcessId process = namings_process(tracker->namings, logged->who);
+    const Waiter *waiter = waiter_at(tracker, process);
+    if (waiter->request && ends_wait(tracker, waiter, event))
+        end_wait(tracker, process, event);
+
+    if (logged->action == ACTION_EXIT) {
+        note_casualty(tracker, process, event);
+    } else if (logged->action == ACTION_SEND ||
+               (logged->action == ACTION_SPAWN && !logged->inbound)) {
+        RequestFacts request = requests_describe(tracker->requests, request_of(tracker, event));
+        ProcessId other = namings_process(tracker->namings, logged->other);
+        if (request.sent == event && request.caller == process)
+            begin_wait(tracker, process, event, request.server);
+        else if (logged->action == ACTION_SPAWN && traits_of(tracker, other)->is_behaviour)
+            begin_wait(tracker, process, event, other);
+    }
+}
+
+/* The trace may have ended just as two asynchronous requests crossed, or their replies were lost.
+ */
+static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
+{
+    EventId event = cycle->closed_by;
+    cycle->is_deadlock = cycle->is_certain = true;
+    do {
+        RequestId id = request_of(tracker, event);
+        RequestFacts request = requests_describe(tracker->requests, id);
+        bool is_on_its_way =
+            id && !request.received && messages_shows_receives(tracker->messages, request.server);
+        if (is_on_its_way ||
+            losses_since(tracker->losses, event, event_log_at(tracker->log, event)->who))
+            cycle->is_deadlock = false;
+        if (id && !request.blocks_caller)
+            cycle->is_certain = false;
+        event = mark_of(tracker, event)->next;
+    } while (event != cycle->closed_by);
+}
+
+void deadlocks_review(DeadlockTracker *tracker)
+{
+    if (tracker->reviewed == messages_last_reviewed(tracker->messages))
+        return;
+    tracker->reviewed = messages_last_reviewed(tracker->messages);
+    tracker->steps_left = 0;
+    rows_clear(&tracker->cycles);
+    rows_clear(&tracker->marks);
+    for (EventId event = 1; event <= tracker->reviewed; event++)
+        follow(tracker, event);
+
+    for (CycleId id = 1; id <= tracker->cycles.last_id; id++) {
+        if (!cycle_at(tracker, id)->broken_by)
+            judge_lasting_cycle(tracker, edit_cycle(tracker, id));
+    }
+    for (ProcessId id = 1; tracker->cycles.last_id && id <= processes_count(tracker->processes);
+         id++) {
+        EventId request = waiter_at(tracker, id)->request;
+        if (request && !mark_of(tracker, request)->cycle)
+            look_for_blocker(tracker, id);
+    }
+    rows_clear(&tracker->waiters);
+}
+
+ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId process)
+{
+    const Cycle *cycle =
+        cycle_at(tracker, mark_of(tracker, processes_exit(tracker->processes, process))->cycle);
+    return cycle->is_deadlock ? cycle->first_casualty : NO_PROCESS;
+}
+
+void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindings *found)
+{
+    const Mark *mark = mark_of(tracker, event);
+    const Cycle *cycle = cycle_at(tracker, mark->cycle);
+    *found = (DeadlockFindings){ 0 };
+    if (!cycle->is_deadlock)
+        return;
+    found->closed_in = event_log_frame(tracker->log, cycle->closed_by);
+    found->next_in = event_log_frame(tracker->log, mark->next);
+    found->doubts = cycle->is_certain ? 0 : doubt_bit(DOUBT_WAITING);
+}

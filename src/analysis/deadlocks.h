@@ -1,0 +1,32 @@
+/* Finds cycles of processes that wait for each other's replies, and the requests that are stuck
+ * behind them. Whether a caller really waits shows only afterwards, so this needs the whole file.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/doubt.h"
+#include "analysis/requests/requests.h"
+
+typedef struct DeadlockTracker DeadlockTracker;
+
+DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
+                               const LossTracker *losses, const ProcessTracker *processes,
+                               const MessageTracker *messages, const RequestTracker *requests);
+void deadlocks_free(DeadlockTracker *tracker);
+void deadlocks_track(DeadlockTracker *tracker, const Event *event);
+
+/* Looks for them again if the messages have been reviewed since the last time. */
+void deadlocks_review(DeadlockTracker *tracker);
+
+/* For a process that died because its call timed out in or behind a cycle: the first that did so.
+ */
+ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId process);
+
+/* On the send of a request, on the spawn of a behaviour that cannot finish its start, and on the
+ * exit of a casualty. */
+typedef struct {
+    FrameNumber closed_in; /* the request that closed the cycle, by which it is known */
+    FrameNumber next_in;   /* if this one is part of the cycle: the one that its server waits for */
+    Doubts doubts;
+} DeadlockFindings;
+
+void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindings *found);

@@ -1,0 +1,66 @@
+/* The state of the incident tracker, which only its own two files include. incidents.c ties each
+ * exit to an earlier one, and incident_supervisors.c follows what supervisors do about a crash.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/incidents/incidents.h"
+#include "analysis/rows.h"
+#include "analysis/table.h"
+
+typedef struct {
+    ProcessId follows;
+    ProcessId root;     /* as it was when this was set; that one can have been tied on since */
+    ProcessId replaces; /* the child in whose place it was started */
+    ProcessId
+        branch_replaces;    /* the same for the nearest supervisor above it that started with it */
+    ProcessId next_vacancy; /* of its supervisor */
+    ProcessId latest_death; /* of another process, that it has been told of */
+    uint32_t signature;
+    Tie tie;
+    bool
+        is_crash; /* by its exit or, if that is not traced, by the signal that its supervisor got */
+    bool has_left_vacancy;
+    bool gave_up;
+    bool may_be_no_supervisor;
+} Fate;
+
+/* What a process that traps exits is doing about one. */
+typedef struct {
+    ProcessId first_vacancy, last_vacancy;
+    ProcessId trouble; /* the exit that it is dealing with, or is being stopped for */
+    EventId since;     /* when it was told of that */
+    EventId latest_event;
+    ProcessId unknown_signaller; /* has sent `shutdown`, and is its parent unless a DOWN follows */
+    bool is_being_stopped;
+    bool has_restarted;
+} Reaction;
+
+struct IncidentTracker {
+    const EventLog *log;
+    NodeTracker *nodes;
+    const Namings *namings;
+    ProcessTracker *processes;
+    const InitialCallTracker *initial_calls;
+    const ExitTracker *exits;
+    const RequestTracker *requests;
+    const RoleTracker *roles;
+    const DeadlockTracker *deadlocks;
+
+    Rows fates;
+    Rows reactions;
+    Table last_holders; /* by system and name: the latest process to die with it */
+};
+
+ROW_ACCESSORS(IncidentTracker, fates, ProcessId, Fate, fate_of, edit_fate);
+ROW_ACCESSORS(IncidentTracker, reactions, ProcessId, Reaction, reaction_of, edit_reaction);
+
+static inline ProcessId incident_identify(IncidentTracker *tracker, EtfTerm pid)
+{
+    return namings_process(tracker->namings, processes_identify(tracker->processes, pid));
+}
+
+/* Makes a process's exit follow from an earlier one, unless that is not in the trace. */
+void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier, Tie tie);
+
+/* Takes every event, and an exit before it is tied by any other rule. */
+void incident_supervisors_track(IncidentTracker *tracker, const Event *event);

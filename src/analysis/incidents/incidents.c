@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/incidents/incident_state.h"
+#include "etf/term.h"
+#include "event/harmless.h"
+#include "event/reason.h"
+#include "event/spelling.h"
+#include "syntax/escape.h"
+
+/* A child that lives for longer has recovered, unless it then dies in the same way. This is the
+ * period in which supervisors count restarts by default. */
+#define RECOVERY_NS (5 * NS_PER_SECOND)
+
+/* How many of a reason's outer terms are searched for another process's reason. */
+#define MOST_TERMS_SEARCHED 16
+#define WIDEST_WRAPPER 4
+
+/* A root is tied on only when a supervisor turns out to have stopped it, so once for each level. */
+#define MOST_ROOTS_FOLLOWED 64
+
+IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                               ProcessTracker *processes, const InitialCallTracker *initial_calls,
+                               const ExitTracker *exits, const RequestTracker *requests,
+                               const RoleTracker *roles, const DeadlockTracker *deadlocks)
+{
+    IncidentTracker *tracker = g_new(IncidentTracker, 1);
+    *tracker = (IncidentTracker){ log,       nodes,         namings,
+                                  processes, initial_calls, exits,
+                                  requests,  roles,         .deadlocks = deadlocks };
+    return tracker;
+}
+
+void incidents_free(IncidentTracker *tracker)
+{
+    rows_clear(&tracker->fates);
+    rows_clear(&tracker->reactions);
+    table_clear(&tracker->last_holders);
+    g_free(tracker);
+}
+
+static EventId exit_of(const IncidentTracker *tracker, ProcessId process)
+{
+    return processes_exit(tracker->processes, process);
+}
+
+static ProcessId root_of(const IncidentTracker *tracker, ProcessId process)
+{
+    for (int i = 0; i < MOST_ROOTS_FOLLOWED && fate_of(tracker, process)->root; i++)
+        process = fate_of(tracker, process)->root;
+    return process;
+}
+
+void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier, Tie tie)
+{
+    if (!exit_of(tracker, earlier) || exit_of(tracker, earlier) >= exit_of(tracker, process) ||
+        fate_of(tracker, process)->tie)
+        return;
+    Fate *fate = edit_fate(tracker, process);
+    fate->follows = earlier;
+    fate->root = root_of(tracker, earlier);
+    fate->tie = tie;
+}
+
+static bool is_trouble(const Fate *fate)
+{
+    return fate->is_crash || fate->gave_up;
+}
+
+bool incidents_has(const IncidentTracker *tracker, ProcessId process)
+{
+    return exit_of(tracker, process) && (is_trouble(fate_of(tracker, process)) ||
+                                         is_trouble(fate_of(tracker, root_of(tracker, process))));
+}
+
+/* Whether a reason is the other's, or wraps it as {badmatch, {error, Other}} does. */
+static bool repeats_reason(IncidentTracker *tracker, EtfTerm reason, ProcessId other)
+{
+    EtfTerm terms[MOST_TERMS_SEARCHED + WIDEST_WRAPPER] = { reason };
+    for (size_t next = 0, count = 1; next < MIN(count, MOST_TERMS_SEARCHED); next++) {
+        if (nodes_hash_term(tracker->nodes, terms[next], NULL) ==
+            exits_reason_hash(tracker->exits, other))
+            return true;
+        if (count < MOST_TERMS_SEARCHED)
+            count += etf_tuple_elements(terms[next], terms + count, WIDEST_WRAPPER);
+    }
+    return false;
+}
+
+static uint64_t key_of_name(const IncidentTracker *tracker, NamingId neighbour, const char *name)
+{
+    return key_of_pair(namings_system(tracker->namings, neighbour), g_str_hash(name));
+}
+
+/* The dead process that a failed call was for, as its pid or its name. */
+static ProcessId server_of(IncidentTracker *tracker, const Event *exit, EtfTerm server)
+{
+    if (etf_is(server, ETF_PID))
+        return incident_identify(tracker, server);
+    TEXT_ON_STACK(name, ETF_NAME_SIZE);
+    trace_add_party(&name, server);
+    return table_get(&tracker->last_holders, key_of_name(tracker, exit->who, text_string(&name)));
+}
+
+static void tie_to_server(IncidentTracker *tracker, const Event *exit)
+{
+    EtfTerm reason = exit->seen->reason;
+    TraceFailedCall call = { 0 };
+    ProcessId called = trace_reason_failed_call(reason, &call)
+                           ? server_of(tracker, exit, call.server)
+                           : NO_PROCESS;
+    ProcessId mourned = fate_of(tracker, exit->process)->latest_death;
+    if (incidents_has(tracker, called) &&
+        (etf_is_atom(call.why, "noproc") || repeats_reason(tracker, call.why, called)))
+        incident_tie(tracker, exit->process, called, TIE_CALL);
+    else if (incidents_has(tracker, mourned) && repeats_reason(tracker, reason, mourned))
+        incident_tie(tracker, exit->process, mourned, TIE_CALL);
+}
+
+/* The values in a reason vary with the data, so only its kind and its place are compared. */
+static uint32_t signature_of(EtfTerm reason)
+{
+    TraceFailedCall call;
+    TracePlace place = { 0 };
+    EtfTerm error = trace_reason_failed_call(reason, &call) ? call.why : reason;
+    EtfAtom kind = { 0 };
+    EtfToken line = { 0 };
+    trace_reason_split(error, &error, &place);
+    etf_leading_atom(etf_is(error, ETF_MAP) ? etf_lookup(error, "__struct__") : error, &kind);
+    uint64_t hash = etf_mix(etf_hash_atom(kind), etf_hash_atom(place.function.module));
+    hash = etf_mix(hash, etf_hash_atom(place.function.function));
+    return (uint32_t)etf_mix(
+        hash, etf_match(place.line, ETF_INTEGER, &line) ? (uint64_t)line.integer : 0);
+}
+
+static void tie_to_predecessor(IncidentTracker *tracker, const Event *exit)
+{
+    const Fate *fate = fate_of(tracker, exit->process);
+    ProcessId predecessor = fate->replaces ? fate->replaces : fate->branch_replaces;
+    int64_t life = event_log_time_between(
+        tracker->log, processes_birth(tracker->processes, exit->process), exit->id);
+    if (incidents_has(tracker, predecessor) &&
+        (life < RECOVERY_NS ||
+         fate_of(tracker, predecessor)->signature == fate_of(tracker, exit->process)->signature))
+        incident_tie(tracker, exit->process, predecessor, TIE_RESTART);
+}
+
+static void track_exit(IncidentTracker *tracker, const Event *exit)
+{
+    ProcessId process = exit->process, linked = exits_followed(tracker->exits, process);
+    bool is_crash = !trace_exit_is_harmless(exit->seen->reason,
+                                            initial_calls_of(tracker->initial_calls, process)) &&
+                    requests_of_event(tracker->requests, exit->id).part != PART_WORKER_STOPPED;
+    if (is_crash) {
+        edit_fate(tracker, process)->is_crash = true;
+        edit_fate(tracker, process)->signature = signature_of(exit->seen->reason);
+    }
+    if (linked && (!is_crash || incidents_has(tracker, linked)))
+        incident_tie(tracker, process, linked, TIE_LINK);
+    if (is_crash)
+        tie_to_server(tracker, exit);
+    if (is_trouble(fate_of(tracker, process)))
+        tie_to_predecessor(tracker, exit);
+
+    const char *name = namings_last_known(tracker->namings, process).name;
+    if (name)
+        table_set(&tracker->last_holders, key_of_name(tracker, exit->who, name), process);
+}
+
+static void track_news_of_death(IncidentTracker *tracker, const Event *event)
+{
+    ProcessId dead = incident_identify(tracker, event->seen->content.parts->process);
+    if (incidents_has(tracker, dead))
+        edit_fate(tracker, event->process)->latest_death = dead;
+}
+
+void incidents_track(IncidentTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->content.parts;
+    incident_supervisors_track(tracker, event);
+    if (event->seen->action == ACTION_EXIT && exit_of(tracker, event->process) == event->id)
+        track_exit(tracker, event);
+    else if (event->seen->action == ACTION_RECEIVE && message &&
+             (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT))
+        track_news_of_death(tracker, event);
+}
+
+static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId process)
+{
+    return event_log_frame(tracker->log, exit_of(tracker, process));
+}
+
+void incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    ProcessId process = namings_process(tracker->namings, logged->who);
+    *found = (IncidentFindings){ 0 };
+    if (logged->action != ACTION_EXIT || exit_of(tracker, process) != event ||
+        !incidents_has(tracker, process))
+        return;
+    const Fate *fate = fate_of(tracker, process);
+    ProcessId root = root_of(tracker, process),
+              casualty = deadlocks_first_casualty(tracker->deadlocks, root);
+    *found = (IncidentFindings){
+        .first_in = frame_of_exit(tracker, casualty ? root_of(tracker, casualty) : root),
+        .follows_in = frame_of_exit(tracker, fate->follows),
+        .tie = fate->tie,
+        .signature = fate->signature,
+        .is_crash = fate->is_crash,
+        .gave_up = fate->gave_up,
+        .doubts = fate->may_be_no_supervisor ? doubt_bit(DOUBT_SUPERVISOR) : 0,
+    };
+    if (!fate->tie && casualty && casualty != process) {
+        found->follows_in = frame_of_exit(tracker, casualty);
+        found->tie = TIE_DEADLOCK;
+    }
+}

@@ -1,0 +1,49 @@
+/* Ties the exits that belong together into incidents. An exit follows from another through a link,
+ * through a call that failed, as the next in a series of restarts, or because a supervisor stopped
+ * the process or gave up.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/deadlocks.h"
+#include "analysis/initial_calls.h"
+#include "analysis/roles/roles.h"
+
+typedef struct IncidentTracker IncidentTracker;
+
+IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
+                               ProcessTracker *processes, const InitialCallTracker *initial_calls,
+                               const ExitTracker *exits, const RequestTracker *requests,
+                               const RoleTracker *roles, const DeadlockTracker *deadlocks);
+void incidents_free(IncidentTracker *tracker);
+void incidents_track(IncidentTracker *tracker, const Event *event);
+
+/* Whether the process has exited, as part of an incident. */
+bool incidents_has(const IncidentTracker *tracker, ProcessId process);
+
+/* Whether the process has been told of a child's crash, and has yet to restart it or give up. */
+bool incidents_is_handling_crash(const IncidentTracker *tracker, ProcessId process);
+
+/* How an exit follows from an earlier one. */
+typedef enum {
+    TIE_NONE, /* it is the first of its incident, or part of none */
+    TIE_LINK,
+    TIE_CALL,     /* it died of the other's death, as a caller or through a monitor */
+    TIE_DEADLOCK, /* both timed out in one deadlock */
+    TIE_RESTART,  /* it was started in the other's place, and crashed too */
+    TIE_STOPPED,  /* by the other's supervisor, or by its own as that was stopped */
+    TIE_GAVE_UP,
+    TIE_COUNT,
+} Tie;
+
+/* Only an exit that is part of an incident has these. */
+typedef struct {
+    FrameNumber first_in;   /* the first exit of the incident, which may be this one */
+    FrameNumber follows_in; /* the exit that this one is tied to */
+    Tie tie;
+    uint32_t signature; /* equal for crashes with the same kind of error in the same place */
+    bool is_crash;      /* by its own reason, and not just part of an incident */
+    bool gave_up;
+    Doubts doubts;
+} IncidentFindings;
+
+void incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found);

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/logs.h"
+
+#include "analysis/rows.h"
+#include "analysis/table.h"
+#include "event/log.h"
+
+/* A process hands an event to all handlers within this time, and dies within it of reporting that.
+ */
+#define SAME_OCCASION_NS 100000000
+
+typedef struct {
+    EventId latest;          /* of its errors */
+    EventId occasion;        /* the first of the errors since it last took a message */
+    ProcessId first_handler; /* that it gave the latest one to */
+    bool has_evidence;       /* our recorder notes its log events, so its messages add nothing */
+} Logger;
+
+struct LogTracker {
+    const EventLog *log;
+    const Namings *namings;
+    ProcessTracker *processes;
+    const MessageTracker *messages;
+    const IncidentTracker *incidents;
+    bool has_evidence; /* of any process */
+    Rows loggers;
+    Table subjects; /* for each error that may be news: the process that it may be about */
+};
+
+ROW_ACCESSORS(LogTracker, loggers, ProcessId, Logger, logger_at, edit_logger);
+
+LogTracker *logs_new(const EventLog *log, const Namings *namings, ProcessTracker *processes,
+                     const MessageTracker *messages, const IncidentTracker *incidents)
+{
+    LogTracker *tracker = g_new(LogTracker, 1);
+    *tracker = (LogTracker){ log, namings, processes, messages, .incidents = incidents };
+    return tracker;
+}
+
+void logs_free(LogTracker *tracker)
+{
+    rows_clear(&tracker->loggers);
+    table_clear(&tracker->subjects);
+    g_free(tracker);
+}
+
+static bool is_soon_after(const LogTracker *tracker, EventId first, EventId second)
+{
+    return first && event_log_time_between(tracker->log, first, second) < SAME_OCCASION_NS;
+}
+
+/* A handler that is sent the text for the second time has been sent a second event. */
+static bool is_repeat(const LogTracker *tracker, const Event *event, ProcessId handler)
+{
+    const Logger *logger = logger_at(tracker, event->process);
+    if (event->seen->action != ACTION_SEND)
+        return false;
+    return logger->has_evidence ||
+           (handler != logger->first_handler && is_soon_after(tracker, logger->latest, event->id));
+}
+
+static void track_error(LogTracker *tracker, const Event *event, const TraceLog *log)
+{
+    ProcessId handler =
+        namings_process(tracker->namings, messages_recipient(tracker->messages, event->id));
+    if (is_repeat(tracker, event, handler))
+        return;
+    Logger *logger = edit_logger(tracker, event->process);
+    logger->latest = event->id;
+    logger->occasion = earlier_event(logger->occasion, event->id);
+    logger->first_handler = handler;
+
+    NamingId subject = processes_identify(tracker->processes, trace_log_crashed_process(log));
+    if (!subject && event->seen->action == ACTION_RECEIVE)
+        subject = messages_other_party(tracker->messages, event->id);
+    if (!incidents_is_handling_crash(tracker->incidents, event->process))
+        table_set(&tracker->subjects, key_of_pair(event->id, 0),
+                  subject ? namings_process(tracker->namings, subject) : event->process);
+}
+
+void logs_track(LogTracker *tracker, const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    TraceLog log = { .level = LEVEL_UNKNOWN };
+    if (seen->action == ACTION_LOG) {
+        edit_logger(tracker, event->process)->has_evidence = tracker->has_evidence = true;
+        log = trace_log_of_evidence(seen->logged.level, seen->logged.message);
+    } else if (seen->content.parts &&
+               (seen->action == ACTION_SEND ||
+                (!tracker->has_evidence && !messages_partner(tracker->messages, event->id)))) {
+        trace_log_of_message(&log, seen->content.parts);
+    }
+    if (log.level >= LEVEL_ERROR)
+        track_error(tracker, event, &log);
+    else if (logger_at(tracker, event->process)->occasion && seen->action == ACTION_TAKE)
+        edit_logger(tracker, event->process)->occasion = NO_EVENT;
+}
+
+bool logs_is_new_error(const LogTracker *tracker, EventId event)
+{
+    ProcessId subject =
+        tracker->subjects.used ? table_get(&tracker->subjects, key_of_pair(event, 0)) : NO_PROCESS;
+    if (!subject)
+        return false;
+    EventId exit = processes_exit(tracker->processes, subject);
+    bool is_own =
+        subject == namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
+    bool is_at_its_death = is_soon_after(tracker, event, exit) &&
+                           (!is_own || (logger_at(tracker, subject)->occasion &&
+                                        event >= logger_at(tracker, subject)->occasion));
+    return !exit || !incidents_has(tracker->incidents, subject) || !is_at_its_death;
+}

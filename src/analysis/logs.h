@@ -1,0 +1,17 @@
+/* Tells the log events that are news from those that are not. One event can go to several handlers,
+ * and a crash is logged by the process that dies and again by its supervisor.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/incidents/incidents.h"
+
+typedef struct LogTracker LogTracker;
+
+LogTracker *logs_new(const EventLog *log, const Namings *namings, ProcessTracker *processes,
+                     const MessageTracker *messages, const IncidentTracker *incidents);
+void logs_free(LogTracker *tracker);
+void logs_track(LogTracker *tracker, const Event *event);
+
+/* Whether the event is the first record of a log event of level error or worse, and that is no
+ * report of a crash which the trace shows. A crash comes after its report, so this can change. */
+bool logs_is_new_error(const LogTracker *tracker, EventId event);

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/libraries.h"
+
+#include "syntax/escape.h"
+
+#include <glib.h>
+
+/* The modules of ERTS, kernel and stdlib that a crash of the user's code commonly has on its stack.
+ */
+static const char *const erlang_modules[] = {
+    "application",
+    "application_master",
+    "array",
+    "atomics",
+    "base64",
+    "binary",
+    "calendar",
+    "code",
+    "counters",
+    "dets",
+    "dict",
+    "digraph",
+    "erl_eval",
+    "erlang",
+    "erpc",
+    "erts_internal",
+    "ets",
+    "file",
+    "filelib",
+    "filename",
+    "gb_sets",
+    "gb_trees",
+    "gen",
+    "gen_event",
+    "gen_fsm",
+    "gen_server",
+    "gen_statem",
+    "gen_tcp",
+    "gen_udp",
+    "global",
+    "inet",
+    "io",
+    "io_lib",
+    "io_lib_format",
+    "json",
+    "lists",
+    "logger",
+    "maps",
+    "math",
+    "orddict",
+    "ordsets",
+    "os",
+    "persistent_term",
+    "prim_file",
+    "prim_inet",
+    "proc_lib",
+    "proplists",
+    "queue",
+    "rand",
+    "re",
+    "rpc",
+    "sets",
+    "string",
+    "supervisor",
+    "sys",
+    "timer",
+    "unicode",
+    "unicode_util",
+    "uri_string",
+    NULL,
+};
+
+/* The first part of the names of Elixir's own. */
+static const char *const elixir_modules[] = {
+    "Access",
+    "Agent",
+    "Application",
+    "Atom",
+    "Base",
+    "Calendar",
+    "Code",
+    "Collectable",
+    "Date",
+    "DateTime",
+    "DynamicSupervisor",
+    "Enum",
+    "Enumerable",
+    "ExUnit",
+    "File",
+    "Float",
+    "GenServer",
+    "IO",
+    "Inspect",
+    "Integer",
+    "JSON",
+    "Kernel",
+    "Keyword",
+    "List",
+    "Logger",
+    "Map",
+    "MapSet",
+    "Module",
+    "NaiveDateTime",
+    "Path",
+    "Process",
+    "Protocol",
+    "Range",
+    "Regex",
+    "Registry",
+    "Stream",
+    "String",
+    "Supervisor",
+    "System",
+    "Task",
+    "Time",
+    "Tuple",
+    "URI",
+    NULL,
+};
+
+#define PATH_SIZE 500
+
+static bool is_of_dependency(EtfTerm file)
+{
+    EtfToken token;
+    if (!etf_match(file, ETF_BYTE_LIST, &token))
+        return false;
+    TEXT_ON_STACK(path, PATH_SIZE);
+    text_add_char(&path, '/');
+    etf_add_escaped(&path, etf_token_chars(&token, token.end));
+    return strstr(text_string(&path), "/deps/") != NULL;
+}
+
+bool trace_is_library_code(const TracePlace *place)
+{
+    TEXT_ON_STACK(module, ETF_NAME_SIZE);
+    etf_add_name(&module, place->function.module);
+    if (!g_str_has_prefix(text_string(&module), "Elixir."))
+        return g_strv_contains(erlang_modules, module.data) || is_of_dependency(place->file);
+    char *alias = module.data + strlen("Elixir.");
+    alias[strcspn(alias, ".")] = '\0';
+    return g_strv_contains(elixir_modules, alias) || is_of_dependency(place->file);
+}

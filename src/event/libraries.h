@@ -1,0 +1,7 @@
+/* Tells the user's own code from that of OTP, Elixir and the project's dependencies.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "event/callers.h"
+
+bool trace_is_library_code(const TracePlace *place);
