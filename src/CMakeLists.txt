@@ -65,24 +65,27 @@ add_layer(analysis USES input FILES
   table.c table.h takes.c takes.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
-  alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h damage.c damage.h
-  doubts.c doubts.h frame.c frame.h line.c line.h message_count.c message_count.h offsets.c
-  offsets.h party.c party.h problems.c problems.h stacks.c stacks.h statistics.c statistics.h
-  summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c timeline.h totals.c
-  totals.h wording.c wording.h)
+  alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c
+  consequences.h damage.c damage.h doubts.c doubts.h explain/delays.c explain/explanation.c
+  explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
+  explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
+  line.h message_count.c message_count.h offsets.c offsets.h party.c party.h problems.c problems.h
+  request_stacks.c request_stacks.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h
+  tally.c tally.h time_split.c time_split.h timeline.c timeline.h timeline_requests.c
+  timeline_requests.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h)
 
 add_layer(cli USES live FILES
-  align.c align.h bytes.c bytes.h command.c command.h cookies.c cookies.h export.c grep.c info.c
-  merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h record/attach.c
-  record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c record/entry.h
-  record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
-  record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
-  record/settings.h record/signals.c record/signals.h record/status.c record/status.h
-  record/subjects.h record/window.c record/window.h redact.c redact_lists.c redact_lists.h roles.c
-  scramble.c scramble.h study.c study.h)
+  align.c align.h bytes.c bytes.h check.c command.c command.h cookies.c cookies.h explain.c export.c
+  grep.c info.c merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h
+  record/attach.c record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c
+  record/entry.h record/file.c record/file.h record/launch.c record/order.c record/order.h
+  record/record.c record/recording.c record/recording.h record/roster.c record/roster.h
+  record/settings.c record/settings.h record/signals.c record/signals.h record/status.c
+  record/status.h record/subjects.h record/window.c record/window.h redact.c redact_lists.c
+  redact_lists.h roles.c scramble.c scramble.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

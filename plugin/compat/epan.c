@@ -2,6 +2,7 @@
 #include "compat/epan.h"
 
 #include <epan/conversation_filter.h>
+#include <epan/stat_tap_ui.h>
 
 static CompatFilterBuilder *filter_builders[COMPAT_CONVERSATION_FILTERS];
 
@@ -81,6 +82,28 @@ void compat_register_stats_tree(const char *tap, const CompatStatsTree *tree)
     unsigned flags = tree->is_sorted_by_title ? ST_SORT_COL_NAME << ST_FLG_SRTCOL_SHIFT : 0;
     stats_tree_register_plugin(tap, tree->abbreviation, path, flags, tree->packet, tree->init,
                                tree->cleanup);
+}
+
+static bool (*start_option)(const char *option);
+
+#if WIRESHARK_SINCE(4, 6)
+static bool run_option(const char *option, void *data _U_)
+{
+    return start_option(option);
+}
+#else
+static void run_option(const char *option, void *data _U_)
+{
+    start_option(option);
+}
+#endif
+
+void compat_register_tshark_option(const char *name, bool (*start)(const char *option))
+{
+    static stat_tap_ui description = { REGISTER_STAT_GROUP_GENERIC, .tap_init_cb = run_option };
+    description.cli_string = name;
+    start_option = start;
+    register_stat_tap_ui(&description, NULL);
 }
 
 /* No package ships epan/sequence_analysis.h, so the leading members of its structures are repeated

@@ -41,6 +41,10 @@ typedef struct {
 /* Adds a statistics tree under Statistics > Erlang. */
 void compat_register_stats_tree(const char *tap, const CompatStatsTree *tree);
 
+/* Adds the one option `-z name...` that is no statistics tree. `start` is given its whole text, and
+ * says whether that was right. Before 4.6, tshark goes on either way. */
+void compat_register_tshark_option(const char *name, bool (*start)(const char *option));
+
 /* Adds a type of Flow Graph. Its listener gets the diagram as its tap data. */
 void compat_register_flow(const char *name, const char *title, int protocol, const char *tap,
                           tap_packet_cb listener);

@@ -5,6 +5,7 @@
 
 /* Each may ask those that stand before it. */
 struct Analysis {
+    FrameNumber last_frame;
     EventLog *log;
     NodeTracker *nodes;
     Namings *namings;
@@ -136,6 +137,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
                   const TraceMessage *message)
 {
     EventId id = event_log_add(analysis->log, frame);
+    analysis->last_frame = frame;
     TraceLoss loss = trace_record_loss(record);
     losses_track_frame(analysis->losses, id, loss);
     if (loss.kind != LOSS_NONE)
@@ -170,6 +172,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
         *found = NO_FINDINGS;
         return false;
     }
+    found->action = event->action;
     found->ns = event->ns;
     found->is_timed = event->clock != CLOCK_NONE;
     find_parties(analysis, id, found);
@@ -218,6 +221,21 @@ const RoleTracker *analysis_roles(const Analysis *analysis)
 const StreamTracker *analysis_streams(const Analysis *analysis)
 {
     return analysis->streams;
+}
+
+bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame)
+{
+    return event_log_at(analysis->log, event_log_of_frame(analysis->log, frame))->who != NO_NAMING;
+}
+
+FrameNumber analysis_last_frame(const Analysis *analysis)
+{
+    return analysis->last_frame;
+}
+
+bool analysis_is_traced(const Analysis *analysis, ProcessId process)
+{
+    return processes_is_traced(analysis->processes, process);
 }
 
 uint32_t analysis_process_count(const Analysis *analysis)

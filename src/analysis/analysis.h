@@ -38,9 +38,15 @@ const PeakTracker *analysis_peaks(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 
+/* The same as analysis_find returns, without the work. */
+bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
+
+FrameNumber analysis_last_frame(const Analysis *analysis);
+
 /* Processes are numbered from 1 to this. */
 uint32_t analysis_process_count(const Analysis *analysis);
 
 /* A process in its latest spelling, with the last name that it had. */
 Party analysis_process(const Analysis *analysis, ProcessId process);
+bool analysis_is_traced(const Analysis *analysis, ProcessId process);
 const char *analysis_initial_call(const Analysis *analysis, ProcessId process);

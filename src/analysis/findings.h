@@ -13,6 +13,7 @@
 #include "analysis/twins.h"
 
 typedef struct {
+    TraceAction action;
     int64_t ns;
     bool is_timed;   /* the record has a timestamp of its own */
     Party who;       /* the process that was observed */

@@ -42,6 +42,8 @@ int run_merge(Command *command);
 int run_grep(Command *command);
 int run_redact(Command *command);
 int run_export(Command *command);
+int run_explain(Command *command);
+int run_check(Command *command);
 int run_roles(Command *command);
 
 /* Sets the command's error, unless it has one already. Always returns false, so that a caller can

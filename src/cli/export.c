@@ -1,43 +1,98 @@
 /* erltrace export: writes a trace in the format of another tool.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/command.h"
+#include "cli/study.h"
 
 #include "cli/perfetto.h"
-#include "report/stacks.h"
+#include "report/request_stacks.h"
+#include "report/timeline_requests.h"
 
 #include <string.h>
 
-/* Analyses all input, and draws it if there is a canvas. Returns the latest time of any event. */
-static int64_t analyse(Command *command, Analysis *analysis, const TimelineCanvas *canvas)
+typedef struct {
+    Command *command;
+    Analysis *analysis;
+    const char *frame;       /* from --frame, or NULL */
+    Consequences *selection; /* NULL for all */
+    const TimelineCanvas *canvas;
+    int64_t end; /* the latest time of any selected event; negative if none has a time */
+} Export;
+
+static bool is_selected(void *export, FrameNumber frame)
 {
-    int64_t end = -1;
+    return consequences_has(((Export *)export)->selection, frame);
+}
+
+static void see_frame(void *data, const ReportFrame *frame, const TraceFrame *raw G_GNUC_UNUSED)
+{
+    Export *export = data;
+    const TraceTime *time = &frame->record.event.time;
+    if (time->clock != CLOCK_NONE)
+        export->end = MAX(export->end, time->ns);
+    if (export->canvas)
+        timeline_draw_frame(export->canvas, frame);
+}
+
+/* With nothing to select, one reading is enough. */
+static void read_all(Export *export)
+{
+    Command *command = export->command;
     ReportFrame report = { .complete = false };
+    if (!command_start(command, ORDER_IF_POSSIBLE, TO_ANALYSE))
+        return;
     for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&report.record)) {
         const TraceEvent *event = &report.record.event;
         trace_record_decode(&report.record, frame.bytes, frame.size);
-        report.number = (uint32_t)command->frames;
-        if (event->time.clock != CLOCK_NONE)
-            end = MAX(end, event->time.ns);
-        if (canvas) {
-            report_frame_analyse(&report, analysis, event->time.ns);
-            timeline_draw_frame(canvas, &report);
+        report.number = study_latest_frame(command);
+        if (export->canvas) {
+            report_frame_analyse(&report, export->analysis, event->time.ns);
         } else {
             trace_message_parse(&report.message, event->roles[ROLE_MESSAGE]);
-            analysis_add(analysis, report.number, event->time.ns, &report.record, &report.message);
+            analysis_add(export->analysis, report.number, event->time.ns, &report.record,
+                         &report.message);
         }
+        see_frame(export, &report, &frame);
     }
-    if (end < 0)
-        command_fail(command, "the trace has no timestamps; record it with the flag timestamp");
-    return end;
 }
 
-static void export_perfetto(Command *command, Analysis *analysis)
+static void read_selection(Export *export)
 {
-    Perfetto perfetto = { .command = command };
+    Command *command = export->command;
+    if (!study_analyse(command, TO_ANALYSE, export->analysis))
+        return;
+    FrameNumber frame = study_frame(command, export->analysis, export->frame);
+    if (command->error)
+        return;
+    export->selection = consequences_new(export->analysis, frame);
+    study_visit(command, export->analysis, (StudyVisitor){ is_selected, see_frame, export });
+}
+
+/* Analyses the input, and draws it if there is a canvas. False if the command has failed. */
+static bool read_input(Export *export)
+{
+    (export->frame ? read_selection : read_all)(export);
+    if (export->end < 0)
+        command_fail(export->command,
+                     "the trace has no timestamps; record it with the flag timestamp");
+    return !export->command->error;
+}
+
+static void export_perfetto(Export *export)
+{
+    Perfetto perfetto = { .command = export->command };
     TimelineCanvas canvas = perfetto_begin(&perfetto);
-    int64_t end = analyse(command, analysis, &canvas);
-    if (!command->error)
-        timeline_finish(&canvas, analysis, end);
+    export->canvas = &canvas;
+    if (read_input(export)) {
+        timeline_finish(&canvas, export->analysis, export->selection, export->end);
+        analysis_review(export->analysis, true);
+        uint64_t left_out =
+            timeline_draw_requests(&canvas, export->analysis, export->selection, export->end);
+        if (left_out > 0)
+            command_warn(
+                export->command,
+                "requests of a caller with too many under way have no slice: %" G_GUINT64_FORMAT,
+                left_out);
+    }
+    export->canvas = NULL;
     perfetto_end(&perfetto);
 }
 
@@ -60,24 +115,33 @@ static void write_stack(void *command, const char *const *functions, size_t dept
     command_write(command, line->str, line->len);
 }
 
-static void export_folded(Command *command, Analysis *analysis)
+static void export_folded(Export *export)
 {
-    analyse(command, analysis, NULL);
-    if (!command->error && !report_stacks(analysis_calls(analysis), write_stack, command))
-        command_fail(command, "the trace has no call with its return; record it with "
-                              "fprof, return_to or return_trace");
+    Command *command = export->command;
+    if (!read_input(export))
+        return;
+    bool has_returns =
+        export->selection
+            ? report_request_stacks(export->analysis, export->selection, write_stack, command)
+            : report_stacks(analysis_calls(export->analysis), write_stack, command);
+    if (!has_returns)
+        command_fail(command,
+                     "%s no call with its return; record it with fprof, return_to or return_trace",
+                     export->selection ? "that frame led to" : "the trace has");
 }
 
 int run_export(Command *command)
 {
     static const struct {
         const char *name;
-        void (*export)(Command *command, Analysis *analysis);
+        void (*write)(Export *export);
     } formats[] = { { "perfetto", export_perfetto }, { "folded", export_folded } };
 
-    g_autofree char *name = NULL;
+    g_autofree char *name = NULL, *frame = NULL;
     const GOptionEntry options[] = {
-        { "format", 0, 0, G_OPTION_ARG_STRING, &name, "perfetto or folded", "FORMAT" }, { 0 }
+        { "format", 0, 0, G_OPTION_ARG_STRING, &name, "perfetto or folded", "FORMAT" },
+        { "frame", 0, 0, G_OPTION_ARG_STRING, &frame, "Only this frame and what it led to", "N" },
+        { 0 },
     };
     if (!command_parse(command, options))
         return STATUS_TROUBLE;
@@ -85,8 +149,9 @@ int run_export(Command *command)
         if (g_strcmp0(name, formats[i].name) != 0)
             continue;
         g_autoptr(Analysis) analysis = analysis_new();
-        if (command_start(command, ORDER_IF_POSSIBLE, TO_ANALYSE))
-            formats[i].export(command, analysis);
+        Export export = { command, analysis, frame, .end = -1 };
+        formats[i].write(&export);
+        g_clear_pointer(&export.selection, consequences_free);
         return STATUS_OK;
     }
     command_fail(command, "give --format perfetto or --format folded");

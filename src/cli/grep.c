@@ -1,11 +1,12 @@
 /* erltrace grep: copies or counts the records that meet all the given conditions.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/command.h"
+#include "cli/study.h"
 
 #include "cli/bytes.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
 #include "event/loss.h"
+#include "report/consequences.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"
 
@@ -23,14 +24,15 @@ typedef struct {
 } Sought;
 
 typedef struct {
-    GArray *identifiers; /* of Sought */
-    char **texts;        /* ends with NULL; may itself be NULL */
-    char *tag;           /* NULL for any */
-    char *module;        /* NULL for any */
-    int64_t after;       /* the earliest time that matches, in nanoseconds */
-    int64_t before;      /* the earliest time that is too late */
-    int64_t ns;          /* the last timestamp read, which a record without one inherits */
-    bool timed;          /* --after or --before was given */
+    GArray *identifiers;     /* of Sought */
+    char **texts;            /* ends with NULL; may itself be NULL */
+    char *tag;               /* NULL for any */
+    char *module;            /* NULL for any */
+    int64_t after;           /* the earliest time that matches, in nanoseconds */
+    int64_t before;          /* the earliest time that is too late */
+    int64_t ns;              /* the last timestamp read, which a record without one inherits */
+    Consequences *selection; /* from --frame; NULL for all */
+    bool timed;              /* --after or --before was given */
 } Conditions;
 
 static uint32_t big_endian(const char *digits)
@@ -146,14 +148,16 @@ static bool can_pass_over(const Conditions *conditions, const TraceFrame *frame)
            !could_match(conditions->identifiers, frame->bytes, frame->size);
 }
 
-static bool matches(Conditions *conditions, const TraceRecord *record)
+static bool matches(const Command *command, Conditions *conditions, const TraceRecord *record)
 {
     const TraceEvent *event = &record->event;
     EtfTerm term = record->envelope.term;
     TraceMfa mfa;
     if (event->time.clock != CLOCK_NONE)
         conditions->ns = event->time.ns;
-    if (conditions->ns < conditions->after || conditions->ns >= conditions->before ||
+    if ((conditions->selection &&
+         !consequences_has(conditions->selection, study_latest_frame(command))) ||
+        conditions->ns < conditions->after || conditions->ns >= conditions->before ||
         (conditions->tag && !is_name(event->tag, conditions->tag)) ||
         (conditions->module && !(trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) &&
                                  is_name(mfa.module, conditions->module))))
@@ -182,7 +186,7 @@ static uint64_t count_matches(Command *command, Conditions *conditions)
         if (fault)
             command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s", frame.path, frame.offset,
                          fault);
-        count += matches(conditions, &record);
+        count += matches(command, conditions, &record);
         trace_record_clear(&record);
     }
     return count;
@@ -200,7 +204,7 @@ static uint64_t write_matches(Command *command, Conditions *conditions)
         trace_record_decode(&record, frame.bytes, frame.size);
         /* The records that stand for damage are no matches, unless they were asked for. */
         bool can_match = !is_loss || record.event.kind == EVENT_DROP || conditions->tag;
-        bool is_match = can_match && matches(conditions, &record);
+        bool is_match = can_match && matches(command, conditions, &record);
         if (is_match || is_loss)
             command_write(command, frame.bytes, frame.size);
         count += is_match;
@@ -222,10 +226,24 @@ static bool parse_identifiers(Command *command, char **texts, bool are_reference
     return !command->error;
 }
 
+/* Causes need the whole trace, so it is read once for those and then starts again. */
+static void select_consequences(Command *command, Purpose purpose, Analysis *analysis,
+                                const char *number, Conditions *conditions)
+{
+    if (!study_analyse(command, purpose, analysis))
+        return;
+    FrameNumber frame = study_frame(command, analysis, number);
+    if (command->error)
+        return;
+    conditions->selection = consequences_new(analysis, frame);
+    command_rewind(command);
+}
+
 int run_grep(Command *command)
 {
     g_auto(GStrv) pids = NULL, references = NULL, texts = NULL, tags = NULL, modules = NULL;
-    g_autofree char *after = NULL, *before = NULL;
+    g_autofree char *after = NULL, *before = NULL, *frame = NULL;
+    g_autoptr(Analysis) analysis = NULL;
     g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
     gboolean only_count = false;
     /* The arguments are declared as file names, so that GLib leaves their bytes alone and does not
@@ -243,6 +261,8 @@ int run_grep(Command *command)
         { "after", 0, 0, G_OPTION_ARG_FILENAME, &after,
           "Is from this time on: seconds as in frame.time_epoch, or ISO 8601", "TIME" },
         { "before", 0, 0, G_OPTION_ARG_FILENAME, &before, "Is from before this time", "TIME" },
+        { "frame", 0, 0, G_OPTION_ARG_STRING, &frame, "Is this frame, or something that it led to",
+          "N" },
         { "count", 'c', 0, G_OPTION_ARG_NONE, &only_count,
           "Print only the number of matching records", NULL },
         { 0 },
@@ -265,13 +285,21 @@ int run_grep(Command *command)
     if (!parse_identifiers(command, pids, false, identifiers) ||
         !parse_identifiers(command, references, true, identifiers) ||
         !parse_moment(command, after, &conditions.after) ||
-        !parse_moment(command, before, &conditions.before) ||
-        !command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
-                       only_count ? TO_COUNT : TO_REWRITE))
+        !parse_moment(command, before, &conditions.before))
+        return STATUS_TROUBLE;
+    Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
+    if (frame)
+        select_consequences(command, only_count ? TO_ANALYSE : purpose, analysis = analysis_new(),
+                            frame, &conditions);
+    else
+        command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
+                      purpose);
+    if (command->error)
         return STATUS_TROUBLE;
 
     conditions.ns = command->source->first_time.ns;
     uint64_t count = (only_count ? count_matches : write_matches)(command, &conditions);
+    g_clear_pointer(&conditions.selection, consequences_free);
     if (only_count && !command->error)
         command_print(command, "%" G_GUINT64_FORMAT "\n", count);
     return count > 0 ? STATUS_OK : STATUS_NO_MATCH;

@@ -10,6 +10,8 @@ static const struct {
     int (*run)(Command *command);
 } subcommands[] = {
     { "record", "Trace running nodes, or a command such as mix test", run_record },
+    { "explain", "Say what went wrong and why, or what one frame led to", run_explain },
+    { "check", "Fail on a crash, a deadlock or an unanswered request, for CI", run_check },
     { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
     { "roles", "Sum up events, supervisors, mailboxes and requests by role, for diff", run_roles },
     { "merge", "Join wrap sets, nodes and probe logs into one trace", run_merge },

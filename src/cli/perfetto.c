@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/perfetto.h"
 
+#include "report/time_split.h"
+
 #define OPENING "{\"traceEvents\":["
 
 /* Perfetto drops slices that are nested deeper than 512. This leaves room for the messages and
  * collections inside the deepest call. */
 #define MOST_DEPTH 500
+
+/* The lanes' thread ids start here, above those of the processes. */
+#define FIRST_LANE (1U << 30)
 
 static void print_micros(Command *command, const char *key, int64_t ns)
 {
@@ -20,10 +25,33 @@ static void begin_item(Perfetto *perfetto, const char *phase, const char *catego
     Command *command = perfetto->command;
     command_print(command, "%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%u,\"tid\":%u,\"name\":",
                   perfetto->has_items ? "," : OPENING, phase, category, at->track.system,
-                  at->track.process);
+                  at->lane ? FIRST_LANE + at->lane : at->track.process);
     command_print_json(command, name);
     print_micros(command, "ts", at->ns);
     perfetto->has_items = true;
+}
+
+static void print_request(Command *command, const TimelineRequest *request)
+{
+    command_print(command, ",\"args\":{\"frame\":%u,\"outcome\":\"%s\"", request->frame,
+                  request->outcome);
+    for (TimePart part = 0; part < TIME_PART_COUNT; part++) {
+        g_autofree char *key = g_strconcat(time_part_name(part), "_us", NULL);
+        if (time_split_part(&request->time, part) != NO_DURATION)
+            print_micros(command, key, time_split_part(&request->time, part));
+    }
+    if (request->time.behind)
+        command_print(command, ",\"queued_behind\":%u", request->time.behind);
+    command_print(command, ",\"guess\":%s}", request->time.doubts ? "true" : "false");
+}
+
+/* A moment among thousands is lost, so a crash is marked once more on a track of the whole node. */
+static void draw_alarm(Perfetto *perfetto, const TimelineSlice *slice)
+{
+    g_autofree char *title =
+        g_strconcat("CRASH ", slice->start.track.local, " ", slice->title, NULL);
+    begin_item(perfetto, "i", slice->category, title, &slice->start);
+    command_print(perfetto->command, ",\"s\":\"p\"}");
 }
 
 static void draw_slice(void *data, const TimelineSlice *slice)
@@ -35,7 +63,11 @@ static void draw_slice(void *data, const TimelineSlice *slice)
     }
     begin_item(perfetto, "X", slice->category, slice->title, &slice->start);
     print_micros(perfetto->command, "dur", slice->duration);
-    command_print(perfetto->command, "}");
+    if (slice->request)
+        print_request(perfetto->command, slice->request);
+    command_print(perfetto->command, "%s}", slice->is_alarming ? ",\"cname\":\"terrible\"" : "");
+    if (slice->is_alarming && !slice->request)
+        draw_alarm(perfetto, slice);
 }
 
 static void draw_arrow(void *data, uint32_t id, const TimelinePoint *from, const TimelinePoint *to)
@@ -52,19 +84,20 @@ static void draw_arrow(void *data, uint32_t id, const TimelinePoint *from, const
     command_print(perfetto->command, ",\"id\":%u,\"bp\":\"e\"}", id);
 }
 
-static void add_title(Perfetto *perfetto, const char *kind, const Party *track, const char *title)
+static void add_title(Perfetto *perfetto, const char *kind, const TimelinePoint *track,
+                      const char *title)
 {
-    begin_item(perfetto, "M", "__metadata", kind, &(TimelinePoint){ *track, 0 });
+    begin_item(perfetto, "M", "__metadata", kind, track);
     command_print(perfetto->command, ",\"args\":{\"name\":");
     command_print_json(perfetto->command, title);
     command_print(perfetto->command, "}}");
 }
 
-static void name_track(void *data, const Party *track, const char *title)
+static void name_track(void *data, const TimelinePoint *track, const char *title)
 {
     Perfetto *perfetto = data;
-    if (g_hash_table_add(perfetto->named_systems, GUINT_TO_POINTER(track->system)))
-        add_title(perfetto, "process_name", track, track->node);
+    if (g_hash_table_add(perfetto->named_systems, GUINT_TO_POINTER(track->track.system)))
+        add_title(perfetto, "process_name", track, track->track.node);
     add_title(perfetto, "thread_name", track, title);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     EtfStyle style;
 } Count;
 
-static void count_frame(void *data, const ReportFrame *frame)
+static void count_frame(void *data, const ReportFrame *frame, const TraceFrame *raw G_GNUC_UNUSED)
 {
     Count *count = data;
     statistics_count_roles(count->tally, frame, &count->style);
@@ -52,15 +52,17 @@ int run_roles(Command *command)
     const GOptionEntry options[] = {
         { "exact", 0, 0, G_OPTION_ARG_NONE, &is_exact,
           "Give mean times as they are, not rounded up", NULL },
-        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax, "erlang or elixir", "SYNTAX" },
+        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
+          "erlang or elixir; by default, the trace decides", "SYNTAX" },
         { 0 },
     };
-    if (!command_parse(command, options))
-        return STATUS_TROUBLE;
     g_autoptr(Analysis) analysis = analysis_new();
+    if (!command_parse(command, options) || !study_analyse(command, TO_ANALYSE, analysis))
+        return STATUS_TROUBLE;
     g_autoptr(Tally) tally = tally_new(MOST_ROWS, NULL, NULL);
-    Count count = { tally, { .syntax = study_syntax(command, syntax) } };
-    if (!count.style.syntax || !study_input(command, analysis, count_frame, &count))
+    Count count = { tally, { .syntax = study_syntax(command, analysis, syntax) } };
+    if (command->error ||
+        !study_visit(command, analysis, (StudyVisitor){ NULL, count_frame, &count }))
         return STATUS_TROUBLE;
     g_autoptr(GPtrArray) rows = tally_sorted_rows(tally);
     for (guint i = 0; i < rows->len; i++)

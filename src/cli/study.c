@@ -1,40 +1,79 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
-bool study_input(Command *command, Analysis *analysis, StudyVisit *visit, void *data)
+#include "report/party.h"
+
+FrameNumber study_latest_frame(const Command *command)
+{
+    const GPtrArray *files = command->run->files;
+    uint64_t others = files->len == 1 ? ((const TraceFile *)files->pdata[0])->other_packets : 0;
+    return (uint32_t)MIN(command->frames + others, NO_FRAME_HIGHEST);
+}
+
+bool study_analyse(Command *command, Purpose purpose, Analysis *analysis)
 {
     if (!trace_run_make_rereadable(command->run, &command->error) ||
-        !command_start(command, ORDER_IF_POSSIBLE, TO_ANALYSE))
+        !command_start(command, ORDER_IF_POSSIBLE, purpose))
         return false;
-    ReportFrame report = { .complete = true };
-    for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&report.record)) {
-        const TraceEvent *event = &report.record.event;
-        trace_record_decode(&report.record, frame.bytes, frame.size);
-        trace_message_parse(&report.message, event->roles[ROLE_MESSAGE]);
-        analysis_add(analysis, (uint32_t)command->frames, event->time.ns, &report.record,
-                     &report.message);
+    TraceRecord record;
+    TraceMessage message;
+    for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&record)) {
+        trace_record_decode(&record, frame.bytes, frame.size);
+        trace_message_parse(&message, record.event.roles[ROLE_MESSAGE]);
+        analysis_add(analysis, study_latest_frame(command), record.event.time.ns, &record,
+                     &message);
     }
     analysis_review(analysis, true);
+    return !command->error;
+}
 
+bool study_visit(Command *command, Analysis *analysis, StudyVisitor visitor)
+{
     /* A file that is still being written may have grown meanwhile. */
     uint64_t analysed = command->frames;
+    ReportFrame report = { .complete = true };
     command_rewind(command);
-    for (TraceFrame frame; command->frames < analysed && command_next(command, &frame);
-         trace_record_clear(&report.record)) {
+    for (TraceFrame frame; command->frames < analysed && command_next(command, &frame);) {
+        report.number = study_latest_frame(command);
+        if (visitor.wants && !visitor.wants(visitor.data, report.number))
+            continue;
         trace_record_decode(&report.record, frame.bytes, frame.size);
-        report.number = (uint32_t)command->frames;
         report_frame_analyse(&report, analysis, 0);
-        visit(data, &report);
+        visitor.visit(visitor.data, &report, &frame);
+        trace_record_clear(&report.record);
     }
     return !command->error;
 }
 
-const EtfSyntax *study_syntax(Command *command, const char *name)
+bool study_has_events(Command *command, const Analysis *analysis)
 {
-    if (!name || g_str_equal(name, "erlang"))
-        return &etf_erlang;
-    if (g_str_equal(name, "elixir"))
-        return &etf_elixir;
-    command_fail(command, "--syntax %s: give erlang or elixir", name);
-    return NULL;
+    for (FrameNumber frame = 1; frame <= analysis_last_frame(analysis); frame++) {
+        Findings found;
+        if (analysis_find(analysis, frame, true, &found) && !trace_action_is_listing(found.action))
+            return !command->error;
+    }
+    return command_fail(command, "the trace has no event of any process");
+}
+
+const EtfSyntax *study_syntax(Command *command, const Analysis *analysis, const char *name)
+{
+    if (!name)
+        return report_likely_syntax(analysis);
+    if (!g_str_equal(name, "erlang") && !g_str_equal(name, "elixir"))
+        command_fail(command, "--syntax %s: give erlang or elixir", name);
+    return g_str_equal(name, "elixir") ? &etf_elixir : &etf_erlang;
+}
+
+FrameNumber study_frame(Command *command, const Analysis *analysis, const char *number)
+{
+    guint64 frame = NO_FRAME;
+    if (!number)
+        return NO_FRAME;
+    if (!g_ascii_string_to_unsigned(number + (*number == '#'), 10, 1,
+                                    MAX(analysis_last_frame(analysis), 1), &frame, NULL))
+        command_fail(command, "--frame %s: the trace's frames go from 1 to %u", number,
+                     analysis_last_frame(analysis));
+    else if (!analysis_is_about_process(analysis, (uint32_t)frame))
+        command_fail(command, "--frame %s: that frame is no event of a process", number);
+    return (uint32_t)frame;
 }

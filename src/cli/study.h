@@ -1,16 +1,39 @@
 /* Reads a command's input twice, as tshark -2 does: first into the analysis, and then frame by
- * frame with all that is known about each. SPDX-License-Identifier: GPL-2.0-or-later */
+ * frame with all that is known about each. Frames are numbered as Wireshark numbers them.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "cli/command.h"
 #include "report/frame.h"
 #include "syntax/print.h"
 
-/* The frame is valid only during the call. */
-typedef void StudyVisit(void *data, const ReportFrame *frame);
+/* The number of the frame that command_next has just given. Wireshark also counts the network
+ * packets of a capture. Several inputs are numbered as their merge would be, which has none. */
+FrameNumber study_latest_frame(const Command *command);
 
-/* Takes the place of command_start and command_next. False if the command has failed. */
-bool study_input(Command *command, Analysis *analysis, StudyVisit *visit, void *data);
+/* Takes the place of command_start. False if the command has failed. */
+bool study_analyse(Command *command, Purpose purpose, Analysis *analysis);
 
-/* The syntax that --syntax names. NULL, with the command failed, for an unknown one. */
-const EtfSyntax *study_syntax(Command *command, const char *name);
+typedef struct {
+    bool (*wants)(void *data, FrameNumber frame); /* NULL for all frames */
+
+    /* Both frames are valid only during the call. */
+    void (*visit)(void *data, const ReportFrame *frame, const TraceFrame *raw);
+    void *data;
+} StudyVisitor;
+
+/* The second reading. False if the command has failed. */
+bool study_visit(Command *command, Analysis *analysis, StudyVisitor visitor);
+
+/* Fails the command if no process was traced, as in an empty file. False if it has failed in any
+ * way. */
+bool study_has_events(Command *command, const Analysis *analysis);
+
+/* Each of these reads the value of an option, which may be NULL, and fails the command if that is
+ * wrong. Call them after study_analyse. */
+
+/* For --syntax. Without it, the trace decides. */
+const EtfSyntax *study_syntax(Command *command, const Analysis *analysis, const char *name);
+
+/* For --frame, which may start with #. Without it, NO_FRAME. */
+FrameNumber study_frame(Command *command, const Analysis *analysis, const char *number);

@@ -153,6 +153,23 @@ static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const
         text_add_char(line, ']');
 }
 
+void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    const TraceEvent *event = &frame->record.event;
+    Findings death;
+    if (frame->found.incident.tie != TIE_CALL ||
+        !analysis_find(frame->analysis, frame->found.incident.follows_in, frame->complete,
+                       &death)) {
+        trace_add_summary(text, event, &frame->message, style);
+        return;
+    }
+    TEXT_ON_STACK(server, REPORT_PARTY_SIZE);
+    report_add_process(&server, &death.who, frame->found.who.node, style);
+    text_add(text, event->shape->verb);
+    text_add_char(text, ' ');
+    trace_add_callers_reason(text, event->roles[ROLE_REASON], text_string(&server), style);
+}
+
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
@@ -168,7 +185,7 @@ void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle 
         text_add(&line, "  ");
     if (event->term.start || event->kind == EVENT_DROP) {
         Text summary = text_part(&line, SUMMARY_SIZE);
-        trace_add_summary(&summary, event, &frame->message, style);
+        report_add_summary(&summary, frame, style);
         text_join(&line, &summary);
     }
     text_join(text, &line);

@@ -17,6 +17,9 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
 /* The same without the remarks in brackets. */
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style);
 
+/* What happened, without the parties. */
+void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *style);
+
 /* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
  * tag, or a function's name. Adds nothing if there is none. */
 void report_add_subject(Text *text, const ReportFrame *frame);

@@ -42,6 +42,40 @@ void report_add_process(Text *text, const Party *party, const char *home, const 
     text_add(text, party->node == home ? party->local : party->text);
 }
 
+void report_add_server(Text *text, const Analysis *analysis, const Findings *found,
+                       const EtfStyle *style)
+{
+    const RequestFindings *request = &found->request;
+    Party server = analysis_process(analysis, request->server_process);
+    /* An rpc is known by its node, and an unknown server by the name that it was called by. */
+    if (server.process && request->server != server.node)
+        report_add_process(text, &server, found->who.node, style);
+    else if (request->server)
+        text_add(text, request->server);
+}
+
+void report_add_request(Text *text, const Analysis *analysis, const Findings *found,
+                        const EtfStyle *style)
+{
+    size_t before = text->length;
+    report_add_server(text, analysis, found, style);
+    if (text->length > before)
+        text_add_char(text, ' ');
+    text_add(text, found->request.tag ? found->request.tag : "request");
+}
+
+const EtfSyntax *report_likely_syntax(const Analysis *analysis)
+{
+    uint64_t known = 0, elixirs = 0;
+    for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
+        const Role *role =
+            analysis_is_traced(analysis, id) ? analysis_process(analysis, id).role : NULL;
+        known += role != NULL;
+        elixirs += role && strstr(role->text, "Elixir.");
+    }
+    return elixirs > 0 && elixirs * 10 >= known ? &etf_elixir : &etf_erlang;
+}
+
 void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
                       const EtfStyle *style)
 {

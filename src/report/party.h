@@ -16,6 +16,17 @@ void report_add_role(Text *text, const Party *party, const EtfStyle *style);
  * whose pids need not name it. */
 void report_add_process(Text *text, const Party *party, const char *home, const EtfStyle *style);
 
+/* The server of a request, and its tag: "cart<0.97.0> checkout". */
+void report_add_request(Text *text, const Analysis *analysis, const Findings *found,
+                        const EtfStyle *style);
+
+/* The same without the tag. Adds nothing if the server is not known. */
+void report_add_server(Text *text, const Analysis *analysis, const Findings *found,
+                       const EtfStyle *style);
+
+/* Elixir's if a tenth of the traced processes with a role are Elixir's, and else Erlang's. */
+const EtfSyntax *report_likely_syntax(const Analysis *analysis);
+
 /* One of a frame's two parties. `known` is what the analysis says of it, and `party` what the
  * record has. `style` should have the node of the frame's process as its local one. */
 void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,

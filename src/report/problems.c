@@ -3,13 +3,12 @@
 
 #include "etf/term.h"
 #include "event/probe.h"
+#include "report/line.h"
 #include "report/offsets.h"
-#include "report/party.h"
-#include "report/summary.h"
 #include "report/time_split.h"
 #include "syntax/escape.h"
 
-#define DETAIL_SIZE 150
+#define DETAIL_SIZE 220
 
 /* Stands for "no problem" within this file. */
 #define ALL_IS_WELL PROBLEM_COUNT
@@ -149,13 +148,8 @@ static void add_party_of_topic(Text *text, const ReportFrame *frame, Topic topic
     const Findings *found = &frame->found;
     if (topic == ABOUT_PROCESS && found->who.process) {
         report_add_process(text, &found->who, found->who.node, style);
-    } else if (topic == ABOUT_SERVER && found->request.server) {
-        Party server = analysis_process(frame->analysis, found->request.server_process);
-        bool is_known_by_pid = found->request.server == server.text;
-        if (is_known_by_pid && server.role)
-            report_add_process(text, &server, found->who.node, style);
-        else
-            text_add(text, found->request.server);
+    } else if (topic == ABOUT_SERVER) {
+        report_add_server(text, frame->analysis, found, style);
     }
     if (text->length > 0)
         text_add_char(text, ' ');
@@ -186,8 +180,7 @@ static void add_slow_request(Text *text, const ReportFrame *frame, const EtfStyl
     text_add_duration(text, request->reply_time);
     text_add(text, ": ");
     Text detail = text_part(text, DETAIL_SIZE);
-    add_party_of_topic(&detail, frame, ABOUT_SERVER, style);
-    text_add(&detail, request->tag ? request->tag : "request");
+    report_add_request(&detail, frame->analysis, &frame->found, style);
     text_join(text, &detail);
     text_add(text, " #");
     text_add_uint(text, request->request_in);
@@ -218,6 +211,6 @@ void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
 
     Text detail = text_part(text, DETAIL_SIZE);
     add_party_of_topic(&detail, frame, wordings[problem].topic, style);
-    trace_add_summary(&detail, &frame->record.event, &frame->message, style);
+    report_add_summary(&detail, frame, style);
     text_join(text, &detail);
 }

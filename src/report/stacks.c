@@ -37,10 +37,10 @@ static StackId extend(Stacks *stacks, StackId parent, const char *function)
     return id;
 }
 
-static StackId place_call(Stacks *stacks, const CallFacts *call)
+static StackId place_call(Stacks *stacks, const CallFacts *call, CallId parent)
 {
     /* A call whose return would not show cannot be said to contain the calls after it. */
-    StackId caller = *stack_of_call(stacks, call->parent);
+    StackId caller = *stack_of_call(stacks, parent);
     return call->end_would_show ? extend(stacks, caller, call->function) : caller;
 }
 
@@ -52,17 +52,23 @@ static void visit_stack(const Stacks *stacks, const Stack *stack, StackVisit *vi
     visit(data, functions, stack->depth, stack->own_time);
 }
 
-bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data)
+bool report_placed_stacks(const CallTracker *calls, StackPlacer *placer, void *placer_data,
+                          StackVisit *visit, void *data)
 {
     Stacks stacks = { 0 };
     bool has_returns = false;
     calls_settle(calls);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
-        StackId place = *edit_stack_of_call(&stacks, id) = place_call(&stacks, &call);
+        StackPlace wanted = placer ? placer(placer_data, id, &call)
+                                   : (StackPlace){ true, call.parent, call.time_on_top };
+        if (!wanted.is_included)
+            continue;
+        StackId place = *edit_stack_of_call(&stacks, id) =
+            place_call(&stacks, &call, wanted.parent);
         if (place) {
             Stack *stack = edit_stack(&stacks, place);
-            stack->own_time += MIN(call.time_on_top, TRACE_LATEST_NS - stack->own_time);
+            stack->own_time += MIN(wanted.own_time, TRACE_LATEST_NS - stack->own_time);
         }
         has_returns |= call.returned;
     }
@@ -72,4 +78,9 @@ bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data)
     rows_clear(&stacks.stack_of_call);
     table_clear(&stacks.by_parent_and_function);
     return has_returns;
+}
+
+bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data)
+{
+    return report_placed_stacks(calls, NULL, NULL, visit, data);
 }

@@ -14,3 +14,16 @@ typedef void StackVisit(void *data, const char *const *functions, size_t depth, 
 /* Visits each stack once, in the order in which they first occur. Visits none and returns false if
  * no call has a return, since nothing then shows which calls are nested. */
 bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data);
+
+/* Where a call stands, if that is not below its own parent with its own time. */
+typedef struct {
+    bool is_included;
+    CallId parent; /* must be an earlier call */
+    int64_t own_time;
+} StackPlace;
+
+typedef StackPlace StackPlacer(void *data, CallId id, const CallFacts *call);
+
+/* The same, with each call where `placer` says. */
+bool report_placed_stacks(const CallTracker *calls, StackPlacer *placer, void *placer_data,
+                          StackVisit *visit, void *data);

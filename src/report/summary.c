@@ -351,14 +351,20 @@ static void add_error(Text *text, EtfTerm error, const EtfStyle *style)
 
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
 {
+    trace_add_callers_reason(text, reason, NULL, style);
+}
+
+void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_name,
+                              const EtfStyle *style)
+{
     TraceFailedCall call;
     if (trace_reason_failed_call(reason, &call)) {
         Text server = text_part(text, text->room / 2);
         text_add(&server, "call to ");
-        if (call.server.start)
-            etf_print(&server, call.server, style);
+        if (server_name || !call.server.start)
+            text_add(&server, server_name ? server_name : "a task");
         else
-            text_add(&server, "a task");
+            etf_print(&server, call.server, style);
         text_join(text, &server);
         text_add(text, " failed: ");
         /* Each caller on the way has wrapped the reason once more. */

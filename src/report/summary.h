@@ -12,3 +12,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
 
 /* "badarith in calc:divide/2 (calc.erl:7)": an exit reason with only the place to blame. */
 void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style);
+
+/* The same, with a name for the server if the reason is that a call to it failed. */
+void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_name,
+                              const EtfStyle *style);

@@ -12,7 +12,7 @@ static bool find_point(const Analysis *analysis, FrameNumber frame, TimelinePoin
 {
     Findings found;
     analysis_find(analysis, frame, true, &found);
-    *point = (TimelinePoint){ found.who, found.ns };
+    *point = (TimelinePoint){ found.who, found.ns, 0 };
     return found.is_timed;
 }
 
@@ -33,8 +33,9 @@ static void draw_moment(const TimelineCanvas *canvas, const ReportFrame *frame,
     EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
     TEXT_ON_STACK(title, TITLE_SIZE);
     trace_add_summary(&title, event, &frame->message, &style);
-    TimelineSlice slice = { .start = { frame->found.who, frame->found.ns },
+    TimelineSlice slice = { .start = { frame->found.who, frame->found.ns, 0 },
                             .category = category,
+                            .is_alarming = g_str_equal(category, "crash"),
                             .title = text_string(&title) };
     canvas->draw_slice(canvas->data, &slice);
 }
@@ -49,13 +50,15 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
         draw_moment(canvas, frame, "message");
         if (report_message_count(frame).completes_pair)
             draw_arrow(canvas, frame);
+    } else if (found->incident.is_crash || found->incident.gave_up) {
+        draw_moment(canvas, frame, "crash");
     } else if (kind == EVENT_SPAWN || kind == EVENT_EXIT || kind == EVENT_EXCEPTION ||
                kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG) {
         draw_moment(canvas, frame, "event");
     } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
-        TimelinePoint start = { found->who, found->ns - found->slice.duration };
+        TimelinePoint start = { found->who, found->ns - found->slice.duration, 0 };
         canvas->draw_slice(canvas->data, &(TimelineSlice){ start, found->slice.duration, "gc",
-                                                           "garbage collection", 0 });
+                                                           .title = "garbage collection" });
     }
 }
 
@@ -74,25 +77,32 @@ static int64_t drawn_duration(const Analysis *analysis, const CallFacts *call, i
     return MAX(end.ns - start, 0);
 }
 
-void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis, int64_t end)
+void timeline_add_track_title(Text *text, const Party *track)
+{
+    text_add(text, track->text);
+    if (track->role)
+        text_add_char(text, ' ');
+    report_add_role(text, track, &etf_plain_style);
+}
+
+void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
+                     Consequences *selection, int64_t end)
 {
     const CallTracker *calls = analysis_calls(analysis);
     calls_settle(calls);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
         TimelineSlice slice = { .category = "call", .title = call.function, .depth = call.depth };
-        if (!find_point(analysis, call.call_in, &slice.start))
+        if (!consequences_has(selection, call.call_in) ||
+            !find_point(analysis, call.call_in, &slice.start))
             continue;
         slice.duration = drawn_duration(analysis, &call, slice.start.ns, end);
         canvas->draw_slice(canvas->data, &slice);
     }
     for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
-        Party track = analysis_process(analysis, id);
+        TimelinePoint track = { .track = analysis_process(analysis, id) };
         TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
-        text_add(&title, track.text);
-        if (track.role)
-            text_add_char(&title, ' ');
-        report_add_role(&title, &track, &etf_plain_style);
+        timeline_add_track_title(&title, &track.track);
         canvas->name_track(canvas->data, &track, text_string(&title));
     }
 }

@@ -3,19 +3,31 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "report/consequences.h"
 #include "report/frame.h"
+#include "syntax/text.h"
 
 typedef struct {
     Party track;
     int64_t ns;
+    uint32_t lane; /* 0 for the process's own track. Any other is one more track, with a number of
+                      its own */
 } TimelinePoint;
+
+typedef struct {
+    FrameNumber frame;
+    const char *outcome;
+    TimeSplit time;
+} TimelineRequest;
 
 typedef struct {
     TimelinePoint start;
     int64_t duration;     /* 0 for a moment */
-    const char *category; /* "call", "gc", "message" or "event" */
+    const char *category; /* "call", "gc", "message", "event", "crash", "request" or "part" */
     const char *title;
-    uint32_t depth; /* of a call, from 1; else 0 */
+    uint32_t depth;                 /* of a call, from 1; else 0 */
+    bool is_alarming;               /* a crash, or a request that failed */
+    const TimelineRequest *request; /* NULL for any other slice */
 } TimelineSlice;
 
 /* Each function is given `data` first. */
@@ -25,12 +37,16 @@ typedef struct {
     /* There is a slice at each end already. No two arrows have the same `id`. */
     void (*draw_arrow)(void *data, uint32_t id, const TimelinePoint *from, const TimelinePoint *to);
 
-    void (*name_track)(void *data, const Party *track, const char *title);
+    void (*name_track)(void *data, const TimelinePoint *track, const char *title);
     void *data;
 } TimelineCanvas;
 
 /* Draws what a frame shows, as soon as the analysis has it. Its payload is gone afterwards. */
 void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame);
 
-/* Draws the calls and names the tracks, which needs the whole trace. `end` is its latest time. */
-void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis, int64_t end);
+/* Draws the calls and names the tracks, which needs the whole trace. `end` is its latest time.
+ * `selection` may be NULL. */
+void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
+                     Consequences *selection, int64_t end);
+
+void timeline_add_track_title(Text *text, const Party *track);

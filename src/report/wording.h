@@ -4,5 +4,8 @@
 
 #include "analysis/requests/requests.h"
 
+/* Whether the caller was left without the reply that it wanted. */
+bool outcome_is_failure(Outcome outcome);
+
 /* Such as "no_reply". NULL for OUTCOME_NONE. */
 const char *outcome_name(Outcome outcome);

@@ -71,6 +71,15 @@ def test_a_task_is_known_by_the_work_that_it_is_sent():
 
 
 @story
+def test_an_exunit_test_is_known_by_its_name():
+    shown = yield [
+        (A, "spawn", B, ("erlang", "apply", [fun("Elixir.ExUnit.Runner"), []])),
+        send(B, (B, "test_finished", {"module": "Elixir.CartTest", "name": "test adds up"}), A),
+    ]
+    assert shown.role[2] == "Elixir.CartTest test adds up"
+
+
+@story
 def test_the_best_fact_of_a_snapshot_is_the_role():
     facts = dict(name="cart", label=("cart", 42), keys=[("registry", "r", 7)], child_id="first",
                  initial_call=("m", "init", 1))

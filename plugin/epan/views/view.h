@@ -11,6 +11,7 @@
 /* Each view is a file with one of these functions. */
 void conversations_register(int protocol);
 void conversation_filters_register(void);
+void explain_register(void);
 void flow_register(int protocol);
 void follow_register(int protocol);
 void response_times_register(int protocol);

@@ -11,6 +11,7 @@ void views_register(int protocol)
     object_tap = objects_register(protocol);
     conversations_register(protocol);
     conversation_filters_register();
+    explain_register();
     flow_register(protocol);
     follow_register(protocol);
     response_times_register(protocol);

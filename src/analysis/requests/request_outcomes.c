@@ -173,6 +173,7 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
     }
 
     found->reply_in = event_log_frame(tracker->log, answered);
+    found->timeout_in = event_log_frame(tracker->log, request->timeout);
     found->is_first_record = event == (membership.part == PART_REQUEST ? asked : answered);
     found->reply_time = reply_time(tracker, request);
     found->server = request->protocol == PROTOCOL_RPC

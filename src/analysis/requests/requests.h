@@ -75,6 +75,7 @@ typedef struct {
 
     /* The rest is known only on a request or a reply. */
     FrameNumber reply_in;
+    FrameNumber timeout_in;     /* the caller's, while it waited */
     FrameNumber server_exit_in; /* if the outcome is that the server died */
     bool is_first_record;       /* this event is the one that such a link leads to */
     bool never_received;        /* the reply was late, and did not reach the caller at all */

@@ -41,6 +41,7 @@ typedef struct {
     KeySource key_source;
     ProcessId supervisor;
     bool is_supervisor;
+    bool may_be_test; /* ExUnit has spawned it */
 } Actor;
 
 /* A name whose owner is not known, and the process that its messages seem to reach. */

@@ -110,6 +110,9 @@ static void learn_start(RoleTracker *tracker, ProcessId process, const TraceStar
     bool is_bare_fun = etf_is(start->fun, ETF_FUN) && !start->is_task;
     role_learn_code(tracker, process, role_of_start(tracker, start),
                     awaits_work || is_bare_fun ? CODE_WRAPPED : CODE_STARTED);
+    EtfToken fun;
+    if (etf_match(start->fun, ETF_FUN, &fun) && etf_atom_is(fun.fun.module, "Elixir.ExUnit.Runner"))
+        edit_actor(tracker, process)->may_be_test = true;
     if (start->is_supervisor)
         edit_actor(tracker, process)->is_supervisor = true;
 }
@@ -160,6 +163,19 @@ static void track_description(RoleTracker *tracker, const Event *event)
     role_learn_supervisor(tracker, process, role_identify(tracker, facts.supervisor));
 }
 
+/* A test of ExUnit's ends by sending {Pid, test_finished, Test}. */
+static void learn_test(RoleTracker *tracker, const Event *send)
+{
+    EtfTerm parts[3];
+    EtfToken module;
+    if (!etf_tuple(send->seen->content.term, parts, 3) || !etf_is_atom(parts[1], "test_finished") ||
+        !etf_match(etf_lookup(parts[2], "module"), ETF_ATOM, &module))
+        return;
+    role_learn_code(tracker, send->process, role_of_module(tracker, module.atom), CODE_STARTED);
+    Key name = role_key_of_term(tracker, etf_lookup(parts[2], "name"));
+    role_learn_key(tracker, send->process, (Key){ name.words, .is_atom = false }, KEY_CHILD_ID);
+}
+
 static void track_message(RoleTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
@@ -171,6 +187,8 @@ static void track_message(RoleTracker *tracker, const Event *event)
             namings_process(tracker->namings, messages_recipient(tracker->messages, event->id)),
             &work);
     }
+    if (event->seen->action == ACTION_SEND && actor_at(tracker, event->process)->may_be_test)
+        learn_test(tracker, event);
     role_children_track(tracker, event);
     role_addresses_track(tracker, event);
 }
@@ -191,6 +209,13 @@ void roles_track(RoleTracker *tracker, const Event *event)
     else if (action == ACTION_OPEN)
         role_learn_code(tracker, processes_born_in(tracker->processes, event),
                         role_of_driver(tracker, event->seen->name), CODE_STARTED);
+}
+
+const Role *roles_kind(const RoleTracker *tracker, ProcessId process)
+{
+    const Actor *actor = actor_at(tracker, process);
+    return actor->code && !actor->key.is_atom ? actor->code
+                                              : namings_last_known(tracker->namings, process).role;
 }
 
 /* A supervisor spawns nothing but its children, unless a start function has work done on the side.

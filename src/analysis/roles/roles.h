@@ -13,6 +13,10 @@ RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *pr
 void roles_free(RoleTracker *tracker);
 void roles_track(RoleTracker *tracker, const Event *event);
 
+/* The role without a key that only tells one of many apart: Cart for Cart {cart, 7}. May be NULL.
+ */
+const Role *roles_kind(const RoleTracker *tracker, ProcessId process);
+
 /* NO_PROCESS if the trace shows none. Following supervisors upward can go round in a circle, since
  * a trace can claim anything. */
 ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process);

@@ -1,0 +1,20 @@
+/* Selects a message, a spawn or an exit with all that it led to, however long the chains are.
+ * The whole file must have been analysed.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/analysis.h"
+
+typedef struct Consequences Consequences;
+
+/* A frame that is none of those, such as a function call, stands for the work that it is part of.
+ */
+Consequences *consequences_new(const Analysis *analysis, FrameNumber frame);
+void consequences_free(Consequences *consequences);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Consequences, consequences_free)
+
+/* The first record of what was selected. */
+FrameNumber consequences_root(const Consequences *consequences);
+
+/* NULL selects every frame. */
+bool consequences_has(Consequences *consequences, FrameNumber frame);

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/explain/writer.h"
+#include "report/party.h"
+#include "report/time_split.h"
+
+#define MOST_REQUESTS 4
+#define MOST_MAILBOXES 3
+#define MOST_SENDERS 2
+#define MOST_NESTING 3
+#define TITLE_SIZE 200
+
+/* Nobody wonders about a request that is faster than this. */
+#define NOTABLE_NS 1000000
+
+/* Nor about a part of a request's time that is under one in this many. */
+#define NOTABLE_SHARE 20
+
+/* Fewer messages than this are no backlog. */
+#define NOTABLE_BACKLOG 10
+
+static bool is_notable(int64_t part, int64_t whole)
+{
+    return whole == NO_DURATION || part == NO_DURATION || part > whole / NOTABLE_SHARE;
+}
+
+static void write_split(const Writer *writer, uint32_t depth, const TimeSplit *split, int64_t whole)
+{
+    if (split->queued == NO_DURATION)
+        return;
+    TEXT_ON_STACK(text, TITLE_SIZE);
+    for (TimePart part = 0; part < TIME_PART_COUNT; part++) {
+        if (!is_notable(time_split_part(split, part), whole))
+            continue;
+        text_add(&text, text.length > 0 ? ", " : "");
+        text_add_duration(&text, time_split_part(split, part));
+        text_add_char(&text, ' ');
+        text_add(&text, part == TIME_OTHER ? "asleep, blocked or unseen" : time_part_name(part));
+    }
+    if (text.length == 0)
+        return;
+    OutlineRow *row =
+        outline_add(writer->outline, depth, "time", NO_FRAME, "%s", text_string(&text));
+    row->is_guess = (split->doubts & doubt_bit(DOUBT_TIME)) != 0;
+    for (TimePart part = 0; part < TIME_PART_COUNT; part++)
+        outline_add_time(row, time_part_name(part), time_split_part(split, part));
+}
+
+static void write_story(const Writer *writer, uint32_t depth, FrameNumber request, int levels)
+{
+    int64_t whole = writer_find(writer, request).request.reply_time;
+    TimeSplit split = causes_split_time(writer->causes, request, whole);
+    write_split(writer, depth, &split, whole);
+    if (is_notable(split.queued, whole))
+        writer_quote(writer, depth, "queued_behind", "queued behind", split.behind, 1,
+                     split.doubts & doubt_bit(DOUBT_BEHIND));
+    if (is_notable(split.other, whole))
+        writer_quote(writer, depth, "released_by", "put off until", split.released_by, 1,
+                     split.doubts & doubt_bit(DOUBT_TIME));
+
+    FrameNumber made = report_slowest_made(writer->analysis, true, request);
+    if (!made || !is_notable(split.waiting, whole))
+        return;
+    uint64_t count = 0;
+    for (FrameNumber each = causes_first_made(writer->causes, request); each;
+         each = causes_next_made(writer->causes, each))
+        count++;
+    g_autofree char *words =
+        count > 1 ? g_strdup_printf("waited for %" G_GUINT64_FORMAT ", longest", count)
+                  : g_strdup("waited for");
+    writer_quote(writer, depth, "waited_for", words, made, 1,
+                 causes_find(writer->causes, made).doubts != 0);
+    if (levels > 1)
+        write_story(writer, depth + 1, made, levels - 1);
+}
+
+void write_request_story(const Writer *writer, uint32_t depth, FrameNumber request)
+{
+    write_story(writer, depth, request, MOST_NESTING);
+}
+
+/* A server that stalls in one request lets the others pile up. */
+static void write_pile_up(const Writer *writer, FrameNumber request, const Findings *found)
+{
+    uint32_t arrivals = 0;
+    for (FrameNumber frame = request + 1; frame < found->request.reply_in; frame++) {
+        Findings other = writer_find(writer, frame);
+        arrivals += other.action == ACTION_RECEIVE &&
+                    other.who.process == found->request.server_process &&
+                    !other.message.is_timeout && other.request.part != PART_REPLY &&
+                    other.request.request_in != request;
+    }
+    if (arrivals >= NOTABLE_BACKLOG)
+        outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "arrivals", NO_FRAME,
+                                      "%u other messages reached the server meanwhile", arrivals),
+                          "count", arrivals);
+}
+
+static void write_slow_request(const Writer *writer, const Group *group, bool counts_arrivals)
+{
+    Findings found = writer_find(writer, group->example);
+    TEXT_ON_STACK(title, TITLE_SIZE);
+    text_add_duration(&title, group->worst);
+    text_add(&title, ": ");
+    report_add_request(&title, writer->analysis, &found, &writer->style);
+    if (group->count > 1) {
+        text_add(&title, ", the slowest of ");
+        text_add_uint(&title, group->count);
+    }
+    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "request", group->example, "%s",
+                                  text_string(&title));
+    row->filter = g_strdup_printf("erltrace.caused_by == %u", group->example);
+    outline_add_time(row, "reply_time", group->worst);
+    outline_add_count(row, "count", (int64_t)group->count);
+    writer_quote(writer, DEPTH_DETAIL, "request", "request", group->example, 1, false);
+    write_request_story(writer, DEPTH_DETAIL, group->example);
+    if (counts_arrivals)
+        write_pile_up(writer, group->example, &found);
+    writer_quote(writer, DEPTH_DETAIL, "reply", "reply", found.request.reply_in, 1, false);
+}
+
+static int compare_worst(gconstpointer left, gconstpointer right)
+{
+    const Group *one = left, *other = right;
+    if (one->worst != other->worst)
+        return one->worst > other->worst ? -1 : 1;
+    return (one->example > other->example) - (one->example < other->example);
+}
+
+/* One that a slower request waited for has been told of inside that. */
+static void write_slow_requests(const Writer *writer, const Groups *replies)
+{
+    if (groups_count(replies) == 0) {
+        outline_add(writer->outline, DEPTH_SECTION, "slowest", NO_FRAME, "%s", "");
+        return;
+    }
+    g_array_sort(replies->groups, compare_worst);
+    int64_t slowest = groups_at(replies, 0)->worst;
+    outline_add(writer->outline, DEPTH_SECTION, "slowest", NO_FRAME, "%s",
+                slowest >= NOTABLE_NS ? "Slowest requests" : "Every reply came within 1 ms.");
+    Table told_of = { 0 };
+    for (guint i = 0, told = 0;
+         i < groups_count(replies) && told < writer_most(writer, MOST_REQUESTS); i++) {
+        const Group *group = groups_at(replies, i);
+        if (group->worst < NOTABLE_NS ||
+            !(writer->is_unabridged || is_notable(group->worst, slowest)))
+            break;
+        if (table_get(&told_of, key_of_pair(group->example, 0)))
+            continue;
+        guint first_row = writer->outline->len;
+        write_slow_request(writer, group, told++ < MOST_REQUESTS);
+        for (guint row = first_row; row < writer->outline->len; row++) {
+            const OutlineRow *written = &g_array_index(writer->outline, OutlineRow, row);
+            if (g_str_equal(written->kind, "waited_for"))
+                table_set(&told_of, key_of_pair(written->frame, 0), true);
+        }
+    }
+    table_clear(&told_of);
+}
+
+typedef struct {
+    const Writer *writer;
+    Groups senders; /* `first` is one of the role's ProcessIds here */
+} SenderCount;
+
+static void count_sender(void *data, ProcessId sender)
+{
+    SenderCount *count = data;
+    const Role *role = roles_kind(analysis_roles(count->writer->analysis), sender);
+    Group *group = groups_add(&count->senders, etf_mix((uintptr_t)role, role ? 0 : sender),
+                              (FrameNumber)sender);
+    group->worst = (int64_t)group->count;
+}
+
+static void write_senders(const Writer *writer, ProcessId process)
+{
+    SenderCount count = { writer, { 0 } };
+    peaks_visit_senders(analysis_peaks(writer->analysis), process, count_sender, &count);
+    if (count.senders.groups)
+        g_array_sort(count.senders.groups, compare_worst);
+    for (guint i = 0; i < MIN(groups_count(&count.senders), writer_most(writer, MOST_SENDERS));
+         i++) {
+        const Group *group = groups_at(&count.senders, i);
+        Party sender = analysis_process(writer->analysis, (ProcessId)group->first);
+        sender.role = roles_kind(analysis_roles(writer->analysis), sender.process);
+        TEXT_ON_STACK(name, TITLE_SIZE);
+        report_add_role(&name, &sender, &writer->style);
+        if (!sender.role)
+            text_add(&name, sender.process ? sender.local : "timers or unknown senders");
+        outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "sender", NO_FRAME,
+                                      "%" G_GUINT64_FORMAT " from %s", group->count,
+                                      text_string(&name)),
+                          "count", (int64_t)group->count);
+    }
+    groups_clear(&count.senders);
+}
+
+static void write_mailboxes(const Writer *writer)
+{
+    Groups peaks = { 0 };
+    for (ProcessId id = 1; id <= analysis_process_count(writer->analysis); id++) {
+        Peak peak = peaks_of(analysis_peaks(writer->analysis), id);
+        if (peak.seen_in && peak.length >= NOTABLE_BACKLOG)
+            groups_add(&peaks, key_of_pair(id, 0), peak.seen_in)->worst = peak.length;
+    }
+    if (peaks.groups)
+        g_array_sort(peaks.groups, compare_worst);
+    outline_add(writer->outline, DEPTH_SECTION, "mailboxes", NO_FRAME, "%s",
+                peaks.groups ? "Fullest mailboxes" : "");
+    for (guint i = 0; i < MIN(groups_count(&peaks), writer_most(writer, MOST_MAILBOXES)); i++) {
+        const Group *peak = groups_at(&peaks, i);
+        Party owner = writer_find(writer, peak->first).who;
+        TEXT_ON_STACK(name, TITLE_SIZE);
+        report_add_process(&name, &owner, owner.node, &writer->style);
+        outline_add_count(outline_add(writer->outline, DEPTH_ITEM, "mailbox", peak->first,
+                                      "%" G_GINT64_FORMAT " messages waited at %s in #%u",
+                                      peak->worst, text_string(&name), peak->first),
+                          "length", peak->worst);
+        write_senders(writer, owner.process);
+    }
+    groups_clear(&peaks);
+}
+
+void write_delays(const Writer *writer, const Survey *survey)
+{
+    write_slow_requests(writer, &survey->replies);
+    write_mailboxes(writer);
+}

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/rows.h"
+#include "report/consequences.h"
+#include "report/explain/writer.h"
+
+#define MOST_CAUSES 30
+#define MOST_CONSEQUENCES 60
+#define WORDS_SIZE 60
+
+/* The steps above a frame, nearest first. A wrongly paired trace can lead in a circle. */
+static GArray *steps_above(const Writer *writer, FrameNumber frame)
+{
+    GArray *steps = g_array_new(false, false, sizeof(FrameNumber));
+    Table passed = { 0 };
+    table_set(&passed, key_of_pair(frame, 0), true);
+    for (FrameNumber step = causes_above(writer->causes, frame);
+         step && !table_set(&passed, key_of_pair(step, 0), true);
+         step = causes_above(writer->causes, step))
+        g_array_append_val(steps, step);
+    table_clear(&passed);
+    return steps;
+}
+
+bool lineage_has_doubts(const Writer *writer, FrameNumber frame)
+{
+    g_autoptr(GArray) steps = steps_above(writer, frame);
+    Doubts doubts = causes_find(writer->causes, frame).doubts;
+    for (guint i = 0; i < steps->len; i++)
+        doubts |= causes_find(writer->causes, g_array_index(steps, FrameNumber, i)).doubts;
+    return doubts != 0;
+}
+
+/* The row says how long after the step before it this one came, and whether that link is a guess.
+ */
+static void write_hop(const Writer *writer, uint32_t depth, const char *kind, FrameNumber before,
+                      FrameNumber step)
+{
+    Findings earlier = writer_find(writer, before), later = writer_find(writer, step);
+    int64_t delay = earlier.is_timed && later.is_timed ? later.ns - earlier.ns : NO_DURATION;
+    TEXT_ON_STACK(words, WORDS_SIZE);
+    text_add(&words, !before ? "first" : delay < 0 ? "then" : "+");
+    if (delay >= 0)
+        text_add_duration(&words, delay);
+    OutlineRow *row = outline_add(writer->outline, depth, kind, step, "%s", text_string(&words));
+    row->is_guess = before && causes_find(writer->causes, step).doubts;
+    outline_add_time(row, "delay", delay);
+    if (before)
+        outline_add_count(row, "after_frame", before);
+}
+
+static void write_left_out(const Writer *writer, uint64_t count)
+{
+    outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "more", NO_FRAME,
+                                  "… %" G_GUINT64_FORMAT " more, which --all lists", count),
+                      "count", (int64_t)count);
+}
+
+static void write_causes(const Writer *writer, FrameNumber frame)
+{
+    g_autoptr(GArray) steps = steps_above(writer, frame);
+    outline_add(writer->outline, DEPTH_ITEM, "causes", NO_FRAME, "%s",
+                steps->len > 0 ? "What led to it" : "The trace does not show what led to it.");
+    if (steps->len == 0)
+        return;
+    guint nearest = MIN(steps->len - 1, writer_most(writer, MOST_CAUSES));
+    write_hop(writer, DEPTH_DETAIL, "cause", NO_FRAME,
+              g_array_index(steps, FrameNumber, steps->len - 1));
+    if (nearest < steps->len - 1)
+        write_left_out(writer, steps->len - 1 - nearest);
+    for (guint i = nearest; i-- > 0;)
+        write_hop(writer, DEPTH_DETAIL, "cause", g_array_index(steps, FrameNumber, i + 1),
+                  g_array_index(steps, FrameNumber, i));
+    write_hop(writer, DEPTH_DETAIL, "frame", g_array_index(steps, FrameNumber, 0), frame);
+}
+
+typedef struct {
+    FrameNumber parent, first_child, next_sibling;
+} Branch;
+
+typedef struct {
+    Rows branches;
+    uint64_t steps; /* without the root */
+} Tree;
+
+ROW_ACCESSORS(Tree, branches, FrameNumber, Branch, branch_at, edit_branch);
+
+/* Going backward leaves each step's children in the order of the file. */
+static Tree grow_tree(const Writer *writer, Consequences *consequences)
+{
+    Tree tree = { 0 };
+    for (FrameNumber frame = analysis_last_frame(writer->analysis); frame; frame--) {
+        if (frame == consequences_root(consequences) || !consequences_has(consequences, frame))
+            continue;
+        CauseFindings cause = causes_find(writer->causes, frame);
+        if (cause.step != frame && writer_find(writer, frame).action != ACTION_LOG)
+            continue;
+        FrameNumber parent = cause.above && consequences_has(consequences, cause.above)
+                                 ? cause.above
+                                 : cause.deferred_request;
+        if (!parent)
+            continue;
+        Branch *branch = edit_branch(&tree, frame);
+        branch->parent = parent;
+        branch->next_sibling = branch_at(&tree, parent)->first_child;
+        edit_branch(&tree, parent)->first_child = frame;
+        tree.steps++;
+    }
+    return tree;
+}
+
+static void write_tree(const Writer *writer, const Tree *tree, FrameNumber root)
+{
+    uint32_t depth = DEPTH_DETAIL;
+    uint64_t written = 0;
+    FrameNumber step = branch_at(tree, root)->first_child;
+    for (; step && written < writer_most(writer, MOST_CONSEQUENCES); written++) {
+        write_hop(writer, depth, "consequence", branch_at(tree, step)->parent, step);
+        if (branch_at(tree, step)->first_child) {
+            step = branch_at(tree, step)->first_child;
+            depth++;
+            continue;
+        }
+        for (; step != root && !branch_at(tree, step)->next_sibling; depth--)
+            step = branch_at(tree, step)->parent;
+        step = branch_at(tree, step)->next_sibling;
+    }
+    if (written < tree->steps)
+        write_left_out(writer, tree->steps - written);
+}
+
+static void write_consequences(const Writer *writer, FrameNumber frame)
+{
+    g_autoptr(Consequences) consequences = consequences_new(writer->analysis, frame);
+    FrameNumber root = consequences_root(consequences);
+    Tree tree = grow_tree(writer, consequences);
+    bool is_its_own = causes_find(writer->causes, frame).step != NO_FRAME;
+    if (tree.steps == 0) {
+        outline_add(writer->outline, DEPTH_ITEM, "consequences", NO_FRAME,
+                    "The trace shows nothing that it led to.");
+    } else {
+        OutlineRow *row = is_its_own ? outline_add(writer->outline, DEPTH_ITEM, "consequences",
+                                                   root, "What it led to")
+                                     : outline_add(writer->outline, DEPTH_ITEM, "consequences",
+                                                   root, "All that #%u led to", root);
+        row->filter = g_strdup_printf("erltrace.caused_by == %u", root);
+        outline_add_count(row, "count", (int64_t)tree.steps);
+        write_tree(writer, &tree, root);
+    }
+    rows_clear(&tree.branches);
+}
+
+static void write_fate(const Writer *writer, const Findings *found)
+{
+    const RequestFindings *request = &found->request;
+    writer_quote(writer, DEPTH_DETAIL, "incident", "its incident began",
+                 found->incident.tie ? found->incident.first_in : NO_FRAME, 1, false);
+    writer_quote(writer, DEPTH_DETAIL, "deadlock", "in the deadlock of", found->deadlock.closed_in,
+                 1, found->deadlock.doubts != 0);
+    if (request->part != PART_REQUEST && request->part != PART_REPLY)
+        return;
+    write_request_story(writer, DEPTH_DETAIL, request->request_in);
+    writer_quote(writer, DEPTH_DETAIL, "timeout", "its caller gave up", request->timeout_in, 1,
+                 false);
+    writer_quote(writer, DEPTH_DETAIL, "server_exit", "its server ended", request->server_exit_in,
+                 1, false);
+}
+
+void write_lineage(const Writer *writer, FrameNumber frame)
+{
+    Findings found = writer_find(writer, frame);
+    TEXT_ON_STACK(took, WORDS_SIZE);
+    if (found.request.reply_time != NO_DURATION) {
+        text_add(&took, ", of a request that took ");
+        text_add_duration(&took, found.request.reply_time);
+    }
+    outline_add(writer->outline, DEPTH_SECTION, "explanation", NO_FRAME, "Frame #%u%s", frame,
+                text_string(&took));
+    outline_add_time(outline_add(writer->outline, DEPTH_ITEM, "frame", frame, "What it is"),
+                     "reply_time", found.request.reply_time);
+    writer_quote(writer, DEPTH_DETAIL, "frame", "frame", frame, 1, false);
+    write_fate(writer, &found);
+    write_causes(writer, frame);
+    write_consequences(writer, frame);
+}

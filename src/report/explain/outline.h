@@ -1,0 +1,48 @@
+/* An explanation as rows at several depths, which can be written as text or for a script.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/ids.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum {
+    DEPTH_SECTION,
+    DEPTH_ITEM,
+    DEPTH_DETAIL, /* and deeper */
+};
+
+typedef struct {
+    const char *name; /* NULL ends a row's figures */
+    int64_t value;
+    bool is_time; /* in nanoseconds; else a count */
+} Figure;
+
+#define MOST_FIGURES 6
+
+typedef struct {
+    uint32_t depth;
+    const char *kind; /* what the row is, as a word for scripts */
+    char *words;      /* the same for people; empty for a section that only scripts need */
+    FrameNumber frame;
+    bool is_guess;
+    char *quote;  /* for a detail with a frame: that frame's line, once it has been seen */
+    char *filter; /* that shows an item in Wireshark, or NULL */
+    Figure figures[MOST_FIGURES];
+} OutlineRow;
+
+/* An array of OutlineRows that owns their texts. */
+GArray *outline_new(void);
+
+/* The row is valid until the next is added. */
+OutlineRow *outline_add(GArray *outline, uint32_t depth, const char *kind, FrameNumber frame,
+                        const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+void outline_add_count(OutlineRow *row, const char *name, int64_t count);
+
+/* Adds nothing for a negative time. */
+void outline_add_time(OutlineRow *row, const char *name, int64_t ns);
+
+/* The caller frees the text. */
+char *outline_text(const GArray *outline);
