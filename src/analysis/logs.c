@@ -3,6 +3,7 @@
 
 #include "analysis/rows.h"
 #include "analysis/table.h"
+#include "etf/term.h"
 #include "event/log.h"
 
 /* A process hands an event to all handlers within this time, and dies within it of reporting that.
@@ -13,7 +14,9 @@ typedef struct {
     EventId latest;          /* of its errors */
     EventId occasion;        /* the first of the errors since it last took a message */
     ProcessId first_handler; /* that it gave the latest one to */
-    bool has_evidence;       /* our recorder notes its log events, so its messages add nothing */
+    ProcessId failed_child;  /* the latest to tell it that it could not start */
+    EventId told_of_failure;
+    bool has_evidence; /* our recorder notes its log events, so its messages add nothing */
 } Logger;
 
 struct LogTracker {
@@ -44,9 +47,11 @@ void logs_free(LogTracker *tracker)
     g_free(tracker);
 }
 
-static bool is_soon_after(const LogTracker *tracker, EventId first, EventId second)
+static bool are_close(const LogTracker *tracker, EventId first, EventId second)
 {
-    return first && event_log_time_between(tracker->log, first, second) < SAME_OCCASION_NS;
+    return first && second &&
+           event_log_time_between(tracker->log, MIN(first, second), MAX(first, second)) <
+               SAME_OCCASION_NS;
 }
 
 /* A handler that is sent the text for the second time has been sent a second event. */
@@ -56,7 +61,20 @@ static bool is_repeat(const LogTracker *tracker, const Event *event, ProcessId h
     if (event->seen->action != ACTION_SEND)
         return false;
     return logger->has_evidence ||
-           (handler != logger->first_handler && is_soon_after(tracker, logger->latest, event->id));
+           (handler != logger->first_handler && are_close(tracker, logger->latest, event->id));
+}
+
+/* The process whose crash the error would be a report of, if it turns out to have one. */
+static ProcessId subject_of(LogTracker *tracker, const Event *event, const TraceLog *log)
+{
+    const Logger *logger = logger_at(tracker, event->process);
+    NamingId subject = processes_identify(tracker->processes, trace_log_crashed_process(log));
+    if (!subject && event->seen->action == ACTION_RECEIVE)
+        subject = messages_other_party(tracker->messages, event->id);
+    if (subject)
+        return namings_process(tracker->namings, subject);
+    return are_close(tracker, logger->told_of_failure, event->id) ? logger->failed_child
+                                                                  : event->process;
 }
 
 static void track_error(LogTracker *tracker, const Event *event, const TraceLog *log)
@@ -70,12 +88,21 @@ static void track_error(LogTracker *tracker, const Event *event, const TraceLog 
     logger->occasion = earlier_event(logger->occasion, event->id);
     logger->first_handler = handler;
 
-    NamingId subject = processes_identify(tracker->processes, trace_log_crashed_process(log));
-    if (!subject && event->seen->action == ACTION_RECEIVE)
-        subject = messages_other_party(tracker->messages, event->id);
     if (!incidents_is_handling_crash(tracker->incidents, event->process))
-        table_set(&tracker->subjects, key_of_pair(event->id, 0),
-                  subject ? namings_process(tracker->namings, subject) : event->process);
+        table_set(&tracker->subjects, key_of_pair(event->id, 0), subject_of(tracker, event, log));
+}
+
+/* {ack, Child, {error, Reason}}, which can come before the child's exit. */
+static void track_start_ack(LogTracker *tracker, const Event *event)
+{
+    static const char *const error[] = { "error", NULL };
+    EtfTerm parts[3];
+    if (!etf_tuple(event->seen->content.term, parts, 3) || !etf_leads_with_one_of(parts[2], error))
+        return;
+    Logger *logger = edit_logger(tracker, event->process);
+    logger->failed_child =
+        namings_process(tracker->namings, processes_identify(tracker->processes, parts[1]));
+    logger->told_of_failure = event->id;
 }
 
 void logs_track(LogTracker *tracker, const Event *event)
@@ -92,6 +119,8 @@ void logs_track(LogTracker *tracker, const Event *event)
     }
     if (log.level >= LEVEL_ERROR)
         track_error(tracker, event, &log);
+    else if (seen->inbound && seen->content.parts && seen->content.parts->kind == MESSAGE_START_ACK)
+        track_start_ack(tracker, event);
     else if (logger_at(tracker, event->process)->occasion && seen->action == ACTION_TAKE)
         edit_logger(tracker, event->process)->occasion = NO_EVENT;
 }
@@ -105,7 +134,7 @@ bool logs_is_new_error(const LogTracker *tracker, EventId event)
     EventId exit = processes_exit(tracker->processes, subject);
     bool is_own =
         subject == namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
-    bool is_at_its_death = is_soon_after(tracker, event, exit) &&
+    bool is_at_its_death = are_close(tracker, event, exit) &&
                            (!is_own || (logger_at(tracker, subject)->occasion &&
                                         event >= logger_at(tracker, subject)->occasion));
     return !exit || !incidents_has(tracker->incidents, subject) || !is_at_its_death;

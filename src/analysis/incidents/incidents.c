@@ -111,7 +111,7 @@ static void tie_to_server(IncidentTracker *tracker, const Event *exit)
     if (incidents_has(tracker, called) &&
         (etf_is_atom(call.why, "noproc") || repeats_reason(tracker, call.why, called)))
         incident_tie(tracker, exit->process, called, TIE_CALL);
-    else if (incidents_has(tracker, mourned) && repeats_reason(tracker, reason, mourned))
+    else if (fate_of(tracker, mourned)->is_crash && repeats_reason(tracker, reason, mourned))
         incident_tie(tracker, exit->process, mourned, TIE_CALL);
 }
 
@@ -155,7 +155,8 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
     }
     if (linked && (!is_crash || incidents_has(tracker, linked)))
         incident_tie(tracker, process, linked, TIE_LINK);
-    if (is_crash)
+    /* {shutdown, {failed_to_start_child, Id, Reason}} is no crash, but follows from one. */
+    if (is_crash || !trace_is_abnormal(exit->seen->reason))
         tie_to_server(tracker, exit);
     if (is_trouble(fate_of(tracker, process)))
         tie_to_predecessor(tracker, exit);

@@ -1,0 +1,199 @@
+"""The edges of incidents, deadlocks and logged errors, which a real VM cannot be made to show on demand."""
+from events import A, B, C, FAR, call, gen, receive, reply, send
+from stories import Stories, at
+from terms import drop, pid, ref, string
+
+FIELDS = (
+    "incident",
+    "gave_up",
+    "deadlock",
+    "deadlock_in",
+    "stuck_behind",
+    "logged_error",
+    "log.level",
+    "log.text",
+    "cause.guess.about",
+)
+story = Stories(*FIELDS)
+story_with_gap = Stories(*FIELDS)
+
+D, E = pid(4), pid(5)
+SECOND = 10**6
+
+
+def crash(line):
+    return "badarith", [("m", "f", 1, [("file", string("m.erl")), ("line", line)])]
+
+
+def dies(child, reason, supervisor=A):
+    return [(child, "exit", reason), receive(supervisor, ("EXIT", child, reason))]
+
+
+def later(seconds, events):
+    return [at(seconds * SECOND + micros, event) for micros, event in enumerate(events)]
+
+
+def firsts(shown):
+    """Frames count from 1 in each story, and the field is no link that the helper knows."""
+    return {frame: first - shown.numbers.start + 1 for frame, first in shown.incident.items()}
+
+
+@story
+def test_a_restarted_child_that_lives_long_has_recovered_unless_it_dies_alike():
+    restart = [*dies(B, crash(1)), (A, "spawn", C, gen())]
+    soon, otherwise, alike = yield (
+        restart + later(1, dies(C, crash(2))),
+        restart + later(60, dies(C, crash(2))),
+        restart + later(60, dies(C, crash(1))),
+    )
+    assert [firsts(shown)[4] for shown in (soon, otherwise, alike)] == [1, 4, 1]
+
+
+@story
+def test_each_of_two_dead_children_is_replaced_by_its_own_kind():
+    shown = yield [
+        (A, "spawn", B, gen(module="one")),
+        (A, "spawn", C, gen(module="other")),
+        *dies(B, crash(1)),
+        *dies(C, crash(2)),
+        (A, "spawn", D, gen(module="other")),
+        (A, "spawn", E, gen(module="one")),
+        *dies(D, crash(3)),
+        *dies(E, crash(4)),
+    ]
+    assert firsts(shown) == {3: 3, 5: 5, 9: 5, 11: 3}
+
+
+@story
+def test_giving_up_is_a_guess_until_something_shows_a_supervisor():
+    end = [*dies(B, crash(1)), (A, "exit", "shutdown")]
+    unknown, known, worker = yield (
+        end,
+        [(E, "spawn", A, gen(module="supervisor", argument=("self", "m", []))), *end],
+        [(E, "spawn", A, gen()), *end],
+    )
+    assert (list(unknown.gave_up), unknown.cause_guess_about[3]) == ([3], ["erltrace.cause_in", "erltrace.gave_up"])
+    assert list(known.gave_up) == [4] and "erltrace.gave_up" not in known.cause_guess_about.get(4, [])
+    assert worker.gave_up == {} and firsts(worker) == {2: 2, 4: 2}
+
+
+@story
+def test_a_supervisor_that_is_told_to_stop_or_has_moved_on_has_not_given_up():
+    crashed, stops = dies(B, crash(1)), (A, "exit", "shutdown")
+    cases = yield (
+        [*crashed, receive(A, ("EXIT", E, "shutdown")), stops],
+        [*crashed, receive(A, ("system", (E, ref(1)), ("terminate", "shutdown"))), stops],
+        [*crashed, (A, "spawn", C, gen()), stops],
+        [*crashed, receive(A, call(E, 1)), send(A, reply(1), E), stops],
+        [*crashed, *later(60, [stops])],
+    )
+    assert [shown.gave_up for shown in cases] == [{}] * 5
+
+
+@story
+def test_a_child_that_keeps_ending_normally_wears_its_supervisor_out():
+    supervisor = E, "spawn", A, gen(module="supervisor", argument=("self", "m", []))
+    once, again = yield (
+        [supervisor, *dies(B, "normal"), (A, "exit", "shutdown")],
+        [supervisor, *dies(B, "normal"), (A, "spawn", C, gen()), *dies(C, "normal"), (A, "exit", "shutdown")],
+    )
+    assert once.gave_up == once.incident == {}
+    assert (list(again.gave_up), firsts(again)) == ([7], {7: 7})
+
+
+@story
+def test_a_caller_follows_its_server_only_if_it_died_of_that():
+    def failed(why):
+        return why, ("gen_server", "call", [B, "ping"])
+
+    untraced_messages, timed_out, stopped, wrapped = yield (
+        [(B, "exit", crash(1)), (A, "exit", failed(crash(1)))],
+        [(B, "exit", crash(1)), (A, "exit", failed("timeout"))],
+        [(B, "exit", "normal"), (A, "exit", failed("normal"))],
+        [*dies(B, crash(1)), (A, "exit", (("badmatch", ("error", crash(1))), crash(2)[1]))],
+    )
+    assert [firsts(shown) for shown in (untraced_messages, timed_out, stopped, wrapped)] == [
+        {1: 1, 2: 1},
+        {1: 1, 2: 2},
+        {2: 2},
+        {1: 1, 3: 1},
+    ]
+
+
+def asks(caller, server, number, tag=None):
+    return [send(caller, call(caller, number, tag), server), receive(server, call(caller, number, tag))]
+
+
+@story
+def test_a_cycle_that_lasts_is_certain_only_if_its_calls_must_wait():
+    forever, maybe, remote = yield (
+        asks(A, B, 1, ref(1)) + asks(B, C, 2, ref(2)) + asks(C, A, 3, ref(3)) + asks(D, A, 4) + asks(E, D, 5),
+        asks(A, B, 1) + asks(B, A, 2),
+        asks(A, FAR, 1) + asks(FAR, A, 2),
+    )
+    assert (list(forever.deadlock), list(forever.stuck_behind)) == ([1, 3, 5], [7, 9])
+    assert not any("erltrace.deadlock" in doubts for doubts in forever.cause_guess_about.values())
+    assert list(maybe.deadlock) == list(remote.deadlock) == [1, 3]
+    assert "erltrace.deadlock" in maybe.cause_guess_about[1]
+
+
+@story
+def test_a_request_that_its_caller_does_not_wait_for_closes_no_cycle():
+    cases = yield (
+        asks(A, B, 1) + [receive(A, "timeout")] + asks(B, A, 2),
+        asks(A, B, 1) + [send(A, "other work", C)] + asks(B, A, 2),
+        asks(A, B, 1) + asks(B, A, 2) + [send(A, reply(2), B)],
+        asks(A, B, 1) + asks(B, A, 2) + [receive(A, "timeout")],
+        asks(A, B, 1)
+        + asks(B, A, 2)
+        + later(1, [receive(A, "timeout"), send(A, reply(2), B), send(B, reply(1), A), receive(A, reply(1))]),
+        [receive(A, "anything")] + asks(A, B, 1) + asks(B, A, 2)[:1],
+    )
+    assert [shown.deadlock for shown in cases] == [{}] * 6
+
+
+@story_with_gap
+def test_a_cycle_whose_replies_may_be_lost_is_none():
+    shown = yield asks(A, B, 1) + asks(B, A, 2) + [drop(5), send(C, 1, D)]
+    assert shown.deadlock == {}
+
+
+@story
+def test_the_level_is_found_in_each_usual_form():
+    def line(text):
+        return "$gen_cast", ("$olp_load", text)
+
+    forms = {
+        line(b"\n12:00:00.000 request_id=F1 [error] Elixir's\n"): ("error", "Elixir's"),
+        line(b"\x1b[33m12:00:00.000 [warn] coloured"): ("warning", "coloured"),
+        line(b"2026-01-01T12:00:00.000000+00:00 critical: OTP's, with [info] in it\n"): (
+            "critical",
+            "OTP's, with [info] in it",
+        ),
+        line(b"=CRASH REPORT==== today ===\n  legacy\n"): ("error", "today === legacy"),
+        line(b'{"level":"notice","msg":"x"}'): ("notice", ',"msg":"x"}'),
+        line(b"12:00 [info] first\n12:00 [info] second\n"): ("info", "first second"),
+        ("notify", ("error", A, ("Elixir.Logger", b"old Elixir", 0, ()))): ("error", "old Elixir"),
+    }
+    shown = yield [send(A, message, B) for message in [*forms, line(b"no level"), ("log", "error", 1, 2)]]
+    assert list(zip(shown.log_level.values(), shown.log_text.values())) == list(forms.values())
+    assert (shown.log_text[len(forms) + 1], len(forms) + 2 in shown.log_text) == ("no level", False)
+
+
+@story
+def test_the_vms_report_of_a_crash_counts_only_if_the_crash_is_not_traced():
+    report = receive(C, ("log", "error", string("Error in process ~p with exit value:~n~p~n"), [B, "boom"], {}))
+    traced, untraced = yield ([report, (B, "exit", crash(1))], [report])
+    assert (traced.logged_error, list(untraced.logged_error)) == ({}, [1])
+
+
+@story
+def test_a_failed_start_is_one_incident_whoever_reports_it():
+    report = A, "log", "error", ("string", b"start_error")
+    shown = yield [
+        receive(A, ("ack", B, ("error", crash(1)))),
+        report,
+        *dies(B, crash(1)),
+        (A, "exit", ("shutdown", ("failed_to_start_child", "id", crash(1)))),
+    ]
+    assert (shown.logged_error, firsts(shown)) == ({}, {3: 3, 5: 3})
