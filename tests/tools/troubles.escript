@@ -80,7 +80,7 @@ logs() ->
     register(handler, self()),
     logger:warning("only a warning"),
     logger:error("cannot price ~p", [{item, 7}]),
-    logger:critical("out of stock").
+    logger:alert("out of stock").
 
 crash(Name) ->
     Pid = whereis(Name),
