@@ -4,7 +4,7 @@ import re
 import pytest
 
 import field_table
-from shark import ROOT, SAMPLES, matching
+from shark import ROOT, SAMPLES, erltrace, matching
 
 RECIPES = re.findall(r"^\|.*\| `(.*)` \| (\w+) \|([-\d ]*)\|$", (ROOT / "docs/filters.md").read_text(), re.M)
 
@@ -28,3 +28,11 @@ def test_cookbook(display_filter, sample, frames):
     assert matching(SAMPLES / f"{sample}.trace", display_filter.replace("\\|", "|"), "-2") == [
         number for span in spans for number in range(span[0], span[-1] + 1)
     ]
+
+
+@pytest.mark.parametrize(
+    "command, output",
+    re.findall(r"```console\n\$ erltrace (.*?)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S),
+)
+def test_the_tutorial_shows_real_output(command, output):
+    assert erltrace(*command.split(), cwd=ROOT, status=int(command.startswith("check"))).stdout.decode() == output
