@@ -9,9 +9,6 @@
  * collections inside the deepest call. */
 #define MOST_DEPTH 500
 
-/* The lanes' thread ids start here, above those of the processes. */
-#define FIRST_LANE (1U << 30)
-
 static void print_micros(Command *command, const char *key, int64_t ns)
 {
     command_print(command, ",\"%s\":%" G_GINT64_FORMAT ".%03d", key, ns / 1000, (int)(ns % 1000));
@@ -25,7 +22,7 @@ static void begin_item(Perfetto *perfetto, const char *phase, const char *catego
     Command *command = perfetto->command;
     command_print(command, "%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%u,\"tid\":%u,\"name\":",
                   perfetto->has_items ? "," : OPENING, phase, category, at->track.system,
-                  at->lane ? FIRST_LANE + at->lane : at->track.process);
+                  at->lane ? at->lane : at->track.process);
     command_print_json(command, name);
     print_micros(command, "ts", at->ns);
     perfetto->has_items = true;

@@ -10,8 +10,8 @@
 typedef struct {
     Party track;
     int64_t ns;
-    uint32_t lane; /* 0 for the process's own track. Any other is one more track, with a number of
-                      its own */
+    uint32_t lane; /* 0 for the process's own track. Any other is one more track, with a number that
+                      no process has */
 } TimelinePoint;
 
 typedef struct {

@@ -30,8 +30,12 @@ static Findings find(const Painter *painter, FrameNumber frame)
     return found;
 }
 
-/* The first of the process's lanes that is free, which is named if it is new. NO_LANE if none is.
- */
+static TimelinePoint point_on(const Painter *painter, const Party *owner, LaneId lane, int64_t ns)
+{
+    return (TimelinePoint){ *owner, ns, analysis_process_count(painter->analysis) + lane };
+}
+
+/* The process's first free lane, which is named if it is new. NO_LANE if none is free. */
 static LaneId take_lane(Painter *painter, const Party *owner, int64_t start, int64_t end)
 {
     for (uint32_t number = 0; number < MOST_LANES; number++) {
@@ -42,9 +46,8 @@ static LaneId take_lane(Painter *painter, const Party *owner, int64_t start, int
             TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
             timeline_add_track_title(&title, owner);
             text_add(&title, ": requests");
-            painter->canvas->name_track(painter->canvas->data,
-                                        &(TimelinePoint){ *owner, .lane = lane },
-                                        text_string(&title));
+            TimelinePoint track = point_on(painter, owner, lane, 0);
+            painter->canvas->name_track(painter->canvas->data, &track, text_string(&title));
         }
         if (*lane_end(painter, lane) <= start) {
             *edit_lane_end(painter, lane) = end;
@@ -128,7 +131,7 @@ static void draw_request(Painter *painter, FrameNumber frame, const Findings *fo
     TimeSplit split =
         causes_split_time(analysis_causes(painter->analysis, true), frame, request->reply_time);
     TimelineRequest facts = { frame, outcome_name(request->outcome), split };
-    TimelineSlice slice = { { *owner, found->ns, lane },
+    TimelineSlice slice = { point_on(painter, owner, lane, found->ns),
                             duration,
                             "request",
                             text_string(&title),
