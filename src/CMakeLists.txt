@@ -48,21 +48,22 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
 add_layer(analysis USES input FILES
   analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
-  causes/cause_state.h causes/cause_times.c causes/cause_tokens.c causes/cause_work.c
-  causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c event_log.h exits.c
-  exits.h findings.h guess.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
-  incidents/incidents.c incidents/incidents.h initial_calls.c initial_calls.h logs.c logs.h losses.c
-  losses.h mailboxes.c mailboxes.h messages/clock_evidence.c messages/clock_evidence.h
-  messages/clocks.c messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c
-  messages/inbox.h messages/interleavings.c messages/interleavings.h messages/message_ends.h
-  messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
-  messages/review.c messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c
-  peaks.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
-  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
-  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
-  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
-  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h
-  table.c table.h takes.c takes.h twins.c twins.h)
+  causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
+  causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c
+  event_log.h exits.c exits.h findings.h guess.h ids.h incidents/incident_state.h
+  incidents/incident_supervisors.c incidents/incidents.c incidents/incidents.h initial_calls.c
+  initial_calls.h logs.c logs.h losses.c losses.h mailboxes.c mailboxes.h messages/clock_evidence.c
+  messages/clock_evidence.h messages/clocks.c messages/clocks.h messages/early_sends.c
+  messages/early_sends.h messages/inbox.c messages/inbox.h messages/interleavings.c
+  messages/interleavings.h messages/message_ends.h messages/message_findings.c
+  messages/message_state.h messages/messages.c messages/messages.h messages/review.c
+  messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c peaks.h processes.c
+  processes.h queues.c queues.h requests/backlog.c requests/backlog.h requests/request_exits.c
+  requests/request_offers.c requests/request_outcomes.c requests/request_spawns.c
+  requests/request_state.h requests/request_tags.c requests/requests.c requests/requests.h
+  roles/role_addresses.c roles/role_children.c roles/role_state.h roles/role_words.c roles/roles.c
+  roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h takes.c takes.h
+  twins.c twins.h)
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c

@@ -13,9 +13,8 @@
 
 -include("harness.hrl").
 
-%% How far a time may lie outside the bounds that the notes give: in µs, and as a share of it.
+%% How far a time may lie outside the bounds that the notes give, in microseconds.
 -define(SLACK, 200).
--define(SLACK_SHARE, 0.1).
 
 runs(A, B) ->
     [{"causes_" ++ atom_to_list(Way) ++ Suffix,
@@ -176,12 +175,13 @@ loop() ->
     loop().
 
 handle(Message, From) ->
-    Began = clock(),
     [erase(Key) || Key <- [calls, slept, computed]],
     Result = dispatch(Message, From),
-    note(handled, {self(), get(handling), Began, clock()}),
+    note(handled, {self(), get(handling), clock()}),
     Result.
 
+dispatch({{any, Job}, {id, _} = Id}, From) ->
+    dispatch({Job, Id}, From);
 dispatch({Job, {id, Id}}, From) when is_atom(Job) ->
     turn_to([{message, Id, self()}]),
     put(began, {Id, clock()}),
@@ -294,7 +294,10 @@ noted(Key) -> case get(Key) of undefined -> []; Values -> Values end.
 turn_to(Work) -> put(work, Work), put(handling, Work).
 
 spawning() ->
-    Spawn = event(self(), spawn, "", count(spawn)),
+    Spawn = case seq_trace:get_token() of
+                [] -> event(self(), spawn, "", count(spawn));
+                _ -> event(self(), send, "{spawn_request,", count(spawn_with_token))
+            end,
     did("spawn", Spawn),
     Spawn.
 
@@ -303,11 +306,12 @@ born(Spawn) -> [Spawn, event(self(), spawned)].
 did(What, Event) ->
     note(did, {What, get(kind), Event, get(work), seq_trace:get_token() =/= []}).
 
+%% A third of the messages have no leading atom that would tell what they lead to.
 outgoing(Job) ->
     Id = new_id(),
     did("send", with_id(self(), send, Id)),
     note({sent, Id}, {self(), clock()}),
-    {Job, {id, Id}}.
+    {case rand:uniform(3) of 1 -> {any, Job}; _ -> Job end, {id, Id}}.
 
 with_id(Pid, Tag, Id) -> event(Pid, Tag, text("{id,~b}", [Id])).
 
@@ -331,8 +335,6 @@ kind("send", Kind) when Kind =:= gen_server; Kind =:= gen_statem -> "send of a b
 kind("send", _) -> "send of another process";
 kind(What, _) -> What.
 
-%% With seq_trace, a child's spawn is the first thing that it receives.
-of_token(#{tag := spawned} = Event) -> Event#{tag := seq_trace};
 of_token(#{tag := Tag} = Event) when Tag =:= send; Tag =:= 'receive' -> Event#{tag := seq_trace};
 of_token(Event) -> Event.
 
@@ -344,35 +346,38 @@ records([{message, Id, Receiver}], Facts) ->
     end;
 records(Events, _) -> Events.
 
-%% These are for requests that were answered in their own callback, and from the same node.
-request_claims(Id, #{server := Server} = Served, Facts, Notes) ->
+%% These are for requests that were answered in their own callback, within the node whose clock is
+%% never set wrong.
+request_claims(Id, #{server := Server, began := Began} = Served, Facts, Notes) ->
     case maps:get({sent, Id}, Facts) of
-        {Caller, Sent} when node(Caller) =:= node(Server) ->
+        {Caller, Sent} when node(Caller) =:= node(), node(Server) =:= node() ->
             At = with_id(Caller, send, Id),
-            [behind_claim(At, Sent, Served, Facts, Notes) | time_claims(At, Sent, Served, Facts)];
+            Earlier = [{Ended, Work} || {handled, {Pid, Work, Ended}} <- Notes, Pid =:= Server,
+                                        Ended < Began],
+            {Free, _} = lists:max([{0, none} | Earlier]),
+            [behind_claim(At, Sent, Earlier, Free, Facts),
+             (time_claim(queued, At, Free, Began))#{since_frame => true}
+             | time_claims(At, Served, Facts)];
         _ -> []
     end.
 
-behind_claim(At, Sent, #{server := Server, began := Began}, Facts, Notes) ->
-    Ahead = [Work || {handled, {Pid, Work, _, Ended}} <- Notes, Pid =:= Server,
-                     Ended > Sent - ?SLACK, Ended < Began],
-    Kind = case Ahead =/= [] andalso Began - Sent > 1000 of
+behind_claim(At, Sent, Earlier, Free, Facts) ->
+    Ahead = [Work || {Ended, Work} <- Earlier, Ended > Sent],
+    Kind = case Free - Sent > 1000 of
                true -> "queued behind, for over 1 ms";
                false -> "queued behind, briefly or not at all"
            end,
     claim(Kind, At, 'erltrace.queued_behind', [E || Work <- Ahead, E <- records(Work, Facts)]).
 
-time_claims(At, Sent, #{began := Began, replied := Replied} = Served, Facts) ->
+time_claims(At, #{began := Began, replied := Replied} = Served, Facts) ->
     #{calls := Calls, slept := Slept, computed := Computed} = Served,
     LeastWait = lists:sum([End - Start || {Id, _} <- Calls,
                                           #{{served, Id} := #{began := Start, replying := End}}
                                               <- [Facts]]),
     MostWait = lists:sum([Time || {_, Time} <- Calls]),
-    [time_claim(queued, At, Began - Sent, Began - Sent),
-     time_claim(waiting, At, LeastWait, MostWait),
+    [time_claim(waiting, At, LeastWait, MostWait),
      time_claim(running, At, Computed, Replied - Began - LeastWait - Slept)].
 
 time_claim(Part, At, Least, Most) ->
     #{kind => text("time ~s", [Part]), at => At, field => text("erltrace.time.~s", [Part]),
-      between => [round(Least * (1 - ?SLACK_SHARE)) - ?SLACK,
-                  round(Most * (1 + ?SLACK_SHARE)) + ?SLACK]}.
+      between => [Least - ?SLACK, Most + ?SLACK]}.

@@ -1,38 +1,70 @@
 /* A plain trace shows when a message arrives, but not when it is taken. This assumes what nearly
- * every server does: it takes its messages in order, a reply ends the work on a request, and it is
- * quick to react when it has been idle. docs/causes.md says how often that is right.
+ * every server does: it takes its messages in order, it is quick to react when it has been idle,
+ * and it treats like messages alike. docs/accuracy.md says how often that is right.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
-
-/* A process that has had no event for this long is most likely blocked or idle. */
-#define SILENCE_NS 1000000
 
 /* An action this soon after an arrival is most likely its effect. */
 #define PROMPT_NS 500000
 
 /* How many arrivals are looked at for one action, so that the time stays linear. */
-#define MOST_LOOKED_AT 64
+#define MOST_LOOKED_AT 32
 
-bool cause_choice_was_silent(const CauseTracker *tracker, const Worker *worker, EventId now)
+/* The process is still at its present work. */
+#define STAY ((Choice){ .reached = NO_EVENT })
+
+bool cause_choice_is_long(const CauseTracker *tracker, EventId start, EventId end)
 {
-    int64_t silence = event_log_time_between(tracker->log, worker->latest_event, now);
-    return silence == NO_DURATION || silence >= SILENCE_NS;
+    int64_t time = event_log_time_between(tracker->log, start, end);
+    return time == NO_DURATION || time >= SILENCE_NS;
+}
+
+void cause_choice_step(CauseTracker *tracker, Worker *worker, Move move)
+{
+    worker->was_alone &= !worker->oldest_arrival;
+    if (worker->was_alone)
+        cause_habits_learn(tracker, worker->handling, worker->steps, move);
+    worker->steps = (uint8_t)MIN(worker->steps + 1, UINT8_MAX);
+    worker->is_asking = move == MOVE_ASK;
+    worker->was_woken = move == MOVE_SLEEP || move == MOVE_RESUME;
+}
+
+/* Where the messages begin that have come since the process was last idle. */
+static EventId oldest_fresh_arrival(const Worker *worker)
+{
+    return worker->newest_after_silence ? worker->newest_after_silence : worker->oldest_arrival;
+}
+
+/* A silence shows that the present work has led to no more, and the arrivals to nothing. */
+static void learn_from_silence(CauseTracker *tracker, Worker *worker)
+{
+    if (worker->was_alone)
+        cause_habits_learn(tracker, worker->handling, worker->steps, MOVE_NOTHING);
+    worker->was_alone = false;
+    for (EventId at = oldest_fresh_arrival(worker); at; at = arrival_at(tracker, at)->next)
+        cause_habits_learn(tracker, at, 0, MOVE_NOTHING);
 }
 
 void cause_choice_arrive(CauseTracker *tracker, Worker *worker, EventId receive)
 {
+    if (event_log_time_between(tracker->log, worker->latest_event, receive) >= SILENCE_NS &&
+        !worker->is_asking) {
+        learn_from_silence(tracker, worker);
+        worker->newest_after_silence = receive;
+    }
     if (worker->newest_arrival)
         edit_arrival(tracker, worker->newest_arrival)->next = receive;
     else
         worker->oldest_arrival = receive;
     worker->newest_arrival = receive;
-    if (event_log_time_between(tracker->log, worker->latest_event, receive) >= SILENCE_NS)
-        worker->newest_after_silence = receive;
 }
 
 static Choice reach(const CauseTracker *tracker, Worker *worker, EventId arrival)
 {
     Choice choice = { .reached = arrival };
+    worker->was_alone =
+        arrival == worker->newest_arrival &&
+        (arrival == worker->oldest_arrival || arrival == worker->newest_after_silence);
     for (EventId at = worker->oldest_arrival; at && at <= arrival;
          at = arrival_at(tracker, at)->next) {
         if (at != arrival)
@@ -65,16 +97,21 @@ static EventId own_reply(const CauseTracker *tracker, RequestId id)
     return is_own ? request.reply_sent : NO_EVENT;
 }
 
-/* The oldest arrival that is a request with its reply still to come. */
+/* Of the present work and the arrivals, the request that is answered first. The process is
+ * unlikely to have gone past that one. */
 static EventId next_to_be_answered(const CauseTracker *tracker, const Worker *worker)
 {
-    EventId at = worker->oldest_arrival;
+    EventId soonest = own_reply(tracker, worker->serving);
+    EventId found = soonest ? worker->work : NO_EVENT, at = worker->oldest_arrival;
     for (int looked = 0; at && looked < MOST_LOOKED_AT;
          looked++, at = arrival_at(tracker, at)->next) {
-        if (own_reply(tracker, cause_request_of(tracker, at)))
-            return at;
+        EventId reply = own_reply(tracker, cause_request_of(tracker, at));
+        if (reply && (!soonest || reply < soonest)) {
+            soonest = reply;
+            found = at;
+        }
     }
-    return NO_EVENT;
+    return found;
 }
 
 /* A message that ended a silence, and that the event follows at once. */
@@ -86,45 +123,75 @@ static EventId prompt_arrival(const CauseTracker *tracker, const Worker *worker,
                                                                                       : NO_EVENT;
 }
 
-/* A request is being worked on until its reply, unless the server answers a later one first. */
-static bool is_still_serving(const CauseTracker *tracker, const Worker *worker)
+static Habit habit_of_work(const CauseTracker *tracker, const Worker *worker, EventId action)
 {
-    EventId reply = own_reply(tracker, worker->serving);
-    EventId rival =
-        own_reply(tracker, cause_request_of(tracker, next_to_be_answered(tracker, worker)));
-    return worker->serving && (!rival || (reply && reply < rival));
+    EventId present = worker->handling;
+    return present ? cause_habits_of(tracker, present, worker->steps,
+                                     cause_habits_move(tracker, action, present))
+                   : HABIT_UNKNOWN;
 }
 
-/* The end of any other work does not show. But a handler seldom sends to one process twice, and it
- * seldom goes on just as the next message comes. */
-static bool seems_over(const CauseTracker *tracker, const Worker *worker, EventId action)
+static Habit habit_of_arrival(const CauseTracker *tracker, EventId arrival, EventId action)
 {
-    ProcessId recipient =
-        namings_process(tracker->namings, messages_recipient(tracker->messages, action));
-    return worker->is_finished || worker->oldest_arrival > worker->latest_action ||
-           (recipient && recipient == worker->first_recipient);
+    return cause_habits_of(tracker, arrival, 0, cause_habits_move(tracker, action, arrival));
 }
 
-/* What came before a silence has been dealt with, except a request that will still be answered. */
-static EventId next_in_turn(const CauseTracker *tracker, const Worker *worker)
+/* The first arrival from `at` on whose habit of such an action is at least this strong. The search
+ * ends with `last`, if that is given. */
+static EventId first_with_habit(const CauseTracker *tracker, EventId at, EventId last,
+                                EventId action, Habit least)
 {
-    EventId request = next_to_be_answered(tracker, worker);
-    EventId fresh =
-        worker->newest_after_silence ? worker->newest_after_silence : worker->oldest_arrival;
-    return earlier_event(request, fresh);
+    for (int looked = 0; at && (!last || at <= last) && looked < MOST_LOOKED_AT;
+         looked++, at = arrival_at(tracker, at)->next) {
+        if (habit_of_arrival(tracker, at, action) >= least)
+            return at;
+    }
+    return NO_EVENT;
 }
 
 static Choice choose_for_action(const CauseTracker *tracker, Worker *worker, EventId action)
 {
-    if (!worker->oldest_arrival ||
-        (worker->was_woken && !worker->is_finished && worker->oldest_arrival < worker->latest_step))
-        return (Choice){ 0 };
+    if (!worker->oldest_arrival)
+        return STAY;
+    EventId request = next_to_be_answered(tracker, worker);
     EventId prompt = prompt_arrival(tracker, worker, action);
-    if (prompt)
-        return reach(tracker, worker, prompt);
-    if (is_still_serving(tracker, worker) || !seems_over(tracker, worker, action))
-        return (Choice){ 0 };
-    return reach(tracker, worker, next_in_turn(tracker, worker));
+    if (!prompt && ((request && request == worker->work) ||
+                    habit_of_work(tracker, worker, action) == HABIT_OFTEN))
+        return STAY;
+    EventId first = prompt ? prompt : worker->oldest_arrival;
+    EventId fitting = first_with_habit(tracker, first, request >= first ? request : NO_EVENT,
+                                       action, HABIT_UNKNOWN);
+    Choice choice = reach(tracker, worker, fitting ? fitting : first);
+    choice.is_unlikely = !fitting && worker->oldest_arrival;
+    return choice;
+}
+
+/* The process is thought to be past this request. If nothing else fits, that was a mistake. */
+static Choice choose_for_late_reply(const CauseTracker *tracker, Worker *worker, EventId reply,
+                                    EventId receive)
+{
+    if (cause_process_of(tracker, receive) == cause_process_of(tracker, reply) &&
+        !prompt_arrival(tracker, worker, reply) &&
+        habit_of_work(tracker, worker, reply) == HABIT_SELDOM &&
+        !first_with_habit(tracker, worker->oldest_arrival, NO_EVENT, reply, HABIT_OFTEN)) {
+        worker->was_alone = false;
+        return (Choice){ .reached = receive };
+    }
+    return choose_for_action(tracker, worker, reply);
+}
+
+/* The later message that has released a reply which was put off, or NO_EVENT. */
+static EventId releaser_of(const CauseTracker *tracker, const Worker *worker, EventId reply,
+                           EventId receive, bool is_present)
+{
+    EventId prompt = prompt_arrival(tracker, worker, reply);
+    if (prompt > receive && !own_reply(tracker, cause_request_of(tracker, prompt)))
+        return prompt;
+    Habit habit = is_present ? habit_of_work(tracker, worker, reply)
+                             : habit_of_arrival(tracker, receive, reply);
+    EventId next = is_present ? worker->oldest_arrival : arrival_at(tracker, receive)->next;
+    return habit == HABIT_SELDOM ? first_with_habit(tracker, next, NO_EVENT, reply, HABIT_OFTEN)
+                                 : NO_EVENT;
 }
 
 /* A reply proves that its request has been reached. If nothing has come since, it is also the
@@ -135,26 +202,33 @@ static Choice choose_for_reply(const CauseTracker *tracker, Worker *worker, Even
     EventId receive = requests_describe(tracker->requests, id).received;
     bool is_present = id == worker->serving;
     if (!is_present && !is_waiting(tracker, worker, receive))
-        return choose_for_action(tracker, worker, reply);
-    EventId prompt = prompt_arrival(tracker, worker, reply);
-    if (prompt > receive && !own_reply(tracker, cause_request_of(tracker, prompt)))
-        return reach(tracker, worker, prompt);
-    Choice choice = is_present ? (Choice){ 0 } : reach(tracker, worker, receive);
-    choice.is_certain = !worker->oldest_arrival && worker->latest_timeout < receive &&
-                        (!is_present || worker->latest_reached <= receive);
+        return choose_for_late_reply(tracker, worker, reply, receive);
+    EventId releaser = releaser_of(tracker, worker, reply, receive, is_present);
+    if (releaser)
+        return reach(tracker, worker, releaser);
+    Choice choice = is_present ? STAY : reach(tracker, worker, receive);
+    choice.is_certain = !worker->oldest_arrival && worker->latest_rival <= receive &&
+                        worker->newest_reached <= receive;
+    worker->is_withheld = false;
     return choice;
 }
 
 /* A server that sleeps in a cast holds up the call behind it, and one that sleeps in that call
- * looks the same. So the cast is blamed only if such calls are known to be quick. */
+ * looks the same. Without a habit, the cast is blamed only if such calls are known to be quick. */
 static Choice choose_for_sleep(const CauseTracker *tracker, Worker *worker, EventId timeout)
 {
-    bool slept_at_once = worker->oldest_arrival < worker->latest_step && !worker->is_finished;
-    if (!worker->oldest_arrival || slept_at_once || is_still_serving(tracker, worker))
-        return (Choice){ 0 };
+    if (!worker->oldest_arrival || habit_of_work(tracker, worker, timeout) == HABIT_OFTEN)
+        return STAY;
     EventId request = next_to_be_answered(tracker, worker), before = NO_EVENT;
+    EventId sleeper =
+        first_with_habit(tracker, worker->oldest_arrival, request, timeout, HABIT_OFTEN);
+    if (sleeper)
+        return reach(tracker, worker, sleeper);
+    bool slept_at_once = worker->oldest_arrival < worker->latest_step && !worker->is_finished;
+    if (slept_at_once || (request && request == worker->work))
+        return STAY;
     if (!request)
-        return reach(tracker, worker, next_in_turn(tracker, worker));
+        return reach(tracker, worker, oldest_fresh_arrival(worker));
     for (EventId at = worker->oldest_arrival; at != request; at = arrival_at(tracker, at)->next)
         before = at;
     bool is_quick =
@@ -170,13 +244,13 @@ static Choice choose_for_exit(const CauseTracker *tracker, Worker *worker, Event
     EventId receive = requests_describe(tracker->requests, served.request).received,
             other = NO_EVENT;
     if (served.part == PART_SERVER_EXIT && served.request == worker->serving)
-        return (Choice){ 0 };
+        return STAY;
     if (served.part == PART_SERVER_EXIT && is_waiting(tracker, worker, receive))
         return reach(tracker, worker, receive);
     if (notes_of(tracker, cause_process_of(tracker, exit))->handling != HANDLING_OTHER)
         return choose_for_action(tracker, worker, exit);
     if (worker->was_woken && !cause_request_of(tracker, worker->work))
-        return (Choice){ 0 };
+        return STAY;
     for (EventId at = worker->oldest_arrival; at; at = arrival_at(tracker, at)->next) {
         if (!cause_request_of(tracker, at) && (!other || at == worker->newest_after_silence))
             other = at;
@@ -199,6 +273,10 @@ Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event)
         choice = choose_for_sleep(tracker, worker, event);
     else
         choice = choose_for_action(tracker, worker, event);
-    worker->latest_reached = MAX(worker->latest_reached, choice.reached);
+    if (choice.reached) {
+        worker->handling = choice.reached;
+        worker->newest_reached = MAX(worker->newest_reached, choice.reached);
+        worker->steps = 0;
+    }
     return choice;
 }

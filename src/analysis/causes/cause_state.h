@@ -3,6 +3,7 @@
  *   cause_tokens.c   the causes of seq_trace's records
  *   cause_work.c     goes through the events, and follows what each process is working on
  *   cause_choice.c   infers that where the trace has no takes
+ *   cause_habits.c   learns for that what each kind of message leads to
  *   cause_times.c    accounts for the time of each request
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
@@ -21,6 +22,7 @@ typedef struct {
     EventId work; /* that the event is part of. For a signal or a linked exit, the exit behind it */
     EventId origin; /* the highest work above it that was known at the time */
     Doubts doubts;
+    bool is_withheld; /* the work is more likely wrong than right, so nobody is told */
 } Cause;
 
 /* A message that has arrived, and that its process is not yet thought to have reached. */
@@ -28,29 +30,39 @@ typedef struct {
     EventId next;
 } Arrival;
 
+/* A hash of a message's kind and leading atom. Messages of one topic are handled alike. */
+typedef uint16_t Topic;
+
 typedef struct {
     EventId work;
     RequestId serving; /* the request that the work is, until its reply */
     Doubts doubts;     /* about the work */
+    bool is_withheld;  /* as in a Cause */
     bool has_takes;
     bool is_finished;  /* the work was a request, and has been answered */
-    bool was_woken;    /* it was blocked in this work, and has gone on since its last action */
     bool has_had_mail; /* other than the replies to its own requests */
+    bool is_server;    /* it has answered a request, or acknowledged its start */
 
     EventId latest_event;
-    EventId latest_step;       /* its latest action, take or waking */
-    EventId latest_action;     /* in this work */
-    ProcessId first_recipient; /* in this work */
+    EventId latest_step;  /* its latest action, take or waking */
+    EventId maybe_waking; /* with takes: it was woken by this, if it acts before its next take */
     ProcessId latest_replier;
-    EventId latest_timeout;
+
+    /* The rest of this part is for a process without takes. */
+    EventId handling;       /* the message that it is thought to have turned to last */
+    uint8_t steps;          /* since then */
+    bool was_alone;         /* that message had no rival, so it shows a habit */
+    bool is_asking;         /* its latest step was a request */
+    bool was_woken;         /* its latest step was the end of a wait */
+    EventId newest_reached; /* of all messages that it has turned to */
+    EventId latest_rival;   /* a timeout, a gap or an awaited message, which may have been work */
 
     EventId oldest_arrival, newest_arrival;
-    EventId newest_after_silence; /* of those, the last to find the process silent, and so likely
-                                     idle */
+    EventId newest_after_silence; /* of those, the last that likely found the process idle */
     EventId latest_chore;         /* the newest message that it has got to and that is no request */
-    EventId latest_reached;       /* the newest message that it is thought to have turned to */
-    RequestId first_unexplained,
-        last_unexplained; /* have come, and are not known to be behind anything */
+
+    /* The requests that have come, and are not known to be behind anything. */
+    RequestId first_unexplained, last_unexplained;
 
     /* Its time on a scheduler, if the trace shows that. */
     bool shows_turns;
@@ -92,8 +104,9 @@ struct CauseTracker {
 
     Rows notes;
     Rows after_gap;       /* by event: some of its process's events before it may be missing */
+    Rows topics;          /* by receive */
     Rows token_works;     /* by seq_trace send */
-    Table token_requests; /* those sends that are requests, by their tag */
+    Table token_requests; /* those sends that are requests or spawns, by their tag or child */
 
     /* The rest is worked out on demand, and forgotten when a review changes the pairs. */
     EventId settled;
@@ -102,11 +115,13 @@ struct CauseTracker {
     Rows arrivals;
     Rows workers;
     Rows timings;
+    Table habits;          /* how often a topic has led to a move */
     Table fastest_replies; /* by server and tag, in microseconds plus one */
 };
 
 ROW_ACCESSORS(CauseTracker, notes, ProcessId, Notes, notes_of, edit_notes);
 ROW_ACCESSORS(CauseTracker, after_gap, EventId, bool, is_after_gap, edit_after_gap);
+ROW_ACCESSORS(CauseTracker, topics, EventId, Topic, topic_of, edit_topic);
 ROW_ACCESSORS(CauseTracker, token_works, EventId, EventId, token_work_of, edit_token_work);
 ROW_ACCESSORS(CauseTracker, causes, EventId, Cause, cause_of, edit_cause);
 ROW_ACCESSORS(CauseTracker, arrivals, EventId, Arrival, arrival_at, edit_arrival);
@@ -133,6 +148,13 @@ static inline RequestId cause_request_in(const CauseTracker *tracker, FrameNumbe
 /* The step that the event is a record of, or NO_EVENT. */
 EventId cause_step_of(const CauseTracker *tracker, EventId event);
 
+/* The same for a piece of work. A behaviour's own timeout is work too, though no message. */
+static inline EventId cause_step_of_work(const CauseTracker *tracker, EventId work)
+{
+    EventId step = cause_step_of(tracker, work);
+    return step ? step : work;
+}
+
 void cause_tokens_track(CauseTracker *tracker, const Event *event);
 
 /* Takes the next event in the file. */
@@ -141,18 +163,53 @@ void cause_work_advance(CauseTracker *tracker, EventId event);
 /* Adds a message to those that the process has yet to reach. */
 void cause_choice_arrive(CauseTracker *tracker, Worker *worker, EventId receive);
 
-/* Whether the process has had no event for so long that it must have been blocked. */
-bool cause_choice_was_silent(const CauseTracker *tracker, const Worker *worker, EventId now);
+/* A process that has had no event for this long is most likely blocked or idle. */
+#define SILENCE_NS 1000000
+
+/* Whether that much time lies between two events, or could, since they have no times. */
+bool cause_choice_is_long(const CauseTracker *tracker, EventId start, EventId end);
 
 /* Which message a process without takes has reached by one of its actions, or by the end of a
  * sleep. That and all before it are no longer arrivals. */
 typedef struct {
-    EventId reached; /* NO_EVENT if it is still at its present work */
-    EventId skipped; /* the latest that it got through on the way, with no action */
-    bool is_certain; /* of the action itself, and not of those around it */
+    EventId reached;  /* NO_EVENT if it is still at its present work */
+    EventId skipped;  /* the latest that it got through on the way, with no action */
+    bool is_certain;  /* of the action itself, and not of those around it */
+    bool is_unlikely; /* several messages were waiting, and none of them fits */
 } Choice;
 
 Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event);
+
+/* What a process does next in its work. */
+typedef enum {
+    MOVE_NOTHING,
+    MOVE_ANSWER,       /* the very request that it is handling */
+    MOVE_ANSWER_OTHER, /* one that it had put aside */
+    MOVE_ASK,
+    MOVE_CAST,
+    MOVE_SEND,
+    MOVE_SPAWN,
+    MOVE_SLEEP,
+    MOVE_RESUME, /* after a reply, or another message that it was blocked for */
+    MOVE_OTHER,
+    MOVE_COUNT,
+} Move;
+
+typedef enum {
+    HABIT_SELDOM,
+    HABIT_UNKNOWN,
+    HABIT_OFTEN,
+} Habit;
+
+/* The move that an action is, for a process that is handling this message. */
+Move cause_habits_move(const CauseTracker *tracker, EventId action, EventId receive);
+
+/* Notes, and tells, what messages like this one lead to after so many steps. */
+void cause_habits_learn(CauseTracker *tracker, EventId receive, unsigned steps, Move move);
+Habit cause_habits_of(const CauseTracker *tracker, EventId receive, unsigned steps, Move move);
+
+/* Counts a step of a process without takes, and learns from it if its work is beyond doubt. */
+void cause_choice_step(CauseTracker *tracker, Worker *worker, Move move);
 
 /* How a stretch of a process's time has ended. */
 typedef enum {

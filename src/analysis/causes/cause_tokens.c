@@ -10,6 +10,30 @@ static uint64_t hash_token(CauseTracker *tracker, EtfTerm label, EtfTerm serial)
                    nodes_hash_term(tracker->nodes, serial, NULL));
 }
 
+static bool has_tag(const TraceMessage *message, const char *tag)
+{
+    EtfAtom atom;
+    return etf_leading_atom(message->body, &atom) && etf_atom_is(atom, tag);
+}
+
+/* A request is known by its reference, and a spawn by its child. */
+static uint64_t key_of_request(CauseTracker *tracker, const Event *event, EtfTerm term)
+{
+    return etf_mix(nodes_hash_term(tracker->nodes, term, NULL), event->process);
+}
+
+/* The send of the process's own that this receive answers, or NO_EVENT. */
+static EventId answered_by(CauseTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->token.parts;
+    Table *requests = &tracker->token_requests;
+    if (message->kind == MESSAGE_START_ACK || has_tag(message, "spawn_reply"))
+        return table_get(requests, key_of_request(tracker, event, event->seen->token.sender));
+    if (trace_is_reply(message->kind))
+        return table_set(requests, key_of_request(tracker, event, message->monitor), NO_EVENT);
+    return NO_EVENT;
+}
+
 void cause_tokens_track(CauseTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->token.parts;
@@ -17,18 +41,19 @@ void cause_tokens_track(CauseTracker *tracker, const Event *event)
     EtfTerm label = event->seen->token.label, previous_and_current[2];
     if (!etf_tuple(event->seen->token.serial, previous_and_current, 2))
         return;
-    uint64_t tag = etf_mix(nodes_hash_term(tracker->nodes, message->monitor, NULL), event->process);
 
     if (event->seen->action == ACTION_SEND) {
         if (notes->token == hash_token(tracker, label, previous_and_current[0]))
             *edit_token_work(tracker, event->id) = notes->token_work;
-        if (trace_is_request(message->kind) && message->monitor.start)
-            table_set(&tracker->token_requests, tag, event->id);
+        EtfTerm known_by = has_tag(message, "spawn_request") ? event->seen->other
+                           : trace_is_request(message->kind) ? message->monitor
+                                                             : (EtfTerm){ 0 };
+        if (known_by.start)
+            table_set(&tracker->token_requests, key_of_request(tracker, event, known_by),
+                      event->id);
         return;
     }
-    EventId request = trace_is_reply(message->kind)
-                          ? table_set(&tracker->token_requests, tag, NO_EVENT)
-                          : NO_EVENT;
+    EventId request = answered_by(tracker, event);
     notes->token = hash_token(tracker, label, previous_and_current[1]);
     notes->token_work = request ? *token_work_of(tracker, request) : event->id;
 }

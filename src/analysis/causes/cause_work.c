@@ -5,8 +5,16 @@ static void set_cause(CauseTracker *tracker, EventId event, EventId work, Doubts
 {
     if (!work || !event)
         return;
-    EventId origin = cause_of(tracker, cause_step_of(tracker, work))->origin;
-    *edit_cause(tracker, event) = (Cause){ work, origin ? origin : work, doubts };
+    const Cause *above = cause_of(tracker, cause_step_of_work(tracker, work));
+    EventId origin = above->origin && !above->is_withheld ? above->origin : work;
+    *edit_cause(tracker, event) = (Cause){ work, origin, doubts, .is_withheld = false };
+}
+
+static void attribute(CauseTracker *tracker, const Worker *worker, EventId event, Doubts doubts)
+{
+    set_cause(tracker, event, worker->work, doubts);
+    if (worker->work && worker->is_withheld && doubts)
+        edit_cause(tracker, event)->is_withheld = true;
 }
 
 static RequestId open_request_of(const CauseTracker *tracker, EventId work, EventId now)
@@ -22,8 +30,7 @@ static void turn_to(CauseTracker *tracker, Worker *worker, EventId work, Doubts 
     worker->doubts = doubts;
     worker->serving = open_request_of(tracker, work, now);
     worker->is_finished = worker->was_woken = false;
-    worker->latest_action = NO_EVENT;
-    worker->first_recipient = NO_PROCESS;
+    worker->maybe_waking = NO_EVENT;
 }
 
 /* The request of the process's own that this receive answers or ends, or NO_REQUEST. */
@@ -43,8 +50,10 @@ static const Cause *cause_of_request(const CauseTracker *tracker, RequestId id)
 static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Doubts doubts, EventId now)
 {
     const Cause *asker = cause_of_request(tracker, answered_by(tracker, choice.reached));
+    worker->is_withheld = choice.is_unlikely;
     if (asker->work) {
         turn_to(tracker, worker, asker->work, doubts | asker->doubts, now);
+        worker->is_withheld |= asker->is_withheld;
         cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
     } else {
         turn_to(tracker, worker, choice.reached, doubts, now);
@@ -56,6 +65,9 @@ static void take(CauseTracker *tracker, Worker *worker, EventId event)
 {
     EventId receive = takes_receive(tracker->takes, event);
     cause_times_before_take(tracker, worker, event);
+    /* A behaviour's timeout is set by the callback before it. */
+    if (messages_is_timeout(tracker->messages, receive))
+        attribute(tracker, worker, receive, worker->doubts);
     worker->has_takes = true;
     worker->oldest_arrival = worker->newest_arrival = worker->newest_after_silence = NO_EVENT;
     begin(tracker, worker, (Choice){ .reached = receive ? receive : event }, 0, event);
@@ -98,6 +110,14 @@ static void follow_requests(CauseTracker *tracker, Worker *worker, EventId actio
     }
 }
 
+static void wake(CauseTracker *tracker, Worker *worker, EventId event, StretchEnd end)
+{
+    bool is_sleep = messages_is_timeout(tracker->messages, event);
+    cause_choice_step(tracker, worker, is_sleep ? MOVE_SLEEP : MOVE_RESUME);
+    cause_times_step(tracker, worker, event, end);
+    worker->maybe_waking = NO_EVENT;
+}
+
 /* `event` is the action's own record, and `step` the first record of what it does. */
 static void act(CauseTracker *tracker, Worker *worker, EventId event, EventId step)
 {
@@ -105,36 +125,42 @@ static void act(CauseTracker *tracker, Worker *worker, EventId event, EventId st
     if (membership.part == PART_REPLY &&
         answers_untaken(tracker, worker, event, membership.request))
         return;
-    Doubts doubts = catch_up(tracker, worker, event);
-    set_cause(tracker, step, worker->work, doubts);
+    if (worker->maybe_waking)
+        wake(tracker, worker, worker->maybe_waking, ENDED_BY_WAKING);
+    attribute(tracker, worker, step, catch_up(tracker, worker, event));
+    cause_choice_step(tracker, worker, cause_habits_move(tracker, event, worker->handling));
     cause_times_step(tracker, worker, event, ENDED_BY_ACTION);
     follow_requests(tracker, worker, step);
-    if (!worker->first_recipient)
-        worker->first_recipient =
-            namings_process(tracker->namings, messages_recipient(tracker->messages, event));
-    worker->latest_action = event;
-    worker->was_woken = false;
+    worker->is_server |= membership.part == PART_REPLY ||
+                         messages_kind(tracker->messages, event) == MESSAGE_START_ACK;
 }
 
-static void wake(CauseTracker *tracker, Worker *worker, EventId event, StretchEnd end)
+/* The event seems to let the present work go on, but it could also be work of its own. */
+static void note_rival(Worker *worker, EventId event)
 {
-    worker->was_woken = true;
-    cause_times_step(tracker, worker, event, end);
+    worker->latest_rival = event;
+    worker->doubts |= doubt_bit(DOUBT_INFERRED);
 }
 
 /* `after 0` is traced like the end of a sleep, and servers use it between any two messages. */
 static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
 {
-    worker->latest_timeout = event;
-    if (takes_of(tracker->takes, event) || !cause_choice_was_silent(tracker, worker, event))
+    if (worker->has_takes) {
+        if (cause_choice_is_long(tracker, MAX(worker->latest_step, worker->maybe_waking), event))
+            worker->maybe_waking = event;
+        attribute(tracker, worker, event, worker->doubts);
         return;
-    Doubts doubts = catch_up(tracker, worker, event);
-    set_cause(tracker, event, worker->work, doubts);
-    wake(tracker, worker, event, ENDED_BY_WAKING);
+    }
+    if (cause_choice_is_long(tracker, worker->latest_event, event)) {
+        attribute(tracker, worker, event, catch_up(tracker, worker, event));
+        wake(tracker, worker, event, ENDED_BY_WAKING);
+    }
+    if (worker->is_server || worker->has_had_mail)
+        note_rival(worker, event);
 }
 
 /* Whether the message only lets the present work go on. */
-static bool is_awaited(const CauseTracker *tracker, const Worker *worker, EventId receive)
+static bool lets_work_go_on(const CauseTracker *tracker, const Worker *worker, EventId receive)
 {
     TraceMessageKind kind = messages_kind(tracker->messages, receive);
     ProcessId sender =
@@ -152,14 +178,19 @@ static void arrive(CauseTracker *tracker, Worker *worker, EventId event)
 {
     RequestId answered = answered_by(tracker, event), request = cause_request_of(tracker, event);
     bool will_be_taken = takes_of(tracker->takes, event) != NO_EVENT;
+    bool is_awaited = !will_be_taken && lets_work_go_on(tracker, worker, event);
     if (answered)
         worker->latest_replier = requests_describe(tracker->requests, answered).server;
 
     if (answered && !will_be_taken &&
         (worker->has_takes || cause_of_request(tracker, answered)->work == worker->work)) {
         wake(tracker, worker, event, ENDED_BY_REPLY);
-    } else if (!will_be_taken && is_awaited(tracker, worker, event)) {
+    } else if (is_awaited && worker->has_takes) {
+        worker->maybe_waking = event;
+    } else if (is_awaited) {
         wake(tracker, worker, event, ENDED_BY_WAKING);
+        if (!request)
+            note_rival(worker, event);
     } else if (messages_kind(tracker->messages, event) == MESSAGE_TASK && !worker->has_had_mail) {
         begin(tracker, worker, (Choice){ .reached = event }, 0, event);
     } else {
@@ -215,18 +246,22 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
         edit_cause(tracker, exit)->doubts |= doubt_bit(DOUBT_OUTSIDE_EXIT);
 }
 
-static void be_born(CauseTracker *tracker, EventId birth)
+/* Only the child's own record of its birth shows that it has been traced from the start. */
+static void be_born(CauseTracker *tracker, EventId birth, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, birth);
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
     ProcessId child =
         namings_process(tracker->namings, logged->inbound ? logged->who : logged->other);
     ProcessId parent =
         namings_process(tracker->namings, processes_parent(tracker->processes, child));
-    bool shows_receives = messages_shows_receives(tracker->messages, child) ||
-                          messages_shows_receives(tracker->messages, parent);
     Worker *worker = edit_worker(tracker, child);
-    turn_to(tracker, worker, birth, shows_receives ? 0 : doubt_bit(DOUBT_NO_RECEIVES), birth);
-    cause_times_begin(tracker, worker, birth, NO_EVENT);
+    if (event == birth) {
+        turn_to(tracker, worker, birth, doubt_bit(DOUBT_NO_RECEIVES), birth);
+        cause_times_begin(tracker, worker, birth, NO_EVENT);
+    }
+    if (logged->inbound && (messages_shows_receives(tracker->messages, child) ||
+                            messages_shows_receives(tracker->messages, parent)))
+        worker->doubts &= (Doubts)~doubt_bit(DOUBT_NO_RECEIVES);
 }
 
 static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
@@ -234,14 +269,14 @@ static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
     EventId birth = cause_step_of(tracker, event);
     if (!event_log_at(tracker->log, event)->inbound)
         act(tracker, worker, event, birth ? birth : event);
-    if (birth == event)
-        be_born(tracker, birth);
+    if (birth)
+        be_born(tracker, birth, event);
 }
 
 /* For an event that is too slight a sign for the process to have moved on. */
 static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
 {
-    set_cause(tracker, event, worker->work,
+    attribute(tracker, worker, event,
               worker->doubts | (worker->oldest_arrival ? doubt_bit(DOUBT_INFERRED) : 0));
 }
 
@@ -250,7 +285,11 @@ static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
     const LoggedEvent *logged = event_log_at(tracker->log, event);
     bool is_port = *namings_party(tracker->namings, logged->who).text == '#';
     if (!messages_content(tracker->messages, event)) {
-        set_cause(tracker, event, *token_work_of(tracker, event), 0);
+        /* A timer's message has no record, and leaves the process with the token that it had. */
+        bool was_silent =
+            event_log_time_between(tracker->log, worker->latest_event, event) >= SILENCE_NS;
+        set_cause(tracker, event, *token_work_of(tracker, event),
+                  was_silent ? doubt_bit(DOUBT_INFERRED) : 0);
     } else if (logged->action == ACTION_SEND) {
         if (is_port)
             follow_port(tracker, event);
@@ -273,8 +312,10 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
     if (!process)
         return;
     Worker *worker = edit_worker(tracker, process);
-    if (*is_after_gap(tracker, event))
+    if (*is_after_gap(tracker, event)) {
         worker->doubts |= doubt_bit(DOUBT_GAP);
+        worker->latest_rival = event;
+    }
 
     switch (logged->action) {
     case ACTION_SEND:

@@ -24,6 +24,7 @@ static void forget_results(CauseTracker *tracker)
     rows_clear(&tracker->arrivals);
     rows_clear(&tracker->workers);
     rows_clear(&tracker->timings);
+    table_clear(&tracker->habits);
     table_clear(&tracker->fastest_replies);
 }
 
@@ -32,6 +33,7 @@ void causes_free(CauseTracker *tracker)
     forget_results(tracker);
     rows_clear(&tracker->notes);
     rows_clear(&tracker->after_gap);
+    rows_clear(&tracker->topics);
     rows_clear(&tracker->token_works);
     table_clear(&tracker->token_requests);
     g_free(tracker);
@@ -56,6 +58,14 @@ static void note_exit(CauseTracker *tracker, const Event *event)
         etf_is_atom(reason, "normal") || trace_reason_split(reason, &error, &place);
 }
 
+static void note_topic(CauseTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->content.parts;
+    EtfAtom atom;
+    uint64_t hash = etf_leading_atom(message->body, &atom) ? etf_hash_atom(atom) : 0;
+    *edit_topic(tracker, event->id) = (Topic)etf_mix(hash, message->kind);
+}
+
 void causes_track(CauseTracker *tracker, const Event *event)
 {
     const TraceObservation *seen = event->seen;
@@ -65,6 +75,8 @@ void causes_track(CauseTracker *tracker, const Event *event)
         note_exit(tracker, event);
     else if (seen->token.serial.start)
         cause_tokens_track(tracker, event);
+    else if (seen->action == ACTION_RECEIVE && seen->content.parts)
+        note_topic(tracker, event);
 }
 
 void causes_settle(CauseTracker *tracker, bool complete)
@@ -103,15 +115,8 @@ EventId cause_step_of(const CauseTracker *tracker, EventId event)
 
 static const Cause *cause_behind(const CauseTracker *tracker, EventId event)
 {
-    EventId step = cause_step_of(tracker, event);
-    return cause_of(tracker, step ? step : event);
-}
-
-/* A behaviour's own timeout is work too, though no message. */
-static EventId step_of_work(const CauseTracker *tracker, EventId work)
-{
-    EventId step = cause_step_of(tracker, work);
-    return step ? step : work;
+    const Cause *cause = cause_of(tracker, cause_step_of_work(tracker, event));
+    return cause->is_withheld ? cause_of(tracker, NO_EVENT) : cause;
 }
 
 static FrameNumber frame_of(const CauseTracker *tracker, EventId event)
@@ -123,15 +128,15 @@ FrameNumber causes_above(const CauseTracker *tracker, FrameNumber frame)
 {
     return frame_of(
         tracker,
-        step_of_work(tracker,
-                     cause_behind(tracker, event_log_of_frame(tracker->log, frame))->work));
+        cause_step_of_work(tracker,
+                           cause_behind(tracker, event_log_of_frame(tracker->log, frame))->work));
 }
 
 FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame)
 {
     EventId event = event_log_of_frame(tracker->log, frame), origin = NO_EVENT;
     for (int i = 0; i < MOST_ORIGINS_FOLLOWED && cause_behind(tracker, event)->origin; i++)
-        event = origin = step_of_work(tracker, cause_behind(tracker, event)->origin);
+        event = origin = cause_step_of_work(tracker, cause_behind(tracker, event)->origin);
     return frame_of(tracker, origin);
 }
 
@@ -171,7 +176,7 @@ CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
     Membership membership = requests_of_event(tracker->requests, event);
     CauseFindings found = {
         .step = frame_of(tracker, cause_step_of(tracker, event)),
-        .above = frame_of(tracker, step_of_work(tracker, cause->work)),
+        .above = frame_of(tracker, cause_step_of_work(tracker, cause->work)),
         .is_own_work = cause->work && is_action(logged) &&
                        event_log_at(tracker->log, cause->work)->action != ACTION_EXIT,
         .doubts = doubts_about(tracker, cause),
