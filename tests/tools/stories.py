@@ -22,8 +22,9 @@ from shark import INFO, dissect
 from terms import encode, event, record
 
 PRIVATE_ATOMS = "a@h", "b@h", "m"
-LINKS = re.compile(r".*_in|exit_root|exit_during|failed_request|request\.id")
-TIMES = re.compile(r".*_time|duration")
+LINKS = re.compile(r".*_in|exit_root|exit_during|failed_request|request\.id|caused_by|cause\.first"
+                   r"|queued_behind|waited_for|released_by")
+TIMES = re.compile(r".*_time|duration|time\..*")
 GUESSES = {
     "by node and content": "by content",
     "several senders": "equal messages",
@@ -51,6 +52,17 @@ GUESSES = {
     "only a second pass": "unreviewed",
     "need not be the sender": "matched sender",
     "taken by a callback": "taken",
+}
+CAUSE_GUESSES = {
+    "order and timing": "inferred",
+    "an equal one": "which message",
+    "Events were lost": "gap",
+    "may not be traced": "no receives",
+    "may have ended this one": "outside exit",
+    "turned to the request": "time",
+    "still busy": "behind",
+    "may not be waiting": "waiting",
+    "acts like a supervisor": "supervisor",
 }
 
 
@@ -100,8 +112,9 @@ class Shown:
             return int(text) - self.numbers.start + 1
         if TIMES.fullmatch(field):
             return round(float(text) * 1e6, 3)
-        if field == "guess":
-            return next(name for words, name in GUESSES.items() if words in text)
+        if field in ("guess", "cause.guess"):
+            names = GUESSES if field == "guess" else CAUSE_GUESSES
+            return next(name for words, name in names.items() if words in text)
         text = re.sub(r"_copy\d+", "", text)
         if field == INFO:
             return re.sub(r"#(\d+)", lambda link: f"#{self.value('link_in', link[1])}", text)

@@ -162,7 +162,7 @@ static Choice choose_for_action(const CauseTracker *tracker, Worker *worker, Eve
     EventId fitting = first_with_habit(tracker, first, request >= first ? request : NO_EVENT,
                                        action, HABIT_UNKNOWN);
     Choice choice = reach(tracker, worker, fitting ? fitting : first);
-    choice.is_unlikely = !fitting && worker->oldest_arrival;
+    choice.is_unlikely = !fitting && !cause_request_of(tracker, first) && worker->oldest_arrival;
     return choice;
 }
 

@@ -103,7 +103,8 @@ struct CauseTracker {
     const RequestTracker *requests;
 
     Rows notes;
-    Rows after_gap;       /* by event: some of its process's events before it may be missing */
+    Rows after_gap; /* by event: some of its process's events before it may be missing */
+    EventId first_after_gap;
     Rows topics;          /* by receive */
     Rows token_works;     /* by seq_trace send */
     Table token_requests; /* those sends that are requests or spawns, by their tag or child */
@@ -155,6 +156,9 @@ static inline EventId cause_step_of_work(const CauseTracker *tracker, EventId wo
     return step ? step : work;
 }
 
+/* The cause of the event's step, or else of the event. It is blank if it is withheld. */
+const Cause *cause_behind(const CauseTracker *tracker, EventId event);
+
 void cause_tokens_track(CauseTracker *tracker, const Event *event);
 
 /* Takes the next event in the file. */
@@ -175,7 +179,7 @@ typedef struct {
     EventId reached;  /* NO_EVENT if it is still at its present work */
     EventId skipped;  /* the latest that it got through on the way, with no action */
     bool is_certain;  /* of the action itself, and not of those around it */
-    bool is_unlikely; /* several messages were waiting, and none of them fits */
+    bool is_unlikely; /* no request, and only the first of several of which none fits */
 } Choice;
 
 Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event);

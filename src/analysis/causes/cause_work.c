@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
 
+static EventId origin_above(const CauseTracker *tracker, EventId work)
+{
+    const Cause *above = cause_behind(tracker, work);
+    return above->origin ? above->origin : work;
+}
+
 static void set_cause(CauseTracker *tracker, EventId event, EventId work, Doubts doubts)
 {
     if (!work || !event)
         return;
-    const Cause *above = cause_of(tracker, cause_step_of_work(tracker, work));
-    EventId origin = above->origin && !above->is_withheld ? above->origin : work;
+    /* A send can stand after its receive in the file, so an origin may have gained one since. */
+    EventId origin = origin_above(tracker, origin_above(tracker, work));
     *edit_cause(tracker, event) = (Cause){ work, origin, doubts, .is_withheld = false };
 }
 
@@ -65,12 +71,14 @@ static void take(CauseTracker *tracker, Worker *worker, EventId event)
 {
     EventId receive = takes_receive(tracker->takes, event);
     cause_times_before_take(tracker, worker, event);
-    /* A behaviour's timeout is set by the callback before it. */
-    if (messages_is_timeout(tracker->messages, receive))
-        attribute(tracker, worker, receive, worker->doubts);
     worker->has_takes = true;
     worker->oldest_arrival = worker->newest_arrival = worker->newest_after_silence = NO_EVENT;
-    begin(tracker, worker, (Choice){ .reached = receive ? receive : event }, 0, event);
+    /* A gap may have swallowed the message's other records, or the request that it answers. */
+    bool is_orphan = !receive || (trace_is_reply(messages_kind(tracker->messages, receive)) &&
+                                  !cause_of_request(tracker, answered_by(tracker, receive))->work);
+    bool is_after_loss = tracker->first_after_gap && tracker->first_after_gap <= event;
+    begin(tracker, worker, (Choice){ .reached = receive ? receive : event },
+          is_orphan && is_after_loss ? doubt_bit(DOUBT_GAP) : 0, event);
 }
 
 /* Returns the doubts about this event's place in the work that it leaves the worker with. */
@@ -145,9 +153,10 @@ static void note_rival(Worker *worker, EventId event)
 /* `after 0` is traced like the end of a sleep, and servers use it between any two messages. */
 static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
 {
-    if (worker->has_takes) {
+    if (worker->has_takes || takes_of(tracker->takes, event)) {
         if (cause_choice_is_long(tracker, MAX(worker->latest_step, worker->maybe_waking), event))
             worker->maybe_waking = event;
+        /* A timeout that is then taken was set by the callback before it. */
         attribute(tracker, worker, event, worker->doubts);
         return;
     }

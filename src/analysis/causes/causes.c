@@ -43,8 +43,10 @@ static void note_gap(CauseTracker *tracker, const Event *event)
 {
     Notes *notes = edit_notes(tracker, event->process);
     EventId since = MAX(notes->latest_event, processes_birth(tracker->processes, event->process));
-    if (losses_since(tracker->losses, since, event->who))
+    if (losses_since(tracker->losses, since, event->who)) {
         *edit_after_gap(tracker, event->id) = true;
+        tracker->first_after_gap = earlier_event(tracker->first_after_gap, event->id);
+    }
     notes->latest_event = event->id;
 }
 
@@ -113,7 +115,7 @@ EventId cause_step_of(const CauseTracker *tracker, EventId event)
     }
 }
 
-static const Cause *cause_behind(const CauseTracker *tracker, EventId event)
+const Cause *cause_behind(const CauseTracker *tracker, EventId event)
 {
     const Cause *cause = cause_of(tracker, cause_step_of_work(tracker, event));
     return cause->is_withheld ? cause_of(tracker, NO_EVENT) : cause;
