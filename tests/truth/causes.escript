@@ -214,7 +214,8 @@ work(nested_twice, From) -> nested(), nested(), finish(From);
 work(early, From) -> reply(From), notify();
 work(timer, _) -> erlang:send_after(rand:uniform(5), self(), {notify, {id, new_id()}});
 work(defer, From) ->
-    put(aside, [From | get(aside)]) =:= [] andalso erlang:send_after(rand:uniform(5), self(), flush);
+    Before = put(aside, [From | get(aside)]),
+    Before =:= [] andalso erlang:send_after(rand:uniform(5), self(), flush);
 work(continue, _) ->
     case has_tokens() of
         true -> self() ! outgoing(notify);

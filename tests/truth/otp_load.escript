@@ -24,7 +24,7 @@ main(["inets", Folder]) ->
     clients(fun() -> {ok, _} = httpc:request(Url) end).
 
 clients(Step) ->
-    Client = fun() -> [begin Step(), timer:sleep(rand:uniform(10)) end || _ <- lists:seq(1, 80)] end,
+    Client = fun() -> [{Step(), timer:sleep(rand:uniform(10))} || _ <- lists:seq(1, 80)] end,
     [receive {'DOWN', Ref, _, _, normal} -> ok end
      || {_, Ref} <- [spawn_monitor(Client) || _ <- lists:seq(1, 8)]].
 

@@ -14,7 +14,8 @@ main(_) ->
     halt(2).
 
 strip(<<0, Size:32, Term:Size/binary, Rest/binary>>) ->
-    [[[<<0, (byte_size(Kept)):32>>, Kept] || Kept <- plain(binary_to_term(Term), Term)] | strip(Rest)];
+    Records = [[<<0, (byte_size(Kept)):32>>, Kept] || Kept <- plain(binary_to_term(Term), Term)],
+    [Records | strip(Rest)];
 strip(<<1, Dropped:32, Rest/binary>>) -> [<<1, Dropped:32>> | strip(Rest)];
 strip(<<>>) -> [].
 
