@@ -358,7 +358,7 @@ request_claims(Id, #{server := Server, began := Began} = Served, Facts, Notes) -
             {Free, _} = lists:max([{0, none} | Earlier]),
             [behind_claim(At, Sent, Earlier, Free, Facts),
              (time_claim(queued, At, Free, Began))#{since_frame => true}
-             | time_claims(At, Served, Facts)];
+             | time_claims(At, max(Sent, Free), Served, Facts)];
         _ -> []
     end.
 
@@ -370,14 +370,15 @@ behind_claim(At, Sent, Earlier, Free, Facts) ->
            end,
     claim(Kind, At, 'erltrace.queued_behind', [E || Work <- Ahead, E <- records(Work, Facts)]).
 
-time_claims(At, #{began := Began, replied := Replied} = Served, Facts) ->
+%% A callback can note its start only after the take, which was at `Earliest` or later.
+time_claims(At, Earliest, #{replied := Replied} = Served, Facts) ->
     #{calls := Calls, slept := Slept, computed := Computed} = Served,
     LeastWait = lists:sum([End - Start || {Id, _} <- Calls,
                                           #{{served, Id} := #{began := Start, replying := End}}
                                               <- [Facts]]),
     MostWait = lists:sum([Time || {_, Time} <- Calls]),
     [time_claim(waiting, At, LeastWait, MostWait),
-     time_claim(running, At, Computed, Replied - Began - LeastWait - Slept)].
+     time_claim(running, At, Computed, Replied - Earliest - LeastWait - Slept)].
 
 time_claim(Part, At, Least, Most) ->
     #{kind => text("time ~s", [Part]), at => At, field => text("erltrace.time.~s", [Part]),
