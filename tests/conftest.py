@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -12,6 +13,12 @@ def private_home(tmp_path_factory):
     os.environ.update(HOME=str(tmp_path_factory.mktemp("home")), LANG="C.UTF-8", TZ="UTC")
     for name in ("XDG_CONFIG_HOME", "WIRESHARK_CONFIG_DIR", "LC_ALL"):
         os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")
