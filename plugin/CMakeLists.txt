@@ -19,7 +19,7 @@ add_plugin(erltrace-dissector epan USES report FILES
   analysis_fields.c cause_fields.c columns.c damage.c erlterm.c erltrace.c event_fields.c field.c
   problems.c row_limit.c session.c term_rows.c term_search.c term_style.c term_tree.c
   views/conversation_filters.c views/conversations.c views/explain.c views/flow.c views/follow.c
-  views/objects.c views/response_times.c views/statistics.c views/views.c)
+  views/objects.c views/response_times.c views/statistics.c views/term_source.c views/views.c)
 
 add_plugin(erltrace-file wiretap USES input FILES
   plugin.c reader.c refusal.c source_reader.c stream.c writer.c)
@@ -55,17 +55,22 @@ foreach(file IN LISTS erlang_sources)
   configure_file(${file} ${PROJECT_BINARY_DIR}/share/erltrace/ COPYONLY)
 endforeach()
 
-# For the launcher: Wireshark's data folder as links, with our profile among its own.
+# For the launcher: Wireshark's data folder as links, with our profiles among its own.
 pkg_get_variable(wireshark_prefix wireshark prefix)
 set(ERLTRACE_DATA_DIR ${wireshark_prefix}/share/wireshark CACHE PATH "Wireshark's data folder")
 file(GLOB data RELATIVE ${ERLTRACE_DATA_DIR} ${ERLTRACE_DATA_DIR}/* ${ERLTRACE_DATA_DIR}/profiles/*)
-list(REMOVE_ITEM data profiles profiles/Erlang)
+list(REMOVE_ITEM data profiles profiles/Erlang profiles/Elixir)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/data/profiles)
 foreach(entry IN LISTS data)
   file(CREATE_LINK ${ERLTRACE_DATA_DIR}/${entry} ${PROJECT_BINARY_DIR}/data/${entry} SYMBOLIC)
 endforeach()
-foreach(file preferences recent colorfilters dfilter_buttons)
-  configure_file(profile/${file} ${PROJECT_BINARY_DIR}/data/profiles/Erlang/${file} COPYONLY)
+foreach(language Erlang Elixir)
+  set(profile ${PROJECT_BINARY_DIR}/data/profiles/${language})
+  string(TOLOWER ${language} PROFILE_SYNTAX)
+  configure_file(profile/preferences.in ${profile}/preferences @ONLY)
+  foreach(file recent colorfilters dfilter_buttons)
+    configure_file(profile/${file} ${profile}/${file} COPYONLY)
+  endforeach()
 endforeach()
 
 include(compat/folders.cmake)

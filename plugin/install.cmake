@@ -13,7 +13,8 @@ install(FILES ${erlang_sources} DESTINATION ${ERLTRACE_EXTCAP_DIR})
 install(TARGETS erltrace)
 install(FILES ${erlang_sources} DESTINATION share/erltrace)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/erltrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/profile/ DESTINATION ${ERLTRACE_DATA_DIR}/profiles/Erlang)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/data/profiles/Erlang ${PROJECT_BINARY_DIR}/data/profiles/Elixir
+  DESTINATION ${ERLTRACE_DATA_DIR}/profiles)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 

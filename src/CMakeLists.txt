@@ -57,23 +57,23 @@ add_layer(analysis USES input FILES
   messages/early_sends.h messages/inbox.c messages/inbox.h messages/interleavings.c
   messages/interleavings.h messages/message_ends.h messages/message_findings.c
   messages/message_state.h messages/messages.c messages/messages.h messages/review.c
-  messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c peaks.h processes.c
-  processes.h queues.c queues.h requests/backlog.c requests/backlog.h requests/request_exits.c
-  requests/request_offers.c requests/request_outcomes.c requests/request_spawns.c
-  requests/request_state.h requests/request_tags.c requests/requests.c requests/requests.h
-  roles/role_addresses.c roles/role_children.c roles/role_state.h roles/role_words.c roles/roles.c
-  roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h table.c table.h takes.c takes.h
-  twins.c twins.h)
+  messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c peaks.h plumbing.c
+  plumbing.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
+  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
+  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
+  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
+  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h
+  table.c table.h takes.c takes.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c
   consequences.h damage.c damage.h doubts.c doubts.h explain/delays.c explain/explanation.c
   explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
   explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
-  line.h message_count.c message_count.h offsets.c offsets.h party.c party.h problems.c problems.h
-  request_stacks.c request_stacks.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h
-  tally.c tally.h time_split.c time_split.h timeline.c timeline.h timeline_requests.c
-  timeline_requests.h totals.c totals.h wording.c wording.h)
+  line.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h party.c party.h
+  problems.c problems.h request_stacks.c request_stacks.h stacks.c stacks.h statistics.c
+  statistics.h summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c timeline.h
+  timeline_requests.c timeline_requests.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h)

@@ -120,8 +120,6 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
     const FieldOut out = { tree, frame->tvb };
-    add_string(&out, hf.name, found->who.name);
-    add_role(&out, hf.role, &found->who);
     add_message_links(&out, &found->message);
     add_generated_number(&out, hf.sent_in, found->take.sent_in);
     add_generated_number(&out, hf.received_in, found->take.received_in);
@@ -190,6 +188,8 @@ void analysis_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     const Findings *found = &frame->report.found;
     const FieldOut out = { tree, frame->tvb };
+    add_string(&out, hf.name, found->who.name);
+    add_role(&out, hf.role, &found->who);
     add_string(&out, hf.from_name, found->from.name);
     add_addressee(&out, frame);
     add_roles(&out, &frame->report);

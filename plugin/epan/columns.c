@@ -2,14 +2,19 @@
 #include "epan/columns.h"
 
 #include "epan/erlterm.h"
+#include "epan/problems.h"
 #include "event/spelling.h"
 #include "report/line.h"
+#include "report/noise.h"
 
 static struct {
-    int source, destination, from_label, to_label, from_shown, to_shown, subject;
+    int source, destination, from_label, to_label, from_shown, to_shown, subject, subject_shown,
+        milliseconds, noise;
 } hf;
 
-void columns_register(int protocol)
+static ws_bool parties_in_info = true;
+
+void columns_register(int protocol, module_t *preferences)
 {
     /* clang-format off */
     static hf_register_info fields[] = {
@@ -20,9 +25,16 @@ void columns_register(int protocol)
         STRING_FIELD(hf.from_shown, "erltrace.from.shown", "From", "The acting party as Info shows it. This is for columns: like Info, it follows the syntax and may improve"),
         STRING_FIELD(hf.to_shown, "erltrace.to.shown", "To", "The same for the other party"),
         STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
+        STRING_FIELD(hf.subject_shown, "erltrace.subject.shown", "Subject", "The same for a column, where a spawn has what it will run and a log event its level. Like Info, it may improve"),
+        FIELD(hf.milliseconds, "erltrace.milliseconds", "Milliseconds", FT_DOUBLE, "A request's reply time or else erltrace.duration, rounded to a microsecond, for a column"),
+        STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, scheduling, gc, logger, io or code"),
     };
     /* clang-format on */
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+    prefs_register_bool_preference(
+        preferences, "parties_in_info", "Start Info with the parties",
+        "Turn this off if they have columns of their own. Info then starts with any warning.",
+        &parties_in_info);
 }
 
 static void set_party(packet_info *pinfo, address *address, const Party *known, EtfTerm party)
@@ -43,7 +55,10 @@ static void set_info(const EventFrame *frame)
     /* The column keeps our pointer, which spares a copy. The pool lives as long as the columns. */
     Text line = { .data = wmem_alloc(frame->pinfo->pool, REPORT_LINE_SIZE + TEXT_RESERVE),
                   .room = REPORT_LINE_SIZE };
-    report_add_line(&line, &frame->report, frame->damage, &style);
+    if (parties_in_info)
+        report_add_line(&line, &frame->report, frame->damage, &style);
+    else
+        report_add_short_line(&line, &frame->report, frame->damage, &style);
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 
@@ -76,18 +91,40 @@ static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_
     }
 }
 
-static void add_subject(const EventFrame *frame, proto_tree *tree)
+static void add_subject(const EventFrame *frame, proto_tree *tree, int field,
+                        void (*spell)(Text *, const ReportFrame *))
 {
+    if (!is_wanted(tree, field))
+        return;
     TEXT_ON_STACK(subject, REPORT_PARTY_SIZE);
-    report_add_subject(&subject, &frame->report);
+    spell(&subject, &frame->report);
     if (subject.length > 0)
-        add_hidden(frame, tree, hf.subject, text_string(&subject));
+        add_hidden(frame, tree, field, text_string(&subject));
+}
+
+/* One unit for all rows lets Wireshark sort the column, and a reader compare them at a glance. */
+static void add_milliseconds(const EventFrame *frame, proto_tree *tree)
+{
+    const RequestFindings *request = &frame->report.found.request;
+    int64_t ns =
+        request->part == PART_REQUEST ? request->reply_time : report_frame_duration(&frame->report);
+    if (ns < 0)
+        return;
+    int64_t micros = ns / 1000 + (ns % 1000 >= 500);
+    proto_item_set_hidden(
+        proto_tree_add_double(tree, hf.milliseconds, frame->tvb, 0, 0, (double)micros / 1000));
 }
 
 void columns_add_fields(const EventFrame *frame, proto_tree *tree)
 {
-    if (is_wanted(tree, hf.subject))
-        add_subject(frame, tree);
+    add_subject(frame, tree, hf.subject, report_add_subject);
+    add_subject(frame, tree, hf.subject_shown, report_add_shown_subject);
+    if (is_wanted(tree, hf.milliseconds))
+        add_milliseconds(frame, tree);
+    if (is_wanted(tree, hf.noise) && frame->damage == DAMAGE_NONE) {
+        ProblemRules rules = problems_rules();
+        add_generated_string(tree, hf.noise, frame->tvb, report_noise(&frame->report, &rules));
+    }
     add_party_fields(frame, tree, true);
     add_party_fields(frame, tree, false);
 }

@@ -4,7 +4,9 @@
 
 #include "epan/frame.h"
 
-void columns_register(int protocol);
+#include <epan/prefs.h>
+
+void columns_register(int protocol, module_t *preferences);
 void columns_set(const EventFrame *frame);
 
 /* The parties as hidden fields, for custom columns and for filters made from an address. */

@@ -10,6 +10,7 @@
 #include "epan/row_limit.h"
 #include "epan/session.h"
 #include "epan/views/views.h"
+#include "report/line.h"
 
 static int protocol = -1;
 static int subtree;
@@ -22,6 +23,22 @@ static void add_term(const EventFrame *frame, proto_tree *tree)
         erlterm_dissect_record(frame->tvb, offset, frame->pinfo, tree, record, &frame->source);
 }
 
+static proto_tree *add_protocol(const EventFrame *frame, proto_tree *parent)
+{
+    proto_item *item = proto_tree_add_item(parent, protocol, frame->tvb, 0,
+                                           (int)tvb_captured_length(frame->tvb), ENC_NA);
+    if (is_shown(parent)) {
+        EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
+        TEXT_ON_STACK(parties, LABEL_SIZE - TEXT_RESERVE);
+        report_add_parties(&parties, &frame->report, &style);
+        if (parties.length > 0)
+            proto_item_append_text(item, ": %s", text_string(&parties));
+    }
+    return proto_item_add_subtree(item, subtree);
+}
+
+/* The rows come in the order in which a reader needs them: who, what went wrong, the payload, the
+ * links, and then the fields that are mostly for filters. */
 static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *data _U_)
 {
     int size = (int)tvb_captured_length(tvb);
@@ -40,16 +57,15 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     bool wanted = is_wanted(parent, protocol);
     proto_tree *tree = parent;
     if (wanted) {
-        tree = proto_item_add_subtree(proto_tree_add_item(parent, protocol, tvb, 0, size, ENC_NA),
-                                      subtree);
+        tree = add_protocol(&frame, parent);
         event_fields_add_heading(&frame, tree);
-        analysis_fields_add_links(&frame, tree);
-        cause_fields_add(&frame, tree);
     }
     damage_add_experts(&frame, tree);
     problems_add(&frame, tree);
     add_term(&frame, tree);
     if (wanted) {
+        analysis_fields_add_links(&frame, tree);
+        cause_fields_add(&frame, tree);
         event_fields_add(&frame, tree);
         analysis_fields_add(&frame, tree);
         columns_add_fields(&frame, tree);
@@ -83,7 +99,7 @@ static void register_protocols(void)
     register_subtrees(&subtree, 1);
     register_init_routine(expand_once);
     register_dissector("erltrace", dissect, protocol);
-    columns_register(protocol);
+    columns_register(protocol, preferences);
     views_register(protocol);
     erlterm_register();
 }

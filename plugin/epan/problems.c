@@ -97,6 +97,12 @@ static void add_problem(const EventFrame *frame, proto_tree *tree, Problem probl
                                      problem_title(problem));
 }
 
+ProblemRules problems_rules(void)
+{
+    return (ProblemRules){ .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS,
+                           .harmless_reasons = harmless_reasons };
+}
+
 void problems_add(const EventFrame *frame, proto_tree *tree)
 {
     static expert_field *const experts[PROBLEM_COUNT] = {
@@ -120,8 +126,7 @@ void problems_add(const EventFrame *frame, proto_tree *tree)
         [PROBLEM_SLOW_REPLY] = &slow,
         [PROBLEM_SKEW] = &skew,
     };
-    const ProblemRules rules = { .slow_reply = (int64_t)slow_milliseconds * NS_PER_MS,
-                                 .harmless_reasons = harmless_reasons };
+    const ProblemRules rules = problems_rules();
     Problem problems[MOST_PROBLEMS_IN_FRAME];
     size_t count = report_problems(&frame->report, &rules, problems);
     for (size_t i = 0; i < count; i++) {

@@ -3,8 +3,12 @@
 #pragma once
 
 #include "epan/frame.h"
+#include "report/problems.h"
 
 #include <epan/prefs.h>
 
 void problems_register(int protocol, module_t *preferences);
 void problems_add(const EventFrame *frame, proto_tree *tree);
+
+/* As the preferences have them now. */
+ProblemRules problems_rules(void);

@@ -6,6 +6,9 @@
 #include "syntax/identifier.h"
 #include "syntax/print.h"
 
+/* An entry's text holds all the entries inside it, so deep maps would make a whole one costly. */
+#define ENTRY_TEXT_SIZE 500
+
 int term_fields[TERM_FIELD_COUNT];
 static const header_field_info *registered[TERM_FIELD_COUNT];
 
@@ -30,7 +33,9 @@ void term_fields_register(int protocol)
         STRING_FIELD(term_fields[TERM_TAG], "erlterm.tag", "Tag", "A tuple's first element, if that is an atom; a native record's name"),
         NUMBER_FIELD(term_fields[TERM_LIST], "erlterm.list", "List length", FT_UINT32, "A list, by its number of elements"),
         NUMBER_FIELD(term_fields[TERM_MAP], "erlterm.map", "Map size", FT_UINT32, "A map, by its number of entries"),
+        STRING_FIELD(term_fields[TERM_STRUCT], "erlterm.struct", "Struct", "An Elixir struct, by the name that its source has: Shop.Order"),
         FIELD(term_fields[TERM_ENTRY], "erlterm.entry", "Map entry", FT_NONE, "A key and its value"),
+        STRING_FIELD(term_fields[TERM_ENTRY_TEXT], "erlterm.entry.text", "Map entry", "The same as term text, cut at 500 bytes: items => [1,2]"),
         STRING_FIELD(term_fields[TERM_PAIR], "erlterm.pair", "Pair", "key=value for a map entry, 2-tuple or named record field of two scalars, with text unquoted"),
         STRING_FIELD(term_fields[TERM_RECORD], "erlterm.record", "Native record", "A native record of OTP 29, as module:name"),
         NUMBER_FIELD(term_fields[TERM_INTEGER], "erlterm.integer", "Integer", FT_INT64, "An integer of up to 64 bits, also as an element of a string"),
@@ -75,10 +80,14 @@ typedef struct {
     bool hidden;      /* the fields are only for filters */
 } Row;
 
+/* Below a row, these would only repeat its label or tell of its encoding. */
+#define QUIET_DETAILS                                                                              \
+    (1u << TERM_TUPLE | 1u << TERM_LIST | 1u << TERM_MAP | 1u << TERM_TEXT | 1u << TERM_CREATION)
+
 /* Hides an item that was just added, or makes it the row if it is the first. */
-static void place_item(Row *row, proto_item *item)
+static void place_item(Row *row, TermField field, proto_item *item)
 {
-    if (row->hidden) {
+    if (row->hidden || (row->item && (uint64_t)QUIET_DETAILS >> field & 1)) {
         proto_item_set_hidden(item);
     } else if (row->rows->shown && !row->item) {
         row->item = item;
@@ -94,7 +103,8 @@ static void place_item(Row *row, proto_item *item)
 static void add_uint(Row *row, TermField field, uint32_t value)
 {
     if (term_wants(row->rows, field))
-        place_item(row, proto_tree_add_uint(row->tree, term_fields[field], SPAN(row), value));
+        place_item(row, field,
+                   proto_tree_add_uint(row->tree, term_fields[field], SPAN(row), value));
 }
 
 /* Writes the value of a string field. It is called only if the field is wanted. */
@@ -108,7 +118,7 @@ static void add_wanted_string(Row *row, TermField field, Speller *spell, const E
         proto_tree_add_string(row->tree, term_fields[field], SPAN(row), text_string(&value));
     if (row->item && !row->hidden)
         label_string(item, value.data);
-    place_item(row, item);
+    place_item(row, field, item);
 }
 
 static inline void add_string(Row *row, TermField field, Speller *spell, const EtfToken *token)
@@ -182,8 +192,9 @@ static void add_identifier(Row *row)
 static void add_integer(Row *row)
 {
     if (term_wants(row->rows, TERM_INTEGER))
-        place_item(row, proto_tree_add_int64(row->tree, term_fields[TERM_INTEGER], SPAN(row),
-                                             row->token->integer));
+        place_item(row, TERM_INTEGER,
+                   proto_tree_add_int64(row->tree, term_fields[TERM_INTEGER], SPAN(row),
+                                        row->token->integer));
 }
 
 static void add_bignum(Row *row)
@@ -194,8 +205,9 @@ static void add_bignum(Row *row)
 static void add_float(Row *row)
 {
     if (term_wants(row->rows, TERM_FLOAT))
-        place_item(row, proto_tree_add_double(row->tree, term_fields[TERM_FLOAT], SPAN(row),
-                                              row->token->real));
+        place_item(
+            row, TERM_FLOAT,
+            proto_tree_add_double(row->tree, term_fields[TERM_FLOAT], SPAN(row), row->token->real));
 }
 
 static void add_atom(Row *row)
@@ -210,9 +222,10 @@ static void add_binary(Row *row)
     if (term_wants(rows, TERM_TEXT) && etf_text_kind(token, rows->end, SIZE_MAX) != ETF_NOT_TEXT)
         add_string(row, TERM_TEXT, spell_text, token);
     if (term_wants(rows, TERM_BINARY))
-        place_item(row, proto_tree_add_item(row->tree, term_fields[TERM_BINARY], rows->source.tvb,
-                                            term_offset(&rows->source, token->data.bytes),
-                                            (int)token->count, ENC_NA));
+        place_item(row, TERM_BINARY,
+                   proto_tree_add_item(row->tree, term_fields[TERM_BINARY], rows->source.tvb,
+                                       term_offset(&rows->source, token->data.bytes),
+                                       (int)token->count, ENC_NA));
     add_uint(row, TERM_SIZE, token->count);
     if (token->data.last_bits < 8)
         add_uint(row, TERM_BITS, token->data.last_bits);
@@ -279,7 +292,9 @@ proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
     return item;
 }
 
-proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const uint8_t *key_start)
+/* For a key whose value directly follows it, as in a map or a 2-tuple. */
+static proto_item *add_adjacent_pair(const TermRows *rows, proto_tree *tree,
+                                     const uint8_t *key_start)
 {
     EtfTerm key = { key_start, rows->end };
     EtfReader reader = etf_reader(key);
@@ -289,16 +304,45 @@ proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const
                : NULL;
 }
 
+proto_item *term_add_entry(const TermRows *rows, proto_tree *tree, const uint8_t *key)
+{
+    proto_item *pair = add_adjacent_pair(rows, tree, key), *whole = NULL;
+    if (!pair && term_wants(rows, TERM_ENTRY))
+        proto_item_set_hidden(proto_tree_add_item(tree, term_fields[TERM_ENTRY], rows->source.tvb,
+                                                  term_offset(&rows->source, key), 0, ENC_NA));
+    if (term_wants(rows, TERM_ENTRY_TEXT)) {
+        TEXT_ON_STACK(text, ENTRY_TEXT_SIZE);
+        etf_print_entry(&text, (EtfTerm){ key, rows->end }, &etf_plain_style);
+        whole = add_text_field(tree, term_fields[TERM_ENTRY_TEXT], &rows->source,
+                               (EtfTerm){ key, key }, &text);
+    }
+    if (pair)
+        proto_item_set_hidden(whole);
+    return pair ? pair : whole;
+}
+
 static void add_tuple(Row *row)
 {
     add_tag(row);
     add_uint(row, TERM_TUPLE, row->token->count);
-    if (row->token->count == 2)
-        term_add_adjacent_pair(row->rows, row->tree, row->token->end);
+    if (row->token->count == 2 && row->hidden)
+        proto_item_set_hidden(add_adjacent_pair(row->rows, row->tree, row->token->end));
+    else if (row->token->count == 2)
+        add_adjacent_pair(row->rows, row->tree, row->token->end);
+}
+
+static void spell_alias(Text *text, const TermRows *rows _U_, const EtfToken *token)
+{
+    etf_print(text, (EtfTerm){ token->start, token->end }, &(EtfStyle){ .syntax = &etf_elixir });
 }
 
 static void add_map(Row *row)
 {
+    EtfToken module;
+    if (term_wants(row->rows, TERM_STRUCT) &&
+        etf_match(etf_lookup((EtfTerm){ row->token->start, row->rows->end }, "__struct__"),
+                  ETF_ATOM, &module))
+        add_string(row, TERM_STRUCT, spell_alias, &module);
     add_uint(row, TERM_MAP, row->token->count);
 }
 
@@ -319,8 +363,8 @@ static void add_fun(Row *row)
         add_string(row, TERM_FUN_CREATOR, spell_identifier, &creator);
 }
 
-/* For each kind of token: the function that adds its fields, and the most items that it takes,
- * erlterm.type included. */
+/* For each kind of token: the function that adds its fields, and how many items it counts as,
+ * erlterm.type included. A struct takes one more, for which the tree's limit leaves room. */
 static const struct {
     void (*add)(Row *row);
     unsigned cost;
@@ -340,15 +384,26 @@ unsigned term_row_cost(const EtfToken *token)
     return kinds[token->kind].cost;
 }
 
+static proto_item *add_fields(Row *row)
+{
+    const TermBytes *source = &row->rows->source;
+    kinds[row->token->kind].add(row);
+    if (term_wants(row->rows, TERM_TYPE))
+        proto_item_set_hidden(proto_tree_add_item(row->tree, term_fields[TERM_TYPE], source->tvb,
+                                                  term_offset(source, row->token->start), 1,
+                                                  ENC_NA));
+    return row->item;
+}
+
 proto_item *term_add_row(const TermRows *rows, proto_tree *tree, const EtfToken *token, int subtree,
                          bool is_text)
 {
-    Row row = { rows, token, tree, NULL, subtree, is_text, false };
-    kinds[token->kind].add(&row);
-    if (term_wants(rows, TERM_TYPE))
-        proto_tree_add_item(row.tree, term_fields[TERM_TYPE], rows->source.tvb,
-                            term_offset(&rows->source, token->start), 1, ENC_NA);
-    return row.item;
+    return add_fields(&(Row){ rows, token, tree, .subtree = subtree, .is_text = is_text });
+}
+
+void term_add_without_row(const TermRows *rows, proto_tree *tree, const EtfToken *token)
+{
+    add_fields(&(Row){ rows, token, tree, .hidden = true });
 }
 
 void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken *token)
@@ -358,4 +413,25 @@ void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken
         add_spellings(&row);
     else
         add_tag(&row);
+}
+
+EtfTerm term_of_row(const field_info *row)
+{
+    const header_field_info *field = row->hfinfo;
+    bool is_whole = field->id == registered[TERM_ATOM]->parent;
+    if ((!is_whole && field->parent != registered[TERM_ATOM]->parent) ||
+        field == registered[TERM_TYPE] || field == registered[TERM_INFLATED_SIZE] ||
+        row->length <= 0)
+        return (EtfTerm){ 0 };
+    const uint8_t *start = tvb_get_ptr(row->ds_tvb, row->start, row->length);
+    EtfTerm span = { start + is_whole, start + row->length };
+    /* That row covers the bytes alone. Before them are the tag, the size and perhaps a bit count.
+     */
+    if (field == registered[TERM_BINARY])
+        span.start -= start[-5] == TAG_BINARY_EXT ? 5 : 6;
+    EtfReader reader = etf_reader(span);
+    EtfTerm first = etf_skip_term(&reader);
+    if (reader.status != ETF_OK)
+        return (EtfTerm){ 0 };
+    return first.end < span.end ? (EtfTerm){ first.end, span.end } : first;
 }

@@ -22,7 +22,9 @@ typedef enum {
     TERM_TAG,
     TERM_LIST,
     TERM_MAP,
+    TERM_STRUCT,
     TERM_ENTRY,
+    TERM_ENTRY_TEXT,
     TERM_PAIR,
     TERM_RECORD,
     TERM_INTEGER,
@@ -51,7 +53,6 @@ typedef struct {
     const uint8_t *end; /* of the term's bytes in `source` */
     bool shown;         /* the tree is displayed, and not only filtered */
     uint64_t wanted;    /* a bit for each TermField that is worth adding */
-
 } TermRows;
 
 /* Sets `shown` and `wanted`. The caller sets `source` and `end`. */
@@ -68,6 +69,16 @@ static inline bool term_wants(const TermRows *rows, TermField field)
 proto_item *term_add_row(const TermRows *rows, proto_tree *tree, const EtfToken *token, int subtree,
                          bool is_text);
 
+/* Adds the same fields, all hidden. */
+void term_add_without_row(const TermRows *rows, proto_tree *tree, const EtfToken *token);
+
+/* Adds the fields of the map entry that starts at `key`. In a tree that is shown, the item that it
+ * returns is the entry's row: its erlterm.pair if it has one. */
+proto_item *term_add_entry(const TermRows *rows, proto_tree *tree, const uint8_t *key);
+
+/* The term that a row stands for; of an entry, its value. Absent for an item that is no row. */
+EtfTerm term_of_row(const field_info *row);
+
 /* Adds just a token's "search keys", as hidden items. Those are the spellings of a pid, port or
  * reference, or the tag of a tuple or record. */
 void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken *token);
@@ -78,10 +89,7 @@ void term_add_search_keys(const TermRows *rows, proto_tree *tree, const EtfToken
 proto_item *term_add_pair(const TermRows *rows, proto_tree *tree, EtfTerm key,
                           const uint8_t *value);
 
-/* The same for a key in the term whose value directly follows it, as in a map or a 2-tuple. */
-proto_item *term_add_adjacent_pair(const TermRows *rows, proto_tree *tree, const uint8_t *key);
-
-/* The most tree items that term_add_row adds for a token of this kind. */
+/* How many tree items a token of this kind counts as. */
 unsigned term_row_cost(const EtfToken *token);
 
 /* The first element of a tuple, if that is an atom. */

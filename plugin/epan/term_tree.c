@@ -178,6 +178,22 @@ static EtfTerm field_name(const Level *parent)
     return parent->tagged && parent->index == 0 ? (EtfTerm){ 0 } : parent->field_names;
 }
 
+static TraceRole role_of(const Walk *walk, const EtfToken *token)
+{
+    TraceRole role = walk->event && walk->depth <= 2 ? ROLE_COUNT - 1 : ROLE_NONE;
+    while (role > ROLE_NONE && walk->event->roles[role].start != token->start)
+        role--;
+    return role;
+}
+
+/* The event's first word, its tag and its time are shown elsewhere. */
+static bool is_shown_elsewhere(const Walk *walk, const Level *parent, const EtfToken *token)
+{
+    TraceRole role = role_of(walk, token);
+    return walk->event && walk->depth == 1 &&
+           (parent->index == 0 || role == ROLE_TAG || role == ROLE_TIME);
+}
+
 /* Starts a label with what the token is to its parent: a list's tail, a record's field, or an
  * element of the event that has a role. */
 static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
@@ -187,14 +203,9 @@ static void add_prefix(Text *label, const Walk *walk, const Level *parent, const
         text_add(label, "| ");
     } else if (etf_peek(field_name(parent), &name)) {
         etf_print_field(label, name.atom, walk->style);
-    } else if (walk->event && walk->depth <= 2) {
-        TraceRole role = ROLE_COUNT - 1;
-        while (role > ROLE_NONE && walk->event->roles[role].start != token->start)
-            role--;
-        if (role != ROLE_NONE) {
-            text_add(label, trace_role_name(role));
-            text_add(label, ": ");
-        }
+    } else if (role_of(walk, token)) {
+        text_add(label, trace_role_name(role_of(walk, token)));
+        text_add(label, ": ");
     }
 }
 
@@ -209,12 +220,8 @@ static void label_row(const Walk *walk, const Level *parent, proto_item *item,
 
 static void open_entry(Walk *walk, Level *map)
 {
-    const TermBytes *source = &walk->rows.source;
     const uint8_t *start = walk->reader.at;
-    proto_item *item = term_add_adjacent_pair(&walk->rows, map->tree, start);
-    if (!item && term_wants(&walk->rows, TERM_ENTRY))
-        item = proto_tree_add_item(map->tree, term_fields[TERM_ENTRY], source->tvb,
-                                   term_offset(source, start), 0, ENC_NA);
+    proto_item *item = term_add_entry(&walk->rows, map->tree, start);
     if (walk->rows.shown) {
         TEXT_ON_STACK(label, LABEL_SIZE);
         etf_print_entry(&label, (EtfTerm){ start, walk->reader.end }, walk->style);
@@ -253,11 +260,17 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
     bool is_list = token->kind == ETF_LIST || token->kind == ETF_BYTE_LIST;
     bool is_text = is_list && etf_text_kind(token, walk->reader.end, SIZE_MAX) != ETF_NOT_TEXT;
     bool opens = !is_text && (token->children > 0 || is_list);
-    proto_item *item =
-        term_add_row(&walk->rows, parent->tree, token,
-                     opens ? container_subtree(walk) : subtrees[OWN_SUBTREES], is_text);
+    proto_item *item = NULL;
+    /* An event's tuple gets no row, so that its payload is in sight at once. */
+    if (walk->event && walk->depth == 0)
+        term_add_without_row(&walk->rows, parent->tree, token);
+    else
+        item = term_add_row(&walk->rows, parent->tree, token,
+                            opens ? container_subtree(walk) : subtrees[OWN_SUBTREES], is_text);
     walk->items_left -= term_row_cost(token);
-    if (item)
+    if (item && is_shown_elsewhere(walk, parent, token))
+        proto_item_set_hidden(item);
+    else if (item)
         label_row(walk, parent, item, token);
     proto_tree *below = item ? proto_item_get_subtree(item) : parent->tree;
     if (field_name(parent).start) {

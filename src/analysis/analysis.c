@@ -24,6 +24,7 @@ struct Analysis {
     DeadlockTracker *deadlocks;
     IncidentTracker *incidents;
     LogTracker *logs;
+    PlumbingTracker *plumbing;
     CallTracker *calls;
     SliceTracker *slices;
     MailboxTracker *mailboxes;
@@ -70,6 +71,7 @@ Analysis *analysis_new(void)
         .deadlocks = deadlocks,
         .incidents = incidents,
         .logs = logs_new(log, namings, processes, messages, incidents),
+        .plumbing = plumbing_new(namings, messages),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
         .mailboxes = mailboxes_new(log, losses),
@@ -84,6 +86,7 @@ void analysis_free(Analysis *analysis)
     mailboxes_free(analysis->mailboxes);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
+    plumbing_free(analysis->plumbing);
     logs_free(analysis->logs);
     incidents_free(analysis->incidents);
     deadlocks_free(analysis->deadlocks);
@@ -127,6 +130,7 @@ static void track(Analysis *analysis, Event *event)
     deadlocks_track(analysis->deadlocks, event);
     incidents_track(analysis->incidents, event);
     logs_track(analysis->logs, event);
+    plumbing_track(analysis->plumbing, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
     mailboxes_track(analysis->mailboxes, event);
@@ -181,6 +185,8 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
     incidents_find(analysis->incidents, id, &found->incident);
     found->is_logged_error = logs_is_new_error(analysis->logs, id);
+    found->is_repeated_log = logs_is_repeat(analysis->logs, id);
+    found->plumbing = plumbing_of(analysis->plumbing, id);
     slices_find(analysis->slices, id, &found->slice);
     twins_find(analysis->twins, id, &found->twin);
     found->guesses = messages_find(analysis->messages, id, complete, &found->message) |

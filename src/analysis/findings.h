@@ -8,6 +8,7 @@
 #include "analysis/exits.h"
 #include "analysis/incidents/incidents.h"
 #include "analysis/mailboxes.h"
+#include "analysis/plumbing.h"
 #include "analysis/requests/requests.h"
 #include "analysis/slices.h"
 #include "analysis/twins.h"
@@ -33,6 +34,8 @@ typedef struct {
     IncidentFindings incident;
     DeadlockFindings deadlock;
     bool is_logged_error; /* see logs_is_new_error */
+    bool is_repeated_log; /* see logs_is_repeat */
+    Plumbing plumbing;
 } Findings;
 
 #define NO_FINDINGS                                                                                \

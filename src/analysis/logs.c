@@ -11,7 +11,8 @@
 #define SAME_OCCASION_NS 100000000
 
 typedef struct {
-    EventId latest;          /* of its errors */
+    EventId latest; /* of its log events */
+    TraceLevel latest_level;
     EventId occasion;        /* the first of the errors since it last took a message */
     ProcessId first_handler; /* that it gave the latest one to */
     ProcessId failed_child;  /* the latest to tell it that it could not start */
@@ -27,6 +28,7 @@ struct LogTracker {
     const IncidentTracker *incidents;
     bool has_evidence; /* of any process */
     Rows loggers;
+    Table repeats;  /* 1 for each event that is one */
     Table subjects; /* for each error that may be news: the process that it may be about */
 };
 
@@ -43,6 +45,7 @@ LogTracker *logs_new(const EventLog *log, const Namings *namings, ProcessTracker
 void logs_free(LogTracker *tracker)
 {
     rows_clear(&tracker->loggers);
+    table_clear(&tracker->repeats);
     table_clear(&tracker->subjects);
     g_free(tracker);
 }
@@ -55,13 +58,15 @@ static bool are_close(const LogTracker *tracker, EventId first, EventId second)
 }
 
 /* A handler that is sent the text for the second time has been sent a second event. */
-static bool is_repeat(const LogTracker *tracker, const Event *event, ProcessId handler)
+static bool is_repeat(const LogTracker *tracker, const Event *event, TraceLevel level,
+                      ProcessId handler)
 {
     const Logger *logger = logger_at(tracker, event->process);
     if (event->seen->action != ACTION_SEND)
         return false;
     return logger->has_evidence ||
-           (handler != logger->first_handler && are_close(tracker, logger->latest, event->id));
+           (handler != logger->first_handler && level == logger->latest_level &&
+            are_close(tracker, logger->latest, event->id));
 }
 
 /* The process whose crash the error would be a report of, if it turns out to have one. */
@@ -77,17 +82,22 @@ static ProcessId subject_of(LogTracker *tracker, const Event *event, const Trace
                                                                   : event->process;
 }
 
-static void track_error(LogTracker *tracker, const Event *event, const TraceLog *log)
+static void track_log(LogTracker *tracker, const Event *event, const TraceLog *log)
 {
     ProcessId handler =
         namings_process(tracker->namings, messages_recipient(tracker->messages, event->id));
-    if (is_repeat(tracker, event, handler))
+    if (is_repeat(tracker, event, log->level, handler)) {
+        table_set(&tracker->repeats, key_of_pair(event->id, 0), 1);
         return;
+    }
     Logger *logger = edit_logger(tracker, event->process);
     logger->latest = event->id;
-    logger->occasion = earlier_event(logger->occasion, event->id);
+    logger->latest_level = log->level;
     logger->first_handler = handler;
+    if (log->level < LEVEL_ERROR)
+        return;
 
+    logger->occasion = earlier_event(logger->occasion, event->id);
     if (!incidents_is_handling_crash(tracker->incidents, event->process))
         table_set(&tracker->subjects, key_of_pair(event->id, 0), subject_of(tracker, event, log));
 }
@@ -117,8 +127,8 @@ void logs_track(LogTracker *tracker, const Event *event)
                 (!tracker->has_evidence && !messages_partner(tracker->messages, event->id)))) {
         trace_log_of_message(&log, seen->content.parts);
     }
-    if (log.level >= LEVEL_ERROR)
-        track_error(tracker, event, &log);
+    if (log.level)
+        track_log(tracker, event, &log);
     else if (seen->inbound && seen->content.parts && seen->content.parts->kind == MESSAGE_START_ACK)
         track_start_ack(tracker, event);
     else if (logger_at(tracker, event->process)->occasion && seen->action == ACTION_TAKE)
@@ -138,4 +148,9 @@ bool logs_is_new_error(const LogTracker *tracker, EventId event)
                            (!is_own || (logger_at(tracker, subject)->occasion &&
                                         event >= logger_at(tracker, subject)->occasion));
     return !exit || !incidents_has(tracker->incidents, subject) || !is_at_its_death;
+}
+
+bool logs_is_repeat(const LogTracker *tracker, EventId event)
+{
+    return tracker->repeats.used && table_get(&tracker->repeats, key_of_pair(event, 0));
 }

@@ -15,3 +15,6 @@ void logs_track(LogTracker *tracker, const Event *event);
 /* Whether the event is the first record of a log event of level error or worse, and that is no
  * report of a crash which the trace shows. A crash comes after its report, so this can change. */
 bool logs_is_new_error(const LogTracker *tracker, EventId event);
+
+/* Whether the event hands a further handler a log event that the trace has shown already. */
+bool logs_is_repeat(const LogTracker *tracker, EventId event);

@@ -69,6 +69,9 @@ static TraceLog parse_line(const EtfToken *binary)
             log.level = level;
             log.line.start += (size_t)(at - prefix) + size;
             log.prefix = (EtfTerm){ binary->data.bytes, log.line.start };
+            /* A report's heading goes on with the time. */
+            if (*at == '=' && strchr(at, '\n'))
+                log.line.start = binary->data.bytes + (strchr(at, '\n') - prefix);
             break;
         }
     }

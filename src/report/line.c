@@ -3,13 +3,18 @@
 
 #include "etf/term.h"
 #include "event/callers.h"
+#include "event/log.h"
+#include "event/start.h"
 #include "report/summary.h"
 #include "syntax/escape.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
 
-/* The remarks in brackets at the end of the line. */
+/* Deeper calls are indented no further, and show their depth as a number. */
+#define MOST_INDENTS 12
+
+/* Remarks in brackets. */
 typedef struct {
     Text *line;
     bool has_any;
@@ -23,6 +28,12 @@ static void note(Notes *notes, const char *text)
         text_add(notes->line, notes->line->length > 0 ? " [" : "[");
     text_add(notes->line, text);
     notes->has_any = true;
+}
+
+static void end_notes(Notes *notes)
+{
+    if (notes->has_any)
+        text_add_char(notes->line, ']');
 }
 
 static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
@@ -40,13 +51,6 @@ static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t
 
 static void note_request(Notes *notes, const RequestFindings *request)
 {
-    static const char *const other_outcomes[OUTCOME_COUNT] = {
-        [OUTCOME_LATE] = "late",
-        [OUTCOME_SERVER_DIED] = "server died",
-        [OUTCOME_CONNECTION_LOST] = "connection lost",
-        [OUTCOME_CANCELLED] = "cancelled",
-        [OUTCOME_NO_REPLY] = "no reply",
-    };
     if (request->part == PART_REQUEST)
         note_link(notes, "reply", request->reply_in, request->reply_time);
     else if (request->part == PART_REPLY)
@@ -57,11 +61,20 @@ static void note_request(Notes *notes, const RequestFindings *request)
         note_link(notes, "during call", request->request_in, NO_DURATION);
     else if (request->part == PART_WORKER_STOPPED)
         note_link(notes, "ended by the owner of task", request->request_in, NO_DURATION);
+}
 
-    if (request->never_received && request->part == PART_REPLY)
-        note(notes, "late, never received");
-    else if (other_outcomes[request->outcome])
-        note(notes, other_outcomes[request->outcome]);
+/* NULL unless the request went wrong. */
+static const char *fate_of(const RequestFindings *request)
+{
+    static const char *const fates[OUTCOME_COUNT] = {
+        [OUTCOME_LATE] = "late",
+        [OUTCOME_SERVER_DIED] = "server died",
+        [OUTCOME_CONNECTION_LOST] = "connection lost",
+        [OUTCOME_CANCELLED] = "cancelled",
+        [OUTCOME_NO_REPLY] = "no reply",
+    };
+    return request->never_received && request->part == PART_REPLY ? "late, never received"
+                                                                  : fates[request->outcome];
 }
 
 static void note_exit(Notes *notes, const ReportFrame *frame)
@@ -118,39 +131,45 @@ static void note_mailbox(Notes *notes, const ReportFrame *frame)
         note(notes, "its peak");
 }
 
-static void add_notes(Text *line, const ReportFrame *frame, Damage damage, const EtfStyle *style)
+static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *style)
 {
     const Findings *found = &frame->found;
-    Notes notes = { line, false };
-    note_deadlock(&notes, &found->deadlock);
-    note_request(&notes, &found->request);
+    size_t before = notes->line->length;
+    note_request(notes, &found->request);
     /* The other end of a message matters less than its request's fate, and the line is short. */
-    if (!notes.has_any) {
-        note_link(&notes, "sent", found->message.sent_in, found->message.delivery_time);
-        note_link(&notes, "received", found->message.received_in, NO_DURATION);
-        note_link(&notes, "sent", found->take.sent_in, NO_DURATION);
+    if (notes->line->length == before && !found->deadlock.closed_in && !fate_of(&found->request)) {
+        note_link(notes, "sent", found->message.sent_in, found->message.delivery_time);
+        note_link(notes, "received", found->message.received_in, NO_DURATION);
+        note_link(notes, "sent", found->take.sent_in, NO_DURATION);
     }
-    note_caller(&notes, &frame->record.event, style);
-    note_link(&notes, "returns", found->call.return_in, found->call.duration);
-    note_link(&notes, "call", found->call.call_in, found->call.duration);
-    note_link(&notes, "since", found->slice.start_in, found->slice.duration);
-    note_link(&notes, "content", found->twin.content_in, NO_DURATION);
-    note_mailbox(&notes, frame);
-    note_exit(&notes, frame);
+    note_caller(notes, &frame->record.event, style);
+    note_link(notes, "returns", found->call.return_in, found->call.duration);
+    note_link(notes, "call", found->call.call_in, found->call.duration);
+    note_link(notes, "since", found->slice.start_in, found->slice.duration);
+    note_link(notes, "content", found->twin.content_in, NO_DURATION);
+    note_mailbox(notes, frame);
+    note_exit(notes, frame);
     if (found->message.is_timeout)
-        note(&notes, "after expired");
+        note(notes, "after expired");
     else if (trace_is_from_timer(&frame->record.event))
-        note(&notes, "from a timer");
+        note(notes, "from a timer");
+}
+
+/* What a reader must not miss. */
+static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
+{
+    const Findings *found = &frame->found;
+    note_deadlock(notes, &found->deadlock);
+    if (fate_of(&found->request))
+        note(notes, fate_of(&found->request));
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
-        note(&notes, "to a dead process");
+        note(notes, "to a dead process");
     /* That one doubt is about the enclosing call, which the line does not show. */
     if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.doubts ||
         found->incident.doubts)
-        note(&notes, "guess");
+        note(notes, "guess");
     if (damage != DAMAGE_NONE)
-        note(&notes, damage_note(damage));
-    if (notes.has_any)
-        text_add_char(line, ']');
+        note(notes, damage_note(damage));
 }
 
 void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *style)
@@ -170,32 +189,80 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
     trace_add_callers_reason(text, event->roles[ROLE_REASON], text_string(&server), style);
 }
 
-void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
+void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
-    Text line = text_part(text, REPORT_LINE_SIZE);
-    if (event->from.start || found->from.process)
-        report_add_party(&line, frame, &found->from, event->from, style);
+    bool has_from = event->from.start || found->from.process;
+    if (has_from)
+        report_add_party(text, frame, &found->from, event->from, style);
     if (event->to.start) {
-        text_add(&line, line.length > 0 ? " → " : "→ ");
-        report_add_party(&line, frame, &found->to, event->to, style);
+        text_add(text, has_from ? " → " : "→ ");
+        report_add_party(text, frame, &found->to, event->to, style);
     }
+}
+
+static void add_short_summary(Text *line, const ReportFrame *frame, const EtfStyle *style)
+{
+    const TraceEvent *event = &frame->record.event;
+    if (event->term.start || event->kind == EVENT_DROP) {
+        Text summary = text_part(line, SUMMARY_SIZE);
+        report_add_summary(&summary, frame, style);
+        text_join(line, &summary);
+    }
+}
+
+/* A call and its return are level with each other, and all between them is further in. */
+static void add_indent(Text *line, const ReportFrame *frame)
+{
+    const CallFindings *call = &frame->found.call;
+    uint32_t levels = call->depth - (call->depth > 0 && (call->started || call->ended));
+    for (uint32_t level = 0; level < MIN(levels, MOST_INDENTS); level++)
+        text_add(line, "  ");
+    if (levels > MOST_INDENTS) {
+        text_add_uint(line, call->depth);
+        text_add(line, ": ");
+    }
+}
+
+void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    Text line = text_part(text, REPORT_LINE_SIZE);
+    report_add_parties(&line, frame, style);
     if (line.length > 0)
         text_add(&line, "  ");
-    if (event->term.start || event->kind == EVENT_DROP) {
-        Text summary = text_part(&line, SUMMARY_SIZE);
-        report_add_summary(&summary, frame, style);
-        text_join(&line, &summary);
-    }
+    add_short_summary(&line, frame, style);
     text_join(text, &line);
 }
 
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style)
 {
     Text line = text_part(text, REPORT_LINE_SIZE);
-    report_add_plain_line(&line, frame, style);
-    add_notes(&line, frame, damage, style);
+    Notes notes = { &line, false };
+    report_add_parties(&line, frame, style);
+    if (line.length > 0)
+        text_add(&line, "  ");
+    add_indent(&line, frame);
+    add_short_summary(&line, frame, style);
+    note_links(&notes, frame, style);
+    note_warnings(&notes, frame, damage);
+    end_notes(&notes);
+    text_join(text, &line);
+}
+
+void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage,
+                           const EtfStyle *style)
+{
+    Text line = text_part(text, REPORT_LINE_SIZE);
+    Notes warnings = { &line, false }, links = { &line, false };
+    note_warnings(&warnings, frame, damage);
+    end_notes(&warnings);
+    if (warnings.has_any)
+        text_add_char(&line, ' ');
+    add_indent(&line, frame);
+    add_short_summary(&line, frame, style);
+    note_links(&links, frame, style);
+    end_notes(&links);
     text_join(text, &line);
 }
 
@@ -213,4 +280,20 @@ void report_add_subject(Text *text, const ReportFrame *frame)
         etf_add_name(text, tag);
     else if (trace_mfa_parse(&mfa, frame->record.event.roles[ROLE_MFA]))
         etf_add_name(text, mfa.function);
+}
+
+void report_add_shown_subject(Text *text, const ReportFrame *frame)
+{
+    TraceEventKind kind = frame->record.event.kind;
+    TraceStart start;
+    TraceLog log;
+    if (trace_log_of_event(&log, &frame->record.event, &frame->message)) {
+        text_add(text, log.level ? trace_level_name(log.level) : "log");
+    } else if ((kind == EVENT_SPAWN || kind == EVENT_SPAWNED) &&
+               trace_start_parse(&start, frame->record.event.roles[ROLE_MFA])) {
+        if (!start.fun.start)
+            etf_add_name(text, start.mfa.function);
+    } else {
+        report_add_subject(text, frame);
+    }
 }

@@ -1,7 +1,7 @@
 /* A frame as one line for people, as the packet list's Info shows it:
  *
  *     shop → cart  CALL {add,42} [reply #12, 49 µs]
-
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -14,7 +14,15 @@
 /* `style` should have the node of the frame's process as its local one. */
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style);
 
-/* The same without the remarks in brackets. */
+/* For a list that has the parties in columns of their own. Warnings come first, since the end of
+ * the line may be off the screen. */
+void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage,
+                           const EtfStyle *style);
+
+/* Such as "shop → cart". */
+void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style);
+
+/* The parties and what happened, with no indent and no remarks in brackets. */
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style);
 
 /* What happened, without the parties. */
@@ -23,3 +31,6 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
 /* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
  * tag, or a function's name. Adds nothing if there is none. */
 void report_add_subject(Text *text, const ReportFrame *frame);
+
+/* The same for people: a spawn gives the function that it will run, and a log event its level. */
+void report_add_shown_subject(Text *text, const ReportFrame *frame);

@@ -12,6 +12,7 @@
 void conversations_register(int protocol);
 void conversation_filters_register(void);
 void explain_register(void);
+void term_source_register(void);
 void flow_register(int protocol);
 void follow_register(int protocol);
 void response_times_register(int protocol);

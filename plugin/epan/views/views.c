@@ -12,6 +12,7 @@ void views_register(int protocol)
     conversations_register(protocol);
     conversation_filters_register();
     explain_register();
+    term_source_register();
     flow_register(protocol);
     follow_register(protocol);
     response_times_register(protocol);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/noise.h"
+
+#include "etf/term.h"
+
+/* Whether an earlier frame, or the send of a message, tells of the same thing. */
+static bool is_repeat(const ReportFrame *frame)
+{
+    const Findings *found = &frame->found;
+    TraceEventKind kind = frame->record.event.kind;
+    if (kind == EVENT_SPAWN || kind == EVENT_SPAWNED)
+        return found->who.process && !found->process.is_birth;
+    return found->message.sent_in || found->take.sent_in || found->take.received_in ||
+           found->twin.content_in || found->is_repeated_log;
+}
+
+static bool is_normal_farewell(const TraceMessage *message)
+{
+    return (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT) &&
+           etf_is_atom(message->body, "normal");
+}
+
+static const char *noise_of(const ReportFrame *frame)
+{
+    static const char *const of_event[EVENT_KIND_COUNT] = {
+        [EVENT_IN] = "scheduling", [EVENT_OUT] = "scheduling",  [EVENT_GC_START] = "gc",
+        [EVENT_GC_END] = "gc",     [EVENT_LINK] = "link",       [EVENT_UNLINK] = "link",
+        [EVENT_NAME] = "listing",  [EVENT_PROCESS] = "listing",
+    };
+    static const char *const of_plumbing[] = {
+        [PLUMBING_LOGGER] = "logger", [PLUMBING_IO] = "io", [PLUMBING_CODE] = "code"
+    };
+    TraceEventKind kind = frame->record.event.kind;
+    if (of_event[kind])
+        return of_event[kind];
+    if (frame->found.message.is_timeout)
+        return "timeout";
+    if (frame->found.plumbing)
+        return of_plumbing[frame->found.plumbing];
+    if (is_repeat(frame))
+        return "repeat";
+    return kind == EVENT_RECEIVE && is_normal_farewell(&frame->message) ? "link" : NULL;
+}
+
+const char *report_noise(const ReportFrame *frame, const ProblemRules *rules)
+{
+    Problem problems[MOST_PROBLEMS_IN_FRAME];
+    const char *noise = noise_of(frame);
+    return noise && report_problems(frame, rules, problems) == 0 ? noise : NULL;
+}
