@@ -120,12 +120,12 @@ void cause_fields_add(const EventFrame *frame, proto_tree *tree)
     if (!report->found.who.process)
         return;
     Doubts doubts = add_troubles(&out, &report->found);
+    if (is_any_wanted(tree, of_causes, G_N_ELEMENTS(of_causes)))
+        doubts |= add_causes(&out, report);
     if (report->found.request.part == PART_REQUEST &&
         (is_any_wanted(tree, of_times, G_N_ELEMENTS(of_times)) ||
          is_any_wanted(tree, hf.parts, TIME_PART_COUNT)))
         doubts |= add_time_split(&out, report);
-    if (is_any_wanted(tree, of_causes, G_N_ELEMENTS(of_causes)))
-        doubts |= add_causes(&out, report);
 
     const char *latest_field = NULL;
     for (Doubt doubt = 0; doubts && doubt < DOUBT_COUNT; doubt++) {

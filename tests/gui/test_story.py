@@ -37,7 +37,7 @@ def test_the_story(tmp_path, write):
 
         desktop.click(*PACKET_LIST)
         desktop.click(*TREE)
-        walk_to(desktop, r"[^{]*<.*>\]?")
+        walk_to(desktop, r"(Process|To): <.*>")
         assert apply_as_filter(desktop) == 'erlterm.pid == "<ejabberd@localhost.499.0>"'
         mentions = listed(desktop)
         assert len(mentions) == 125

@@ -7,14 +7,16 @@ main([File]) ->
     Main = self(),
     Worker = spawn(fun() -> receive go -> work(), Main ! done end end),
     {ok, _} = dbg:tracer(port, dbg:trace_port(file, File)),
-    {ok, _} = dbg:p(all, [m, procs, ports, timestamp]),
+    {ok, _} = dbg:p(all, [m, procs, ports, running, garbage_collection, timestamp]),
     Worker ! go,
-    receive done -> timer:sleep(100) end,
+    receive done -> ok end,
+    [ok, ok] = [logger_std_h:filesync(Handler) || Handler <- [default, to_file]],
     dbg:flush_trace_port(),
     dbg:stop().
 
 work() ->
     logger:warning("first line"),
+    true = garbage_collect(),
     io:format("printed~n"),
     {module, _} = code:ensure_loaded(erl_tar),
     {_, Monitor} = spawn_opt(fun() -> ok end, [link, monitor]),

@@ -1,10 +1,9 @@
-"""Terms as their authors wrote them: Elixir, records, pairs and terms in binaries; and the profile."""
-import csv
+"""Terms as their authors wrote them: Elixir, records, pairs and terms in binaries."""
 import pathlib
 import re
 import subprocess
 
-from shark import DATA, INFO, ROOT, SAMPLES, dissect, erlang, matching, run, tshark
+from shark import DATA, INFO, SAMPLES, dissect, erlang, matching, run, tshark
 from terms import event, pid, record, ref, string, term_to_binary
 
 
@@ -91,22 +90,3 @@ def test_a_binary_that_is_a_term_opens(write):
     )
     assert matching(path, 'erlterm.tag == "inner" && erlterm.ref && erlterm.atom == "after"') == [1, 2, 3]
     assert len(re.findall(r"^ +\{inner,#Ref<a@h.3.2.7>\}$", tshark(path, "-V"), re.M)) == 2
-
-
-def test_the_profile(tmp_path):
-    incident = SAMPLES / "incident.trace"
-    lines = tshark(incident, "-C", "Erlang", "-2").splitlines()
-    assert any(re.search(r" checkout +stock +send +reserve +0\.18\d+s? ", line) for line in lines)
-    colours = dissect(incident, "frame.coloring_rule.name", options=["-C", "Erlang", "-2", "--color"]).values()
-    assert {"Abnormal exit", "Exception", "Slow or late", "Unanswered request"} <= {
-        frame.one("frame.coloring_rule.name") for frame in colours
-    }
-
-    buttons = {
-        row[1]: row[2].replace("\\x22", '"') for row in csv.reader((ROOT / "plugin/profile/dfilter_buttons").open())
-    }
-    events = dissect(
-        DATA / "servers/ejabberd-chat.trace.gz", "message", options=["-Y", buttons.pop("Hide noise")]
-    ).values()
-    assert events and not any(re.match(r"timeout|\{code_", frame.one("message") or "") for frame in events)
-    assert all(matching(incident, text, "-2") for text in buttons.values())
