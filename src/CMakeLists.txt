@@ -23,8 +23,9 @@ add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
   term.h token.h writer.c writer.h)
 
 add_layer(syntax USES etf FILES
-  elixir.c erlang.c escape.c escape.h identifier.c identifier.h language.h number.c number.h print.c
-  print.h record_source.c record_source.h records.c records.h text.c text.h)
+  arguments.c arguments.h elixir.c elixir_literal.c elixir_literal.h elixir_struct.c elixir_struct.h
+  erlang.c escape.c escape.h identifier.c identifier.h language.h number.c number.h print.c print.h
+  record_source.c record_source.h records.c records.h text.c text.h)
 
 add_layer(framing USES syntax FILES
   capture.c capture.h detect.c detect.h evidence.c evidence.h frame.h framer.c framer.h

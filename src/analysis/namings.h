@@ -11,7 +11,8 @@
 
 /* What a process is, in words that stay the same from run to run. See roles/roles.h. */
 typedef struct {
-    const char *text; /* in Erlang's syntax, as filters spell it */
+    const char *text; /* as filters spell it, which differs from Erlang only in what is a string */
+    const char *in_erlang;
     const char *in_elixir;
     bool is_guess;
 } Role;

@@ -80,6 +80,7 @@ static bool has_allowed_role(const Check *check, const ReportFrame *frame, Kind 
                       : frame->found.who.role;
     for (char **pattern = check->allowed_roles; role && pattern && *pattern; pattern++) {
         if (g_pattern_match_simple(*pattern, role->text) ||
+            g_pattern_match_simple(*pattern, role->in_erlang) ||
             g_pattern_match_simple(*pattern, role->in_elixir))
             return true;
     }

@@ -10,7 +10,7 @@ void report_add_role(Text *text, const Party *party, const EtfStyle *style)
 {
     if (!party->role)
         return;
-    text_add(text, style->syntax == &etf_elixir ? party->role->in_elixir : party->role->text);
+    text_add(text, style->syntax == &etf_elixir ? party->role->in_elixir : party->role->in_erlang);
     if (party->role->is_guess)
         text_add_char(text, '?');
 }
@@ -90,8 +90,8 @@ void report_add_party(Text *text, const ReportFrame *frame, const Party *known, 
 
 void report_add_party_label(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party)
 {
-    EtfStyle style = { .syntax = &etf_erlang,
-                       .local_node = trace_event_node(&frame->record.event) };
+    EtfStyle style = etf_plain_style;
+    style.local_node = trace_event_node(&frame->record.event);
     Party plain = *known;
     plain.role = NULL;
     report_add_party(text, frame, &plain, party, &style);

@@ -82,7 +82,7 @@ void timeline_add_track_title(Text *text, const Party *track)
     text_add(text, track->text);
     if (track->role)
         text_add_char(text, ' ');
-    report_add_role(text, track, &etf_plain_style);
+    report_add_role(text, track, &(EtfStyle){ .syntax = &etf_erlang });
 }
 
 void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,

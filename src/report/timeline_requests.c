@@ -106,7 +106,7 @@ static void draw_parts(const Painter *painter, const TimelineSlice *whole, Frame
             continue;
         TEXT_ON_STACK(title, TITLE_SIZE);
         text_add(&title, "waiting for ");
-        report_add_request(&title, painter->analysis, &found, &etf_plain_style);
+        report_add_request(&title, painter->analysis, &found, &(EtfStyle){ .syntax = &etf_erlang });
         draw_part(painter, whole, start, until - start, &title);
         free_from = until;
     }
@@ -123,7 +123,7 @@ static void draw_request(Painter *painter, FrameNumber frame, const Findings *fo
         return;
     }
     TEXT_ON_STACK(title, TITLE_SIZE);
-    report_add_request(&title, painter->analysis, found, &etf_plain_style);
+    report_add_request(&title, painter->analysis, found, &(EtfStyle){ .syntax = &etf_erlang });
     if (request->outcome != OUTCOME_ANSWERED) {
         text_add(&title, ": ");
         text_add(&title, outcome_name(request->outcome));

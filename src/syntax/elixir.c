@@ -1,7 +1,7 @@
 /* Elixir's syntax for the printer.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
-#include "syntax/language.h"
+#include "syntax/elixir_struct.h"
 
 #include <glib.h>
 
@@ -11,19 +11,29 @@
  * gives up after this many tokens and uses the general form, which is just as correct. */
 #define MOST_TOKENS_AHEAD 4096
 
-static const EtfQuoting quoting = { .quote = '"', .interpolates = true, .code_escape = "\\u" };
+#define LIST_CONTROLS "\a\b\t\n\v\f\r\x1B"
+#define STRING_CONTROLS LIST_CONTROLS "\x7F"
+
+static const EtfQuoting quoting = {
+    .quote = '"', .interpolates = true, .controls = STRING_CONTROLS, .code_escape = "\\u"
+};
+
+/* Those of List.ascii_printable?/1 and String.printable?/1. */
+static const EtfAlphabet in_lists = { LIST_CONTROLS, '~' };
+static const EtfAlphabet in_strings = { STRING_CONTROLS, ETF_LAST_CHARACTER };
 
 static bool is_word_char(uint8_t character)
 {
     return g_ascii_isalnum(character) || character == '_';
 }
 
-static bool is_identifier(EtfAtom atom)
+/* An atom or a key may also have an @, as the name of a node does. */
+static bool is_word(EtfAtom atom, bool may_have_at)
 {
     if (atom.size == 0 || !is_word_char(atom.bytes[0]) || g_ascii_isdigit(atom.bytes[0]))
         return false;
     for (uint32_t i = 1; i < atom.size; i++) {
-        if (!is_word_char(atom.bytes[i]) &&
+        if (!is_word_char(atom.bytes[i]) && !(may_have_at && atom.bytes[i] == '@') &&
             !(i + 1 == atom.size && (atom.bytes[i] == '?' || atom.bytes[i] == '!')))
             return false;
     }
@@ -69,19 +79,19 @@ static void add_atom(Text *text, EtfAtom atom)
     }
     if (!etf_atom_is(atom, "nil") && !etf_atom_is(atom, "true") && !etf_atom_is(atom, "false"))
         text_add_char(text, ':');
-    add_word(text, atom, is_identifier(atom));
+    add_word(text, atom, is_word(atom, true));
 }
 
 static void add_function(Text *text, EtfAtom module, EtfAtom function)
 {
     add_atom(text, module);
     text_add_char(text, '.');
-    add_word(text, function, is_identifier(function) && !g_ascii_isupper(function.bytes[0]));
+    add_word(text, function, is_word(function, false) && !g_ascii_isupper(function.bytes[0]));
 }
 
 static void add_key(Text *text, EtfAtom name)
 {
-    add_word(text, name, is_identifier(name));
+    add_word(text, name, is_word(name, true));
     text_add(text, ": ");
 }
 
@@ -96,7 +106,7 @@ static void print_identifier(EtfPrinter *printer, const EtfToken *token,
 
 static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
-    if (token->count > 0 && etf_printer_text_kind(printer, token) == ETF_NOT_TEXT)
+    if (token->count > 0 && etf_printer_text_kind(printer, token, &in_strings) == ETF_NOT_TEXT)
         etf_print_bytes(printer, token, frame);
     else
         etf_print_text(printer, token, &quoting);
@@ -155,49 +165,31 @@ static bool advance_keys(EtfPrinter *printer, EtfFrame *frame)
     return frame->index < frame->count;
 }
 
-/* Like advance_keys, but leaves out the __struct__ entry, whose value was printed before the brace.
- */
-static bool advance_struct(EtfPrinter *printer, EtfFrame *frame)
-{
-    EtfReader *reader = &printer->reader;
-    if (frame->has_struct_entry &&
-        (frame->index == frame->count ||
-         etf_is_atom((EtfTerm){ reader->at, reader->end }, "__struct__"))) {
-        etf_skip_until(reader, reader->terms_owed - 2);
-        frame->has_struct_entry = false;
-    }
-    return advance_keys(printer, frame);
-}
-
 static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
     EtfAtom unused;
-    if (etf_printer_text_kind(printer, token) != ETF_NOT_TEXT) {
+    if (printer->open_sets == 0 && etf_printer_is_string(printer, token, &in_lists)) {
         text_add(printer->text, "~c");
         etf_print_text(printer, token, &quoting);
         return;
     }
     etf_print_list(printer, token, frame);
     if (token->kind == ETF_LIST && has_atom_keys(printer, token, &unused))
-        frame->advance = advance_keywords;
+        *frame = (EtfFrame){ .advance = advance_keywords, .close = "]", .count = token->count };
 }
 
 static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
     EtfAtom name = { 0 };
-    text_add_char(printer->text, '%');
-    if (!has_atom_keys(printer, token, &name)) {
-        *frame = (EtfFrame){ .advance = etf_advance_map, .close = "}", .count = token->children };
-    } else if (!name.bytes) {
-        *frame = (EtfFrame){ .advance = advance_keys, .close = "}", .count = token->count };
-    } else {
-        add_atom(printer->text, name);
-        *frame = (EtfFrame){ .advance = advance_struct,
-                             .close = "}",
-                             .count = token->count - 1,
-                             .has_struct_entry = true };
+    bool is_short = has_atom_keys(printer, token, &name);
+    if (is_short && name.bytes) {
+        elixir_print_struct(printer, token, name, frame);
+        return;
     }
-    text_add_char(printer->text, '{');
+    text_add(printer->text, "%{");
+    *frame = is_short
+                 ? (EtfFrame){ .advance = advance_keys, .close = "}", .count = token->count }
+                 : (EtfFrame){ .advance = etf_advance_map, .close = "}", .count = token->children };
 }
 
 /* Elixir has no syntax for records, so this imitates a macro of its Record module: name(a: 1). */
@@ -206,7 +198,7 @@ static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
     if (module.bytes)
         add_function(text, module, name);
     else
-        add_word(text, name, is_identifier(name));
+        add_word(text, name, is_word(name, false));
     text_add_char(text, '(');
     return ")";
 }

@@ -1,12 +1,25 @@
-/* Erlang's syntax for the printer.
+/* Erlang's syntax for the printer, as its shell writes it and as filter values do.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
 #include "syntax/language.h"
 
 #include <glib.h>
 
-static const EtfQuoting atom_quoting = { .quote = '\'', .code_escape = "\\x" };
-static const EtfQuoting string_quoting = { .quote = '"', .code_escape = "\\x" };
+#define PLAIN_CONTROLS "\t\n\r"
+#define SHELL_CONTROLS "\b\t\n\v\f\r\x1B"
+
+static const EtfQuoting atom_quoting = { .quote = '\'',
+                                         .controls = PLAIN_CONTROLS,
+                                         .code_escape = "\\x" };
+static const EtfQuoting plain_quoting = { .quote = '"',
+                                          .controls = PLAIN_CONTROLS,
+                                          .code_escape = "\\x" };
+static const EtfQuoting string_quoting = { .quote = '"',
+                                           .controls = SHELL_CONTROLS,
+                                           .code_escape = "\\x" };
+
+static const EtfAlphabet latin1 = { SHELL_CONTROLS, 0xFF };
+static const EtfAlphabet unicode = { SHELL_CONTROLS, ETF_LAST_CHARACTER };
 
 /* The atom must start with a lowercase ASCII letter. */
 static bool is_reserved(EtfAtom atom)
@@ -74,24 +87,54 @@ static void print_identifier(EtfPrinter *printer, const EtfToken *token,
     etf_add_identifier(printer->text, token, etf_printer_spelling(printer, token));
 }
 
+static void print_quoted_binary(EtfPrinter *printer, const EtfToken *token,
+                                const EtfQuoting *quoting, bool is_utf8)
+{
+    text_add(printer->text, "<<");
+    etf_print_text(printer, token, quoting);
+    text_add(printer->text, is_utf8 ? "/utf8>>" : ">>");
+}
+
+/* Numbers are hardly ever valid UTF-8 by chance, so such a binary is text in any script, as in a
+ * shell that was started with +pc unicode. */
 static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
-    EtfTextKind kind = etf_printer_text_kind(printer, token);
-    if (kind == ETF_NOT_TEXT) {
-        etf_print_bytes(printer, token, frame);
+    EtfTextKind kind = etf_printer_text_kind(printer, token, &unicode);
+    if (kind != ETF_NOT_TEXT) {
+        print_quoted_binary(printer, token, &string_quoting, kind == ETF_WIDE_TEXT);
         return;
     }
-    text_add(printer->text, "<<");
-    etf_print_text(printer, token, &string_quoting);
-    text_add(printer->text, kind == ETF_WIDE_TEXT ? "/utf8>>" : ">>");
+    EtfToken bytes = *token;
+    bytes.kind = ETF_BYTE_LIST; /* which is read as Latin-1 */
+    if (etf_printer_text_kind(printer, &bytes, &latin1) != ETF_NOT_TEXT)
+        print_quoted_binary(printer, &bytes, &string_quoting, false);
+    else
+        etf_print_bytes(printer, token, frame);
 }
 
 static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
-    if (etf_printer_text_kind(printer, token) == ETF_NOT_TEXT)
+    if (etf_printer_is_string(printer, token, &latin1))
+        etf_print_text(printer, token, &string_quoting);
+    else
+        etf_print_list(printer, token, frame);
+}
+
+static void print_plain_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    EtfTextKind kind = etf_printer_text_kind(printer, token, NULL);
+    if (kind == ETF_NOT_TEXT)
+        etf_print_bytes(printer, token, frame);
+    else
+        print_quoted_binary(printer, token, &plain_quoting, kind == ETF_WIDE_TEXT);
+}
+
+static void print_plain_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
+{
+    if (etf_printer_text_kind(printer, token, NULL) == ETF_NOT_TEXT)
         etf_print_list(printer, token, frame);
     else
-        etf_print_text(printer, token, &string_quoting);
+        etf_print_text(printer, token, &plain_quoting);
 }
 
 static void print_map(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
@@ -111,20 +154,13 @@ static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
     return "}";
 }
 
-const EtfSyntax etf_erlang = {
-    .comma = ",",
-    .tail = "|",
-    .arrow = " => ",
-    .hex_prefix = "16#",
-    .bit_size = ":",
-    .atom = add_atom,
-    .function = add_function,
-    .field = add_field,
-    .local_fun = "#Fun",
-    .external_fun = "fun ",
-    .open_record = open_record,
-    .identifier = print_identifier,
-    .binary = print_binary,
-    .list = print_list,
-    .map = print_map,
-};
+#define ERLANG_SYNTAX(print_a_binary, print_a_list)                                                \
+    {                                                                                              \
+        .comma = ",", .tail = "|", .arrow = " => ", .hex_prefix = "16#", .bit_size = ":",          \
+        .atom = add_atom, .function = add_function, .field = add_field, .local_fun = "#Fun",       \
+        .external_fun = "fun ", .open_record = open_record, .identifier = print_identifier,        \
+        .binary = (print_a_binary), .list = (print_a_list), .map = print_map,                      \
+    }
+
+const EtfSyntax etf_erlang = ERLANG_SYNTAX(print_binary, print_list);
+const EtfSyntax etf_plain = ERLANG_SYNTAX(print_plain_binary, print_plain_list);

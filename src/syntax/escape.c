@@ -49,18 +49,26 @@ static bool disturbs_layout(uint32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
-static bool is_printable(uint32_t character, bool in_list)
+static bool is_among(const char *controls, uint32_t character)
 {
-    if (character == '\t' || character == '\n' || character == '\r')
-        return true;
-    /* Almost any list of numbers could pass for text, so in a list the number must also be a
-     * character that Unicode has assigned. */
-    return !is_control(character) &&
-           (!in_list || character < 0x100 ||
-            (g_unichar_isdefined(character) && g_unichar_type(character) != G_UNICODE_PRIVATE_USE));
+    return character > 0 && character < 0x80 && strchr(controls, (int)character);
 }
 
-EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most)
+/* Without an alphabet, this is the rule for filter values. */
+static bool is_printable(const EtfAlphabet *alphabet, uint32_t character, bool in_list)
+{
+    if (is_control(character))
+        return is_among(alphabet ? alphabet->controls : "\t\n\r", character);
+    if (alphabet)
+        return character <= alphabet->last;
+    /* Almost any list of numbers could pass for text, so in a list the number must also be a
+     * character that Unicode has assigned. */
+    return !in_list || character < 0x100 ||
+           (g_unichar_isdefined(character) && g_unichar_type(character) != G_UNICODE_PRIVATE_USE);
+}
+
+EtfTextKind etf_text_kind_in(const EtfAlphabet *alphabet, const EtfToken *token, const uint8_t *end,
+                             size_t most)
 {
     bool bytes =
         (token->kind == ETF_BINARY || token->kind == ETF_BYTE_LIST) && token->data.last_bits == 8;
@@ -72,7 +80,7 @@ EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most
     size_t seen = plain_run(&chars, most);
     chars.at += seen;
     for (uint32_t character; etf_next_char(&chars, &character); seen++) {
-        if (!is_printable(character, !bytes))
+        if (!is_printable(alphabet, character, !bytes))
             return ETF_NOT_TEXT;
         if (character >= 0x80)
             kind = ETF_WIDE_TEXT;
@@ -80,6 +88,11 @@ EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most
             return kind;
     }
     return bytes || (chars.at < end && *chars.at == TAG_NIL_EXT) ? kind : ETF_NOT_TEXT;
+}
+
+EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most)
+{
+    return etf_text_kind_in(NULL, token, end, most);
 }
 
 static void add_bytes(Text *text, EtfChars *chars, size_t size)
@@ -126,30 +139,37 @@ void etf_add_escaped_char(Text *text, uint32_t character)
     add_safely(text, character, "\\x");
 }
 
-/* The letter that follows a backslash for this character, or 0. */
-static char short_escape(uint32_t character, uint32_t previous, const EtfQuoting *quoting)
+static bool is_next(EtfChars chars, uint32_t wanted)
 {
-    static const char letters[' '] = { ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r' };
-    if (character < ' ')
-        return letters[character];
+    uint32_t character;
+    return etf_next_char(&chars, &character) && character == wanted;
+}
+
+/* The letter that follows a backslash for this character, or 0. */
+static char short_escape(uint32_t character, const EtfChars *rest, const EtfQuoting *quoting)
+{
+    static const char letters[0x80] = {
+        ['\a'] = 'a', ['\b'] = 'b', ['\t'] = 't',   ['\n'] = 'n',   ['\v'] = 'v',
+        ['\f'] = 'f', ['\r'] = 'r', ['\x1B'] = 'e', ['\x7F'] = 'd',
+    };
+    if (!is_plain_ascii(character))
+        return (char)(is_among(quoting->controls, character) ? letters[character] : 0);
     if (character == '\\' || character == (uint32_t)quoting->quote ||
-        (quoting->interpolates && character == '{' && previous == '#'))
+        (character == '#' && quoting->interpolates && is_next(*rest, '{')))
         return (char)character;
     return 0;
 }
 
 const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quoting)
 {
-    uint32_t previous = 0;
     text_add_char(text, quoting->quote);
     size_t run = plain_run(&chars, text->room + 1), bare = 0;
     while (bare < run && chars.at[bare] != (uint8_t)quoting->quote && chars.at[bare] != '\\' &&
            chars.at[bare] != '#')
         bare++;
     add_bytes(text, &chars, bare);
-    for (uint32_t character; !text->cut && etf_next_char(&chars, &character);
-         previous = character) {
-        char letter = short_escape(character, previous, quoting);
+    for (uint32_t character; !text->cut && etf_next_char(&chars, &character);) {
+        char letter = short_escape(character, &chars, quoting);
         if (letter)
             text_add_bytes(text, (char[]){ '\\', letter }, 2);
         else if (is_plain_ascii(character))

@@ -16,6 +16,16 @@ typedef enum {
  * token of any other kind. `end` is the end of the input that holds a list's elements. */
 EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most);
 
+/* The characters that a shell takes for text, besides printable ASCII. */
+typedef struct {
+    const char *controls;
+    uint32_t last; /* the highest other character; those that are controls never count */
+} EtfAlphabet;
+
+/* The same for the characters of an alphabet. If that is NULL, it is etf_text_kind. */
+EtfTextKind etf_text_kind_in(const EtfAlphabet *alphabet, const EtfToken *token, const uint8_t *end,
+                             size_t most);
+
 /* Adds characters without any escapes. Use it only on what etf_text_kind has accepted. */
 void etf_add_chars(Text *text, EtfChars chars);
 
@@ -39,6 +49,7 @@ static inline void etf_add_name(Text *text, EtfAtom name)
 typedef struct {
     char quote;
     bool interpolates;       /* "#{" needs an escape */
+    const char *controls;    /* those that are written as a backslash and a letter */
     const char *code_escape; /* "\\x" or "\\u", before the character's number in braces */
 } EtfQuoting;
 

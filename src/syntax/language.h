@@ -1,4 +1,4 @@
-/* The interface between the printer (print.c) and the languages (erlang.c, elixir.c). Nothing else
+/* The interface between the printer (print.c) and the languages (erlang.c, elixir*.c). Nothing else
  * should include it.
  *
  * The printer keeps a stack of frames, one for each open container, in place of recursion. It
@@ -11,23 +11,29 @@
 #include "syntax/identifier.h"
 #include "syntax/print.h"
 
+#include <glib.h>
+
+typedef struct EtfFrame EtfFrame;
+
 typedef struct {
     Text *text;
     EtfReader reader;
     const EtfStyle *style;
+    const EtfFrame *parent; /* the container of the token being printed; NULL for the outermost */
+    GArray *structs;        /* for elixir_struct.c, which makes it when it is first needed */
+    size_t open_sets;       /* Elixir takes no list for text inside a MapSet */
 } EtfPrinter;
 
 /* A container that is being printed. */
-typedef struct EtfFrame EtfFrame;
 struct EtfFrame {
     /* Adds what stands before child number `index`, such as a comma, and returns true. Returns
      * false if the container is finished. */
     bool (*advance)(EtfPrinter *printer, EtfFrame *frame);
-    const char *close;     /* added once the container is finished */
-    uint64_t index;        /* how many children have been started */
-    uint64_t count;        /* how many are to be printed, not counting a list's tail */
-    EtfTerm field_names;   /* of a record: the encoded names of the fields still to come */
-    bool has_struct_entry; /* of a struct: its __struct__ entry is still to be passed over */
+    const char *close;    /* added once the container is finished */
+    uint64_t index;       /* how many children have been started */
+    uint64_t count;       /* how many are to be printed, not counting a list's tail */
+    const uint8_t *first; /* of a plain tuple or list: its first element */
+    EtfTerm field_names;  /* of a record: the encoded names of the fields still to come */
 };
 
 /* Prints a leaf and leaves `frame` alone, or prints the opening of a container and fills in
@@ -51,14 +57,22 @@ struct EtfSyntax {
     EtfPrintToken *identifier, *binary, *list, *map;
 };
 
+/* The syntax of etf_plain_style. */
+extern const EtfSyntax etf_plain;
+
 /* These print a list or binary element by element. */
 EtfPrintToken etf_print_list, etf_print_bytes;
 
 /* The `advance` of a map in its general form. The frame's `count` counts keys and values. */
 bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame);
 
-/* Like etf_text_kind, but looks only at as many characters as the text still has room for. */
-EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token);
+/* Like etf_text_kind_in, but looks only at as many characters as the text still has room for. */
+EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token,
+                                  const EtfAlphabet *alphabet);
+
+/* Whether a list is text in that alphabet, and is not the arguments of a function. */
+bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list,
+                           const EtfAlphabet *alphabet);
 
 /* Prints a list or binary as a quoted literal, and moves the reader past a list's elements. */
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
+#include "syntax/arguments.h"
 #include "syntax/language.h"
 #include "syntax/number.h"
 
@@ -8,7 +9,7 @@
 /* For terms that nest deeper than this, the stack of frames moves to the heap. */
 #define USUAL_DEPTH 32
 
-const EtfStyle etf_plain_style = { .syntax = &etf_erlang };
+const EtfStyle etf_plain_style = { .syntax = &etf_plain };
 
 /* Adds punctuation. Most of it is one character, for which calling strlen and memcpy would cost
  * more than printing the rest of the token. */
@@ -70,7 +71,9 @@ static void print_tuple(EtfPrinter *printer, const EtfToken *token, EtfFrame *fr
         return;
     }
     text_add_char(printer->text, '{');
-    *frame = (EtfFrame){ .advance = advance_sequence, .close = "}", .count = token->count };
+    *frame = (EtfFrame){
+        .advance = advance_sequence, .close = "}", .count = token->count, .first = token->end
+    };
 }
 
 static void print_native_record(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
@@ -108,7 +111,9 @@ static void open_elements(EtfPrinter *printer, const EtfToken *token, EtfFrame *
                           const char *close)
 {
     if (token->kind == ETF_LIST) {
-        *frame = (EtfFrame){ .advance = advance_list, .close = close, .count = token->count };
+        *frame = (EtfFrame){
+            .advance = advance_list, .close = close, .count = token->count, .first = token->end
+        };
         return;
     }
     add_byte_values(printer, token);
@@ -121,9 +126,18 @@ void etf_print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
     open_elements(printer, token, frame, "]");
 }
 
-EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token)
+EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token,
+                                  const EtfAlphabet *alphabet)
 {
-    return etf_text_kind(token, printer->reader.end, printer->text->room);
+    return etf_text_kind_in(alphabet, token, printer->reader.end, printer->text->room);
+}
+
+bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list,
+                           const EtfAlphabet *alphabet)
+{
+    const EtfFrame *parent = printer->parent;
+    return etf_printer_text_kind(printer, list, alphabet) != ETF_NOT_TEXT &&
+           !(parent && parent->first && etf_is_arguments(parent->first, list, printer->reader.end));
 }
 
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting)
@@ -264,6 +278,7 @@ static void print_fault(EtfPrinter *printer)
 {
     EtfToken token;
     EtfFrame unused;
+    printer->parent = NULL;
     if (etf_cut_token(&printer->reader, &token))
         print_token(printer, &token, &unused);
     text_cut(printer->text, "", 0);
@@ -272,7 +287,7 @@ static void print_fault(EtfPrinter *printer)
 /* `outermost` prints the first token, which lets a caller treat that one specially. */
 static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *outermost)
 {
-    EtfPrinter printer = { text, etf_reader(term), style };
+    EtfPrinter printer = { .text = text, .reader = etf_reader(term), .style = style };
     EtfToken token;
     Stack stack;
     stack.frames = stack.usual;
@@ -284,12 +299,19 @@ static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken
             break;
         }
         EtfFrame *frame = stack_next(&stack);
-        (stack.depth == 0 ? outermost : print_token)(&printer, &token, frame);
+        if (stack.depth == 0) {
+            outermost(&printer, &token, frame);
+        } else {
+            printer.parent = frame - 1;
+            print_token(&printer, &token, frame);
+        }
         if (frame->advance)
             stack.depth++;
     } while (!text->cut && advance(&printer, &stack));
     if (stack.frames != stack.usual)
         g_free(stack.frames);
+    if (printer.structs)
+        g_array_unref(printer.structs);
 }
 
 void etf_print(Text *text, EtfTerm term, const EtfStyle *style)
@@ -300,6 +322,13 @@ void etf_print(Text *text, EtfTerm term, const EtfStyle *style)
 void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style)
 {
     print(text, list, style, print_bare_list);
+}
+
+void etf_print_arguments(Text *text, EtfTerm list, const EtfStyle *style)
+{
+    text_add_char(text, '[');
+    etf_print_elements(text, list, style);
+    text_add_char(text, ']');
 }
 
 void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style)

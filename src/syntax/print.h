@@ -8,6 +8,10 @@
 #include "syntax/text.h"
 
 typedef struct EtfSyntax EtfSyntax;
+
+/* For people. They follow the Erlang shell and Elixir's inspect/1, and so may change with those.
+ * Unless the style has a local node, records or hidden leaves, they give source that reads back to
+ * the same term, apart from identifiers and local funs. */
 extern const EtfSyntax etf_erlang, etf_elixir;
 
 typedef struct {
@@ -18,7 +22,8 @@ typedef struct {
 } EtfStyle;
 
 /* Erlang syntax, with every identifier's node and no record names. Filter values are spelled this
- * way, whatever the user's preferences are. */
+ * way, whatever the user's preferences are, so it must never change. Unlike etf_erlang, it takes
+ * any list of Unicode characters for text. */
 extern const EtfStyle etf_plain_style;
 
 void etf_print(Text *text, EtfTerm term, const EtfStyle *style);
@@ -26,6 +31,9 @@ void etf_print(Text *text, EtfTerm term, const EtfStyle *style);
 /* Prints a list's elements without the brackets, as for the arguments of a call. The list is never
  * taken for text, so this gives 104,105 and not "hi". */
 void etf_print_elements(Text *text, EtfTerm list, const EtfStyle *style);
+
+/* The same with the brackets. */
+void etf_print_arguments(Text *text, EtfTerm list, const EtfStyle *style);
 
 /* Prints a map entry, as in a => 1. `entry` starts with the key and must span the value too. */
 void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style);

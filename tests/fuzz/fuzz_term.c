@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "etf/embedded.h"
+#include "etf/term.h"
 #include "syntax/print.h"
 
 static bool is_outside(void *data G_GNUC_UNUSED, const EtfToken *token, const uint8_t *end)
@@ -36,7 +37,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     etf_envelope_open(&envelope, bytes, size, 1 << 16);
     check_reading(envelope.term);
     check_printing(envelope.term, &etf_plain_style);
+    check_printing(envelope.term, &(EtfStyle){ .syntax = &etf_erlang });
     check_printing(envelope.term, &(EtfStyle){ .syntax = &etf_elixir });
+    check_printing(envelope.term,
+                   &(EtfStyle){ .syntax = &etf_elixir, .local_node = ETF_ATOM_OF("a@h") });
     REQUIRE(!etf_search(envelope.term, is_outside, NULL));
     etf_envelope_clear(&envelope);
     return 0;

@@ -1,5 +1,5 @@
-/* Every role is worded twice, for Erlang and for Elixir, since its term is gone once it is shown.
- * SPDX-License-Identifier: GPL-2.0-or-later */
+/* Every role is worded for filters, for Erlang and for Elixir, since its term is gone once it is
+ * shown. SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/roles/role_state.h"
 #include "etf/term.h"
 #include "event/log_text.h"
@@ -17,12 +17,12 @@
 
 ROW_ACCESSORS(RoleTracker, roles, RoleId, Role, role_at, edit_role);
 
-static const Role *keep(RoleTracker *tracker, const char *text, const char *in_elixir,
-                        bool is_guess)
+static const Role *keep_role(RoleTracker *tracker, Role words)
 {
-    Role role = { g_string_chunk_insert_const(tracker->texts, text),
-                  g_string_chunk_insert_const(tracker->texts, in_elixir), is_guess };
-    uint64_t key = etf_mix(etf_mix(is_guess, (uintptr_t)role.text), (uintptr_t)role.in_elixir);
+    Role role = { g_string_chunk_insert_const(tracker->texts, words.text),
+                  g_string_chunk_insert_const(tracker->texts, words.in_erlang),
+                  g_string_chunk_insert_const(tracker->texts, words.in_elixir), words.is_guess };
+    uint64_t key = etf_mix(etf_mix(role.is_guess, (uintptr_t)role.text), (uintptr_t)role.in_elixir);
     RoleId id = table_get(&tracker->role_by_words, key);
     if (!id) {
         id = rows_new_id(&tracker->roles);
@@ -32,6 +32,12 @@ static const Role *keep(RoleTracker *tracker, const char *text, const char *in_e
     return role_at(tracker, id);
 }
 
+/* For words without a term in them, which Erlang spells as filters do. */
+static const Role *keep(RoleTracker *tracker, const char *text, const char *in_elixir)
+{
+    return keep_role(tracker, (Role){ text, text, in_elixir, false });
+}
+
 static const char *as_alias(const char *name)
 {
     return g_str_has_prefix(name, ELIXIR_PREFIX) ? name + strlen(ELIXIR_PREFIX) : name;
@@ -39,7 +45,7 @@ static const char *as_alias(const char *name)
 
 static const Role *keep_name(RoleTracker *tracker, const char *name)
 {
-    return keep(tracker, name, as_alias(name), false);
+    return keep(tracker, name, as_alias(name));
 }
 
 static const Role *keep_atom(RoleTracker *tracker, EtfAtom atom)
@@ -55,8 +61,9 @@ static const Role *join(RoleTracker *tracker, const Role *first, const Role *sec
     if (!first)
         return second;
     g_autofree char *text = g_strjoin(" ", first->text, second->text, NULL);
+    g_autofree char *in_erlang = g_strjoin(" ", first->in_erlang, second->in_erlang, NULL);
     g_autofree char *in_elixir = g_strjoin(" ", first->in_elixir, second->in_elixir, NULL);
-    return keep(tracker, text, in_elixir, false);
+    return keep_role(tracker, (Role){ text, in_erlang, in_elixir, false });
 }
 
 const Role *role_of_module(RoleTracker *tracker, EtfAtom module)
@@ -85,7 +92,7 @@ static const Role *role_of_function(RoleTracker *tracker, const TraceMfa *mfa)
                        &(EtfStyle){ .syntax = &etf_elixir });
     text_add_char(&in_elixir, '/');
     text_add_uint(&in_elixir, mfa->arity);
-    return keep(tracker, text_string(&text), text_string(&in_elixir), false);
+    return keep(tracker, text_string(&text), text_string(&in_elixir));
 }
 
 static bool starts_with(EtfAtom atom, const char *prefix)
@@ -100,7 +107,7 @@ static const Role *role_of_fun(RoleTracker *tracker, EtfAtom module)
     if (etf_atom_is(module, "erl_eval") || starts_with(module, "elixir_compiler_"))
         return NULL;
     const Role *home = keep_atom(tracker, module);
-    return home ? join(tracker, keep(tracker, "fun in", "fn in", false), home) : NULL;
+    return home ? join(tracker, keep(tracker, "fun in", "fn in"), home) : NULL;
 }
 
 static const Role *role_of_work(RoleTracker *tracker, const TraceStart *start)
@@ -159,6 +166,12 @@ static bool differs_between_runs(const EtfToken *leaf)
     return false;
 }
 
+static const char *spell_key(Text *text, EtfTerm term, const EtfSyntax *syntax)
+{
+    etf_print(text, term, &(EtfStyle){ .syntax = syntax, .is_hidden = differs_between_runs });
+    return text_string(text);
+}
+
 Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
 {
     EtfToken token;
@@ -167,11 +180,12 @@ Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
     if (token.kind == ETF_ATOM)
         return (Key){ keep_atom(tracker, token.atom), true };
     TEXT_ON_STACK(text, KEY_SIZE);
+    TEXT_ON_STACK(in_erlang, KEY_SIZE);
     TEXT_ON_STACK(in_elixir, KEY_SIZE);
-    etf_print(&text, term, &(EtfStyle){ .syntax = &etf_erlang, .is_hidden = differs_between_runs });
-    etf_print(&in_elixir, term,
-              &(EtfStyle){ .syntax = &etf_elixir, .is_hidden = differs_between_runs });
-    return (Key){ keep(tracker, text_string(&text), text_string(&in_elixir), false), false };
+    Role role = { spell_key(&text, term, etf_plain_style.syntax),
+                  spell_key(&in_erlang, term, &etf_erlang),
+                  spell_key(&in_elixir, term, &etf_elixir), false };
+    return (Key){ keep_role(tracker, role), false };
 }
 
 const Role *role_compose(RoleTracker *tracker, const Actor *actor)
@@ -180,7 +194,7 @@ const Role *role_compose(RoleTracker *tracker, const Actor *actor)
     if (!key)
         return code;
     if (actor->key_source == KEY_GUESSED_NAME)
-        return keep(tracker, key->text, key->in_elixir, true);
+        return keep_role(tracker, (Role){ key->text, key->in_erlang, key->in_elixir, true });
     if (actor->key_source >= KEY_LABEL || !code)
         return key;
     /* The child `channel` that runs rabbit_channel is best known by the latter. */

@@ -54,8 +54,8 @@ static char *describe(const Entry *exit)
 {
     TEXT_ON_STACK(who, ETF_NAME_SIZE);
     TEXT_ON_STACK(why, REASON_SIZE);
-    etf_print(&who, exit->who, &etf_plain_style);
-    trace_add_reason(&why, exit->detail, &etf_plain_style);
+    etf_print(&who, exit->who, &(EtfStyle){ .syntax = &etf_erlang });
+    trace_add_reason(&why, exit->detail, &(EtfStyle){ .syntax = &etf_erlang });
     return g_strconcat(text_string(&who), " crashed with ", text_string(&why), NULL);
 }
 

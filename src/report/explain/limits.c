@@ -44,7 +44,7 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
         see_recording(provenance, event);
     } else if (event->kind == EVENT_NOTICE) {
         TEXT_ON_STACK(text, NOTICE_SIZE);
-        trace_add_summary(&text, event, &frame->message, &etf_plain_style);
+        trace_add_summary(&text, event, &frame->message, &(EtfStyle){ .syntax = &etf_erlang });
         g_free(provenance->last_notice);
         provenance->last_notice = g_strdup(text_string(&text));
         provenance->last_notice_in = frame->number;
