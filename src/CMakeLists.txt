@@ -23,9 +23,10 @@ add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
   term.h token.h writer.c writer.h)
 
 add_layer(syntax USES etf FILES
-  arguments.c arguments.h elixir.c elixir_literal.c elixir_literal.h elixir_struct.c elixir_struct.h
-  erlang.c escape.c escape.h identifier.c identifier.h language.h number.c number.h print.c print.h
-  record_source.c record_source.h records.c records.h text.c text.h)
+  arguments.c arguments.h chardata.c chardata.h elixir.c elixir_literal.c elixir_literal.h
+  elixir_struct.c elixir_struct.h erlang.c escape.c escape.h identifier.c identifier.h language.h
+  number.c number.h print.c print.h record_source.c record_source.h records.c records.h text.c
+  text.h)
 
 add_layer(framing USES syntax FILES
   capture.c capture.h detect.c detect.h evidence.c evidence.h frame.h framer.c framer.h
@@ -71,10 +72,10 @@ add_layer(report USES analysis FILES
   consequences.h damage.c damage.h doubts.c doubts.h explain/delays.c explain/explanation.c
   explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
   explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
-  line.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h party.c party.h
-  problems.c problems.h request_stacks.c request_stacks.h stacks.c stacks.h statistics.c
-  statistics.h summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c timeline.h
-  timeline_requests.c timeline_requests.h totals.c totals.h wording.c wording.h)
+  line.h mentions.c mentions.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h
+  party.c party.h problems.c problems.h request_stacks.c request_stacks.h stacks.c stacks.h
+  statistics.c statistics.h summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c
+  timeline.h timeline_requests.c timeline_requests.h totals.c totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h)
@@ -87,7 +88,7 @@ add_layer(cli USES live FILES
   record/record.c record/recording.c record/recording.h record/roster.c record/roster.h
   record/settings.c record/settings.h record/signals.c record/signals.h record/status.c
   record/status.h record/subjects.h record/window.c record/window.h redact.c redact_lists.c
-  redact_lists.h roles.c scramble.c scramble.h study.c study.h)
+  redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -6,6 +6,7 @@
 #include "epan/damage.h"
 #include "epan/erlterm.h"
 #include "epan/event_fields.h"
+#include "epan/mention_field.h"
 #include "epan/problems.h"
 #include "epan/row_limit.h"
 #include "epan/session.h"
@@ -69,6 +70,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         event_fields_add(&frame, tree);
         analysis_fields_add(&frame, tree);
         columns_add_fields(&frame, tree);
+        mention_field_add(&frame, tree);
     }
     return MAX(size, 1);
 }
@@ -91,6 +93,7 @@ static void register_protocols(void)
     event_fields_register(protocol);
     analysis_fields_register(protocol);
     cause_fields_register(protocol);
+    mention_field_register(protocol);
     damage_register(protocol);
     module_t *preferences = prefs_register_protocol(protocol, NULL);
     session_register(preferences);

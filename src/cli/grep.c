@@ -3,6 +3,7 @@
 #include "cli/study.h"
 
 #include "cli/bytes.h"
+#include "cli/sought_text.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
 #include "event/loss.h"
@@ -11,6 +12,8 @@
 #include "syntax/identifier.h"
 
 #include <string.h>
+
+#define MOST_NODES_NAMED 8
 
 /* A pid, port or reference to look for. */
 typedef struct {
@@ -21,13 +24,19 @@ typedef struct {
      * pid's number and serial, the low word of a port's number, or a reference's first word. */
     uint32_t needle[2];
     size_t needle_size; /* in bytes */
+    /* Set if another node printed it, as in <8561.97.0>. The first number then means something only
+     * to that node, so any node fits. */
+    char *as_given;
+    GPtrArray *nodes; /* the names of those that did */
 } Sought;
 
 typedef struct {
     GArray *identifiers;     /* of Sought */
-    char **texts;            /* ends with NULL; may itself be NULL */
+    GPtrArray *texts;        /* of SoughtText */
+    char **mentions;         /* ends with NULL; may itself be NULL */
     char *tag;               /* NULL for any */
     char *module;            /* NULL for any */
+    char *module_atom;       /* the atom that `module` would be in source; NULL if no other */
     int64_t after;           /* the earliest time that matches, in nanoseconds */
     int64_t before;          /* the earliest time that is too late */
     int64_t ns;              /* the last timestamp read, which a record without one inherits */
@@ -68,6 +77,14 @@ static bool parse_identifier(Command *command, const char *text, bool is_referen
         .needle = { big_endian(parts[3]), serial ? big_endian(serial) : 0 },
         .needle_size = serial ? 8 : 4,
     };
+    const char *after_digits = parts[2] + 1 + strspn(parts[2] + 1, "0123456789");
+    if (sought.spelling != ETF_LOCAL && after_digits > parts[2] + 1 && *after_digits == '.') {
+        g_free(sought.numbers);
+        sought.numbers = g_strconcat("<0", after_digits, NULL);
+        sought.spelling = ETF_LOCAL;
+        sought.as_given = g_strdup(text);
+        sought.nodes = g_ptr_array_new_with_free_func(g_free);
+    }
     g_array_append_val(identifiers, sought);
     return true;
 }
@@ -97,25 +114,57 @@ static bool is_sought(void *data, const EtfToken *token, const uint8_t *end G_GN
     return strcmp(text_string(&text), sought->numbers) == 0;
 }
 
-static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
+/* Never ends the search, since one record may have the numbers on several nodes. */
+static bool note_node(void *data, const EtfToken *token, const uint8_t *end)
 {
-    const char *wanted = data;
-    if (token->kind == ETF_BINARY)
-        return bytes_contain(token->data.bytes, token->count, wanted, strlen(wanted));
-    if (etf_text_kind(token, end, SIZE_MAX) == ETF_NOT_TEXT)
+    Sought *sought = data;
+    if (sought->nodes->len > MOST_NODES_NAMED || !is_sought(sought, token, end) ||
+        !token->id.node.bytes)
         return false;
-    g_autoptr(GString) utf8 = g_string_new(NULL);
-    EtfChars chars = etf_token_chars(token, end);
-    for (uint32_t character; etf_next_char(&chars, &character);)
-        g_string_append_unichar(utf8, character);
-    return strstr(utf8->str, wanted) != NULL;
+    TEXT_ON_STACK(node, ETF_NAME_SIZE);
+    etf_add_name(&node, token->id.node);
+    if (!g_ptr_array_find_with_equal_func(sought->nodes, text_string(&node), g_str_equal, NULL))
+        g_ptr_array_add(sought->nodes, g_strdup(node.data));
+    return false;
 }
 
-static bool is_name(EtfAtom atom, const char *wanted)
+static void warn_of_several_nodes(Command *command, const GArray *identifiers)
+{
+    for (guint i = 0; i < identifiers->len; i++) {
+        const Sought *sought = &g_array_index(identifiers, Sought, i);
+        if (!sought->nodes || sought->nodes->len < 2)
+            continue;
+        g_autoptr(GString) nodes = g_string_new(sought->nodes->pdata[0]);
+        for (guint n = 1; n < sought->nodes->len; n++)
+            g_string_append_printf(
+                nodes, ", %s", n < MOST_NODES_NAMED ? (char *)sought->nodes->pdata[n] : "and more");
+        command_warn(
+            command,
+            "%s fits several nodes: %s. To choose one, put its name in place of the first number",
+            sought->as_given, nodes->str);
+    }
+}
+
+/* `other` may be NULL. */
+static bool is_name(EtfAtom atom, const char *wanted, const char *other)
 {
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     etf_add_name(&text, atom);
-    return atom.bytes && strcmp(text_string(&text), wanted) == 0;
+    return atom.bytes &&
+           (strcmp(text_string(&text), wanted) == 0 || (other && strcmp(text.data, other) == 0));
+}
+
+/* The name of the atom that is written as :lists, 'Elixir.Shop' or Shop. NULL for any other text.
+ */
+static char *atom_of_source(const char *source)
+{
+    if (g_ascii_isupper(*source))
+        return g_strconcat("Elixir.", source, NULL);
+    const char *name = source + (*source == ':');
+    size_t size = strlen(name);
+    if (size >= 2 && (*name == '\'' || *name == '"') && name[size - 1] == *name)
+        return g_strndup(name + 1, size - 2);
+    return name > source ? g_strdup(name) : NULL;
 }
 
 /* Whether a binary in this record could be a compressed term. Past the record's own version byte,
@@ -158,17 +207,23 @@ static bool matches(const Command *command, Conditions *conditions, const TraceR
     if ((conditions->selection &&
          !consequences_has(conditions->selection, study_latest_frame(command))) ||
         conditions->ns < conditions->after || conditions->ns >= conditions->before ||
-        (conditions->tag && !is_name(event->tag, conditions->tag)) ||
+        (conditions->tag && !is_name(event->tag, conditions->tag, NULL)) ||
         (conditions->module && !(trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) &&
-                                 is_name(mfa.module, conditions->module))))
+                                 is_name(mfa.module, conditions->module, conditions->module_atom))))
         return false;
     for (guint i = 0; i < conditions->identifiers->len; i++) {
-        if (!etf_search(term, is_sought, &g_array_index(conditions->identifiers, Sought, i)))
+        Sought *sought = &g_array_index(conditions->identifiers, Sought, i);
+        if (!etf_search(term, is_sought, sought))
+            return false;
+        if (sought->nodes)
+            etf_search(term, note_node, sought);
+    }
+    for (guint i = 0; i < conditions->texts->len; i++) {
+        if (!sought_text_is_in(conditions->texts->pdata[i], record))
             return false;
     }
-    for (char **text = conditions->texts; text && *text; text++) {
-        if (!bytes_contain(term.start, etf_size(term), *text, strlen(*text)) &&
-            !etf_search(term, holds_text, *text))
+    for (char **spelling = conditions->mentions; spelling && *spelling; spelling++) {
+        if (!record_mentions(record, *spelling))
             return false;
     }
     return true;
@@ -215,7 +270,10 @@ static uint64_t write_matches(Command *command, Conditions *conditions)
 
 static void clear_sought(void *data)
 {
-    g_free(((Sought *)data)->numbers);
+    Sought *sought = data;
+    g_free(sought->numbers);
+    g_free(sought->as_given);
+    g_clear_pointer(&sought->nodes, g_ptr_array_unref);
 }
 
 static bool parse_identifiers(Command *command, char **texts, bool are_references,
@@ -245,19 +303,24 @@ int run_grep(Command *command)
     g_autofree char *after = NULL, *before = NULL, *frame = NULL;
     g_autoptr(Analysis) analysis = NULL;
     g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
+    g_auto(GStrv) mentions = NULL;
+    g_autoptr(GPtrArray) sought_texts = g_ptr_array_new_with_free_func(sought_text_free);
     gboolean only_count = false;
     /* The arguments are declared as file names, so that GLib leaves their bytes alone and does not
      * convert them from the locale's encoding. */
     const GOptionEntry options[] = {
         { "pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pids,
-          "Has this pid or port anywhere: <0.499.0> or <app@host.499.0>", "PID" },
+          "Has this pid or port anywhere: <0.499.0>, #PID<8561.499.0> or <app@host.499.0>", "PID" },
         { "ref", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &references,
-          "Has this reference anywhere, in either spelling", "REF" },
+          "Has this reference anywhere, in any spelling", "REF" },
         { "tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tags,
           "Is this kind of event: send, receive, call, exit...", "TAG" },
         { "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &modules,
           "Is about a function of this module", "MODULE" },
         { "text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts, "Has this text anywhere", "TEXT" },
+        { "mentions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &mentions,
+          "Has exactly this identifier, atom, function or text, as Erlang or Elixir prints it",
+          "TEXT" },
         { "after", 0, 0, G_OPTION_ARG_FILENAME, &after,
           "Is from this time on: seconds as in frame.time_epoch, or ISO 8601", "TIME" },
         { "before", 0, 0, G_OPTION_ARG_FILENAME, &before, "Is from before this time", "TIME" },
@@ -275,8 +338,13 @@ int run_grep(Command *command)
                      "all conditions must hold, and a record has only one tag and one module");
         return STATUS_TROUBLE;
     }
+    for (char **text = texts; text && *text; text++)
+        g_ptr_array_add(sought_texts, sought_text_new(*text));
+    g_autofree char *module_atom = modules ? atom_of_source(*modules) : NULL;
     Conditions conditions = { .identifiers = identifiers,
-                              .texts = texts,
+                              .texts = sought_texts,
+                              .mentions = mentions,
+                              .module_atom = module_atom,
                               .tag = tags ? *tags : NULL,
                               .module = modules ? *modules : NULL,
                               .after = INT64_MIN,
@@ -300,6 +368,7 @@ int run_grep(Command *command)
     conditions.ns = command->source->first_time.ns;
     uint64_t count = (only_count ? count_matches : write_matches)(command, &conditions);
     g_clear_pointer(&conditions.selection, consequences_free);
+    warn_of_several_nodes(command, identifiers);
     if (only_count && !command->error)
         command_print(command, "%" G_GUINT64_FORMAT "\n", count);
     return count > 0 ? STATUS_OK : STATUS_NO_MATCH;

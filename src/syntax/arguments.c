@@ -3,8 +3,6 @@
 
 #include "etf/term.h"
 
-#include <glib.h>
-
 /* How far into its container a list is looked at, in elements and in bytes. The furthest in common
  * use are those of proc_lib:init_p/5 and of an rpc. */
 #define MOST_ELEMENTS_BEFORE 6
@@ -24,24 +22,24 @@ static bool is_name(EtfTerm term, const char *const *exceptions)
     return etf_is(term, ETF_ATOM) && !etf_leads_with_one_of(term, exceptions);
 }
 
-static bool is_elixir_module(EtfTerm term)
+bool etf_is_elixir_module(EtfAtom atom)
 {
     static const EtfAtom prefix = ETF_ATOM_OF("Elixir.");
-    EtfToken name;
-    return etf_match(term, ETF_ATOM, &name) && name.atom.size > prefix.size &&
-           memcmp(name.atom.bytes, prefix.bytes, prefix.size) == 0;
+    return atom.size >= prefix.size && memcmp(atom.bytes, prefix.bytes, prefix.size) == 0;
 }
 
-/* Whether a stack frame's location, such as [{file, "a.erl"}, {line, 1}], follows the list. */
-static bool has_location(const EtfToken *list, const uint8_t *end)
+static bool is_elixir_module(EtfTerm term)
 {
-    EtfTerm pair[2], element;
-    return list->kind == ETF_BYTE_LIST &&
-           etf_list_elements(
-               (EtfTerm){ list->end, MIN(end - list->end, MOST_BYTES_BEFORE) + list->end },
-               &element, 1) &&
-           etf_tuple(element, pair, 2) &&
-           (etf_is_atom(pair[0], "file") || etf_is_atom(pair[0], "error_info"));
+    EtfToken name;
+    return etf_match(term, ETF_ATOM, &name) && etf_is_elixir_module(name.atom);
+}
+
+bool etf_is_location(EtfTerm term)
+{
+    static const char *const keys[] = { "file", "error_info", NULL };
+    EtfToken list;
+    return etf_match(term, ETF_LIST, &list) &&
+           etf_leads_with_one_of((EtfTerm){ list.end, term.end }, keys);
 }
 
 bool etf_is_arguments(const uint8_t *first, const EtfToken *list, const uint8_t *end)
@@ -66,5 +64,5 @@ bool etf_is_arguments(const uint8_t *first, const EtfToken *list, const uint8_t 
     return is_name(function, not_functions) && is_name(module, not_modules) &&
            !is_elixir_module(function) &&
            (list->count <= MOST_LIKELY_ARITY || is_elixir_module(module) ||
-            has_location(list, end));
+            (list->kind == ETF_BYTE_LIST && etf_is_location((EtfTerm){ list->end, end })));
 }

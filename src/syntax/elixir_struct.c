@@ -2,6 +2,7 @@
 #include "syntax/elixir_struct.h"
 
 #include "etf/term.h"
+#include "syntax/arguments.h"
 #include "syntax/elixir_literal.h"
 
 #define MOST_KNOWN_KEYS 6
@@ -174,12 +175,11 @@ static bool open_date_range(EtfPrinter *printer, OpenStruct *open, const KnownSt
 
 static bool is_keyword(EtfTerm member, EtfToken *key, EtfTerm *value)
 {
-    static const EtfAtom alias = ETF_ATOM_OF("Elixir.");
     EtfTerm pair[2];
     if (!etf_tuple(member, pair, 2) || !etf_match(pair[0], ETF_ATOM, key))
         return false;
     *value = pair[1];
-    return key->atom.size < alias.size || memcmp(key->atom.bytes, alias.bytes, alias.size) != 0;
+    return !etf_is_elixir_module(key->atom);
 }
 
 /* Absent after the last one. */

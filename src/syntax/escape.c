@@ -18,8 +18,7 @@ static bool is_plain_word(const uint8_t *bytes)
     return ((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones) == 0;
 }
 
-/* How many of the next characters are plain ASCII bytes, which need no decoding. */
-static size_t plain_run(const EtfChars *chars, size_t most)
+size_t etf_plain_run(const EtfChars *chars, size_t most)
 {
     size_t run = 0;
     if (chars->encoding == CHARS_LIST)
@@ -67,6 +66,11 @@ static bool is_printable(const EtfAlphabet *alphabet, uint32_t character, bool i
            (g_unichar_isdefined(character) && g_unichar_type(character) != G_UNICODE_PRIVATE_USE);
 }
 
+bool etf_is_printable(uint32_t character)
+{
+    return is_printable(NULL, character, false);
+}
+
 EtfTextKind etf_text_kind_in(const EtfAlphabet *alphabet, const EtfToken *token, const uint8_t *end,
                              size_t most)
 {
@@ -77,7 +81,7 @@ EtfTextKind etf_text_kind_in(const EtfAlphabet *alphabet, const EtfToken *token,
 
     EtfChars chars = etf_token_chars(token, end);
     EtfTextKind kind = ETF_ASCII_TEXT;
-    size_t seen = plain_run(&chars, most);
+    size_t seen = etf_plain_run(&chars, most);
     chars.at += seen;
     for (uint32_t character; etf_next_char(&chars, &character); seen++) {
         if (!is_printable(alphabet, character, !bytes))
@@ -106,7 +110,7 @@ static void add_bytes(Text *text, EtfChars *chars, size_t size)
 /* Takes up to one character more than fits, so that a text that overflows gets its ellipsis. */
 static void add_plain_run(Text *text, EtfChars *chars)
 {
-    add_bytes(text, chars, plain_run(chars, text->room + 1));
+    add_bytes(text, chars, etf_plain_run(chars, text->room + 1));
 }
 
 void etf_add_chars(Text *text, EtfChars chars)
@@ -163,7 +167,7 @@ static char short_escape(uint32_t character, const EtfChars *rest, const EtfQuot
 const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quoting)
 {
     text_add_char(text, quoting->quote);
-    size_t run = plain_run(&chars, text->room + 1), bare = 0;
+    size_t run = etf_plain_run(&chars, text->room + 1), bare = 0;
     while (bare < run && chars.at[bare] != (uint8_t)quoting->quote && chars.at[bare] != '\\' &&
            chars.at[bare] != '#')
         bare++;

@@ -16,6 +16,12 @@ typedef enum {
  * token of any other kind. `end` is the end of the input that holds a list's elements. */
 EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most);
 
+/* Whether one character of a binary is printable by that rule. */
+bool etf_is_printable(uint32_t character);
+
+/* How many of the next characters are printable ASCII bytes, which need no decoding. */
+size_t etf_plain_run(const EtfChars *chars, size_t most);
+
 /* The characters that a shell takes for text, besides printable ASCII. */
 typedef struct {
     const char *controls;

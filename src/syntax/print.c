@@ -341,6 +341,11 @@ void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style)
     etf_print(text, (EtfTerm){ etf_skip_term(&reader).end, entry.end }, style);
 }
 
+void etf_print_atom(Text *text, EtfAtom atom, const EtfStyle *style)
+{
+    style->syntax->atom(text, atom);
+}
+
 void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style)
 {
     style->syntax->field(text, name);

@@ -38,6 +38,8 @@ void etf_print_arguments(Text *text, EtfTerm list, const EtfStyle *style);
 /* Prints a map entry, as in a => 1. `entry` starts with the key and must span the value too. */
 void etf_print_entry(Text *text, EtfTerm entry, const EtfStyle *style);
 
+void etf_print_atom(Text *text, EtfAtom atom, const EtfStyle *style);
+
 /* Prints what stands before the value of a record's field: "name = " or "name: ". */
 void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style);
 

@@ -4,7 +4,14 @@
 
 #include "event/record.h"
 #include "event/spelling.h"
+#include "report/mentions.h"
 #include "report/summary.h"
+
+static bool check_mention(void *data G_GNUC_UNUSED, const char *spelling)
+{
+    REQUIRE(g_utf8_validate(spelling, -1, NULL));
+    return false;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -25,6 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     trace_add_summary(&line, event, &message, &style);
     trace_add_party(&line, event->to);
     require_harmless(&line);
+    REQUIRE(!mentions_of_record(&record, check_mention, NULL));
     trace_record_clear(&record);
     return 0;
 }
