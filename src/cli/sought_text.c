@@ -6,13 +6,14 @@
 #include "etf/term.h"
 #include "report/mentions.h"
 #include "syntax/chardata.h"
+#include "syntax/escape.h"
 
 #define ESCAPE 0x1B
 
 struct SoughtText {
     const char *wanted;
     size_t size;
-    bool is_ascii;
+    bool has_latin1;     /* it has a character that is one byte in Latin-1 and two in UTF-8 */
     bool met_compressed; /* the latest record may have a term that its bytes do not show */
     EtfTexts *texts;
     /* Strings that the bytes of whatever is spelled so must have. NULL if it is no spelling, or
@@ -29,7 +30,7 @@ static bool has_wanted(void *data, const char *text)
 static bool has_syntax(const char *text)
 {
     return g_regex_match_simple(
-        "^(?:[:'\"%#<&~]|fun |anonymous fn|[A-Za-z][\\w.@]*[:.][^\\s/]+(?:/\\d+)?$)", text,
+        "^(?:[:'\"%#<&~]|fun |anonymous fn|(?:[A-Z]\\w*\\.|\\w+:)[^\\s/]+(?:/\\d+)?$)", text,
         G_REGEX_RAW, 0);
 }
 
@@ -66,11 +67,11 @@ SoughtText *sought_text_new(const char *wanted)
     SoughtText *sought = g_new(SoughtText, 1);
     *sought = (SoughtText){ .wanted = wanted,
                             .size = strlen(wanted),
-                            .is_ascii = g_str_is_ascii(wanted),
+                            .has_latin1 = strpbrk(wanted, "\xC2\xC3") != NULL,
                             .texts = etf_texts_new(has_wanted, sought) };
     if (has_syntax(wanted))
         sought->words = words_in_syntax(wanted);
-    else if (!sought->is_ascii)
+    else if (sought->has_latin1)
         sought->words = word_in_latin1(wanted);
     return sought;
 }
@@ -92,9 +93,11 @@ static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
         return true;
     sought->met_compressed |= token->count > 1 && token->data.bytes[0] == ETF_VERSION &&
                               token->data.bytes[1] == TAG_COMPRESSED;
-    /* ASCII is the same in both encodings, so only a colour in the middle could have hidden it. */
-    return (!sought->is_ascii || memchr(token->data.bytes, ESCAPE, token->count)) &&
-           etf_texts_read(sought->texts, token, end);
+    /* Only another encoding or a colour in the middle could have hidden it. */
+    EtfChars chars = { token->data.bytes, token->end, .encoding = CHARS_UTF8 };
+    bool could_hide = sought->has_latin1 ? etf_plain_run(&chars, SIZE_MAX) < token->count
+                                         : memchr(token->data.bytes, ESCAPE, token->count) != NULL;
+    return could_hide && etf_texts_read(sought->texts, token, end);
 }
 
 static bool could_spell(const SoughtText *sought, EtfTerm term)

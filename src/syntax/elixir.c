@@ -168,7 +168,7 @@ static bool advance_keys(EtfPrinter *printer, EtfFrame *frame)
 static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
     EtfAtom unused;
-    if (printer->open_sets == 0 && etf_printer_is_string(printer, token, &in_lists)) {
+    if (printer->open_sets == 0 && etf_printer_is_string(printer, token, frame, &in_lists)) {
         text_add(printer->text, "~c");
         etf_print_text(printer, token, &quoting);
         return;

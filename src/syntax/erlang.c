@@ -114,7 +114,7 @@ static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *f
 
 static void print_list(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
-    if (etf_printer_is_string(printer, token, &latin1))
+    if (etf_printer_is_string(printer, token, frame, &latin1))
         etf_print_text(printer, token, &string_quoting);
     else
         etf_print_list(printer, token, frame);

@@ -13,18 +13,16 @@
 
 #include <glib.h>
 
-typedef struct EtfFrame EtfFrame;
-
 typedef struct {
     Text *text;
     EtfReader reader;
     const EtfStyle *style;
-    const EtfFrame *parent; /* the container of the token being printed; NULL for the outermost */
-    GArray *structs;        /* for elixir_struct.c, which makes it when it is first needed */
-    size_t open_sets;       /* Elixir takes no list for text inside a MapSet */
+    GArray *structs;  /* for elixir_struct.c, which makes it when it is first needed */
+    size_t open_sets; /* Elixir takes no list for text inside a MapSet */
 } EtfPrinter;
 
 /* A container that is being printed. */
+typedef struct EtfFrame EtfFrame;
 struct EtfFrame {
     /* Adds what stands before child number `index`, such as a comma, and returns true. Returns
      * false if the container is finished. */
@@ -70,8 +68,9 @@ bool etf_advance_map(EtfPrinter *printer, EtfFrame *frame);
 EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *token,
                                   const EtfAlphabet *alphabet);
 
-/* Whether a list is text in that alphabet, and is not the arguments of a function. */
-bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list,
+/* Whether a list is text in that alphabet, and is not the arguments of a function. `frame` is
+ * the one that came with the token. */
+bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list, const EtfFrame *frame,
                            const EtfAlphabet *alphabet);
 
 /* Prints a list or binary as a quoted literal, and moves the reader past a list's elements. */

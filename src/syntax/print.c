@@ -132,12 +132,12 @@ EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *tok
     return etf_text_kind_in(alphabet, token, printer->reader.end, printer->text->room);
 }
 
-bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list,
+bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list, const EtfFrame *frame,
                            const EtfAlphabet *alphabet)
 {
-    const EtfFrame *parent = printer->parent;
+    const EtfFrame *parent = frame - 1;
     return etf_printer_text_kind(printer, list, alphabet) != ETF_NOT_TEXT &&
-           !(parent && parent->first && etf_is_arguments(parent->first, list, printer->reader.end));
+           !(parent->first && etf_is_arguments(parent->first, list, printer->reader.end));
 }
 
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting)
@@ -239,8 +239,8 @@ static void print_bare_list(EtfPrinter *printer, const EtfToken *token, EtfFrame
 /* The open containers. Each has added at least a character to the text, so the size of the text
  * limits the depth, however deep the term is. */
 typedef struct {
-    EtfFrame *frames;
-    size_t depth, capacity;
+    EtfFrame *frames; /* the first stands for no container, so that every token has a parent */
+    EtfFrame *top, *last;
     EtfFrame usual[USUAL_DEPTH];
 } Stack;
 
@@ -248,23 +248,26 @@ typedef struct {
  * container is opened in it. */
 static EtfFrame *stack_next(Stack *stack)
 {
-    if (stack->depth == stack->capacity) {
-        EtfFrame *grown = g_new(EtfFrame, stack->capacity *= 2);
-        memcpy(grown, stack->frames, stack->depth * sizeof *grown);
+    if (stack->top == stack->last) {
+        size_t count = (size_t)(stack->last - stack->frames) + 1;
+        EtfFrame *grown = g_new(EtfFrame, 2 * count);
+        memcpy(grown, stack->frames, count * sizeof *grown);
         if (stack->frames != stack->usual)
             g_free(stack->frames);
         stack->frames = grown;
+        stack->top = grown + count - 1;
+        stack->last = stack->top + count;
     }
-    stack->frames[stack->depth].advance = NULL;
-    return &stack->frames[stack->depth];
+    stack->top[1].advance = NULL;
+    return stack->top + 1;
 }
 
 /* Closes finished containers, and prepares the next child of the innermost one that remains. False
  * when none remains. */
 static bool advance(EtfPrinter *printer, Stack *stack)
 {
-    for (; stack->depth > 0; stack->depth--) {
-        EtfFrame *frame = &stack->frames[stack->depth - 1];
+    for (; stack->top > stack->frames; stack->top--) {
+        EtfFrame *frame = stack->top;
         if (frame->advance(printer, frame)) {
             frame->index++;
             return true;
@@ -274,13 +277,11 @@ static bool advance(EtfPrinter *printer, Stack *stack)
     return false;
 }
 
-static void print_fault(EtfPrinter *printer)
+static void print_fault(EtfPrinter *printer, EtfFrame *frame)
 {
     EtfToken token;
-    EtfFrame unused;
-    printer->parent = NULL;
     if (etf_cut_token(&printer->reader, &token))
-        print_token(printer, &token, &unused);
+        print_token(printer, &token, frame);
     text_cut(printer->text, "", 0);
 }
 
@@ -288,25 +289,22 @@ static void print_fault(EtfPrinter *printer)
 static void print(Text *text, EtfTerm term, const EtfStyle *style, EtfPrintToken *outermost)
 {
     EtfPrinter printer = { .text = text, .reader = etf_reader(term), .style = style };
+    EtfPrintToken *print_next = outermost;
     EtfToken token;
     Stack stack;
-    stack.frames = stack.usual;
-    stack.depth = 0;
-    stack.capacity = USUAL_DEPTH;
+    stack.frames = stack.top = stack.usual;
+    stack.last = &stack.usual[USUAL_DEPTH - 1];
+    stack.top->first = NULL;
     do {
+        EtfFrame *frame = stack_next(&stack);
         if (!etf_next(&printer.reader, &token)) {
-            print_fault(&printer);
+            print_fault(&printer, frame);
             break;
         }
-        EtfFrame *frame = stack_next(&stack);
-        if (stack.depth == 0) {
-            outermost(&printer, &token, frame);
-        } else {
-            printer.parent = frame - 1;
-            print_token(&printer, &token, frame);
-        }
+        print_next(&printer, &token, frame);
+        print_next = print_token;
         if (frame->advance)
-            stack.depth++;
+            stack.top = frame;
     } while (!text->cut && advance(&printer, &stack));
     if (stack.frames != stack.usual)
         g_free(stack.frames);
