@@ -356,9 +356,10 @@ int run_grep(Command *command)
         !parse_moment(command, before, &conditions.before))
         return STATUS_TROUBLE;
     Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
+    analysis = frame ? analysis_new() : NULL;
     if (frame)
-        select_consequences(command, only_count ? TO_ANALYSE : purpose, analysis = analysis_new(),
-                            frame, &conditions);
+        select_consequences(command, only_count ? TO_ANALYSE : purpose, analysis, frame,
+                            &conditions);
     else
         command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
                       purpose);

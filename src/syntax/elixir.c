@@ -143,7 +143,7 @@ static void add_next_key(EtfPrinter *printer, const EtfFrame *frame)
     EtfToken key;
     if (frame->index > 0)
         text_add(printer->text, ", ");
-    if (etf_next(&printer->reader, &key))
+    if (etf_next(&printer->reader, &key) && key.kind == ETF_ATOM)
         add_key(printer->text, key.atom);
 }
 
