@@ -25,8 +25,12 @@ add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
 add_layer(syntax USES etf FILES
   arguments.c arguments.h chardata.c chardata.h elixir.c elixir_literal.c elixir_literal.h
   elixir_struct.c elixir_struct.h erlang.c escape.c escape.h identifier.c identifier.h language.h
-  number.c number.h print.c print.h record_source.c record_source.h records.c records.h text.c
-  text.h)
+  number.c number.h pattern/binary_parser.c pattern/compare.c pattern/compare.h
+  pattern/elixir_parser.c pattern/erlang_parser.c pattern/guard_parser.c pattern/guards.c
+  pattern/matcher.c pattern/matcher.h pattern/nodes.c pattern/nodes.h pattern/parser.c
+  pattern/parser.h pattern/pattern.c pattern/pattern.h pattern/record_parser.c pattern/scanner.c
+  pattern/scanner.h pattern/search.c pattern/values.c pattern/values.h print.c print.h
+  record_source.c record_source.h records.c records.h text.c text.h)
 
 add_layer(framing USES syntax FILES
   capture.c capture.h detect.c detect.h evidence.c evidence.h frame.h framer.c framer.h
@@ -82,13 +86,14 @@ add_layer(live USES report FILES
 
 add_layer(cli USES live FILES
   align.c align.h bytes.c bytes.h check.c command.c command.h cookies.c cookies.h explain.c export.c
-  grep.c info.c merge.c output.c output.h perfetto.c perfetto.h permissions.c permissions.h
-  record/attach.c record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c
-  record/entry.h record/file.c record/file.h record/launch.c record/order.c record/order.h
-  record/record.c record/recording.c record/recording.h record/roster.c record/roster.h
-  record/settings.c record/settings.h record/signals.c record/signals.h record/status.c
-  record/status.h record/subjects.h record/window.c record/window.h redact.c redact_lists.c
-  redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c study.h)
+  grep.c info.c merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h permissions.c
+  permissions.h record/attach.c record/channel.c record/channel.h record/crash.c record/crash.h
+  record/entry.c record/entry.h record/file.c record/file.h record/launch.c record/order.c
+  record/order.h record/record.c record/recording.c record/recording.h record/roster.c
+  record/roster.h record/settings.c record/settings.h record/signals.c record/signals.h
+  record/status.c record/status.h record/subjects.h record/window.c record/window.h redact.c
+  redact_lists.c redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c
+  study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
 
+#include "epan/term_match.h"
 #include "epan/term_rows.h"
 #include "epan/term_tree.h"
 #include "etf/term.h"
@@ -71,6 +72,7 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
         term_tree_add(tree, pinfo, request->source,
                       record->event.kind == EVENT_NONE ? NULL : &record->event,
                       record->envelope.term, &style);
+        term_match_add(tree, request->source, record->envelope.term);
     }
     if (is_malformed(request))
         add_fault(tvb, pinfo, tree, request);

@@ -10,6 +10,7 @@
 #include "epan/problems.h"
 #include "epan/row_limit.h"
 #include "epan/session.h"
+#include "epan/term_match.h"
 #include "epan/views/views.h"
 #include "report/line.h"
 
@@ -111,4 +112,5 @@ COMPAT_PLUGIN(WS_PLUGIN_DESC_DISSECTOR)
 {
     static const proto_plugin plugin = { register_protocols, erlterm_handoff };
     proto_register_plugin(&plugin);
+    term_match_register_function();
 }

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
 
+#include "epan/term_match.h"
+
 #include <epan/prefs.h>
 #include <wsutil/report_message.h>
 
@@ -25,12 +27,18 @@ static void load_records(void)
         report_failure("erlterm.records: %s", error->message);
 }
 
+static void apply_preferences(void)
+{
+    load_records();
+    term_match_apply_preferences();
+}
+
 void erlterm_register_style(int protocol)
 {
     static const enum_val_t syntaxes[] = { { "erlang", "Erlang", SYNTAX_ERLANG },
                                            { "elixir", "Elixir", SYNTAX_ELIXIR },
                                            { NULL, NULL, 0 } };
-    module_t *module = prefs_register_protocol(protocol, load_records);
+    module_t *module = prefs_register_protocol(protocol, apply_preferences);
     prefs_register_enum_preference(
         module, "syntax", "Syntax",
         "The language of labels and Info. Filter values stay as they are.", &syntax, syntaxes,
@@ -40,6 +48,7 @@ void erlterm_register_style(int protocol)
         "Its .hrl and .erl files give records their field names. "
         "Statistics > Erlang > Record Definitions lists what was skipped.",
         &records_folder);
+    term_match_register(protocol, module);
 }
 
 EtfStyle erlterm_style(EtfAtom local_node)

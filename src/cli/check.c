@@ -3,6 +3,7 @@
 #include "cli/study.h"
 
 #include "analysis/table.h"
+#include "cli/patterns.h"
 #include "report/party.h"
 #include "report/problems.h"
 
@@ -47,9 +48,10 @@ typedef struct {
     const EtfSyntax *syntax;
     ProblemRules rules;
     bool fails_on[KIND_COUNT];
-    char **allowed_roles; /* patterns; may be NULL */
-    Table allowed_exits;  /* by frame */
-    Table reported;       /* the incidents and deadlocks, by their frames */
+    char **allowed_roles;     /* patterns; may be NULL */
+    GPtrArray *allowed_terms; /* from --allow-match */
+    Table allowed_exits;      /* by frame */
+    Table reported;           /* the incidents and deadlocks, by their frames */
     uint64_t problems, lines, allowed;
 } Check;
 
@@ -97,6 +99,7 @@ static bool is_allowed(const Check *check, const ReportFrame *frame, Kind kind)
 {
     const IncidentFindings *incident = &frame->found.incident;
     return !check->fails_on[kind] || has_allowed_role(check, frame, kind) ||
+           patterns_any_occurs(check->allowed_terms, frame->record.envelope.term) ||
            (kind == KIND_CRASH && incident->tie != TIE_RESTART &&
             is_allowed_exit(check, incident->follows_in));
 }
@@ -185,8 +188,8 @@ static void print_verdict(const Check *check)
 
 int run_check(Command *command)
 {
-    g_auto(GStrv) allowed = NULL, forbidden = NULL, reasons = NULL, roles = NULL;
-    g_autofree char *syntax = NULL;
+    g_auto(GStrv) allowed = NULL, forbidden = NULL, reasons = NULL, roles = NULL, shapes = NULL;
+    g_autofree char *syntax = NULL, *records = NULL;
     int slow_ms = -1;
     const GOptionEntry options[] = {
         { "allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &allowed,
@@ -195,6 +198,10 @@ int run_check(Command *command)
           "Allow exits whose reason is this atom, or starts with it", "ATOM" },
         { "allow-role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &roles,
           "Allow the problems of this role; * and ? are wildcards", "ROLE" },
+        { "allow-match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shapes,
+          "Allow a problem whose frame has a term of this shape", "PATTERN" },
+        { "records", 0, 0, G_OPTION_ARG_FILENAME, &records,
+          "The source folder that defines a pattern's records", "FOLDER" },
         { "fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &forbidden,
           "Also fail on these: slow, logged-error, loss", "KINDS" },
         { "slow-ms", 0, 0, G_OPTION_ARG_INT, &slow_ms,
@@ -211,6 +218,8 @@ int run_check(Command *command)
     if (!command_parse(command, options) || !set_kinds(&check, "fail-on", forbidden, true) ||
         !set_kinds(&check, "allow", allowed, false))
         return STATUS_TROUBLE;
+    g_autoptr(GPtrArray) patterns = patterns_parse(command, "allow-match", shapes, syntax, records);
+    check.allowed_terms = patterns;
     if (slow_ms == 0 || slow_ms < -1)
         command_fail(command, "--slow-ms %d: give a positive number of milliseconds", slow_ms);
     if (command->error || !study_analyse(command, TO_ANALYSE, analysis) ||

@@ -3,6 +3,7 @@
 #include "cli/study.h"
 
 #include "cli/bytes.h"
+#include "cli/patterns.h"
 #include "cli/sought_text.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
@@ -41,6 +42,7 @@ typedef struct {
     int64_t before;          /* the earliest time that is too late */
     int64_t ns;              /* the last timestamp read, which a record without one inherits */
     Consequences *selection; /* from --frame; NULL for all */
+    GPtrArray *patterns;     /* from --match */
     bool timed;              /* --after or --before was given */
 } Conditions;
 
@@ -226,7 +228,7 @@ static bool matches(const Command *command, Conditions *conditions, const TraceR
         if (!record_mentions(record, *spelling))
             return false;
     }
-    return true;
+    return patterns_all_occur(conditions->patterns, term);
 }
 
 /* As a display filter does, this counts a damaged record if what is left of it matches. */
@@ -306,6 +308,8 @@ int run_grep(Command *command)
     g_auto(GStrv) mentions = NULL;
     g_autoptr(GPtrArray) sought_texts = g_ptr_array_new_with_free_func(sought_text_free);
     gboolean only_count = false;
+    g_auto(GStrv) shapes = NULL;
+    g_autofree char *syntax = NULL, *records = NULL;
     /* The arguments are declared as file names, so that GLib leaves their bytes alone and does not
      * convert them from the locale's encoding. */
     const GOptionEntry options[] = {
@@ -326,6 +330,12 @@ int run_grep(Command *command)
         { "before", 0, 0, G_OPTION_ARG_FILENAME, &before, "Is from before this time", "TIME" },
         { "frame", 0, 0, G_OPTION_ARG_STRING, &frame, "Is this frame, or something that it led to",
           "N" },
+        { "match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shapes,
+          "Has a term of this shape anywhere: {error, _} or %Order{id: 7}", "PATTERN" },
+        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
+          "Read a pattern first as erlang, the default, or as elixir", "SYNTAX" },
+        { "records", 0, 0, G_OPTION_ARG_FILENAME, &records,
+          "The source folder that defines a pattern's records", "FOLDER" },
         { "count", 'c', 0, G_OPTION_ARG_NONE, &only_count,
           "Print only the number of matching records", NULL },
         { 0 },
@@ -355,6 +365,10 @@ int run_grep(Command *command)
         !parse_moment(command, after, &conditions.after) ||
         !parse_moment(command, before, &conditions.before))
         return STATUS_TROUBLE;
+    g_autoptr(GPtrArray) patterns = patterns_parse(command, "match", shapes, syntax, records);
+    if (command->error)
+        return STATUS_TROUBLE;
+    conditions.patterns = patterns;
     Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
     analysis = frame ? analysis_new() : NULL;
     if (frame)

@@ -145,17 +145,25 @@ bool etf_records_load(EtfRecords *records, const char *folder, GError **error)
     return readable;
 }
 
+bool etf_records_find(const EtfRecords *records, EtfAtom name, uint32_t count, EtfTerm *fields)
+{
+    gint64 key = key_of(name, count);
+    const Definition *found = g_hash_table_lookup(records->definitions, &key);
+    if (!found || found->ambiguous)
+        return false;
+    const uint8_t *names = found->fields->data;
+    *fields = count > 0 ? (EtfTerm){ names, names + found->fields->len } : (EtfTerm){ 0 };
+    return true;
+}
+
 EtfTerm etf_records_fields(const EtfRecords *records, const EtfToken *tuple, const uint8_t *end)
 {
     EtfToken tag;
     if (!records || tuple->kind != ETF_TUPLE || tuple->count < 2 ||
         !etf_match((EtfTerm){ tuple->end, end }, ETF_ATOM, &tag))
         return (EtfTerm){ 0 };
-    gint64 key = key_of(tag.atom, tuple->count - 1);
-    const Definition *found = g_hash_table_lookup(records->definitions, &key);
-    if (!found || found->ambiguous)
-        return (EtfTerm){ 0 };
-    return (EtfTerm){ found->fields->data, found->fields->data + found->fields->len };
+    EtfTerm fields;
+    return etf_records_find(records, tag.atom, tuple->count - 1, &fields) ? fields : (EtfTerm){ 0 };
 }
 
 const GPtrArray *etf_records_skipped(const EtfRecords *records)

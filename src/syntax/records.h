@@ -25,6 +25,9 @@ void etf_records_parse(EtfRecords *records, const char *place, const char *sourc
  * conflicting ones. */
 EtfTerm etf_records_fields(const EtfRecords *records, const EtfToken *tuple, const uint8_t *end);
 
+/* The same for a record's name and its number of fields. False if there is no usable definition. */
+bool etf_records_find(const EtfRecords *records, EtfAtom name, uint32_t count, EtfTerm *fields);
+
 /* Says what could not be used, in strings like "include/a.hrl:12: a field is a macro or not a plain
  * name". `records` owns them. */
 const GPtrArray *etf_records_skipped(const EtfRecords *records);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/patterns.h"
+
+#include "syntax/pattern/pattern.h"
+
+static void free_pattern(void *pattern)
+{
+    etf_pattern_free(pattern);
+}
+
+GPtrArray *patterns_parse(Command *command, const char *option, char **texts, const char *syntax,
+                          const char *records_folder)
+{
+    GPtrArray *patterns = g_ptr_array_new_with_free_func(free_pattern);
+    g_autoptr(GError) error = NULL;
+    bool is_elixir = g_strcmp0(syntax, "elixir") == 0;
+    if (syntax && !is_elixir && !g_str_equal(syntax, "erlang"))
+        command_fail(command, "--syntax %s: give erlang or elixir", syntax);
+    EtfRecords *records = records_folder ? etf_records_new() : NULL;
+    if (records && !etf_records_load(records, records_folder, &error))
+        command_fail(command, "--records: %s", error->message);
+    EtfStyle style = { .syntax = is_elixir ? &etf_elixir : &etf_erlang, .records = records };
+    for (char **text = texts; text && *text && !command->error; text++) {
+        EtfPattern *pattern = etf_pattern_new(*text, &style, &error);
+        if (pattern)
+            g_ptr_array_add(patterns, pattern);
+        else
+            command_fail(command, "--%s %s: %s", option, *text, error->message);
+    }
+    g_clear_pointer(&records, etf_records_free);
+    return patterns;
+}
+
+bool patterns_all_occur(const GPtrArray *patterns, EtfTerm term)
+{
+    for (guint i = 0; i < patterns->len; i++) {
+        if (!etf_pattern_occurs(patterns->pdata[i], term))
+            return false;
+    }
+    return true;
+}
+
+bool patterns_any_occurs(const GPtrArray *patterns, EtfTerm term)
+{
+    for (guint i = 0; i < patterns->len; i++) {
+        if (etf_pattern_occurs(patterns->pdata[i], term))
+            return true;
+    }
+    return false;
+}
