@@ -42,6 +42,8 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
+target_sources(erltrace-dissector PRIVATE compat/filter_function.c)
+
 add_executable(erltrace-capture extcap/capture.c extcap/filter.c extcap/main.c extcap/node.c
   extcap/port.c)
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
