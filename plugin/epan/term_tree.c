@@ -15,6 +15,7 @@
 #include "epan/term_search.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
+#include "syntax/arguments.h"
 #include "syntax/escape.h"
 
 #include <epan/prefs.h>
@@ -45,6 +46,7 @@ typedef struct {
     proto_item *item;     /* the container's row; NULL if the tree is not shown */
     proto_tree *tree;     /* where its children go */
     const uint8_t *start; /* of its encoding */
+    const uint8_t *first; /* of its first child; NULL where `kind` only stands for a tuple */
     uint64_t owed_after;  /* the level ends when the reader owes this many terms */
     uint64_t index;       /* of the next child */
     uint64_t count;       /* as in its token; in a list, the child with this index is the tail */
@@ -209,13 +211,26 @@ static void add_prefix(Text *label, const Walk *walk, const Level *parent, const
     }
 }
 
-static void label_row(const Walk *walk, const Level *parent, proto_item *item,
+static bool is_list(const EtfToken *token)
+{
+    return token->kind == ETF_LIST || token->kind == ETF_BYTE_LIST;
+}
+
+/* Returns whether the label shows the token as a list. What filters take for a string may be one.
+ */
+static bool label_row(const Walk *walk, const Level *parent, proto_item *item,
                       const EtfToken *token)
 {
     TEXT_ON_STACK(label, LABEL_SIZE);
     add_prefix(&label, walk, parent, token);
-    etf_print(&label, (EtfTerm){ token->start, walk->reader.end }, walk->style);
+    size_t start = label.length;
+    EtfTerm term = { token->start, walk->reader.end };
+    if (is_list(token) && parent->first && etf_is_arguments(parent->first, token, term.end))
+        etf_print_arguments(&label, term, walk->style);
+    else
+        etf_print(&label, term, walk->style);
     proto_item_set_text(item, "%s", text_string(&label));
+    return label.data[start] == '[';
 }
 
 static void open_entry(Walk *walk, Level *map)
@@ -233,8 +248,8 @@ static void open_entry(Walk *walk, Level *map)
 }
 
 /* Adds an erlterm.integer for each element of a string or byte list, so that filters find them as
- * in any other list. The items are hidden if the list is text. */
-static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, bool is_text)
+ * in any other list. */
+static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, bool hidden)
 {
     const TermBytes *source = &walk->rows.source;
     uint32_t character, shown = (uint32_t)CLAMP(walk->items_left, 0, list->count);
@@ -246,7 +261,7 @@ static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, b
         proto_item *item =
             proto_tree_add_int64(tree, term_fields[TERM_INTEGER], source->tvb,
                                  term_offset(source, at), (int)(chars.at - at), character);
-        if (is_text)
+        if (hidden)
             proto_item_set_hidden(item);
         else
             proto_item_set_text(item, "%u", character);
@@ -257,9 +272,10 @@ static void add_characters(Walk *walk, proto_tree *tree, const EtfToken *list, b
 
 static void add_token(Walk *walk, Level *parent, const EtfToken *token)
 {
-    bool is_list = token->kind == ETF_LIST || token->kind == ETF_BYTE_LIST;
-    bool is_text = is_list && etf_text_kind(token, walk->reader.end, SIZE_MAX) != ETF_NOT_TEXT;
-    bool opens = !is_text && (token->children > 0 || is_list);
+    bool is_text =
+        is_list(token) && etf_text_kind(token, walk->reader.end, SIZE_MAX) != ETF_NOT_TEXT;
+    bool opens = !is_text && (token->children > 0 || is_list(token));
+    bool shows_elements = !is_text;
     proto_item *item = NULL;
     /* An event's tuple gets no row, so that its payload is in sight at once. */
     if (walk->event && walk->depth == 0)
@@ -271,7 +287,7 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
     if (item && is_shown_elsewhere(walk, parent, token))
         proto_item_set_hidden(item);
     else if (item)
-        label_row(walk, parent, item, token);
+        shows_elements |= label_row(walk, parent, item, token);
     proto_tree *below = item ? proto_item_get_subtree(item) : parent->tree;
     if (field_name(parent).start) {
         EtfReader names = etf_reader(parent->field_names);
@@ -283,10 +299,11 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
     parent->index++;
     if (open_embedded(walk, below, token, walk->most_levels - walk->depth - 1))
         open_level(walk, item, token->start, 1);
-    if (token->children == 0 && !is_list)
+    if (token->children == 0 && !is_list(token))
         return;
 
     Level *level = open_level(walk, item, token->start, token->children);
+    level->first = token->end;
     level->kind = token->kind;
     level->count = token->count;
     level->tagged = token->kind == ETF_TUPLE;
@@ -294,7 +311,7 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
                              ? (EtfTerm){ token->record.fields, token->end }
                              : etf_records_fields(walk->style->records, token, walk->reader.end);
     if (is_text || token->kind == ETF_BYTE_LIST) {
-        add_characters(walk, level->tree, token, is_text);
+        add_characters(walk, level->tree, token, !shows_elements);
         etf_skip_until(&walk->reader, level->owed_after);
     }
 }

@@ -6,7 +6,7 @@ import pytest
 
 from events import A, B, call, gen, receive, reply, send
 from shark import INFO, ROOT, SAMPLES, dissect, matching, tshark
-from terms import event, ref
+from terms import event, ref, string
 
 ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1, 2], "status": "failed"}
 
@@ -38,6 +38,11 @@ def test_encodings_are_out_of_sight_but_can_be_filtered(write):
     assert not re.search("Encoding|Tuple size|Map size|Creation|trace_ts", "\n".join(tree(path)))
     text = 'erlterm.type == 116 && erlterm.tuple == 6 && erlterm.map == 3 && erlterm.tag == "trace_ts" && erlterm.entry'
     assert matching(path, text) == [1]
+
+
+def test_arguments_are_rows_of_numbers_though_they_could_be_text(write):
+    rows = [row.strip() for row in tree(write(event(A, "call", ("jobs", "nap", string("x")))))]
+    assert rows[rows.index("nap") + 1 :][:2] == ["[120]", "120"]
 
 
 def test_structs_and_entries_have_fields(write):
