@@ -145,9 +145,9 @@ def test_a_crash_is_placed_in_the_first_of_eight_frames_that_has_a_source_line()
     stacks = [[builtin] * 7 + [placed], [builtin] * 8 + [placed], [builtin, ("m", "f", 0, [("a", 1), *LINE])], []]
     shown = yield [(A, "exit", ("boom", stack)) for stack in stacks]
     assert summaries(shown) == [
-        "EXIT boom in m:f/0",
+        "EXIT boom in m:f/0 (m.erl:1)",
         "EXIT boom in erlang:hd/1",
-        "EXIT boom in m:f/0",
+        "EXIT boom in m:f/0 (m.erl:1)",
         "EXIT {boom,[]}",
     ]
 
@@ -171,7 +171,9 @@ def test_each_kind_of_event_says_what_matters_about_it():
 def test_a_problem_names_the_process_or_the_server_that_it_is_about():
     crash, slow = yield [*NAMES, (A, "exit", "boom"), (C, "exit", "boom")], [*NAMES, at(0, ASK), at(171_000, ANSWER)]
     assert crash._ws_expert_message == {3: "Abnormal exit: a EXIT boom", 4: "Abnormal exit: <0.3.0> EXIT boom"}
-    assert slow._ws_expert_message == {4: "Slow reply, after 171 ms: b REPLY pong"}
+    assert {frame: text.split(" #")[0] for frame, text in slow._ws_expert_message.items()} == {
+        4: "Slow reply, after 171 ms: b ping"
+    }
 
 
 def test_a_drop_says_how_many_events_were_lost(analyse):

@@ -32,7 +32,8 @@ def test_births_deaths_exceptions_and_probes_are_moments_and_collections_last(wr
             at(10, (A, "gc_minor_end", [])),
         )
     )
-    assert spans(items, "event") == [(1, 0), (3, 0), (4, 0), (5, 0)]
+    assert spans(items, "event") == [(1, 0), (3, 0), (5, 0)]
+    assert spans(items, "crash") == [(4, 0)]
     assert spans(items, "gc") == [(7, 3)]
 
 

@@ -133,7 +133,8 @@ def test_processes(write):
         events.count(("receive", prices)),
         events.count(("send", prices)),
     )
-    assert {(prices, "initial call: incident:init/1"), (prices, "exit: badarith in incident:unit_price/2")} <= set(rows)
+    crash = "exit: badarith in incident:unit_price/2 (incident.escript:58)"
+    assert {(prices, "initial call: incident:init/1"), (prices, crash)} <= set(rows)
 
     path = write(*(data for data in split(content(trace("otp29-fprof"))) if b"gc_m" in data))
     expected = collections.Counter()
