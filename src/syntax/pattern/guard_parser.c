@@ -144,6 +144,11 @@ static PatternNode *negated(Parser *parser, PatternNode *condition)
     return node;
 }
 
+static bool is_constant(const PatternNode *operand)
+{
+    return operand->kind != NODE_VARIABLE && operand->kind != GUARD_SIZE;
+}
+
 /* Whether the operand has a value. A constant such as {a, 1} has none, but serves as a pattern. */
 static bool has_value(const PatternNode *operand)
 {
@@ -154,13 +159,13 @@ static bool has_value(const PatternNode *operand)
 static PatternNode *compared(Parser *parser, PatternNode *left, Comparison comparison,
                              PatternNode *right, const char *where)
 {
+    if (is_constant(left) && is_constant(right))
+        scan_fail(parser->scanner, where, "one side of this comparison must be a variable");
     if (has_value(left) && has_value(right)) {
         PatternNode *node = node_of_two(parser->pattern, GUARD_COMPARE, left, right);
         node->comparison = comparison;
         return node;
     }
-    if (!has_value(left) && !has_value(right))
-        scan_fail(parser->scanner, where, "one side of this comparison must be a variable");
     if (comparison.accepted != TERM_SAME && comparison.accepted != DIFFERENT)
         scan_fail(parser->scanner, where, "only numbers, atoms and binaries can be put in order");
     PatternNode *node = has_value(left) ? node_of_two(parser->pattern, GUARD_MATCHES, left, right)
@@ -245,6 +250,10 @@ static PatternNode *parse_joined(Parser *parser, size_t level)
 
 PatternNode *parse_guard(Parser *parser)
 {
+    /* Otherwise {n} when n > 3 would be Erlang, about the atom n. */
+    if (parser->variables->len == 0)
+        scan_fail(parser->scanner, scan_next(parser->scanner),
+                  "the pattern has no variable to test");
     parser->is_in_guard = true;
     return parse_joined(parser, 0);
 }
