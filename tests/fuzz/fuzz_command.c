@@ -22,6 +22,14 @@ static const struct {
     { run_info, "--json", false },
     { run_export, "--format=perfetto", false },
     { run_export, "--format=folded", false },
+    { run_explain, "--", false },
+    { run_explain, "--json", false },
+    { run_explain, "--frame=3", false },
+    { run_check, "--fail-on=slow,logged-error,loss", false },
+    { run_grep, "--frame=2", true },
+    { run_grep, "--match={_, X, X}", true },
+    { run_grep, "--mentions=:ok", true },
+    { run_check, "--allow-match={badarg, _}", false },
 };
 
 static size_t first_size(const uint8_t *bytes, size_t size)
