@@ -46,11 +46,11 @@ static ftenum_t check(dfwork_t *work, const char *name, ftenum_t wanted _U_, GSL
 {
     stnode_t *protocol = arguments->data, *text = arguments->next->data;
     if (df_semcheck_param(work, name, FT_NONE, protocol, location) != FT_PROTOCOL ||
-        stnode_type_id(protocol) != STTYPE_FIELD || !stnode_token(protocol) ||
-        !g_strv_contains(registered->protocols, stnode_token(protocol)))
+        stnode_type_id(protocol) != STTYPE_FIELD ||
+        g_strcmp0(stnode_token(protocol), registered->protocol) != 0)
         dfilter_fail_throw(work, DF_ERROR_GENERIC, stnode_location(protocol),
                            "The first argument of %s() must be the protocol %s", name,
-                           registered->protocols[0]);
+                           registered->protocol);
     if (stnode_type_id(text) != STTYPE_STRING)
         dfilter_fail_throw(work, DF_ERROR_GENERIC, stnode_location(text),
                            "The second argument of %s() must be a string in double quotes", name);

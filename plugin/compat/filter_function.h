@@ -7,7 +7,7 @@
 /* A test that is written name(protocol, "text"). */
 typedef struct {
     const char *name;
-    const char *const *protocols; /* those that it takes; ends with NULL */
+    const char *protocol; /* the one that it takes, which must start at offset 0 of its tvb */
 
     /* Returns NULL if the text is valid, or else the reason, which the caller frees. */
     char *(*check)(const char *text);

@@ -110,13 +110,11 @@ static const EtfPattern *filter_pattern(const char *text)
     return pattern;
 }
 
-/* The bytes of erltrace are a record, and those of erlterm start with the version byte. */
 static bool holds_match(const uint8_t *bytes, size_t size, const char *text)
 {
     const EtfPattern *pattern = filter_pattern(text);
-    TraceRecord record = { 0 };
-    (bytes[0] == ETF_VERSION ? trace_record_decode_term : trace_record_decode)(&record, bytes,
-                                                                               size);
+    TraceRecord record;
+    trace_record_decode(&record, bytes, size);
     bool found = pattern && etf_pattern_occurs(pattern, record.envelope.term);
     trace_record_clear(&record);
     return found;
@@ -124,8 +122,7 @@ static bool holds_match(const uint8_t *bytes, size_t size, const char *text)
 
 void term_match_register_function(void)
 {
-    static const char *const protocols[] = { "erltrace", "erlterm", NULL };
-    static const CompatFilterFunction function = { "erlmatch", protocols, check_filter_pattern,
+    static const CompatFilterFunction function = { "erlmatch", "erltrace", check_filter_pattern,
                                                    holds_match };
     compat_register_filter_function(&function);
 }

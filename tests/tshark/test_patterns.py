@@ -184,7 +184,7 @@ def test_the_filter_function(write):
     path = write(*(event(pid(1), "receive", term) for term in [("a", 1), ("a", 5), {"k": b"v"}]))
     assert matching(path, 'erlmatch(erltrace, "{a, _}")') == [1, 2]
     assert matching(path, 'erlmatch(erltrace, "{a, _}") && !erlmatch(erltrace, "{a, N} when N > 3")') == [1]
-    assert matching(path, r'erlmatch(erlterm, "%{k: \"v\"}")') == [3]
+    assert matching(path, r'erlmatch(erltrace, "%{k: \"v\"}")') == [3]
     for wrong, cause in [
         ('erlmatch(erltrace, "{a, b")', "at character 6"),
         ('erlmatch(frame, "a")', "first argument"),
@@ -198,8 +198,6 @@ def test_terms_on_the_network(write):
     path = write(udp_capture(term_to_binary(("a", 1)), term_to_binary(("b", 1))), name="udp.pcap")
     options = "-d", "udp.port==9999,erlterm", *prefer("{b, _}")
     assert matching(path, "erlterm.match", *options) == [2]
-    if HAS_FUNCTION:
-        assert matching(path, 'erlmatch(erlterm, "{a, _}") || erlmatch(erltrace, "_")', *options) == [1]
 
 
 def test_check_allows_the_problems_whose_frames_match(write):
