@@ -45,9 +45,8 @@ static ftenum_t check(dfwork_t *work, const char *name, ftenum_t wanted _U_, GSL
                       df_loc_t location)
 {
     stnode_t *protocol = arguments->data, *text = arguments->next->data;
-    if (df_semcheck_param(work, name, FT_NONE, protocol, location) != FT_PROTOCOL ||
-        stnode_type_id(protocol) != STTYPE_FIELD ||
-        g_strcmp0(stnode_token(protocol), registered->protocol) != 0)
+    if (g_strcmp0(stnode_token(protocol), registered->protocol) != 0 ||
+        df_semcheck_param(work, name, FT_NONE, protocol, location) != FT_PROTOCOL)
         dfilter_fail_throw(work, DF_ERROR_GENERIC, stnode_location(protocol),
                            "The first argument of %s() must be the protocol %s", name,
                            registered->protocol);
