@@ -10,7 +10,12 @@ defmodule Parts do
   defp children(map) when is_map(map), do: Map.keys(map) ++ Map.values(map)
   defp children([head | tail]) when is_list(tail), do: [head | children(tail)]
   defp children([head | tail]), do: [head, tail]
-  defp children(<<131, _::binary>> = binary), do: [:erlang.binary_to_term(binary)]
+
+  defp children(<<131, _::binary>> = binary) do
+    {term, used} = :erlang.binary_to_term(binary, [:used])
+    if used == byte_size(binary), do: [term], else: []
+  end
+
   defp children(_), do: []
 end
 

@@ -45,7 +45,10 @@ children(Tuple) when is_tuple(Tuple) -> tuple_to_list(Tuple);
 children(Map) when is_map(Map) -> maps:keys(Map) ++ maps:values(Map);
 children([Head | Tail]) when is_list(Tail) -> [Head | children(Tail)];
 children([Head | Tail]) -> [Head, Tail];
-children(<<131, _/binary>> = Binary) -> try [binary_to_term(Binary)] catch error:badarg -> [] end;
+children(<<131, _/binary>> = Binary) ->
+    %% A binary holds a term only if nothing follows that.
+    {Term, Used} = binary_to_term(Binary, [used]),
+    [Term || Used == byte_size(Binary)];
 children(_) -> [].
 
 %% Terms. There are few different leaves, so that a pattern also fits terms that it was not made from.
