@@ -39,8 +39,9 @@ def nested_calls(count):
 
 
 def failed_call(caller, server, number):
+    """OTP would wrap the reason at each step, which would make the file grow with the square of the chain."""
     yield receive(pid(caller), ("DOWN", ref(number), "process", pid(server), CRASH))
-    yield pid(caller), "exit", (CRASH, ("gen_server", "call", [pid(server), "ping"]))
+    yield pid(caller), "exit", CRASH
 
 
 def crash_down_a_chain(count):

@@ -181,6 +181,6 @@ def test_mutated_records_cost_no_others(write, options):
             )
         parts += [data, event(pid(4242), "receive", "survivor")]
     assert (
-        tshark(write(GOOD, *parts), *options).count("'receive',survivor}" if options == ["-V"] else "RECV survivor")
+        tshark(write(GOOD, *parts), *options).count("Message tag: survivor" if options == ["-V"] else "RECV survivor")
         == len(parts) // 2
     )

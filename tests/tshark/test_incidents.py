@@ -170,7 +170,7 @@ def test_the_level_is_found_in_each_usual_form():
             "critical",
             "OTP's, with [info] in it",
         ),
-        line(b"=CRASH REPORT==== today ===\n  legacy\n"): ("error", "today === legacy"),
+        line(b"=CRASH REPORT==== today ===\n  legacy\n"): ("error", "legacy"),
         line(b'{"level":"notice","msg":"x"}'): ("notice", ',"msg":"x"}'),
         line(b"12:00 [info] first\n12:00 [info] second\n"): ("info", "first second"),
         ("notify", ("error", A, ("Elixir.Logger", b"old Elixir", 0, ()))): ("error", "old Elixir"),
