@@ -49,6 +49,14 @@ static void set_party(packet_info *pinfo, address *address, const Party *known, 
         set_address(address, AT_STRINGZ, (int)strlen(text) + 1, text);
 }
 
+/* Expert Information lists a problem by its frame's Info, with no other column beside it. */
+static bool is_quoted_alone(const EventFrame *frame)
+{
+    ProblemRules rules = problems_rules();
+    Problem problems[MOST_PROBLEMS_IN_FRAME];
+    return report_problems(&frame->report, &rules, problems) > 0;
+}
+
 static void set_info(const EventFrame *frame)
 {
     EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
@@ -58,7 +66,7 @@ static void set_info(const EventFrame *frame)
     if (parties_in_info)
         report_add_line(&line, &frame->report, frame->damage, &style);
     else
-        report_add_short_line(&line, &frame->report, frame->damage, &style);
+        report_add_short_line(&line, &frame->report, frame->damage, is_quoted_alone(frame), &style);
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 

@@ -202,6 +202,14 @@ void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *st
     }
 }
 
+static void add_parties_and_gap(Text *line, const ReportFrame *frame, const EtfStyle *style)
+{
+    size_t before = line->length;
+    report_add_parties(line, frame, style);
+    if (line->length > before)
+        text_add(line, "  ");
+}
+
 static void add_short_summary(Text *line, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
@@ -228,9 +236,7 @@ static void add_indent(Text *line, const ReportFrame *frame)
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     Text line = text_part(text, REPORT_LINE_SIZE);
-    report_add_parties(&line, frame, style);
-    if (line.length > 0)
-        text_add(&line, "  ");
+    add_parties_and_gap(&line, frame, style);
     add_short_summary(&line, frame, style);
     text_join(text, &line);
 }
@@ -239,9 +245,7 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
 {
     Text line = text_part(text, REPORT_LINE_SIZE);
     Notes notes = { &line, false };
-    report_add_parties(&line, frame, style);
-    if (line.length > 0)
-        text_add(&line, "  ");
+    add_parties_and_gap(&line, frame, style);
     add_indent(&line, frame);
     add_short_summary(&line, frame, style);
     note_links(&notes, frame, style);
@@ -250,7 +254,7 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
     text_join(text, &line);
 }
 
-void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage,
+void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage, bool with_parties,
                            const EtfStyle *style)
 {
     Text line = text_part(text, REPORT_LINE_SIZE);
@@ -259,6 +263,8 @@ void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage,
     end_notes(&warnings);
     if (warnings.has_any)
         text_add_char(&line, ' ');
+    if (with_parties)
+        add_parties_and_gap(&line, frame, style);
     add_indent(&line, frame);
     add_short_summary(&line, frame, style);
     note_links(&links, frame, style);
@@ -293,6 +299,8 @@ void report_add_shown_subject(Text *text, const ReportFrame *frame)
                trace_start_parse(&start, frame->record.event.roles[ROLE_MFA])) {
         if (!start.fun.start)
             etf_add_name(text, start.mfa.function);
+    } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "#Fun<")) {
+        text_add(text, "fun");
     } else {
         report_add_subject(text, frame);
     }

@@ -16,7 +16,7 @@ void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const 
 
 /* For a list that has the parties in columns of their own. Warnings come first, since the end of
  * the line may be off the screen. */
-void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage,
+void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage, bool with_parties,
                            const EtfStyle *style);
 
 /* Such as "shop → cart". */
