@@ -203,7 +203,7 @@ static void add_prefix(Text *label, const Walk *walk, const Level *parent, const
     EtfToken name;
     if (parent->kind == ETF_LIST && parent->index == parent->count) {
         text_add(label, "| ");
-    } else if (etf_peek(field_name(parent), &name)) {
+    } else if (etf_match(field_name(parent), ETF_ATOM, &name)) {
         etf_print_field(label, name.atom, walk->style);
     } else if (role_of(walk, token)) {
         text_add(label, trace_role_name(role_of(walk, token)));

@@ -45,7 +45,8 @@ static void write_split(const Writer *writer, uint32_t depth, const TimeSplit *s
         outline_add_time(row, time_part_name(part), time_split_part(split, part));
 }
 
-static void write_story(const Writer *writer, uint32_t depth, FrameNumber request, int levels)
+/* Returns the request that this one waited for longest, if that is worth telling of in turn. */
+static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber request)
 {
     int64_t whole = writer_find(writer, request).request.reply_time;
     TimeSplit split = causes_split_time(writer->causes, request, whole);
@@ -59,7 +60,7 @@ static void write_story(const Writer *writer, uint32_t depth, FrameNumber reques
 
     FrameNumber made = report_slowest_made(writer->analysis, true, request);
     if (!made || !is_notable(split.waiting, whole))
-        return;
+        return NO_FRAME;
     uint64_t count = 0;
     for (FrameNumber each = causes_first_made(writer->causes, request); each;
          each = causes_next_made(writer->causes, each))
@@ -69,13 +70,13 @@ static void write_story(const Writer *writer, uint32_t depth, FrameNumber reques
                   : g_strdup("waited for");
     writer_quote(writer, depth, "waited_for", words, made, 1,
                  causes_find(writer->causes, made).doubts != 0);
-    if (levels > 1)
-        write_story(writer, depth + 1, made, levels - 1);
+    return made;
 }
 
 void write_request_story(const Writer *writer, uint32_t depth, FrameNumber request)
 {
-    write_story(writer, depth, request, MOST_NESTING);
+    for (uint32_t level = 0; request && level < MOST_NESTING; level++)
+        request = write_level(writer, depth + level, request);
 }
 
 /* A server that stalls in one request lets the others pile up. */
