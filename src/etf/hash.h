@@ -5,10 +5,11 @@
 
 #include "etf/token.h"
 
-/* Folds one more value into a hash. The result depends on the order of the values. */
+/* Folds one more value into a hash. The result depends on the order of the values. The value is
+ * spread over all bits first, or a small change in it could undo a small change in the hash. */
 static inline uint64_t etf_mix(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ value) * UINT64_C(0x9E3779B97F4A7C15);
+    hash = (hash ^ value * UINT64_C(0xC2B2AE3D27D4EB4F)) * UINT64_C(0x9E3779B97F4A7C15);
     hash = (hash ^ hash >> 32) * UINT64_C(0xD6E8FEB86659FD93);
     return (hash ^ hash >> 29) + 1;
 }

@@ -190,3 +190,14 @@ def test_distribution_has_started_if_a_newborns_parent_goes_on(analyse):
 def test_a_node_that_goes_on_with_no_live_process_is_another_node(analyse):
     events = [(PLAIN, "register", "n"), (PLAIN_CHILD, "exit", "normal"), receive(B, 1), receive(A, 2)]
     assert analyse(events, "name") == ["n", None, None, None]
+
+
+def test_no_port_is_taken_for_a_pid_with_a_number_near_its_own(analyse):
+    numbers, nodes = range(1, 65), ["a@h", "b@h", "c@h"]
+    events = [(make(number, node), "in", 0) for node in nodes for number in numbers for make in (pid, port)]
+    assert analyse(events, "src") == [
+        f"{kind}<{node}.{number}{serial}>"
+        for node in nodes
+        for number in numbers
+        for kind, serial in (("", ".0"), ("#Port", ""))
+    ]
