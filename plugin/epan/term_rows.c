@@ -312,7 +312,7 @@ proto_item *term_add_entry(const TermRows *rows, proto_tree *tree, const uint8_t
                                                   term_offset(&rows->source, key), 0, ENC_NA));
     if (term_wants(rows, TERM_ENTRY_TEXT)) {
         TEXT_ON_STACK(text, ENTRY_TEXT_SIZE);
-        etf_print_entry(&text, (EtfTerm){ key, rows->end }, &etf_plain_style);
+        etf_print_entry(&text, (EtfTerm){ key, rows->end }, &(EtfStyle){ .syntax = &etf_erlang });
         whole = add_text_field(tree, term_fields[TERM_ENTRY_TEXT], &rows->source,
                                (EtfTerm){ key, key }, &text);
     }

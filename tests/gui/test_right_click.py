@@ -33,8 +33,8 @@ def test_a_tag_a_struct_and_its_entries(tmp_path, write):
         assert source == "%Shop.Order{items: [1001, 1002], status: :failed}"
         assert apply_as_filter(desktop) == 'erlterm.struct == "Shop.Order"'
 
-        select("status: :failed")
+        select(":status => :failed")
         assert apply_as_filter(desktop) == 'erlterm.pair == "status=failed"'
 
-        select("items: .*")
+        select(":items => .*")
         assert apply_as_filter(desktop) == 'erlterm.entry.text == "items => [1001,1002]"'

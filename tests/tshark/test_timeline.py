@@ -15,7 +15,7 @@ def exported(path):
 
 
 def spans(items, category):
-    return sorted((item["ts"] - EPOCH, item["dur"]) for item in items if item["cat"] == category)
+    return sorted((item["ts"] - EPOCH, item["dur"]) for item in items if (item["cat"], item["ph"]) == (category, "X"))
 
 
 def test_births_deaths_exceptions_and_probes_are_moments_and_collections_last(write):
