@@ -15,20 +15,19 @@ ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1001, 1002], "status": "fa
 def test_a_tag_a_struct_and_its_entries(tmp_path, write):
     path = write(event(*send(A, ("checkout", ORDER, ref(7)), B), at=1))
 
-    def select(*labels):
-        """Opens each row on the way to the last."""
+    def select(label):
         desktop.click(*PACKET_LIST)
         desktop.click(*TREE)
-        desktop.keys("Home")
-        for label in labels:
-            walk_to(desktop, label)
-            desktop.keys("Right")
+        desktop.keys("Home", *["Down"] * 4)
+        walk_to(desktop, label)
 
     with Desktop(tmp_path, [BUILD / "run", "wireshark", "-o", "erlterm.syntax:elixir", path]) as desktop:
         select("Message: .*")
+        desktop.keys("Right")
         assert apply_as_filter(desktop) == 'erlterm.tag == "checkout"'
 
         select("%Shop.Order.*")
+        desktop.keys("Right")
         source = desktop.copied("alt+t", "Down", "Down", "Right", "Return")
         assert source == "%Shop.Order{items: [1001, 1002], status: :failed}"
         assert apply_as_filter(desktop) == 'erlterm.struct == "Shop.Order"'
