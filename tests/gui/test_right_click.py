@@ -9,7 +9,7 @@ from test_story import PACKET_LIST, TREE, apply_as_filter, walk_to
 
 pytestmark = pytest.mark.long
 
-ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1001, 1002], "status": "failed"}
+ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1001, 2], "status": "failed"}
 
 
 def test_a_tag_a_struct_and_its_entries(tmp_path, write):
@@ -29,11 +29,11 @@ def test_a_tag_a_struct_and_its_entries(tmp_path, write):
         select("%Shop.Order.*")
         desktop.keys("Right")
         source = desktop.copied("alt+t", "Down", "Down", "Right", "Return")
-        assert source == "%Shop.Order{items: [1001, 1002], status: :failed}"
+        assert source == "%Shop.Order{items: [1001, 2], status: :failed}"
         assert apply_as_filter(desktop) == 'erlterm.struct == "Shop.Order"'
 
         select(":status => :failed")
         assert apply_as_filter(desktop) == 'erlterm.pair == "status=failed"'
 
         select(":items => .*")
-        assert apply_as_filter(desktop) == 'erlterm.entry.text == "items => [1001,1002]"'
+        assert apply_as_filter(desktop) == 'erlterm.entry.text == "items => [1001,2]"'
