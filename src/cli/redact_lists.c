@@ -102,6 +102,18 @@ static void make_ideograph(uint8_t bytes[WIDE_SIZE])
     bytes[2] = (uint8_t)ideograph;
 }
 
+/* Whether a wide character has become a byte, and so perhaps equal to another list's. */
+static bool has_narrowed(const GArray *pieces, guint first, const uint8_t *value)
+{
+    for (guint i = first; i < pieces->len; i++) {
+        const Piece *piece = &g_array_index(pieces, Piece, i);
+        if (piece->is_wide && value[0] == 0 && value[1] == 0)
+            return true;
+        value += piece->size;
+    }
+    return false;
+}
+
 /* Replaces the pieces from `first` on as one value, and takes them off the array. The context
  * changes the key, so that a lone character is replaced otherwise in each different list. */
 static void replace_together(ListRedactor *redactor, GArray *pieces, guint first, uint64_t context)
@@ -116,7 +128,9 @@ static void replace_together(ListRedactor *redactor, GArray *pieces, guint first
         g_byte_array_append(value, redactor->bytes + piece->offset, piece->size);
         is_text &= piece->is_wide || is_character(redactor->bytes[piece->offset]);
     }
-    scramble(&key, value->data, value->len, is_text);
+    do
+        scramble(&key, value->data, value->len, is_text);
+    while (value->len <= SCRAMBLE_LONGEST_PERMUTED && has_narrowed(pieces, first, value->data));
     uint8_t *next = value->data;
     for (guint i = first; i < pieces->len; i++) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
