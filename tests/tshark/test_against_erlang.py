@@ -25,6 +25,7 @@ def test_every_release_agrees(write):
     crosscheck(write(*map(content, files), content(trace("otp29-killed"))))
 
 
+@pytest.mark.long
 def test_links_agree(write):
     protocols = [
         write(content(trace(f"otp{release}-gen_server")), content(trace(f"otp{release}-protocols")), name=str(release))
@@ -54,6 +55,7 @@ def test_counts_and_own_times_agree_with_fprof(write, name):
     assert len(returned) > 15 and returned == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.long
 def test_random_terms_read_back_in_both_languages(tmp_path):
     path, lines = tmp_path / "trace", tmp_path / "lines"
     erlang("random_terms.escript", "record", 1, 1500, path)

@@ -37,6 +37,7 @@ def assert_captures(node, command):
     assert b"arrived" in node.output.read_bytes()
 
 
+@pytest.mark.long
 def test_an_idle_capture_outlasts_a_shorter_and_a_longer_tick_time(tmp_path_factory):
     """Our own is shortened, and both run at once, only so that the test need not last for minutes."""
     with contextlib.ExitStack() as stack:

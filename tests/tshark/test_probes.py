@@ -142,6 +142,7 @@ def test_a_whole_run_joins(write, name):
     ] == []
 
 
+@pytest.mark.long
 def test_a_lossy_run_joins_though_its_clock_is_7_microseconds_off(write):
     text = re.sub(
         r"(#clock\t)(\d+)",

@@ -34,6 +34,7 @@ def score(folder, scenarios):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_nothing_is_wrong_without_a_mark_and_most_is_right_without_one(run):
     result = score(run, PROVABLE)
     assert result.returncode == 0, result.stdout + result.stderr
