@@ -19,8 +19,8 @@ function(add_layer layer)
 endfunction()
 
 add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
-  chars.c chars.h embedded.c embedded.h envelope.c envelope.h hash.c hash.h reader.c reader.h term.c
-  term.h token.h writer.c writer.h)
+  chars.c chars.h embedded.c embedded.h envelope.c envelope.h hash.c hash.h iodata.c iodata.h
+  reader.c reader.h term.c term.h token.h writer.c writer.h)
 
 add_layer(syntax USES etf FILES
   arguments.c arguments.h chardata.c chardata.h elixir.c elixir_literal.c elixir_literal.h
@@ -40,7 +40,10 @@ add_layer(event USES framing FILES
   callers.c callers.h children.c children.h event.c event.h facts.c facts.h harmless.c harmless.h
   libraries.c libraries.h log.c log.h log_text.c log_text.h loss.c loss.h observation.c
   observation.h probe.c probe.h protocol.c protocol.h reason.c reason.h record.c record.h rpc.c
-  rpc.h shapes.c shapes.h source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
+  rpc.h shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h
+  sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c
+  sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
+  start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -68,8 +71,10 @@ add_layer(analysis USES input FILES
   requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
   requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
   requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
-  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h streams.c streams.h
-  table.c table.h takes.c takes.h twins.c twins.h)
+  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h
+  sockets/socket_flows.c sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c
+  sockets/sockets.c sockets/sockets.h streams.c streams.h table.c table.h takes.c takes.h twins.c
+  twins.h)
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c
@@ -77,9 +82,10 @@ add_layer(report USES analysis FILES
   explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
   explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
   line.h mentions.c mentions.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h
-  party.c party.h problems.c problems.h request_stacks.c request_stacks.h stacks.c stacks.h
-  statistics.c statistics.h summary.c summary.h tally.c tally.h time_split.c time_split.h timeline.c
-  timeline.h timeline_requests.c timeline_requests.h totals.c totals.h wording.c wording.h)
+  party.c party.h problems.c problems.h request_stacks.c request_stacks.h socket_story.c
+  socket_story.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h
+  time_split.c time_split.h timeline.c timeline.h timeline_requests.c timeline_requests.h totals.c
+  totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h)

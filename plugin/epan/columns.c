@@ -27,7 +27,7 @@ void columns_register(int protocol, module_t *preferences)
         STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
         STRING_FIELD(hf.subject_shown, "erltrace.subject.shown", "Subject", "The same for a column, where a spawn has what it will run and a log event its level. Like Info, it may improve"),
         FIELD(hf.milliseconds, "erltrace.milliseconds", "Milliseconds", FT_DOUBLE, "A request's reply time or else erltrace.duration, rounded to a microsecond, for a column"),
-        STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, scheduling, gc, logger, io or code"),
+        STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, scheduling, gc, logger, io, code or socket"),
     };
     /* clang-format on */
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
@@ -68,6 +68,35 @@ static void set_info(const EventFrame *frame)
     else
         report_add_short_line(&line, &frame->report, frame->damage, is_quoted_alone(frame), &style);
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
+}
+
+/* TCP and UDP leave a line of their own unless the protocol above them has found a message. */
+static bool is_transport_line(const char *line, uint32_t size)
+{
+    char length[20];
+    g_snprintf(length, sizeof length, " Len=%u", size);
+    return !*line || g_str_has_prefix(line, "[TCP ") || strstr(line, length);
+}
+
+void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size)
+{
+    packet_info *pinfo = frame->pinfo;
+    const char *shown = col_get_text(pinfo->cinfo, COL_INFO);
+    if (!shown)
+        return;
+    const char *protocol_line = wmem_strdup(pinfo->pool, shown);
+    col_set_writable(pinfo->cinfo, COL_INFO, true);
+    col_clear_fence(pinfo->cinfo, COL_INFO);
+    if (is_transport_line(protocol_line, size)) {
+        set_info(frame);
+        return;
+    }
+    EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
+    TEXT_ON_STACK(parties, REPORT_LINE_SIZE);
+    if (parties_in_info)
+        report_add_parties(&parties, &frame->report, &style);
+    col_add_fstr(pinfo->cinfo, COL_INFO, "%s%s%s", text_string(&parties),
+                 parties.length > 0 ? "  " : "", protocol_line);
 }
 
 static void add_hidden(const EventFrame *frame, proto_tree *tree, int field, const char *value)

@@ -9,5 +9,8 @@
 void columns_register(int protocol, module_t *preferences);
 void columns_set(const EventFrame *frame);
 
+/* After TCP or UDP has dissected `size` bytes: puts the parties before their protocol's line. */
+void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size);
+
 /* The parties as hidden fields, for custom columns and for filters made from an address. */
 void columns_add_fields(const EventFrame *frame, proto_tree *tree);

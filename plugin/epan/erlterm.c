@@ -80,10 +80,10 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
 }
 
 void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto_tree *tree,
-                            const TraceRecord *record, const TermBytes *source)
+                            const TraceRecord *record, const TermBytes *source, bool needs_layer)
 {
     Request request = { record, source, offset, tvb_captured_length_remaining(tvb, offset), true };
-    if (tree || is_malformed(&request))
+    if (tree || needs_layer || is_malformed(&request))
         call_dissector_only(record_handle, tvb, pinfo, tree, &request);
 }
 

@@ -28,6 +28,7 @@ TermBytes erlterm_adopt(tvbuff_t *tvb, const uint8_t *bytes, packet_info *pinfo,
                         TraceRecord *record);
 
 /* Adds the tree of a record's term, and an expert item if it is malformed. Its version byte is at
- * `offset` in `tvb`, and `source` is what erlterm_adopt returned. */
+ * `offset` in `tvb`, and `source` is what erlterm_adopt returned. With `needs_layer`, the
+ * protocol counts among the frame's layers even if there is no tree. */
 void erlterm_dissect_record(tvbuff_t *tvb, int offset, packet_info *pinfo, proto_tree *tree,
-                            const TraceRecord *record, const TermBytes *source);
+                            const TraceRecord *record, const TermBytes *source, bool needs_layer);

@@ -10,6 +10,8 @@
 #include "epan/problems.h"
 #include "epan/row_limit.h"
 #include "epan/session.h"
+#include "epan/sockets/socket_fields.h"
+#include "epan/sockets/transport.h"
 #include "epan/term_match.h"
 #include "epan/views/views.h"
 #include "report/line.h"
@@ -17,12 +19,15 @@
 static int protocol = -1;
 static int subtree;
 
-static void add_term(const EventFrame *frame, proto_tree *tree)
+/* TCP's reassembly notes the number of its layer, which must be the same with a tree and without.
+ */
+static void add_term(const EventFrame *frame, proto_tree *tree, bool needs_layer)
 {
     const TraceRecord *record = &frame->report.record;
     int offset = TRACE_HEADER_SIZE + (record->damaged ? TRACE_DAMAGE_HEADER_SIZE : 0);
     if (record->envelope.term.start || record->status != ETF_OK)
-        erlterm_dissect_record(frame->tvb, offset, frame->pinfo, tree, record, &frame->source);
+        erlterm_dissect_record(frame->tvb, offset, frame->pinfo, tree, record, &frame->source,
+                               needs_layer);
 }
 
 static proto_tree *add_protocol(const EventFrame *frame, proto_tree *parent)
@@ -54,7 +59,8 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     frame.damage = report_damage(record, (unsigned)size, tvb_reported_length(tvb));
     session_analyse(&frame);
     columns_set(&frame);
-    views_tap(&frame);
+    bool has_socket = transport_applies(&frame);
+    views_tap(&frame, has_socket);
 
     bool wanted = is_wanted(parent, protocol);
     proto_tree *tree = parent;
@@ -64,7 +70,12 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     }
     damage_add_experts(&frame, tree);
     problems_add(&frame, tree);
-    add_term(&frame, tree);
+    add_term(&frame, tree, has_socket);
+    SocketFrame socket;
+    if (has_socket) {
+        socket = transport_prepare(&frame);
+        socket_fields_add(&frame, tree, &socket.found);
+    }
     if (wanted) {
         analysis_fields_add_links(&frame, tree);
         cause_fields_add(&frame, tree);
@@ -73,6 +84,8 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         columns_add_fields(&frame, tree);
         mention_field_add(&frame, tree);
     }
+    if (has_socket)
+        transport_dissect(&frame, parent, &socket);
     return MAX(size, 1);
 }
 
@@ -95,10 +108,12 @@ static void register_protocols(void)
     analysis_fields_register(protocol);
     cause_fields_register(protocol);
     mention_field_register(protocol);
+    socket_fields_register(protocol);
     damage_register(protocol);
     module_t *preferences = prefs_register_protocol(protocol, NULL);
     session_register(preferences);
     problems_register(protocol, preferences);
+    transport_register(preferences);
     row_limit_register(preferences);
     register_subtrees(&subtree, 1);
     register_init_routine(expand_once);
@@ -108,9 +123,15 @@ static void register_protocols(void)
     erlterm_register();
 }
 
+static void hand_off(void)
+{
+    erlterm_handoff();
+    transport_handoff();
+}
+
 COMPAT_PLUGIN(WS_PLUGIN_DESC_DISSECTOR)
 {
-    static const proto_plugin plugin = { register_protocols, erlterm_handoff };
+    static const proto_plugin plugin = { register_protocols, hand_off };
     proto_register_plugin(&plugin);
     term_match_register_function();
 }

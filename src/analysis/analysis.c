@@ -24,6 +24,7 @@ struct Analysis {
     DeadlockTracker *deadlocks;
     IncidentTracker *incidents;
     LogTracker *logs;
+    SocketTracker *sockets;
     PlumbingTracker *plumbing;
     CallTracker *calls;
     SliceTracker *slices;
@@ -49,6 +50,7 @@ Analysis *analysis_new(void)
     DeadlockTracker *deadlocks = deadlocks_new(log, namings, losses, processes, messages, requests);
     IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
                                                requests, roles, deadlocks);
+    LogTracker *logs = logs_new(log, namings, processes, messages, incidents);
 
     Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
@@ -70,7 +72,8 @@ Analysis *analysis_new(void)
             causes_new(log, nodes, namings, losses, processes, messages, takes, exits, requests),
         .deadlocks = deadlocks,
         .incidents = incidents,
-        .logs = logs_new(log, namings, processes, messages, incidents),
+        .logs = logs,
+        .sockets = sockets_new(log, nodes, losses, messages, requests, incidents, logs),
         .plumbing = plumbing_new(namings, messages),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
@@ -87,6 +90,7 @@ void analysis_free(Analysis *analysis)
     slices_free(analysis->slices);
     calls_free(analysis->calls);
     plumbing_free(analysis->plumbing);
+    sockets_free(analysis->sockets);
     logs_free(analysis->logs);
     incidents_free(analysis->incidents);
     deadlocks_free(analysis->deadlocks);
@@ -130,6 +134,7 @@ static void track(Analysis *analysis, Event *event)
     deadlocks_track(analysis->deadlocks, event);
     incidents_track(analysis->incidents, event);
     logs_track(analysis->logs, event);
+    sockets_track(analysis->sockets, event);
     plumbing_track(analysis->plumbing, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
@@ -186,6 +191,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     incidents_find(analysis->incidents, id, &found->incident);
     found->is_logged_error = logs_is_new_error(analysis->logs, id);
     found->is_repeated_log = logs_is_repeat(analysis->logs, id);
+    found->socket_part = sockets_part(analysis->sockets, id);
     found->plumbing = plumbing_of(analysis->plumbing, id);
     slices_find(analysis->slices, id, &found->slice);
     twins_find(analysis->twins, id, &found->twin);
@@ -222,6 +228,16 @@ const PeakTracker *analysis_peaks(const Analysis *analysis)
 const RoleTracker *analysis_roles(const Analysis *analysis)
 {
     return analysis->roles;
+}
+
+const SocketTracker *analysis_sockets(const Analysis *analysis)
+{
+    return analysis->sockets;
+}
+
+SocketFindings analysis_socket(const Analysis *analysis, FrameNumber frame)
+{
+    return sockets_find(analysis->sockets, event_log_of_frame(analysis->log, frame));
 }
 
 const StreamTracker *analysis_streams(const Analysis *analysis)

@@ -30,12 +30,16 @@ void analysis_review(Analysis *analysis, bool is_final);
  * False, with NO_FINDINGS, if the frame is about no process. */
 bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, Findings *findings);
 
+/* For a frame whose findings have a `socket_part`. Few have, so this is apart from those. */
+SocketFindings analysis_socket(const Analysis *analysis, FrameNumber frame);
+
 /* For questions that are not about one frame. */
 const CallTracker *analysis_calls(const Analysis *analysis);
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
 const PeakTracker *analysis_peaks(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
+const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 
 /* The same as analysis_find returns, without the work. */

@@ -207,7 +207,8 @@ static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, Even
     const LoggedEvent *logged = event_log_at(tracker->log, event);
     if (logged->action != ACTION_RECEIVE)
         return messages_is_full_send(tracker->messages, event) || logged->action == ACTION_TAKE ||
-               logged->action == ACTION_LOG || logged->action == ACTION_EXIT ||
+               logged->action == ACTION_LOG || logged->action == ACTION_WRITE ||
+               logged->action == ACTION_EXIT ||
                (logged->action == ACTION_SPAWN && !logged->inbound);
     RequestId awaited = request_of(tracker, waiter->request);
     if (messages_is_timeout(tracker->messages, event) ||

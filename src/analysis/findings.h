@@ -11,6 +11,7 @@
 #include "analysis/plumbing.h"
 #include "analysis/requests/requests.h"
 #include "analysis/slices.h"
+#include "analysis/sockets/sockets.h"
 #include "analysis/twins.h"
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     DeadlockFindings deadlock;
     bool is_logged_error; /* see logs_is_new_error */
     bool is_repeated_log; /* see logs_is_repeat */
+    SocketPart socket_part;
     Plumbing plumbing;
 } Findings;
 

@@ -56,6 +56,9 @@ static Plumbing job_given_by(const TraceMessage *message, Worker sender, bool is
         return PLUMBING_LOGGER;
     if (message->kind == MESSAGE_REQUEST && message->protocol == PROTOCOL_CODE)
         return PLUMBING_CODE;
+    /* The device that a log handler prints to serves others too. */
+    if (message->kind == MESSAGE_IO)
+        return PLUMBING_NONE;
     if ((sender.serves || sender.is_device) && is_for_a_helper(message))
         return sender.serves ? sender.serves : PLUMBING_IO;
     return PLUMBING_NONE;

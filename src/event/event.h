@@ -31,8 +31,10 @@ typedef enum {
     EVENT_GC_LIMIT, /* gc_max_heap_size */
     EVENT_OPEN,     /* a port is opened */
     EVENT_CLOSED,
-    EVENT_TOOK, /* from our recorder: a behaviour starts to handle a message */
-    EVENT_LOG,  /* from our recorder; see log.h */
+    EVENT_TOOK,   /* from our recorder: a behaviour starts to handle a message */
+    EVENT_LOG,    /* from our recorder; see log.h */
+    EVENT_WROTE,  /* from our recorder: a process writes to a socket */
+    EVENT_SOCKET, /* from our recorder: what it found out about a socket that a process uses */
     /* The kinds from here on are records other than {trace, ...} and {trace_ts, ...}. */
     EVENT_SEQ_SEND,
     EVENT_SEQ_RECEIVE,
@@ -70,7 +72,8 @@ static inline bool trace_is_listing(TraceEventKind kind)
 /* What a tool has added to the events of the system itself. */
 static inline bool trace_is_evidence(TraceEventKind kind)
 {
-    return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX;
+    return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX ||
+           kind == EVENT_SOCKET;
 }
 
 typedef enum {
@@ -92,6 +95,8 @@ typedef enum {
     ROLE_NODE,
     ROLE_HEAP, /* the list of sizes in a garbage collection event */
     ROLE_DRIVER,
+    ROLE_SOCKET,
+    ROLE_DATA,          /* what is written to a socket */
     ROLE_LABEL,         /* of a seq_trace token */
     ROLE_SERIAL,        /* of a seq_trace token: {Previous, Current} */
     ROLE_STATE,         /* in a profile record: active or inactive */

@@ -33,6 +33,8 @@ static const struct {
     [EVENT_CLOSED] = { ACTION_CLOSE, true },
     [EVENT_TOOK] = { ACTION_TAKE, true },
     [EVENT_LOG] = { ACTION_LOG, true },
+    [EVENT_WROTE] = { ACTION_WRITE, true },
+    [EVENT_SOCKET] = { ACTION_DESCRIBE_SOCKET, true },
     [EVENT_PROCESS] = { ACTION_DESCRIBE, false },
     [EVENT_MAILBOX] = { ACTION_SAMPLE_MAILBOX, false },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
@@ -72,6 +74,7 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         .has_scheduler = roles[ROLE_SCHEDULER].start != NULL,
         .proves_scheduler = roles[ROLE_SCHEDULER].start && !event->scheduler_in_doubt,
         .function = roles[ROLE_MFA],
+        .result = roles[ROLE_RESULT],
         .match_result = roles[ROLE_MATCH_RESULT],
         .reason = roles[ROLE_REASON],
         .name = roles[event->kind == EVENT_OPEN ? ROLE_DRIVER : ROLE_NAME],
@@ -86,6 +89,10 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
     } else if (event->kind == EVENT_LOG) {
         seen->logged.level = roles[ROLE_LEVEL];
         seen->logged.message = roles[ROLE_TEXT];
+    } else if (event->kind == EVENT_WROTE || event->kind == EVENT_SOCKET) {
+        seen->socket.handle = roles[ROLE_SOCKET];
+        seen->socket.data = roles[ROLE_DATA];
+        seen->facts = roles[ROLE_DETAILS];
     } else if (event->kind == EVENT_PROCESS) {
         seen->facts = roles[ROLE_DETAILS];
     } else if (event->kind == EVENT_MAILBOX) {

@@ -28,6 +28,8 @@ typedef enum {
     ACTION_LIST_NAME, /* a tool notes a name or an initial call that the process already had */
     ACTION_DESCRIBE,  /* our recorder notes what the process is */
     ACTION_LOG,
+    ACTION_WRITE,           /* to a socket, as our recorder notes it */
+    ACTION_DESCRIBE_SOCKET, /* our recorder notes its addresses, its options or its end */
     ACTION_LINK,
     ACTION_UNLINK,
     ACTION_SCHEDULE_IN,
@@ -76,9 +78,14 @@ typedef struct {
         EtfTerm level, message;
     } logged; /* of an ACTION_LOG; see log.h */
 
+    struct {
+        EtfTerm handle, data;
+    } socket; /* of an ACTION_WRITE; an ACTION_DESCRIBE_SOCKET has the handle and `facts` */
+
     EtfTerm taken;        /* the message of an ACTION_TAKE */
     EtfTerm facts;        /* of an ACTION_DESCRIBE; see facts.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
+    EtfTerm result;       /* of a return */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
     EtfTerm reason;       /* of an exit */
     EtfTerm name;         /* of a process, or the driver of a port that is opened */

@@ -46,6 +46,8 @@ static const TraceShape events[] = {
     { TAG("open"),             EVENT_OPEN,       "OPEN",       { ROLE_OWNER, ROLE_DRIVER }, ROLE_OWNER, ROLE_WHO },
     { TAG("closed"),           EVENT_CLOSED,     "CLOSED",     { ROLE_REASON },            ROLE_WHO,    ROLE_NONE },
     { TAG("log"),              EVENT_LOG,        "LOG",        { ROLE_LEVEL, ROLE_TEXT },  ROLE_WHO,    ROLE_NONE },
+    { TAG("wrote"),            EVENT_WROTE,      "WROTE",      { ROLE_SOCKET, ROLE_DATA }, ROLE_WHO,    ROLE_NONE },
+    { TAG("socket"),           EVENT_SOCKET,     "SOCKET",     { ROLE_SOCKET, ROLE_DETAILS }, ROLE_WHO, ROLE_NONE },
     { TAG("send_to_non_existing_process"),
                                EVENT_SEND_TO_DEAD, "SEND",     { ROLE_MESSAGE, ROLE_TO },  ROLE_WHO,    ROLE_TO },
 };
@@ -141,6 +143,8 @@ const char *trace_role_name(TraceRole role)
         [ROLE_STATE] = "State",
         [ROLE_AMOUNT] = "Count",
         [ROLE_TEXT] = "Text",
+        [ROLE_SOCKET] = "Socket",
+        [ROLE_DATA] = "Data",
         [ROLE_LEVEL] = "Level",
         [ROLE_SENDER] = "Sender",
         [ROLE_PROBE] = "Probe",

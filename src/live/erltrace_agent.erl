@@ -89,6 +89,8 @@ start_processes(#{helper := Helper, events := Events, snapshot := Snapshot} = Jo
                   unfreed => atomics:new(1, []),
                   roster => if Snapshot -> erltrace_agent_roster:new(); true -> none end,
                   asked => if Snapshot -> erltrace_agent_children:new(); true -> none end,
+                  sockets => erltrace_agent_sockets:new(Events),
+                  secrets => erltrace_agent_secrets:new(Events),
                   hints => erltrace_agent_mailboxes:new_hints(Events)},
     Tracer = start_hidden(max, fun() -> erltrace_agent_tracer:run(Shared) end),
     Observers = [{"The snapshot", normal, fun erltrace_agent_snapshot:run/1} || Snapshot]
@@ -153,6 +155,7 @@ post(#{courier := Courier, tracer := Tracer}, Records) ->
 trace(#{helper := Helper, janitor := Janitor, session := Session, seconds := Seconds} = Job) ->
     %% Another tracer may have come while we took the snapshot.
     check_unused(Job),
+    erltrace_agent_sockets:note_open(maps:get(sockets, Job)),
     MatchSpecs = match_specs(Job),
     Own = [self(), Janitor | staff(Job)],
     erltrace_agent_janitor:ensure(
@@ -179,7 +182,7 @@ set_flags(#{session := Session, targets := Targets, flags := Flags, hooks := Hoo
               erltrace_agent_tracer:write_off_freed(Unfreed)
           end,
     erltrace_agent_targets:has_new(Targets) andalso Set({new_processes, []}),
-    Spared = spared(Job),
+    Spared = spared(Job) ++ erltrace_agent_secrets:note_keepers(maps:get(secrets, Job)),
     First = erltrace_agent_targets:members(Targets, Spared),
     lists:foreach(Set, First),
     lists:foreach(Set, erltrace_agent_targets:members(Targets, Spared) -- First).

@@ -20,7 +20,7 @@
 -define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
 
 %% A clause is the head of a match specification, and the evidence to build if that matches.
--type hook() :: #{evidence := took | log, function := mfa(), clauses := [{list(), term()}]}.
+-type hook() :: #{evidence := took | log | sockets, function := mfa(), clauses := [{list(), term()}]}.
 %% The patterns whose returns are to be recorded.
 -opaque wanted() :: all | #{erltrace_agent_functions:pattern() => true}.
 
@@ -28,7 +28,9 @@
 -spec candidates([atom()]) -> [hook()].
 candidates(Events) ->
     All = [hook(took, MFA, Position, took_clauses(Form)) || {MFA, Position, Form} <- ?TOOK]
-        ++ [hook(log, MFA, 1, erltrace_agent_logs:clauses()) || MFA <- ?LOG],
+        ++ [hook(log, MFA, 1, erltrace_agent_logs:clauses()) || MFA <- ?LOG]
+        ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
+            || {MFA, Clauses} <- erltrace_agent_sockets:hooks()],
     [Hook || #{evidence := Evidence, function := {Module, _, _} = MFA} = Hook <- All, lists:member(Evidence, Events),
              code:ensure_loaded(Module) =:= {module, Module}, erltrace_agent_functions:matching(MFA) =/= []].
 
@@ -57,7 +59,7 @@ verify(Session, Candidates, Events) ->
                 lists:search(fun(#{function := {M, _, _}} = Hook) -> M =:= Module andalso works(Session, Hook) end,
                              Candidates)}
                || {Evidence, Module} <- Wanted],
-    {[Hook || {_, _, {value, Hook}} <- Results],
+    {[Hook || {_, _, {value, Hook}} <- Results] ++ [Hook || #{evidence := sockets} = Hook <- Candidates],
      [lists:concat(["Recording without \"", Evidence, "\" from ", Module, ", whose internals on this node are unknown"])
       || {Evidence, Module, false} <- Results]}.
 
@@ -120,4 +122,5 @@ unpack(Event, _) ->
 
 -spec evidence(tuple(), pid(), erlang:timestamp()) -> tuple().
 evidence({took, Message}, Pid, Time) -> {trace_ts, Pid, took, Message, Time};
-evidence({log, Level, Message}, Pid, Time) -> {trace_ts, Pid, log, Level, erltrace_agent_logs:trim(Message), Time}.
+evidence({log, Level, Message}, Pid, Time) -> {trace_ts, Pid, log, Level, erltrace_agent_logs:trim(Message), Time};
+evidence(OfSocket, Pid, Time) -> {trace_ts, Pid, hooked, OfSocket, Time}. % erltrace_agent_sockets goes on from here

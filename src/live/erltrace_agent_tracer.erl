@@ -23,7 +23,7 @@
 -spec run(job()) -> no_return().
 run(#{patterns := Patterns, hooks := Hooks} = Job) ->
     %% The tracer collects all its garbage each time, so it keeps no more than it needs.
-    Needed = maps:with([courier, count, rate, unfreed, roster, asked, hints], Job),
+    Needed = maps:with([courier, count, rate, unfreed, roster, asked, hints, sockets, secrets], Job),
     forward(Needed#{wanted => erltrace_agent_hooks:wanted(Patterns, Hooks)}, {0, 0, 0}, 0, {?CREDIT, 0, [], 0}).
 
 %% Has the tracer send a batch that is not full yet.
@@ -60,8 +60,15 @@ forward(Job, Counts, WeighIn, {Credit, Dropped, Records, Size} = Batch) ->
         Event ->
             case weigh(Job, WeighIn, Event) of
                 {stop, Why} -> give_up(Job, Counts, Batch, Why);
-                Next -> admit(erltrace_agent_hooks:unpack(Event, map_get(wanted, Job)), Job, Counts, Next, Batch)
+                Next -> admit(records_of(Event, Job), Job, Counts, Next, Batch)
             end
+    end.
+
+-spec records_of(tuple(), job()) -> [{event | evidence, tuple()}].
+records_of(Event, #{wanted := Wanted, sockets := Sockets, secrets := Secrets}) ->
+    case erltrace_agent_secrets:is_of_keeper(Secrets, Event) of
+        true -> [];
+        false -> erltrace_agent_sockets:pass(Sockets, erltrace_agent_hooks:unpack(Event, Wanted))
     end.
 
 -spec admit([{event | evidence, tuple()}], job(), counts(), integer(), batch()) -> no_return().
@@ -87,11 +94,11 @@ count(event, Record, {Seen, Latest, InSecond}) ->
 -spec add(job(), tuple(), batch()) -> batch().
 add(_, _, {Credit, Dropped, [], 0}) when Credit =< 0 ->
     {Credit, Dropped + 1, [], 0};
-add(#{roster := Roster, hints := Hints}, Record, {Credit, Dropped, Records, Size}) ->
+add(#{roster := Roster, hints := Hints, secrets := Secrets}, Record, {Credit, Dropped, Records, Size}) ->
     erltrace_agent_roster:note_parties(Roster, Record),
     erltrace_agent_mailboxes:hint(Hints, Record),
     Whole = erlang:external_size(Record),
-    Encoded = erltrace_agent_terms:encode(Record, Whole),
+    Encoded = erltrace_agent_secrets:encode(Secrets, Record, Whole),
     %% Our own copy of a large event goes at once.
     Whole >= ?BATCH andalso garbage_collect(),
     {Credit, Dropped, [Encoded | Records], Size + byte_size(Encoded)}.

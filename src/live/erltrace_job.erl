@@ -51,8 +51,11 @@ limit(Text) ->
 -spec events(string()) -> [atom()].
 events("evidence") ->
     ?EVIDENCE;
+events("sockets") ->
+    %% A read is a message, and the rest ties it to what it led to.
+    [sockets, send, 'receive', procs];
 events(Word) ->
-    Known = [atom_to_list(Event) || Event <- lists:sort(maps:keys(?FLAGS)) ++ ?EVIDENCE ++ [evidence]],
+    Known = [atom_to_list(Event) || Event <- lists:sort(maps:keys(?FLAGS)) ++ ?EVIDENCE ++ [evidence, sockets]],
     lists:member(Word, Known) orelse fail("unknown event \"~ts\"; choose from ~s", [Word, lists:join(", ", Known)]),
     [list_to_atom(Word)].
 

@@ -18,7 +18,8 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_EVENTS] = { "events", "Events", OPTION_TEXT, "send,receive,procs,call,return",
                       "Any of send, receive, procs, call, return, gc, running; children to trace "
                       "what the processes spawn; sender, took, log, mailbox, or evidence for "
-                      "those four" },
+                      "those four; sockets for what they read and write, with send, receive and "
+                      "procs" },
     [LIVE_FUNCTIONS] = { "functions", "Functions", OPTION_TEXT, "",
                          "m, m:f, m:f/1, MyApp.Worker.run/2, shop_* or Shop.*, with commas "
                          "between" },

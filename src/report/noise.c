@@ -20,6 +20,14 @@ static bool is_normal_farewell(const TraceMessage *message)
            etf_is_atom(message->body, "normal");
 }
 
+/* Such as the `ok` with which ssl's process takes a write. */
+static bool is_socket_reply(const ReportFrame *frame)
+{
+    const RequestFindings *request = &frame->found.request;
+    return request->part == PART_REPLY &&
+           analysis_socket(frame->analysis, request->request_in).part != SOCKET_PART_NONE;
+}
+
 static const char *noise_of(const ReportFrame *frame)
 {
     static const char *const of_event[EVENT_KIND_COUNT] = {
@@ -31,8 +39,15 @@ static const char *noise_of(const ReportFrame *frame)
         [PLUMBING_LOGGER] = "logger", [PLUMBING_IO] = "io", [PLUMBING_CODE] = "code"
     };
     TraceEventKind kind = frame->record.event.kind;
+    SocketPart socket = frame->found.socket_part;
     if (of_event[kind])
         return of_event[kind];
+    if (socket == SOCKET_PART_DATA)
+        return NULL;
+    if (socket == SOCKET_PART_REPEAT)
+        return "repeat";
+    if (socket == SOCKET_PART_CIPHERTEXT || socket == SOCKET_PART_OTHER || is_socket_reply(frame))
+        return kind == EVENT_CALL ? NULL : "socket";
     if (frame->found.message.is_timeout)
         return "timeout";
     if (frame->found.plumbing)

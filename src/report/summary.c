@@ -243,6 +243,16 @@ static void add_recording(const Line *line)
     add_fact(line, ": ", "events");
 }
 
+static void add_wrote(const Line *line)
+{
+    add_role(line, " ", ROLE_DATA);
+}
+
+static void add_socket(const Line *line)
+{
+    add_role(line, " ", ROLE_DETAILS);
+}
+
 static void add_term(const Line *line)
 {
     text_add_char(line->text, ' ');
@@ -315,6 +325,8 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_LOST] = add_lost,
         [EVENT_LOST_ON] = add_lost_on,
         [EVENT_LOG] = add_log,
+        [EVENT_WROTE] = add_wrote,
+        [EVENT_SOCKET] = add_socket,
         [EVENT_MAILBOX] = add_mailbox,
         [EVENT_PROCESS] = add_process,
         [EVENT_RECORDING] = add_recording,

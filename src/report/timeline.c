@@ -53,7 +53,8 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
     } else if (found->incident.is_crash || found->incident.gave_up) {
         draw_moment(canvas, frame, "crash");
     } else if (kind == EVENT_SPAWN || kind == EVENT_EXIT || kind == EVENT_EXCEPTION ||
-               kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG) {
+               kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG ||
+               kind == EVENT_WROTE) {
         draw_moment(canvas, frame, "event");
     } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
         TimelinePoint start = { found->who, found->ns - found->slice.duration, 0 };

@@ -14,6 +14,9 @@ INFO, SOURCE, DESTINATION = (
     f"_ws.col.{name}"
     for name in (("Info", "Source", "Destination") if SERIES == "4.0" else ("info", "def_src", "def_dst"))
 )
+OTHER_PROTOCOLS = tuple(
+    "frame erlterm _ws exported ip. ipv6. tcp. udp. dns. http mqtt. pgsql. resp. websocket.".split()
+)
 
 
 def bare_environment(**variables):
@@ -63,10 +66,7 @@ class Frame(dict):
 
 def dissect(path, *fields, options=(), **more):
     """Frames by their numbers."""
-    names = [
-        name if name.startswith(("frame", "erlterm", "_ws", "udp", "exported")) else f"erltrace.{name}"
-        for name in fields
-    ]
+    names = [name if name.startswith(OTHER_PROTOCOLS) else f"erltrace.{name}" for name in fields]
     text = tshark(path, *options, "-T", "json", *(f"-e{name}" for name in ["frame.number", *names]), **more)
     frames = [Frame(packet["_source"]["layers"]) for packet in json.loads(text or "[]")]
     return {int(frame.one("frame.number")): frame for frame in frames}

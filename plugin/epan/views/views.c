@@ -19,13 +19,17 @@ void views_register(int protocol)
     statistics_register();
 }
 
-void views_tap(const EventFrame *frame)
+void views_tap(const EventFrame *frame, bool may_change_addresses)
 {
     const int taps[] = { event_tap, object_tap };
     for (size_t i = 0; i < G_N_ELEMENTS(taps); i++) {
-        /* Listeners run after the dissector has returned, so they get a copy. */
-        if (have_tap_listener(taps[i]))
-            tap_queue_packet(taps[i], frame->pinfo,
-                             wmem_memdup(frame->pinfo->pool, &frame->report, sizeof frame->report));
+        if (!have_tap_listener(taps[i]))
+            continue;
+        /* Listeners run after the dissector has returned, so they get copies. */
+        packet_info *pinfo = frame->pinfo;
+        if (may_change_addresses)
+            pinfo = wmem_memdup(pinfo->pool, pinfo, sizeof *pinfo);
+        tap_queue_packet(taps[i], pinfo,
+                         wmem_memdup(pinfo->pool, &frame->report, sizeof frame->report));
     }
 }

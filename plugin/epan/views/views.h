@@ -5,4 +5,6 @@
 #include "epan/frame.h"
 
 void views_register(int protocol);
-void views_tap(const EventFrame *frame);
+
+/* The views get the parties as the addresses, even if a socket's are set later. */
+void views_tap(const EventFrame *frame, bool may_change_addresses);

@@ -15,7 +15,7 @@
 
 /* A piece of work is known by the receive of its message, by a take that has no receive, or by the
  * birth of its process. An action is what a process does while it works: a send, a spawn, a call, a
- * return, a log event or its exit. */
+ * return, a log event, a write to a socket or its exit. */
 
 /* There is one for nearly every event, so it is packed. */
 typedef struct {

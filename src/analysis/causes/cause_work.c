@@ -339,6 +339,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
         break;
     case ACTION_CALL:
     case ACTION_LOG:
+    case ACTION_WRITE:
         act(tracker, worker, event, event);
         break;
     case ACTION_EXIT:

@@ -162,24 +162,26 @@ static Doubts doubts_about(const CauseTracker *tracker, const Cause *cause)
     return cause->doubts | (is_in_doubt ? doubt_bit(DOUBT_WHICH_MESSAGE) : 0);
 }
 
-static bool is_action(const LoggedEvent *event)
+static bool is_action(const CauseTracker *tracker, EventId event)
 {
-    TraceAction action = event->action;
+    TraceAction action = event_log_at(tracker->log, event)->action;
+    if (action == ACTION_RECEIVE) /* the only record that a write to a port has */
+        return messages_kind(tracker->messages, event) == MESSAGE_PORT_COMMAND &&
+               !messages_partner(tracker->messages, event);
     return action == ACTION_SEND || action == ACTION_SPAWN || action == ACTION_CALL ||
            action == ACTION_RETURN || action == ACTION_RAISE || action == ACTION_RESUME ||
-           action == ACTION_LOG || action == ACTION_EXIT;
+           action == ACTION_LOG || action == ACTION_WRITE || action == ACTION_EXIT;
 }
 
 CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
 {
     EventId event = event_log_of_frame(tracker->log, frame);
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
     const Cause *cause = cause_behind(tracker, event);
     Membership membership = requests_of_event(tracker->requests, event);
     CauseFindings found = {
         .step = frame_of(tracker, cause_step_of(tracker, event)),
         .above = frame_of(tracker, cause_step_of_work(tracker, cause->work)),
-        .is_own_work = cause->work && is_action(logged) &&
+        .is_own_work = cause->work && is_action(tracker, event) &&
                        event_log_at(tracker->log, cause->work)->action != ACTION_EXIT,
         .doubts = doubts_about(tracker, cause),
     };

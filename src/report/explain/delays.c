@@ -112,6 +112,7 @@ static void write_slow_request(const Writer *writer, const Group *group, bool co
     row->filter = g_strdup_printf("erltrace.caused_by == %u", group->example);
     outline_add_time(row, "reply_time", group->worst);
     outline_add_count(row, "count", (int64_t)group->count);
+    write_http_cause(writer, group->example);
     writer_quote(writer, DEPTH_DETAIL, "request", "request", group->example, 1, false);
     write_request_story(writer, DEPTH_DETAIL, group->example);
     if (counts_arrivals)

@@ -47,7 +47,7 @@ static void write_overview(const Writer *writer, const Survey *survey)
 
 static bool is_quoting(const OutlineRow *row)
 {
-    return row->frame && row->depth >= DEPTH_DETAIL;
+    return row->frame && row->depth >= DEPTH_DETAIL && !row->quote;
 }
 
 Explanation *explanation_new(const Analysis *analysis, ExplainRequest request)

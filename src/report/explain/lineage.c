@@ -2,6 +2,7 @@
 #include "analysis/rows.h"
 #include "report/consequences.h"
 #include "report/explain/writer.h"
+#include "report/socket_story.h"
 
 #define MOST_CAUSES 30
 #define MOST_CONSEQUENCES 60
@@ -28,6 +29,19 @@ bool lineage_has_doubts(const Writer *writer, FrameNumber frame)
     for (guint i = 0; i < steps->len; i++)
         doubts |= causes_find(writer->causes, g_array_index(steps, FrameNumber, i)).doubts;
     return doubts != 0;
+}
+
+FrameNumber write_http_cause(const Writer *writer, FrameNumber frame)
+{
+    HttpCause cause = report_http_cause(writer->analysis, frame);
+    if (!cause.request.frame)
+        return NO_FRAME;
+    OutlineRow *row =
+        outline_add(writer->outline, DEPTH_DETAIL, "http_request", cause.request.frame, "serving");
+    row->quote = g_strconcat(cause.request.name,
+                             cause.request.has_others ? ", or one that came with it" : "", NULL);
+    row->is_guess = cause.is_guess;
+    return cause.request.frame;
 }
 
 /* The row says how long after the step before it this one came, and whether that link is a guess.
@@ -92,7 +106,8 @@ static Tree grow_tree(const Writer *writer, Consequences *consequences)
         if (frame == consequences_root(consequences) || !consequences_has(consequences, frame))
             continue;
         CauseFindings cause = causes_find(writer->causes, frame);
-        if (cause.step != frame && writer_find(writer, frame).action != ACTION_LOG)
+        TraceAction action = writer_find(writer, frame).action;
+        if (cause.step != frame && action != ACTION_LOG && action != ACTION_WRITE)
             continue;
         FrameNumber parent = cause.above && consequences_has(consequences, cause.above)
                                  ? cause.above
@@ -178,6 +193,7 @@ void write_lineage(const Writer *writer, FrameNumber frame)
     outline_add_time(outline_add(writer->outline, DEPTH_ITEM, "frame", frame, "What it is"),
                      "reply_time", found.request.reply_time);
     writer_quote(writer, DEPTH_DETAIL, "frame", "frame", frame, 1, false);
+    write_http_cause(writer, frame);
     write_fate(writer, &found);
     write_causes(writer, frame);
     write_consequences(writer, frame);

@@ -131,7 +131,8 @@ static void write_causes(const Writer *writer, FrameNumber frame)
     if (!cause.is_own_work ||
         ((cause.doubts & doubt_bit(DOUBT_OUTSIDE_EXIT)) && age > LONGEST_LIKELY_WORK_NS))
         return;
-    if (origin != cause.above)
+    FrameNumber http_request = write_http_cause(writer, frame);
+    if (origin != cause.above && origin != http_request)
         writer_quote(writer, DEPTH_DETAIL, "origin", "set off by", origin, 1,
                      lineage_has_doubts(writer, frame));
     bool is_birth = writer_find(writer, cause.above).action == ACTION_SPAWN;
@@ -271,6 +272,7 @@ static void write_failure(const Writer *writer, const Trouble *trouble, guint nu
     row->is_guess =
         has_guess(found.guesses, GUESS_TIMEOUT) || has_guess(found.guesses, GUESS_PAUSE);
     outline_add_count(row, "repeats", (int64_t)trouble->size);
+    write_http_cause(writer, trouble->frame);
     writer_quote(writer, DEPTH_DETAIL, "request", "request", trouble->frame, trouble->size, false);
     write_request_story(writer, DEPTH_DETAIL, trouble->frame);
     writer_quote(writer, DEPTH_DETAIL, "timeout", "gave up", found.request.timeout_in, 1, false);

@@ -37,6 +37,10 @@ static inline guint writer_most(const Writer *writer, guint usually)
 void writer_quote(const Writer *writer, uint32_t depth, const char *kind, const char *words,
                   FrameNumber frame, uint64_t count, bool is_guess);
 
+/* Adds a detail that names the HTTP request which a frame is part of, if there is one. Returns
+ * the frame of that. */
+FrameNumber write_http_cause(const Writer *writer, FrameNumber frame);
+
 /* Each adds its sections. */
 void write_troubles(const Writer *writer, const Survey *survey);
 void write_delays(const Writer *writer, const Survey *survey);

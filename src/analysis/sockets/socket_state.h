@@ -1,0 +1,167 @@
+/* The state of the socket tracker, which only its own files include:
+ *   sockets.c          finds the socket that an event is about, and answers the questions
+ *   socket_flows.c     puts each piece of data in its place, once
+ *   socket_stretches.c gives each stretch its addresses, real or made up
+ *   socket_http.c      notes the HTTP requests that are read, and what went wrong meanwhile
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/rows.h"
+#include "analysis/sockets/sockets.h"
+#include "analysis/table.h"
+
+/* One direction of a socket. */
+DEFINE_ID(FlowId, NO_FLOW);
+
+/* The bytes of one read or write, or the end of a flow. */
+DEFINE_ID(PieceId, NO_PIECE);
+
+DEFINE_ID(StretchId, NO_STRETCH);
+DEFINE_ID(HttpRequestId, NO_HTTP_REQUEST);
+
+typedef enum {
+    SIDE_UNKNOWN,
+    SIDE_CLIENT,
+    SIDE_SERVER,
+} Side;
+
+typedef struct {
+    SocketEndpoint local, remote;
+    SocketId underneath; /* of a TLS socket */
+    StretchId stretch;   /* the present one */
+    EventId checked;     /* up to here, its node's gaps have been looked at */
+    EventId turn;        /* the first of its latest reads in a row */
+    HttpRequestId request;
+    WireProtocol protocol;
+    Side side;
+    uint8_t length_size; /* the N of {packet, N}, or 0 */
+    uint8_t operation;   /* the control operation that awaits its reply */
+    bool is_new;         /* the trace shows its start */
+    bool is_datagram;
+    bool is_tls;
+    bool has_backend;  /* so its calls of the socket module are only repeats */
+    bool is_encrypted; /* it carries TLS */
+    bool has_gap;      /* since its latest piece */
+    bool is_tied_by_guess;
+    bool lacks[SOCKET_DIRECTIONS]; /* it is known only by the process that serves the other */
+} Socket;
+
+typedef struct {
+    PieceId first, last;
+    PieceId shown[WITNESS_COUNT]; /* the latest piece that each has shown */
+    uint32_t size;                /* in the present stretch; it wraps as TCP's numbers do */
+    bool is_adrift;
+    bool has_ended;
+} Flow;
+
+typedef struct {
+    uint64_t hash; /* of the bytes, without their length */
+    PieceId previous, next;
+    EventId event;
+    StretchId stretch;
+    uint32_t size, sequence, acknowledged;
+    EventId turn;          /* of a write: its socket's */
+    HttpRequestId request; /* of a read */
+    uint8_t direction;     /* a SocketDirection */
+    uint8_t protocol;      /* a WireProtocol */
+    uint8_t length_size;
+    bool is_from_client;
+    bool is_adrift;
+    bool is_tied_by_guess;
+} Piece;
+
+typedef struct {
+    SocketEndpoint local, remote;
+    MadeUp local_made_up, remote_made_up;
+    SocketId socket;
+    EventId first;
+    StretchStart start;
+    bool is_datagram;
+} Stretch;
+
+/* What is noted of an event. */
+typedef struct {
+    uint32_t subject; /* the PieceId of data, an end or a repeat, and else the SocketId */
+    uint8_t part;     /* a SocketPart */
+} Mark;
+
+/* What is noted of a process that uses sockets. */
+typedef struct {
+    SocketId awaited;   /* by its call of a function that reads */
+    SocketId last_read; /* it closes when its owner exits */
+    SocketId half;      /* the latest that it used which lacks a direction */
+    HttpRequestId request;
+} User;
+
+typedef struct {
+    const char *name;
+    EventId event;
+    HttpRequestId previous; /* that the same process has read */
+    bool is_unfinished;     /* its path goes on in the next read */
+    bool has_others;
+    bool has_reader;
+} HttpRow;
+
+struct SocketTracker {
+    const EventLog *log;
+    NodeTracker *nodes;
+    const LossTracker *losses;
+    const MessageTracker *messages;
+    const RequestTracker *requests;
+    const IncidentTracker *incidents;
+    const LogTracker *logs;
+
+    Rows sockets, flows, pieces, stretches, marks, users, http_requests;
+    Rows read_requests; /* by request: the socket that it asks to read */
+    Table by_term;      /* sockets by their port, their reference, or a process that serves them */
+    Table by_endpoints; /* the latest stretch with these */
+    GStringChunk *names;
+    GArray *troubles;    /* the EventIds of crashes and logged errors, in order */
+    GByteArray *payload; /* that of the event in hand */
+};
+
+ROW_ACCESSORS(SocketTracker, sockets, SocketId, Socket, socket_at, edit_socket);
+ROW_ACCESSORS(SocketTracker, flows, FlowId, Flow, flow_at, edit_flow);
+ROW_ACCESSORS(SocketTracker, pieces, PieceId, Piece, piece_at, edit_piece);
+ROW_ACCESSORS(SocketTracker, stretches, StretchId, Stretch, stretch_at, edit_stretch);
+ROW_ACCESSORS(SocketTracker, marks, EventId, Mark, mark_of, edit_mark);
+ROW_ACCESSORS(SocketTracker, users, ProcessId, User, user_at, edit_user);
+ROW_ACCESSORS(SocketTracker, http_requests, HttpRequestId, HttpRow, http_at, edit_http);
+ROW_ACCESSORS(SocketTracker, read_requests, RequestId, SocketId, socket_asked_by, edit_asked);
+
+static inline FlowId flow_of(SocketId socket, SocketDirection direction)
+{
+    return (FlowId)(2 * (uint32_t)socket + (uint32_t)direction);
+}
+
+static inline SocketDirection opposite(SocketDirection direction)
+{
+    return direction == SOCKET_READ ? SOCKET_WRITE : SOCKET_READ;
+}
+
+static inline PieceId piece_of_mark(const Mark *mark)
+{
+    bool has_piece = mark->part >= SOCKET_PART_DATA && mark->part <= SOCKET_PART_REPEAT;
+    return has_piece ? (PieceId)mark->subject : NO_PIECE;
+}
+
+/* Each returns what to note of the event. */
+Mark socket_flows_take_data(SocketTracker *tracker, SocketId id, const Event *event,
+                            SocketSign *sign);
+Mark socket_flows_take_end(SocketTracker *tracker, SocketId id, const Event *event,
+                           SocketDirection direction);
+
+StretchId socket_stretches_begin(SocketTracker *tracker, SocketId id, EventId first,
+                                 StretchStart start);
+
+/* Gives a datagram the peer that its event names, in place of its socket's. */
+void socket_stretches_set_peer(SocketFindings *found, const SocketEndpoint *peer);
+
+/* Takes a piece that has been read, and returns the request that it is part of. */
+HttpRequestId socket_http_read(SocketTracker *tracker, Socket *socket, EventId event,
+                               WireBytes bytes);
+
+/* The process has got a piece of this request. */
+void socket_http_note_reader(SocketTracker *tracker, ProcessId process, HttpRequestId request);
+
+void socket_http_note_trouble(SocketTracker *tracker, const Event *event);

@@ -1,0 +1,95 @@
+/* Knows which events carry a socket's bytes, in which direction and at which place in the stream.
+ * The same bytes can show in several events. The first of those carries them, and the others repeat
+ * it. What is said of an event never changes, so one pass and two decode the same.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/logs.h"
+#include "event/sockets/sign.h"
+#include "event/sockets/wire.h"
+
+#include <glib.h>
+
+/* A TLS socket and the socket underneath are two. */
+DEFINE_ID(SocketId, NO_SOCKET);
+
+typedef struct SocketTracker SocketTracker;
+
+SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTracker *losses,
+                           const MessageTracker *messages, const RequestTracker *requests,
+                           const IncidentTracker *incidents, const LogTracker *logs);
+void sockets_free(SocketTracker *tracker);
+void sockets_track(SocketTracker *tracker, const Event *event);
+
+/* What an event is to its socket. */
+typedef enum {
+    SOCKET_PART_NONE,
+    SOCKET_PART_DATA,
+    SOCKET_PART_END, /* the first sign that one direction is closed */
+    SOCKET_PART_REPEAT,
+    SOCKET_PART_CIPHERTEXT,
+    SOCKET_PART_OTHER, /* options, addresses, and the replies to writes */
+} SocketPart;
+
+SocketPart sockets_part(const SocketTracker *tracker, EventId event);
+
+/* A stretch is a part of a socket's life from which no bytes are known to be missing. */
+typedef enum {
+    STRETCH_FROM_START,
+    STRETCH_MID_STREAM, /* the trace does not show the socket's start */
+    STRETCH_AFTER_GAP,
+} StretchStart;
+
+/* What has been made up of an endpoint, because the trace does not have it. */
+typedef struct {
+    bool address, port;
+} MadeUp;
+
+typedef struct {
+    SocketPart part;
+    SocketId socket;
+    bool is_tls;
+
+    /* The rest is about the bytes that the event carries or repeats, or about an end. */
+    FrameNumber data_in;
+    SocketDirection direction;
+    bool is_datagram;
+    uint32_t size;         /* with the length that {packet, N} puts first */
+    uint8_t length_size;   /* that N, or 0 */
+    uint32_t sequence;     /* the bytes before these in their direction and stretch */
+    uint32_t acknowledged; /* the same for the other direction */
+    SocketEndpoint local, remote;
+    MadeUp local_made_up, remote_made_up;
+    FrameNumber stretch_in; /* its first frame */
+    StretchStart stretch_start;
+
+    WireProtocol protocol; /* as far as it was known by then */
+    bool is_from_client;   /* false if that is not known */
+    bool is_adrift;        /* after a gap, and before the first bytes that start a message */
+    bool is_tied_by_guess; /* nothing proves that the reads and the writes are of one socket */
+} SocketFindings;
+
+SocketFindings sockets_find(const SocketTracker *tracker, EventId event);
+
+/* Appends the `size` bytes that an event of SOCKET_PART_DATA carries. They are not kept, so this
+ * needs the event again. A datagram's own peer goes into `found`. */
+void sockets_add_bytes(GByteArray *bytes, SocketFindings *found, const TraceObservation *seen);
+
+/* A request that has been read. All zero if there is none. */
+typedef struct {
+    FrameNumber frame; /* in which it starts */
+    const char *name;  /* such as "GET /cart" */
+    bool has_others;   /* further requests came in the same read */
+} HttpRequest;
+
+/* The request that the bytes of a read, or of its repeat, are part of. */
+HttpRequest sockets_http_request_of(const SocketTracker *tracker, FrameNumber read);
+
+/* The latest that a process has read before this frame. */
+HttpRequest sockets_http_request_before(const SocketTracker *tracker, ProcessId process,
+                                        FrameNumber frame);
+
+/* For a write: the crashes and logged errors since its socket last turned to reading, from the
+ * latest backward. Stores at most `most` frames, and returns how many. */
+size_t sockets_troubles_before(const SocketTracker *tracker, FrameNumber write, FrameNumber *frames,
+                               size_t most);

@@ -1,0 +1,152 @@
+"""erltrace record --events sockets, on real nodes."""
+import base64
+import http.client
+import json
+import signal
+import socket
+import ssl
+
+import pytest
+
+from capturing import COOKIE, running_node
+from recording import arguments_for, recording, records, summary, wait_for_bytes
+from shark import TOOLS, dissect, erltrace, matching
+from shopping import load
+
+
+@pytest.fixture
+def node(tmp_path):
+    with running_node(tmp_path) as running:
+        yield running
+
+
+def recording_sockets(node, *more):
+    return recording(node.name, *arguments_for(node, "--events", "sockets", *more), env=node.env)
+
+
+def stop(process, node, last_bytes):
+    wait_for_bytes(node.folder / "out.trace", last_bytes)
+    process.send_signal(signal.SIGINT)
+    summary(process)
+    node.wait_until_clean()
+    return node.folder / "out.trace"
+
+
+def start_site(node):
+    load(node, TOOLS / "web.erl")
+    port, key = json.loads(node(f'tuple_to_list(web:start("{node.folder}"))'))
+    return port, bytes(key)
+
+
+def connect(port, key_log):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode, context.keylog_filename = False, ssl.CERT_NONE, key_log
+    connection = http.client.HTTPSConnection("127.0.0.1", port, context=context)
+    connection.connect()
+    return connection
+
+
+def get(connection, path):
+    connection.request("GET", path)
+    response = connection.getresponse()
+    response.read()
+    return response.status
+
+
+def test_a_500_over_tls_leads_to_its_crash_and_no_key_is_recorded(node):
+    port, key = start_site(node)
+    key_log = node.folder / "keys"
+    older = connect(port, key_log)
+    assert get(older, "/price?1") == 200
+    with recording_sockets(node) as process:
+        newer = connect(port, key_log)
+        clients = [f"127.0.0.1:{each.sock.getsockname()[1]}" for each in (older, newer)]
+        assert [get(older, "/price?4"), get(newer, "/price?0")] == [200, 500]
+        path = stop(process, node, b"Internal Server Error")
+
+    fields = ["socket.local", "socket.remote", "socket.mid_stream", "socket.made_up", "socket.tls"]
+    requests = list(dissect(path, "http.request.uri", *fields, options=["-Y", "http.request"]).values())
+    assert [each.one("http.request.uri") for each in requests] == ["/price?4", "/price?0"]
+    assert [each.one("socket.remote") for each in requests] == clients
+    assert {each.one("socket.local") for each in requests} == {f"127.0.0.1:{port}"}
+    assert [bool(each["socket.mid_stream"]) for each in requests] == [True, False]
+    assert all(each["socket.tls"] and not each["socket.made_up"] for each in requests)
+
+    (response,) = dissect(path, "socket.crash_in", options=["-2", "-Y", "http.response.code == 500"]).values()
+    assert [response.number("socket.crash_in")] == matching(
+        path, 'erltrace.tag == "exit" && erltrace.role == "prices" && erltrace.reason contains "badarith"', "-2"
+    )
+    assert not matching(path, "tls || (http.response.code == 200 && erltrace.socket.crash_in)")
+    assert "GET /price\n" in erltrace("explain", path).stdout.decode().replace(" (guess)", "")
+
+    # An EC key's secret is the 32 bytes after the version. The client has logged each session's secrets.
+    secrets = [bytes.fromhex(line.split()[2]) for line in key_log.read_text().splitlines() if line[0] != "#"]
+    recorded = path.read_bytes()
+    assert len(secrets) >= 2 and not any(secret in recorded for secret in [key[7:39], *secrets])
+
+
+def test_a_key_is_cut_out_of_any_message(node):
+    pem = base64.b64encode(b"the body of a key").decode()
+    forms = (
+        "[{key, {'RSAPrivateKey', <<\"sesame\">>}}, #{k => {'ECPrivateKey', 1, <<\"sesame\">>}},"
+        f' <<"-----BEGIN PRIVATE KEY-----{pem}">>, "-----BEGIN EC PRIVATE KEY-----{pem}",'
+        " (fun(K) -> fun() -> K end end)({'PrivateKeyInfo', <<\"sesame\">>}), kept_beside]"
+    )
+    with recording_sockets(node, "--processes", "worker") as process:
+        node(f"worker ! {{burst, 1, {forms}}}, ok")
+        recorded = stop(process, node, b"kept_beside").read_bytes()
+    assert b"sesame" not in recorded and pem.encode() not in recorded
+
+
+def test_the_distribution_is_left_out(node):
+    node(
+        '{ok, Peer, Name} = peer:start(#{name => other, host => "localhost", connection => standard_io, args =>'
+        f' ["-setcookie", "{COOKIE}", "-start_epmd", "false", "-kernel", "inet_dist_use_interface",'
+        ' "{127,0,0,1}"]}), ok'
+    )
+    with recording_sockets(node) as process:
+        assert node("peer:call(Peer, net_adm, ping, [node()])") == "pong"
+        node("erlang:disconnect_node(Name)")
+        assert node("net_adm:ping(Name)") == "pong"
+        node("peer:stop(Peer), worker ! {burst, 1, the_end}")
+        path = stop(process, node, b"the_end")
+    holds_cookie = COOKIE.encode() in path.read_bytes()
+    assert not matching(path, "erltrace.socket.bytes") and not holds_cookie
+
+
+@pytest.mark.parametrize("backend", ["inet", "socket"])
+@pytest.mark.parametrize("active", ["true", "false"])
+def test_both_backends_give_their_bytes_and_addresses(node, backend, active):
+    """The node sends a DNS query over TCP, with {packet, 2}, and then over UDP. Each is echoed."""
+    query = bytes.fromhex("004d01000001000000000000") + b"\4shop\7example\0\0\1\0\1"
+    options = f"[{{inet_backend, {backend}}}, binary, {{active, {active}}}"
+    await_tcp, await_udp = ("receive {tcp, _, _} -> ok end", "receive {udp, _, _, _, _} -> ok end")
+    if active == "false":
+        await_tcp, await_udp = "{ok, _} = gen_tcp:recv(T, 0)", "{ok, _} = gen_udp:recv(U, 0)"
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
+        datagrams.bind(("127.0.0.1", 0))
+        tcp_port, udp_port = listener.getsockname()[1], datagrams.getsockname()[1]
+        with recording_sockets(node) as process:
+            node(
+                f"spawn(fun() -> Query = <<{','.join(map(str, query))}>>,"
+                f" {{ok, T}} = gen_tcp:connect({{127,0,0,1}}, {tcp_port}, {options}, {{packet, 2}}]),"
+                f" ok = gen_tcp:send(T, Query), {await_tcp},"
+                f" {{ok, U}} = gen_udp:open(0, {options}, {{ip, {{127,0,0,1}}}}]),"
+                f" ok = gen_udp:send(U, {{127,0,0,1}}, {udp_port}, Query), {await_udp},"
+                ' worker ! {burst, 1, list_to_atom("the_" ++ "end")}, receive never -> ok end end)'
+            )
+            with listener.accept()[0] as stream:
+                on_the_wire = stream.recv(len(query) + 2, socket.MSG_WAITALL)
+                stream.sendall(on_the_wire)
+                datagrams.sendto(*datagrams.recvfrom(100))
+                path = stop(process, node, b"the_end")
+
+    decode_as = [f"-dtcp.port=={tcp_port},dns", f"-dudp.port=={udp_port},dns", "-Y", "erltrace.socket.bytes"]
+    fields = ["socket.direction", "socket.remote", "socket.bytes", "dns.qry.name", "socket.made_up"]
+    frames = dissect(path, *fields, options=decode_as).values()
+    assert [[frame.one(field) for field in fields] for frame in frames] == [
+        [direction, f"127.0.0.1:{port}", str(len(data)), "shop.example", None]
+        for port, data in [(tcp_port, on_the_wire), (udp_port, query)]
+        for direction in ("write", "read")
+    ]
+    assert not any(",call," in line for line in records(path))
