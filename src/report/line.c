@@ -301,6 +301,9 @@ void report_add_shown_subject(Text *text, const ReportFrame *frame)
             etf_add_name(text, start.mfa.function);
     } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "#Fun<")) {
         text_add(text, "fun");
+    } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "Elixir.") &&
+               strchr(frame->found.request.tag, ':')) {
+        text_add(text, strchr(frame->found.request.tag, ':') + 1);
     } else {
         report_add_subject(text, frame);
     }

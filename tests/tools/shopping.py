@@ -18,7 +18,7 @@ def shop_node(folder, flags=""):
 
 
 def load(node, source):
-    compiled = f'compile:file("{source}", [binary])'
+    compiled = f'compile:file("{source}", [binary, deterministic])'
     assert node(f'[code:load_binary(M, "", Code) || {{ok, M, Code}} <- [{compiled}]]') == f"[{{module,{source.stem}}}]"
 
 

@@ -77,7 +77,7 @@ def test_a_500_over_tls_leads_to_its_crash_and_no_key_is_recorded(node):
         path, 'erltrace.tag == "exit" && erltrace.role == "prices" && erltrace.reason contains "badarith"', "-2"
     )
     assert not matching(path, "tls || (http.response.code == 200 && erltrace.socket.crash_in)")
-    assert "GET /price\n" in erltrace("explain", path).stdout.decode().replace(" (guess)", "")
+    assert "GET /price\n" in erltrace("explain", path).stdout.decode()
 
     # An EC key's secret is the 32 bytes after the version. The client has logged each session's secrets.
     secrets = [bytes.fromhex(line.split()[2]) for line in key_log.read_text().splitlines() if line[0] != "#"]

@@ -1,4 +1,5 @@
 """Recorded dialogues over sockets. Every answer comes from what tests/data/sockets/record.escript played."""
+import functools
 import hashlib
 import json
 import re
@@ -6,10 +7,10 @@ import tarfile
 
 import pytest
 
-from shark import DATA, dissect, tshark
+from shark import DATA, SERIES, dissect, tshark
 from terms import split
 
-FIELDS = """http.request.method http.request.uri http.response.code http2.headers.path http2.headers.status http2.streamid
+FIELDS = """http.request.method http.request.uri http.response.code http2.headers.path http2.headers.status
     http2.data.data mqtt.clientid mqtt.topic mqtt.msg pgsql.parameter_value pgsql.query pgsql.val.data pgsql.code
     resp.bulk_string.value resp.error dns.qry.name dns.a tcp.stream udp.stream
     process socket.direction socket.local socket.remote socket.packet _ws.expert.severity""".split()
@@ -38,7 +39,8 @@ def release(request, tmp_path_factory):
 
 
 def http_facts(values):
-    requests = zip(values("http.request.method"), values("http.request.uri"))
+    # Newer series repeat the URI on the response.
+    requests = zip(values("http.request.method"), values("http.request.uri", "http.request.method"))
     return list(requests), [int(code) for code in values("http.response.code")]
 
 
@@ -81,6 +83,10 @@ def check_dns(_, facts, values):
     assert (values("dns.qry.name"), values("dns.a")) == ([facts[0]["name"]] * 2, [facts[0]["address"]])
 
 
+def values_in(frames, field, beside="frame.number"):
+    return [value for frame in frames if frame[beside] for value in frame[field]]
+
+
 def frames_of(frames, stream):
     return [frame for frame in frames.values() if stream["owner"] in frame["process"]]
 
@@ -93,7 +99,7 @@ def test_each_dialogue_is_decoded_on_the_frames_of_its_owner(release, passes):
         check = globals()["check_" + case["file"].split("_")[0].replace("https", "http")]
         for stream in case["streams"]:
             own = frames_of(frames, stream)
-            check(case, stream["facts"], lambda field: [value for frame in own for value in frame[field]])
+            check(case, stream["facts"], functools.partial(values_in, own))
             if case["trace"] == "ports":
                 end = "socket.local" if case["role"] == "server" else "socket.remote"
                 assert {frame.one(end) for frame in own} == {f"127.0.0.1:{case['port']}"}
@@ -143,7 +149,7 @@ def test_export_objects_saves_each_body(release, tmp_path):
     bodies = [
         fact[key]["sha256"]
         for case in cases
-        if not case["file"].startswith("http2")
+        if SERIES != "4.0" or not case["file"].startswith("http2")
         for stream in case["streams"]
         for fact in stream["facts"]
         for key in ["request_body"] + ["response_body"] * ("receive_only" not in case["file"])

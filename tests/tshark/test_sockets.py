@@ -79,6 +79,11 @@ def test_a_start_inside_a_message_is_said_and_skipped(trace):
     assert (frames[3]["pgsql.query"], frames[4]["pgsql.status"]) == (["SELECT 1"], [str(ord("I"))])
 
 
+def test_an_open_connection_on_an_unusual_port_is_known_by_its_frames(trace):
+    heartbeat, query = b"\x08\0\0\0\0\0\0\xce", b"Q\0\0\0\x0dSELECT 1\0"
+    assert matching(trace(wrote(query), read(heartbeat, Q)), 'pgsql.query == "SELECT 1" || amqp.type == 8') == [1, 2]
+
+
 def test_clear_text_on_the_ports_of_tls_is_not_taken_for_it(trace):
     path = trace(
         facts(TLS, local=(HERE, 443), remote=(THERE, 40000), new="true"),
@@ -233,5 +238,5 @@ def test_a_response_links_to_the_crash_of_its_own_request_only(trace):
         wrote(response(200)),
     )
     assert column(path, "socket.crash_in", "-2") == [None] * 6 + ["5", None, None]
-    assert re.search(r"serving +#1 +GET /price( |$)", erltrace("explain", "--frame", 5, path).stdout.decode(), re.M)
+    assert re.search(r"serving +#1\?? +GET /price$", erltrace("explain", "--frame", 5, path).stdout.decode(), re.M)
     assert "serving" not in erltrace("explain", "--frame", 4, path).stdout.decode()

@@ -103,6 +103,13 @@ static WireProtocol expect_by_port(const SocketTracker *tracker, Socket *socket)
     return served ? served : used;
 }
 
+/* As in Wireshark, the lower port is taken for the server's. */
+static Side side_by_ports(const Stretch *stretch)
+{
+    bool is_lower = !stretch->local_made_up.port && stretch->local.port < stretch->remote.port;
+    return is_lower ? SIDE_SERVER : SIDE_CLIENT;
+}
+
 /* Returns whether the bytes are in the middle of a message whose start is missing. Of a protocol
  * that we do not know, that cannot be told. */
 static bool follow_protocol(const SocketTracker *tracker, Socket *socket, Flow *flow,
@@ -117,6 +124,8 @@ static bool follow_protocol(const SocketTracker *tracker, Socket *socket, Flow *
         socket->side = is_from_client == (direction == SOCKET_WRITE) ? SIDE_CLIENT : SIDE_SERVER;
     if (!found && flow->is_adrift)
         found = wire_resume(expected, bytes);
+    if (found && socket->side == SIDE_UNKNOWN)
+        socket->side = side_by_ports(stretch_at(tracker, socket->stretch));
     if (found) {
         socket->protocol = found;
         flow->is_adrift = false;

@@ -187,6 +187,7 @@ typedef struct {
     bool (*opens_as_server)(WireBytes bytes);
     bool (*starts)(WireBytes bytes);            /* for a protocol of text */
     uint64_t (*size_of_frame)(WireBytes bytes); /* for one of lengths */
+    bool is_unmistakable; /* its lengths have 32 bits, so other bytes do not fit them by chance */
     WireProtocol upgrade_of;
     uint16_t ports[MOST_PORTS];
 } Protocol;
@@ -198,12 +199,13 @@ static const Protocol protocols[WIRE_COUNT] = {
     [WIRE_WEBSOCKET] = { .size_of_frame = size_of_websocket_frame, .upgrade_of = WIRE_HTTP },
     [WIRE_MQTT] = { opens_mqtt, .size_of_frame = size_of_mqtt_frame, .ports = { 1883, 8883 } },
     [WIRE_POSTGRESQL] = { opens_postgresql, .size_of_frame = size_of_postgresql_frame,
-                          .ports = { 5432 } },
+                          .is_unmistakable = true, .ports = { 5432 } },
     [WIRE_MYSQL] = { .opens_as_server = greets_as_mysql,
                      .size_of_frame = size_of_mysql_frame,
                      .ports = { 3306 } },
     [WIRE_REDIS] = { opens_redis, .starts = starts_redis, .ports = { 6379 } },
-    [WIRE_AMQP] = { opens_amqp, .size_of_frame = size_of_amqp_frame, .ports = { 5672, 5671 } },
+    [WIRE_AMQP] = { opens_amqp, .size_of_frame = size_of_amqp_frame, .is_unmistakable = true,
+                    .ports = { 5672, 5671 } },
 };
 
 WireProtocol wire_recognise(WireBytes bytes, bool *is_from_client)
@@ -244,9 +246,11 @@ static bool starts_message(const Protocol *protocol, WireBytes bytes)
 
 WireProtocol wire_resume(WireProtocol expected, WireBytes bytes)
 {
-    for (WireProtocol each = WIRE_HTTP; expected && each < WIRE_COUNT; each++) {
-        if ((each == expected || protocols[each].upgrade_of == expected) &&
-            starts_message(&protocols[each], bytes))
+    for (WireProtocol each = WIRE_HTTP; each < WIRE_COUNT; each++) {
+        const Protocol *protocol = &protocols[each];
+        bool is_possible = expected ? each == expected || protocol->upgrade_of == expected
+                                    : protocol->is_unmistakable;
+        if (is_possible && starts_message(protocol, bytes))
             return each;
     }
     return WIRE_UNKNOWN;

@@ -30,7 +30,7 @@ WireProtocol wire_recognise(WireBytes bytes, bool *is_from_client);
 WireProtocol wire_of_port(uint16_t port);
 
 /* Returns `expected`, or a protocol that it can be upgraded to, if the bytes start with a message
- * of that. Else WIRE_UNKNOWN. */
+ * of that. Else WIRE_UNKNOWN. With none expected, it takes one whose frames are unmistakable. */
 WireProtocol wire_resume(WireProtocol expected, WireBytes bytes);
 
 /* Whether the bytes are TLS records. With `must_be_hello`, whether they start a handshake. */
