@@ -2,11 +2,15 @@ cmake_minimum_required(VERSION 3.16)
 project(erltrace VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Wireshark plugin for Erlang and Elixir trace files")
 
+option(ERLTRACE_PLUGINS "Build the Wireshark plugins; without them the command needs no Wireshark" ON)
+option(ERLTRACE_STATIC "Link the command with no shared library; needs ERLTRACE_PLUGINS=OFF" OFF)
 option(ERLTRACE_WERROR "Treat compiler warnings as errors" OFF)
 option(ERLTRACE_TESTS "Build the unit tests and the fuzz targets" OFF)
 option(ERLTRACE_SANITIZE "Build everything, the plugins too, under ASan and UBSan" OFF)
 option(ERLTRACE_LIBFUZZER "Link the fuzz targets with libFuzzer; needs clang" OFF)
 set(WIRESHARK_SOURCE_DIR "" CACHE PATH "Wireshark's source, for its private wiretap header")
+option(WIRESHARK_FROM_SOURCE "Take all of Wireshark's headers from there, and not from pkg-config" OFF)
+set(WIRESHARK_IMPORT_DIR "" CACHE PATH "On Windows, the folder of Wireshark's import libraries")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -17,10 +21,14 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(ERLTRACE_VERSION="${PROJECT_VERSION}")
+# Traces outgrow 32 bits of offset, which 32-bit Linux and Windows would have by default.
+add_compile_definitions(ERLTRACE_VERSION="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes
                       -Wmissing-prototypes $<$<BOOL:${ERLTRACE_WERROR}>:-Werror>)
+endif()
+if(MINGW) # Its isfinite converts to float in a branch that is not taken.
+  add_compile_options(-Wno-float-conversion)
 endif()
 
 find_package(PkgConfig QUIET)
@@ -29,18 +37,27 @@ if(NOT PKG_CONFIG_FOUND)
 endif()
 
 # Makes the target PkgConfig::NAME, or stops with the name of the package to install.
-macro(require_library name module package)
+macro(require_library name module package formula)
   pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL "${module}")
   if(NOT ${name}_FOUND)
-    message(FATAL_ERROR "${module} is missing. On Debian or Ubuntu, install the package ${package}.")
+    message(FATAL_ERROR "${module} is missing. On Debian or Ubuntu, install the package ${package}; "
+                        "with Homebrew, ${formula}.")
+  endif()
+  if(ERLTRACE_STATIC)
+    set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_LINK_LIBRARIES ${${name}_STATIC_LDFLAGS})
   endif()
 endmacro()
 
-require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev)
-require_library(ZLIB "zlib" zlib1g-dev)
-require_library(LIBARCHIVE "libarchive>=3.3.3" libarchive-dev)
-require_library(WIRESHARK "wireshark>=4.0" libwireshark-dev)
-string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
+if(ERLTRACE_STATIC AND ERLTRACE_PLUGINS)
+  message(FATAL_ERROR "A plugin cannot be static. Add -DERLTRACE_PLUGINS=OFF.")
+endif()
+if(APPLE) # Homebrew keeps these out of sight, since macOS has older ones.
+  list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/libarchive /usr/local/opt/libarchive
+                                /opt/homebrew/opt/zlib /usr/local/opt/zlib)
+endif()
+require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev glib)
+require_library(ZLIB "zlib" zlib1g-dev zlib)
+require_library(LIBARCHIVE "libarchive>=3.3.3" libarchive-dev libarchive)
 
 if(ERLTRACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -75,8 +92,12 @@ include(CheckCCompilerFlag)
 check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
 add_compile_options($<$<BOOL:${HAS_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall>)
 
+include(GNUInstallDirs)
+file(GLOB erlang_sources CONFIGURE_DEPENDS src/live/erltrace_*)
 add_subdirectory(src)
-add_subdirectory(plugin)
+if(ERLTRACE_PLUGINS)
+  add_subdirectory(plugin)
+endif()
 if(ERLTRACE_TESTS)
   add_subdirectory(tests)
 endif()

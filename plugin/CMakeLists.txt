@@ -1,8 +1,4 @@
-find_library(WIRETAP_LIBRARY wiretap HINTS ${WIRESHARK_LIBDIR})
-find_path(WIRETAP_INCLUDE_DIR wiretap/wtap.h HINTS ${WIRESHARK_INCLUDE_DIRS})
-if(NOT WIRETAP_LIBRARY OR NOT WIRETAP_INCLUDE_DIR)
-  message(FATAL_ERROR "libwiretap is missing. On Debian or Ubuntu, install the package libwiretap-dev.")
-endif()
+include(compat/find.cmake)
 
 # The build folder has the shape that WIRESHARK_PLUGIN_DIR expects.
 function(add_plugin name kind)
@@ -10,9 +6,9 @@ function(add_plugin name kind)
   list(TRANSFORM arg_FILES PREPEND ${kind}/)
   add_library(${name} MODULE ${arg_FILES} compat/${kind}.c)
   set_target_properties(${name} PROPERTIES
-    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins/${WIRESHARK_SERIES}/${kind})
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins/${SERIES_FOLDER}/${kind})
   target_compile_options(${name} PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE ${arg_USES} PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
+  target_link_libraries(${name} PRIVATE ${arg_USES} wireshark)
 endfunction()
 
 add_plugin(erltrace-dissector epan USES report FILES
@@ -44,22 +40,24 @@ endif()
 
 target_sources(erltrace-dissector PRIVATE compat/filter_function.c)
 
+# Windows gets only the plugins. The rest needs a Unix.
+if(WIN32)
+  return()
+endif()
+
 add_executable(erltrace-capture extcap/capture.c extcap/filter.c extcap/main.c extcap/node.c
   extcap/port.c)
 target_compile_options(erltrace-capture PRIVATE -iquote ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(erltrace-capture PRIVATE live)
+target_link_libraries(erltrace-capture PRIVATE live PkgConfig::GLIB)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
 
-# The extcap program looks for the Erlang sources beside itself, and the command in ../share/erltrace.
-file(GLOB erlang_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/live/erltrace_*)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/extcap ${PROJECT_BINARY_DIR}/share/erltrace)
+# Wireshark ends an extcap program by a signal, so it would leave unpacked sources behind. They lie beside it.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
 foreach(file IN LISTS erlang_sources)
   configure_file(${file} ${PROJECT_BINARY_DIR}/extcap/ COPYONLY)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/share/erltrace/ COPYONLY)
 endforeach()
 
 # For the launcher: Wireshark's data folder as links, with our profiles among its own.
-pkg_get_variable(wireshark_prefix wireshark prefix)
 set(ERLTRACE_DATA_DIR ${wireshark_prefix}/share/wireshark CACHE PATH "Wireshark's data folder")
 file(GLOB data RELATIVE ${ERLTRACE_DATA_DIR} ${ERLTRACE_DATA_DIR}/* ${ERLTRACE_DATA_DIR}/profiles/*)
 list(REMOVE_ITEM data profiles profiles/Erlang profiles/Elixir)

@@ -1,22 +1,17 @@
 # Installing: for everyone, for one user, and as a Debian package.
 
-include(GNUInstallDirs)
-pkg_get_variable(wireshark_plugins wireshark plugindir)
-
 # The folders are Wireshark's, whatever our prefix is: it looks nowhere else.
-set(ERLTRACE_PLUGIN_DIR ${wireshark_plugins} CACHE PATH "Wireshark's folder for this series' plugins")
+set(ERLTRACE_PLUGIN_DIR "${wireshark_plugins}" CACHE PATH "Wireshark's folder for this series' plugins")
 
+if(NOT ERLTRACE_PLUGIN_DIR)
+  install(CODE [[message(FATAL_ERROR "This Wireshark's own folders are not known. Use the target install-user.")]])
+endif()
 install(TARGETS erltrace-dissector DESTINATION ${ERLTRACE_PLUGIN_DIR}/epan)
 install(TARGETS erltrace-file DESTINATION ${ERLTRACE_PLUGIN_DIR}/wiretap)
 install(TARGETS erltrace-capture DESTINATION ${ERLTRACE_EXTCAP_DIR})
 install(FILES ${erlang_sources} DESTINATION ${ERLTRACE_EXTCAP_DIR})
-install(TARGETS erltrace)
-install(FILES ${erlang_sources} DESTINATION share/erltrace)
-install(FILES ${PROJECT_SOURCE_DIR}/docs/erltrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/data/profiles/Erlang ${PROJECT_BINARY_DIR}/data/profiles/Elixir
   DESTINATION ${ERLTRACE_DATA_DIR}/profiles)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/manage.in ${PROJECT_BINARY_DIR}/manage @ONLY)
 foreach(action install-user uninstall-user uninstall)

@@ -7,6 +7,11 @@ function(add_layer layer)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;FILES")
   set(published ${PROJECT_BINARY_DIR}/layers/${layer})
   list(TRANSFORM arg_FILES PREPEND ${layer}/)
+  if(WIN32) # The command does not record there.
+    list(FILTER arg_FILES EXCLUDE REGEX "^cli/record/|^live/(helper|release)")
+  else()
+    list(REMOVE_ITEM arg_FILES cli/record_refusal.c)
+  endif()
   foreach(file IN LISTS arg_FILES)
     if(file MATCHES "\\.h$")
       set(header ${CMAKE_CURRENT_SOURCE_DIR}/${file})
@@ -18,7 +23,16 @@ function(add_layer layer)
   target_link_libraries(${layer} PUBLIC ${arg_USES})
 endfunction()
 
-add_layer(etf USES PkgConfig::GLIB PkgConfig::ZLIB FILES
+# The layers take only GLib's headers, and each program or plugin says where the library comes from.
+add_layer(platform FILES platform.h streams.c)
+target_include_directories(platform SYSTEM PUBLIC ${GLIB_INCLUDE_DIRS})
+if(WIN32)
+  target_sources(platform PRIVATE platform/windows.c)
+else()
+  target_sources(platform PRIVATE platform/posix.c platform/posix_permissions.c)
+endif()
+
+add_layer(etf USES platform PkgConfig::ZLIB FILES
   chars.c chars.h embedded.c embedded.h envelope.c envelope.h hash.c hash.h iodata.c iodata.h
   reader.c reader.h term.c term.h token.h writer.c writer.h)
 
@@ -88,18 +102,22 @@ add_layer(report USES analysis FILES
   totals.h wording.c wording.h)
 
 add_layer(live USES report FILES
-  helper.c helper.h notice.c notice.h options.c options.h release.c release.h)
+  helper.c helper.h notice.c notice.h options.c options.h release.c release.h sources.c sources.h)
+
+add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake ${erlang_sources}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -P ${CMAKE_CURRENT_SOURCE_DIR}/live/embed.cmake)
+target_sources(live PRIVATE embedded.c)
 
 add_layer(cli USES live FILES
-  align.c align.h bytes.c bytes.h check.c command.c command.h cookies.c cookies.h explain.c export.c
-  grep.c info.c merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h permissions.c
-  permissions.h record/attach.c record/channel.c record/channel.h record/crash.c record/crash.h
-  record/entry.c record/entry.h record/file.c record/file.h record/launch.c record/order.c
-  record/order.h record/record.c record/recording.c record/recording.h record/roster.c
-  record/roster.h record/settings.c record/settings.h record/signals.c record/signals.h
-  record/status.c record/status.h record/subjects.h record/window.c record/window.h redact.c
-  redact_lists.c redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c
-  study.h)
+  align.c align.h bytes.c bytes.h check.c command.c command.h cookies.c cookies.h doctor/capture.c
+  doctor/doctor.c doctor/doctor.h doctor/sample.c doctor/wireshark.c explain.c export.c grep.c
+  info.c merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h record/attach.c
+  record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c record/entry.h
+  record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
+  record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
+  record/settings.h record/signals.c record/signals.h record/status.c record/status.h
+  record/subjects.h record/window.c record/window.h record_refusal.c redact.c redact_lists.c
+  redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
@@ -107,5 +125,17 @@ if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 add_executable(erltrace cli/main.c)
-target_link_libraries(erltrace PRIVATE cli)
+target_link_libraries(erltrace PRIVATE cli PkgConfig::GLIB)
 set_target_properties(erltrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(ERLTRACE_STATIC)
+  target_link_options(erltrace PRIVATE -static LINKER:--gc-sections)
+endif()
+
+set(data ${CMAKE_INSTALL_DATADIR})
+install(TARGETS erltrace)
+install(FILES ../docs/erltrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES cli/completions/erltrace.bash DESTINATION ${data}/bash-completion/completions RENAME erltrace)
+install(FILES cli/completions/_erltrace DESTINATION ${data}/zsh/site-functions)
+install(FILES cli/completions/erltrace.fish DESTINATION ${data}/fish/vendor_completions.d)
+install(FILES ../README.md ../LICENSE TYPE DOC)
+install(DIRECTORY ../docs TYPE DOC)

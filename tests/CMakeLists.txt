@@ -1,7 +1,7 @@
-require_library(CHECK "check" check)
+require_library(CHECK "check" check check)
 
 add_library(test-support OBJECT fuzz/support.c)
-target_link_libraries(test-support PUBLIC cli)
+target_link_libraries(test-support PUBLIC cli PkgConfig::GLIB)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit ${unit_sources})
@@ -11,7 +11,7 @@ target_link_libraries(unit test-support PkgConfig::CHECK)
 
 # Without libFuzzer, a fuzz target gets a main function that replays a saved corpus.
 add_library(replay OBJECT fuzz/replay.c)
-target_link_libraries(replay PUBLIC cli)
+target_link_libraries(replay PUBLIC cli PkgConfig::GLIB)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${fuzz_sources})

@@ -25,14 +25,21 @@ static inline nstime_t compat_nstime(int64_t ns)
     return (nstime_t){ .secs = (time_t)(ns / 1000000000), .nsecs = (int)(ns % 1000000000) };
 }
 
+/* On Windows, Wireshark's own macro for this would import them. */
+#ifdef _WIN32
+#define COMPAT_EXPORT __declspec(dllexport)
+#else
+#define COMPAT_EXPORT WS_DLL_PUBLIC_DEF
+#endif
+
 /* Defines the symbols that Wireshark looks for in a plugin. It ends with the head of
  * plugin_register, so that function's body must follow it. */
 #define COMPAT_PLUGIN(description)                                                                 \
-    WS_DLL_PUBLIC_DEF const char plugin_version[] = ERLTRACE_VERSION;                              \
-    WS_DLL_PUBLIC_DEF const int plugin_want_major = WIRESHARK_VERSION_MAJOR;                       \
-    WS_DLL_PUBLIC_DEF const int plugin_want_minor = WIRESHARK_VERSION_MINOR;                       \
-    WS_DLL_PUBLIC_DEF uint32_t plugin_describe(void);                                              \
-    WS_DLL_PUBLIC_DEF void plugin_register(void);                                                  \
+    COMPAT_EXPORT const char plugin_version[] = ERLTRACE_VERSION;                                  \
+    COMPAT_EXPORT const int plugin_want_major = WIRESHARK_VERSION_MAJOR;                           \
+    COMPAT_EXPORT const int plugin_want_minor = WIRESHARK_VERSION_MINOR;                           \
+    COMPAT_EXPORT uint32_t plugin_describe(void);                                                  \
+    COMPAT_EXPORT void plugin_register(void);                                                      \
     uint32_t plugin_describe(void)                                                                 \
     {                                                                                              \
         return (description);                                                                      \

@@ -7,11 +7,11 @@
 #include "input/merge.h"
 #include "input/run.h"
 #include "input/ttb_info.h"
+#include "platform/platform.h"
 #include "probes/probe_log.h"
 #include "wiretap/stream.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 #include <wsutil/report_message.h>
 
 /* A TraceSource cannot seek, so for random access each frame is copied to a temporary file, the
@@ -30,7 +30,8 @@ typedef struct {
     TraceSource *source;
     int64_t ns; /* the last timestamp read, which a frame without one inherits */
     int64_t spool_size;
-    FILE *spool_out, *spool_in; /* the same file; NULL if Wireshark needs no random access */
+    FILE *spool;    /* NULL if Wireshark needs no random access */
+    bool is_at_end; /* of the spool, where the next frame goes */
 } Reader;
 
 static bool fail_with_errno(int *err)
@@ -54,6 +55,16 @@ static void report_notes(const TraceRun *run)
     g_ptr_array_set_size(run->notes, 0);
 }
 
+static bool append(Reader *reader, const Spooled *spooled)
+{
+    if (!reader->is_at_end && fseeko(reader->spool, reader->spool_size, SEEK_SET) != 0)
+        return false;
+    reader->is_at_end = true;
+    return fwrite(spooled, sizeof *spooled, 1, reader->spool) == 1 &&
+           fwrite(spooled->frame.bytes, 1, spooled->frame.size, reader->spool) ==
+               spooled->frame.size;
+}
+
 static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
 {
     Reader *reader = (Reader *)base;
@@ -71,11 +82,9 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
     spooled.ns = reader->ns = time.clock != CLOCK_NONE ? time.ns : reader->ns;
     memcpy(stream_start_packet(packet, frame, reader->ns), frame->bytes, frame->size);
     *offset = reader->spool_size;
+    bool is_kept = !reader->spool || append(reader, &spooled) || fail_with_errno(packet->err);
     reader->spool_size += (int64_t)(sizeof spooled + frame->size);
-    return !reader->spool_out ||
-           (fwrite(&spooled, sizeof spooled, 1, reader->spool_out) == 1 &&
-            fwrite(frame->bytes, 1, frame->size, reader->spool_out) == frame->size) ||
-           fail_with_errno(packet->err);
+    return is_kept;
 }
 
 static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offset)
@@ -83,11 +92,12 @@ static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offs
     Reader *reader = (Reader *)base;
     Spooled spooled;
     errno = 0;
-    if (fflush(reader->spool_out) != 0 || fseeko(reader->spool_in, offset, SEEK_SET) != 0 ||
-        fread(&spooled, sizeof spooled, 1, reader->spool_in) != 1)
+    reader->is_at_end = false;
+    if (fseeko(reader->spool, offset, SEEK_SET) != 0 ||
+        fread(&spooled, sizeof spooled, 1, reader->spool) != 1)
         return fail_with_errno(packet->err);
     uint8_t *bytes = stream_start_packet(packet, &spooled.frame, spooled.ns);
-    return fread(bytes, 1, spooled.frame.size, reader->spool_in) == spooled.frame.size ||
+    return fread(bytes, 1, spooled.frame.size, reader->spool) == spooled.frame.size ||
            fail_with_errno(packet->err);
 }
 
@@ -96,23 +106,15 @@ static void close_reader(CompatReader *base)
     Reader *reader = (Reader *)base;
     g_clear_pointer(&reader->source, trace_source_free);
     g_clear_pointer(&reader->run, trace_run_free);
-    g_clear_pointer(&reader->spool_out, fclose);
-    g_clear_pointer(&reader->spool_in, fclose);
+    g_clear_pointer(&reader->spool, fclose);
     trace_framer_clear(&reader->framer);
 }
 
 static bool open_spool(Reader *reader, int *err, char **err_info)
 {
-    g_autofree char *path = NULL;
     GError *error = NULL;
-    int descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, &error);
-    if (descriptor < 0)
-        return fail_with(error, err, err_info);
-    reader->spool_out = fdopen(descriptor, "wb");
-    reader->spool_in = g_fopen(path, "rb");
-    bool opened = (reader->spool_out && reader->spool_in) || fail_with_errno(err);
-    g_unlink(path);
-    return opened;
+    reader->spool = platform_open_nameless_stream(&error);
+    return reader->spool || fail_with(error, err, err_info);
 }
 
 static bool open_run(Reader *reader, const char *path, int *err, char **err_info)

@@ -61,7 +61,7 @@ static bool analyse_source(Aligner *aligner, Command *command, TraceSource *sour
             const char *name = note_node(aligner, node, previous);
             is_merge |= previous && name != previous;
             previous = name;
-            aligner->has_fine_clock |= event->time.clock == CLOCK_UPTIME;
+            aligner->has_fine_clock |= event->time.clock == CLOCK_SINCE_START;
         }
         /* Calls and scheduling would only take memory. */
         if (fault || trace_is_message(event->kind) || event->kind == EVENT_SEQ_SEND ||

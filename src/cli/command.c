@@ -3,9 +3,9 @@
 
 #include "input/losses.h"
 #include "input/merge.h"
+#include "platform/platform.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* The clock is read only once in this many frames, to see whether progress is due. */
 #define FRAMES_BETWEEN_CHECKS 4096
@@ -49,7 +49,7 @@ static void print_notes(Command *command)
 
 bool command_parse(Command *command, const GOptionEntry *options)
 {
-    g_auto(GStrv) inputs = NULL;
+    g_auto(GStrv) words = g_strdupv(command->argv), inputs = NULL;
     const GOptionEntry common[] = {
         { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
           "Write to FILE, and not to standard output", "FILE" },
@@ -64,11 +64,12 @@ bool command_parse(Command *command, const GOptionEntry *options)
         "a folder, a tar or a zip file; or a .ti file, for its whole run. See erltrace(1).");
     g_option_context_add_main_entries(context, options, NULL);
     g_option_context_add_main_entries(context, common, NULL);
-    if (!g_option_context_parse(context, &command->argc, &command->argv, &command->error))
+    if (!g_option_context_parse_strv(context, &words, &command->error))
         return false;
     if (!inputs)
         return command_fail(command, "no input; see erltrace %s --help", command->name);
 
+    inputs = platform_expand_wildcards(inputs);
     command->run = trace_run_open((const char *const *)inputs, &command->error);
     if (!command->run)
         return false;
@@ -96,7 +97,7 @@ static bool open_output(Command *command)
 
 static bool check_trace_output(Command *command)
 {
-    if (isatty(fileno(command->output.stream)))
+    if (platform_is_terminal(command->output.stream))
         return command_fail(command, "a trace is not for a terminal; give -o FILE or a pipe");
     g_autofree char *folder =
         command->output.path ? g_path_get_dirname(command->output.path) : NULL;
@@ -129,7 +130,7 @@ bool command_start(Command *command, Order order, Purpose purpose)
     command->is_by_time = order != ORDER_ANY && !clash;
     merge_inputs(command, purpose == TO_COUNT ? NULL : warn_left_out);
     command->progress_due =
-        isatty(STDERR_FILENO) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
+        platform_is_terminal(stderr) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
     return true;
 }
 

@@ -16,13 +16,11 @@ enum {
 };
 
 typedef struct {
-    const char *program; /* as it was called: argv[0] */
     const char *name;    /* of the subcommand */
     const char *summary; /* its line in --help */
-    int argc;
-    char **argv;
-    GError *error;     /* the first failure; it ends the command */
-    char *output_path; /* from -o; NULL for standard output */
+    char **argv;         /* from the subcommand's name on; it ends with NULL */
+    GError *error;       /* the first failure; it ends the command */
+    char *output_path;   /* from -o; NULL for standard output */
     TraceRun *run;
     GPtrArray *sources;  /* the inputs as TraceSources, until command_start merges them */
     TraceSource *source; /* the merged inputs, from then on */
@@ -45,6 +43,7 @@ int run_export(Command *command);
 int run_explain(Command *command);
 int run_check(Command *command);
 int run_roles(Command *command);
+int run_doctor(Command *command);
 
 /* Sets the command's error, unless it has one already. Always returns false, so that a caller can
  * return its result. */

@@ -1,8 +1,8 @@
 /* The entry point of the erltrace command, which picks a subcommand and runs it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
+#include "platform/platform.h"
 
-#include <locale.h>
 #include <string.h>
 
 static const struct {
@@ -18,6 +18,7 @@ static const struct {
     { "grep", "Keep the records that meet all conditions", run_grep },
     { "redact", "Replace binaries, strings and cookies, for a bug report", run_redact },
     { "export", "Write Trace Event JSON for Perfetto, or folded stacks", run_export },
+    { "doctor", "Say why the Wireshark plugin does not load, or that all is well", run_doctor },
 };
 
 static void print_usage(FILE *stream)
@@ -32,8 +33,8 @@ static void print_usage(FILE *stream)
 
 int main(int argc, char **argv)
 {
-    const char *word = argc > 1 ? argv[1] : "";
-    setlocale(LC_CTYPE, "");
+    g_auto(GStrv) words = platform_start_command(argv);
+    const char *word = argc > 1 ? words[1] : "";
     if (strcmp(word, "--version") == 0) {
         puts("erltrace " ERLTRACE_VERSION);
         return STATUS_OK;
@@ -46,11 +47,7 @@ int main(int argc, char **argv)
         if (strcmp(word, subcommands[i].name) != 0)
             continue;
         g_autofree char *title = g_strconcat("erltrace ", word, NULL);
-        Command command = { .program = argv[0],
-                            .name = word,
-                            .summary = subcommands[i].summary,
-                            .argc = argc - 1,
-                            .argv = argv + 1 };
+        Command command = { .name = word, .summary = subcommands[i].summary, .argv = words + 1 };
         g_set_prgname(title);
         return command_finish(&command, subcommands[i].run(&command));
     }

@@ -2,6 +2,7 @@
 #include "cli/sought_text.h"
 
 #include "cli/bytes.h"
+#include "etf/chars.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
 #include "report/mentions.h"
@@ -54,11 +55,17 @@ static GPtrArray *words_in_syntax(const char *spelling)
 /* Before OTP 26, an atom such as café was written in Latin-1. */
 static GPtrArray *word_in_latin1(const char *name)
 {
-    char *latin1 = g_convert(name, -1, "ISO-8859-1", "UTF-8", NULL, NULL, NULL);
-    if (!latin1)
-        return NULL;
+    /* g_convert would need modules that a static binary cannot load. */
+    g_autoptr(GString) latin1 = g_string_new(NULL);
+    EtfChars chars =
+        etf_atom_chars((EtfAtom){ (const uint8_t *)name, (uint32_t)strlen(name), false });
+    for (uint32_t character; etf_next_char(&chars, &character);) {
+        if (character > UINT8_MAX)
+            return NULL;
+        g_string_append_c(latin1, (char)character);
+    }
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(words, latin1);
+    g_ptr_array_add(words, g_strdup(latin1->str));
     return words;
 }
 

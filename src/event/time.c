@@ -31,7 +31,7 @@ static TraceTime monotonic(int64_t ns)
 {
     if (ns < MONOTONIC_ORIGIN)
         return (TraceTime){ CLOCK_NONE, 0 };
-    return (TraceTime){ CLOCK_UPTIME, ns < 0 ? ns - MONOTONIC_ORIGIN : ns };
+    return (TraceTime){ CLOCK_SINCE_START, ns < 0 ? ns - MONOTONIC_ORIGIN : ns };
 }
 
 TraceClock trace_clock_of_tuple(int64_t seconds)
@@ -66,7 +66,7 @@ TraceTime trace_time_of(EtfTerm stamp)
 
 void trace_write_time(GByteArray *out, TraceTime time, bool nanoseconds)
 {
-    if (time.clock == CLOCK_UPTIME) {
+    if (time.clock == CLOCK_SINCE_START) {
         etf_write_integer(out, time.ns < -MONOTONIC_ORIGIN ? time.ns + MONOTONIC_ORIGIN : time.ns);
         return;
     }
@@ -100,7 +100,7 @@ const char *trace_clock_name(TraceClock clock)
         [CLOCK_NONE] = "none",
         [CLOCK_WALL] = "wall",
         [CLOCK_CPU] = "cpu",
-        [CLOCK_UPTIME] = "monotonic",
+        [CLOCK_SINCE_START] = "monotonic",
     };
     return names[clock];
 }

@@ -13,10 +13,10 @@
 #define TRACE_LATEST_NS (INT64_C(9000000000) * NS_PER_SECOND)
 
 typedef enum {
-    CLOCK_NONE,   /* there is no timestamp */
-    CLOCK_WALL,   /* since 1970 */
-    CLOCK_CPU,    /* CPU time used */
-    CLOCK_UPTIME, /* monotonic: since the VM started, or for a probe log since boot */
+    CLOCK_NONE,        /* there is no timestamp */
+    CLOCK_WALL,        /* since 1970 */
+    CLOCK_CPU,         /* CPU time used */
+    CLOCK_SINCE_START, /* monotonic: since the VM started, or for a probe log since boot */
     CLOCK_COUNT
 } TraceClock;
 

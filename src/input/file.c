@@ -8,13 +8,12 @@
 #include "input/first_event.h"
 #include "input/foreign.h"
 #include "input/ttb_info.h"
+#include "platform/platform.h"
 #include "probes/probe_log.h"
 #include "syntax/escape.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* How many bytes at the end of a file are searched for its last timestamp. */
@@ -42,9 +41,10 @@ static size_t read_packed(void *data, uint8_t *into, size_t least, size_t most)
     TraceReading *reading = data;
     size_t total = 0;
     while (total < least && !reading->failure) {
-        gssize got = reading->descriptor >= 0
-                         ? read(reading->descriptor, into + total, most - total)
-                         : trace_spool_read(&reading->rest, into + total, most - total);
+        gssize got =
+            reading->descriptor >= 0
+                ? read(reading->descriptor, into + total, (unsigned)MIN(most - total, G_MAXINT))
+                : trace_spool_read(&reading->rest, into + total, most - total);
         if (got == 0)
             break;
         if (got > 0)
@@ -55,25 +55,14 @@ static size_t read_packed(void *data, uint8_t *into, size_t least, size_t most)
     return total;
 }
 
-/* A merge has a file open for each node. The usual limit on that is low, but may be raised. */
-static int open_descriptor(const char *path)
-{
-    struct rlimit limit;
-    int descriptor = g_open(path, O_RDONLY | O_CLOEXEC, 0);
-    if (descriptor >= 0 || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return descriptor;
-    limit.rlim_cur = MIN(limit.rlim_max, 2 * limit.rlim_cur);
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return g_open(path, O_RDONLY | O_CLOEXEC, 0);
-}
-
 bool trace_file_open(TraceFile *file, GError **error)
 {
     if (file->reading)
         return true;
     int descriptor = -1;
     if (!file->spooled.spool) {
-        descriptor = is_standard_input(file) ? dup(STDIN_FILENO) : open_descriptor(file->path);
+        descriptor =
+            is_standard_input(file) ? dup(STDIN_FILENO) : platform_open_to_read(file->path);
         if (descriptor < 0) {
             g_set_error(error, TRACE_ERROR, 0, "%s: %s%s", file->path, g_strerror(errno),
                         errno == EMFILE ? "; raise ulimit -n, or merge fewer nodes at a time" : "");
@@ -251,12 +240,9 @@ static TraceFile *finish_new(TraceFile *file, GError **error)
 
 TraceFile *trace_file_new(const char *path, GError **error)
 {
-    GStatBuf status = { 0 };
     TraceFile *file = g_new0(TraceFile, 1);
     file->path = g_strdup(path);
-    file->is_pipe =
-        is_standard_input(file) || g_stat(path, &status) != 0 || !S_ISREG(status.st_mode);
-    file->modified = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+    file->is_pipe = is_standard_input(file) || !platform_file_time(path, &file->modified);
     return finish_new(file, error);
 }
 

@@ -40,7 +40,7 @@ static const char *clock_fault(const TraceSource *first, const TraceSource *othe
     bool same_vm = g_strcmp0(first->node, other->node) == 0 && first->creation == other->creation &&
                    (first->creation != 0 || other->is_probe_log || first->is_probe_log) &&
                    first->node;
-    if (clock == CLOCK_UPTIME && !aligned && !same_vm)
+    if (clock == CLOCK_SINCE_START && !aligned && !same_vm)
         return "monotonic time starts anew in each VM; align the nodes with merge --shift or "
                "--align";
     return NULL;

@@ -6,8 +6,8 @@
 #include "input/name_list.h"
 #include "input/repeats.h"
 #include "input/wrap.h"
+#include "platform/platform.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 
 void trace_run_free(TraceRun *run)
@@ -23,11 +23,8 @@ void trace_run_free(TraceRun *run)
 
 static char *identity_of(const char *path)
 {
-    GStatBuf status;
-    if (strcmp(path, "-") == 0 || g_stat(path, &status) != 0 || status.st_ino == 0)
-        return g_canonicalize_filename(path, NULL);
-    return g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
-                           (guint64)status.st_ino);
+    char *identity = strcmp(path, "-") == 0 ? NULL : platform_identity(path);
+    return identity ? identity : g_canonicalize_filename(path, NULL);
 }
 
 /* Notes a path, and returns false if it was met before. A file can be named twice, or be named and

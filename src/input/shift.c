@@ -30,7 +30,7 @@ static bool add_shift(TraceTime *time, const TraceShift *shift)
     if (shift->ns < -time->ns || shift->ns > TRACE_LATEST_NS - time->ns)
         return false;
     time->ns += shift->ns;
-    if (time->clock != CLOCK_UPTIME)
+    if (time->clock != CLOCK_SINCE_START)
         time->clock = trace_clock_of_tuple(time->ns / NS_PER_SECOND);
     return true;
 }

@@ -2,12 +2,11 @@
 #include "input/split.h"
 
 #include "event/loss.h"
-#include "input/spool.h"
+#include "platform/platform.h"
 #include "syntax/escape.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 typedef struct {
     TraceSource base;
@@ -74,15 +73,9 @@ static Part *part_of(Splitter *splitter, const char *node, GError **error)
     Part *part = g_hash_table_lookup(splitter->by_node, node ? node : "");
     if (part)
         return part;
-    int descriptor = trace_open_nameless(error);
-    if (descriptor < 0)
+    FILE *file = platform_open_nameless_stream(error);
+    if (!file)
         return NULL;
-    FILE *file = fdopen(descriptor, "w+b");
-    if (!file) {
-        fail(error);
-        close(descriptor);
-        return NULL;
-    }
     part = g_new(Part, 1);
     *part = (Part){ { next_of_part, free_part, .path = splitter->source->path, .only_names = true },
                     g_strdup(node),

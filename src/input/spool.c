@@ -2,9 +2,9 @@
 #include "input/spool.h"
 
 #include "event/source.h"
+#include "platform/platform.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 #include <unistd.h>
 
 #define COPY_SIZE ((size_t)128 << 10)
@@ -28,19 +28,16 @@ void trace_spool_free(TraceSpool *spool)
     g_free(spool);
 }
 
-int trace_open_nameless(GError **error)
+static bool seek(const TraceSpool *spool, uint64_t offset)
 {
-    g_autofree char *path = NULL;
-    int descriptor = g_file_open_tmp("erltrace-XXXXXX", &path, error);
-    if (descriptor >= 0)
-        g_unlink(path);
-    return descriptor;
+    return lseek(spool->descriptor, (off_t)offset, SEEK_SET) >= 0;
 }
 
 static bool append(TraceSpool *spool, const uint8_t *bytes, size_t size, GError **error)
 {
     while (size > 0) {
-        ssize_t written = pwrite(spool->descriptor, bytes, size, (off_t)spool->size);
+        ssize_t written =
+            seek(spool, spool->size) ? write(spool->descriptor, bytes, (unsigned)size) : -1;
         if (written < 0) {
             g_set_error(error, TRACE_ERROR, 0,
                         "cannot write a temporary file in %s: %s; TMPDIR chooses another folder",
@@ -58,7 +55,7 @@ bool trace_spool_add(TraceSpool *spool, TraceRead *read, void *stream, TraceSpoo
                      GError **error)
 {
     if (spool->descriptor < 0)
-        spool->descriptor = trace_open_nameless(error);
+        spool->descriptor = platform_open_nameless(error);
     if (spool->descriptor < 0)
         return false;
     g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
@@ -78,8 +75,9 @@ void trace_spool_withdraw(const TraceSpooled *last)
 
 gssize trace_spool_read(TraceSpooled *stretch, uint8_t *into, size_t most)
 {
-    size_t size = (size_t)MIN(most, stretch->end - stretch->start);
-    ssize_t got = pread(stretch->spool->descriptor, into, size, (off_t)stretch->start);
+    unsigned size = (unsigned)MIN(MIN(most, G_MAXINT), stretch->end - stretch->start);
+    ssize_t got =
+        seek(stretch->spool, stretch->start) ? read(stretch->spool->descriptor, into, size) : -1;
     stretch->start += (size_t)MAX(got, 0);
     return got;
 }

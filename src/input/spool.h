@@ -8,9 +8,6 @@
 
 #include <glib.h>
 
-/* Opens such a file for reading and writing. Returns its descriptor, or -1. */
-int trace_open_nameless(GError **error);
-
 typedef struct TraceSpool TraceSpool;
 
 /* A stretch of bytes in a spool. */

@@ -23,8 +23,9 @@ typedef struct {
  */
 static bool go_to_previous_number(Member *member)
 {
-    const char *slash = strrchr(member->file->path, '/');
-    const char *name = slash ? slash + 1 : member->file->path, *at = member->start;
+    const char *path = member->file->path, *name = path + strlen(path), *at = member->start;
+    while (name > path && !G_IS_DIR_SEPARATOR(name[-1]))
+        name--;
     while (at > name && !g_ascii_isdigit(at[-1]))
         at--;
     if (at == name)
@@ -139,7 +140,7 @@ static bool is_one_log(const GPtrArray *ring)
         if (timed && overlaps(timed, file))
             return false;
         named = file->node ? file : named;
-        timed = file->first_time.clock == CLOCK_WALL || file->first_time.clock == CLOCK_UPTIME
+        timed = file->first_time.clock == CLOCK_WALL || file->first_time.clock == CLOCK_SINCE_START
                     ? file
                     : timed;
     }

@@ -2,6 +2,7 @@
 #include "live/helper.h"
 
 #include "event/source.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -82,17 +83,27 @@ static bool add_runtime(GPtrArray *command, GStrv *environment, const LiveReleas
         live_release_add_runtime(release, command, environment);
         return true;
     }
-    char *escript = g_find_program_in_path("escript");
+    char *escript = platform_find_program("escript");
     if (escript)
         g_ptr_array_add(command, escript);
     else
         g_set_error(error, TRACE_ERROR, 0,
                     "tracing a node needs Erlang, but %sescript is not on the PATH. On Debian "
-                    "or Ubuntu, install erlang-base",
+                    "or Ubuntu, install erlang-base. If it is elsewhere, name it with --escript",
                     !release            ? ""
                     : release->programs ? "the release has no compiler application, and "
                                         : "the release has no runtime, and ");
     return escript != NULL;
+}
+
+static bool add_named_runtime(GPtrArray *command, const char *escript, GError **error)
+{
+    char *path = absolute_path(escript);
+    g_ptr_array_add(command, path);
+    if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    g_set_error(error, TRACE_ERROR, 0, "%s is no program; --escript names the file escript", path);
+    return false;
 }
 
 static void leave_process_group(void *unused)
@@ -107,7 +118,9 @@ static bool start(LiveHelper *helper, const char *folder, const char *const *val
     const LiveRelease *release = recording ? recording->release : NULL;
     g_auto(GStrv) environment = helper_environment(values, error);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
-    if (!environment || !add_runtime(command, &environment, release, error))
+    const char *escript = values[LIVE_ESCRIPT];
+    if (!environment || !(*escript ? add_named_runtime(command, escript, error)
+                                   : add_runtime(command, &environment, release, error)))
         return false;
     g_ptr_array_add(command, g_build_filename(folder, "erltrace_helper.escript", NULL));
     g_ptr_array_add(command, g_strdup(recording ? "record" : "capture"));

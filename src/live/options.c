@@ -38,4 +38,6 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
                            "with the client's options" },
     [LIVE_DIST_PORT] = { "dist-port", "Distribution port", OPTION_NUMBER, "",
                          "For a node without epmd: the port that it listens on" },
+    [LIVE_ESCRIPT] = { "escript", "escript", OPTION_FILE, "",
+                       "The escript of the Erlang to attach with, if it is not on the PATH" },
 };

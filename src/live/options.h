@@ -37,6 +37,7 @@ enum {
     LIVE_IPV6,
     LIVE_TLS_OPTIONS,
     LIVE_DIST_PORT,
+    LIVE_ESCRIPT,
 };
 
 extern const LiveOption live_options[LIVE_MOST_OPTIONS];

@@ -14,6 +14,7 @@
 #include "etf/writer.h"
 #include "event/probe.h"
 #include "event/record.h"
+#include "platform/platform.h"
 #include "probes/align.h"
 #include "probes/probe_log.h"
 
@@ -159,10 +160,10 @@ TraceJoin *trace_join_new(TraceSource *trace, TraceSource *probes, GError **erro
         .lanes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lane),
         .node = g_byte_array_new(),
         .record = g_byte_array_new(),
-        .contents = tmpfile(),
+        .contents = platform_open_nameless_stream(error),
         .clock = trace->first_time.clock,
     };
-    if (!(join->contents || fail_on_contents(error)) || !read_all(join, trace, add_send, error) ||
+    if (!join->contents || !read_all(join, trace, add_send, error) ||
         !read_all(join, probes, add_probe, error) ||
         !((fflush(join->contents) == 0 && !ferror(join->contents)) || fail_on_contents(error))) {
         trace_join_free(join);

@@ -68,7 +68,7 @@ static bool parse_tabbed(ProbeLine *line, char *text)
     static const char *const unknown_with_pid[] = { "from", "arguments", NULL },
                              *const unknown[] = { "arguments", NULL };
     int64_t thread;
-    line->time.clock = CLOCK_UPTIME;
+    line->time.clock = CLOCK_SINCE_START;
     if (!parse_count(cut(&text, "\t"), &line->time.ns) || !parse_count(cut(&text, "\t"), &thread) ||
         !(line->name = cut(&text, "\t")))
         return false;

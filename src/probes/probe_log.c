@@ -156,13 +156,13 @@ static bool convert(Log *log, TraceFrame *frame, bool finished)
                             .details = { { "line", NULL } } };
         write_probe(log, &line);
     } else if (line.kind == LINE_PROBE) {
-        bool dated = line.time.clock == CLOCK_UPTIME && log->boot_ns != 0;
+        bool dated = line.time.clock == CLOCK_SINCE_START && log->boot_ns != 0;
         log->latest =
             dated ? (TraceTime){ CLOCK_WALL,
                                  MAX(line.time.ns + MIN(log->boot_ns, TRACE_LATEST_NS / 2), 0) }
                   : line.time;
         /* An LTTng line that was cut fails to parse, so only our own format needs the mark. */
-        if (!finished && line.time.clock == CLOCK_UPTIME)
+        if (!finished && line.time.clock == CLOCK_SINCE_START)
             mark_unfinished(&line);
         write_probe(log, &line);
     } else if (line.kind == LINE_LOST) {

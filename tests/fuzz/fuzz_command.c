@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     g_autofree char *output = g_build_filename(folder, ".output", NULL);
     char *arguments[] = { "erltrace", "-o",  output, (char *)commands[choice].option,
                           log,        other, NULL };
-    Command command = { .name = "fuzz", .argc = G_N_ELEMENTS(arguments) - 1, .argv = arguments };
+    Command command = { .name = "fuzz", .argv = arguments };
 
     int status = command_finish(&command, commands[choice].run(&command));
     REQUIRE(g_file_get_contents(output, &result, &written, NULL) == (status != STATUS_TROUBLE));

@@ -7,7 +7,7 @@ from shark import BUILD
 from terms import event, ref
 from test_story import PACKET_LIST, TREE, apply_as_filter, walk_to
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.exhaustive
 
 ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1001, 2], "status": "failed"}
 

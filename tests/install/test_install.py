@@ -41,6 +41,7 @@ def files(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
+@pytest.mark.exhaustive
 def test_an_ordinary_user_installs_from_a_fresh_clone(home):
     shell(f"git -c safe.directory='*' clone -q 'file://{ROOT}' erltrace", home)
     user = AS_NOBODY.split() if os.geteuid() == 0 else []
@@ -95,6 +96,7 @@ def test_a_missing_dependency_is_named(home):
     assert "install the package libglib2.0-dev" in " ".join(output.split())
 
 
+@pytest.mark.exhaustive
 def test_another_layout_is_refused(home):
     """A source tree whose handle has one more member than the installed Wireshark's."""
     declaration = (ROOT / "plugin/compat/wtap_private.h").read_text().split("#else\n", 1)[1].rsplit("#endif", 1)[0]

@@ -7,7 +7,7 @@ import pytest
 
 from shark import BUILD, ROOT
 
-LAYERS = ["etf", "syntax", "framing", "event", "probes", "input", "analysis", "report", "live", "cli"]
+LAYERS = ["platform", "etf", "syntax", "framing", "event", "probes", "input", "analysis", "report", "live", "cli"]
 
 
 def compile_in(layer, source, folder):

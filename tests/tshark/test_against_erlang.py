@@ -25,7 +25,7 @@ def test_every_release_agrees(write):
     crosscheck(write(*map(content, files), content(trace("otp29-killed"))))
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_links_agree(write):
     protocols = [
         write(content(trace(f"otp{release}-gen_server")), content(trace(f"otp{release}-protocols")), name=str(release))

@@ -96,6 +96,7 @@ GIANTS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", GIANTS)
 def test_the_end_of_a_giant_term_is_found(write, kind):
     path = write(GOOD, event(A, "send", GIANTS[kind](), pid(2), at=2), GOOD)

@@ -36,3 +36,10 @@ def test_cookbook(display_filter, sample, frames):
 )
 def test_the_tutorial_shows_real_output(command, output):
     assert erltrace(*command.split(), cwd=ROOT, status=int(command.startswith("check"))).stdout.decode() == output
+
+
+def test_the_manual_page_has_every_command_and_option():
+    page = (ROOT / "docs/erltrace.1").read_text().replace("\\-", "-")
+    for command in re.findall(r"^  (\w+) ", erltrace("--help").stdout.decode(), re.M):
+        options = set(re.findall(r"--[a-z\d-]+", erltrace(command, "--help").stdout.decode())) - {"--help"}
+        assert f".SS {command}\n" in page and [option for option in options if option not in page] == []

@@ -6,6 +6,8 @@ import pytest
 
 from shopping import events, facts, recording, shop_node, until
 
+pytestmark = pytest.mark.long
+
 TABLES = "[T || T <- ets:all(), lists:prefix(\"erltrace\", atom_to_list(ets:info(T, name)))]"
 
 
@@ -52,7 +54,6 @@ def test_newcomers_are_described_and_our_questions_are_no_events(node):
     assert b"start_child" in node.output.read_bytes() and b"which_children" not in node.output.read_bytes()
 
 
-@pytest.mark.long
 def test_a_supervisor_that_hibernates_after_our_question_stays_silent(node):
     """From OTP 28 on it does so after a second, by a timer's message."""
     node("timer:sleep(1200)")
@@ -91,7 +92,6 @@ def test_it_can_be_turned_off_but_the_names_stay(node):
     assert events(node, "cart", "'receive'").endswith(",hello}]")
 
 
-@pytest.mark.long
 def test_the_dead_are_forgotten(node):
     rows = f"lists:sum([ets:info(T, size) || T <- {TABLES}])"
     with recording(node, processes="cart", events="procs", max_rate="none", max_events="none"):
@@ -102,7 +102,6 @@ def test_the_dead_are_forgotten(node):
     assert int(node("length(shop:of_tag(cart, spawn, Read()))")) > 15000
 
 
-@pytest.mark.long
 def test_elixirs_registry_supervisor_and_logger(node):
     folder = pathlib.Path(shutil.which("elixir")).resolve().parents[1]
     node(f'code:add_paths(filelib:wildcard("{folder}/lib/*/ebin"))')

@@ -3,6 +3,8 @@ import pytest
 
 from shopping import recording, shop_node, until
 
+pytestmark = pytest.mark.long
+
 GREETED = "lists:sort([P || {trace_ts, P, 'receive', hello, _} <- Read()])"
 
 
@@ -46,7 +48,7 @@ def test_wildcards_take_modules_that_are_not_loaded_yet(node, write, tmp_path):
     )
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_each_mistake_is_named(node):
     node("application:load({application, idle, [{mod, {shop, []}}]})")
     for options, cause in [

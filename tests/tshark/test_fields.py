@@ -202,6 +202,7 @@ def test_both_plugins_show_their_version():
     assert len(re.findall(r"^erltrace-(dissector|file)\.so\s+\d+\.\d+\.\d+\s", listed, re.M)) == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["otp29-terms", "ejabberd-chat"])
 def test_a_filter_without_a_tree_sees_what_the_tree_has(name):
     """Asking for an atom as well makes the dissector walk as it does for a tree."""

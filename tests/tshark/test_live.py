@@ -10,6 +10,8 @@ import pytest
 from capturing import COOKIE, REMAINS, helper_of, running_node, tshark_command
 from shark import INFO, bare_environment, dissect, matching
 
+pytestmark = pytest.mark.long
+
 # The agent's processes have the helper's group leader. All but the guard have one link, which is to the guard.
 KILL_ALL_BUT_THE_GUARD = (
     "[exit(P, kill) || P <- processes(), [{_, Leader}, {_, [_]}] <- [process_info(P, [group_leader, links])], "
@@ -72,6 +74,7 @@ def test_the_node_is_left_as_it_was_when_the_capture_is_killed(node):
         node.wait_until_clean()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "end, cause",
     [

@@ -7,7 +7,7 @@ import pytest
 from capturing import COOKIE, Node, free_port, running_node, started, tshark_command
 from shark import matching
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.exhaustive
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,6 @@ def assert_captures(node, command):
     assert b"arrived" in node.output.read_bytes()
 
 
-@pytest.mark.long
 def test_an_idle_capture_outlasts_a_shorter_and_a_longer_tick_time(tmp_path_factory):
     """Our own is shortened, and both run at once, only so that the test need not last for minutes."""
     with contextlib.ExitStack() as stack:

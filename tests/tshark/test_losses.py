@@ -30,6 +30,7 @@ def test_without_a_loss_the_request_has_no_reply(write):
     assert outcome(write(erltrace("grep", "--text", "", write(request_with(b""))).stdout, name="out")) == "no_reply"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("loss", LOSSES)
 def test_an_unknown_outcome_stays_unknown(write, tmp_path, loss):
     """grep leaves out the last event, so nothing follows the loss in its output."""

@@ -142,7 +142,7 @@ def test_a_whole_run_joins(write, name):
     ] == []
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_a_lossy_run_joins_though_its_clock_is_7_microseconds_off(write):
     text = re.sub(
         r"(#clock\t)(\d+)",
@@ -173,6 +173,7 @@ def scattered_run(seed, burst, lost=()):
     return b"".join(trace), b"#clock\t0\t1700000000.0\n" + "".join(lines).encode()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lost", [(), (7, 120, 121, 122)], ids=["whole", "lossy"])
 @pytest.mark.parametrize("seed, burst", [(1, 0), (3, 50), (4, 50), (5, 1000), (6, 1000)])
 def test_scattered_delays_join_and_never_wrongly(write, seed, burst, lost):

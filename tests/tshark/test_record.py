@@ -3,6 +3,7 @@ import os
 import pty
 import re
 import resource
+import shutil
 import signal
 import socket
 import stat
@@ -162,6 +163,7 @@ def test_a_full_disk_leaves_whole_records(node, output):
     node.wait_until_clean()
 
 
+@pytest.mark.long
 def test_until_crash_keeps_the_last_seconds_and_who_is_who(node, output):
     with recording(node.name, *arguments_for(node, "--keep", 2, "--until-crash"), env=node.env) as process:
         node(
@@ -215,3 +217,13 @@ def test_a_second_signal_does_not_wait_for_a_node_that_hangs(node, output):
         assert "interrupted before the last events had come" in summary(process, 2)
     assert "interrupted" in notices(records(output))[-1]
     node.wait_until_clean()
+
+
+def test_escript_can_be_named_where_the_path_lacks_it(node, output):
+    options = arguments_for(node, *WORKER, "--max-seconds", 1, "--escript")
+    env = node.env | {"PATH": str(node.folder)}
+    for tool in ("dirname", "basename"):  # erl is a shell script
+        (node.folder / tool).symlink_to(shutil.which(tool))
+    assert "is no program" in record(node.name, *options, node.folder, status=2, env=env).stderr
+    record(node.name, *options, os.path.realpath(shutil.which("escript")), env=env)
+    assert records(output)[0].startswith("{recording,")

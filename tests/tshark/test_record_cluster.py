@@ -11,6 +11,8 @@ from capturing import COOKIE, Node, helper_of, running_node, started
 from recording import arguments_for, bursts, notices, recording, records, seconds, summary, wait_for_bytes
 from shark import TOOLS
 
+pytestmark = pytest.mark.long
+
 AHEAD = 1000
 
 
@@ -55,7 +57,6 @@ def test_a_cluster_goes_into_one_file_on_one_clock_and_outlives_a_node(tmp_path)
     assert "fast@localhost: Tracing stopped: the connection to the node was lost" in notices(lines)
 
 
-@pytest.mark.long
 def test_losses_belong_to_their_node_and_a_refusal_stops_no_other(tmp_path):
     with running_node(tmp_path) as first, peer_of(first, "busy@localhost") as busy:
         with peer_of(first, "bare@localhost") as bare:

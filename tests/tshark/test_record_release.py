@@ -8,6 +8,8 @@ from desktop import wait_for
 from recording import record, records
 from shark import bare_environment
 
+pytestmark = pytest.mark.long
+
 
 def layout(folder, files):
     """A release without a runtime, with these files in its version's folder."""
@@ -37,7 +39,6 @@ def test_the_name_and_the_cookie_are_found(tmp_path, files):
     assert "recording target@localhost" in text
 
 
-@pytest.mark.long
 def test_what_a_release_does_not_tell_is_asked_for(tmp_path):
     release = layout(tmp_path, {"env.sh": "export RELEASE_NODE=shop@$(hostname -i)\n"})
     assert "give the name too" in record("--release", release, status=2).stderr
@@ -46,7 +47,6 @@ def test_what_a_release_does_not_tell_is_asked_for(tmp_path):
     assert "the release has no runtime" in record("--release", release, status=2, env=without_erlang).stderr
 
 
-@pytest.mark.long
 def test_a_mix_release_is_recorded_with_no_other_erlang(tmp_path):
     subprocess.run("mix new shop --sup && cd shop && mix release", shell=True, cwd=tmp_path, check=True)
     release, port = tmp_path / "shop/_build/dev/rel/shop", str(free_port())

@@ -13,6 +13,8 @@ from recording import arguments_for, recording, records, summary, wait_for_bytes
 from shark import TOOLS, dissect, erltrace, matching
 from shopping import load
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def node(tmp_path):

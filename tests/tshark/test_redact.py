@@ -76,7 +76,9 @@ def test_redact_reaches_encoded_text_and_loose_characters(write):
     before = erlang("client.escript", path).splitlines()
     after = erlang("client.escript", write(erltrace("redact", path).stdout, name="redacted")).splitlines()
     assert [old == new for old, new in zip(before, after)] == [False] * 4 + [True] * 2
-    assert not re.search(r"\[97,|,98,|,99\]", after[2])
+    # The key is random, so in one run a character can stay by chance.
+    runs = [erltrace("redact", write(event(A, "receive", secrets[2]), name="loose")).stdout for _ in range(5)]
+    assert not any(all(b"a" + letter in run[run.index(b"receive") :] for run in runs) for letter in (b"a", b"b", b"c"))
 
 
 def test_redact_renames_hosts(write):

@@ -6,6 +6,7 @@ from shark import content, dissect, trace
 from terms import cons, event, pid, record, ref, split
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("release", [18, 23, 24, 29])
 @pytest.mark.parametrize("side", ["both", "client", "server"])
 def test_requests_on_each_release(write, release, side):

@@ -72,7 +72,7 @@ void clocks_note(Clocks *clocks, TraceClock clock, ClockReading send, ClockReadi
         .messages = 1,
     };
     /* CPU time stands still while a scheduler sleeps, so no offset holds for it. */
-    if (clock == CLOCK_WALL || clock == CLOCK_UPTIME)
+    if (clock == CLOCK_WALL || clock == CLOCK_SINCE_START)
         clocks_add(clocks, &offset);
 }
 

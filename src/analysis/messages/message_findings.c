@@ -101,8 +101,8 @@ bool messages_shows_receives(const MessageTracker *tracker, ProcessId process)
 static int64_t delivery_time(const MessageTracker *tracker, EventId sent, EventId received)
 {
     TraceClock clock = event_log_at(tracker->log, sent)->clock;
-    bool comparable =
-        clock == CLOCK_WALL || (clock == CLOCK_UPTIME && on_one_system(tracker, sent, received));
+    bool comparable = clock == CLOCK_WALL ||
+                      (clock == CLOCK_SINCE_START && on_one_system(tracker, sent, received));
     return comparable ? event_log_time_between(tracker->log, sent, received) : NO_DURATION;
 }
 

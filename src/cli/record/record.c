@@ -3,22 +3,7 @@
 #include "cli/record/signals.h"
 #include "cli/record/status.h"
 #include "cli/record/subjects.h"
-
-#include <stdlib.h>
-
-/* They are in share/erltrace beside our own folder, both in the build and once installed. */
-static char *find_erlang_sources(Command *command)
-{
-    g_autofree char *called = g_find_program_in_path(command->program);
-    char *real = called ? realpath(called, NULL) : NULL;
-    g_autofree char *folder =
-        g_canonicalize_filename("../../share/erltrace", real ? real : "/usr/bin/erltrace");
-    free(real);
-    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
-        return g_steal_pointer(&folder);
-    command_fail(command, "the folder %s is missing; install erltrace again", folder);
-    return NULL;
-}
+#include "live/sources.h"
 
 static void conclude(Command *command, Recording *recording)
 {
@@ -56,10 +41,15 @@ int run_record(Command *command)
 {
     g_auto(RecordSettings) settings = { 0 };
     g_auto(Recording) recording = { 0 };
-    g_autofree char *sources = NULL;
-    if (!record_settings_parse(&settings, command) || !(sources = find_erlang_sources(command)) ||
+    if (!record_settings_parse(&settings, command) ||
         !recording_init(&recording, &settings, command))
         return STATUS_TROUBLE;
     signals_catch();
-    return (settings.command ? run_launched : run_nodes)(command, &recording, &settings, sources);
+    char *sources = live_sources_unpack(&command->error);
+    if (!sources)
+        return STATUS_TROUBLE;
+    int status =
+        (settings.command ? run_launched : run_nodes)(command, &recording, &settings, sources);
+    live_sources_remove(sources);
+    return status;
 }

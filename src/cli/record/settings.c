@@ -71,10 +71,11 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
         { 0 },
     };
     /* GLib would add the command's words to the nodes. */
-    int count = 0;
-    while (count < command->argc && strcmp(command->argv[count], "--") != 0)
-        count++;
-    if (count < command->argc)
+    g_auto(GStrv) words = g_new0(char *, g_strv_length(command->argv) + 1);
+    size_t count = 0;
+    for (; command->argv[count] && strcmp(command->argv[count], "--") != 0; count++)
+        words[count] = g_strdup(command->argv[count]);
+    if (command->argv[count])
         settings->command = command->argv + count + 1;
 
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
@@ -84,7 +85,7 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
                  "See erltrace(1).");
     g_option_context_add_main_entries(context, options, NULL);
     add_live_options(context, settings, typed);
-    return g_option_context_parse(context, &count, &command->argv, &command->error);
+    return g_option_context_parse_strv(context, &words, &command->error);
 }
 
 static bool check_subject(const RecordSettings *settings, const Typed *typed, Command *command)

@@ -1,5 +1,6 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/permissions.h"
+/* A trace holds secrets, so an output must not be readable by anyone who could not read its inputs.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "platform/platform.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -43,7 +44,9 @@ static int classes_that_reach(const char *input, const char *output_folder, guin
     return classes;
 }
 
-int permissions_allowed(const GPtrArray *inputs, const char *folder, guint group)
+/* The bits that a file in `folder`, owned by `group`, may have at most. Nothing is known of where a
+ * pipe's data came from, so it counts as private. */
+static int allowed_by(const GPtrArray *inputs, const char *folder, guint group)
 {
     int allowed = OWNER_BITS | GROUP_BITS | OTHER_BITS;
     char *real_folder = realpath(folder, NULL);
@@ -59,4 +62,18 @@ int permissions_allowed(const GPtrArray *inputs, const char *folder, guint group
     }
     free(real_folder);
     return allowed;
+}
+
+/* A file that is replaced keeps its mode, and a new one gets the usual, as far as the inputs allow.
+ */
+void platform_set_access(int descriptor, const char *target, const GPtrArray *inputs)
+{
+    g_autofree char *folder = g_path_get_dirname(target);
+    struct stat existing, made;
+    mode_t mask = umask(0);
+    umask(mask);
+    mode_t wanted =
+        (mode_t)((stat(target, &existing) == 0 ? existing.st_mode & 0777 : 0666) & ~mask);
+    if (fstat(descriptor, &made) == 0)
+        fchmod(descriptor, wanted & (mode_t)allowed_by(inputs, folder, made.st_gid));
 }
