@@ -357,12 +357,23 @@ static void walk_term(Walk *walk, const Inflated *start)
         close_level(walk);
 }
 
+static bool could_want_limit(proto_tree *tree)
+{
+    static int any_expert;
+    if (!any_expert)
+        any_expert = proto_get_id_by_filter_name("_ws.expert");
+    return is_wanted(tree, limit_expert.hf) || is_wanted(tree, any_expert);
+}
+
 void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
                    const TraceEvent *event, EtfTerm term, const EtfStyle *style)
 {
     /* The members are set one by one, since zeroing all the levels for every frame is slow. */
     Walk walk;
     term_rows_init(&walk.rows, tree);
+    /* So it is for the profiles' colours, which ask only whether the term is malformed. */
+    if (!walk.rows.wanted && !could_want_limit(tree))
+        return;
     walk.search = (TermSearch){ .rows = &walk.rows, .pool = pinfo->pool };
     walk.pinfo = pinfo;
     walk.event = event;

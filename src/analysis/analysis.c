@@ -204,6 +204,24 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     return true;
 }
 
+bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance)
+{
+    EventId id = event_log_of_frame(analysis->log, frame);
+    const LoggedEvent *event = event_log_at(analysis->log, id);
+    DeadlockFindings deadlock;
+    deadlocks_find(analysis->deadlocks, id, &deadlock);
+    *glance = (Glance){
+        .action = event->action,
+        .ns = event->ns,
+        .is_timed = event->clock != CLOCK_NONE,
+        .is_notable =
+            event->action == ACTION_EXIT || event->action == ACTION_CLOSE || deadlock.closed_in ||
+            requests_of_event(analysis->requests, id).part == PART_REQUEST ||
+            logs_is_new_error(analysis->logs, id) || messages_shows_skew(analysis->messages, id),
+    };
+    return event->who != NO_NAMING;
+}
+
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete)
 {
     causes_settle(analysis->causes, complete);

@@ -42,6 +42,20 @@ const RoleTracker *analysis_roles(const Analysis *analysis);
 const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 
+/* What is known of a frame at little cost, for a pass over all of them. */
+typedef struct {
+    TraceAction action;
+    int64_t ns;
+    bool is_timed;
+
+    /* It may be an exit, a request, part of a deadlock, a logged error or the sign of a skewed
+     * clock. */
+    bool is_notable;
+} Glance;
+
+/* False if the frame is about no process. */
+bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance);
+
 /* The same as analysis_find returns, without the work. */
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 

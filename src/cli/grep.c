@@ -43,6 +43,7 @@ typedef struct {
     int64_t ns;              /* the last timestamp read, which a record without one inherits */
     Consequences *selection; /* from --frame; NULL for all */
     GPtrArray *patterns;     /* from --match */
+    EtfAtom clue;            /* an atom that one of those needs; of size 0 if there is none */
     bool timed;              /* --after or --before was given */
 } Conditions;
 
@@ -179,16 +180,19 @@ static bool could_hold_compressed(const uint8_t *bytes, size_t size)
     return at != NULL;
 }
 
-/* False if the bytes of a record show that it lacks one of the identifiers. A compressed term could
- * hide an identifier, so a record that may hold one is never ruled out. */
-static bool could_match(const GArray *identifiers, const uint8_t *bytes, size_t size)
+/* False if the bytes of a record show that it lacks one of the identifiers, or an atom that a
+ * pattern needs. A compressed term could hide those, so a record that may hold one is never ruled
+ * out. */
+static bool could_match(const Conditions *conditions, const uint8_t *bytes, size_t size)
 {
-    for (guint i = 0; i < identifiers->len; i++) {
-        const Sought *sought = &g_array_index(identifiers, Sought, i);
+    for (guint i = 0; i < conditions->identifiers->len; i++) {
+        const Sought *sought = &g_array_index(conditions->identifiers, Sought, i);
         if (!bytes_contain(bytes, size, sought->needle, sought->needle_size))
             return could_hold_compressed(bytes, size);
     }
-    return true;
+    const EtfAtom *clue = &conditions->clue;
+    return clue->size == 0 || bytes_contain(bytes, size, clue->bytes, clue->size) ||
+           could_hold_compressed(bytes, size);
 }
 
 /* A sound record that cannot match need not be decoded. With a condition on time it must be,
@@ -196,7 +200,7 @@ static bool could_match(const GArray *identifiers, const uint8_t *bytes, size_t 
 static bool can_pass_over(const Conditions *conditions, const TraceFrame *frame)
 {
     return trace_frame_is_sound_tuple(frame) && !conditions->timed &&
-           !could_match(conditions->identifiers, frame->bytes, frame->size);
+           !could_match(conditions, frame->bytes, frame->size);
 }
 
 static bool matches(const Command *command, Conditions *conditions, const TraceRecord *record)
@@ -369,6 +373,7 @@ int run_grep(Command *command)
     if (command->error)
         return STATUS_TROUBLE;
     conditions.patterns = patterns;
+    conditions.clue = patterns_clue(patterns);
     Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
     analysis = frame ? analysis_new() : NULL;
     if (frame)

@@ -31,6 +31,16 @@ GPtrArray *patterns_parse(Command *command, const char *option, char **texts, co
     return patterns;
 }
 
+EtfAtom patterns_clue(const GPtrArray *patterns)
+{
+    EtfAtom longest = { 0 };
+    for (guint i = 0; i < patterns->len; i++) {
+        EtfAtom clue = etf_pattern_clue(patterns->pdata[i]);
+        longest = clue.size > longest.size ? clue : longest;
+    }
+    return longest;
+}
+
 bool patterns_all_occur(const GPtrArray *patterns, EtfTerm term)
 {
     for (guint i = 0; i < patterns->len; i++) {

@@ -10,5 +10,8 @@
 GPtrArray *patterns_parse(Command *command, const char *option, char **texts, const char *syntax,
                           const char *records_folder);
 
+/* The longest of their clues; see etf_pattern_clue. */
+EtfAtom patterns_clue(const GPtrArray *patterns);
+
 bool patterns_all_occur(const GPtrArray *patterns, EtfTerm term);
 bool patterns_any_occurs(const GPtrArray *patterns, EtfTerm term);

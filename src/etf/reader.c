@@ -345,17 +345,76 @@ FLATTEN bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
     return advance(reader, token);
 }
 
+/* The most bytes that size_if_plain looks at. */
+#define LONGEST_HEAD 6
+
+/* Of the atom that is a node's name, in the two encodings that releases use for it. Else 0. */
+static inline size_t size_of_node(const uint8_t *at)
+{
+    return at[0] == TAG_ATOM_EXT              ? 3 + (size_t)etf_u16(at + 1)
+           : at[0] == TAG_SMALL_ATOM_UTF8_EXT ? 2 + (size_t)at[1]
+                                              : 0;
+}
+
+/* The size of a token that is sound if only it fits, as nearly all are. 0 for any other. */
+static inline uint64_t size_if_plain(const uint8_t *at, uint64_t *children)
+{
+    switch (at[0]) {
+    case TAG_SMALL_INTEGER_EXT:
+        return 2;
+    case TAG_INTEGER_EXT:
+        return 5;
+    case TAG_NIL_EXT:
+        return 1;
+    case TAG_SMALL_ATOM_UTF8_EXT:
+        return 2 + (uint64_t)at[1];
+    case TAG_ATOM_EXT:
+    case TAG_STRING_EXT:
+        return 3 + (uint64_t)etf_u16(at + 1);
+    case TAG_BINARY_EXT:
+        return 5 + (uint64_t)etf_u32(at + 1);
+    case TAG_SMALL_TUPLE_EXT:
+        *children = at[1];
+        return 2;
+    case TAG_LIST_EXT:
+        *children = (uint64_t)etf_u32(at + 1) + 1;
+        return 5;
+    case TAG_NEW_PID_EXT:
+        return size_of_node(at + 1) ? 13 + size_of_node(at + 1) : 0;
+    case TAG_NEWER_REFERENCE_EXT:
+        return size_of_node(at + 3) ? 7 + size_of_node(at + 3) + 4 * (uint64_t)etf_u16(at + 1) : 0;
+    default:
+        return 0;
+    }
+}
+
+/* Every record is walked at least twice, so most tokens are passed over by their size alone. A
+ * count of owed terms that the input could not hold is left to `advance`, which caps it. */
 FLATTEN bool etf_skip_until(EtfReader *reader, uint64_t terms_left)
 {
-    EtfReader local = *reader;
-    EtfToken unused;
-    if (local.status != ETF_OK)
+    const uint8_t *at = reader->at, *end = reader->end;
+    uint64_t owed = reader->terms_owed;
+    if (reader->status != ETF_OK)
         return false;
-    while (local.terms_owed > terms_left &&
-           (etf_next_if_common(&local, &unused) || advance(&local, &unused)))
-        continue;
-    *reader = local;
-    return local.status == ETF_OK;
+    while (owed > terms_left) {
+        uint64_t children = 0, left = (uint64_t)(end - at);
+        uint64_t size = left >= LONGEST_HEAD ? size_if_plain(at, &children) : 0;
+        if (G_LIKELY(size - 1 < left && children < left)) {
+            at += size;
+            owed += children - 1;
+            continue;
+        }
+        EtfToken unused;
+        reader->at = at;
+        reader->terms_owed = owed;
+        if (!advance(reader, &unused))
+            return false;
+        at = reader->at;
+        owed = reader->terms_owed;
+    }
+    reader->at = at;
+    reader->terms_owed = owed;
+    return true;
 }
 
 EtfTerm etf_skip_term(EtfReader *reader)

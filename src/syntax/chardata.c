@@ -138,7 +138,7 @@ static bool add_piece(GString *joined, const EtfToken *token, Reading *reading)
             (token->count > 1 && token->data.bytes[0] == ETF_VERSION &&
              token->data.bytes[1] >= TAG_RECORD_EXT && token->data.bytes[1] <= TAG_LOCAL_EXT))
             return false;
-        g_string_append_len(joined, (const char *)token->data.bytes, token->count);
+        g_string_append_len(joined, (const char *)token->data.bytes, (gssize)token->count);
         return true;
     default:
         return token->kind == ETF_NIL || token->kind == ETF_LIST;

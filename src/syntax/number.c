@@ -17,7 +17,8 @@ void etf_add_float(Text *text, double real)
     static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], real), NULL) == real)
+        g_ascii_formatd(digits, sizeof digits, formats[i], real);
+        if (i + 1 == G_N_ELEMENTS(formats) || g_ascii_strtod(digits, NULL) == real)
             break;
     }
     size_t mantissa = strcspn(digits, "e");

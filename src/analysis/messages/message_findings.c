@@ -130,6 +130,11 @@ static Guesses first_guesses(const MessageTracker *tracker, EventId sent, EventI
     return guesses;
 }
 
+bool messages_shows_skew(const MessageTracker *tracker, EventId event)
+{
+    return review_skew(&tracker->review, event) != NULL;
+}
+
 Guesses messages_find(const MessageTracker *tracker, EventId event, bool complete,
                       MessageFindings *found)
 {

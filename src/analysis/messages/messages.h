@@ -74,6 +74,9 @@ typedef struct {
     ClockOffset skew;
 } MessageFindings;
 
+/* Whether the event is the one whose findings have a `skew`. */
+bool messages_shows_skew(const MessageTracker *tracker, EventId event);
+
 /* `complete` says that the whole file has been tracked. */
 Guesses messages_find(const MessageTracker *tracker, EventId event, bool complete,
                       MessageFindings *found);

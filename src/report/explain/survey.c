@@ -109,16 +109,20 @@ static void see_request(Survey *survey, const Analysis *analysis, FrameNumber fr
     }
 }
 
-static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, const Findings *found)
+static void count(Survey *survey, const Glance *event)
 {
-    survey->actions[found->action]++;
-    if (trace_action_is_listing(found->action))
+    survey->actions[event->action]++;
+    if (trace_action_is_listing(event->action))
         return;
     survey->events++;
-    if (found->is_timed) {
-        survey->first_ns = survey->timed_events++ ? MIN(survey->first_ns, found->ns) : found->ns;
-        survey->last_ns = MAX(survey->last_ns, found->ns);
+    if (event->is_timed) {
+        survey->first_ns = survey->timed_events++ ? MIN(survey->first_ns, event->ns) : event->ns;
+        survey->last_ns = MAX(survey->last_ns, event->ns);
     }
+}
+
+static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, const Findings *found)
+{
     if (found->incident.first_in)
         see_exit(survey, analysis, frame, found);
     else if (found->deadlock.closed_in)
@@ -136,8 +140,12 @@ Survey survey_take(const Analysis *analysis)
 {
     Survey survey = { 0 };
     for (FrameNumber frame = 1; frame <= analysis_last_frame(analysis); frame++) {
+        Glance glance;
         Findings found;
-        if (analysis_find(analysis, frame, true, &found))
+        if (!analysis_glance(analysis, frame, &glance))
+            continue;
+        count(&survey, &glance);
+        if (glance.is_notable && analysis_find(analysis, frame, true, &found))
             see(&survey, analysis, frame, &found);
     }
     return survey;

@@ -57,3 +57,27 @@ EtfPattern *etf_pattern_new(const char *text, const EtfStyle *style, GError **er
     g_free(second.fault);
     return pattern;
 }
+
+static bool is_ascii(EtfAtom atom)
+{
+    while (atom.size > 0 && atom.bytes[atom.size - 1] < 0x80)
+        atom.size--;
+    return atom.size == 0;
+}
+
+EtfAtom etf_pattern_clue(const EtfPattern *pattern)
+{
+    EtfAtom clue = { 0 };
+    g_autoptr(GPtrArray) needed = g_ptr_array_new();
+    g_ptr_array_add(needed, (PatternNode *)pattern->root);
+    for (guint i = 0; i < needed->len; i++) {
+        const PatternNode *node = needed->pdata[i];
+        if (node->kind == NODE_TUPLE || node->kind == NODE_LIST || node->kind == NODE_MAP ||
+            node->kind == NODE_ALL)
+            g_ptr_array_extend(needed, node->parts, NULL, NULL);
+        else if (node_is_literal(node, ETF_ATOM) && node->literal.atom.size > clue.size &&
+                 is_ascii(node->literal.atom))
+            clue = node->literal.atom;
+    }
+    return clue;
+}
