@@ -20,6 +20,17 @@ static bool is_normal_farewell(const TraceMessage *message)
            etf_is_atom(message->body, "normal");
 }
 
+/* A call is one that the user asked to see, and an error is news. */
+static bool is_routine(const ReportFrame *frame)
+{
+    static const char *const errors[] = { "error", NULL };
+    EtfTerm parts[4];
+    size_t count = etf_tuple_elements(frame->message.body, parts, G_N_ELEMENTS(parts));
+    while (count > 0 && !etf_leads_with_one_of(parts[count - 1], errors))
+        count--;
+    return frame->record.event.kind != EVENT_CALL && count == 0;
+}
+
 /* Such as the `ok` with which ssl's process takes a write. */
 static bool is_socket_reply(const ReportFrame *frame)
 {
@@ -46,8 +57,10 @@ static const char *noise_of(const ReportFrame *frame)
         return NULL;
     if (socket == SOCKET_PART_REPEAT)
         return "repeat";
-    if (socket == SOCKET_PART_CIPHERTEXT || socket == SOCKET_PART_OTHER || is_socket_reply(frame))
-        return kind == EVENT_CALL ? NULL : "socket";
+    if ((socket == SOCKET_PART_CIPHERTEXT || socket == SOCKET_PART_OTHER ||
+         is_socket_reply(frame)) &&
+        is_routine(frame))
+        return "socket";
     if (frame->found.message.is_timeout)
         return "timeout";
     if (frame->found.plumbing)

@@ -4,6 +4,7 @@
 
 #include "report/line.h"
 #include "report/problems.h"
+#include "report/socket_story.h"
 #include "report/statistics.h"
 
 static void check_links(const ReportFrame *frame)
@@ -21,6 +22,26 @@ static void check_links(const ReportFrame *frame)
     for (CallId id = found->call.open; id; id = calls_describe(calls, id).parent)
         REQUIRE(calls_describe(calls, id).depth == depth--);
     REQUIRE(depth == 0);
+}
+
+/* The bytes that are handed to TCP must be as many as its sequence numbers have counted. */
+static void check_socket(const ReportFrame *frame)
+{
+    SocketFindings socket = analysis_socket(frame->analysis, frame->number);
+    if (frame->complete && frame->found.who.process) {
+        const char *name = report_http_cause(frame->analysis, frame->number).request.name;
+        REQUIRE(!name || g_utf8_validate(name, -1, NULL));
+    }
+    if (socket.part != SOCKET_PART_DATA)
+        return;
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    TraceObservation seen;
+    trace_observe(&seen, &frame->record.event, &frame->message);
+    sockets_add_bytes(bytes, &socket, &seen);
+    REQUIRE(bytes->len == socket.size && socket.data_in == frame->number);
+    REQUIRE(socket.local.address_size == socket.remote.address_size &&
+            socket.local.address_size > 0);
+    REQUIRE(report_troubles_behind_write(frame).crash_in < frame->number);
 }
 
 static void check_reports(const ReportFrame *frame, Tally *tally)
@@ -47,6 +68,7 @@ static void make_pass(Analysis *analysis, const GArray *frames, bool complete)
         trace_record_decode(&frame.record, bytes->bytes, bytes->size);
         report_frame_analyse(&frame, analysis, frame.record.event.time.ns);
         check_links(&frame);
+        check_socket(&frame);
         check_reports(&frame, tally);
         trace_record_clear(&frame.record);
     }

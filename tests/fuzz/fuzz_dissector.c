@@ -40,8 +40,9 @@ static void start(void)
     host_set_preference("erlterm.records:" RECORDS_FOLDER);
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         filters[i] = host_compile_filter(filter_texts[i]);
-    exception_filter =
-        host_compile_filter("_ws.malformed.expert || _ws.short || _ws.unreassembled");
+    /* The protocols above a socket may raise them, on bytes that are not theirs. */
+    exception_filter = host_compile_filter(
+        "(_ws.malformed.expert || _ws.short || _ws.unreassembled) && !tcp && !udp");
 }
 
 static void add_packet(Capture *capture, GByteArray *packet, uint32_t length_on_wire, int64_t ns,

@@ -1,5 +1,6 @@
 """Runs real Wireshark tools with this build's plugins."""
 import gzip
+import itertools
 import json
 import os
 import pathlib
@@ -25,8 +26,8 @@ def bare_environment(**variables):
 
 
 def trace(name):
-    """A file of tests/data by its bare name."""
-    return next(DATA.glob(f"*/{name}.trace*"))
+    """A file of tests/data by its bare name, or else one of the samples."""
+    return next(itertools.chain(DATA.glob(f"*/{name}.trace*"), SAMPLES.glob(f"{name}.trace*")))
 
 
 def content(path):

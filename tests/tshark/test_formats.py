@@ -37,3 +37,21 @@ def test_a_trace_merged_by_the_first_release_opens_whole(name):
         assert frames[probe].one("message") == frames[send].one("message")
         assert (frames[send].one("message") == f'{{hi,{number},<<"secret">>}}') == (name == "merged-1")
     assert (frames[10].number("mailbox_time"), frames[11].number("dropped")) == (5e-6, 4)
+
+
+def test_a_recording_with_evidence_and_sockets_opens_whole():
+    """erltrace record --events sockets, of a server that reads an HTTP request, logs it, and answers with a 500.
+    Twenty messages wait for a process that takes none."""
+    fields = ["tag", "role", "from", "log.text", "queue_length", "http.response.code", "socket.remote", "_ws.malformed"]
+    frames = list(dissect(DATA / "formats/evidence-2.trace", *fields, options=["-2"]).values())
+
+    def of(tag):
+        return [frame for frame in frames if frame.one("tag") == tag]
+
+    assert of("recording") and of("socket") and not any(frame["_ws.malformed"] for frame in frames)
+    assert "counter" in [frame.one("role") for frame in of("process")] and of("took")[0].one("role") == "counter"
+    assert [frame.one("log.text") for frame in of("log")] == ["refused"]
+    assert max(frame.number("queue_length") for frame in of("mailbox")) == 20
+    assert [(frame.one("http.response.code"), frame.one("socket.remote")[:10]) for frame in of("wrote")] == [
+        ("500", "127.0.0.1:")
+    ]

@@ -148,6 +148,13 @@ def test_what_only_looks_like_socket_data_is_left_alone(trace):
     assert matching(path, "erltrace.socket || tcp") == []
 
 
+def test_a_socket_s_routine_is_noise_but_not_its_errors_or_a_server_that_looks_like_one(analyse):
+    events = [wrote(b"x"), receive(A, ("inet_reply", P, "ok")), receive(A, ("inet_reply", P, ("error", "closed")))]
+    events += [receive(A, ("inet_async", P, 1, ("error", "timeout")))]
+    events += [asks(("recv", 1, 5000), B, 1), receive(A, (ref(1), ("ok", ("job", 7))))]
+    assert analyse(events, "noise", "socket") == [[None, "socket", None, None, None, None], [1, 1, 1, 1, None, None]]
+
+
 def test_a_passive_owner_s_two_tls_processes_are_tied_as_a_guess(trace):
     path = trace(
         asks(("recv", 0, "infinity"), SERVER, 1),

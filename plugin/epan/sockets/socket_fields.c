@@ -110,9 +110,10 @@ static void add_data(const FieldOut *out, const EventFrame *frame, const SocketF
     add_endpoints(out, frame->pinfo, socket);
     add_generated_number(out, hf.length_size, socket->length_size);
     add_flag(out, hf.mid_stream, is_first && socket->stretch_start == STRETCH_MID_STREAM);
-    if (socket->is_tied_by_guess)
-        add_generated_string(out->tree, hf.guess, out->tvb,
-                             "Its reads and writes are tied only by the process that made both");
+    if (socket->is_guess)
+        add_generated_string(
+            out->tree, hf.guess, out->tvb,
+            "The trace does not show the socket, but only requests like those that ssl serves");
     if (is_first && socket->stretch_start == STRETCH_AFTER_GAP)
         proto_tree_add_expert(out->tree, frame->pinfo, &gap, out->tvb, 0, 0);
     if (socket->is_adrift)

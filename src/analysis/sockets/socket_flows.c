@@ -148,7 +148,7 @@ static PieceId add_piece(SocketTracker *tracker, SocketId id, EventId event,
         .direction = (uint8_t)direction,
         .protocol = (uint8_t)socket->protocol,
         .is_from_client = socket->side == (direction == SOCKET_WRITE ? SIDE_CLIENT : SIDE_SERVER),
-        .is_tied_by_guess = socket->is_tied_by_guess,
+        .is_guess = socket->is_tied_by_guess || socket->lacks[SOCKET_WRITE],
     };
     flow->size += size;
     return added;

@@ -67,7 +67,7 @@ typedef struct {
     uint8_t length_size;
     bool is_from_client;
     bool is_adrift;
-    bool is_tied_by_guess;
+    bool is_guess;
 } Piece;
 
 typedef struct {

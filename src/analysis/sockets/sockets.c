@@ -281,9 +281,13 @@ void sockets_track(SocketTracker *tracker, const Event *event)
         socket_sign_parse(&sign, event->seen) ? identify(tracker, event, &sign) : NO_SOCKET;
     if (!id)
         return;
-    Mark *mark = edit_mark(tracker, event->id);
-    *mark = take(tracker, event, id, &sign);
-    note_reader(tracker, event, id, mark);
+    Mark mark = take(tracker, event, id, &sign);
+    /* Any server could have a request like ssl's {recv, Length, Timeout}. Only bytes bear it out.
+     */
+    if (mark.part == SOCKET_PART_OTHER && socket_at(tracker, id)->lacks[SOCKET_WRITE])
+        return;
+    *edit_mark(tracker, event->id) = mark;
+    note_reader(tracker, event, id, &mark);
 }
 
 SocketPart sockets_part(const SocketTracker *tracker, EventId event)
@@ -317,7 +321,7 @@ SocketFindings sockets_find(const SocketTracker *tracker, EventId event)
         .protocol = piece->protocol,
         .is_from_client = piece->is_from_client,
         .is_adrift = piece->is_adrift,
-        .is_tied_by_guess = piece->is_tied_by_guess,
+        .is_guess = piece->is_guess,
     };
 }
 

@@ -66,7 +66,7 @@ typedef struct {
     WireProtocol protocol; /* as far as it was known by then */
     bool is_from_client;   /* false if that is not known */
     bool is_adrift;        /* after a gap, and before the first bytes that start a message */
-    bool is_tied_by_guess; /* nothing proves that the reads and the writes are of one socket */
+    bool is_guess; /* the socket is known only by the requests to the processes that serve it */
 } SocketFindings;
 
 SocketFindings sockets_find(const SocketTracker *tracker, EventId event);

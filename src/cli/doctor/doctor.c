@@ -40,27 +40,15 @@ static char *tidy(const char *text)
     return g_string_free(tidied, false);
 }
 
-static Printed run_words(char **words)
+Printed doctor_ask(const char *const *words)
 {
     g_autofree char *output = NULL, *errors = NULL;
     g_autoptr(GError) error = NULL;
     int status = 0;
-    bool has_run = g_spawn_sync(NULL, words, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, &errors,
-                                &status, &error);
+    bool has_run = g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
+                                &errors, &status, &error);
     return (Printed){ tidy(output), tidy(has_run ? errors : error->message),
                       has_run && status == 0 };
-}
-
-Printed doctor_ask(const char *program, ...)
-{
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
-    va_list arguments;
-    va_start(arguments, program);
-    for (const char *word = program; word; word = va_arg(arguments, const char *))
-        g_ptr_array_add(words, (char *)word);
-    va_end(arguments);
-    g_ptr_array_add(words, NULL);
-    return run_words((char **)words->pdata);
 }
 
 Printed doctor_ask_about(const void *content, size_t size, const char *const *words)
@@ -77,7 +65,7 @@ Printed doctor_ask_about(const void *content, size_t size, const char *const *wo
     g_ptr_array_add(filled, NULL);
     Printed printed = g_file_set_contents_full(path, content, (gssize)size,
                                                G_FILE_SET_CONTENTS_NONE, 0600, &error)
-                          ? run_words((char **)filled->pdata)
+                          ? doctor_ask((const char *const *)filled->pdata)
                           : (Printed){ g_strdup(""), tidy(error->message), false };
     g_unlink(path);
     return printed;

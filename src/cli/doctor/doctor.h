@@ -28,8 +28,8 @@ typedef struct {
 void printed_clear(Printed *printed);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printed, printed_clear)
 
-/* Runs a program with these arguments, which end with NULL. */
-Printed doctor_ask(const char *program, ...) G_GNUC_NULL_TERMINATED;
+/* Runs a program. `words` are its path and its arguments, and end with NULL. */
+Printed doctor_ask(const char *const *words);
 
 /* The same with a temporary file, whose path stands where an argument is DOCTOR_FILE. */
 Printed doctor_ask_about(const void *content, size_t size, const char *const *words);

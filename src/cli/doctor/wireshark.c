@@ -37,7 +37,7 @@ static bool check_version(Doctor *doctor)
                             "install Wireshark with its tshark, or name that with --tshark. "
                             "erltrace's own commands work without it",
                             "There is no tshark to ask");
-    g_auto(Printed) printed = doctor_ask(doctor->tshark, "--version", NULL);
+    g_auto(Printed) printed = doctor_ask((const char *[]){ doctor->tshark, "--version", NULL });
     g_autofree char *version =
         extract("^TShark \\(Wireshark\\) (\\d+\\.\\d+\\.\\d+)", printed.output);
     if (!version)
@@ -125,8 +125,8 @@ bool doctor_check_wireshark(Doctor *doctor, bool *has_extcap)
 {
     if (!check_version(doctor))
         return false;
-    g_auto(Printed) folders = doctor_ask(doctor->tshark, "-G", "folders", NULL);
-    g_auto(Printed) listing = doctor_ask(doctor->tshark, "-G", "plugins", NULL);
+    g_auto(Printed) folders = doctor_ask((const char *[]){ doctor->tshark, "-G", "folders", NULL });
+    g_auto(Printed) listing = doctor_ask((const char *[]){ doctor->tshark, "-G", "plugins", NULL });
     note_lines(doctor, folders.output, "plugins|extcap|personal");
     note_lines(doctor, listing.output, "erl|\\.lua");
     note_lines(doctor, listing.errors, ".");

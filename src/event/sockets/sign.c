@@ -63,21 +63,21 @@ static void take_async_result(SocketSign *sign, const EtfTerm *elements, size_t 
 
 /* The messages {Label, Socket, ...} that a socket sends to its owner. */
 static const struct {
-    uint32_t arity;
     EtfAtom label;
+    uint32_t arity;
     SocketSignKind kind;
     void (*take)(SocketSign *sign, const EtfTerm *elements, size_t count);
 } deliveries[] = {
-    { 3, ETF_ATOM_OF("tcp"), SIGN_DATA, take_stream_data },
-    { 3, ETF_ATOM_OF("ssl"), SIGN_DATA, take_stream_data },
-    { 3, ETF_ATOM_OF("http"), SIGN_DATA, take_stream_data },
-    { 5, ETF_ATOM_OF("udp"), SIGN_DATA, take_datagram },
-    { 6, ETF_ATOM_OF("udp"), SIGN_DATA, take_datagram },
-    { 4, ETF_ATOM_OF("inet_async"), SIGN_DATA, take_async_result },
-    { 2, ETF_ATOM_OF("tcp_closed"), SIGN_END, NULL },
-    { 2, ETF_ATOM_OF("ssl_closed"), SIGN_END, NULL },
-    { 3, ETF_ATOM_OF("inet_reply"), SIGN_MENTION, NULL },
-    { 4, ETF_ATOM_OF("inet_reply"), SIGN_MENTION, NULL },
+    { ETF_ATOM_OF("tcp"), 3, SIGN_DATA, take_stream_data },
+    { ETF_ATOM_OF("ssl"), 3, SIGN_DATA, take_stream_data },
+    { ETF_ATOM_OF("http"), 3, SIGN_DATA, take_stream_data },
+    { ETF_ATOM_OF("udp"), 5, SIGN_DATA, take_datagram },
+    { ETF_ATOM_OF("udp"), 6, SIGN_DATA, take_datagram },
+    { ETF_ATOM_OF("inet_async"), 4, SIGN_DATA, take_async_result },
+    { ETF_ATOM_OF("tcp_closed"), 2, SIGN_END, NULL },
+    { ETF_ATOM_OF("ssl_closed"), 2, SIGN_END, NULL },
+    { ETF_ATOM_OF("inet_reply"), 3, SIGN_MENTION, NULL },
+    { ETF_ATOM_OF("inet_reply"), 4, SIGN_MENTION, NULL },
 };
 
 static bool parse_delivery(SocketSign *sign, EtfTerm message, uint32_t arity, EtfAtom label)
@@ -120,17 +120,17 @@ static bool parse_port_message(SocketSign *sign, const TraceObservation *seen, b
 
 /* The calls {Verb, Content, ...} that the processes of ssl and of the socket backend serve. */
 static const struct {
-    uint32_t arity;
     EtfAtom verb;
+    uint32_t arity;
     SocketSignKind kind;
     SocketDirection direction;
     SocketNaming naming;
 } requests[] = {
-    { 2, ETF_ATOM_OF("application_data"), SIGN_DATA, SOCKET_WRITE, NAMED_BY_SERVER },
-    { 3, ETF_ATOM_OF("recv"), SIGN_ASK_TO_READ, SOCKET_READ, NAMED_BY_SERVER },
-    { 2, ETF_ATOM_OF("set_opts"), SIGN_OPTIONS, SOCKET_READ, NAMED_BY_ANY_SERVER },
-    { 2, ETF_ATOM_OF("setopts"), SIGN_OPTIONS, SOCKET_READ, NAMED_BY_ANY_SERVER },
-    { 2, ETF_ATOM_OF("close"), SIGN_END, SOCKET_WRITE, NAMED_BY_ANY_SERVER },
+    { ETF_ATOM_OF("application_data"), 2, SIGN_DATA, SOCKET_WRITE, NAMED_BY_SERVER },
+    { ETF_ATOM_OF("recv"), 3, SIGN_ASK_TO_READ, SOCKET_READ, NAMED_BY_SERVER },
+    { ETF_ATOM_OF("set_opts"), 2, SIGN_OPTIONS, SOCKET_READ, NAMED_BY_ANY_SERVER },
+    { ETF_ATOM_OF("setopts"), 2, SIGN_OPTIONS, SOCKET_READ, NAMED_BY_ANY_SERVER },
+    { ETF_ATOM_OF("close"), 2, SIGN_END, SOCKET_WRITE, NAMED_BY_ANY_SERVER },
 };
 
 /* Whether the term is a tuple that may be one of ours. Gives its size and its first token. */

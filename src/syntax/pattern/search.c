@@ -63,11 +63,21 @@ static const OpenContainer *completed(const Search *search)
     return open->owed_after == search->reader.terms_owed ? open : NULL;
 }
 
+/* Most patterns are tuples or maps, and most terms are not. */
+static bool could_fit(const PatternNode *root, uint8_t tag)
+{
+    if (root->kind == NODE_TUPLE)
+        return tag == TAG_SMALL_TUPLE_EXT || tag == TAG_LARGE_TUPLE_EXT;
+    return root->kind != NODE_MAP || tag == TAG_MAP_EXT;
+}
+
 /* Tries the term that has just been read, unless it is the rest of a list, as the closing [] is. */
 static void try_term(Search *search, ValueCursor start)
 {
-    const OpenContainer *parent = completed(search);
     uint8_t tag = *start.at;
+    if (!could_fit(search->pattern->root, tag))
+        return;
+    const OpenContainer *parent = completed(search);
     if (parent && parent->is_list &&
         (tag == TAG_NIL_EXT || tag == TAG_STRING_EXT || tag == TAG_LIST_EXT))
         return;
@@ -150,7 +160,7 @@ static void walk(Search *search, Source source)
             continue;
         }
         try_term(search, (ValueCursor){ .at = token.start });
-        if (token.kind == ETF_BYTE_LIST)
+        if (token.kind == ETF_BYTE_LIST && could_fit(search->pattern->root, TAG_SMALL_INTEGER_EXT))
             try_bytes_of_list(search, &token);
         else if (token.kind == ETF_BINARY)
             queue_embedded(search, &token);
