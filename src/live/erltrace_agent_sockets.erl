@@ -15,10 +15,11 @@
 %% Has {Core, Facts} for what was known before a socket's first bytes, and {{told, Kind, Core}} after them.
 -opaque sockets() :: ets:tid() | none.
 %% The port, or the socket module's handle, that is under all the forms of a socket.
--type core() :: port() | {'$socket', reference()}.
+-type core() :: port() | tuple().
 -type marked() :: {event | evidence, tuple()}.
 
 %% Each function with its clauses: the head of a match specification, and the evidence to build.
+-dialyzer({no_improper_lists, hooks/0}). % in a match specification, '_' stands for any tail
 -spec hooks() -> [{mfa(), [{list(), term()}]}].
 hooks() ->
     Wrote = {{wrote, '$1', '$2'}},
@@ -103,7 +104,7 @@ reader(_) -> none.
 -spec unwrap(term()) -> [{plain | tls, core()}].
 unwrap(Port) when is_port(Port), node(Port) =:= node() -> [{plain, Port}];
 unwrap({'$inet', _, {_, Socket}}) -> unwrap(Socket);
-unwrap({'$socket', Ref} = Socket) when is_reference(Ref) -> [{plain, Socket}];
+unwrap({'$socket', _} = Socket) -> [{plain, Socket}];
 unwrap({sslsocket, Transport, _}) when tuple_size(Transport) > 1 -> as_tls(element(2, Transport));
 unwrap(Socket) when element(1, Socket) =:= sslsocket, tuple_size(Socket) > 3 -> as_tls(element(2, Socket));
 unwrap(_) -> [].

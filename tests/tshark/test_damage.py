@@ -9,7 +9,7 @@ import zlib
 import pytest
 
 import damage
-from shark import INFO, content, dissect, matching, run, trace, tshark
+from shark import INFO, SAMPLES, content, dissect, matching, run, trace, tshark
 from terms import Raw, encode, event, pid, port, record, ref, split, term_to_binary
 
 A = pid(1)
@@ -185,3 +185,20 @@ def test_mutated_records_cost_no_others(write, options):
         tshark(write(GOOD, *parts), *options).count("Message tag: survivor" if options == ["-V"] else "RECV survivor")
         == len(parts) // 2
     )
+
+
+def test_damage_among_socket_data_costs_only_the_messages_that_it_hits(write):
+    """Each record of the recording's first two exchanges is damaged in turn, in a copy with a socket of its own."""
+    records = split((SAMPLES / "web.trace").read_bytes())
+    last_request = max(number for number, each in enumerate(records) if b"GET /price?0" in each)
+    hits = [number for number, each in enumerate(records[:last_request]) if b"sslsocket" in each]
+    assert len(hits) > 4
+    copies = [
+        b"".join(each[: len(each) // 2] if number == hit else each for number, each in enumerate(records)).replace(
+            b"shop@localhost", b"s%03d@localhost" % hit
+        )
+        for hit in hits
+    ]
+    path = write(*copies)
+    for passes in ([], ["-2"]):
+        assert len(matching(path, "http.response.code == 500", *passes)) == len(hits)
