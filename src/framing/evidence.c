@@ -185,7 +185,7 @@ bool trace_event_at(TraceFramer *framer, size_t at)
     EtfAtom first;
     if (!term_header_at(framer, at))
         return false;
-    size_t left = bytes_from(framer, at, MIN(enough, trace_stated_end(framer, at) - at));
+    size_t left = bytes_from(framer, at, (size_t)MIN(enough, trace_stated_end(framer, at) - at));
     EtfTerm term = { bytes_at(framer, at + TERM_START), bytes_at(framer, at + left) };
     return etf_is(term, ETF_TUPLE) && etf_leading_atom(term, &first) && trace_is_record_name(first);
 }

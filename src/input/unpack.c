@@ -58,7 +58,9 @@ static void read_header(Unpacker *unpacker)
     }
     unpacker->entry_is_new = true;
     unpacker->entry_ended = !unpacker->entry;
-    unpacker->block_size = unpacker->hole_size = unpacker->position = 0;
+    unpacker->block_size = 0;
+    unpacker->hole_size = 0;
+    unpacker->position = 0;
 }
 
 static void open_archive(Unpacker *unpacker)
