@@ -47,7 +47,7 @@ def shows(shown, printed):
     return re.fullmatch(pattern, printed)
 
 
-@pytest.mark.parametrize("block", sessions())
+@pytest.mark.parametrize("block", list(sessions()))
 def test_the_manual_shows_real_output(block, tmp_path):
     (tmp_path / "samples").symlink_to(SAMPLES)
     for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.M):
