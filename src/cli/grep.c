@@ -43,7 +43,7 @@ typedef struct {
     int64_t ns;              /* the last timestamp read, which a record without one inherits */
     Consequences *selection; /* from --frame; NULL for all */
     GPtrArray *patterns;     /* from --match */
-    EtfAtom clue;            /* an atom that one of those needs; of size 0 if there is none */
+    GArray *clues;           /* of EtfAtom: those need each of these */
     bool timed;              /* --after or --before was given */
 } Conditions;
 
@@ -190,9 +190,12 @@ static bool could_match(const Conditions *conditions, const uint8_t *bytes, size
         if (!bytes_contain(bytes, size, sought->needle, sought->needle_size))
             return could_hold_compressed(bytes, size);
     }
-    const EtfAtom *clue = &conditions->clue;
-    return clue->size == 0 || bytes_contain(bytes, size, clue->bytes, clue->size) ||
-           could_hold_compressed(bytes, size);
+    for (guint i = 0; i < conditions->clues->len; i++) {
+        const EtfAtom *clue = &g_array_index(conditions->clues, EtfAtom, i);
+        if (!bytes_contain(bytes, size, clue->bytes, clue->size))
+            return could_hold_compressed(bytes, size);
+    }
+    return true;
 }
 
 /* A sound record that cannot match need not be decoded. With a condition on time it must be,
@@ -372,8 +375,9 @@ int run_grep(Command *command)
     g_autoptr(GPtrArray) patterns = patterns_parse(command, "match", shapes, syntax, records);
     if (command->error)
         return STATUS_TROUBLE;
+    g_autoptr(GArray) clues = patterns_clues(patterns);
     conditions.patterns = patterns;
-    conditions.clue = patterns_clue(patterns);
+    conditions.clues = clues;
     Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
     analysis = frame ? analysis_new() : NULL;
     if (frame)

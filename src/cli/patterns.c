@@ -3,6 +3,9 @@
 
 #include "syntax/pattern/pattern.h"
 
+/* Looking for more would cost as much as trying the pattern. */
+#define MOST_CLUES 4
+
 static void free_pattern(void *pattern)
 {
     etf_pattern_free(pattern);
@@ -31,14 +34,18 @@ GPtrArray *patterns_parse(Command *command, const char *option, char **texts, co
     return patterns;
 }
 
-EtfAtom patterns_clue(const GPtrArray *patterns)
+static int longest_first(gconstpointer left, gconstpointer right)
 {
-    EtfAtom longest = { 0 };
-    for (guint i = 0; i < patterns->len; i++) {
-        EtfAtom clue = etf_pattern_clue(patterns->pdata[i]);
-        longest = clue.size > longest.size ? clue : longest;
-    }
-    return longest;
+    return (int)((const EtfAtom *)right)->size - (int)((const EtfAtom *)left)->size;
+}
+
+GArray *patterns_clues(const GPtrArray *patterns)
+{
+    GArray *clues = g_array_new(false, false, sizeof(EtfAtom));
+    for (guint i = 0; i < patterns->len; i++)
+        etf_pattern_add_clues(patterns->pdata[i], clues);
+    g_array_sort(clues, longest_first);
+    return g_array_set_size(clues, MIN(clues->len, MOST_CLUES));
 }
 
 bool patterns_all_occur(const GPtrArray *patterns, EtfTerm term)

@@ -10,8 +10,9 @@
 GPtrArray *patterns_parse(Command *command, const char *option, char **texts, const char *syntax,
                           const char *records_folder);
 
-/* The longest of their clues; see etf_pattern_clue. */
-EtfAtom patterns_clue(const GPtrArray *patterns);
+/* A few EtfAtoms that a term needs for all of them to occur in it. The longest comes first, as it
+ * is likely to be the rarest. */
+GArray *patterns_clues(const GPtrArray *patterns);
 
 bool patterns_all_occur(const GPtrArray *patterns, EtfTerm term);
 bool patterns_any_occurs(const GPtrArray *patterns, EtfTerm term);

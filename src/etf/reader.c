@@ -1,420 +1,194 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "etf/reader.h"
+/* Nearly every token is "plain": its first bytes give its size, and it is sound if only it fits.
+ * Every record is walked several times, so those are read here, and all others by checked.c.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/checked.h"
 
 #include <glib.h>
-#include <math.h>
-#include <string.h>
 
-#define TEXT_FLOAT_SIZE 31
-#define FUN_HASH_SIZE 16
+/* What follows the node's name in a pid: its number, serial and creation. */
+#define PID_NUMBERS_SIZE 12
 
-/* False counts could make `terms_owed` overflow, so it is capped here. No input holds this many
- * terms, so a reader that reaches the cap fails either way. */
-#define MOST_TERMS_OWED (UINT64_C(1) << 62)
+const uint16_t etf_kinds_of_tag[256] = {
+    [TAG_SMALL_INTEGER_EXT] = 1 << ETF_INTEGER,
+    [TAG_INTEGER_EXT] = 1 << ETF_INTEGER,
+    [TAG_SMALL_BIG_EXT] = 1 << ETF_INTEGER | 1 << ETF_BIGNUM,
+    [TAG_LARGE_BIG_EXT] = 1 << ETF_INTEGER | 1 << ETF_BIGNUM,
+    [TAG_NEW_FLOAT_EXT] = 1 << ETF_FLOAT,
+    [TAG_FLOAT_EXT] = 1 << ETF_FLOAT,
+    [TAG_ATOM_EXT] = 1 << ETF_ATOM,
+    [TAG_SMALL_ATOM_EXT] = 1 << ETF_ATOM,
+    [TAG_ATOM_UTF8_EXT] = 1 << ETF_ATOM,
+    [TAG_SMALL_ATOM_UTF8_EXT] = 1 << ETF_ATOM,
+    [TAG_PID_EXT] = 1 << ETF_PID,
+    [TAG_NEW_PID_EXT] = 1 << ETF_PID,
+    [TAG_PORT_EXT] = 1 << ETF_PORT,
+    [TAG_NEW_PORT_EXT] = 1 << ETF_PORT,
+    [TAG_V4_PORT_EXT] = 1 << ETF_PORT,
+    [TAG_REFERENCE_EXT] = 1 << ETF_REF,
+    [TAG_NEW_REFERENCE_EXT] = 1 << ETF_REF,
+    [TAG_NEWER_REFERENCE_EXT] = 1 << ETF_REF,
+    [TAG_BINARY_EXT] = 1 << ETF_BINARY,
+    [TAG_BIT_BINARY_EXT] = 1 << ETF_BINARY,
+    [TAG_NIL_EXT] = 1 << ETF_NIL,
+    [TAG_STRING_EXT] = 1 << ETF_BYTE_LIST,
+    [TAG_LIST_EXT] = 1 << ETF_LIST,
+    [TAG_SMALL_TUPLE_EXT] = 1 << ETF_TUPLE,
+    [TAG_LARGE_TUPLE_EXT] = 1 << ETF_TUPLE,
+    [TAG_MAP_EXT] = 1 << ETF_MAP,
+    [TAG_RECORD_EXT] = 1 << ETF_RECORD,
+    [TAG_NEW_FUN_EXT] = 1 << ETF_FUN,
+    [TAG_FUN_EXT] = 1 << ETF_FUN,
+    [TAG_EXPORT_EXT] = 1 << ETF_EXPORT,
+};
 
-/* Reads within one token. A failure sticks and later reads give zero, so that
- * a token's parts can be read in a row and checked once. */
-typedef struct {
-    const uint8_t *at, *end;
-    EtfStatus status;
-    uint64_t wanted; /* the size of the read that did not fit */
-} Cursor;
-
-static inline void fail(Cursor *cursor, EtfStatus status)
+/* A node's name in one of the two encodings that releases use for it. For any other, `bytes` is
+ * NULL. Three bytes must be readable, and the caller checks that the rest fits. */
+ETF_INLINE EtfAtom plain_node(const uint8_t *at)
 {
-    if (cursor->status == ETF_OK)
-        cursor->status = status;
-    cursor->end = cursor->at;
+    if (at[0] == TAG_ATOM_EXT)
+        return (EtfAtom){ at + 3, etf_u16(at + 1), true };
+    return (EtfAtom){ at[0] == TAG_SMALL_ATOM_UTF8_EXT ? at + 2 : NULL, at[1], false };
 }
 
-static inline const uint8_t *take(Cursor *cursor, uint64_t size)
+/* Reads the head of a plain token, and returns the token's size. Returns 0 for any other. At least
+ * ETF_HEAD_SIZE bytes are `left`. A count of children that they could not hold is not plain. */
+ETF_INLINE uint64_t read_plain_head(const uint8_t *at, uint64_t left, EtfToken *token)
 {
-    const uint8_t *bytes = cursor->at;
-    if (G_UNLIKELY(size > (uint64_t)(cursor->end - bytes))) {
-        if (cursor->status == ETF_OK)
-            cursor->wanted = size;
-        fail(cursor, ETF_TRUNCATED);
-        return NULL;
-    }
-    cursor->at += size;
-    return bytes;
-}
-
-static inline uint32_t take_uint(Cursor *cursor, unsigned size)
-{
-    const uint8_t *at = take(cursor, size);
-    if (!at)
-        return 0;
-    return size == 1 ? at[0] : size == 2 ? etf_u16(at) : etf_u32(at);
-}
-
-/* Reads an atom whose tag byte has been read already. */
-static inline EtfAtom take_atom_after(Cursor *cursor, uint32_t tag)
-{
-    EtfAtom atom = { .latin1 = tag == TAG_ATOM_EXT || tag == TAG_SMALL_ATOM_EXT };
-    if (tag == TAG_ATOM_EXT || tag == TAG_ATOM_UTF8_EXT)
-        atom.size = take_uint(cursor, 2);
-    else if (tag == TAG_SMALL_ATOM_EXT || tag == TAG_SMALL_ATOM_UTF8_EXT)
-        atom.size = take_uint(cursor, 1);
-    else
-        fail(cursor, ETF_BAD_PART);
-    atom.bytes = take(cursor, atom.size);
-    return atom;
-}
-
-static inline EtfAtom take_atom(Cursor *cursor)
-{
-    return take_atom_after(cursor, take_uint(cursor, 1));
-}
-
-/* The local format has [] in place of the writer's own node name. */
-static inline EtfAtom take_node(Cursor *cursor)
-{
-    uint32_t tag = take_uint(cursor, 1);
-    return tag == TAG_NIL_EXT ? (EtfAtom){ 0 } : take_atom_after(cursor, tag);
-}
-
-static inline int64_t take_integer(Cursor *cursor)
-{
-    uint32_t tag = take_uint(cursor, 1);
-    if (tag == TAG_SMALL_INTEGER_EXT)
-        return take_uint(cursor, 1);
-    if (tag != TAG_INTEGER_EXT)
-        fail(cursor, ETF_BAD_PART);
-    return (int32_t)take_uint(cursor, 4);
-}
-
-static inline void take_pid(Cursor *cursor, uint32_t tag, EtfIdentifier *id)
-{
-    id->node = take_node(cursor);
-    id->number = take_uint(cursor, 4);
-    id->serial = take_uint(cursor, 4);
-    id->creation = take_uint(cursor, tag == TAG_PID_EXT ? 1 : 4);
-}
-
-static inline void take_port(Cursor *cursor, uint32_t tag, EtfIdentifier *id)
-{
-    id->node = take_node(cursor);
-    id->number = take_uint(cursor, 4);
-    if (tag == TAG_V4_PORT_EXT)
-        id->number = id->number << 32 | take_uint(cursor, 4);
-    id->serial = 0;
-    id->creation = take_uint(cursor, tag == TAG_PORT_EXT ? 1 : 4);
-}
-
-static inline void take_reference(Cursor *cursor, uint32_t tag, EtfToken *token)
-{
-    bool oldest = tag == TAG_REFERENCE_EXT;
-    token->count = oldest ? 1 : take_uint(cursor, 2);
-    token->id.node = take_node(cursor);
-    if (oldest)
-        token->id.words = take(cursor, 4);
-    token->id.creation = take_uint(cursor, tag == TAG_NEWER_REFERENCE_EXT ? 4 : 1);
-    if (!oldest)
-        token->id.words = take(cursor, 4 * (uint64_t)token->count);
-}
-
-static inline void take_data(Cursor *cursor, EtfToken *token, EtfKind kind, unsigned length_size)
-{
-    token->kind = kind;
-    token->count = take_uint(cursor, length_size);
-    token->data.last_bits = 8;
-    token->data.bytes = take(cursor, token->count);
-}
-
-static inline void take_bitstring(Cursor *cursor, EtfToken *token)
-{
-    token->kind = ETF_BINARY;
-    token->count = take_uint(cursor, 4);
-    uint32_t bits = take_uint(cursor, 1);
-    if (bits > 8 || (bits == 0) != (token->count == 0))
-        fail(cursor, ETF_BAD_BIT_COUNT);
-    token->data.last_bits = bits > 0 ? (uint8_t)bits : 8;
-    token->data.bytes = take(cursor, token->count);
-}
-
-/* A value that fits int64_t becomes an ETF_INTEGER, as monotonic timestamps do. */
-static inline void take_big(Cursor *cursor, EtfToken *token, unsigned length_size)
-{
-    uint32_t size = take_uint(cursor, length_size);
-    bool negative = take_uint(cursor, 1) != 0;
-    const uint8_t *bytes = take(cursor, size);
-    if (!bytes)
-        return;
-    while (size > 0 && bytes[size - 1] == 0)
-        size--;
-    uint64_t magnitude = 0;
-    for (uint32_t i = MIN(size, 8); i-- > 0;)
-        magnitude = magnitude << 8 | bytes[i];
-    if (size <= 8 && magnitude <= (uint64_t)INT64_MAX + negative) {
-        token->kind = ETF_INTEGER;
-        token->integer = (int64_t)(negative ? 0 - magnitude : magnitude);
-        return;
-    }
-    token->kind = ETF_BIGNUM;
-    token->count = size;
-    token->data.bytes = bytes;
-    token->data.negative = negative;
-}
-
-/* NAN if the text is not a number. */
-static double parse_text_float(const uint8_t *bytes)
-{
-    char text[TEXT_FLOAT_SIZE + 1] = { 0 }, *rest;
-    memcpy(text, bytes, TEXT_FLOAT_SIZE);
-    double real = g_ascii_strtod(text, &rest);
-    return rest > text && *rest == '\0' ? real : NAN;
-}
-
-static inline void take_float(Cursor *cursor, uint32_t tag, EtfToken *token)
-{
-    const uint8_t *bytes = take(cursor, tag == TAG_FLOAT_EXT ? TEXT_FLOAT_SIZE : 8);
-    if (!bytes)
-        return;
-    if (tag == TAG_FLOAT_EXT) {
-        token->real = parse_text_float(bytes);
-    } else {
-        uint64_t bits = etf_u64(bytes);
-        memcpy(&token->real, &bits, sizeof bits);
-    }
-    if (!isfinite(token->real))
-        fail(cursor, ETF_BAD_FLOAT);
-}
-
-/* Passes over the pid that is stored in a fun, and returns its bytes. */
-static inline EtfTerm take_creator(Cursor *cursor)
-{
-    const uint8_t *start = cursor->at;
-    uint32_t tag = take_uint(cursor, 1);
-    EtfIdentifier pid;
-    if (tag != TAG_PID_EXT && tag != TAG_NEW_PID_EXT)
-        fail(cursor, ETF_BAD_PART);
-    take_pid(cursor, tag, &pid);
-    return (EtfTerm){ start, cursor->at };
-}
-
-static inline void take_fun(Cursor *cursor, uint32_t tag, EtfToken *token)
-{
-    token->fun.arity = -1;
-    if (tag == TAG_NEW_FUN_EXT) {
-        /* The fun's total size is not needed, since its parts show where it ends. */
-        take(cursor, 4);
-        token->fun.arity = take_uint(cursor, 1);
-        take(cursor, FUN_HASH_SIZE + 4);
-    }
-    token->children = token->count = take_uint(cursor, 4);
-    if (tag == TAG_FUN_EXT)
-        token->fun.creator = take_creator(cursor);
-    token->fun.module = take_atom(cursor);
-    token->fun.index = take_integer(cursor);
-    token->fun.hash = take_integer(cursor);
-    if (tag == TAG_NEW_FUN_EXT)
-        token->fun.creator = take_creator(cursor);
-}
-
-static inline void take_record(Cursor *cursor, EtfToken *token)
-{
-    token->children = token->count = take_uint(cursor, 4);
-    take(cursor, 1); /* flags */
-    token->record.module = take_atom(cursor);
-    token->record.name = take_atom(cursor);
-    token->record.fields = cursor->at;
-    for (uint32_t i = 0; i < token->count && cursor->status == ETF_OK; i++)
-        take_atom(cursor);
-}
-
-static inline void take_token(Cursor *cursor, EtfToken *token)
-{
-    uint32_t tag = take_uint(cursor, 1);
-    switch (tag) {
-    case TAG_SMALL_INTEGER_EXT:
-        token->kind = ETF_INTEGER;
-        token->integer = take_uint(cursor, 1);
-        break;
-    case TAG_INTEGER_EXT:
-        token->kind = ETF_INTEGER;
-        token->integer = (int32_t)take_uint(cursor, 4);
-        break;
-    case TAG_SMALL_BIG_EXT:
-    case TAG_LARGE_BIG_EXT:
-        take_big(cursor, token, tag == TAG_SMALL_BIG_EXT ? 1 : 4);
-        break;
-    case TAG_NEW_FLOAT_EXT:
-    case TAG_FLOAT_EXT:
-        token->kind = ETF_FLOAT;
-        take_float(cursor, tag, token);
-        break;
-    case TAG_ATOM_EXT:
-    case TAG_SMALL_ATOM_EXT:
-    case TAG_ATOM_UTF8_EXT:
-    case TAG_SMALL_ATOM_UTF8_EXT:
-        token->kind = ETF_ATOM;
-        token->atom = take_atom_after(cursor, tag);
-        break;
-    case TAG_PID_EXT:
-    case TAG_NEW_PID_EXT:
-        token->kind = ETF_PID;
-        take_pid(cursor, tag, &token->id);
-        break;
-    case TAG_PORT_EXT:
-    case TAG_NEW_PORT_EXT:
-    case TAG_V4_PORT_EXT:
-        token->kind = ETF_PORT;
-        take_port(cursor, tag, &token->id);
-        break;
-    case TAG_REFERENCE_EXT:
-    case TAG_NEW_REFERENCE_EXT:
-    case TAG_NEWER_REFERENCE_EXT:
-        token->kind = ETF_REF;
-        take_reference(cursor, tag, token);
-        break;
-    case TAG_BINARY_EXT:
-        take_data(cursor, token, ETF_BINARY, 4);
-        break;
-    case TAG_BIT_BINARY_EXT:
-        take_bitstring(cursor, token);
-        break;
-    case TAG_NIL_EXT:
-        token->kind = ETF_NIL;
-        break;
-    case TAG_STRING_EXT:
-        take_data(cursor, token, ETF_BYTE_LIST, 2);
-        break;
-    case TAG_LIST_EXT:
-        token->kind = ETF_LIST;
-        token->count = take_uint(cursor, 4);
-        token->children = (uint64_t)token->count + 1;
-        break;
-    case TAG_SMALL_TUPLE_EXT:
-    case TAG_LARGE_TUPLE_EXT:
-        token->kind = ETF_TUPLE;
-        token->children = token->count = take_uint(cursor, tag == TAG_SMALL_TUPLE_EXT ? 1 : 4);
-        break;
-    case TAG_MAP_EXT:
-        token->kind = ETF_MAP;
-        token->count = take_uint(cursor, 4);
-        token->children = 2 * (uint64_t)token->count;
-        break;
-    case TAG_RECORD_EXT:
-        token->kind = ETF_RECORD;
-        take_record(cursor, token);
-        break;
-    case TAG_NEW_FUN_EXT:
-    case TAG_FUN_EXT:
-        token->kind = ETF_FUN;
-        take_fun(cursor, tag, token);
-        break;
-    case TAG_EXPORT_EXT:
-        token->kind = ETF_EXPORT;
-        token->fun.module = take_atom(cursor);
-        token->fun.name = take_atom(cursor);
-        token->fun.arity = take_integer(cursor);
-        break;
-    default:
-        fail(cursor, ETF_UNKNOWN_TAG);
-    }
-}
-
-static inline bool advance(EtfReader *reader, EtfToken *token)
-{
-    Cursor cursor = { .at = reader->at, .end = reader->end };
-    token->count = 0;
-    token->children = 0;
-    take_token(&cursor, token);
-    if (G_UNLIKELY(cursor.status != ETF_OK)) {
-        reader->status = cursor.status;
-        reader->needed = (uint64_t)(cursor.at - reader->at) + cursor.wanted;
-        return false;
-    }
-    token->start = reader->at;
-    token->end = reader->at = cursor.at;
-    reader->terms_owed = MIN(reader->terms_owed - 1 + token->children, MOST_TERMS_OWED);
-    return true;
-}
-
-/* FLATTEN inlines all of the above into the two functions below. In etf_skip_until the token is
- * never looked at, so the compiler can then drop the code that decodes values. */
-#ifdef __GNUC__
-#define FLATTEN __attribute__((flatten))
-#else
-#define FLATTEN
-#endif
-
-FLATTEN bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
-{
-    return advance(reader, token);
-}
-
-/* The most bytes that size_if_plain looks at. */
-#define LONGEST_HEAD 6
-
-/* Of the atom that is a node's name, in the two encodings that releases use for it. Else 0. */
-static inline size_t size_of_node(const uint8_t *at)
-{
-    return at[0] == TAG_ATOM_EXT              ? 3 + (size_t)etf_u16(at + 1)
-           : at[0] == TAG_SMALL_ATOM_UTF8_EXT ? 2 + (size_t)at[1]
-                                              : 0;
-}
-
-/* The size of a token that is sound if only it fits, as nearly all are. 0 for any other. */
-static inline uint64_t size_if_plain(const uint8_t *at, uint64_t *children)
-{
+    token->children = token->count = 0;
     switch (at[0]) {
     case TAG_SMALL_INTEGER_EXT:
+        token->kind = ETF_INTEGER;
+        token->integer = at[1];
         return 2;
     case TAG_INTEGER_EXT:
+        token->kind = ETF_INTEGER;
+        token->integer = (int32_t)etf_u32(at + 1);
         return 5;
-    case TAG_NIL_EXT:
-        return 1;
     case TAG_SMALL_ATOM_UTF8_EXT:
-        return 2 + (uint64_t)at[1];
+        token->kind = ETF_ATOM;
+        token->atom = (EtfAtom){ at + 2, at[1], false };
+        return 2 + (uint64_t)token->atom.size;
     case TAG_ATOM_EXT:
-    case TAG_STRING_EXT:
-        return 3 + (uint64_t)etf_u16(at + 1);
-    case TAG_BINARY_EXT:
-        return 5 + (uint64_t)etf_u32(at + 1);
+        token->kind = ETF_ATOM;
+        token->atom = (EtfAtom){ at + 3, etf_u16(at + 1), true };
+        return 3 + (uint64_t)token->atom.size;
     case TAG_SMALL_TUPLE_EXT:
-        *children = at[1];
+        token->kind = ETF_TUPLE;
+        token->children = token->count = at[1];
         return 2;
+    case TAG_NIL_EXT:
+        token->kind = ETF_NIL;
+        return 1;
+    case TAG_STRING_EXT:
+        token->kind = ETF_BYTE_LIST;
+        token->count = etf_u16(at + 1);
+        token->data.bytes = at + 3;
+        token->data.last_bits = 8;
+        return 3 + (uint64_t)token->count;
+    case TAG_BINARY_EXT:
+        token->kind = ETF_BINARY;
+        token->count = etf_u32(at + 1);
+        token->data.bytes = at + 5;
+        token->data.last_bits = 8;
+        return 5 + (uint64_t)token->count;
     case TAG_LIST_EXT:
-        *children = (uint64_t)etf_u32(at + 1) + 1;
-        return 5;
+        token->kind = ETF_LIST;
+        token->count = etf_u32(at + 1);
+        token->children = (uint64_t)token->count + 1;
+        return token->children < left ? 5 : 0;
+    case TAG_MAP_EXT:
+        token->kind = ETF_MAP;
+        token->count = etf_u32(at + 1);
+        token->children = 2 * (uint64_t)token->count;
+        return token->children < left ? 5 : 0;
     case TAG_NEW_PID_EXT:
-        return size_of_node(at + 1) ? 13 + size_of_node(at + 1) : 0;
+        token->kind = ETF_PID;
+        token->id.node = plain_node(at + 1);
+        if (!token->id.node.bytes)
+            return 0;
+        return (uint64_t)(token->id.node.bytes - at) + token->id.node.size + PID_NUMBERS_SIZE;
     case TAG_NEWER_REFERENCE_EXT:
-        return size_of_node(at + 3) ? 7 + size_of_node(at + 3) + 4 * (uint64_t)etf_u16(at + 1) : 0;
+        if (left == ETF_HEAD_SIZE)
+            return 0;
+        token->kind = ETF_REF;
+        token->count = etf_u16(at + 1);
+        token->id.node = plain_node(at + 3);
+        if (!token->id.node.bytes)
+            return 0;
+        /* The creation comes before the words, and is as long as one. */
+        return (uint64_t)(token->id.node.bytes - at) + token->id.node.size + 4 * (token->count + 1);
     default:
         return 0;
     }
 }
 
-/* Every record is walked at least twice, so most tokens are passed over by their size alone. A
- * count of owed terms that the input could not hold is left to `advance`, which caps it. */
-FLATTEN bool etf_skip_until(EtfReader *reader, uint64_t terms_left)
+/* The size of the token if it is plain and fits. Else 0. */
+ETF_INLINE uint64_t read_if_plain(const uint8_t *at, const uint8_t *end, EtfToken *token)
+{
+    uint64_t left = (uint64_t)(end - at);
+    uint64_t size = G_LIKELY(left >= ETF_HEAD_SIZE) ? read_plain_head(at, left, token) : 0;
+    return G_LIKELY(size <= left) ? size : 0;
+}
+
+bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
+{
+    const uint8_t *at = reader->at;
+    uint64_t size = read_if_plain(at, reader->end, token);
+    if (G_UNLIKELY(size == 0))
+        return etf_next_checked(reader, token);
+    if (token->kind == ETF_PID) {
+        const uint8_t *numbers = at + size - PID_NUMBERS_SIZE;
+        token->id.number = etf_u32(numbers);
+        token->id.serial = etf_u32(numbers + 4);
+        token->id.creation = etf_u32(numbers + 8);
+    } else if (token->kind == ETF_REF) {
+        token->id.words = at + size - 4 * (size_t)token->count;
+        token->id.creation = etf_u32(token->id.words - 4);
+    }
+    token->start = at;
+    token->end = reader->at = at + size;
+    reader->terms_owed += token->children - 1;
+    return true;
+}
+
+/* Passes over tokens for as long as they are plain. Since nothing looks at the token, the compiler
+ * keeps only the code that finds sizes. */
+ETF_INLINE void skip_plain(EtfReader *reader, uint64_t terms_left)
 {
     const uint8_t *at = reader->at, *end = reader->end;
-    uint64_t owed = reader->terms_owed;
-    if (reader->status != ETF_OK)
-        return false;
-    while (owed > terms_left) {
-        uint64_t children = 0, left = (uint64_t)(end - at);
-        uint64_t size = left >= LONGEST_HEAD ? size_if_plain(at, &children) : 0;
-        if (G_LIKELY(size - 1 < left && children < left)) {
-            at += size;
-            owed += children - 1;
-            continue;
-        }
-        EtfToken unused;
-        reader->at = at;
-        reader->terms_owed = owed;
-        if (!advance(reader, &unused))
-            return false;
-        at = reader->at;
-        owed = reader->terms_owed;
-    }
+    uint64_t owed = reader->terms_owed, size;
+    for (EtfToken token; owed > terms_left && (size = read_if_plain(at, end, &token)); at += size)
+        owed += token.children - 1;
     reader->at = at;
     reader->terms_owed = owed;
-    return true;
+}
+
+ETF_NOT_INLINE static bool skip_any(EtfReader *reader, uint64_t terms_left)
+{
+    for (EtfToken token; reader->terms_owed > terms_left && etf_next_checked(reader, &token);)
+        skip_plain(reader, terms_left);
+    return reader->status == ETF_OK;
+}
+
+bool etf_skip_until(EtfReader *reader, uint64_t terms_left)
+{
+    if (reader->status != ETF_OK)
+        return false;
+    skip_plain(reader, terms_left);
+    return reader->terms_owed <= terms_left || skip_any(reader, terms_left);
+}
+
+size_t etf_split(EtfReader *reader, EtfTerm *terms, size_t count)
+{
+    size_t done = 0;
+    for (; done < count && reader->terms_owed > 0 && reader->status == ETF_OK; done++) {
+        uint64_t terms_left = reader->terms_owed - 1;
+        terms[done].start = reader->at;
+        skip_plain(reader, terms_left);
+        bool is_whole = reader->terms_owed <= terms_left || skip_any(reader, terms_left);
+        terms[done].end = is_whole ? reader->at : reader->end;
+    }
+    return done;
 }
 
 EtfTerm etf_skip_term(EtfReader *reader)

@@ -10,11 +10,8 @@
 
 #include "etf/token.h"
 
-#ifdef __GNUC__
-#define ETF_INLINE __attribute__((always_inline)) static inline
-#else
-#define ETF_INLINE static inline
-#endif
+/* A tag and a 32-bit value. With less input left than this, the reader takes no shortcut. */
+#define ETF_HEAD_SIZE 5
 
 typedef enum {
     ETF_OK,
@@ -51,7 +48,7 @@ ETF_INLINE bool etf_next_if_common(EtfReader *reader, EtfToken *token)
 {
     const uint8_t *at = reader->at;
     size_t left = (size_t)(reader->end - at), size = 2;
-    uint8_t tag = left >= 5 ? at[0] : 0;
+    uint8_t tag = left >= ETF_HEAD_SIZE ? at[0] : 0;
     uint32_t count = 0;
     if (tag == TAG_SMALL_TUPLE_EXT) {
         token->kind = ETF_TUPLE;
@@ -86,8 +83,25 @@ bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token);
  * tells which. */
 ETF_INLINE bool etf_next(EtfReader *reader, EtfToken *token)
 {
-    return reader->terms_owed > 0 && reader->status == ETF_OK &&
-           (etf_next_if_common(reader, token) || etf_next_of_any_kind(reader, token));
+    if (reader->terms_owed == 0 || reader->status != ETF_OK)
+        return false;
+    if (etf_next_if_common(reader, token))
+        return true;
+    /* Passing a copy lets the compiler keep the caller's reader in registers. */
+    EtfReader copy = *reader;
+    bool is_read = etf_next_of_any_kind(&copy, token);
+    *reader = copy;
+    return is_read;
+}
+
+/* For each tag byte, a bit for every EtfKind that its token can have. */
+extern const uint16_t etf_kinds_of_tag[256];
+
+/* Whether the term's first byte allows one of these kinds, which are given as such bits. Most
+ * attempts to match a term fail, and this lets them fail without reading it. */
+static inline bool etf_could_be(EtfTerm term, unsigned kinds)
+{
+    return term.start != term.end && term.start && (etf_kinds_of_tag[*term.start] & kinds);
 }
 
 /* Passes over whole terms until only `terms_left` are owed. False on failure. */
@@ -96,6 +110,9 @@ bool etf_skip_until(EtfReader *reader, uint64_t terms_left);
 /* Passes over the next term and returns its bytes. If the term is faulty, they run to the end of
  * the input. The result is absent if no term is owed or the reader had already failed. */
 EtfTerm etf_skip_term(EtfReader *reader);
+
+/* Does that up to `count` times, and returns how many terms it has stored. */
+size_t etf_split(EtfReader *reader, EtfTerm *terms, size_t count);
 
 /* If the reader ran out of input inside a binary or string, makes a token of the part that is
  * there, so that it can still be shown and searched. Otherwise returns false. */

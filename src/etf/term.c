@@ -23,8 +23,8 @@ size_t etf_tuple_elements(EtfTerm term, EtfTerm *elements, size_t most)
     if (!etf_next(&reader, &tuple) || tuple.kind != ETF_TUPLE || tuple.count == 0 ||
         tuple.count > most)
         return 0;
-    for (size_t i = 0; i + 1 < tuple.count; i++)
-        elements[i] = etf_skip_term(&reader);
+    for (size_t i = etf_split(&reader, elements, tuple.count - 1); i + 1 < tuple.count; i++)
+        elements[i] = (EtfTerm){ 0 };
     elements[tuple.count - 1] =
         reader.status == ETF_OK ? (EtfTerm){ reader.at, reader.end } : (EtfTerm){ 0 };
     return tuple.count;
@@ -34,12 +34,9 @@ size_t etf_list_elements(EtfTerm term, EtfTerm *elements, size_t most)
 {
     EtfReader reader = etf_reader(term);
     EtfToken list;
-    size_t given = 0;
     if (!etf_next(&reader, &list) || list.kind != ETF_LIST)
         return 0;
-    while (given < list.count && given < most && reader.status == ETF_OK)
-        elements[given++] = etf_skip_term(&reader);
-    return given;
+    return etf_split(&reader, elements, list.count < most ? list.count : most);
 }
 
 EtfElements etf_elements(EtfTerm list)
@@ -81,10 +78,10 @@ EtfTerm etf_lookup(EtfTerm map_or_list, const char *key)
 
 bool etf_leading_atom(EtfTerm term, EtfAtom *atom)
 {
-    EtfReader reader = etf_reader(term);
     EtfToken token;
-    if (!etf_next(&reader, &token) || (token.kind == ETF_TUPLE && !etf_next(&reader, &token)) ||
-        token.kind != ETF_ATOM)
+    if (etf_match(term, ETF_TUPLE, &token) && token.count > 0)
+        term.start = token.end;
+    if (!etf_match(term, ETF_ATOM, &token))
         return false;
     *atom = token.atom;
     return true;

@@ -26,13 +26,13 @@ static inline bool etf_peek(EtfTerm term, EtfToken *token)
     return etf_next(&reader, token);
 }
 
-/* Reads the term's first token, and says whether it is of this kind. */
-static inline bool etf_match(EtfTerm term, EtfKind kind, EtfToken *token)
+/* Whether the term is of this kind. If so, `token` is its first. */
+ETF_INLINE bool etf_match(EtfTerm term, EtfKind kind, EtfToken *token)
 {
-    return etf_peek(term, token) && token->kind == kind;
+    return etf_could_be(term, 1u << kind) && etf_peek(term, token) && token->kind == kind;
 }
 
-static inline bool etf_is(EtfTerm term, EtfKind kind)
+ETF_INLINE bool etf_is(EtfTerm term, EtfKind kind)
 {
     EtfToken token;
     return etf_match(term, kind, &token);
@@ -67,7 +67,8 @@ size_t etf_tuple_elements(EtfTerm term, EtfTerm *elements, size_t most);
 /* Whether the term is a tuple of exactly this size, which must not be 0. Stores its elements. */
 static inline bool etf_tuple(EtfTerm term, EtfTerm *elements, size_t arity)
 {
-    return etf_tuple_elements(term, elements, arity) == arity;
+    return etf_could_be(term, 1u << ETF_TUPLE) &&
+           etf_tuple_elements(term, elements, arity) == arity;
 }
 
 /* Stores up to `most` leading elements of a list, and returns how many. Returns 0 for anything but

@@ -7,6 +7,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* For the few functions whose speed depends on being inlined, or on staying out of their callers.
+ */
+#ifdef __GNUC__
+#define ETF_INLINE __attribute__((always_inline)) static inline
+#define ETF_NOT_INLINE __attribute__((noinline))
+#else
+#define ETF_INLINE static inline
+#define ETF_NOT_INLINE
+#endif
+
 /* The byte that starts each kind of encoding. The names are those of the format's specification. */
 #define ETF_TAGS(X)                                                                                \
     X(RECORD_EXT, 67)                                                                              \

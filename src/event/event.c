@@ -182,13 +182,11 @@ EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
 
     if (etf_next(&reader, &tuple) && tuple.kind == ETF_TUPLE) {
         Elements elements = { .count = tuple.count };
-        for (size_t i = 0; i < tuple.count && reader.status == ETF_OK; i++) {
-            EtfTerm element = etf_skip_term(&reader);
-            if (i < MOST_ELEMENTS)
-                elements.at[i] = element;
-            if (i + 1 == tuple.count)
-                elements.last = element;
-        }
+        size_t done = etf_split(&reader, elements.at, MIN(tuple.count, MOST_ELEMENTS));
+        if (done < tuple.count && etf_skip_until(&reader, 1))
+            elements.last = etf_skip_term(&reader);
+        else if (done == tuple.count && done > 0)
+            elements.last = elements.at[done - 1];
         parse_elements(event, &elements);
     }
     etf_skip_until(&reader, 0);

@@ -36,10 +36,8 @@ static void end_notes(Notes *notes)
         text_add_char(notes->line, ']');
 }
 
-static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
+static void add_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
 {
-    if (!frame)
-        return;
     note(notes, text);
     text_add(notes->line, " #");
     text_add_uint(notes->line, frame);
@@ -47,6 +45,13 @@ static void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t
         text_add(notes->line, ", ");
         text_add_duration(notes->line, duration);
     }
+}
+
+/* A frame has few of the links that it could have, so this check is kept apart to be inlined. */
+ETF_INLINE void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
+{
+    if (frame)
+        add_link(notes, text, frame, duration);
 }
 
 static void note_request(Notes *notes, const RequestFindings *request)
@@ -142,7 +147,8 @@ static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *s
         note_link(notes, "received", found->message.received_in, NO_DURATION);
         note_link(notes, "sent", found->take.sent_in, NO_DURATION);
     }
-    note_caller(notes, &frame->record.event, style);
+    if (frame->record.event.roles[ROLE_MATCH_RESULT].start)
+        note_caller(notes, &frame->record.event, style);
     note_link(notes, "returns", found->call.return_in, found->call.duration);
     note_link(notes, "call", found->call.call_in, found->call.duration);
     note_link(notes, "since", found->slice.start_in, found->slice.duration);

@@ -106,6 +106,8 @@ static void print_identifier(EtfPrinter *printer, const EtfToken *token,
 
 static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
+    if (etf_print_if_bare(printer, token, "\"", "\""))
+        return;
     if (token->count > 0 && etf_printer_text_kind(printer, token, &in_strings) == ETF_NOT_TEXT)
         etf_print_bytes(printer, token, frame);
     else

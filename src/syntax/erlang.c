@@ -54,7 +54,9 @@ static bool needs_quotes(EtfAtom atom)
     if (atom.size == 0 || !g_ascii_islower(atom.bytes[0]))
         return true;
     for (uint32_t i = 1; i < atom.size; i++) {
-        if (!g_ascii_isalnum(atom.bytes[i]) && atom.bytes[i] != '_' && atom.bytes[i] != '@')
+        uint8_t byte = atom.bytes[i];
+        if (G_UNLIKELY(byte < 'a' || byte > 'z') && byte != '_' && byte != '@' &&
+            !g_ascii_isalnum(byte))
             return true;
     }
     return atom.size <= strlen("andalso") && is_reserved(atom);
@@ -99,6 +101,8 @@ static void print_quoted_binary(EtfPrinter *printer, const EtfToken *token,
  * shell that was started with +pc unicode. */
 static void print_binary(EtfPrinter *printer, const EtfToken *token, EtfFrame *frame)
 {
+    if (etf_print_if_bare(printer, token, "<<\"", "\">>"))
+        return;
     EtfTextKind kind = etf_printer_text_kind(printer, token, &unicode);
     if (kind != ETF_NOT_TEXT) {
         print_quoted_binary(printer, token, &string_quoting, kind == ETF_WIDE_TEXT);

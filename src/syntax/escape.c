@@ -26,6 +26,10 @@ size_t etf_plain_run(const EtfChars *chars, size_t most)
     most = MIN(most, (size_t)(chars->end - chars->at));
     while (run + sizeof(uint64_t) <= most && is_plain_word(chars->at + run))
         run += sizeof(uint64_t);
+    /* The last word overlaps the one before it. */
+    if (most - run < sizeof(uint64_t) && run > 0 &&
+        is_plain_word(chars->at + most - sizeof(uint64_t)))
+        return most;
     while (run < most && is_plain_ascii(chars->at[run]))
         run++;
     return run;
@@ -164,14 +168,22 @@ static char short_escape(uint32_t character, const EtfChars *rest, const EtfQuot
     return 0;
 }
 
+size_t etf_bare_run(const uint8_t *bytes, size_t most)
+{
+    size_t run = 0;
+    /* The quotes and '#' all stand between the space and '('. */
+    while (run < most &&
+           (bytes[run] >= '(' ? bytes[run] <= '~' && bytes[run] != '\\' : bytes[run] == ' '))
+        run++;
+    return run;
+}
+
 const uint8_t *etf_add_quoted(Text *text, EtfChars chars, const EtfQuoting *quoting)
 {
     text_add_char(text, quoting->quote);
-    size_t run = etf_plain_run(&chars, text->room + 1), bare = 0;
-    while (bare < run && chars.at[bare] != (uint8_t)quoting->quote && chars.at[bare] != '\\' &&
-           chars.at[bare] != '#')
-        bare++;
-    add_bytes(text, &chars, bare);
+    if (chars.encoding != CHARS_LIST)
+        add_bytes(text, &chars,
+                  etf_bare_run(chars.at, MIN(text->room + 1, (size_t)(chars.end - chars.at))));
     for (uint32_t character; !text->cut && etf_next_char(&chars, &character);) {
         char letter = short_escape(character, &chars, quoting);
         if (letter)

@@ -22,6 +22,9 @@ bool etf_is_printable(uint32_t character);
 /* How many of the next characters are printable ASCII bytes, which need no decoding. */
 size_t etf_plain_run(const EtfChars *chars, size_t most);
 
+/* How many of these bytes, from the first on, are sure to need no escape between quotes either. */
+size_t etf_bare_run(const uint8_t *bytes, size_t most);
+
 /* The characters that a shell takes for text, besides printable ASCII. */
 typedef struct {
     const char *controls;

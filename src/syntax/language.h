@@ -73,6 +73,21 @@ EtfTextKind etf_printer_text_kind(const EtfPrinter *printer, const EtfToken *tok
 bool etf_printer_is_string(const EtfPrinter *printer, const EtfToken *list, const EtfFrame *frame,
                            const EtfAlphabet *alphabet);
 
+/* A shortcut for most text. If the binary is plain words that fit, adds it between `open` and
+ * `close` and returns true. */
+ETF_INLINE bool etf_print_if_bare(EtfPrinter *printer, const EtfToken *binary, const char *open,
+                                  const char *close)
+{
+    Text *text = printer->text;
+    if (binary->count == 0 || binary->count > text->room || binary->data.last_bits != 8 ||
+        etf_bare_run(binary->data.bytes, binary->count) < binary->count)
+        return false;
+    text_add(text, open);
+    text_add_bytes(text, binary->data.bytes, binary->count);
+    text_add(text, close);
+    return true;
+}
+
 /* Prints a list or binary as a quoted literal, and moves the reader past a list's elements. */
 void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting *quoting);
 

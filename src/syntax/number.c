@@ -10,7 +10,42 @@
 #define GROUP 1000000000u
 #define GROUP_DIGITS 9
 
-void etf_add_float(Text *text, double real)
+/* The bits of a double's mantissa that are stored. A 1 before them is implied. */
+#define MANTISSA_BITS 52
+#define EXPONENT_BIAS 1023
+
+/* Within these limits a float is printed without an exponent, and its fraction fits 64 bits with
+ * room for one more digit. */
+#define LEAST_USUAL_FLOAT (1.0 / 64)
+#define USUAL_FLOAT_LIMIT 1e15
+
+/* Gives the same digits as add_any_float, in a twentieth of the time. It multiplies the fraction by
+ * ten until the digits so far are nearer to this double than to either of its neighbours. */
+static void add_usual_float(Text *text, double positive)
+{
+    const uint64_t implied = UINT64_C(1) << MANTISSA_BITS;
+    uint64_t bits;
+    memcpy(&bits, &positive, sizeof bits);
+    /* The unit is half the distance to a neighbour, so the value is `halves` / 2^`shift`. */
+    uint64_t halves = 2 * (implied | (bits & (implied - 1)));
+    unsigned shift = EXPONENT_BIAS + MANTISSA_BITS + 1 - (unsigned)(bits >> MANTISSA_BITS);
+    uint64_t one = UINT64_C(1) << shift, rest = halves & (one - 1), tolerance = 1;
+    char digits[G_ASCII_DTOSTR_BUF_SIZE] = ".";
+    size_t size = 1;
+    do {
+        digits[size++] = (char)('0' + (10 * rest >> shift));
+        rest = 10 * rest & (one - 1);
+        tolerance *= 10;
+    } while (rest >= tolerance && one - rest >= tolerance);
+    /* The last digit is rounded, half to even. It is no 9 then, or one digit less would have done.
+     */
+    if (2 * rest > one || (2 * rest == one && digits[size - 1] % 2 == 1))
+        digits[size - 1]++;
+    text_add_uint(text, halves >> shift);
+    text_add_bytes(text, digits, size);
+}
+
+static void add_any_float(Text *text, double real)
 {
     /* 17 digits always read back to the same value, but would show 0.1 as 0.10000000000000001. The
      * first format that reads back is used. */
@@ -29,6 +64,17 @@ void etf_add_float(Text *text, double real)
         text_add_char(text, 'e');
         text_add_int(text, strtol(digits + mantissa + 1, NULL, 10));
     }
+}
+
+void etf_add_float(Text *text, double real)
+{
+    if (ABS(real) < LEAST_USUAL_FLOAT || ABS(real) >= USUAL_FLOAT_LIMIT) {
+        add_any_float(text, real);
+        return;
+    }
+    if (real < 0)
+        text_add_char(text, '-');
+    add_usual_float(text, ABS(real));
 }
 
 static void add_decimal(Text *text, const uint8_t *bytes, size_t size)

@@ -13,7 +13,7 @@ const EtfStyle etf_plain_style = { .syntax = &etf_plain };
 
 /* Adds punctuation. Most of it is one character, for which calling strlen and memcpy would cost
  * more than printing the rest of the token. */
-static void add_mark(Text *text, const char *mark)
+ETF_INLINE void add_mark(Text *text, const char *mark)
 {
     if (mark[0] && !mark[1])
         text_add_char(text, mark[0]);
@@ -21,7 +21,7 @@ static void add_mark(Text *text, const char *mark)
         text_add(text, mark);
 }
 
-static bool advance_sequence(EtfPrinter *printer, EtfFrame *frame)
+static inline bool advance_sequence(EtfPrinter *printer, EtfFrame *frame)
 {
     if (frame->index > 0 && frame->index < frame->count)
         add_mark(printer->text, printer->style->syntax->comma);
@@ -34,7 +34,8 @@ static bool advance_list(EtfPrinter *printer, EtfFrame *frame)
         return advance_sequence(printer, frame);
     EtfReader *reader = &printer->reader;
     if (reader->at < reader->end && *reader->at == TAG_NIL_EXT) {
-        etf_skip_term(reader);
+        reader->at++;
+        reader->terms_owed--;
         return false;
     }
     text_add(printer->text, printer->style->syntax->tail);
@@ -91,7 +92,7 @@ static void add_byte_values(EtfPrinter *printer, const EtfToken *token)
     for (uint32_t i = 0; i < token->count && !text->cut; i++) {
         unsigned bits = i + 1 == token->count ? token->data.last_bits : 8;
         if (i > 0)
-            text_add(text, printer->style->syntax->comma);
+            add_mark(text, printer->style->syntax->comma);
         text_add_uint(text, token->data.bytes[i] >> (8 - bits));
         if (bits < 8) {
             text_add(text, printer->style->syntax->bit_size);
@@ -268,7 +269,9 @@ static bool advance(EtfPrinter *printer, Stack *stack)
 {
     for (; stack->top > stack->frames; stack->top--) {
         EtfFrame *frame = stack->top;
-        if (frame->advance(printer, frame)) {
+        /* Naming the usual case lets the compiler inline it. */
+        if (frame->advance == advance_sequence ? advance_sequence(printer, frame)
+                                               : frame->advance(printer, frame)) {
             frame->index++;
             return true;
         }

@@ -4,9 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "etf/token.h"
+
 #include <string.h>
 
 #define TEXT_ELLIPSIS "…"
@@ -29,7 +28,7 @@ typedef struct {
 /* Adds what fits of `bytes`, then the ellipsis. */
 void text_cut(Text *text, const char *bytes, size_t size);
 
-static inline void text_add_bytes(Text *text, const void *bytes, size_t size)
+ETF_INLINE void text_add_bytes(Text *text, const void *bytes, size_t size)
 {
     if (size > text->room) {
         text_cut(text, bytes, size);
@@ -40,14 +39,19 @@ static inline void text_add_bytes(Text *text, const void *bytes, size_t size)
     text->room -= size;
 }
 
-static inline void text_add(Text *text, const char *string)
+ETF_INLINE void text_add(Text *text, const char *string)
 {
     text_add_bytes(text, string, strlen(string));
 }
 
-static inline void text_add_char(Text *text, char ascii)
+ETF_INLINE void text_add_char(Text *text, char ascii)
 {
-    text_add_bytes(text, &ascii, 1);
+    if (text->room == 0) {
+        text_cut(text, "", 0);
+        return;
+    }
+    text->room--;
+    text->data[text->length++] = ascii;
 }
 
 /* Ends the text with a NUL and returns its buffer. */

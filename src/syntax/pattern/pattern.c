@@ -65,9 +65,8 @@ static bool is_ascii(EtfAtom atom)
     return atom.size == 0;
 }
 
-EtfAtom etf_pattern_clue(const EtfPattern *pattern)
+void etf_pattern_add_clues(const EtfPattern *pattern, GArray *clues)
 {
-    EtfAtom clue = { 0 };
     g_autoptr(GPtrArray) needed = g_ptr_array_new();
     g_ptr_array_add(needed, (PatternNode *)pattern->root);
     for (guint i = 0; i < needed->len; i++) {
@@ -75,9 +74,7 @@ EtfAtom etf_pattern_clue(const EtfPattern *pattern)
         if (node->kind == NODE_TUPLE || node->kind == NODE_LIST || node->kind == NODE_MAP ||
             node->kind == NODE_ALL)
             g_ptr_array_extend(needed, node->parts, NULL, NULL);
-        else if (node_is_literal(node, ETF_ATOM) && node->literal.atom.size > clue.size &&
-                 is_ascii(node->literal.atom))
-            clue = node->literal.atom;
+        else if (node_is_literal(node, ETF_ATOM) && is_ascii(node->literal.atom))
+            g_array_append_val(clues, node->literal.atom);
     }
-    return clue;
 }

@@ -27,9 +27,9 @@ typedef struct {
  * part by itself, and a term that is cut short or faulty matches nothing, though its parts may. */
 size_t etf_pattern_find(const EtfPattern *pattern, EtfTerm term, EtfMatch *matches, size_t most);
 
-/* The name of an atom that every match has, in bytes that are the same in each encoding. It is the
- * longest such name, and of size 0 if there is none. */
-EtfAtom etf_pattern_clue(const EtfPattern *pattern);
+/* Adds to an array of EtfAtom the atoms that every match has, in bytes that are the same in each
+ * encoding. They borrow from the pattern. */
+void etf_pattern_add_clues(const EtfPattern *pattern, GArray *clues);
 
 static inline bool etf_pattern_occurs(const EtfPattern *pattern, EtfTerm term)
 {
