@@ -10,10 +10,6 @@
 #define TEXT_FLOAT_SIZE 31
 #define FUN_HASH_SIZE 16
 
-/* False counts could make `terms_owed` overflow, so it is capped here. No input holds this many
- * terms, so a reader that reaches the cap fails either way. */
-#define MOST_TERMS_OWED (UINT64_C(1) << 62)
-
 /* Reads within one token. A failure sticks and later reads give zero, so that
  * a token's parts can be read in a row and checked once. */
 typedef struct {
@@ -317,19 +313,13 @@ static inline void take_token(Cursor *cursor, EtfToken *token)
     }
 }
 
-bool etf_next_checked(EtfReader *reader, EtfToken *token)
+EtfOutcome etf_read_checked(const uint8_t *at, const uint8_t *end, EtfToken *token)
 {
-    Cursor cursor = { .at = reader->at, .end = reader->end };
+    Cursor cursor = { .at = at, .end = end };
     token->count = 0;
     token->children = 0;
     take_token(&cursor, token);
-    if (G_UNLIKELY(cursor.status != ETF_OK)) {
-        reader->status = cursor.status;
-        reader->needed = (uint64_t)(cursor.at - reader->at) + cursor.wanted;
-        return false;
-    }
-    token->start = reader->at;
-    token->end = reader->at = cursor.at;
-    reader->terms_owed = MIN(reader->terms_owed - 1 + token->children, MOST_TERMS_OWED);
-    return true;
+    token->start = at;
+    token->end = cursor.at;
+    return (EtfOutcome){ cursor.status, (uint64_t)(cursor.at - at) + cursor.wanted };
 }

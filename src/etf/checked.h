@@ -4,5 +4,5 @@
 
 #include "etf/reader.h"
 
-/* Reads the next token, or notes in the reader what is wrong with it. */
-ETF_NOT_INLINE bool etf_next_checked(EtfReader *reader, EtfToken *token);
+/* The same as etf_read_token, without its shortcut. */
+ETF_NOT_INLINE EtfOutcome etf_read_checked(const uint8_t *at, const uint8_t *end, EtfToken *token);

@@ -19,8 +19,7 @@ static inline uint64_t short_word(const uint8_t *bytes, size_t size)
 }
 
 /* Also ORs every byte into `all_bits`, from which the caller can tell whether all were ASCII. */
-static inline uint64_t hash_words(uint64_t hash, const uint8_t *bytes, size_t size,
-                                  uint64_t *all_bits)
+ETF_INLINE uint64_t hash_words(uint64_t hash, const uint8_t *bytes, size_t size, uint64_t *all_bits)
 {
     /* The size is spread over all 64 bits, so that a difference in the first word's bytes cannot
      * simply cancel a difference in size. */
@@ -39,17 +38,19 @@ static uint64_t hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
     return hash_words(etf_mix(hash, 0), bytes, size, &(uint64_t){ 0 });
 }
 
-uint64_t etf_hash_atom(EtfAtom atom)
+/* Beyond ASCII the two encodings differ, so a Latin-1 atom is hashed as its UTF-8 form. */
+ETF_NOT_INLINE static uint64_t hash_latin1(EtfAtom atom)
 {
-    uint64_t all_bits = 0, hash = hash_words(0, atom.bytes, atom.size, &all_bits);
-    if (!atom.latin1 || !(all_bits & HIGH_BITS))
-        return hash;
-
-    /* Beyond ASCII the two encodings differ, so a Latin-1 atom is hashed as its UTF-8 form. */
     g_autoptr(GString) utf8 = g_string_new(NULL);
     for (uint32_t i = 0; i < atom.size; i++)
         g_string_append_unichar(utf8, atom.bytes[i]);
-    return hash_words(0, (const uint8_t *)utf8->str, utf8->len, &all_bits);
+    return hash_words(0, (const uint8_t *)utf8->str, utf8->len, &(uint64_t){ 0 });
+}
+
+uint64_t etf_hash_atom(EtfAtom atom)
+{
+    uint64_t all_bits = 0, hash = hash_words(0, atom.bytes, atom.size, &all_bits);
+    return atom.latin1 && (all_bits & HIGH_BITS) ? hash_latin1(atom) : hash;
 }
 
 static uint64_t add_head(uint64_t hash, EtfKind kind, uint64_t count)

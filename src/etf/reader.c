@@ -130,12 +130,11 @@ ETF_INLINE uint64_t read_if_plain(const uint8_t *at, const uint8_t *end, EtfToke
     return G_LIKELY(size <= left) ? size : 0;
 }
 
-bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
+EtfOutcome etf_read_token(const uint8_t *at, const uint8_t *end, EtfToken *token)
 {
-    const uint8_t *at = reader->at;
-    uint64_t size = read_if_plain(at, reader->end, token);
+    uint64_t size = read_if_plain(at, end, token);
     if (G_UNLIKELY(size == 0))
-        return etf_next_checked(reader, token);
+        return etf_read_checked(at, end, token);
     if (token->kind == ETF_PID) {
         const uint8_t *numbers = at + size - PID_NUMBERS_SIZE;
         token->id.number = etf_u32(numbers);
@@ -146,9 +145,8 @@ bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token)
         token->id.creation = etf_u32(token->id.words - 4);
     }
     token->start = at;
-    token->end = reader->at = at + size;
-    reader->terms_owed += token->children - 1;
-    return true;
+    token->end = at + size;
+    return (EtfOutcome){ ETF_OK, 0 };
 }
 
 /* Passes over tokens for as long as they are plain. Since nothing looks at the token, the compiler
@@ -165,7 +163,7 @@ ETF_INLINE void skip_plain(EtfReader *reader, uint64_t terms_left)
 
 ETF_NOT_INLINE static bool skip_any(EtfReader *reader, uint64_t terms_left)
 {
-    for (EtfToken token; reader->terms_owed > terms_left && etf_next_checked(reader, &token);)
+    for (EtfToken token; reader->terms_owed > terms_left && etf_next(reader, &token);)
         skip_plain(reader, terms_left);
     return reader->status == ETF_OK;
 }

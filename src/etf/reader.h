@@ -13,6 +13,10 @@
 /* A tag and a 32-bit value. With less input left than this, the reader takes no shortcut. */
 #define ETF_HEAD_SIZE 5
 
+/* False counts could make `terms_owed` overflow, so it is capped here. No input holds this many
+ * terms, so a reader that reaches the cap fails either way. */
+#define ETF_MOST_TERMS_OWED (UINT64_C(1) << 62)
+
 typedef enum {
     ETF_OK,
     ETF_TRUNCATED,   /* a length or count outruns the input */
@@ -41,43 +45,52 @@ static inline EtfReader etf_reader(EtfTerm term)
     return (EtfReader){ .at = term.start, .end = term.end, .terms_owed = term.start ? 1 : 0 };
 }
 
-/* The fast half of etf_next, which is the one to call. Three tokens in four are atoms, small tuples
- * and plain integers, so those are read inline. Returns false, with nothing read, for any other
- * token and in the last four bytes of the input. */
-ETF_INLINE bool etf_next_if_common(EtfReader *reader, EtfToken *token)
+/* How the reading of one token ended. The members are those of the reader. */
+typedef struct {
+    EtfStatus status;
+    uint64_t needed;
+} EtfOutcome;
+
+/* Reads the token at `at`, whatever it is. It takes no reader, so that the compiler can keep the
+ * caller's in registers. */
+EtfOutcome etf_read_token(const uint8_t *at, const uint8_t *end, EtfToken *token);
+
+/* Three tokens in four are atoms, small tuples and plain integers, so those are read inline. False
+ * for any other token, and in the last bytes of the input. */
+ETF_INLINE bool etf_read_if_common(const uint8_t *at, const uint8_t *end, EtfToken *token)
 {
-    const uint8_t *at = reader->at;
-    size_t left = (size_t)(reader->end - at), size = 2;
-    uint8_t tag = left >= ETF_HEAD_SIZE ? at[0] : 0;
+    size_t left = (size_t)(end - at), size = 2;
     uint32_t count = 0;
-    if (tag == TAG_SMALL_TUPLE_EXT) {
+    if (left < ETF_HEAD_SIZE)
+        return false;
+    if (at[0] == TAG_SMALL_TUPLE_EXT) {
         token->kind = ETF_TUPLE;
         count = at[1];
-    } else if (tag == TAG_SMALL_ATOM_UTF8_EXT && (size = 2 + (size_t)at[1]) <= left) {
+    } else if (at[0] == TAG_SMALL_ATOM_UTF8_EXT) {
         token->kind = ETF_ATOM;
         token->atom = (EtfAtom){ at + 2, at[1], false };
-    } else if (tag == TAG_ATOM_EXT && (size = 3 + (size_t)etf_u16(at + 1)) <= left) {
+        size = 2 + (size_t)token->atom.size;
+    } else if (at[0] == TAG_ATOM_EXT) {
         token->kind = ETF_ATOM;
         token->atom = (EtfAtom){ at + 3, etf_u16(at + 1), true };
-    } else if (tag == TAG_SMALL_INTEGER_EXT) {
+        size = 3 + (size_t)token->atom.size;
+    } else if (at[0] == TAG_SMALL_INTEGER_EXT) {
         token->kind = ETF_INTEGER;
         token->integer = at[1];
-    } else if (tag == TAG_INTEGER_EXT) {
+    } else if (at[0] == TAG_INTEGER_EXT) {
         token->kind = ETF_INTEGER;
         token->integer = (int32_t)etf_u32(at + 1);
         size = 5;
     } else {
         return false;
     }
+    if (size > left)
+        return false;
     token->children = token->count = count;
     token->start = at;
-    token->end = reader->at = at + size;
-    reader->terms_owed += (uint64_t)count - 1;
+    token->end = at + size;
     return true;
 }
-
-/* The general half of etf_next. Neither half checks that a term is still owed. */
-bool etf_next_of_any_kind(EtfReader *reader, EtfToken *token);
 
 /* Reads the next token. False at the term's end, on failure, and on every later call; `status`
  * tells which. */
@@ -85,13 +98,19 @@ ETF_INLINE bool etf_next(EtfReader *reader, EtfToken *token)
 {
     if (reader->terms_owed == 0 || reader->status != ETF_OK)
         return false;
-    if (etf_next_if_common(reader, token))
-        return true;
-    /* Passing a copy lets the compiler keep the caller's reader in registers. */
-    EtfReader copy = *reader;
-    bool is_read = etf_next_of_any_kind(&copy, token);
-    *reader = copy;
-    return is_read;
+    if (!etf_read_if_common(reader->at, reader->end, token)) {
+        EtfOutcome outcome = etf_read_token(reader->at, reader->end, token);
+        if (outcome.status != ETF_OK) {
+            reader->status = outcome.status;
+            reader->needed = outcome.needed;
+            return false;
+        }
+        if (reader->terms_owed > ETF_MOST_TERMS_OWED)
+            reader->terms_owed = ETF_MOST_TERMS_OWED;
+    }
+    reader->at = token->end;
+    reader->terms_owed += token->children - 1;
+    return true;
 }
 
 /* For each tag byte, a bit for every EtfKind that its token can have. */

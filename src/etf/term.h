@@ -22,14 +22,18 @@ static inline size_t etf_size(EtfTerm term)
 /* Reads the term's first token. */
 static inline bool etf_peek(EtfTerm term, EtfToken *token)
 {
-    EtfReader reader = etf_reader(term);
-    return etf_next(&reader, token);
+    return term.start && (etf_read_if_common(term.start, term.end, token) ||
+                          etf_read_token(term.start, term.end, token).status == ETF_OK);
 }
 
 /* Whether the term is of this kind. If so, `token` is its first. */
 ETF_INLINE bool etf_match(EtfTerm term, EtfKind kind, EtfToken *token)
 {
-    return etf_could_be(term, 1u << kind) && etf_peek(term, token) && token->kind == kind;
+    bool is_common = kind == ETF_ATOM || kind == ETF_TUPLE || kind == ETF_INTEGER;
+    return etf_could_be(term, 1u << kind) &&
+           ((is_common && etf_read_if_common(term.start, term.end, token)) ||
+            etf_read_token(term.start, term.end, token).status == ETF_OK) &&
+           token->kind == kind;
 }
 
 ETF_INLINE bool etf_is(EtfTerm term, EtfKind kind)

@@ -16,7 +16,7 @@
 /* Up to here, a time in nanoseconds fits int64_t. */
 #define MOST_MEGASECONDS 9000
 
-static bool next_integer(EtfReader *reader, int64_t *integer)
+ETF_INLINE bool next_integer(EtfReader *reader, int64_t *integer)
 {
     EtfToken token;
     if (!etf_next(reader, &token) || token.kind != ETF_INTEGER)

@@ -103,7 +103,7 @@ EtfTextKind etf_text_kind(const EtfToken *token, const uint8_t *end, size_t most
     return etf_text_kind_in(NULL, token, end, most);
 }
 
-static void add_bytes(Text *text, EtfChars *chars, size_t size)
+ETF_INLINE void add_bytes(Text *text, EtfChars *chars, size_t size)
 {
     if (size > 0) {
         text_add_bytes(text, chars->at, size);
@@ -138,6 +138,8 @@ static void add_safely(Text *text, uint32_t character, const char *code_escape)
 void etf_add_escaped(Text *text, EtfChars chars)
 {
     add_plain_run(text, &chars);
+    if (chars.at == chars.end && chars.encoding != CHARS_LIST)
+        return;
     for (uint32_t character; !text->cut && etf_next_char(&chars, &character);)
         add_safely(text, character, "\\x");
 }

@@ -25,9 +25,13 @@ void text_add_unichar(Text *text, uint32_t character)
 
 void text_add_uint(Text *text, uint64_t number)
 {
+    if (number < 10) {
+        text_add_char(text, (char)('0' + number));
+        return;
+    }
     char spare[20];
-    size_t size = 1;
-    for (uint64_t power = 10; size < sizeof spare && number >= power; power *= 10)
+    size_t size = 2;
+    for (uint64_t power = 100; size < sizeof spare && number >= power; power *= 10)
         size++;
     /* The digits go straight into the text if they fit, since copying bytes that were just written
      * one by one is slow. */
