@@ -184,7 +184,8 @@ GPtrArray *trace_group_logs(const GPtrArray *files)
     for (guint i = 0; i < files->len; i++) {
         TraceFile *file = files->pdata[i];
         Member member = { file, .start = file->path + strlen(file->path) };
-        if (go_to_previous_number(&member))
+        /* A shell numbers its pipes, as /dev/fd/63, and where a pipe ends is not known yet. */
+        if (!file->is_pipe && go_to_previous_number(&member))
             g_array_append_val(members, member);
     }
     /* The last number in a name is the likeliest counter. A file that has no siblings by that one

@@ -1,9 +1,10 @@
 """Wrap sets, ttb and inviso runs and merging, in the command and in Wireshark; and the writer."""
 import gzip
+import subprocess
 
 import pytest
 
-from shark import DATA, content, dissect, erlang, erltrace, run, trace, tshark
+from shark import BUILD, DATA, content, dissect, erlang, erltrace, run, trace, tshark
 from terms import drop, event, lost, pid, record, split, term_to_binary, udp_capture, wall
 
 SETS = DATA / "sets"
@@ -47,6 +48,17 @@ def test_overlapping_files_of_one_node_are_no_wrap_set(write, pack):
     records = ticks(A, *range(0, 400_000, 100))
     paths = [write(pack(b"".join(records[half::2])), name=f"node{half + 1}.trace") for half in (0, 1)]
     assert split(erltrace("merge", *paths).stdout) == records
+
+
+def test_pipes_are_no_wrap_set_though_a_shell_numbers_them(write, tmp_path):
+    def through_pipes(command, first, second):
+        write(*first, name="first"), write(*second, name="second")
+        script = f'"$0" {command} <(cat first) <(cat second)'
+        return split(subprocess.check_output(["bash", "-c", script, BUILD / "bin/erltrace"], cwd=tmp_path))
+
+    assert through_pipes("merge", ticks(A, 2, 4), ticks(A, 1, 3)) == ticks(A, 1, 2, 3, 4)
+    untimed = [event(A, "receive", 1), event(A, "receive", 2)]
+    assert through_pipes("grep --tag receive", untimed[:1], untimed[1:]) == untimed
 
 
 def test_a_run_whose_name_ends_alike_stays_out(write):
