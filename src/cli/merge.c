@@ -19,6 +19,10 @@ static bool parse_shifts(Command *command, char **texts, GArray *shifts)
             return command_fail(command, "--shift %s: expected NODE=SECONDS, such as b@host=-0.25",
                                 *texts);
         *sign = '\0';
+        for (guint i = 0; i < shifts->len; i++) {
+            if (g_str_equal(g_array_index(shifts, TraceShift, i).node, shift.node))
+                return command_fail(command, "--shift: the node %s is given twice", shift.node);
+        }
         g_array_append_val(shifts, shift);
     }
     return true;

@@ -79,6 +79,7 @@ def test_shift_rewrites_one_nodes_times(write):
         ("a@h", "30000"),
     ]
     assert b"c@h" in erltrace("merge", *paths, "--shift", "c@h=1", status=2).stderr
+    assert b"b@h is given twice" in erltrace("merge", *paths, "--shift", "b@h=1", "--shift", "b@h=2", status=2).stderr
 
 
 @pytest.mark.parametrize(
