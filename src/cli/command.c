@@ -158,11 +158,21 @@ static void show_progress(Command *command)
     command->progress_shown = true;
 }
 
+/* Only the first reading counts, since a second may stop before the end. */
+static void note_reading(Command *command)
+{
+    if (!command->is_noted)
+        trace_run_note_reading(command->run);
+    command->is_noted = true;
+}
+
 bool command_next(Command *command, TraceFrame *frame)
 {
     if (command->error || command->output.failure ||
-        !command->source->next(command->source, frame, &command->error))
+        !command->source->next(command->source, frame, &command->error)) {
+        note_reading(command);
         return false;
+    }
     command->bytes += frame->span;
     if (++command->frames % FRAMES_BETWEEN_CHECKS == 0)
         show_progress(command);
@@ -198,7 +208,7 @@ int command_finish(Command *command, int status)
 {
     clear_progress(command);
     if (command->source) {
-        trace_run_note_reading(command->run);
+        note_reading(command);
         print_notes(command);
     }
     output_close(&command->output, !command->error, command->error ? NULL : &command->error);

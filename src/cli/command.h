@@ -25,6 +25,7 @@ typedef struct {
     GPtrArray *sources;  /* the inputs as TraceSources, until command_start merges them */
     TraceSource *source; /* the merged inputs, from then on */
     bool is_by_time;     /* they are interleaved, and not taken one after another */
+    bool is_noted;       /* what reading them has shown is among the run's notes */
     Output output;
     uint64_t frames;      /* read so far */
     uint64_t bytes;       /* that those frames span */

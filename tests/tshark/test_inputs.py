@@ -141,6 +141,14 @@ def test_network_packets_are_left_out_with_a_note(write, tmp_path):
     assert b"only network packets" in erltrace("info", network, status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["info", "explain", "check", "roles"])
+def test_network_packets_after_the_last_record_count_though_the_input_is_read_again(write, tmp_path, command):
+    network = write(udp_capture(*[b"x"] * 5, second=1_800_000_000), name="net")
+    run("mergecap", "-w", tmp_path / "both", network, write(ticks(A, [1]), ticks(FAR, [2]), ticks(A, [3])))
+    result = erltrace(command, tmp_path / "both")
+    assert result.stderr.decode() == f"erltrace: {tmp_path}/both: 5 network packets are left out\n"
+
+
 def packet_of(data):
     return b"\0\14\0\10erltrace\0\0\0\0" + data
 
