@@ -56,12 +56,17 @@ static bool add_file(TraceRun *run, TraceFile *file, GError **error)
     return trace_unpack_archive(archive, run->spool, run->files, run->notes, error);
 }
 
+static void note_skipped(TraceRun *run, const GError *refusal)
+{
+    g_ptr_array_add(run->notes, g_strconcat(refusal->message, "; skipped", NULL));
+}
+
 static bool add_found(TraceRun *run, const char *path, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
     TraceFile *file = trace_file_new(path, &refusal);
     if (!file)
-        g_ptr_array_add(run->notes, g_strconcat(refusal->message, "; skipped", NULL));
+        note_skipped(run, refusal);
     return !file || add_file(run, file, error);
 }
 
@@ -74,10 +79,13 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
                          paths = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(folders, g_strdup(top));
     for (guint i = 0; i < folders->len; i++) {
-        g_autoptr(GDir) entries = g_dir_open(folders->pdata[i], 0, error);
-        if (!entries)
+        g_autoptr(GError) refusal = NULL;
+        g_autoptr(GDir) entries = g_dir_open(folders->pdata[i], 0, i == 0 ? error : &refusal);
+        if (refusal)
+            note_skipped(run, refusal);
+        else if (!entries)
             return false;
-        for (const char *name; (name = g_dir_read_name(entries));) {
+        for (const char *name; entries && (name = g_dir_read_name(entries));) {
             g_autofree char *path = g_build_filename(folders->pdata[i], name, NULL);
             if (trace_is_ignored_name(name))
                 continue;
@@ -152,12 +160,17 @@ static bool add_named(TraceRun *run, const char *path, GError **error)
     if (!is_new(run, path))
         return true;
     bool is_folder = strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_DIR);
+    const char *holder = is_folder ? "folder" : "archive";
+    guint before = run->files->len;
     if (!(is_folder ? add_folder(run, path, NULL, error) : add_named_file(run, path, error)))
         return false;
     if (run->files->len == 0)
-        g_set_error(error, TRACE_ERROR, 0, "%s: no Erlang trace in this %s%s%s", path,
-                    is_folder ? "folder" : "archive", run->notes->len > 0 ? ". " : "",
+        g_set_error(error, TRACE_ERROR, 0, "%s: no Erlang trace in this %s%s%s", path, holder,
+                    run->notes->len > 0 ? ". " : "",
                     run->notes->len > 0 ? (const char *)run->notes->pdata[0] : "");
+    else if (run->files->len == before)
+        g_ptr_array_add(run->notes,
+                        g_strdup_printf("%s: no further Erlang trace in this %s", path, holder));
     return run->files->len > 0;
 }
 

@@ -238,6 +238,21 @@ def test_an_earlier_output_does_not_double_the_next_merge(write, tmp_path, comma
     assert b"count twice" in erltrace("merge", *tmp_path.iterdir()).stderr
 
 
+def test_a_folder_that_adds_nothing_is_named(write, tmp_path):
+    (tmp_path / "empty").mkdir()
+    result = erltrace("merge", write(CHAT), tmp_path / "empty")
+    assert result.stdout == CHAT and b"empty: no further Erlang trace in this folder" in result.stderr
+
+
+def test_a_subfolder_that_cannot_be_read_is_skipped(write, tmp_path):
+    write(CHAT)
+    (tmp_path / "lost+found").mkdir(mode=0)
+    like_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.getuid() == 0 else []
+    result = subprocess.run([*like_a_user, BUILD / "bin/erltrace", "merge", tmp_path], capture_output=True)
+    (tmp_path / "lost+found").rmdir()
+    assert result.stdout == CHAT and re.search(rb"lost\+found.*Permission denied; skipped", result.stderr)
+
+
 def test_two_logs_of_one_node_and_time_are_no_repeats(write, tmp_path):
     write(ticks(A, [1, 2, 3]), name="one"), write(ticks(pid(2), [1, 2, 3]), name="other")
     result = erltrace("info", "--json", tmp_path)
