@@ -116,8 +116,9 @@ add_layer(cli USES live FILES
   record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
   record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
   record/settings.h record/signals.c record/signals.h record/status.c record/status.h
-  record/subjects.h record/window.c record/window.h record_refusal.c redact.c redact_lists.c
-  redact_lists.h roles.c scramble.c scramble.h sought_text.c sought_text.h study.c study.h)
+  record/subjects.h record/sweeper.c record/sweeper.h record/window.c record/window.h
+  record_refusal.c redact.c redact_lists.c redact_lists.h roles.c scramble.c scramble.h
+  sought_text.c sought_text.h study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

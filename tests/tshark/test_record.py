@@ -85,7 +85,9 @@ def test_it_streams_and_stops_at_a_limit(node, output):
     ],
 )
 def test_what_was_written_survives_a_kill(node, output, victim, status, cause):
-    with recording(node.name, *arguments_for(node, "--functions", "lists:seq"), env=node.env) as process:
+    (temporary := node.folder / "temporary").mkdir()
+    env = node.env | {"TMPDIR": str(temporary)}
+    with recording(node.name, *arguments_for(node, "--functions", "lists:seq"), env=env) as process:
         burst(node, 50, "kept")
         wait_for_bytes(output, rb"h\x02a\x32(d\0|w)\x04kept")  # {50, kept}
         os.kill({"command": process.pid, "helper": helper_of(process), "node": node.process.pid}[victim], 9)
@@ -94,6 +96,7 @@ def test_what_was_written_survives_a_kill(node, output, victim, status, cause):
     assert bursts(lines, "kept") == list(range(1, 51))
     if cause:
         assert cause in text and cause in notices(lines)[-1]
+    wait_for("the temporary files to go", lambda: not list(temporary.iterdir()), 10)
     if victim != "node":
         node.wait_until_clean()
 

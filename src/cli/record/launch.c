@@ -4,6 +4,7 @@
  * GPL-2.0-or-later */
 #include "cli/record/signals.h"
 #include "cli/record/subjects.h"
+#include "cli/record/sweeper.h"
 #include "etf/writer.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ typedef struct {
     const RecordSettings *settings;
     Recording *recording;
     char *folder;
+    int sweeper; /* of that folder */
     struct sockaddr_un address;
     int listener;
     int vms;         /* how many have connected */
@@ -44,6 +46,7 @@ static bool listen_privately(Launch *launch, Command *command)
     if (!g_mkdtemp(folder))
         return command_fail(command, "cannot make a folder in %s: %s", parent, g_strerror(errno));
     launch->folder = g_steal_pointer(&folder);
+    launch->sweeper = sweeper_start(launch->folder);
     launch->address.sun_family = AF_UNIX;
     g_snprintf(launch->address.sun_path, room, "%s/socket", launch->folder);
     launch->listener = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -219,6 +222,7 @@ int record_launched(Command *command, Recording *recording, const RecordSettings
     if (launch.folder) {
         unlink(launch.address.sun_path);
         rmdir(launch.folder);
+        sweeper_dismiss(launch.sweeper);
     }
     g_free(launch.folder);
     channel_clear(&launch.channel);

@@ -3,6 +3,7 @@
 #include "cli/record/signals.h"
 #include "cli/record/status.h"
 #include "cli/record/subjects.h"
+#include "cli/record/sweeper.h"
 #include "live/sources.h"
 
 static void conclude(Command *command, Recording *recording)
@@ -48,8 +49,10 @@ int run_record(Command *command)
     char *sources = live_sources_unpack(&command->error);
     if (!sources)
         return STATUS_TROUBLE;
+    int sweeper = sweeper_start(sources);
     int status =
         (settings.command ? run_launched : run_nodes)(command, &recording, &settings, sources);
     live_sources_remove(sources);
+    sweeper_dismiss(sweeper);
     return status;
 }
