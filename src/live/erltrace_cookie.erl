@@ -19,8 +19,13 @@ find(File) ->
     read(expand_home(File)).
 
 -spec expand_home(string()) -> file:filename_all().
-expand_home("~/" ++ Path) -> filename:join(os:getenv("HOME", "/"), Path);
-expand_home(Path) -> Path.
+expand_home("~/" ++ Path) ->
+    case os:getenv("HOME") of
+        false -> fail("cannot find ~~/~ts, since HOME is not set; give its whole path with --cookie-file", [Path]);
+        Home -> filename:join(Home, Path)
+    end;
+expand_home(Path) ->
+    Path.
 
 -spec read(file:filename_all()) -> atom().
 read(File) ->

@@ -40,11 +40,13 @@ connect(#{"cluster" := Cluster} = Options) ->
               end || Peer <- Peers -- Named].
 
 -spec names(options()) -> [string()].
-names(#{"node" := "", "release" := Release}) -> [erltrace_release:node_name(Release)];
+names(#{"node" := "", "release" := Release}) when Release =/= "" -> [erltrace_release:node_name(Release)];
 names(#{"node" := Names}) -> string:split(Names, ",", all).
 
 %% As with erl -remsh, a name without a host is of this one.
 -spec with_host(string()) -> string().
+with_host("") ->
+    throw({failure, "an empty text is no node name; write it as app@host"});
 with_host(Name) ->
     {ok, Host} = inet:gethostname(),
     case lists:member($@, Name) of true -> Name; false -> Name ++ "@" ++ Host end.

@@ -139,6 +139,13 @@ def test_mistakes_on_the_command_line(tmp_path, arguments, cause):
 
 
 @pytest.mark.long
+def test_an_unset_variable_is_named_as_such(node, output):
+    homeless = {name: value for name, value in node.env.items() if name != "HOME"}
+    assert "HOME is not set" in record(node.name, "-o", output, status=2, env=homeless).stderr
+    assert "is no node name" in record("", *arguments_for(node), status=2, env=node.env).stderr
+
+
+@pytest.mark.long
 def test_progress_shows_on_a_terminal(node):
     ours, theirs = pty.openpty()
     with started(ERLTRACE, "record", node.name, *arguments_for(node, *WORKER), env=node.env, stderr=theirs) as process:
