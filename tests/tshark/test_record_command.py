@@ -1,10 +1,13 @@
 """erltrace record -- COMMAND."""
 import os
+import signal
 import subprocess
+import tempfile
 
 import pytest
 
 from capturing import started
+from desktop import wait_for
 from recording import ERLTRACE, bursts, notices, record, records
 from shark import erltrace
 
@@ -58,6 +61,40 @@ def test_one_of_several_vms_is_recorded(output):
 def test_a_vm_that_is_killed_leaves_a_notice(output):
     record("-o", output, "--", *erl('os:cmd("kill -9 " ++ os:getpid())'), status=137)
     assert "its last events may be missing" in notices(records(output))[-1]
+
+
+@pytest.mark.long
+def test_the_window_keeps_no_names_of_the_dead(output):
+    """The VM reports that a process has lost its name after it has reported the exit."""
+    program = (
+        "register(elder, spawn(timer, sleep, [infinity])), timer:sleep(100), "
+        "[begin {_, M} = spawn_monitor(fun() -> register(brief, self()) end), receive {_, M, _, _, _} -> ok end end "
+        " || _ <- lists:seq(1, 3000)], timer:sleep(1000), self() ! last, halt()"
+    )
+    record("-o", output, "--keep", 0.3, "--keep-size", 1, "--", *erl(program))
+    lines = records(output)
+    names = [line.split(",")[2] for line in lines if line.startswith("{name,")]
+    assert "elder" in names and "[]" not in names and notices(lines) == ["Only the last 300 ms were kept"]
+
+
+@pytest.mark.long
+def test_the_summary_counts_the_events_that_the_limit_counts(output):
+    program = (
+        "{ok, S} = gen_udp:open(0, [{ip, loopback}]), {ok, Port} = inet:port(S), "
+        "[gen_udp:send(S, {127, 0, 0, 1}, Port, <<N>>) || N <- lists:seq(1, 250)], halt()"
+    )
+    text = record("-o", output, "--events", "sockets", "--max-events", 300, "--", *erl(program)).stderr
+    assert any(",socket,#Port" in line for line in records(output)) and f"{output}: 300 events" in text
+
+
+def test_sigkill_leaves_no_temporary_files(output):
+    with tempfile.TemporaryDirectory() as folder:  # short enough to hold a socket
+        command = ERLTRACE, "record", "-o", output, "--", "sh", "-c", "echo ready; read _"
+        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        with started(*command, env=os.environ | {"TMPDIR": folder}, start_new_session=True, **pipes) as process:
+            assert process.stdout.readline() == b"ready\n" and os.listdir(folder)
+            os.killpg(process.pid, signal.SIGKILL)
+            wait_for("the files to go", lambda: not os.listdir(folder), 10)
 
 
 @pytest.mark.parametrize("script, status", [("true", 2), ("exit 5", 5)])

@@ -23,12 +23,12 @@ static const Meaning records[] = {
     { NULL, ENTRY_EVIDENCE, TELLS_OTHER },
 };
 
-/* By the tag in {trace_ts, Who, Tag, ...}. */
+/* By the tag in {trace_ts, Who, Tag, ...}. Evidence is what the agent's limits do not count. */
 static const Meaning tags[] = {
-    { "took", ENTRY_EVIDENCE, TELLS_OTHER }, { "log", ENTRY_EVIDENCE, TELLS_OTHER },
-    { "spawned", ENTRY_EVENT, TELLS_START }, { "exit", ENTRY_EVENT, TELLS_EXIT },
-    { "register", ENTRY_EVENT, TELLS_NAME }, { "unregister", ENTRY_EVENT, TELLS_NO_NAME },
-    { NULL, ENTRY_EVENT, TELLS_OTHER },
+    { "took", ENTRY_EVIDENCE, TELLS_OTHER },      { "log", ENTRY_EVIDENCE, TELLS_OTHER },
+    { "socket", ENTRY_EVIDENCE, TELLS_OTHER },    { "spawned", ENTRY_EVENT, TELLS_START },
+    { "exit", ENTRY_EVENT, TELLS_EXIT },          { "register", ENTRY_EVENT, TELLS_NAME },
+    { "unregister", ENTRY_EVENT, TELLS_NO_NAME }, { NULL, ENTRY_EVENT, TELLS_OTHER },
 };
 
 static const Meaning *look_up(const Meaning *row, EtfTerm term)

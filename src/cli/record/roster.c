@@ -84,7 +84,8 @@ static void learn_of_process(Roster *roster, const Entry *entry)
         set_slot(roster, member, SLOT_FACTS, entry_new(entry->bytes, entry->size, entry->node, 0));
     } else if (entry->topic == TELLS_START) {
         set_slot(roster, member, SLOT_START, entry_new_name(entry));
-    } else if (entry->topic == TELLS_NAME || entry->topic == TELLS_NO_NAME) {
+    } else if (entry->topic == TELLS_NAME || (member && entry->topic == TELLS_NO_NAME)) {
+        /* A process gives up its name after its exit, which must not bring it back. */
         set_slot(roster, member, SLOT_NAME, entry_new_name(entry));
     } else if (member && entry->topic == TELLS_EXIT) {
         free_member(take_out(roster, member));
