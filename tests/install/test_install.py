@@ -88,6 +88,7 @@ def test_install_honours_destdir_and_can_be_undone(home):
     assert pathlib.Path(f"{home}/stage{extcap.strip()}/erltrace_agent.erl").exists()
     shell(f"'{BUILD}/manage' uninstall", home, DESTDIR=str(home / "stage"))
     assert files(home / "stage") == []
+    assert list((home / "stage").rglob("bin")) and not (plugins / "epan").exists()
 
 
 def test_a_missing_dependency_is_named(home):
