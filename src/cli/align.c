@@ -164,12 +164,6 @@ Aligner *aligner_measure(Command *command, GArray *user_shifts)
     return aligner;
 }
 
-static void warn_left_out(void *command, const TraceFrame *frame, const char *fault)
-{
-    command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s; left out", frame->path,
-                 frame->offset, fault);
-}
-
 bool aligner_apply(Aligner *aligner, Command *command)
 {
     if (aligner->shifts->len == 0)
@@ -182,7 +176,7 @@ bool aligner_apply(Aligner *aligner, Command *command)
             g_ptr_array_add(command->sources, shifted);
             continue;
         }
-        g_autoptr(TraceSource) sound = trace_record_losses(shifted, warn_left_out, command);
+        g_autoptr(TraceSource) sound = trace_record_losses(shifted, command_warn_left_out, command);
         trace_split(sound, command->sources, &command->error);
     }
     return !command->error;

@@ -22,7 +22,7 @@ bool command_fail(Command *command, const char *format, ...)
     return false;
 }
 
-static void clear_progress(Command *command)
+void command_clear_progress(Command *command)
 {
     if (command->progress_shown)
         fputs("\r\033[K", stderr);
@@ -35,7 +35,7 @@ void command_warn(Command *command, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    clear_progress(command);
+    command_clear_progress(command);
     fprintf(stderr, "erltrace: %s\n", text);
 }
 
@@ -78,7 +78,7 @@ bool command_parse(Command *command, const GOptionEntry *options)
     return true;
 }
 
-static void warn_left_out(void *command, const TraceFrame *frame, const char *fault)
+void command_warn_left_out(void *command, const TraceFrame *frame, const char *fault)
 {
     command_warn(command, "%s: offset %" G_GUINT64_FORMAT ": %s; left out", frame->path,
                  frame->offset, fault);
@@ -128,7 +128,7 @@ bool command_start(Command *command, Order order, Purpose purpose)
     if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(command->sources, false, &clash))
         command_warn(command, "%s. The inputs are taken one after another", clash->message);
     command->is_by_time = order != ORDER_ANY && !clash;
-    merge_inputs(command, purpose == TO_COUNT ? NULL : warn_left_out);
+    merge_inputs(command, purpose == TO_COUNT ? NULL : command_warn_left_out);
     command->progress_due =
         platform_is_terminal(stderr) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
     return true;
@@ -206,7 +206,7 @@ void command_print_json(Command *command, const char *text)
 
 int command_finish(Command *command, int status)
 {
-    clear_progress(command);
+    command_clear_progress(command);
     if (command->source) {
         note_reading(command);
         print_notes(command);

@@ -51,6 +51,12 @@ int run_doctor(Command *command);
 bool command_fail(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void command_warn(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A TraceLossListener, whose data is the Command. */
+void command_warn_left_out(void *command, const TraceFrame *frame, const char *fault);
+
+/* Erases the line of progress, if there is one. */
+void command_clear_progress(Command *command);
+
 /* Parses the subcommand's own `options` and the common ones, and sets up `run` and `sources` from
  * the inputs. Like the functions below, it leaves the cause of a failure in `error`. */
 bool command_parse(Command *command, const GOptionEntry *options);

@@ -1,5 +1,6 @@
 /* erltrace explain: says what went wrong in a trace and why, or what one frame came from and led
- * to. SPDX-License-Identifier: GPL-2.0-or-later */
+ * to.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
 #include "report/explain/explanation.h"

@@ -151,18 +151,6 @@ static void print_json(Command *command, const Totals *totals, const Clocks *clo
     command_print(command, "}\n");
 }
 
-static bool starts_with_several_nodes(const GPtrArray *sources)
-{
-    const char *first = NULL;
-    for (guint i = 0; i < sources->len; i++) {
-        const char *node = ((const TraceSource *)sources->pdata[i])->node;
-        if (first && node && !g_str_equal(first, node))
-            return true;
-        first = first ? first : node;
-    }
-    return false;
-}
-
 static bool has_pipe(const TraceRun *run)
 {
     for (guint i = 0; i < run->files->len; i++) {
@@ -205,7 +193,7 @@ int run_info(Command *command)
                                      { 0 } };
     if (!command_parse(command, options))
         return STATUS_TROUBLE;
-    bool has_several_nodes = starts_with_several_nodes(command->sources);
+    bool has_several_nodes = trace_has_several_nodes(command->sources);
     if (!command_start(command, ORDER_ANY, TO_COUNT))
         return STATUS_TROUBLE;
     g_autoptr(ClockSample) sample = clock_sample_new();

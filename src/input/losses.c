@@ -4,6 +4,7 @@
 #include "etf/term.h"
 #include "event/loss.h"
 #include "input/first_event.h"
+#include "input/merge.h"
 
 /* What both sources have: a source that they wrap, and room to hold back one of its frames while
  * they give a record of their own. */
@@ -138,21 +139,9 @@ static bool next_attributed(TraceSource *source, TraceFrame *frame, GError **err
     return true;
 }
 
-static bool has_several_nodes(const GPtrArray *sources)
-{
-    const char *first = NULL;
-    for (guint i = 0; i < sources->len; i++) {
-        const char *node = ((const TraceSource *)sources->pdata[i])->node;
-        if (first && node && strcmp(first, node) != 0)
-            return true;
-        first = first ? first : node;
-    }
-    return false;
-}
-
 void trace_attribute_losses(GPtrArray *sources)
 {
-    if (!has_several_nodes(sources))
+    if (!trace_has_several_nodes(sources))
         return;
     for (guint i = 0; i < sources->len; i++) {
         TraceSource *source = sources->pdata[i];

@@ -66,6 +66,18 @@ bool trace_clocks_agree(const GPtrArray *sources, bool aligned, GError **error)
     return true;
 }
 
+bool trace_has_several_nodes(const GPtrArray *sources)
+{
+    const char *first = NULL;
+    for (guint i = 0; i < sources->len; i++) {
+        const char *node = ((const TraceSource *)sources->pdata[i])->node;
+        if (first && node && strcmp(first, node) != 0)
+            return true;
+        first = first ? first : node;
+    }
+    return false;
+}
+
 static bool prime(Merge *merge, Lane *lane, GError **error)
 {
     GError *failure = NULL;

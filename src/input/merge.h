@@ -9,6 +9,9 @@
  * With `aligned`, the user has shifted monotonic clocks to a common origin. */
 bool trace_clocks_agree(const GPtrArray *sources, bool aligned, GError **error);
 
+/* Whether the first events of these TraceSources are of more than one node. */
+bool trace_has_several_nodes(const GPtrArray *sources);
+
 /* Interleaves these TraceSources by time, or without `by_time` gives one after another. It does not
  * check the clocks; call trace_clocks_agree first. Takes over the array, whose free function must
  * free the sources. */

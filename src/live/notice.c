@@ -2,20 +2,18 @@
 #include "live/notice.h"
 
 #include "etf/writer.h"
-#include "framing/frame.h"
+#include "event/source.h"
 
 #include <string.h>
 
 GByteArray *live_notice_record(const char *text)
 {
-    g_autoptr(GByteArray) term = g_byte_array_new();
-    etf_write_u8(term, ETF_VERSION);
-    etf_write_tuple(term, 2);
-    etf_write_name(term, "notice");
-    etf_write_binary(term, text, strlen(text));
-
     GByteArray *record = g_byte_array_new();
-    etf_write_u8(record, TRACE_OP_TERM);
-    etf_write_u32(record, term->len);
-    return g_byte_array_append(record, term->data, term->len);
+    TraceFrame frame;
+    trace_record_begin(record);
+    etf_write_tuple(record, 2);
+    etf_write_name(record, "notice");
+    etf_write_binary(record, text, strlen(text));
+    trace_record_finish(record, &frame);
+    return record;
 }

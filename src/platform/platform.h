@@ -1,5 +1,6 @@
-/* All that differs between operating systems and that GLib has no call for. posix.c and windows.c
- * each have all of it. Paths are in GLib's encoding, which on Windows is UTF-8.
+/* All that differs between operating systems and that GLib has no call for. windows.c has it for
+ * Windows, and posix.c with posix_permissions.c for all others. Paths are in GLib's encoding, which
+ * on Windows is UTF-8.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

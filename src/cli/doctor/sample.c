@@ -7,27 +7,27 @@
 #define DECODED "send\t<a@host.1.0>\thello\t\nreceive\t<a@host.2.0>\thello"
 #define CONNECTED DECODED "\t1"
 
-static void write_pid(GByteArray *term, uint64_t number)
+static void write_pid(GByteArray *record, uint64_t number)
 {
-    etf_write_process(term, ETF_PID,
+    etf_write_process(record, ETF_PID,
                       &(EtfIdentifier){ ETF_ATOM_OF("a@host"), .creation = 1, .number = number });
 }
 
 /* {trace, Who, Tag, hello} or, with a recipient, {trace, Who, Tag, hello, To} */
 static void add_event(GByteArray *trace, uint64_t who, const char *tag, uint64_t to)
 {
-    g_autoptr(GByteArray) term = g_byte_array_new();
-    etf_write_u8(term, ETF_VERSION);
-    etf_write_tuple(term, to ? 5 : 4);
-    etf_write_name(term, "trace");
-    write_pid(term, who);
-    etf_write_name(term, tag);
-    etf_write_name(term, "hello");
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    TraceFrame frame;
+    trace_record_begin(record);
+    etf_write_tuple(record, to ? 5 : 4);
+    etf_write_name(record, "trace");
+    write_pid(record, who);
+    etf_write_name(record, tag);
+    etf_write_name(record, "hello");
     if (to)
-        write_pid(term, to);
-    etf_write_u8(trace, TRACE_OP_TERM);
-    etf_write_u32(trace, term->len);
-    g_byte_array_append(trace, term->data, term->len);
+        write_pid(record, to);
+    trace_record_finish(record, &frame);
+    g_byte_array_append(trace, record->data, record->len);
 }
 
 void doctor_check_sample(Doctor *doctor)

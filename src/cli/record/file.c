@@ -3,11 +3,11 @@
 
 #include "cli/record/signals.h"
 #include "event/source.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,9 +35,8 @@ static bool open_named(RecordFile *file, const char *path)
 {
     struct stat status;
     /* Through a symbolic link, it is the file at its end that is replaced. */
-    char *target = realpath(path, NULL);
-    file->path = g_strdup(target ? target : path);
-    free(target);
+    char *target = platform_real_path(path);
+    file->path = target ? target : g_strdup(path);
     if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
         return make_file(file->path, false) == 0;
     file->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);

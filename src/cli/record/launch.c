@@ -1,7 +1,7 @@
 /* Runs a command, and records one of the Erlang VMs that it starts. A flag in ERL_AFLAGS makes each
  * evaluate erltrace_boot.script before the command's own code. That connects to a socket in a
- * folder that only we can enter, so the VM needs no distribution. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * folder that only we can enter, so the VM needs no distribution.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/record/signals.h"
 #include "cli/record/subjects.h"
 #include "cli/record/sweeper.h"

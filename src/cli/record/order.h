@@ -1,6 +1,7 @@
 /* Interleaves the nodes' entries by time as they arrive. Each node's keep their own order. Silence
  * from a node may mean that it is idle or that it is behind, so the others wait for it only so
- * long. SPDX-License-Identifier: GPL-2.0-or-later */
+ * long.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "cli/record/entry.h"

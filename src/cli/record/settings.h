@@ -6,9 +6,9 @@
 #include "live/options.h"
 
 typedef struct {
-    char *
-        values[LIVE_MOST_OPTIONS]; /* one for each of `live_options`; LIVE_NODE has all the nodes */
-    char *release;                 /* a folder, or NULL */
+    /* One for each of `live_options`. That of LIVE_NODE has all the nodes. */
+    char *values[LIVE_MOST_OPTIONS];
+    char *release; /* a folder, or NULL */
     gboolean cluster;
 
     char **command; /* the words after --, or NULL; borrowed */

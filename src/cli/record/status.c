@@ -61,9 +61,7 @@ void status_summarize(Command *command, const Recording *recording)
     const RecordCounts *counts = &recording->written;
     const char *reason = recording->stop_reason, *path = command->output_path;
     bool is_named = recording->file.path != NULL;
-    if (command->progress_shown)
-        fputs("\r\033[K", stderr);
-    command->progress_shown = false;
+    command_clear_progress(command);
 
     for (guint i = 0; i < recording->notices->len; i++) {
         const char *notice = recording->notices->pdata[i];
