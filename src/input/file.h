@@ -30,6 +30,7 @@ typedef struct {
     int64_t modified;     /* in nanoseconds since 1970 */
     bool is_pipe;         /* or anything else that can be read only once */
     bool was_named;       /* by the user, and not found in a folder or an archive */
+    bool has_only_losses; /* no event can be read in it; set by the run that it belongs to */
     TraceSpooled spooled; /* where its bytes are, if they are not at `path` */
 
     /* What reading has shown, for the user to hear of at the end. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/run.h"
 
+#include "event/loss.h"
 #include "input/archive.h"
 #include "input/chain.h"
 #include "input/name_list.h"
@@ -174,6 +175,19 @@ static bool add_named(TraceRun *run, const char *path, GError **error)
     return run->files->len > 0;
 }
 
+/* Such a file, as one that is cut inside its first record, has no time. That must not keep the
+ * others from being merged. */
+static bool has_only_losses(TraceFile *file)
+{
+    if ((file->kind != FILE_TRACE && file->kind != FILE_CAPTURE) || file->is_pipe ||
+        file->first_time.clock != CLOCK_NONE || !trace_file_open(file, NULL))
+        return false;
+    bool has_event = false;
+    for (TraceFrame frame; !has_event && trace_file_next(file, &frame);)
+        has_event = trace_frame_loss_kind(&frame) == LOSS_NONE;
+    return trace_file_close(file, NULL) && !has_event;
+}
+
 static void group_logs(TraceRun *run)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new();
@@ -237,6 +251,10 @@ TraceRun *trace_run_open(const char *const *paths, GError **error)
             trace_run_free(run);
             return NULL;
         }
+    }
+    for (guint i = 0; i < run->files->len; i++) {
+        TraceFile *file = run->files->pdata[i];
+        file->has_only_losses = has_only_losses(file);
     }
     group_logs(run);
     guint files = run->files->len;
