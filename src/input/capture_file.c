@@ -57,6 +57,12 @@ static uint32_t number_at(const Capture *capture, size_t at)
     return capture->is_big_endian ? number : GUINT32_SWAP_LE_BE(number);
 }
 
+static bool is_our_packet_at(const Capture *capture, size_t at)
+{
+    size_t size = trace_window_fill(capture->window, at + TRACE_PDU_HEADER_SIZE);
+    return size > at && trace_capture_payload(trace_window_bytes(capture->window) + at, size - at);
+}
+
 /* These two return false if what stands there cannot be a header. */
 
 static bool parse_pcap_packet(const Capture *capture, Block *block)
@@ -87,14 +93,10 @@ static bool parse_pcapng_block(Capture *capture, Block *block)
     } else if (type == SIMPLE_PACKET_BLOCK && size >= SIMPLE_PACKET_HEADER + 4) {
         uint32_t original = number_at(capture, 8), room = size - SIMPLE_PACKET_HEADER - 4;
         *block = (Block){ size, SIMPLE_PACKET_HEADER, MIN(original, room), original };
+    } else if (size > ENHANCED_PACKET_HEADER && is_our_packet_at(capture, ENHANCED_PACKET_HEADER)) {
+        return false; /* a packet block whose type is damaged */
     }
     return block->header_size + (uint64_t)block->captured <= size;
-}
-
-static bool is_our_packet_at(const Capture *capture, size_t at)
-{
-    size_t size = trace_window_fill(capture->window, at + TRACE_PDU_HEADER_SIZE);
-    return size > at && trace_capture_payload(trace_window_bytes(capture->window) + at, size - at);
 }
 
 static size_t usual_header_size(const Capture *capture)

@@ -4,6 +4,7 @@
 #include "etf/term.h"
 #include "etf/writer.h"
 #include "event/event.h"
+#include "event/loss.h"
 #include "input/ttb_info.h"
 
 typedef struct {
@@ -64,8 +65,22 @@ static bool convert_inviso(Names *names, EtfTerm term)
            write_name(names, entry[0], (EtfTerm){ nil, nil + 1 }, entry[3]);
 }
 
-/* ttb's framing allows no recovery. At the first entry that cannot be read, the list ends with one
- * damaged frame, so that the damage gets reported. */
+static bool is_malformed(EtfTerm term)
+{
+    EtfReader reader = etf_reader(term);
+    return !etf_skip_until(&reader, 0);
+}
+
+static void give_damage(TraceFrame *frame, const uint8_t *bytes, size_t size)
+{
+    frame->kind = FRAME_DAMAGED;
+    frame->last_element = NULL;
+    frame->span = frame->size = MIN(size, TRACE_KEPT_SIZE);
+    frame->bytes = bytes;
+}
+
+/* A malformed entry is given as a damaged frame, so that it gets reported. ttb's framing allows no
+ * recovery, so where that is damaged, the list ends with such a frame. */
 static bool next_of_ttb(Names *names, TraceFrame *frame)
 {
     TraceWindow *window = trace_file_window(names->file);
@@ -74,15 +89,17 @@ static bool next_of_ttb(Names *names, TraceFrame *frame)
         EtfTerm term = trace_next_ttb_term(window);
         if (!term.start)
             break;
+        if (is_malformed(term)) {
+            give_damage(frame, term.start, etf_size(term));
+            return true;
+        }
         if (convert_ttb(names, term)) {
             trace_record_finish(names->record, frame);
             return true;
         }
     }
-    frame->kind = FRAME_DAMAGED;
-    frame->last_element = NULL;
-    frame->span = frame->size = MIN(trace_window_fill(window, TRACE_KEPT_SIZE), TRACE_KEPT_SIZE);
-    frame->bytes = trace_window_bytes(window);
+    size_t size = trace_window_fill(window, TRACE_KEPT_SIZE);
+    give_damage(frame, trace_window_bytes(window), size);
     names->finished = true;
     return frame->size > 0;
 }
@@ -90,7 +107,7 @@ static bool next_of_ttb(Names *names, TraceFrame *frame)
 static bool next_of_inviso(Names *names, TraceFrame *frame)
 {
     while (trace_file_next(names->file, frame)) {
-        if (frame->kind != FRAME_WHOLE)
+        if (trace_frame_loss_kind(frame) != LOSS_NONE)
             return true;
         if (frame->size > TRACE_HEADER_SIZE &&
             convert_inviso(names, (EtfTerm){ frame->bytes + TRACE_HEADER_SIZE + 1,
