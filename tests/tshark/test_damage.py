@@ -2,15 +2,18 @@
 import gzip
 import json
 import random
+import re
 import struct
+import subprocess
 import xml.etree.ElementTree as xml
 import zlib
 
 import pytest
 
 import damage
-from shark import INFO, SAMPLES, content, dissect, matching, run, trace, tshark
-from terms import Raw, encode, event, pid, port, record, ref, split, term_to_binary
+from containers import packet_of, pcapng, tar, zipped
+from shark import BUILD, DATA, INFO, SAMPLES, content, dissect, erltrace, matching, run, trace, tshark
+from terms import Raw, encode, event, pid, port, record, ref, split, term_to_binary, wall
 
 A = pid(1)
 GOOD = event(A, "receive", "good", at=1)
@@ -202,3 +205,120 @@ def test_damage_among_socket_data_costs_only_the_messages_that_it_hits(write):
     path = write(*copies)
     for passes in ([], ["-2"]):
         assert len(matching(path, "http.response.code == 500", *passes)) == len(hits)
+
+
+def changed(data, at):
+    return data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :]
+
+
+def ticks(who, times):
+    return [event(who, "receive", at, at=at) for at in times]
+
+
+def merged(path):
+    """The records that merge gives and its warnings, or None if it refuses the input."""
+    result = subprocess.run([BUILD / "bin/erltrace", "merge", path], capture_output=True, timeout=60)
+    assert result.returncode in (0, 2) and b"CRITICAL" not in result.stderr, result.stderr
+    assert result.stderr or result.returncode == 0
+    return (split(result.stdout) if result.returncode == 0 else None), result.stderr
+
+
+@pytest.mark.parametrize("pack", [zipped, lambda members: tar(members, "w:gz"), tar], ids=["zip", "tar.gz", "tar"])
+def test_a_cut_in_an_archives_second_member_spares_the_first(write, pack):
+    first, second = ticks(A, range(0, 12, 2)), ticks(pid(1, "b@h"), range(1, 12, 2))
+    whole = pack({"a": b"".join(first), "b": b"".join(second)})
+    # The first member of a tar file ends at 1024, and the second's bytes start at 1536.
+    start, end = (1536, 1800) if pack is tar else (len(pack({"a": b"".join(first)})), len(whole))
+    for size in range(start + 1, end, 5):
+        records, warnings = merged(write(whole[:size]))
+        assert records, warnings
+        assert [each for each in records if each in first] == first
+        assert warnings or [each for each in records if each in second] == second
+
+
+@pytest.mark.parametrize("pack", [zipped, lambda members: tar(members, "w:gz")], ids=["zip", "tar.gz"])
+def test_a_changed_byte_in_an_archive_is_harmless_or_reported(write, pack):
+    records = ticks(A, range(20))
+    whole = pack({"a": b"".join(records)})
+    for at in range(0, len(whole), 3):
+        given, warnings = merged(write(changed(whole, at)))
+        assert warnings or given == records, at
+
+
+def pcap(records):
+    packets = [struct.pack("<4I", 0, 0, len(packet), len(packet)) + packet for packet in map(packet_of, records)]
+    return [struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 252), *packets]
+
+
+@pytest.mark.parametrize("build", [pcap, lambda records: pcapng("<", records)], ids=["pcap", "pcapng"])
+def test_a_changed_byte_in_a_capture_costs_one_record_and_never_in_silence(write, build):
+    records = ticks(A, range(3))
+    head, before, middle, after = build(records)
+    for at in range(len(middle)):
+        given, warnings = merged(write(head, before, changed(middle, at), after))
+        assert (given[0], given[-1]) == (records[0], records[2]) and (len(given) == 3 or warnings), at
+
+
+def test_a_changed_byte_in_a_probe_log_costs_only_its_line(write):
+    line = b"2000\t1\tmessage-send\t<0.1.0>\t<0.2.0>\t9"
+    lines = [changed(line, at) for at in range(len(line))] + [line[:size] for size in range(1, len(line))]
+    survivor = b"3000\t1\tprocess-exit\t<0.7.0>\tsurvivor\n"
+    path = write(survivor, *(each + b"\n" + survivor for each in lines))
+    assert matching(path, 'erltrace.probe == "process-exit"', "-2") == list(range(1, 2 * len(lines) + 2, 2))
+    assert len(merged(path)[0]) == 2 * len(lines) + 1
+
+
+def ttb_entry(term):
+    return bytes([len(term_to_binary(term))]) + term_to_binary(term)
+
+
+@pytest.mark.parametrize(
+    "head, entry",
+    [
+        (ttb_entry(("node", "a@h")), lambda who, name: ttb_entry(("pid", (who, name)))),
+        (b"", lambda who, name: record((who, name, "alias", wall(0)))),
+    ],
+    ids=["ttb", "inviso"],
+)
+def test_damage_in_a_list_of_names_is_reported_and_costs_no_event(write, head, entry):
+    events = ticks(A, range(1, 4))
+    write(*events, name="a@h-run")
+
+    def read(middle):
+        given, warnings = merged(write(head, entry(A, "first"), middle, entry(pid(3), "last"), name="a@h-run.ti"))
+        assert [each for each in given if each in events] == events and b"first" in given[0]
+        return any(b"last" in each for each in given), warnings
+
+    for at in range(len(entry(pid(2), "middle"))):
+        has_last, warnings = read(changed(entry(pid(2), "middle"), at))
+        assert has_last or warnings, at
+    has_last, warnings = read(entry(Raw(b"\xee"), "middle"))
+    assert has_last and b"left out" in warnings
+
+
+def test_damaged_header_files_cost_no_others(write, tmp_path):
+    source = (DATA / "source/traps.hrl").read_bytes()
+    for at in range(0, len(source), 7):
+        write(source[:at], name=f"cut{at}.hrl"), write(changed(source, at), name=f"hit{at}.hrl")
+    write(random.Random(1).randbytes(100_000), name="noise.hrl")
+    write(b"-record(survivor, {x, y}).\n", name="sound.hrl")
+    path = write(event(A, "receive", ("survivor", 1, 2)))
+    assert "#survivor{x = 1,y = 2}" in tshark(path, "-o", f"erlterm.records:{tmp_path}")
+    assert erltrace("grep", "-c", "--records", tmp_path, "--match", "#survivor{y = 2}", path).stdout == b"1\n"
+
+
+def test_mutated_evidence_costs_no_other_record_and_stops_no_command(write):
+    generator = random.Random(5)
+    parts = []
+    for original in split((DATA / "formats/evidence-2.trace").read_bytes()) * 10:
+        data = bytearray(original)
+        for _ in range(generator.choice([0, 1, 1, 2])):
+            data[generator.randrange(6, len(data))] = generator.choice([generator.randrange(256), 97, 104, 106])
+        parts += [data, event(pid(4242), "receive", "survivor")]
+    path = write(GOOD, *parts)
+    assert tshark(path, "-2", "-V").count("Message tag: survivor") == len(parts) // 2
+    assert sum(b"survivor" in each for each in split(erltrace("redact", path).stdout)) == len(parts) // 2
+    for command in ["info", "--json"], ["explain", "--json", "--all"], ["export", "--format", "perfetto"]:
+        assert json.loads(erltrace(*command, path).stdout)
+    erltrace("roles", path)
+    assert re.search(rb"Failed: \d+", erltrace("check", "--fail-on", "loss", path, status=1).stdout)

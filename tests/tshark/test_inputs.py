@@ -1,7 +1,6 @@
 """A trace gives the same result however it was saved or packed."""
 import bz2
 import gzip
-import io
 import json
 import lzma
 import os
@@ -9,11 +8,10 @@ import re
 import resource
 import struct
 import subprocess
-import tarfile
-import zipfile
 
 import pytest
 
+from containers import packet_of, pcapng, pcapng_block, tar, zipped
 from events import A, FAR
 from shark import BUILD, DATA, ROOT, content, dissect, erlang, erltrace, run, trace, tshark
 from terms import drop, event, lost, pid, record, split, udp_capture
@@ -28,24 +26,6 @@ def ticks(who, times):
 
 def through(*command):
     return lambda data: subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
-
-
-def tar(members, mode="w"):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode=mode) as archive:
-        for name, body in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(body)
-            archive.addfile(member, io.BytesIO(body))
-    return data.getvalue()
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", method) as archive:
-        for name, body in members.items():
-            archive.writestr(name, body)
-    return data.getvalue()
 
 
 def flipped(data, at):
@@ -147,23 +127,6 @@ def test_network_packets_after_the_last_record_count_though_the_input_is_read_ag
     run("mergecap", "-w", tmp_path / "both", network, write(ticks(A, [1]), ticks(FAR, [2]), ticks(A, [3])))
     result = erltrace(command, tmp_path / "both")
     assert result.stderr.decode() == f"erltrace: {tmp_path}/both: 5 network packets are left out\n"
-
-
-def packet_of(data):
-    return b"\0\14\0\10erltrace\0\0\0\0" + data
-
-
-def pcapng_block(order, kind, body):
-    body += bytes(-len(body) % 4)
-    return struct.pack(f"{order}II", kind, len(body) + 12) + body + struct.pack(f"{order}I", len(body) + 12)
-
-
-def pcapng(order, records):
-    head = pcapng_block(order, 0x0A0D0D0A, struct.pack(f"{order}IHHq", 0x1A2B3C4D, 1, 0, -1))
-    return [head + pcapng_block(order, 1, struct.pack(f"{order}HHI", 252, 0, 0))] + [
-        pcapng_block(order, 6, struct.pack(f"{order}5I", 0, 0, 0, len(packet), len(packet)) + packet)
-        for packet in map(packet_of, records)
-    ]
 
 
 def test_captures_of_either_byte_order_and_with_simple_blocks(write):
