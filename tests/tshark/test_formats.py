@@ -1,7 +1,7 @@
 """What users saved with a released version opens whole. The files in tests/data/formats are never written again."""
 import pytest
 
-from shark import DATA, dissect
+from shark import DATA, dissect, erlang
 
 
 def test_a_capture_saved_by_the_first_release_opens_whole():
@@ -55,3 +55,41 @@ def test_a_recording_with_evidence_and_sockets_opens_whole():
     assert [(frame.one("http.response.code"), frame.one("socket.remote")[:10]) for frame in of("wrote")] == [
         ("500", "127.0.0.1:")
     ]
+
+
+def test_each_kind_of_name_opens_whole():
+    """A ttb list that names processes 1 and 2 was merged with an inviso list, in which 3 has a name from 2 to 4 µs,
+    and a log in which each receives at 1, 3 and 5 µs. 4 has a start, as record --keep writes it."""
+    path = DATA / "formats/names-2.trace"
+    assert [line.split(",", 2)[2] for line in erlang("client.escript", path).splitlines() if line[:6] == "{name,"] == [
+        "{global,shop}}",
+        "{cart,init,1}}",
+        "{stock,loop,[7]},{1700,0,0}}",
+        "worker,{1700,0,2}}",
+        "[],{1700,0,4}}",
+    ]
+    frames = dissect(path, "tag", "name", "role", "_ws.expert.message", options=["-2"]).values()
+    receives = [frame for frame in frames if frame.one("tag") == "receive"]
+    assert not any(frame["_ws.expert.message"] for frame in frames) and len(receives) == 12
+    assert [frame.one("name") for frame in receives[2::4]] == [None, "worker", None]
+    assert receives[0].one("name") == "{global,shop}"
+    assert "cart" in receives[1].one("role") and "stock" in receives[3].one("role")
+
+
+def test_each_kind_of_loss_opens_whole():
+    """A capture of a@h and b@h was merged with a call of c@h that spans it all. Before each of its last three
+    events, of which the middle one has no time, it had a malformed, an oversized and a snapped record."""
+    path = DATA / "formats/gaps-2.trace"
+    assert [line for line in erlang("client.escript", path).splitlines() if line[:5] == "{lost"] == [
+        "{lost,malformed}",
+        "{lost_until,{1700,0,3}}",
+        "{lost,too_large}",
+        "{lost_until,[]}",
+        "{lost,snapshot}",
+        "{lost_until,{1700,0,5}}",
+    ]
+    frames = dissect(path, "tag", "reason", "duration", "_ws.malformed", options=["-2"]).values()
+    reasons = [frame.one("reason") for frame in frames if frame.one("tag") == "lost"]
+    assert reasons == ["malformed", "too_large", "snapshot"]
+    assert sum(frame.one("tag") == "lost_until" for frame in frames) == 3
+    assert not any(frame["duration"] or frame["_ws.malformed"] for frame in frames)
