@@ -46,19 +46,19 @@ static void add_once(TermSearch *search, proto_tree *tree, const EtfToken *token
 #define REF_KEYS (1u << TERM_REF | 1u << TERM_REF_LOCAL | 1u << TERM_REFERENCE)
 #define TAG_KEYS (1u << TERM_TAG)
 
-static bool is_sought(const TermRows *rows, EtfKind kind)
+/* A bit for each EtfKind whose keys are wanted. */
+static unsigned sought_kinds(const TermRows *rows)
 {
-    static const uint64_t fields[ETF_KIND_COUNT] = {
-        [ETF_PID] = PID_KEYS,   [ETF_PORT] = PORT_KEYS,  [ETF_REF] = REF_KEYS,
-        [ETF_TUPLE] = TAG_KEYS, [ETF_RECORD] = TAG_KEYS,
-    };
-    return rows->wanted & fields[kind];
+    return (rows->wanted & PID_KEYS ? 1u << ETF_PID : 0) |
+           (rows->wanted & PORT_KEYS ? 1u << ETF_PORT : 0) |
+           (rows->wanted & REF_KEYS ? 1u << ETF_REF : 0) |
+           (rows->wanted & TAG_KEYS ? 1u << ETF_TUPLE | 1u << ETF_RECORD : 0);
 }
 
 void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token)
 {
     EtfToken key = *token;
-    if (is_sought(search->rows, token->kind) &&
+    if ((sought_kinds(search->rows) >> token->kind & 1) &&
         (token->kind != ETF_TUPLE || term_tag_of(search->rows, token, &key)))
         add_once(search, tree, token, (EtfTerm){ key.start, key.end });
 }
@@ -66,23 +66,28 @@ void term_search_add(TermSearch *search, proto_tree *tree, const EtfToken *token
 bool term_search_instead_of_tree(const TermRows *rows, proto_tree *tree, EtfTerm term,
                                  size_t most_levels)
 {
-    EtfToken found[MOST_KEYS_WITHOUT_TREE], *token = found;
+    EtfToken found[MOST_KEYS_WITHOUT_TREE];
+    size_t count = 0;
     EtfReader reader = etf_reader(term);
+    const unsigned sought = sought_kinds(rows);
     /* An upper bound on the tree's depth, as if all containers were nested. A map takes a second
      * level for its entries, and a string at the bottom takes one more. */
     size_t levels = 1;
     if (rows->wanted & ~(uint64_t)(PID_KEYS | PORT_KEYS | REF_KEYS | TAG_KEYS))
         return false;
-    while (etf_next(&reader, token)) {
-        levels += (size_t)(token->children > 0) + (token->kind == ETF_MAP);
-        bool may_hold_term =
-            token->kind == ETF_BINARY && token->count > 0 && token->data.bytes[0] == ETF_VERSION;
-        /* Each token is read into the next free slot, and is kept by moving past that slot. */
-        token += is_sought(rows, token->kind);
-        if (levels >= most_levels || may_hold_term || token == found + G_N_ELEMENTS(found))
+    for (EtfToken token; etf_next(&reader, &token);) {
+        levels += (size_t)(token.children > 0) + (token.kind == ETF_MAP);
+        if (token.kind == ETF_BINARY && token.count > 0 && token.data.bytes[0] == ETF_VERSION)
             return false;
+        if (sought >> token.kind & 1) {
+            if (count == G_N_ELEMENTS(found))
+                return false;
+            found[count++] = token;
+        }
     }
-    for (const EtfToken *key = found; key < token; key++)
-        term_add_search_keys(rows, tree, key);
+    if (levels >= most_levels)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        term_add_search_keys(rows, tree, &found[i]);
     return true;
 }

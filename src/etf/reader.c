@@ -50,8 +50,9 @@ ETF_INLINE EtfAtom plain_node(const uint8_t *at)
     return (EtfAtom){ at[0] == TAG_SMALL_ATOM_UTF8_EXT ? at + 2 : NULL, at[1], false };
 }
 
-/* Reads the head of a plain token, and returns the token's size. Returns 0 for any other. At least
- * ETF_HEAD_SIZE bytes are `left`. A count of children that they could not hold is not plain. */
+/* Reads the head of a plain token, and returns the token's size. Returns 0 for any other. The head
+ * must fit in the bytes that are `left`. A count of children that they could not hold is not plain.
+ */
 ETF_INLINE uint64_t read_plain_head(const uint8_t *at, uint64_t left, EtfToken *token)
 {
     token->children = token->count = 0;
@@ -122,11 +123,20 @@ ETF_INLINE uint64_t read_plain_head(const uint8_t *at, uint64_t left, EtfToken *
     }
 }
 
+/* Terms often end with one of these, whose head can be read from fewer bytes. */
+ETF_INLINE bool has_short_head(const uint8_t *at, uint64_t left)
+{
+    return (left >= 1 && at[0] == TAG_NIL_EXT) ||
+           (left >= 2 && (at[0] == TAG_SMALL_INTEGER_EXT || at[0] == TAG_SMALL_ATOM_UTF8_EXT));
+}
+
 /* The size of the token if it is plain and fits. Else 0. */
 ETF_INLINE uint64_t read_if_plain(const uint8_t *at, const uint8_t *end, EtfToken *token)
 {
     uint64_t left = (uint64_t)(end - at);
-    uint64_t size = G_LIKELY(left >= ETF_HEAD_SIZE) ? read_plain_head(at, left, token) : 0;
+    if (G_UNLIKELY(left < ETF_HEAD_SIZE) && !has_short_head(at, left))
+        return 0;
+    uint64_t size = read_plain_head(at, left, token);
     return G_LIKELY(size <= left) ? size : 0;
 }
 

@@ -10,7 +10,7 @@
 
 #include "etf/token.h"
 
-/* A tag and a 32-bit value. With less input left than this, the reader takes no shortcut. */
+/* A tag and a 32-bit value. The first so many bytes of nearly every token tell its size. */
 #define ETF_HEAD_SIZE 5
 
 /* False counts could make `terms_owed` overflow, so it is capped here. No input holds this many
