@@ -73,7 +73,7 @@ add_layer(analysis USES input FILES
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
   causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c
-  event_log.h exits.c exits.h findings.h guess.h ids.h incidents/incident_state.h
+  event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h ids.h incidents/incident_state.h
   incidents/incident_supervisors.c incidents/incidents.c incidents/incidents.h initial_calls.c
   initial_calls.h logs.c logs.h losses.c losses.h mailboxes.c mailboxes.h messages/clock_evidence.c
   messages/clock_evidence.h messages/clocks.c messages/clocks.h messages/early_sends.c
@@ -92,12 +92,12 @@ add_layer(analysis USES input FILES
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c
-  consequences.h damage.c damage.h doubts.c doubts.h explain/delays.c explain/explanation.c
+  consequences.h damage.c damage.h doubts.c doubts.h explain/backlogs.c explain/delays.c explain/explanation.c
   explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
   explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
-  line.h mentions.c mentions.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h
+  line.h mentions.c mentions.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h open_requests.c open_requests.h
   party.c party.h problems.c problems.h request_stacks.c request_stacks.h socket_story.c
-  socket_story.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h tally.c tally.h
+  socket_story.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h surroundings.c surroundings.h tally.c tally.h
   time_split.c time_split.h timeline.c timeline.h timeline_requests.c timeline_requests.h totals.c
   totals.h wording.c wording.h)
 

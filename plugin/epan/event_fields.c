@@ -55,7 +55,7 @@ void event_fields_register(int protocol)
     static hf_register_info fields[] = {
         FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, process, took, log and mailbox"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, wrote and socket"),
         STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
         STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
         STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/analysis.h"
 
+#include "analysis/horizons.h"
 #include "analysis/initial_calls.h"
 
 /* Each may ask those that stand before it. */
@@ -12,6 +13,7 @@ struct Analysis {
     LossTracker *losses;
     ProcessTracker *processes;
     NameTracker *names;
+    HorizonTracker *horizons;
     MessageTracker *messages;
     StreamTracker *streams;
     TakeTracker *takes;
@@ -60,6 +62,7 @@ Analysis *analysis_new(void)
         .losses = losses,
         .processes = processes,
         .names = names,
+        .horizons = horizons_new(log, nodes, namings),
         .messages = messages,
         .streams = streams_new(namings, messages),
         .takes = takes,
@@ -103,6 +106,7 @@ void analysis_free(Analysis *analysis)
     takes_free(analysis->takes);
     streams_free(analysis->streams);
     messages_free(analysis->messages);
+    horizons_free(analysis->horizons);
     names_free(analysis->names);
     processes_free(analysis->processes);
     losses_free(analysis->losses);
@@ -120,6 +124,7 @@ static void track(Analysis *analysis, Event *event)
     processes_track(analysis->processes, event);
     event->who = names_track(analysis->names, event);
     event_log_describe(analysis->log, event);
+    horizons_track(analysis->horizons, event);
 
     MessageHint hint = requests_recognise(analysis->requests, event);
     messages_track(analysis->messages, event, &hint);
@@ -151,6 +156,8 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     losses_track_frame(analysis->losses, id, loss);
     if (loss.kind != LOSS_NONE)
         return;
+    if (record->event.kind == EVENT_STOPPED && record->event.time.clock == CLOCK_WALL)
+        horizons_track_stop(analysis->horizons, trace_event_node(&record->event), MAX(ns, 0));
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
     track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
@@ -271,6 +278,16 @@ bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame)
 FrameNumber analysis_last_frame(const Analysis *analysis)
 {
     return analysis->last_frame;
+}
+
+int64_t analysis_time_after(const Analysis *analysis, FrameNumber frame)
+{
+    return horizons_time_after(analysis->horizons, event_log_of_frame(analysis->log, frame));
+}
+
+bool analysis_has_exited(const Analysis *analysis, ProcessId process)
+{
+    return processes_exit(analysis->processes, process) != NO_EVENT;
 }
 
 bool analysis_is_traced(const Analysis *analysis, ProcessId process)

@@ -61,10 +61,14 @@ bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 
 FrameNumber analysis_last_frame(const Analysis *analysis);
 
+/* See horizons_time_after. */
+int64_t analysis_time_after(const Analysis *analysis, FrameNumber frame);
+
 /* Processes are numbered from 1 to this. */
 uint32_t analysis_process_count(const Analysis *analysis);
 
 /* A process in its latest spelling, with the last name that it had. */
 Party analysis_process(const Analysis *analysis, ProcessId process);
+bool analysis_has_exited(const Analysis *analysis, ProcessId process);
 bool analysis_is_traced(const Analysis *analysis, ProcessId process);
 const char *analysis_initial_call(const Analysis *analysis, ProcessId process);

@@ -122,6 +122,12 @@ const char *namings_name(const Namings *namings, NamingId naming)
     return naming_at(namings, naming)->name;
 }
 
+bool namings_is_port(const Namings *namings, NamingId naming)
+{
+    /* Of the two spellings, <...> and #Port<...>. */
+    return naming && *naming_at(namings, naming)->text == '#';
+}
+
 Party namings_party(const Namings *namings, NamingId id)
 {
     const Naming *naming = naming_at(namings, id);

@@ -48,6 +48,7 @@ void namings_set_role(Namings *namings, ProcessId process, const Role *role);
 
 NamingId namings_current(const Namings *namings, ProcessId process);
 
+bool namings_is_port(const Namings *namings, NamingId naming);
 ProcessId namings_process(const Namings *namings, NamingId naming);
 NodeId namings_node(const Namings *namings, NamingId naming);
 SystemId namings_system(const Namings *namings, NamingId naming);

@@ -47,6 +47,11 @@ static void note_arrival(PeakTracker *tracker, EventId event)
         tracker, namings_process(tracker->namings, event_log_at(tracker->log, event)->who));
     *edit_arrival_before(tracker, event) = mailbox->latest_arrival;
     mailbox->latest_arrival = event;
+    /* A sample can stand in the file before the receives that it has counted. */
+    const LoggedEvent *peak = event_log_at(tracker->log, mailbox->peak);
+    if (peak->action != ACTION_ENQUEUE &&
+        event_log_time_between(tracker->log, event, mailbox->peak) != NO_DURATION)
+        mailbox->arrival_before_peak = event;
 }
 
 static void note_length(PeakTracker *tracker, const Event *event, int64_t length)

@@ -4,6 +4,7 @@
 
 #include "analysis/table.h"
 #include "cli/patterns.h"
+#include "report/open_requests.h"
 #include "report/party.h"
 #include "report/problems.h"
 
@@ -94,11 +95,15 @@ static bool is_allowed_exit(const Check *check, FrameNumber exit)
     return exit && table_get(&check->allowed_exits, key_of_pair(exit, 0));
 }
 
-/* A crash that is allowed may take others with it. A restarted child's crash is its own. */
+/* A crash or a deadlock that is allowed may take others with it. A restarted child's crash is its
+ * own. */
 static bool is_allowed(const Check *check, const ReportFrame *frame, Kind kind)
 {
     const IncidentFindings *incident = &frame->found.incident;
-    return !check->fails_on[kind] || has_allowed_role(check, frame, kind) ||
+    bool is_of_deadlock =
+        frame->found.deadlock.closed_in && (kind == KIND_CRASH || kind == KIND_UNANSWERED);
+    return !check->fails_on[kind] || (is_of_deadlock && !check->fails_on[KIND_DEADLOCK]) ||
+           has_allowed_role(check, frame, kind) ||
            patterns_any_occurs(check->allowed_terms, frame->record.envelope.term) ||
            (kind == KIND_CRASH && incident->tie != TIE_RESTART &&
             is_allowed_exit(check, incident->follows_in));
@@ -123,8 +128,7 @@ static bool is_part_of_another(Check *check, const ReportFrame *frame, Kind kind
     Findings death;
     analysis_find(frame->analysis, found->request.server_exit_in, true, &death);
     if (kind == KIND_UNANSWERED)
-        return death.incident.first_in ||
-               (found->deadlock.closed_in && check->fails_on[KIND_DEADLOCK]);
+        return death.incident.first_in || found->deadlock.closed_in;
     return !is_first_time(check, whole_of(found), kind == KIND_DEADLOCK ? KIND_CRASH : kind);
 }
 
@@ -150,6 +154,24 @@ static void report(Check *check, const ReportFrame *frame, Problem problem)
     command_print(check->command, "#%u %s\n", frame->number, text_string(&text));
 }
 
+/* A reply that has not come by the end is slow too, however long it would have taken. */
+static void judge_open_request(Check *check, const ReportFrame *frame)
+{
+    int64_t wait = report_open_wait(frame->analysis, frame->number, &frame->found);
+    if (wait <= check->rules.slow_reply || is_allowed(check, frame, KIND_SLOW))
+        return;
+    check->problems++;
+    if (check->lines++ >= MOST_LISTED)
+        return;
+    TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE);
+    text_add_duration(&text, wait);
+    text_add(&text, ": ");
+    report_add_request(&text, frame->analysis, &frame->found,
+                       &(EtfStyle){ .syntax = check->syntax });
+    command_print(check->command, "#%u No reply yet when the trace ends, after %s\n", frame->number,
+                  text_string(&text));
+}
+
 static void judge(void *data, const ReportFrame *frame, const TraceFrame *raw G_GNUC_UNUSED)
 {
     Check *check = data;
@@ -164,6 +186,7 @@ static void judge(void *data, const ReportFrame *frame, const TraceFrame *raw G_
         if (!is_part_of_another(check, frame, kind))
             report(check, frame, problems[i]);
     }
+    judge_open_request(check, frame);
     if (is_fine && frame->found.incident.is_crash) {
         table_set(&check->allowed_exits, key_of_pair(frame->number, 0), true);
         check->allowed++;

@@ -102,7 +102,7 @@ int run_explain(Command *command)
     g_autoptr(Analysis) analysis = analysis_new();
     if (!command_parse(command, options) || !study_analyse(command, TO_ANALYSE, analysis))
         return STATUS_TROUBLE;
-    ExplainRequest request = { study_frame(command, analysis, frame),
+    ExplainRequest request = { study_frame(command, analysis, "frame", frame),
                                is_unabridged,
                                { .syntax = study_syntax(command, analysis, syntax) } };
     if (!study_has_events(command, analysis))

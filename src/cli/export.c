@@ -59,7 +59,7 @@ static void read_selection(Export *export)
     Command *command = export->command;
     if (!study_analyse(command, TO_ANALYSE, export->analysis))
         return;
-    FrameNumber frame = study_frame(command, export->analysis, export->frame);
+    FrameNumber frame = study_frame(command, export->analysis, "frame", export->frame);
     if (command->error)
         return;
     export->selection = consequences_new(export->analysis, frame);

@@ -9,6 +9,7 @@
 #include "etf/term.h"
 #include "event/loss.h"
 #include "report/consequences.h"
+#include "report/surroundings.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"
 
@@ -32,19 +33,20 @@ typedef struct {
 } Sought;
 
 typedef struct {
-    GArray *identifiers;     /* of Sought */
-    GPtrArray *texts;        /* of SoughtText */
-    char **mentions;         /* ends with NULL; may itself be NULL */
-    char *tag;               /* NULL for any */
-    char *module;            /* NULL for any */
-    char *module_atom;       /* the atom that `module` would be in source; NULL if no other */
-    int64_t after;           /* the earliest time that matches, in nanoseconds */
-    int64_t before;          /* the earliest time that is too late */
-    int64_t ns;              /* the last timestamp read, which a record without one inherits */
-    Consequences *selection; /* from --frame; NULL for all */
-    GPtrArray *patterns;     /* from --match */
-    GArray *clues;           /* of EtfAtom: those need each of these */
-    bool timed;              /* --after or --before was given */
+    GArray *identifiers;        /* of Sought */
+    GPtrArray *texts;           /* of SoughtText */
+    char **mentions;            /* ends with NULL; may itself be NULL */
+    char *tag;                  /* NULL for any */
+    char *module;               /* NULL for any */
+    char *module_atom;          /* the atom that `module` would be in source; NULL if no other */
+    int64_t after;              /* the earliest time that matches, in nanoseconds */
+    int64_t before;             /* the earliest time that is too late */
+    int64_t ns;                 /* the last timestamp read, which a record without one inherits */
+    Consequences *selection;    /* from --frame; NULL for all */
+    Surroundings *surroundings; /* from --around; NULL for all */
+    GPtrArray *patterns;        /* from --match */
+    GArray *clues;              /* of EtfAtom: those need each of these */
+    bool timed;                 /* --after or --before was given */
 } Conditions;
 
 static uint32_t big_endian(const char *digits)
@@ -215,6 +217,8 @@ static bool matches(const Command *command, Conditions *conditions, const TraceR
         conditions->ns = event->time.ns;
     if ((conditions->selection &&
          !consequences_has(conditions->selection, study_latest_frame(command))) ||
+        (conditions->surroundings &&
+         !surroundings_have(conditions->surroundings, study_latest_frame(command))) ||
         conditions->ns < conditions->after || conditions->ns >= conditions->before ||
         (conditions->tag && !is_name(event->tag, conditions->tag, NULL)) ||
         (conditions->module && !(trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) &&
@@ -294,22 +298,24 @@ static bool parse_identifiers(Command *command, char **texts, bool are_reference
 }
 
 /* Causes need the whole trace, so it is read once for those and then starts again. */
-static void select_consequences(Command *command, Purpose purpose, Analysis *analysis,
-                                const char *number, Conditions *conditions)
+static void select_by_analysis(Command *command, Purpose purpose, Analysis *analysis,
+                               const char *cause, const char *centre, Conditions *conditions)
 {
     if (!study_analyse(command, purpose, analysis))
         return;
-    FrameNumber frame = study_frame(command, analysis, number);
+    FrameNumber cause_in = study_frame(command, analysis, "frame", cause);
+    FrameNumber centre_in = study_frame(command, analysis, "around", centre);
     if (command->error)
         return;
-    conditions->selection = consequences_new(analysis, frame);
+    conditions->selection = cause_in ? consequences_new(analysis, cause_in) : NULL;
+    conditions->surroundings = centre_in ? surroundings_new(analysis, centre_in) : NULL;
     command_rewind(command);
 }
 
 int run_grep(Command *command)
 {
     g_auto(GStrv) pids = NULL, references = NULL, texts = NULL, tags = NULL, modules = NULL;
-    g_autofree char *after = NULL, *before = NULL, *frame = NULL;
+    g_autofree char *after = NULL, *before = NULL, *frame = NULL, *around = NULL;
     g_autoptr(Analysis) analysis = NULL;
     g_autoptr(GArray) identifiers = g_array_new(false, false, sizeof(Sought));
     g_auto(GStrv) mentions = NULL;
@@ -337,6 +343,8 @@ int run_grep(Command *command)
         { "before", 0, 0, G_OPTION_ARG_FILENAME, &before, "Is from before this time", "TIME" },
         { "frame", 0, 0, G_OPTION_ARG_STRING, &frame, "Is this frame, or something that it led to",
           "N" },
+        { "around", 0, 0, G_OPTION_ARG_STRING, &around,
+          "Is needed to explain this frame, its incident or its deadlock", "N" },
         { "match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shapes,
           "Has a term of this shape anywhere: {error, _} or %Order{id: 7}", "PATTERN" },
         { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
@@ -379,10 +387,10 @@ int run_grep(Command *command)
     conditions.patterns = patterns;
     conditions.clues = clues;
     Purpose purpose = only_count ? TO_COUNT : TO_REWRITE;
-    analysis = frame ? analysis_new() : NULL;
-    if (frame)
-        select_consequences(command, only_count ? TO_ANALYSE : purpose, analysis, frame,
-                            &conditions);
+    analysis = frame || around ? analysis_new() : NULL;
+    if (analysis)
+        select_by_analysis(command, only_count ? TO_ANALYSE : purpose, analysis, frame, around,
+                           &conditions);
     else
         command_start(command, only_count && !conditions.timed ? ORDER_ANY : ORDER_IF_POSSIBLE,
                       purpose);
@@ -392,6 +400,7 @@ int run_grep(Command *command)
     conditions.ns = command->source->first_time.ns;
     uint64_t count = (only_count ? count_matches : write_matches)(command, &conditions);
     g_clear_pointer(&conditions.selection, consequences_free);
+    g_clear_pointer(&conditions.surroundings, surroundings_free);
     warn_of_several_nodes(command, identifiers);
     if (only_count && !command->error)
         command_print(command, "%" G_GUINT64_FORMAT "\n", count);

@@ -64,16 +64,17 @@ const EtfSyntax *study_syntax(Command *command, const Analysis *analysis, const 
     return g_str_equal(name, "elixir") ? &etf_elixir : &etf_erlang;
 }
 
-FrameNumber study_frame(Command *command, const Analysis *analysis, const char *number)
+FrameNumber study_frame(Command *command, const Analysis *analysis, const char *option,
+                        const char *number)
 {
     guint64 frame = NO_FRAME;
     if (!number)
         return NO_FRAME;
     if (!g_ascii_string_to_unsigned(number + (*number == '#'), 10, 1,
                                     MAX(analysis_last_frame(analysis), 1), &frame, NULL))
-        command_fail(command, "--frame %s: the trace's frames go from 1 to %u", number,
+        command_fail(command, "--%s %s: the trace's frames go from 1 to %u", option, number,
                      analysis_last_frame(analysis));
     else if (!analysis_is_about_process(analysis, (uint32_t)frame))
-        command_fail(command, "--frame %s: that frame is no event of a process", number);
+        command_fail(command, "--%s %s: that frame is no event of a process", option, number);
     return (uint32_t)frame;
 }

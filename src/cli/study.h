@@ -35,5 +35,6 @@ bool study_has_events(Command *command, const Analysis *analysis);
 /* For --syntax. Without it, the trace decides. */
 const EtfSyntax *study_syntax(Command *command, const Analysis *analysis, const char *name);
 
-/* For --frame, which may start with #. Without it, NO_FRAME. */
-FrameNumber study_frame(Command *command, const Analysis *analysis, const char *number);
+/* For an option that gives a frame, which may start with #. Without a number, NO_FRAME. */
+FrameNumber study_frame(Command *command, const Analysis *analysis, const char *option,
+                        const char *number);

@@ -1,6 +1,7 @@
 /* Reads a token of any encoding, and checks each of its parts. This is the whole format: reader.h
- * and reader.c only add shortcuts for the usual tokens. SPDX-License-Identifier: GPL-2.0-or-later
- */
+ * and reader.c only add shortcuts for the usual tokens.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/checked.h"
 
 #include <glib.h>

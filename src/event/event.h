@@ -45,6 +45,7 @@ typedef enum {
     EVENT_NOTICE,    /* a remark from a live capture */
     EVENT_PROBE,     /* a line of a probe log; see probes/probe_log.h */
     EVENT_RECORDING, /* what our recorder is gathering on a node; see facts.h */
+    EVENT_STOPPED,   /* our recorder has traced a node until this time */
     EVENT_PROCESS,   /* what our recorder found out about a process; see facts.h */
     EVENT_MAILBOX,   /* a sample of a mailbox's length */
     EVENT_LOST,      /* see loss.h */
@@ -170,7 +171,8 @@ bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term);
  * `after`. A sender that is a process or port is the event's `from`. */
 bool trace_is_from_timer(const TraceEvent *event);
 
-/* The node of the traced process, or of a recording. `bytes` is NULL if the event has neither. */
+/* The node of the traced process, or the one that was recorded. `bytes` is NULL if there is none.
+ */
 EtfAtom trace_event_node(const TraceEvent *event);
 
 /* Calls `visit` for each {Key, Words} in the list that a garbage collection event carries. */

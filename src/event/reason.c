@@ -49,7 +49,10 @@ bool trace_reason_failed_call(EtfTerm reason, TraceFailedCall *call)
         !etf_leads_with_one_of(function[0], modules))
         return false;
     etf_list_elements(function[2], &first, 1);
-    *call = (TraceFailedCall){ pair[0], etf_is(first, ETF_MAP) ? etf_lookup(first, "pid") : first };
+    /* Task.await is given one task, and Task.await_many a list of them. */
+    bool has_tasks = etf_is(first, ETF_MAP) ||
+                     (etf_is(first, ETF_LIST) && etf_is_atom(function[0], "Elixir.Task"));
+    *call = (TraceFailedCall){ pair[0], has_tasks ? etf_lookup(first, "pid") : first };
     return true;
 }
 

@@ -72,6 +72,7 @@ static const TraceShape records[] = {
     { TAG("lost_on"),       EVENT_LOST_ON, "LOST ON",       { ROLE_NODE },   ROLE_NONE, ROLE_NONE },
     { TAG("lost_until"),    EVENT_LOST_UNTIL, "LOST UNTIL HERE", { ROLE_TIME }, ROLE_NONE, ROLE_NONE },
     { TAG("recording"),     EVENT_RECORDING, "RECORDING",   { ROLE_NODE, ROLE_DETAILS, ROLE_TIME }, ROLE_NONE, ROLE_NONE },
+    { TAG("stopped"),       EVENT_STOPPED, "STOPPED",       { ROLE_NODE, ROLE_TIME }, ROLE_NONE, ROLE_NONE },
     { TAG("process"),       EVENT_PROCESS, "PROCESS",       { ROLE_WHO, ROLE_DETAILS, ROLE_TIME }, ROLE_WHO, ROLE_NONE },
     { TAG("mailbox"),       EVENT_MAILBOX, "MAILBOX",       { ROLE_WHO, ROLE_AMOUNT, ROLE_TIME }, ROLE_WHO, ROLE_NONE },
     { TAG("notice"),        EVENT_NOTICE,  "NOTICE",        { ROLE_TEXT },   ROLE_NONE, ROLE_NONE },

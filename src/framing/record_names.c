@@ -12,7 +12,7 @@ bool trace_is_record_name(EtfAtom atom)
                                          "profile_start", "profile_stop", "drop",
                                          /* Written by erltrace. */
                                          "probe", "notice", "name", "lost", "lost_on", "lost_until",
-                                         "recording", "process", "mailbox"
+                                         "recording", "stopped", "process", "mailbox"
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (etf_atom_is(atom, names[i]))

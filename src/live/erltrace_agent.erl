@@ -27,7 +27,7 @@
 %% erltrace_job's map, with `helper` and perhaps `spared`. The guard adds its processes and what it found out.
 -type job() :: #{atom() => term()}.
 -type reason() :: {atom(), term()} | atom().
--type ending() :: {tracer_exited, term()} | {finish | abandon, reason()}.
+-type ending() :: {tracer_exited, term()} | {finish, reason(), erlang:timestamp()} | {abandon, reason()}.
 
 -spec run(job()) -> term().
 run(#{helper := Helper, processes := Processes, functions := Functions} = Job) ->
@@ -200,7 +200,7 @@ await_end(#{helper := Helper, tracer := Tracer, observers := Observers} = Job) -
         {'DOWN', _, _, Helper, _} ->
             {abandon, {crash, noconnection}};
         {finish, Why} ->
-            {finish, Why}
+            {finish, Why, erlang:timestamp()}
     after ?ROUND_MS ->
         erltrace_agent_tracer:end_round(Tracer),
         erltrace_agent_tracer:write_off_freed(maps:get(unfreed, Job)),
@@ -222,15 +222,24 @@ report_end(#{observers := Observers} = Job, Observer, Reason) ->
 
 %% Waits until the last records are on their way, if they still can be sent. Returns why tracing stopped.
 -spec wind_down(ending(), job()) -> reason().
-wind_down({finish, Why}, #{tracer := Tracer} = Job) ->
+wind_down({finish, Why, Time}, #{tracer := Tracer} = Job) ->
     erltrace_agent_tracer:finish(Tracer, Why),
-    receive {'EXIT', Tracer, Reason} -> wind_down({tracer_exited, Reason}, Job) end;
-wind_down({tracer_exited, Reason}, #{courier := Courier, observers := Observers} = Job) ->
-    lists:foreach(fun(Observer) -> dismiss(Job, Observer) end, maps:keys(Observers)),
-    erltrace_agent_courier:finish(Courier),
-    case Reason of {stopped, Why} -> Why; _ -> {crash, Reason} end;
+    receive
+        {'EXIT', Tracer, {stopped, Why} = Reason} -> close(Job, Reason, [{stopped, node(), Time}]);
+        %% It has met a limit first, so the trace does not reach up to that time.
+        {'EXIT', Tracer, Reason} -> close(Job, Reason, [])
+    end;
+wind_down({tracer_exited, Reason}, Job) ->
+    close(Job, Reason, []);
 wind_down({abandon, Why}, _) ->
     Why.
+
+-spec close(job(), term(), [tuple()]) -> reason().
+close(#{courier := Courier, observers := Observers} = Job, Reason, LastRecords) ->
+    lists:foreach(fun(Observer) -> dismiss(Job, Observer) end, maps:keys(Observers)),
+    post(Job, LastRecords),
+    erltrace_agent_courier:finish(Courier),
+    case Reason of {stopped, Why} -> Why; _ -> {crash, Reason} end.
 
 -spec dismiss(job(), pid()) -> ok.
 dismiss(#{helper := Helper} = Job, Observer) ->

@@ -56,6 +56,19 @@ const char *guess_text(Guess guess)
     return doubts[guess].text;
 }
 
+static unsigned topics_of(Guesses guesses)
+{
+    unsigned topics = 0;
+    for (Guess guess = 0; guess < GUESS_COUNT; guess++)
+        topics |= has_guess(guesses, guess) ? doubts[guess].topics : 0;
+    return topics;
+}
+
+bool report_outcome_is_guess(Guesses guesses)
+{
+    return (topics_of(guesses) & OUTCOME) != 0;
+}
+
 size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DOUBTED_FIELDS])
 {
     const Findings *found = &frame->found;
@@ -99,9 +112,7 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
     };
     G_STATIC_ASSERT(G_N_ELEMENTS(fields) <= MOST_DOUBTED_FIELDS);
 
-    unsigned topics = 0;
-    for (Guess guess = 0; guess < GUESS_COUNT; guess++)
-        topics |= has_guess(found->guesses, guess) ? doubts[guess].topics : 0;
+    unsigned topics = topics_of(found->guesses);
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (fields[i].is_present && (fields[i].topic & topics))

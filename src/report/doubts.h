@@ -7,6 +7,9 @@
 /* A sentence that says why a link could be wrong. */
 const char *guess_text(Guess guess);
 
+/* Whether one of a request's guesses is about its outcome. */
+bool report_outcome_is_guess(Guesses guesses);
+
 #define MOST_DOUBTED_FIELDS 32
 
 /* Gives the names of the fields that the frame has and that its guesses put in doubt, such as

@@ -1,6 +1,7 @@
 /* Lists what a record mentions, in each spelling that a user might paste from a shell or a log.
- * This is the field erltrace.mentions, and erltrace grep --mentions. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * This is the field erltrace.mentions, and erltrace grep --mentions.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "report/frame.h"

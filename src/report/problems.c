@@ -3,6 +3,8 @@
 
 #include "etf/term.h"
 #include "event/probe.h"
+#include "event/reason.h"
+#include "report/doubts.h"
 #include "report/line.h"
 #include "report/offsets.h"
 #include "report/time_split.h"
@@ -13,17 +15,35 @@
 /* Stands for "no problem" within this file. */
 #define ALL_IS_WELL PROBLEM_COUNT
 
+/* The term may also be an Elixir exception, which is named by its module. */
+static bool leads_with_listed(EtfTerm term, char **names)
+{
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
+    EtfAtom atom;
+    if (!etf_leading_atom(etf_is(term, ETF_MAP) ? etf_lookup(term, "__struct__") : term, &atom) ||
+        atom.size == 0)
+        return false;
+    etf_add_name(&text, atom);
+    const char *name = text_string(&text);
+    const char *alias = g_str_has_prefix(name, "Elixir.") ? name + strlen("Elixir.") : name;
+    for (; *names; names++) {
+        if (g_str_equal(*names, name) || g_str_equal(*names, alias) ||
+            (**names == ':' && g_str_equal(*names + 1, name)))
+            return true;
+    }
+    return false;
+}
+
+/* A line shows a reason without its stack, and that is how users name it. */
 static bool is_listed(EtfTerm reason, const char *list)
 {
-    TEXT_ON_STACK(name, ETF_NAME_SIZE);
-    EtfAtom atom;
-    if (!list || !etf_leading_atom(reason, &atom))
+    EtfTerm error;
+    TracePlace place;
+    if (!list || !*list)
         return false;
-    etf_add_name(&name, atom);
-    char **names = g_strsplit_set(list, ", ", -1);
-    bool found = name.length > 0 && g_strv_contains((const char *const *)names, text_string(&name));
-    g_strfreev(names);
-    return found;
+    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
+    return leads_with_listed(reason, names) ||
+           (trace_reason_split(reason, &error, &place) && leads_with_listed(error, names));
 }
 
 static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rules)
@@ -167,9 +187,15 @@ static void add_root(Text *text, const ReportFrame *frame, Problem problem)
         text_add(text, " after the crash in #");
         text_add_uint(text, found->incident.first_in);
     }
-    if ((problem == PROBLEM_GAVE_UP && found->incident.doubts) ||
-        (problem == PROBLEM_DEADLOCK && found->deadlock.doubts))
-        text_add(text, " (guess)");
+}
+
+static bool is_guess(const Findings *found, Problem problem)
+{
+    if (problem == PROBLEM_GAVE_UP)
+        return found->incident.doubts != 0;
+    if (problem == PROBLEM_DEADLOCK)
+        return found->deadlock.doubts != 0;
+    return wordings[problem].topic == ABOUT_SERVER && report_outcome_is_guess(found->guesses);
 }
 
 /* The reply itself says less than its request and where the time went. */
@@ -202,6 +228,8 @@ void report_add_problem(Text *text, const ReportFrame *frame, Problem problem,
         return;
     }
     add_root(text, frame, problem);
+    if (is_guess(&frame->found, problem))
+        text_add(text, " (guess)");
     text_add(text, ": ");
     if (problem == PROBLEM_SKEW) {
         report_add_offset(text, &frame->found.message.skew);

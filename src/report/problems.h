@@ -34,7 +34,7 @@ typedef struct {
     int64_t slow_reply; /* in nanoseconds; with 0, no reply is slow */
 
     /* Atoms, with commas or spaces between them. An exit reason that is one of them, or starts
-     * with one, is no crash. May be NULL. */
+     * with one once its stack is left aside, is no crash. May be NULL. */
     const char *harmless_reasons;
 } ProblemRules;
 

@@ -11,7 +11,7 @@ typedef struct {
 } Placement;
 
 typedef struct {
-    int64_t latest_ns; /* of its latest event, other than mail that it did not wait for */
+    int64_t latest_ns; /* of its latest event that shows progress */
 } Progress;
 
 typedef struct {
@@ -56,6 +56,15 @@ static void follow(Plan *plan, FrameNumber frame, const Findings *found)
                       found->ns - progress_of(plan, found->who.process)->latest_ns);
 }
 
+/* Neither mail that a process did not wait for nor a tool's look at it shows that it is running. */
+static bool shows_progress(const Findings *found)
+{
+    if (trace_action_is_listing(found->action) || found->action == ACTION_SAMPLE_MAILBOX)
+        return false;
+    return found->to.process != found->who.process || found->request.part == PART_REPLY ||
+           found->message.is_timeout;
+}
+
 static StackPlace place_of(void *plan, CallId id, const CallFacts *call)
 {
     const Placement *placement = placement_of(plan, id);
@@ -75,9 +84,7 @@ bool report_request_stacks(const Analysis *analysis, Consequences *consequences,
             continue;
         if (consequences_has(consequences, frame))
             follow(&plan, frame, &found);
-        bool is_passive = found.to.process == found.who.process &&
-                          found.request.part != PART_REPLY && !found.message.is_timeout;
-        if (!is_passive)
+        if (shows_progress(&found))
             edit_progress(&plan, found.who.process)->latest_ns = found.ns;
     }
     bool has_returns = report_placed_stacks(analysis_calls(analysis), place_of, &plan, visit, data);

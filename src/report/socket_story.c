@@ -5,17 +5,6 @@
 #define MOST_TROUBLES 32
 #define MOST_STEPS 64
 
-static bool has_doubts_above(const CauseTracker *causes, FrameNumber frame)
-{
-    for (int steps = 0; frame && steps < MOST_STEPS; steps++) {
-        CauseFindings cause = causes_find(causes, frame);
-        if (cause.above && cause.doubts)
-            return true;
-        frame = cause.above;
-    }
-    return frame != NO_FRAME;
-}
-
 /* The reads of one HTTP request count as one cause, since it is chance where they are split. */
 static FrameNumber first_cause(const ReportFrame *frame, FrameNumber of)
 {
@@ -46,9 +35,9 @@ WriteTroubles report_troubles_behind_write(const ReportFrame *frame)
             troubles.error_in = candidates[i];
     }
     if (troubles.crash_in || troubles.error_in)
-        troubles.is_guess = has_doubts_above(causes, frame->number) ||
-                            has_doubts_above(causes, troubles.crash_in) ||
-                            has_doubts_above(causes, troubles.error_in);
+        troubles.is_guess = causes_have_doubts_above(causes, frame->number) ||
+                            causes_have_doubts_above(causes, troubles.crash_in) ||
+                            causes_have_doubts_above(causes, troubles.error_in);
     return troubles;
 }
 

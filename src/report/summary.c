@@ -243,6 +243,11 @@ static void add_recording(const Line *line)
     add_fact(line, ": ", "events");
 }
 
+static void add_stop(const Line *line)
+{
+    add_role(line, " recording ", ROLE_NODE);
+}
+
 static void add_wrote(const Line *line)
 {
     add_role(line, " ", ROLE_DATA);
@@ -330,6 +335,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_MAILBOX] = add_mailbox,
         [EVENT_PROCESS] = add_process,
         [EVENT_RECORDING] = add_recording,
+        [EVENT_STOPPED] = add_stop,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind) || event->kind == EVENT_TOOK) {

@@ -338,3 +338,22 @@ def test_the_way_between_nodes_is_other_time():
 def test_all_is_other_time_if_the_server_is_not_traced():
     shown = yield timed((0, send(A, call(A, 1), B)), (9 * MS, receive(A, reply(1))))
     assert parts(shown, 1) == (None, None, None, 9 * MS)
+
+
+@story
+def test_the_answer_to_process_info_is_no_new_work():
+    """A crash report asks for that, between a task's work and its exit."""
+    reason = CRASH, ("gen_server", "call", [C, "get"])
+    shown = yield [
+        *both(A, "work", B),
+        send(B, "started", SINK),
+        (B, "receive", (ref(1), ("links", [])), ("erltrace_from", A)),
+        (B, "exit", reason),
+    ]
+    assert shown.cause_in == {3: 1, 5: 1}
+
+
+@story
+def test_a_server_whose_call_has_failed_has_ended_itself():
+    shown = yield [*taken(A, cast("go"), B), (B, "exit", ("calling_self", ("gen_server", "call", [B, "get"])))]
+    assert (shown.cause_in, shown.cause_guess) == ({4: 1}, {})

@@ -88,7 +88,7 @@ def test_busy_and_large_processes_hold_up_nothing(node):
 def test_it_can_be_turned_off_but_the_names_stay(node):
     with recording(node, processes="cart", events="receive", no_snapshot=True):
         node("shop:run(cart, hello)")
-    assert node("[element(1, R) || R <- Read()]") == "[recording,name,trace_ts,notice]"
+    assert node("[element(1, R) || R <- Read()]") == "[recording,name,trace_ts,stopped,notice]"
     assert events(node, "cart", "'receive'").endswith(",hello}]")
 
 

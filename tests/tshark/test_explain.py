@@ -8,7 +8,7 @@ import pytest
 from events import A, B, C, call, described, receive, receive_from, reply, sampled, send, took
 from shark import SAMPLES, dissect, erltrace, matching, run, tshark
 from stories import at
-from terms import drop, pid, record, split, udp_capture
+from terms import drop, pid, record, split, udp_capture, wall
 
 INCIDENT = SAMPLES / "incident.trace"
 D = pid(4)
@@ -125,6 +125,41 @@ def test_the_fullest_mailbox_is_told_with_its_senders(write):
     )
 
 
+def test_a_sample_counts_the_arrivals_that_it_has_overtaken_in_the_file(write):
+    before = [at(0, receive_from(B, "taken since", A))] * 12
+    counted = [at(10, receive_from(B, "put", C))] * 12
+    path = write(*before, *counted[:4], record(("mailbox", B, 12, wall(20))), *counted[4:], at(30, receive(B, "new")))
+    assert [detail["text"] for detail in explained(path)["mailboxes"][0]["details"]] == ["12 from <0.3.0>"]
+
+
+def test_a_deep_story_says_where_it_stops_and_all_goes_on(write):
+    parties = [pid(number) for number in range(1, 9)]
+    hops = list(enumerate(zip(parties, parties[1:])))
+    down = [event for n, (caller, server) in hops
+            for event in (send(caller, call(caller, n), server), receive(server, call(caller, n)),
+                          took(server, call(caller, n)))]
+    up = [event for n, (caller, server) in hops[::-1]
+          for event in (send(server, reply(n), caller), receive(caller, reply(n)))]
+    path = write(*(at(0, event) for event in down), *(at(9000, event) for event in up))
+    assert "erltrace explain --frame 16 goes on from here" in explain(path)
+    waits = [frame for kind, frame in details(explained("--all", path)["slowest"][0]) if kind == "waited_for"]
+    assert waits == [4, 7, 10, 13, 16, 19]
+
+
+def test_a_guessed_outcome_is_marked_wherever_it_is_told(write):
+    path = write(*timed((0, send(A, call(A, 1), B)), (0, receive(B, call(A, 1))), (1, send(B, "busy", C)),
+                        (2, send(A, "other work", C)), (5, receive(A, "timeout"))))
+    assert explained(path)["problems"][0]["guess"]
+    assert "(guess)" in erltrace("check", path, status=1).stdout.decode()
+    assert "(guess)" in tshark(path, "-2qz", "expert")
+
+
+def test_a_timeout_of_several_tasks_does_not_list_them(write):
+    tasks = [{"__struct__": "Elixir.Task", "pid": B}] * 2
+    reason = "timeout", ("Elixir.Task", "await_many", [tasks, 100])
+    assert "EXIT call to a task failed: timeout" in explain(write(at(0, (A, "exit", reason))))
+
+
 def test_frames_are_numbered_as_in_wireshark_with_damage_and_network_packets(write, tmp_path):
     trace = write(send_at(0), b"garbage", send_at(1), at(2 * 10**6, (B, "exit", CRASH)))
     network = write(udp_capture(b"one", b"two"), name="network.pcap")
@@ -180,6 +215,14 @@ def test_text_from_a_trace_stays_text(write):
 
 def test_the_stacks_of_one_request_count_no_wait_twice(write):
     folded = erltrace("export", "--format=folded", "--frame", 6, write(*slow_order())).stdout.decode()
+    assert folded.splitlines() == ["m:order/0 50000", "m:order/0;m:write/0 120000"]
+
+
+def test_a_snapshot_during_a_wait_does_not_shorten_it(write):
+    events = slow_order()
+    looks = [record(("process", B, [], wall(400_000))), record(("mailbox", B, 0, wall(420_000)))]
+    path = write(*events[:14], *looks, *events[14:])
+    folded = erltrace("export", "--format=folded", "--frame", 6, path).stdout.decode()
     assert folded.splitlines() == ["m:order/0 50000", "m:order/0;m:write/0 120000"]
 
 
@@ -240,6 +283,15 @@ LINKED_CRASH = [
     *timed((0, (A, "link", B)), (1, (B, "exit", CRASH)), (2, (A, "exit", CRASH))),
 ]
 CYCLE = timed((0, send(A, call(A, 1), B)), (1, send(B, call(B, 2), A)))
+DEADLY_CYCLE = [
+    *timed((0, receive(A, "go")), (0, receive(B, "go"))),
+    *CYCLE,
+    *timed((5000, receive(A, "timeout")), (5000, (A, "exit", ("timeout", ("gen_server", "call", [B, "ping"]))))),
+]
+
+
+def crash(error):
+    return [at(0, (A, "exit", (error, CRASH[1])))]
 
 
 @pytest.mark.parametrize(
@@ -250,6 +302,10 @@ CYCLE = timed((0, send(A, call(A, 1), B)), (1, send(B, call(B, 2), A)))
         (LINKED_CRASH, ["--allow-role", "Shop"], ["--allow-role", "Shop.*"]),
         (TIMED_OUT, ["--allow", "crash,deadlock"], ["--allow", "unanswered"]),
         (CYCLE, [], ["--allow", "deadlock"]),
+        (DEADLY_CYCLE, ["--allow", "crash,unanswered"], ["--allow", "deadlock"]),
+        (crash(("badmatch", 1)), ["--allow-reason", "bad"], ["--allow-reason", "badmatch"]),
+        (crash("badarith"), ["--allow-reason", ":other"], ["--allow-reason", ":badarith"]),
+        (crash({"__struct__": "Elixir.KeyError"}), ["--allow-reason", "Key"], ["--allow-reason", "KeyError"]),
         (slow_order(), ["--fail-on", "slow"], []),
         (slow_order(), ["--slow-ms", "469"], ["--slow-ms", "470"]),
         ([LOGGED], ["--fail-on", "logged-error"], []),

@@ -93,3 +93,12 @@ def test_each_kind_of_loss_opens_whole():
     assert reasons == ["malformed", "too_large", "snapshot"]
     assert sum(frame.one("tag") == "lost_until" for frame in frames) == 3
     assert not any(frame["duration"] or frame["_ws.malformed"] for frame in frames)
+
+
+def test_the_end_of_a_recording_opens_whole():
+    """A program made a call that is never answered, slept for two seconds and ended."""
+    path = DATA / "formats/stopped-2.trace"
+    assert erlang("client.escript", path).splitlines()[-1].startswith("{stopped,nonode@nohost,{")
+    *_, last = dissect(path, "tag", "node", "frame.time_relative", "_ws.expert.message").values()
+    assert (last.one("tag"), last.one("node"), last["_ws.expert.message"]) == ("stopped", "nonode@nohost", [])
+    assert last.number("frame.time_relative") > 2

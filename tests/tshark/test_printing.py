@@ -1,4 +1,6 @@
 """Labels and Info print as each language does, while filter values keep their released spelling."""
+import math
+import random
 import re
 import subprocess
 
@@ -108,3 +110,14 @@ def test_a_struct_that_no_literal_gives_back_is_printed_in_full(write):
     assert dissect(path, INFO, options=ELIXIR)[1].one(INFO).endswith(
         "#DateTime<2100-02-28 10:00:00+01:00 CET Europe/Paris>"
     )
+
+
+def test_a_float_has_the_fewest_digits_that_read_back(write):
+    """Python's repr gives those too, and in this range without an exponent."""
+    chance = random.Random(1)
+    floats = [2.0**power for power in range(-6, 50)] + [123456789012345.125, 123456789012345.375, 0.1, 0.3, -2.5]
+    floats += [math.nextafter(each, towards) for each in floats for towards in (0, math.inf)]
+    floats += [round(10 ** chance.uniform(-1, 14), chance.randrange(1, 18)) for _ in range(5000)]
+    rows = [tuple(floats[at : at + 100]) for at in range(0, len(floats), 100)]
+    printed = [frame.one("message") for frame in dissect(sends(write, *rows), "message").values()]
+    assert printed == ["{" + ",".join(map(repr, row)) + "}" for row in rows]

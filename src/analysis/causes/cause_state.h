@@ -86,7 +86,7 @@ typedef struct {
 typedef struct {
     EventId latest_event; /* kept only once the trace has a gap */
     uint8_t handling;     /* a TraceHandling, at its exit */
-    bool ended_itself;    /* its reason is `normal`, or has a stack */
+    bool ended_itself;    /* its reason is `normal`, has a stack or is that of a failed call */
     EventId token_work;   /* what its seq_trace token stands for */
     uint64_t token;       /* a hash of that token's label and serial */
 } Notes;

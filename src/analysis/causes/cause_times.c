@@ -1,7 +1,7 @@
 /* A request is queued until its server turns to it. From then on, each stretch of the server's time
  * is put down by what ends it: a reply to a request of its own ends waiting, an action ends
- * running, and a timeout or another message ends a time that is neither. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * running, and a timeout or another message ends a time that is neither.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
 
 /* An idle server takes a message within this time of fetching it. */

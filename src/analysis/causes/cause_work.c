@@ -168,6 +168,15 @@ static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
         note_rival(worker, event);
 }
 
+/* The VM answers process_info and its like with {Ref, Result} in the other process's name. That has
+ * no send event, though the process's own sends do. */
+static bool is_answer_of_vm(const CauseTracker *tracker, EventId receive, ProcessId sender)
+{
+    return messages_kind(tracker->messages, receive) == MESSAGE_REPLY &&
+           !messages_partner(tracker->messages, receive) && !answered_by(tracker, receive) &&
+           messages_shows_sends(tracker->messages, sender);
+}
+
 /* Whether the message only lets the present work go on. */
 static bool lets_work_go_on(const CauseTracker *tracker, const Worker *worker, EventId receive)
 {
@@ -180,7 +189,8 @@ static bool lets_work_go_on(const CauseTracker *tracker, const Worker *worker, E
     if (worker->has_takes)
         return kind != MESSAGE_CAST;
     return kind == MESSAGE_SOCKET_REPLY || kind == MESSAGE_START_ACK || kind == MESSAGE_IO_REPLY ||
-           (kind == MESSAGE_DOWN && sender && sender == worker->latest_replier);
+           (kind == MESSAGE_DOWN && sender && sender == worker->latest_replier) ||
+           is_answer_of_vm(tracker, receive, sender);
 }
 
 static void arrive(CauseTracker *tracker, Worker *worker, EventId event)
@@ -292,7 +302,7 @@ static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
 static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
-    bool is_port = *namings_party(tracker->namings, logged->who).text == '#';
+    bool is_port = namings_is_port(tracker->namings, logged->who);
     if (!messages_content(tracker->messages, event)) {
         /* A timer's message has no record, and leaves the process with the token that it had. */
         bool was_silent =

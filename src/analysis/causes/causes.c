@@ -5,6 +5,9 @@
 /* An origin is above another only where a receive stands before its send in the file. */
 #define MOST_ORIGINS_FOLLOWED 64
 
+/* This keeps the time for one question bounded, and ends a chain that leads round in a circle. */
+#define MOST_STEPS_CHECKED 64
+
 CauseTracker *causes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                          const LossTracker *losses, const ProcessTracker *processes,
                          const MessageTracker *messages, const TakeTracker *takes,
@@ -55,9 +58,11 @@ static void note_exit(CauseTracker *tracker, const Event *event)
     Notes *notes = edit_notes(tracker, event->process);
     EtfTerm reason = event->seen->reason, error;
     TracePlace place;
+    TraceFailedCall call;
     notes->handling = (uint8_t)trace_reason_handling(reason);
-    notes->ended_itself =
-        etf_is_atom(reason, "normal") || trace_reason_split(reason, &error, &place);
+    notes->ended_itself = etf_is_atom(reason, "normal") ||
+                          trace_reason_split(reason, &error, &place) ||
+                          trace_reason_failed_call(reason, &call);
 }
 
 static void note_topic(CauseTracker *tracker, const Event *event)
@@ -142,6 +147,15 @@ FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame)
     return frame_of(tracker, origin);
 }
 
+FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Doubts *doubts)
+{
+    const Worker *worker = worker_at(tracker, process);
+    /* Without takes, it may have gone on to any message that has arrived. */
+    *doubts = worker->doubts | (worker->has_takes ? 0 : doubt_bit(DOUBT_INFERRED));
+    bool is_known = !worker->is_withheld && !worker->is_finished;
+    return is_known ? frame_of(tracker, cause_step_of_work(tracker, worker->work)) : NO_FRAME;
+}
+
 static FrameNumber frame_of_request(const CauseTracker *tracker, RequestId id)
 {
     RequestFacts request = requests_describe(tracker->requests, id);
@@ -189,6 +203,17 @@ CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
         frame_of_request(tracker, membership.request) != found.above)
         found.deferred_request = frame_of_request(tracker, membership.request);
     return found;
+}
+
+bool causes_have_doubts_above(const CauseTracker *tracker, FrameNumber frame)
+{
+    for (int steps = 0; frame && steps < MOST_STEPS_CHECKED; steps++) {
+        CauseFindings cause = causes_find(tracker, frame);
+        if (cause.above && cause.doubts)
+            return true;
+        frame = cause.above;
+    }
+    return frame != NO_FRAME;
 }
 
 FrameNumber causes_first_made(const CauseTracker *tracker, FrameNumber request)

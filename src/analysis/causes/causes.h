@@ -44,6 +44,13 @@ FrameNumber causes_above(const CauseTracker *tracker, FrameNumber frame);
 /* The highest step above the frame, or NO_FRAME. */
 FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame);
 
+/* Whether any link from the frame up to its origin is in doubt. A very long chain counts as such.
+ */
+bool causes_have_doubts_above(const CauseTracker *tracker, FrameNumber frame);
+
+/* The step that a process is working on as of the latest event, or NO_FRAME. */
+FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Doubts *doubts);
+
 /* A part that the trace cannot tell is NO_DURATION, and counts as `other`. */
 typedef struct {
     FrameNumber behind;      /* the step that the server was busy with when the request came */

@@ -1,5 +1,7 @@
 /* Every role is worded for filters, for Erlang and for Elixir, since its term is gone once it is
- * shown. SPDX-License-Identifier: GPL-2.0-or-later */
+ * shown.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/roles/role_state.h"
 #include "etf/term.h"
 #include "event/log_text.h"

@@ -20,6 +20,7 @@ typedef enum {
 typedef enum {
     TELLS_OTHER,
     TELLS_RECORDING, /* how its node is traced */
+    TELLS_STOP,      /* when that ended */
     TELLS_FACTS,     /* the snapshot of a process */
     TELLS_NAME,      /* the name that a process had already or has just taken */
     TELLS_NO_NAME,   /* the name that it has given up */

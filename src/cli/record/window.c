@@ -39,7 +39,9 @@ void window_push(Window *window, Entry *entry)
 {
     g_queue_push_tail(&window->entries, entry);
     window->weight += entry_weight(entry);
-    window->latest_ns = MAX(window->latest_ns, entry->ns);
+    /* A node that hangs falls silent, and its last events are those that are wanted. */
+    if (entry->topic != TELLS_STOP && entry->kind != ENTRY_NOTICE)
+        window->latest_ns = MAX(window->latest_ns, entry->ns);
     /* The newest entry always stays, since it may be the crash. */
     while (window->entries.length > 1) {
         Entry *oldest = g_queue_peek_head(&window->entries);

@@ -4,19 +4,18 @@
 #include "report/time_split.h"
 
 #define MOST_REQUESTS 4
-#define MOST_MAILBOXES 3
-#define MOST_SENDERS 2
-#define MOST_NESTING 3
 #define TITLE_SIZE 200
+
+/* How many requests deep a story goes. Even --all needs a limit, since each request of a deep chain
+ * has a story of its own. */
+#define USUAL_NESTING 5
+#define MOST_NESTING 32
 
 /* Nobody wonders about a request that is faster than this. */
 #define NOTABLE_NS 1000000
 
 /* Nor about a part of a request's time that is under one in this many. */
 #define NOTABLE_SHARE 20
-
-/* Fewer messages than this are no backlog. */
-#define NOTABLE_BACKLOG 10
 
 static bool is_notable(int64_t part, int64_t whole)
 {
@@ -75,8 +74,12 @@ static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber
 
 void write_request_story(const Writer *writer, uint32_t depth, FrameNumber request)
 {
-    for (uint32_t level = 0; request && level < MOST_NESTING; level++)
-        request = write_level(writer, depth + level, request);
+    uint32_t deepest = depth + (writer->is_unabridged ? MOST_NESTING : USUAL_NESTING);
+    for (; request && depth < deepest; depth++)
+        request = write_level(writer, depth, request);
+    if (request)
+        outline_add(writer->outline, depth, "more", NO_FRAME,
+                    "erltrace explain --frame %u goes on from here", request);
 }
 
 /* A server that stalls in one request lets the others pile up. */
@@ -138,7 +141,8 @@ static void write_slow_requests(const Writer *writer, const Groups *replies)
     g_array_sort(replies->groups, compare_worst);
     int64_t slowest = groups_at(replies, 0)->worst;
     outline_add(writer->outline, DEPTH_SECTION, "slowest", NO_FRAME, "%s",
-                slowest >= NOTABLE_NS ? "Slowest requests" : "Every reply came within 1 ms.");
+                slowest >= NOTABLE_NS ? "Slowest requests"
+                                      : "Each reply that came took under 1 ms.");
     Table told_of = { 0 };
     for (guint i = 0, told = 0;
          i < groups_count(replies) && told < writer_most(writer, MOST_REQUESTS); i++) {
@@ -159,71 +163,42 @@ static void write_slow_requests(const Writer *writer, const Groups *replies)
     table_clear(&told_of);
 }
 
-typedef struct {
-    const Writer *writer;
-    Groups senders; /* `first` is one of the role's ProcessIds here */
-} SenderCount;
-
-static void count_sender(void *data, ProcessId sender)
+static void write_open_request(const Writer *writer, const Group *group)
 {
-    SenderCount *count = data;
-    const Role *role = roles_kind(analysis_roles(count->writer->analysis), sender);
-    Group *group = groups_add(&count->senders, etf_mix((uintptr_t)role, role ? 0 : sender),
-                              (FrameNumber)sender);
-    group->worst = (int64_t)group->count;
+    Findings found = writer_find(writer, group->example);
+    TEXT_ON_STACK(title, TITLE_SIZE);
+    text_add_duration(&title, group->worst);
+    text_add(&title, " so far: ");
+    report_add_request(&title, writer->analysis, &found, &writer->style);
+    if (group->count > 1) {
+        text_add(&title, ", the oldest of ");
+        text_add_uint(&title, group->count);
+    }
+    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "request", group->example, "%s",
+                                  text_string(&title));
+    row->filter = g_strdup("erltrace.outcome == \"pending\"");
+    outline_add_time(row, "wait", group->worst);
+    outline_add_count(row, "count", (int64_t)group->count);
+    write_http_cause(writer, group->example);
+    writer_quote(writer, DEPTH_DETAIL, "request", "request", group->example, 1, false);
+    Doubts doubts;
+    FrameNumber work = causes_latest_work(writer->causes, found.request.server_process, &doubts);
+    writer_quote(writer, DEPTH_DETAIL, "latest_work", "server last turned to", work, 1,
+                 doubts != 0);
 }
 
-static void write_senders(const Writer *writer, ProcessId process)
+static void write_open_requests(const Writer *writer, const Groups *waiting)
 {
-    SenderCount count = { writer, { 0 } };
-    peaks_visit_senders(analysis_peaks(writer->analysis), process, count_sender, &count);
-    if (count.senders.groups)
-        g_array_sort(count.senders.groups, compare_worst);
-    for (guint i = 0; i < MIN(groups_count(&count.senders), writer_most(writer, MOST_SENDERS));
-         i++) {
-        const Group *group = groups_at(&count.senders, i);
-        Party sender = analysis_process(writer->analysis, (ProcessId)group->first);
-        sender.role = roles_kind(analysis_roles(writer->analysis), sender.process);
-        TEXT_ON_STACK(name, TITLE_SIZE);
-        report_add_role(&name, &sender, &writer->style);
-        if (!sender.role)
-            text_add(&name, sender.process ? sender.local : "timers or unknown senders");
-        outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "sender", NO_FRAME,
-                                      "%" G_GUINT64_FORMAT " from %s", group->count,
-                                      text_string(&name)),
-                          "count", (int64_t)group->count);
-    }
-    groups_clear(&count.senders);
-}
-
-static void write_mailboxes(const Writer *writer)
-{
-    Groups peaks = { 0 };
-    for (ProcessId id = 1; id <= analysis_process_count(writer->analysis); id++) {
-        Peak peak = peaks_of(analysis_peaks(writer->analysis), id);
-        if (peak.seen_in && peak.length >= NOTABLE_BACKLOG)
-            groups_add(&peaks, key_of_pair(id, 0), peak.seen_in)->worst = peak.length;
-    }
-    if (peaks.groups)
-        g_array_sort(peaks.groups, compare_worst);
-    outline_add(writer->outline, DEPTH_SECTION, "mailboxes", NO_FRAME, "%s",
-                peaks.groups ? "Fullest mailboxes" : "");
-    for (guint i = 0; i < MIN(groups_count(&peaks), writer_most(writer, MOST_MAILBOXES)); i++) {
-        const Group *peak = groups_at(&peaks, i);
-        Party owner = writer_find(writer, peak->first).who;
-        TEXT_ON_STACK(name, TITLE_SIZE);
-        report_add_process(&name, &owner, owner.node, &writer->style);
-        outline_add_count(outline_add(writer->outline, DEPTH_ITEM, "mailbox", peak->first,
-                                      "%" G_GINT64_FORMAT " messages waited at %s in #%u",
-                                      peak->worst, text_string(&name), peak->first),
-                          "length", peak->worst);
-        write_senders(writer, owner.process);
-    }
-    groups_clear(&peaks);
+    if (waiting->groups)
+        g_array_sort(waiting->groups, compare_worst);
+    outline_add(writer->outline, DEPTH_SECTION, "waiting", NO_FRAME, "%s",
+                waiting->groups ? "Still waiting when the trace ends" : "");
+    for (guint i = 0; i < MIN(groups_count(waiting), writer_most(writer, MOST_REQUESTS)); i++)
+        write_open_request(writer, groups_at(waiting, i));
 }
 
 void write_delays(const Writer *writer, const Survey *survey)
 {
+    write_open_requests(writer, &survey->waiting);
     write_slow_requests(writer, &survey->replies);
-    write_mailboxes(writer);
 }

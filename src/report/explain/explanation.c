@@ -67,6 +67,7 @@ Explanation *explanation_new(const Analysis *analysis, ExplainRequest request)
         write_overview(writer, &explanation->survey);
         write_troubles(writer, &explanation->survey);
         write_delays(writer, &explanation->survey);
+        write_backlogs(writer);
     }
     for (guint i = 0; i < writer->outline->len; i++) {
         const OutlineRow *row = &g_array_index(writer->outline, OutlineRow, i);

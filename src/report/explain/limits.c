@@ -27,6 +27,7 @@ G_STATIC_ASSERT(G_N_ELEMENTS(abilities) <= 32);
 
 static void see_recording(Provenance *provenance, const TraceEvent *event)
 {
+    provenance->has_recording = true;
     EtfElements words = etf_elements(etf_lookup(event->roles[ROLE_DETAILS], "events"));
     for (EtfTerm word; etf_next_element(&words, &word);) {
         for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++)
@@ -59,7 +60,7 @@ static void write_untraced(const Writer *writer)
     if (untraced > 0)
         outline_add_count(
             outline_add(writer->outline, DEPTH_ITEM, "untraced", NO_FRAME,
-                        "It has no event of %u of the processes and ports that it names.",
+                        "Of the processes and ports that it names, %u were idle or not traced.",
                         untraced),
             "count", untraced);
 }
@@ -74,6 +75,10 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
                         "Events were lost in %" G_GUINT64_FORMAT " place%s, first in #%u.",
                         provenance->gaps, provenance->gaps > 1 ? "s" : "", provenance->first_gap),
             "count", (int64_t)provenance->gaps);
+    if (survey->actions[ACTION_TAKE] && !provenance->has_recording)
+        outline_add(
+            outline, DEPTH_ITEM, "cut", NO_FRAME,
+            "It was cut from a recording. Causes and times can be wrong for what was left out.");
     if (survey->timed_events == 0)
         outline_add(outline, DEPTH_ITEM, "no_times", NO_FRAME,
                     "It has no timestamps, so nothing shows as slow.");

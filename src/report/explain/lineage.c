@@ -22,15 +22,6 @@ static GArray *steps_above(const Writer *writer, FrameNumber frame)
     return steps;
 }
 
-bool lineage_has_doubts(const Writer *writer, FrameNumber frame)
-{
-    g_autoptr(GArray) steps = steps_above(writer, frame);
-    Doubts doubts = causes_find(writer->causes, frame).doubts;
-    for (guint i = 0; i < steps->len; i++)
-        doubts |= causes_find(writer->causes, g_array_index(steps, FrameNumber, i)).doubts;
-    return doubts != 0;
-}
-
 FrameNumber write_http_cause(const Writer *writer, FrameNumber frame)
 {
     HttpCause cause = report_http_cause(writer->analysis, frame);
@@ -174,7 +165,7 @@ static void write_fate(const Writer *writer, const Findings *found)
     if (request->part != PART_REQUEST && request->part != PART_REPLY)
         return;
     write_request_story(writer, DEPTH_DETAIL, request->request_in);
-    writer_quote(writer, DEPTH_DETAIL, "timeout", "its caller gave up", request->timeout_in, 1,
+    writer_quote(writer, DEPTH_DETAIL, "timeout", "its caller timed out", request->timeout_in, 1,
                  false);
     writer_quote(writer, DEPTH_DETAIL, "server_exit", "its server ended", request->server_exit_in,
                  1, false);

@@ -114,7 +114,6 @@ char *outline_text(const GArray *outline)
     }
     if (has_marks)
         g_string_append(
-            text,
-            "\nA frame with a question mark is a guess; its erltrace.cause.guess says why.\n");
+            text, "\nA question mark is a guess; the frame's Guess rows in Wireshark say why.\n");
     return g_string_free(text, false);
 }

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/explain/survey.h"
 
+#include "report/open_requests.h"
 #include "report/wording.h"
+
+/* A request that has been open for less when the trace ends is just under way. */
+#define NOTABLE_OPEN_WAIT_NS 100000000
 
 Group *groups_add(Groups *groups, uint64_t key, FrameNumber frame)
 {
@@ -23,8 +27,7 @@ void groups_clear(Groups *groups)
     table_clear(&groups->by_key);
 }
 
-/* Processes of one kind are alike. One without a role is like no other. */
-static uint64_t likeness_of(const Analysis *analysis, ProcessId process)
+uint64_t survey_likeness(const Analysis *analysis, ProcessId process)
 {
     const Role *kind = roles_kind(analysis_roles(analysis), process);
     return etf_mix((uintptr_t)kind, kind ? 0 : process);
@@ -35,7 +38,7 @@ static uint64_t key_of_request(const Analysis *analysis, const RequestFindings *
     Party server = analysis_process(analysis, request->server_process);
     bool is_known_by_text = !server.process || request->server == server.node;
     return etf_mix(is_known_by_text ? (uintptr_t)request->server
-                                    : likeness_of(analysis, server.process),
+                                    : survey_likeness(analysis, server.process),
                    (uintptr_t)request->tag);
 }
 
@@ -68,7 +71,7 @@ static void see_exit(Survey *survey, const Analysis *analysis, FrameNumber frame
     uint64_t likeness = key_of_pair(found->deadlock.closed_in ? TIE_DEADLOCK : incident->tie,
                                     incident->tie == TIE_RESTART ? incident->signature : 0);
     add_part(survey, owner, AN_EXIT,
-             incident->gave_up ? etf_mix(likeness, likeness_of(analysis, found->who.process))
+             incident->gave_up ? etf_mix(likeness, survey_likeness(analysis, found->who.process))
                                : likeness,
              frame);
 }
@@ -89,6 +92,15 @@ static void see_failure(Survey *survey, const Analysis *analysis, FrameNumber fr
     table_set(&survey->latest_failures, key_of_pair(found->from.process, 0), frame);
 }
 
+static void add_timed(Groups *groups, uint64_t key, FrameNumber frame, int64_t time)
+{
+    Group *group = groups_add(groups, key, frame);
+    if (time > group->worst) {
+        group->worst = time;
+        group->example = frame;
+    }
+}
+
 static void see_request(Survey *survey, const Analysis *analysis, FrameNumber frame,
                         const Findings *found)
 {
@@ -99,13 +111,12 @@ static void see_request(Survey *survey, const Analysis *analysis, FrameNumber fr
     if (outcome_is_failure(request->outcome)) {
         see_failure(survey, analysis, frame, found);
     } else if (request->reply_time != NO_DURATION) {
-        Group *group = groups_add(&survey->replies, key_of_request(analysis, request), frame);
-        if (request->reply_time > group->worst) {
-            group->worst = request->reply_time;
-            group->example = frame;
-        }
+        add_timed(&survey->replies, key_of_request(analysis, request), frame, request->reply_time);
     } else if (request->outcome == OUTCOME_PENDING || request->outcome == OUTCOME_UNKNOWN) {
+        int64_t wait = report_open_wait(analysis, frame, found);
         survey->open_requests++;
+        if (wait >= NOTABLE_OPEN_WAIT_NS)
+            add_timed(&survey->waiting, key_of_request(analysis, request), frame, wait);
     }
 }
 
@@ -131,7 +142,7 @@ static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, con
     if (found->request.part == PART_REQUEST && found->request.is_first_record)
         see_request(survey, analysis, frame, found);
     if (found->is_logged_error)
-        groups_add(&survey->logged_errors, likeness_of(analysis, found->who.process), frame);
+        groups_add(&survey->logged_errors, survey_likeness(analysis, found->who.process), frame);
     if (found->message.skew.messages > 0 && !survey->skew_in)
         survey->skew_in = frame;
 }
@@ -157,5 +168,6 @@ void survey_clear(Survey *survey)
     groups_clear(&survey->failures);
     groups_clear(&survey->logged_errors);
     groups_clear(&survey->replies);
+    groups_clear(&survey->waiting);
     table_clear(&survey->latest_failures);
 }

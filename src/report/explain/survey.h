@@ -11,7 +11,7 @@ typedef struct {
     FrameNumber example; /* the worst, or else the first */
     FrameNumber owner;   /* the incident or deadlock that they are part of, if any */
     uint64_t count;
-    int64_t worst; /* the example's reply time */
+    int64_t worst; /* the example's time, or another figure to rank the groups by */
 } Group;
 
 /* A zeroed Groups is empty. */
@@ -41,13 +41,17 @@ typedef struct {
     Groups failures;       /* the other requests that failed, by server, tag and outcome */
     Groups logged_errors;  /* by the role that logged them */
     Groups replies;        /* the answered requests, by server and tag */
-    Table latest_failures; /* by caller: the frame of its latest request to time out */
+    Groups waiting;        /* those that have long been open at the end, likewise */
+    Table latest_failures; /* by caller: the frame of its latest request among `failures` */
 
     uint64_t actions[ACTION_COUNT];
     uint64_t events, timed_events, requests, open_requests;
     int64_t first_ns, last_ns;
     FrameNumber skew_in;
 } Survey;
+
+/* A key that processes of one kind share. One without a role is like no other. */
+uint64_t survey_likeness(const Analysis *analysis, ProcessId process);
 
 /* The caller clears it. */
 Survey survey_take(const Analysis *analysis);

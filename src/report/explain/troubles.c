@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/doubts.h"
 #include "report/explain/writer.h"
 #include "report/party.h"
 #include "report/wording.h"
@@ -134,7 +135,7 @@ static void write_causes(const Writer *writer, FrameNumber frame)
     FrameNumber http_request = write_http_cause(writer, frame);
     if (origin != cause.above && origin != http_request)
         writer_quote(writer, DEPTH_DETAIL, "origin", "set off by", origin, 1,
-                     lineage_has_doubts(writer, frame));
+                     causes_have_doubts_above(writer->causes, frame));
     bool is_birth = writer_find(writer, cause.above).action == ACTION_SPAWN;
     writer_quote(writer, DEPTH_DETAIL, "cause", is_birth ? "started as" : "was handling",
                  cause.above, 1, cause.doubts != 0);
@@ -208,6 +209,7 @@ static void write_incident(const Writer *writer, const Survey *survey, const Tro
     if (trouble->crashes > 1) {
         text_add(&title, ", the first of ");
         text_add_uint(&title, trouble->crashes);
+        text_add(&title, " abnormal exits");
     }
     bool gave_up = trouble->kind == TROUBLE_GAVE_UP;
     OutlineRow *row =
@@ -255,8 +257,8 @@ static void write_deadlock(const Writer *writer, const Trouble *trouble, guint n
 static void write_failure(const Writer *writer, const Trouble *trouble, guint number)
 {
     static const char *const endings[OUTCOME_COUNT] = {
-        [OUTCOME_LATE] = "was answered after its caller gave up",
-        [OUTCOME_NO_REPLY] = "was not answered before its caller gave up",
+        [OUTCOME_LATE] = "was answered after its caller timed out",
+        [OUTCOME_NO_REPLY] = "was not answered before its caller timed out",
         [OUTCOME_SERVER_DIED] = "was not answered, as the server was gone",
         [OUTCOME_CONNECTION_LOST] = "was not answered, as the connection was lost",
     };
@@ -269,13 +271,12 @@ static void write_failure(const Writer *writer, const Trouble *trouble, guint nu
     row->filter = trouble->size > 1 ? g_strdup_printf("erltrace.outcome == \"%s\"",
                                                       outcome_name(found.request.outcome))
                                     : g_strdup_printf("erltrace.caused_by == %u", trouble->frame);
-    row->is_guess =
-        has_guess(found.guesses, GUESS_TIMEOUT) || has_guess(found.guesses, GUESS_PAUSE);
+    row->is_guess = report_outcome_is_guess(found.guesses);
     outline_add_count(row, "repeats", (int64_t)trouble->size);
     write_http_cause(writer, trouble->frame);
     writer_quote(writer, DEPTH_DETAIL, "request", "request", trouble->frame, trouble->size, false);
     write_request_story(writer, DEPTH_DETAIL, trouble->frame);
-    writer_quote(writer, DEPTH_DETAIL, "timeout", "gave up", found.request.timeout_in, 1, false);
+    writer_quote(writer, DEPTH_DETAIL, "timeout", "timed out", found.request.timeout_in, 1, false);
     writer_quote(writer, DEPTH_DETAIL, "server_exit", "server ended", found.request.server_exit_in,
                  1, false);
 }

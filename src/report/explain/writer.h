@@ -2,7 +2,8 @@
  *   explanation.c  puts the parts together, and fills in the quotes
  *   survey.c       goes through the findings once, and keeps what is worth telling
  *   troubles.c     tells of incidents, deadlocks, failed requests and logged errors
- *   delays.c       tells of slow requests and long mailboxes
+ *   delays.c       tells of requests that were slow, or are still waiting
+ *   backlogs.c     tells of long mailboxes
  *   limits.c       tells what the trace could not have shown
  *   lineage.c      tells the causes and consequences of one frame
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -10,6 +11,9 @@
 
 #include "report/explain/explanation.h"
 #include "report/explain/survey.h"
+
+/* Fewer messages than this are no backlog. */
+#define NOTABLE_BACKLOG 10
 
 typedef struct {
     const Analysis *analysis;
@@ -44,10 +48,8 @@ FrameNumber write_http_cause(const Writer *writer, FrameNumber frame);
 /* Each adds its sections. */
 void write_troubles(const Writer *writer, const Survey *survey);
 void write_delays(const Writer *writer, const Survey *survey);
+void write_backlogs(const Writer *writer);
 void write_lineage(const Writer *writer, FrameNumber frame);
-
-/* Whether any link from the frame up to its origin is a guess. */
-bool lineage_has_doubts(const Writer *writer, FrameNumber frame);
 
 /* Adds the details of what held a request up, and the same for the requests that it waited for. */
 void write_request_story(const Writer *writer, uint32_t depth, FrameNumber request);
@@ -58,6 +60,7 @@ typedef struct {
     FrameNumber first_gap;
     FrameNumber last_notice_in;
     char *last_notice;
+    bool has_recording; /* the record with which our recorder begins */
     uint32_t
         gathered; /* a bit for each kind of event in limits.c that our recorder was asked for */
 } Provenance;

@@ -1,0 +1,19 @@
+/* Knows up to what time the trace has watched each system. A request that is still open has waited
+ * at least until then.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/event_log.h"
+#include "analysis/namings.h"
+
+typedef struct HorizonTracker HorizonTracker;
+
+HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings);
+void horizons_free(HorizonTracker *tracker);
+void horizons_track(HorizonTracker *tracker, const Event *event);
+
+/* Our recorder says when it stopped, since a system that hangs has no last event to tell that. */
+void horizons_track_stop(HorizonTracker *tracker, EtfAtom node, int64_t ns);
+
+/* How long the event's system was watched after it. NO_DURATION if the trace cannot tell. */
+int64_t horizons_time_after(const HorizonTracker *tracker, EventId event);

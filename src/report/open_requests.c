@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/open_requests.h"
+
+int64_t report_open_wait(const Analysis *analysis, FrameNumber frame, const Findings *found)
+{
+    const RequestFindings *request = &found->request;
+    bool is_open = request->part == PART_REQUEST && request->is_first_record &&
+                   request->outcome == OUTCOME_PENDING && !found->deadlock.closed_in;
+    return is_open && !analysis_has_exited(analysis, found->from.process)
+               ? analysis_time_after(analysis, frame)
+               : NO_DURATION;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/surroundings.h"
+
+#include "analysis/rows.h"
+#include "report/consequences.h"
+#include "report/open_requests.h"
+
+/* A chain of causes can lead back to the start of the file, and the nearest say the most. */
+#define MOST_CAUSES 8
+
+struct Surroundings {
+    const Analysis *analysis;
+    FrameNumber first, last; /* of the story */
+    Rows parties;
+    Rows troubles; /* the incidents and deadlocks of the story, by the frames that they are known by
+                    */
+};
+
+ROW_ACCESSORS(Surroundings, parties, ProcessId, bool, is_party, edit_party);
+ROW_ACCESSORS(Surroundings, troubles, FrameNumber, bool, is_trouble, edit_trouble);
+
+static void add_party(Surroundings *surroundings, ProcessId process)
+{
+    if (process)
+        *edit_party(surroundings, process) = true;
+}
+
+static void add_trouble(Surroundings *surroundings, FrameNumber known_by)
+{
+    if (known_by)
+        *edit_trouble(surroundings, known_by) = true;
+}
+
+static void add_frame(Surroundings *surroundings, FrameNumber frame)
+{
+    Findings found;
+    if (!analysis_find(surroundings->analysis, frame, true, &found))
+        return;
+    surroundings->first = MIN(surroundings->first, frame);
+    surroundings->last = MAX(surroundings->last, MAX(frame, found.request.timeout_in));
+    /* A request that is never answered lasts to the end. */
+    if (report_open_wait(surroundings->analysis, frame, &found) != NO_DURATION)
+        surroundings->last = analysis_last_frame(surroundings->analysis);
+    add_party(surroundings, found.from.process);
+    add_party(surroundings, found.to.process);
+    add_trouble(surroundings, found.incident.first_in);
+    add_trouble(surroundings, found.deadlock.closed_in);
+    /* Only a supervisor's receives show that it restarted a child, or gave up. */
+    if (found.incident.first_in)
+        add_party(surroundings,
+                  roles_supervisor(analysis_roles(surroundings->analysis), found.who.process));
+}
+
+/* A request is slow for what its server was doing before, or was waiting for. */
+static void add_step(Surroundings *surroundings, const CauseTracker *causes, FrameNumber frame)
+{
+    TimeSplit split = causes_split_time(causes, frame, NO_DURATION);
+    add_frame(surroundings, frame);
+    add_frame(surroundings, split.behind);
+    add_frame(surroundings, split.released_by);
+}
+
+static void add_with_causes(Surroundings *surroundings, const CauseTracker *causes,
+                            FrameNumber frame)
+{
+    for (int steps = 0; frame && steps <= MOST_CAUSES; steps++, frame = causes_above(causes, frame))
+        add_step(surroundings, causes, frame);
+}
+
+Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
+{
+    const CauseTracker *causes = analysis_causes(analysis, true);
+    g_autoptr(Consequences) consequences = consequences_new(analysis, frame);
+    Surroundings *surroundings = g_new(Surroundings, 1);
+    *surroundings = (Surroundings){ analysis, frame, .last = frame };
+
+    add_with_causes(surroundings, causes, frame);
+    for (FrameNumber each = 1; each <= analysis_last_frame(analysis); each++) {
+        if (consequences_has(consequences, each))
+            add_step(surroundings, causes, each);
+    }
+    for (FrameNumber each = 1; each <= analysis_last_frame(analysis); each++) {
+        Findings found;
+        if (analysis_find(analysis, each, true, &found) &&
+            (*is_trouble(surroundings, found.incident.first_in) ||
+             *is_trouble(surroundings, found.deadlock.closed_in)))
+            add_with_causes(surroundings, causes, each);
+    }
+    return surroundings;
+}
+
+void surroundings_free(Surroundings *surroundings)
+{
+    rows_clear(&surroundings->parties);
+    rows_clear(&surroundings->troubles);
+    g_free(surroundings);
+}
+
+static bool tells_who_it_is(const Findings *found)
+{
+    return trace_action_is_listing(found->action) || found->action == ACTION_REGISTER ||
+           found->action == ACTION_UNREGISTER || found->action == ACTION_DESCRIBE_SOCKET ||
+           (found->action == ACTION_SPAWN && found->to.process == found->who.process);
+}
+
+bool surroundings_have(const Surroundings *surroundings, FrameNumber frame)
+{
+    Findings found;
+    /* A later record of the recording's end would make every request that is cut off seem open. */
+    if (!analysis_find(surroundings->analysis, frame, true, &found))
+        return frame <= surroundings->last;
+    if (!*is_party(surroundings, found.who.process))
+        return false;
+    /* The recorder describes a newcomer some time after its first event. */
+    if (frame > surroundings->last)
+        return found.action == ACTION_DESCRIBE;
+    return frame >= surroundings->first || tells_who_it_is(&found);
+}
