@@ -87,8 +87,8 @@ add_layer(analysis USES input FILES
   requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
   roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h
   sockets/socket_flows.c sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c
-  sockets/sockets.c sockets/sockets.h streams.c streams.h table.c table.h takes.c takes.h twins.c
-  twins.h)
+  sockets/sockets.c sockets/sockets.h streams.c streams.h table.c table.h takes.c takes.h texts.c
+  texts.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
   alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c

@@ -2,6 +2,7 @@
 #include "analysis/initial_calls.h"
 
 #include "analysis/rows.h"
+#include "analysis/texts.h"
 #include "event/facts.h"
 #include "event/start.h"
 #include "syntax/escape.h"
@@ -15,7 +16,7 @@ struct InitialCallTracker {
     const ProcessTracker *processes;
     const MessageTracker *messages;
     Rows calls;
-    GStringChunk *texts;
+    Texts texts;
 };
 
 ROW_ACCESSORS(InitialCallTracker, calls, ProcessId, InitialCall, call_of, edit_call);
@@ -24,15 +25,14 @@ InitialCallTracker *initial_calls_new(const Namings *namings, const ProcessTrack
                                       const MessageTracker *messages)
 {
     InitialCallTracker *tracker = g_new(InitialCallTracker, 1);
-    *tracker =
-        (InitialCallTracker){ namings, processes, messages, .texts = g_string_chunk_new(1 << 12) };
+    *tracker = (InitialCallTracker){ namings, processes, .messages = messages };
     return tracker;
 }
 
 void initial_calls_free(InitialCallTracker *tracker)
 {
     rows_clear(&tracker->calls);
-    g_string_chunk_free(tracker->texts);
+    texts_clear(&tracker->texts);
     g_free(tracker);
 }
 
@@ -40,8 +40,7 @@ static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStar
 {
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     trace_add_initial_call(&text, start);
-    edit_call(tracker, process)->text =
-        g_string_chunk_insert_const(tracker->texts, text_string(&text));
+    edit_call(tracker, process)->text = texts_keep(&tracker->texts, text_string(&text));
 }
 
 static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm function)

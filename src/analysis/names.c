@@ -3,6 +3,7 @@
 
 #include "analysis/rows.h"
 #include "analysis/table.h"
+#include "analysis/texts.h"
 #include "etf/term.h"
 #include "event/facts.h"
 #include "event/spelling.h"
@@ -20,7 +21,7 @@ struct NameTracker {
     const ProcessTracker *processes;
     Rows states;
     Table owners; /* by system and name */
-    GStringChunk *names;
+    Texts names;
 };
 
 ROW_ACCESSORS(NameTracker, states, ProcessId, NameState, state_of, edit_state);
@@ -28,7 +29,7 @@ ROW_ACCESSORS(NameTracker, states, ProcessId, NameState, state_of, edit_state);
 NameTracker *names_new(const EventLog *log, Namings *namings, const ProcessTracker *processes)
 {
     NameTracker *tracker = g_new(NameTracker, 1);
-    *tracker = (NameTracker){ log, namings, processes, .names = g_string_chunk_new(1 << 12) };
+    *tracker = (NameTracker){ log, namings, .processes = processes };
     return tracker;
 }
 
@@ -36,7 +37,7 @@ void names_free(NameTracker *tracker)
 {
     rows_clear(&tracker->states);
     table_clear(&tracker->owners);
-    g_string_chunk_free(tracker->names);
+    texts_clear(&tracker->names);
     g_free(tracker);
 }
 
@@ -66,7 +67,7 @@ static const char *spell(NameTracker *tracker, EtfTerm name)
 {
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     trace_add_party(&text, name);
-    return g_string_chunk_insert_const(tracker->names, text_string(&text));
+    return texts_keep(&tracker->names, text_string(&text));
 }
 
 static void stop_owning(NameTracker *tracker, ProcessId process)

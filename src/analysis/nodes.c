@@ -3,6 +3,7 @@
 
 #include "analysis/rows.h"
 #include "analysis/table.h"
+#include "analysis/texts.h"
 #include "etf/term.h"
 #include "syntax/escape.h"
 
@@ -21,7 +22,7 @@ struct NodeTracker {
     Rows nodes;
     Table by_name_and_creation;
     Table latest_by_name;
-    GStringChunk *names;
+    Texts names;
     NodeId writer;
 };
 
@@ -30,7 +31,6 @@ ROW_ACCESSORS(NodeTracker, nodes, NodeId, Node, node_at, edit_node);
 NodeTracker *nodes_new(void)
 {
     NodeTracker *tracker = g_new0(NodeTracker, 1);
-    tracker->names = g_string_chunk_new(1 << 10);
     return tracker;
 }
 
@@ -39,7 +39,7 @@ void nodes_free(NodeTracker *tracker)
     rows_clear(&tracker->nodes);
     table_clear(&tracker->by_name_and_creation);
     table_clear(&tracker->latest_by_name);
-    g_string_chunk_free(tracker->names);
+    texts_clear(&tracker->names);
     g_free(tracker);
 }
 
@@ -56,7 +56,7 @@ static NodeId add_node(NodeTracker *tracker, const EtfIdentifier *identifier, ui
     bool is_plain = name.length == identifier->node.size && g_str_is_ascii(text_string(&name));
     NodeId node = rows_new_id(&tracker->nodes);
     *edit_node(tracker, node) = (Node){
-        .name = g_string_chunk_insert_const(tracker->names, text_string(&name)),
+        .name = texts_keep(&tracker->names, text_string(&name)),
         .name_hash = name_hash,
         .creation = identifier->creation,
         .atom_size = is_plain ? identifier->node.size : 0,

@@ -2,6 +2,7 @@
 #include "report/tally.h"
 
 #include "analysis/table.h"
+#include "analysis/texts.h"
 
 #include <assert.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 struct Tally {
     GPtrArray *rows;
     GHashTable *by_place; /* the same rows, found by their parent and title */
-    GStringChunk *titles;
+    Texts titles;
     Table seen;
     guint most_rows;
     TallyWatcher *watcher;
@@ -19,7 +20,7 @@ struct Tally {
 static guint hash_place(gconstpointer data)
 {
     const TallyRow *row = data;
-    return 31 * g_str_hash(row->title) + g_direct_hash(row->parent);
+    return (guint)etf_mix(hash_of_text(row->title), (uintptr_t)row->parent);
 }
 
 static gboolean same_place(gconstpointer one, gconstpointer other)
@@ -34,7 +35,6 @@ Tally *tally_new(guint most_rows, TallyWatcher *watcher, void *data)
     *tally = (Tally){
         .rows = g_ptr_array_new_with_free_func(g_free),
         .by_place = g_hash_table_new(hash_place, same_place),
-        .titles = g_string_chunk_new(1 << 12),
         .most_rows = most_rows,
         .watcher = watcher,
         .watcher_data = data,
@@ -46,7 +46,7 @@ void tally_free(Tally *tally)
 {
     g_hash_table_unref(tally->by_place);
     g_ptr_array_unref(tally->rows);
-    g_string_chunk_free(tally->titles);
+    texts_clear(&tally->titles);
     table_clear(&tally->seen);
     g_free(tally);
 }
@@ -72,7 +72,7 @@ TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowK
         return row;
     if (is_open)
         parent->open_rows++;
-    wanted.title = g_string_chunk_insert_const(tally->titles, wanted.title);
+    wanted.title = texts_keep(&tally->titles, wanted.title);
     row = g_memdup2(&wanted, sizeof wanted);
     g_ptr_array_add(tally->rows, row);
     g_hash_table_add(tally->by_place, row);

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "analysis/table.h"
+#include "analysis/texts.h"
 #include "etf/hash.h"
 
 static uint64_t hash_node(void *data G_GNUC_UNUSED, const EtfIdentifier *id)
@@ -59,8 +60,31 @@ START_TEST(the_table_behaves_as_an_array)
 }
 END_TEST
 
+/* All these texts have one g_str_hash, so with that the test would run out of time. */
+START_TEST(each_text_is_kept_once_however_alike_they_are)
+{
+    enum {
+        PIECES = 16
+    };
+    g_autofree const char **kept = g_new(const char *, 1 << PIECES);
+    Texts texts = { 0 };
+    for (int round = 0; round < 2; round++) {
+        for (int number = 0; number < 1 << PIECES; number++) {
+            char text[2 * PIECES + 1] = { 0 };
+            for (size_t piece = 0; piece < PIECES; piece++)
+                memcpy(text + 2 * piece, number >> piece & 1 ? "ar" : "c0", 2);
+            const char *copy = texts_keep(&texts, text);
+            REQUIRE(strcmp(copy, text) == 0 && (round == 0 || copy == kept[number]));
+            kept[number] = copy;
+        }
+    }
+    texts_clear(&texts);
+}
+END_TEST
+
 void add_analysis_tests(TCase *cases)
 {
     add_table_test(cases, hashes_are_equal_just_when_terms_are, pairs);
     tcase_add_test(cases, the_table_behaves_as_an_array);
+    tcase_add_test(cases, each_text_is_kept_once_however_alike_they_are);
 }

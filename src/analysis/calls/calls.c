@@ -3,6 +3,7 @@
 
 #include "analysis/calls/call_resumes.h"
 #include "analysis/calls/call_stacks.h"
+#include "analysis/texts.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
@@ -35,7 +36,7 @@ struct CallTracker {
     CallRows *rows; /* those of the conclusions */
     Rows processes;
     Table function_by_name;
-    GStringChunk *texts;
+    Texts texts;
     EventId latest_step;
     EventId latest_timed; /* the latest event of the file that has a time */
     bool has_returns;     /* the file has some return_from, exception_from or return_to */
@@ -51,8 +52,7 @@ CallTracker *calls_new(const EventLog *log, const Namings *namings, const LossTr
     *conclusions = (Conclusions){ .rows = { .log = log, .namings = namings } };
     conclusions->rows.functions.last_id = BOTTOM_OF_STACK;
     CallTracker *tracker = g_new(CallTracker, 1);
-    *tracker = (CallTracker){ losses, conclusions, &conclusions->rows,
-                              .texts = g_string_chunk_new(1 << 12) };
+    *tracker = (CallTracker){ losses, conclusions, .rows = &conclusions->rows };
     return tracker;
 }
 
@@ -66,7 +66,7 @@ void calls_free(CallTracker *tracker)
     g_free(tracker->conclusions);
     rows_clear(&tracker->processes);
     table_clear(&tracker->function_by_name);
-    g_string_chunk_free(tracker->texts);
+    texts_clear(&tracker->texts);
     g_free(tracker);
 }
 
@@ -82,8 +82,7 @@ static FunctionId identify_function(CallTracker *tracker, EtfTerm term)
         TEXT_ON_STACK(text, ETF_NAME_SIZE);
         trace_add_mfa(&text, &mfa);
         id = rows_new_id(&tracker->rows->functions);
-        edit_function(tracker->rows, id)->text =
-            g_string_chunk_insert_const(tracker->texts, text_string(&text));
+        edit_function(tracker->rows, id)->text = texts_keep(&tracker->texts, text_string(&text));
         table_set(&tracker->function_by_name, key, id);
     }
     return id;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
+#include "analysis/texts.h"
 #include "etf/term.h"
 #include "event/harmless.h"
 #include "event/reason.h"
@@ -87,7 +88,7 @@ static bool repeats_reason(IncidentTracker *tracker, EtfTerm reason, ProcessId o
 
 static uint64_t key_of_name(const IncidentTracker *tracker, NamingId neighbour, const char *name)
 {
-    return key_of_pair(namings_system(tracker->namings, neighbour), g_str_hash(name));
+    return etf_mix(hash_of_text(name), namings_system(tracker->namings, neighbour));
 }
 
 /* The dead process that a failed call was for, as its pid or its name. */

@@ -75,11 +75,6 @@ static int64_t landmark_of(const Batch *batch)
     return sends >= FEWEST_FOR_LANDMARK ? longest - second : 0;
 }
 
-static uint64_t key_of_nodes(const char *one, const char *other)
-{
-    return key_of_unordered_pair(g_str_hash(one), g_str_hash(other));
-}
-
 static void add_batch(ClockEvidence *evidence, const Inbox *inbox, const Batch *batch)
 {
     const Letter *remote = first_from(batch->first_letter, true);

@@ -19,18 +19,6 @@ void clocks_clear(Clocks *clocks)
     *clocks = (Clocks){ 0 };
 }
 
-static uint64_t hash_of_name(const char *name)
-{
-    return etf_hash_atom(
-        (EtfAtom){ .bytes = (const uint8_t *)name, .size = (uint32_t)strlen(name) });
-}
-
-/* The same in either order. */
-static uint64_t key_of_nodes(const char *one, const char *other)
-{
-    return hash_of_name(one) + hash_of_name(other);
-}
-
 static void narrow(ClockSide *side, const ClockSide *news)
 {
     side->first = MIN(side->first, news->first);

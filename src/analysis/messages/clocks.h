@@ -6,6 +6,7 @@
 
 #include "analysis/ids.h"
 #include "analysis/table.h"
+#include "analysis/texts.h"
 #include "event/time.h"
 
 /* A time or a difference that nothing limits. Its negative is the same in the other direction. */
@@ -63,6 +64,12 @@ static inline ClockOffset offset_reversed(const ClockOffset *offset)
 
 /* Adds two times. What is unbounded stays so, and so becomes a sum that is too large. */
 int64_t time_sum(int64_t one, int64_t other);
+
+/* The same in either order. */
+static inline uint64_t key_of_nodes(const char *one, const char *other)
+{
+    return hash_of_text(one) + hash_of_text(other);
+}
 
 /* A zeroed Clocks is empty. It borrows the names of the nodes. */
 typedef struct {

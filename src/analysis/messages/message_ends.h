@@ -6,6 +6,7 @@
 #include "analysis/ids.h"
 #include "analysis/messages/early_sends.h"
 #include "analysis/rows.h"
+#include "analysis/texts.h"
 #include "event/protocol.h"
 
 /* One end of a message. There is one for nearly every event, so it is packed. */
@@ -38,9 +39,14 @@ static_assert(MESSAGE_KIND_COUNT <= 32, "an End must have room for every kind");
 
 /* Where a send to an unknown name went. */
 typedef struct {
-    uint32_t name; /* its g_str_hash; 0 for any other send */
+    uint32_t name; /* its hash_of_name; 0 for any other send */
     uint32_t node; /* the low half of the hash of the node's name */
 } Address;
+
+static inline uint32_t hash_of_name(const char *name)
+{
+    return (uint32_t)hash_of_text(name);
+}
 
 /* A zeroed MessageEnds is empty. */
 typedef struct {

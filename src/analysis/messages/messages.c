@@ -120,9 +120,9 @@ static void pair(MessageTracker *tracker, EventId sent, EventId received)
 /* A process has only one local name, so a send to another name was not for it. */
 static bool could_reach(const MessageTracker *tracker, EventId send, NamingId receiver)
 {
-    guint addressed = ends_address(&tracker->ends, send)->name;
+    uint32_t addressed = ends_address(&tracker->ends, send)->name;
     const char *name = namings_name(tracker->namings, receiver);
-    return !addressed || !name || name_is_global(name) || g_str_hash(name) == addressed;
+    return !addressed || !name || name_is_global(name) || hash_of_name(name) == addressed;
 }
 
 static bool could_be_sender(const MessageTracker *tracker, EventId send, EventId receive)
@@ -295,7 +295,7 @@ static Route route_of_send(MessageTracker *tracker, const Event *send, uint64_t 
     TEXT_ON_STACK(name, ETF_NAME_SIZE);
     trace_add_party(&name, addressee);
     *ends_edit_address(&tracker->ends, send->id) =
-        (Address){ g_str_hash(text_string(&name)), (uint32_t)node_hash };
+        (Address){ hash_of_name(text_string(&name)), (uint32_t)node_hash };
     tracker->ends.has_doubts = true;
     return route_to(TO_NODE, node_hash, content);
 }

@@ -63,7 +63,7 @@ static void find_holders(Pass *pass)
         const char *name = namings_name(namings, who);
         if (!name)
             continue;
-        uint64_t key = key_of_pair(g_str_hash(name), (uint32_t)namings_node_hash(namings, who));
+        uint64_t key = key_of_pair(hash_of_name(name), (uint32_t)namings_node_hash(namings, who));
         uint32_t known = table_get(&pass->holders, key);
         if (!known)
             table_set(&pass->holders, key, event);

@@ -11,6 +11,7 @@
 #include "analysis/queues.h"
 #include "analysis/requests/backlog.h"
 #include "analysis/requests/requests.h"
+#include "analysis/texts.h"
 
 /* How the caller stopped waiting, if it was neither by a reply nor by a timeout. */
 typedef enum {
@@ -73,7 +74,7 @@ struct RequestTracker {
     Rows participants;
     Table by_tag;
     Backlog backlog;
-    GStringChunk *texts;
+    Texts texts;
     bool has_plain_tags; /* some request has had a tag without a reference */
 
     Rows offers;

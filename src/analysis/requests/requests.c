@@ -13,7 +13,6 @@ RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Nami
     RequestTracker *tracker = g_new(RequestTracker, 1);
     *tracker =
         (RequestTracker){ log, nodes, namings, losses, processes, messages, takes, .exits = exits };
-    tracker->texts = g_string_chunk_new(1 << 12);
     return tracker;
 }
 
@@ -24,7 +23,7 @@ void requests_free(RequestTracker *tracker)
     rows_clear(&tracker->participants);
     table_clear(&tracker->by_tag);
     backlog_clear(&tracker->backlog);
-    g_string_chunk_free(tracker->texts);
+    texts_clear(&tracker->texts);
     rows_clear(&tracker->offers);
     table_clear(&tracker->offers_by_reference);
     queues_clear(&tracker->commands);
@@ -64,7 +63,7 @@ const char *request_spell_tag(RequestTracker *tracker, EtfTerm body)
     if (!etf_leading_atom(body, &tag))
         return NULL;
     etf_add_name(&text, tag);
-    return g_string_chunk_insert_const(tracker->texts, text_string(&text));
+    return texts_keep(&tracker->texts, text_string(&text));
 }
 
 const char *request_spell_function(RequestTracker *tracker, const TraceMfa *function)
@@ -72,7 +71,7 @@ const char *request_spell_function(RequestTracker *tracker, const TraceMfa *func
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     TraceStart start = trace_start_of(function);
     trace_add_initial_call(&text, &start);
-    return g_string_chunk_insert_const(tracker->texts, text_string(&text));
+    return texts_keep(&tracker->texts, text_string(&text));
 }
 
 bool request_would_show_reply(const RequestTracker *tracker, const Request *request)
@@ -166,7 +165,7 @@ static void track_first_send(RequestTracker *tracker, const Event *event, Reques
     if (!messages_recipient(tracker->messages, event->id)) {
         TEXT_ON_STACK(text, ETF_NAME_SIZE);
         trace_add_party(&text, event->seen->other);
-        request->addressee = g_string_chunk_insert_const(tracker->texts, text_string(&text));
+        request->addressee = texts_keep(&tracker->texts, text_string(&text));
     }
 }
 

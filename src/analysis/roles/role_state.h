@@ -9,6 +9,7 @@
 #include "analysis/roles/roles.h"
 #include "analysis/rows.h"
 #include "analysis/table.h"
+#include "analysis/texts.h"
 #include "event/start.h"
 
 /* A role has two parts. The code is what the process runs, and the key is what others know it by.
@@ -72,7 +73,7 @@ struct RoleTracker {
     Rows actors;
     Rows roles; /* each different one once */
     Table role_by_words;
-    GStringChunk *texts;
+    Texts texts;
     Rows addresses;
     Table address_by_hash;
     Rows inquiries;

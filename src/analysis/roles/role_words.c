@@ -21,9 +21,9 @@ ROW_ACCESSORS(RoleTracker, roles, RoleId, Role, role_at, edit_role);
 
 static const Role *keep_role(RoleTracker *tracker, Role words)
 {
-    Role role = { g_string_chunk_insert_const(tracker->texts, words.text),
-                  g_string_chunk_insert_const(tracker->texts, words.in_erlang),
-                  g_string_chunk_insert_const(tracker->texts, words.in_elixir), words.is_guess };
+    Role role = { texts_keep(&tracker->texts, words.text),
+                  texts_keep(&tracker->texts, words.in_erlang),
+                  texts_keep(&tracker->texts, words.in_elixir), words.is_guess };
     uint64_t key = etf_mix(etf_mix(role.is_guess, (uintptr_t)role.text), (uintptr_t)role.in_elixir);
     RoleId id = table_get(&tracker->role_by_words, key);
     if (!id) {

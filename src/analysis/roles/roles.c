@@ -7,8 +7,7 @@ RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *pr
                        const MessageTracker *messages, const RequestTracker *requests)
 {
     RoleTracker *tracker = g_new(RoleTracker, 1);
-    *tracker = (RoleTracker){ log,      namings,  processes,
-                              messages, requests, .texts = g_string_chunk_new(1 << 12) };
+    *tracker = (RoleTracker){ log, namings, processes, messages, .requests = requests };
     return tracker;
 }
 
@@ -17,7 +16,7 @@ void roles_free(RoleTracker *tracker)
     rows_clear(&tracker->actors);
     rows_clear(&tracker->roles);
     table_clear(&tracker->role_by_words);
-    g_string_chunk_free(tracker->texts);
+    texts_clear(&tracker->texts);
     rows_clear(&tracker->addresses);
     table_clear(&tracker->address_by_hash);
     rows_clear(&tracker->inquiries);

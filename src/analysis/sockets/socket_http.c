@@ -23,7 +23,7 @@ HttpRequestId socket_http_read(SocketTracker *tracker, Socket *socket, EventId e
     HttpRow *request = edit_http(tracker, socket->request);
     request->is_unfinished = !wire_add_http_name(&name, bytes);
     request->has_others = wire_has_several_http_requests(bytes);
-    request->name = g_string_chunk_insert_const(tracker->names, text_string(&name));
+    request->name = texts_keep(&tracker->names, text_string(&name));
     return socket->request;
 }
 

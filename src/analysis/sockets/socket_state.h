@@ -9,6 +9,7 @@
 #include "analysis/rows.h"
 #include "analysis/sockets/sockets.h"
 #include "analysis/table.h"
+#include "analysis/texts.h"
 
 /* One direction of a socket. */
 DEFINE_ID(FlowId, NO_FLOW);
@@ -115,7 +116,7 @@ struct SocketTracker {
     Rows read_requests; /* by request: the socket that it asks to read */
     Table by_term;      /* sockets by their port, their reference, or a process that serves them */
     Table by_endpoints; /* the latest stretch with these */
-    GStringChunk *names;
+    Texts names;
     GArray *troubles;    /* the EventIds of crashes and logged errors, in order */
     GByteArray *payload; /* that of the event in hand */
 };

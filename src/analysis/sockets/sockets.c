@@ -5,8 +5,6 @@
 #include "event/sockets/handle.h"
 #include "event/sockets/payload.h"
 
-#define NAMES_IN_CHUNK 4096
-
 SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTracker *losses,
                            const MessageTracker *messages, const RequestTracker *requests,
                            const IncidentTracker *incidents, const LogTracker *logs)
@@ -20,7 +18,6 @@ SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTr
         .requests = requests,
         .incidents = incidents,
         .logs = logs,
-        .names = g_string_chunk_new(NAMES_IN_CHUNK),
         .troubles = g_array_new(false, false, sizeof(EventId)),
         .payload = g_byte_array_new(),
     };
@@ -36,7 +33,7 @@ void sockets_free(SocketTracker *tracker)
         rows_clear(all[i]);
     table_clear(&tracker->by_term);
     table_clear(&tracker->by_endpoints);
-    g_string_chunk_free(tracker->names);
+    texts_clear(&tracker->names);
     g_array_unref(tracker->troubles);
     g_byte_array_unref(tracker->payload);
     g_free(tracker);
