@@ -192,7 +192,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->ns = event->ns;
     found->is_timed = event->clock != CLOCK_NONE;
     find_parties(analysis, id, found);
-    found->initial_call = analysis_initial_call(analysis, found->who.process);
+    found->initial_call = initial_calls_of(analysis->initial_calls, found->who.process);
     processes_find(analysis->processes, id, &found->process);
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
     incidents_find(analysis->incidents, id, &found->incident);
@@ -303,9 +303,4 @@ uint32_t analysis_process_count(const Analysis *analysis)
 Party analysis_process(const Analysis *analysis, ProcessId process)
 {
     return namings_last_known(analysis->namings, process);
-}
-
-const char *analysis_initial_call(const Analysis *analysis, ProcessId process)
-{
-    return initial_calls_of(analysis->initial_calls, process);
 }

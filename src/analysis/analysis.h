@@ -71,4 +71,3 @@ uint32_t analysis_process_count(const Analysis *analysis);
 Party analysis_process(const Analysis *analysis, ProcessId process);
 bool analysis_has_exited(const Analysis *analysis, ProcessId process);
 bool analysis_is_traced(const Analysis *analysis, ProcessId process);
-const char *analysis_initial_call(const Analysis *analysis, ProcessId process);

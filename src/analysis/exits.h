@@ -6,6 +6,7 @@
 #include "analysis/guess.h"
 #include "analysis/losses.h"
 #include "analysis/processes.h"
+#include "etf/term.h"
 
 typedef struct ExitTracker ExitTracker;
 
@@ -19,6 +20,12 @@ ProcessId exits_followed(const ExitTracker *tracker, ProcessId process);
 
 /* The nodes_hash_term of the reason of a process that has exited. */
 uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process);
+
+/* The reasons with which a supervisor ends a child, and an owner its task. */
+static inline bool is_reason_of_stop(EtfTerm reason)
+{
+    return etf_is_atom(reason, "shutdown") || etf_is_atom(reason, "killed");
+}
 
 /* Only an exit has these. */
 typedef struct {

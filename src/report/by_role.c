@@ -127,7 +127,7 @@ static TallyRow *row_of_server(Tally *tally, TallyRow *top, const ReportFrame *f
 {
     const RequestFindings *request = &frame->found.request;
     Party server = analysis_process(frame->analysis, request->server_process);
-    if (request->server && (!server.process || request->server == server.node))
+    if (request->server && (!server.process || request->is_rpc))
         return tally_row(tally, top, request->server, ROW_GROUP);
     return row_of_role(tally, top, "", &server, ROW_GROUP, style);
 }

@@ -48,7 +48,7 @@ void report_add_server(Text *text, const Analysis *analysis, const Findings *fou
     const RequestFindings *request = &found->request;
     Party server = analysis_process(analysis, request->server_process);
     /* An rpc is known by its node, and an unknown server by the name that it was called by. */
-    if (server.process && request->server != server.node)
+    if (server.process && !request->is_rpc)
         report_add_process(text, &server, found->who.node, style);
     else if (request->server)
         text_add(text, request->server);

@@ -130,8 +130,6 @@ void call_stacks_rebuild(CallRows *rows)
 {
     rows_clear(&rows->stacks);
     table_clear(&rows->innermost_open);
-    rows->stacks = (Rows){ 0 };
-    rows->innermost_open = (Table){ 0 };
     for (EventId event = 1; event <= event_log_latest(rows->log); event++) {
         if (step_at(rows, event)->is_noted)
             call_stacks_apply(rows, event, process_of(rows, event));

@@ -59,8 +59,7 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
     const Reaction *reaction = reaction_of(tracker, news->process);
     EtfTerm reason = news->seen->content.parts->body;
     if (!has_crashed(tracker, reaction->trouble) || fate_of(tracker, child)->gave_up ||
-        processes_exit(tracker->processes, child) < reaction->since ||
-        !(etf_is_atom(reason, "shutdown") || etf_is_atom(reason, "killed")))
+        processes_exit(tracker->processes, child) < reaction->since || !is_reason_of_stop(reason))
         return false;
     incident_tie(tracker, child, reaction->trouble, TIE_STOPPED);
     leave_vacancy(tracker, news, child);

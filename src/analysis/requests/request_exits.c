@@ -6,16 +6,10 @@
 #include "event/reason.h"
 #include "event/start.h"
 
-/* The reasons with which Task.shutdown and a task stream end a task. */
-static bool could_be_stopped(EtfTerm reason)
-{
-    return etf_is_atom(reason, "shutdown") || etf_is_atom(reason, "killed");
-}
-
 static bool is_being_stopped(const RequestTracker *tracker, const Request *request, EtfTerm reason)
 {
     const Participant *caller = participant_at(tracker, process_of(tracker, request->caller));
-    return request->is_task && could_be_stopped(reason) &&
+    return request->is_task && is_reason_of_stop(reason) &&
            (caller->is_stopping_tasks || request->was_let_go);
 }
 

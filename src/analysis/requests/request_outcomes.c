@@ -176,9 +176,9 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
     found->timeout_in = event_log_frame(tracker->log, request->timeout);
     found->is_first_record = event == (membership.part == PART_REQUEST ? asked : answered);
     found->reply_time = reply_time(tracker, request);
-    found->server = request->protocol == PROTOCOL_RPC
-                        ? namings_party(tracker->namings, request->server).node
-                        : spell_server(tracker, request);
+    found->is_rpc = request->protocol == PROTOCOL_RPC;
+    found->server = found->is_rpc ? namings_party(tracker->namings, request->server).node
+                                  : spell_server(tracker, request);
     found->server_process = process_of(tracker, request->server);
     found->tag = request->tag;
     if (complete || answered || request->ending)

@@ -79,6 +79,7 @@ typedef struct {
     FrameNumber server_exit_in; /* if the outcome is that the server died */
     bool is_first_record;       /* this event is the one that such a link leads to */
     bool never_received;        /* the reply was late, and did not reach the caller at all */
+    bool is_rpc; /* so its server's process lives for this one request, and says nothing */
     Outcome outcome;
     int64_t reply_time;
     const char *server; /* its name, else its pid, else the addressee; for an rpc, its node */
