@@ -1,4 +1,5 @@
-/* A process is taken to wait from a request of its own until its next sign of life. A cycle of such
+/* A process is taken to wait from a request of its own until the reply is sent, or until its next
+ * sign of life. A cycle of such
  * waits is a deadlock if it lasts: nothing breaks it but a caller that gives up, an exit or the end
  * of the trace. If one of them just goes on, its request was asynchronous.
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -23,7 +24,7 @@ typedef struct {
     EventId broken_by; /* NO_EVENT while it lasts */
     ProcessId first_casualty;
     bool is_deadlock;
-    bool is_certain;
+    Doubts doubts;
 } Cycle;
 
 typedef struct {
@@ -172,20 +173,45 @@ static RequestId request_of(const DeadlockTracker *tracker, EventId event)
     return requests_of_event(tracker->requests, event).request;
 }
 
+/* A caller whose reply could have come without a record may have stopped waiting long ago.
+ * This walks the cycle once, as closing it did. */
+static Doubts doubt_unseen_replies(const DeadlockTracker *tracker, const Cycle *cycle)
+{
+    EventId event = cycle->closed_by;
+    do {
+        NamingId caller = event_log_at(tracker->log, event)->who;
+        if (losses_since(tracker->losses, event, caller) ||
+            !messages_shows_receives(tracker->messages, namings_process(tracker->namings, caller)))
+            return doubt_bit(DOUBT_UNSEEN_REPLY);
+        event = mark_of(tracker, event)->next;
+    } while (event != cycle->closed_by);
+    return 0;
+}
+
+/* Where a caller's receives are not traced, only its death can show that it timed out. */
+static bool shows_timeout(const DeadlockTracker *tracker, EventId event)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    ProcessId process = namings_process(tracker->namings, logged->who);
+    return messages_is_timeout(tracker->messages, event) ||
+           (logged->action == ACTION_EXIT && traits_of(tracker, process)->died_of_timeout &&
+            !messages_shows_receives(tracker->messages, process));
+}
+
 static void break_cycle(DeadlockTracker *tracker, const Waiter *breaker, EventId event)
 {
     Cycle *cycle = edit_cycle(tracker, breaker->held_by);
     RequestFindings request;
     requests_find(tracker->requests, breaker->request, true, &request);
     int64_t lasted = event_log_time_between(tracker->log, cycle->closed_by, event);
-    bool has_timed_out = messages_is_timeout(tracker->messages, event);
+    bool has_timed_out = shows_timeout(tracker, event);
     cycle->broken_by = event;
     cycle->is_deadlock =
         (has_timed_out || event_log_at(tracker->log, event)->action == ACTION_EXIT) &&
         request.outcome != OUTCOME_ANSWERED &&
         (lasted == NO_DURATION || lasted >= SHORTEST_DEADLOCK_NS);
-    cycle->is_certain =
-        has_timed_out && !losses_since(tracker->losses, breaker->request, NO_NAMING);
+    cycle->doubts =
+        doubt_unseen_replies(tracker, cycle) | (has_timed_out ? 0 : doubt_bit(DOUBT_WAITING));
 }
 
 static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
@@ -220,6 +246,18 @@ static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, Even
                waiter->server;
 }
 
+/* The caller's own trace may never show that the reply has come. */
+static void end_answered_wait(DeadlockTracker *tracker, const RequestFacts *request)
+{
+    if (!request->sent || waiter_at(tracker, request->caller)->request != request->sent)
+        return;
+    end_wait(tracker, request->caller, request->reply_sent);
+    /* Its timer may have run out while the reply was on its way. */
+    if (request->timeout)
+        edit_waiter(tracker, request->caller)->timed_out_in =
+            mark_of(tracker, request->sent)->cycle;
+}
+
 static void note_casualty(DeadlockTracker *tracker, ProcessId process, EventId exit)
 {
     CycleId id = waiter_at(tracker, process)->timed_out_in;
@@ -238,17 +276,21 @@ static void follow(DeadlockTracker *tracker, EventId event)
     if (waiter->request && ends_wait(tracker, waiter, event))
         end_wait(tracker, process, event);
 
-    if (logged->action == ACTION_EXIT) {
+    if (logged->action == ACTION_EXIT)
         note_casualty(tracker, process, event);
-    } else if (logged->action == ACTION_SEND ||
-               (logged->action == ACTION_SPAWN && !logged->inbound)) {
-        RequestFacts request = requests_describe(tracker->requests, request_of(tracker, event));
-        ProcessId other = namings_process(tracker->namings, logged->other);
-        if (request.sent == event && request.caller == process)
-            begin_wait(tracker, process, event, request.server);
-        else if (logged->action == ACTION_SPAWN && traits_of(tracker, other)->is_behaviour)
-            begin_wait(tracker, process, event, other);
-    }
+    else if (logged->action != ACTION_SEND && (logged->action != ACTION_SPAWN || logged->inbound))
+        return;
+
+    RequestFacts request = requests_describe(tracker->requests, request_of(tracker, event));
+    ProcessId other = namings_process(tracker->namings, logged->other);
+    if (request.reply_sent == event)
+        end_answered_wait(tracker, &request);
+    else if (request.reply_sent && request.reply_sent < event)
+        return; /* another node's clock has put the reply first */
+    else if (request.sent == event && request.caller == process)
+        begin_wait(tracker, process, event, request.server);
+    else if (logged->action == ACTION_SPAWN && traits_of(tracker, other)->is_behaviour)
+        begin_wait(tracker, process, event, other);
 }
 
 /* The trace may have ended just as two asynchronous requests crossed, or their replies were lost.
@@ -256,7 +298,8 @@ static void follow(DeadlockTracker *tracker, EventId event)
 static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
 {
     EventId event = cycle->closed_by;
-    cycle->is_deadlock = cycle->is_certain = true;
+    cycle->is_deadlock = true;
+    cycle->doubts = doubt_unseen_replies(tracker, cycle);
     do {
         RequestId id = request_of(tracker, event);
         RequestFacts request = requests_describe(tracker->requests, id);
@@ -266,7 +309,7 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
             losses_since(tracker->losses, event, event_log_at(tracker->log, event)->who))
             cycle->is_deadlock = false;
         if (id && !request.blocks_caller)
-            cycle->is_certain = false;
+            cycle->doubts |= doubt_bit(DOUBT_WAITING);
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
 }
@@ -311,5 +354,5 @@ void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindi
         return;
     found->closed_in = event_log_frame(tracker->log, cycle->closed_by);
     found->next_in = event_log_frame(tracker->log, mark->next);
-    found->doubts = cycle->is_certain ? 0 : doubt_bit(DOUBT_WAITING);
+    found->doubts = cycle->doubts;
 }

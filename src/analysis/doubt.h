@@ -16,6 +16,7 @@ typedef enum {
     DOUBT_TIME,
     DOUBT_BEHIND,
     DOUBT_WAITING,
+    DOUBT_UNSEEN_REPLY,
     /* About an exit. */
     DOUBT_SUPERVISOR,
     DOUBT_COUNT,

@@ -133,6 +133,7 @@ static const struct {
     [DOUBT_TIME] = { "erltrace.time", "The trace does not show when the server turned to the request" },
     [DOUBT_BEHIND] = { "erltrace.queued_behind", "The trace does not show that the server was still busy with that" },
     [DOUBT_WAITING] = { "erltrace.deadlock", "No caller in the cycle has timed out, so one may not be waiting at all" },
+    [DOUBT_UNSEEN_REPLY] = { "erltrace.deadlock", "A caller in the cycle may have had its reply, in a gap or because its receives are not traced" },
     [DOUBT_SUPERVISOR] = { "erltrace.gave_up", "The process acts like a supervisor, but nothing says that it is one" },
 };
 /* clang-format on */

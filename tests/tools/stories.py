@@ -62,6 +62,7 @@ CAUSE_GUESSES = {
     "turned to the request": "time",
     "still busy": "behind",
     "may not be waiting": "waiting",
+    "may have had its reply": "unseen reply",
     "acts like a supervisor": "supervisor",
 }
 
