@@ -53,8 +53,11 @@ void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
 bool report_frame_is_crash(const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
-    return event->kind == EVENT_EXIT && frame->found.request.part != PART_WORKER_STOPPED &&
-           !trace_exit_is_harmless(event->roles[ROLE_REASON], frame->found.initial_call);
+    if (event->kind != EVENT_EXIT)
+        return false;
+    /* Without the analysis, there is only the reason to go by. */
+    return frame->found.who.process ? frame->found.incident.is_crash
+                                    : !trace_exit_is_harmless(event->roles[ROLE_REASON], NULL);
 }
 
 int64_t report_frame_stream(const ReportFrame *frame)

@@ -1,14 +1,22 @@
 """Exits that are no crash."""
+import struct
+
 from events import A, B, receive, send
 from shark import matching, run
 from stories import Stories
-from terms import ref
+from terms import Raw, encode, ref
 
-story = Stories("abnormal_exit", "outcome")
+story = Stories("abnormal_exit", "outcome", "incident")
 lenient = Stories("abnormal_exit", options=["-o", "erltrace.harmless_reasons:drained, idle"])
 
 STACK = [("m", "f", 0, [])]
 TASK = send(A, (A, ref(1), ref(1), [], ("m", "f", [])), B)
+
+
+def fun_of(module):
+    """NEW_FUN_EXT, with no arguments and no free variables."""
+    body = bytes(25) + encode(module) + encode(0) + encode(1) + encode(A)
+    return Raw(b"p" + struct.pack(">I", 4 + len(body)) + body)
 
 
 def exits(*reasons):
@@ -64,3 +72,15 @@ def test_a_killed_task_has_crashed_unless_its_owner_let_go_of_it():
     assert (by_owner.outcome, by_owner.abnormal_exit) == ({1: "cancelled"}, {})
     assert (by_another.outcome, list(by_another.abnormal_exit)) == ({1: "server_died"}, [2])
     assert list(failed.abnormal_exit) == [3]
+
+
+@story
+def test_an_exit_is_judged_alike_if_its_signal_is_recorded_first():
+    opener = A, "spawn", B, ("erlang", "apply", [fun_of("file_io_server"), []])
+    cancelled = [TASK, (A, "unlink", B)]
+    file, task, crash = yield tuple(
+        [*start, receive(A, ("EXIT", B, reason)), (B, "exit", reason)]
+        for start, reason in (([opener], "enoent"), (cancelled, "killed"), ([], "enoent"))
+    )
+    assert file.abnormal_exit == file.incident == task.abnormal_exit == task.incident == {}
+    assert list(crash.abnormal_exit) == list(crash.incident) == [2]

@@ -17,8 +17,7 @@ typedef struct {
     ProcessId latest_death; /* of another process, that it has been told of */
     uint32_t signature;
     Tie tie;
-    bool
-        is_crash; /* by its exit or, if that is not traced, by the signal that its supervisor got */
+    bool is_crash; /* by its exit or, until that shows, by the signal that its supervisor got */
     bool has_left_vacancy;
     bool gave_up;
     bool may_be_no_supervisor;
@@ -58,6 +57,9 @@ static inline ProcessId incident_identify(IncidentTracker *tracker, EtfTerm pid)
 {
     return namings_process(tracker->namings, processes_identify(tracker->processes, pid));
 }
+
+/* The one rule for what a crash is. The reason is from the process's exit, or from its signal. */
+bool incident_is_crash(const IncidentTracker *tracker, ProcessId process, EtfTerm reason);
 
 /* Makes a process's exit follow from an earlier one, unless that is not in the trace. */
 void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier, Tie tie);

@@ -5,7 +5,6 @@
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
 #include "event/children.h"
-#include "event/harmless.h"
 
 /* A supervisor waits up to five seconds for each child that it stops. After twice that without an
  * event, it has left the vacancy open, as it does for a temporary child. */
@@ -96,7 +95,8 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
         be_stopped(tracker, signal, sender);
         return;
     }
-    if (!processes_exit(tracker->processes, sender) && !trace_exit_is_harmless(message->body, NULL))
+    if (!processes_exit(tracker->processes, sender) &&
+        incident_is_crash(tracker, sender, message->body))
         edit_fate(tracker, sender)->is_crash = true;
     bool is_crash = has_crashed(tracker, sender);
     if (!is_crash && !is_supervisor(tracker, signal->process) &&

@@ -61,6 +61,13 @@ void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier
     fate->tie = tie;
 }
 
+bool incident_is_crash(const IncidentTracker *tracker, ProcessId process, EtfTerm reason)
+{
+    return !trace_exit_is_harmless(reason, initial_calls_of(tracker->initial_calls, process)) &&
+           requests_of_event(tracker->requests, exit_of(tracker, process)).part !=
+               PART_WORKER_STOPPED;
+}
+
 static bool is_trouble(const Fate *fate)
 {
     return fate->is_crash || fate->gave_up;
@@ -147,13 +154,10 @@ static void tie_to_predecessor(IncidentTracker *tracker, const Event *exit)
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
     ProcessId process = exit->process, linked = exits_followed(tracker->exits, process);
-    bool is_crash = !trace_exit_is_harmless(exit->seen->reason,
-                                            initial_calls_of(tracker->initial_calls, process)) &&
-                    requests_of_event(tracker->requests, exit->id).part != PART_WORKER_STOPPED;
-    if (is_crash) {
-        edit_fate(tracker, process)->is_crash = true;
+    bool is_crash = incident_is_crash(tracker, process, exit->seen->reason);
+    edit_fate(tracker, process)->is_crash = is_crash;
+    if (is_crash)
         edit_fate(tracker, process)->signature = signature_of(exit->seen->reason);
-    }
     if (linked && (!is_crash || incidents_has(tracker, linked)))
         incident_tie(tracker, process, linked, TIE_LINK);
     /* {shutdown, {failed_to_start_child, Id, Reason}} is no crash, but follows from one. */
