@@ -51,7 +51,7 @@ Analysis *analysis_new(void)
     RoleTracker *roles = roles_new(log, namings, processes, messages, requests);
     DeadlockTracker *deadlocks = deadlocks_new(log, namings, losses, processes, messages, requests);
     IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
-                                               requests, roles, deadlocks);
+                                               takes, requests, roles, deadlocks);
     LogTracker *logs = logs_new(log, namings, processes, messages, incidents);
 
     Analysis *analysis = g_new(Analysis, 1);
@@ -195,7 +195,6 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->initial_call = initial_calls_of(analysis->initial_calls, found->who.process);
     processes_find(analysis->processes, id, &found->process);
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
-    incidents_find(analysis->incidents, id, &found->incident);
     found->is_logged_error = logs_is_new_error(analysis->logs, id);
     found->is_repeated_log = logs_is_repeat(analysis->logs, id);
     found->socket_part = sockets_part(analysis->sockets, id);
@@ -207,7 +206,8 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
                      requests_find(analysis->requests, id, complete, &found->request) |
                      calls_find(analysis->calls, id, complete, &found->call) |
                      mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
-                     exits_find(analysis->exits, id, &found->exit);
+                     exits_find(analysis->exits, id, &found->exit) |
+                     incidents_find(analysis->incidents, id, &found->incident);
     return true;
 }
 

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,11 +33,15 @@ typedef enum {
     GUESS_UNREVIEWED,
     GUESS_MATCHED_SENDER,
     GUESS_TAKEN,
+    GUESS_COMMON_REASON,
+    GUESS_EARLIER_TIE,
     GUESS_COUNT,
 } Guess;
 
 /* A set, with a bit for each Guess. */
 typedef uint32_t Guesses;
+
+static_assert(GUESS_COUNT <= 32, "Guesses must have a bit for each Guess");
 
 static inline Guesses guess_bit(Guess guess)
 {

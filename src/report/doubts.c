@@ -15,6 +15,8 @@ enum {
     SCHEDULER = 1 << 9,
     STACK = 1 << 10,
     TAKE = 1 << 11, /* which of the messages in a mailbox was taken */
+    TIE = 1 << 12,  /* which exit this one follows from, other than through a link */
+    INCIDENT = 1 << 13,
 };
 
 /* clang-format off */
@@ -45,6 +47,8 @@ static const struct {
     [GUESS_SCHEDULER] = { SCHEDULER, "The number may be a match specification's result, and not a scheduler's id" },
     [GUESS_TRAPPED_EXIT] = { CHAIN, "The process trapped the exit signal, then ended with the same reason" },
     [GUESS_EXIT_ORDER] = { CHAIN, "The linked exits are on two nodes, whose clocks decided which came first" },
+    [GUESS_COMMON_REASON] = { TIE | INCIDENT, "The process was told of the earlier exit, but both reasons may have the same atom by chance" },
+    [GUESS_EARLIER_TIE] = { INCIDENT, "An exit that this one follows from is tied to its incident by a guess" },
     [GUESS_MATCHED_SENDER] = { PARTY, "A match specification added this pid, which need not be the sender" },
     [GUESS_TAKEN] = { TAKE | STAY, "The mailbox may have held an equal message, from before the trace or taken by a callback" },
     [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox" },
@@ -103,6 +107,9 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { STACK, found->call.open, "erltrace.stack" },
         { CHAIN, found->exit.root_in, "erltrace.exit_root" },
         { CHAIN, found->exit.linked_exits, "erltrace.linked_exits" },
+        { CHAIN | INCIDENT, found->incident.first_in, "erltrace.incident" },
+        { found->incident.tie == TIE_LINK ? CHAIN : TIE, found->incident.follows_in,
+          "erltrace.incident.follows" },
         { TAKE, found->take.taken_in, "erltrace.taken_in" },
         { TAKE, found->take.received_in, "erltrace.received_in" },
         { TAKE | PARTNER, found->take.sent_in, "erltrace.sent_in" },

@@ -85,9 +85,13 @@ static const char *fate_of(const RequestFindings *request)
 static void note_exit(Notes *notes, const ReportFrame *frame)
 {
     static const char *const ties[TIE_COUNT] = {
-        [TIE_LINK] = "linked to exit",        [TIE_CALL] = "follows exit",
-        [TIE_DEADLOCK] = "like exit",         [TIE_RESTART] = "restarted after exit",
-        [TIE_STOPPED] = "stopped after exit", [TIE_GAVE_UP] = "gave up after exit",
+        [TIE_LINK] = "linked to exit",
+        [TIE_CALL] = "follows exit",
+        [TIE_NEWS] = "follows exit",
+        [TIE_DEADLOCK] = "like exit",
+        [TIE_RESTART] = "restarted after exit",
+        [TIE_STOPPED] = "stopped after exit",
+        [TIE_GAVE_UP] = "gave up after exit",
     };
     const ExitFindings *exit = &frame->found.exit;
     const IncidentFindings *incident = &frame->found.incident;

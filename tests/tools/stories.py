@@ -52,6 +52,8 @@ GUESSES = {
     "only a second pass": "unreviewed",
     "need not be the sender": "matched sender",
     "taken by a callback": "taken",
+    "same atom by chance": "common reason",
+    "tied to its incident": "earlier tie",
 }
 CAUSE_GUESSES = {
     "order and timing": "inferred",

@@ -55,7 +55,7 @@ def test_a_process_that_ends_with_the_reason_it_trapped_follows_as_a_guess():
     assert (followed.exit_root, followed.linked_exits, followed.guess) == ({1: 1, 3: 1}, {1: 1}, {3: "trapped"})
     assert linked.exit_root == {2: 2, 4: 2}
     assert (went_on.exit_root, differs.exit_root) == ({1: 1, 4: 4}, {1: 1, 3: 3})
-    assert went_on.guess == differs.guess == {}
+    assert (went_on.guess, differs.guess) == ({4: "common reason"}, {})
 
 
 @story

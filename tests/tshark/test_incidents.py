@@ -1,5 +1,6 @@
 """The edges of incidents, deadlocks and logged errors, which a real VM cannot be made to show on demand."""
-from events import A, B, C, FAR, call, gen, receive, reply, send
+from events import A, B, C, FAR, call, gen, receive, reply, send, took
+from shark import INFO
 from stories import Stories, at
 from terms import drop, pid, ref, string
 
@@ -13,6 +14,9 @@ FIELDS = (
     "log.level",
     "log.text",
     "cause.guess.about",
+    "guess",
+    "guess.about",
+    INFO,
 )
 story = Stories(*FIELDS)
 story_with_gap = Stories(*FIELDS)
@@ -118,6 +122,80 @@ def test_a_caller_follows_its_server_only_if_it_died_of_that():
         {2: 2},
         {1: 1, 3: 1},
     ]
+
+
+def down(dead, reason, number=9):
+    return "DOWN", ref(number), "process", dead, reason
+
+
+def told(reason):
+    """B crashes, and A's monitor fires."""
+    return [(B, "exit", reason), receive(A, down(B, reason))]
+
+
+def failed_call(why, server):
+    return A, "exit", (why, ("gen_server", "call", [server, "ping"]))
+
+
+def is_tied(shown):
+    return len(set(shown.incident.values())) == 1
+
+
+@story
+def test_a_process_that_has_moved_on_does_not_die_of_an_earlier_crash():
+    news, end = told(crash(1)), (A, "exit", crash(1))
+    *tied, answered, took_other, outlived = yield (
+        [*news, send(A, "last words", C), receive(A, call(C, 1)), end],
+        [receive(A, "older"), *news, *later(60, [took(A, "older"), took(A, down(B, crash(1))), end])],
+        [*news, receive(A, call(C, 1)), send(A, reply(1), C), end],
+        [*news, receive(A, "newer"), took(A, down(B, crash(1))), took(A, "newer"), end],
+        [*news, *later(60, [end])],
+    )
+    assert all(is_tied(shown) and "common reason" not in shown.guess.values() for shown in tied)
+    assert not any(map(is_tied, (answered, took_other, outlived)))
+
+
+@story
+def test_a_bare_atom_ties_two_exits_only_by_a_guess_and_a_kill_only_at_once():
+    at_once, after_a_second = yield tuple(
+        [*told("killed"), *later(seconds, [(A, "exit", "killed")])] for seconds in (0, 1)
+    )
+    assert (is_tied(at_once), at_once.guess, is_tied(after_a_second)) == (True, {3: "common reason"}, False)
+    assert at_once.guess_about == {3: ["erltrace.incident", "erltrace.incident.follows"]}
+
+
+@story
+def test_a_call_that_timed_out_does_not_follow_a_server_that_stopped_with_timeout():
+    named, ask = (B, "register", "cache"), send(A, call(A, 9), B)
+    its_server, *others = yield (
+        [named, ask, *told("timeout"), failed_call("timeout", "cache")],
+        [named, *told("timeout"), failed_call("timeout", "db")],
+        [named, (B, "exit", "timeout"), (C, "register", "cache"), failed_call("timeout", "cache")],
+        [named, ask, *told("timeout"), send(A, call(A, 1), "db"), receive(A, "timeout"), failed_call("timeout", "db")],
+    )
+    assert is_tied(its_server) and 5 not in its_server.guess
+    assert not any(map(is_tied, others))
+
+
+@story
+def test_a_failed_call_is_given_a_name_only_for_the_server_that_it_was_for():
+    named, (_, _, reason) = (B, "register", "cache"), failed_call("timeout", "db")
+    called, passed_on = yield (
+        [named, send(A, call(A, 9), B), *told(crash(1)), failed_call(crash(1), ("via", "registry", 1))],
+        [named, *told(reason), (A, "exit", reason)],
+    )
+    assert is_tied(called) and "call to cache failed" in called.info[5]
+    assert is_tied(passed_on) and "call to db failed" in passed_on.info[4]
+
+
+@story_with_gap
+def test_an_incident_is_in_doubt_from_the_first_guessed_tie_on():
+    shown = yield [(C, "link", B), (C, "exit", "boom"), drop(9), (B, "exit", "boom"), failed_call("boom", B)]
+    assert firsts(shown) == {2: 2, 4: 2, 5: 2}
+    assert shown.guess_about == {
+        4: ["erltrace.exit_root", "erltrace.incident", "erltrace.incident.follows"],
+        5: "erltrace.incident",
+    }
 
 
 def asks(caller, server, number, tag=None):

@@ -14,14 +14,22 @@ typedef struct {
     ProcessId
         branch_replaces;    /* the same for the nearest supervisor above it that started with it */
     ProcessId next_vacancy; /* of its supervisor */
-    ProcessId latest_death; /* of another process, that it has been told of */
     uint32_t signature;
     Tie tie;
-    bool is_crash; /* by its exit or, until that shows, by the signal that its supervisor got */
+    Guesses guesses; /* about the tie, and about those that lead on from it to the root */
+    bool is_crash;   /* by its exit or, until that shows, by the signal that its supervisor got */
     bool has_left_vacancy;
     bool gave_up;
     bool may_be_no_supervisor;
 } Fate;
+
+/* The latest death in an incident that a process has been told of, and may yet die of. */
+typedef struct {
+    ProcessId dead;
+    EventId received;     /* the DOWN or the exit signal */
+    EventId reachable;    /* the same, or the process's latest take of what it had before that */
+    bool has_failed_call; /* the DOWN came in place of a reply, and nothing has timed out since */
+} News;
 
 /* What a process that traps exits is doing about one. */
 typedef struct {
@@ -41,16 +49,19 @@ struct IncidentTracker {
     ProcessTracker *processes;
     const InitialCallTracker *initial_calls;
     const ExitTracker *exits;
+    const TakeTracker *takes;
     const RequestTracker *requests;
     const RoleTracker *roles;
     const DeadlockTracker *deadlocks;
 
     Rows fates;
+    Rows news;
     Rows reactions;
     Table last_holders; /* by system and name: the latest process to die with it */
 };
 
 ROW_ACCESSORS(IncidentTracker, fates, ProcessId, Fate, fate_of, edit_fate);
+ROW_ACCESSORS(IncidentTracker, news, ProcessId, News, news_of, edit_news);
 ROW_ACCESSORS(IncidentTracker, reactions, ProcessId, Reaction, reaction_of, edit_reaction);
 
 static inline ProcessId incident_identify(IncidentTracker *tracker, EtfTerm pid)

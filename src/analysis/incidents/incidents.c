@@ -11,6 +11,13 @@
  * period in which supervisors count restarts by default. */
 #define RECOVERY_NS (5 * NS_PER_SECOND)
 
+/* A process that dies of another's crash may first clean up, for which a supervisor would give it
+ * five seconds. After twice that, it has survived. */
+#define LONGEST_DYING_NS (10 * NS_PER_SECOND)
+
+/* Anyone can kill a process at any time, so that counts only if it follows the news at once. */
+#define LONGEST_DYING_IF_KILLED_NS (NS_PER_SECOND / 10)
+
 /* How many of a reason's outer terms are searched for another process's reason. */
 #define MOST_TERMS_SEARCHED 16
 #define WIDEST_WRAPPER 4
@@ -20,19 +27,20 @@
 
 IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                                ProcessTracker *processes, const InitialCallTracker *initial_calls,
-                               const ExitTracker *exits, const RequestTracker *requests,
-                               const RoleTracker *roles, const DeadlockTracker *deadlocks)
+                               const ExitTracker *exits, const TakeTracker *takes,
+                               const RequestTracker *requests, const RoleTracker *roles,
+                               const DeadlockTracker *deadlocks)
 {
     IncidentTracker *tracker = g_new(IncidentTracker, 1);
-    *tracker = (IncidentTracker){ log,       nodes,         namings,
-                                  processes, initial_calls, exits,
-                                  requests,  roles,         .deadlocks = deadlocks };
+    *tracker = (IncidentTracker){ log,   nodes, namings,  processes, initial_calls,
+                                  exits, takes, requests, roles,     .deadlocks = deadlocks };
     return tracker;
 }
 
 void incidents_free(IncidentTracker *tracker)
 {
     rows_clear(&tracker->fates);
+    rows_clear(&tracker->news);
     rows_clear(&tracker->reactions);
     table_clear(&tracker->last_holders);
     g_free(tracker);
@@ -50,6 +58,14 @@ static ProcessId root_of(const IncidentTracker *tracker, ProcessId process)
     return process;
 }
 
+static bool is_tied_by_guess(const IncidentTracker *tracker, ProcessId process)
+{
+    const Fate *fate = fate_of(tracker, process);
+    ExitFindings chain;
+    return fate->guesses ||
+           (fate->tie == TIE_LINK && exits_find(tracker->exits, exit_of(tracker, process), &chain));
+}
+
 void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier, Tie tie)
 {
     if (!exit_of(tracker, earlier) || exit_of(tracker, earlier) >= exit_of(tracker, process) ||
@@ -59,6 +75,10 @@ void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier
     fate->follows = earlier;
     fate->root = root_of(tracker, earlier);
     fate->tie = tie;
+    /* Along a chain of links, the exit tracker hands on its own guesses. */
+    if (tie == TIE_LINK ? fate_of(tracker, earlier)->guesses != 0
+                        : is_tied_by_guess(tracker, earlier))
+        fate->guesses |= guess_bit(GUESS_EARLIER_TIE);
 }
 
 bool incident_is_crash(const IncidentTracker *tracker, ProcessId process, EtfTerm reason)
@@ -79,18 +99,19 @@ bool incidents_has(const IncidentTracker *tracker, ProcessId process)
                                          is_trouble(fate_of(tracker, root_of(tracker, process))));
 }
 
-/* Whether a reason is the other's, or wraps it as {badmatch, {error, Other}} does. */
-static bool repeats_reason(IncidentTracker *tracker, EtfTerm reason, ProcessId other)
+/* The other's reason, if this reason is that or wraps it as {badmatch, {error, Other}} does.
+ * Else the result is absent. */
+static EtfTerm repeated_reason(IncidentTracker *tracker, EtfTerm reason, ProcessId other)
 {
     EtfTerm terms[MOST_TERMS_SEARCHED + WIDEST_WRAPPER] = { reason };
     for (size_t next = 0, count = 1; next < MIN(count, MOST_TERMS_SEARCHED); next++) {
         if (nodes_hash_term(tracker->nodes, terms[next], NULL) ==
             exits_reason_hash(tracker->exits, other))
-            return true;
+            return terms[next];
         if (count < MOST_TERMS_SEARCHED)
             count += etf_tuple_elements(terms[next], terms + count, WIDEST_WRAPPER);
     }
-    return false;
+    return (EtfTerm){ 0 };
 }
 
 static uint64_t key_of_name(const IncidentTracker *tracker, NamingId neighbour, const char *name)
@@ -108,19 +129,49 @@ static ProcessId server_of(IncidentTracker *tracker, const Event *exit, EtfTerm 
     return table_get(&tracker->last_holders, key_of_name(tracker, exit->who, text_string(&name)));
 }
 
-static void tie_to_server(IncidentTracker *tracker, const Event *exit)
+/* The server whose death has made this call fail, or NO_PROCESS. */
+static ProcessId fatal_server(IncidentTracker *tracker, const Event *exit, TraceFailedCall call)
 {
+    const News *news = news_of(tracker, exit->process);
+    ProcessId awaited = news->has_failed_call ? news->dead : NO_PROCESS;
+    ProcessId called = server_of(tracker, exit, call.server);
+    ProcessId server = called ? called : awaited;
+    /* A server can stop with the reason `timeout`, but far more often that is the caller's own. */
+    if (!incidents_has(tracker, server) || (etf_is_atom(call.why, "timeout") && server != awaited))
+        return NO_PROCESS;
+    bool is_fatal = (called && etf_is_atom(call.why, "noproc")) ||
+                    repeated_reason(tracker, call.why, server).start;
+    return is_fatal ? server : NO_PROCESS;
+}
+
+static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_failed_call)
+{
+    const News *news = news_of(tracker, exit->process);
     EtfTerm reason = exit->seen->reason;
-    TraceFailedCall call = { 0 };
-    ProcessId called = trace_reason_failed_call(reason, &call)
-                           ? server_of(tracker, exit, call.server)
-                           : NO_PROCESS;
-    ProcessId mourned = fate_of(tracker, exit->process)->latest_death;
-    if (incidents_has(tracker, called) &&
-        (etf_is_atom(call.why, "noproc") || repeats_reason(tracker, call.why, called)))
-        incident_tie(tracker, exit->process, called, TIE_CALL);
-    else if (fate_of(tracker, mourned)->is_crash && repeats_reason(tracker, reason, mourned))
-        incident_tie(tracker, exit->process, mourned, TIE_CALL);
+    int64_t longest = etf_is_atom(reason, "killed") ? LONGEST_DYING_IF_KILLED_NS : LONGEST_DYING_NS;
+    if (!fate_of(tracker, news->dead)->is_crash ||
+        event_log_time_between(tracker->log, news->reachable, exit->id) > longest)
+        return;
+    EtfTerm repeated = repeated_reason(tracker, reason, news->dead);
+    /* Unrelated processes often die with the same bare atom. In a failed call, it is about the
+     * server of that call. */
+    bool is_common = etf_is(repeated, ETF_ATOM);
+    if (!repeated.start || (is_common && is_failed_call))
+        return;
+    bool is_call = news->has_failed_call && !is_failed_call;
+    incident_tie(tracker, exit->process, news->dead, is_call ? TIE_CALL : TIE_NEWS);
+    if (is_common && !is_call)
+        edit_fate(tracker, exit->process)->guesses |= guess_bit(GUESS_COMMON_REASON);
+}
+
+static void tie_by_reason(IncidentTracker *tracker, const Event *exit)
+{
+    TraceFailedCall call;
+    bool is_failed_call = trace_reason_failed_call(exit->seen->reason, &call);
+    if (is_failed_call)
+        incident_tie(tracker, exit->process, fatal_server(tracker, exit, call), TIE_CALL);
+    if (!fate_of(tracker, exit->process)->tie)
+        tie_to_news(tracker, exit, is_failed_call);
 }
 
 /* The values in a reason vary with the data, so only its kind and its place are compared. */
@@ -162,7 +213,7 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
         incident_tie(tracker, process, linked, TIE_LINK);
     /* {shutdown, {failed_to_start_child, Id, Reason}} is no crash, but follows from one. */
     if (is_crash || !trace_is_abnormal(exit->seen->reason))
-        tie_to_server(tracker, exit);
+        tie_by_reason(tracker, exit);
     if (is_trouble(fate_of(tracker, process)))
         tie_to_predecessor(tracker, exit);
 
@@ -174,8 +225,31 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
 static void track_news_of_death(IncidentTracker *tracker, const Event *event)
 {
     ProcessId dead = incident_identify(tracker, event->seen->content.parts->process);
-    if (incidents_has(tracker, dead))
-        edit_fate(tracker, event->process)->latest_death = dead;
+    bool ends_call = requests_of_event(tracker->requests, event->id).part == PART_DOWN;
+    /* A caller that is linked to its server gets both a DOWN and an exit signal. */
+    bool is_known = news_of(tracker, event->process)->dead == dead;
+    if (incidents_has(tracker, dead) && (ends_call || !is_known))
+        *edit_news(tracker, event->process) = (News){ dead, event->id, event->id, ends_call };
+}
+
+/* A process that turns to a later message has survived the news. Its sends show nothing of the
+ * kind, since a dying process logs and cleans up, and nor does the mail that merely arrives. */
+static void track_life_after_news(IncidentTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->content.parts;
+    News *news = edit_news(tracker, event->process);
+    RequestFacts request = requests_describe(
+        tracker->requests, requests_of_event(tracker->requests, event->id).request);
+    EventId handled = request.reply_sent == event->id ? request.received
+                                                      : takes_receive(tracker->takes, event->id);
+    if (handled > news->received) {
+        *news = (News){ 0 };
+    } else if (event->seen->action == ACTION_TAKE) {
+        news->reachable = event->id;
+        news->has_failed_call = false;
+    } else if (event->seen->inbound && message && message->kind == MESSAGE_TIMEOUT) {
+        news->has_failed_call = false;
+    }
 }
 
 void incidents_track(IncidentTracker *tracker, const Event *event)
@@ -187,6 +261,8 @@ void incidents_track(IncidentTracker *tracker, const Event *event)
     else if (event->seen->action == ACTION_RECEIVE && message &&
              (message->kind == MESSAGE_DOWN || message->kind == MESSAGE_EXIT))
         track_news_of_death(tracker, event);
+    else if (news_of(tracker, event->process)->dead)
+        track_life_after_news(tracker, event);
 }
 
 static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId process)
@@ -194,14 +270,14 @@ static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId proce
     return event_log_frame(tracker->log, exit_of(tracker, process));
 }
 
-void incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found)
+Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found)
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
     ProcessId process = namings_process(tracker->namings, logged->who);
     *found = (IncidentFindings){ 0 };
     if (logged->action != ACTION_EXIT || exit_of(tracker, process) != event ||
         !incidents_has(tracker, process))
-        return;
+        return 0;
     const Fate *fate = fate_of(tracker, process);
     ProcessId root = root_of(tracker, process),
               casualty = deadlocks_first_casualty(tracker->deadlocks, root);
@@ -218,4 +294,5 @@ void incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindi
         found->follows_in = frame_of_exit(tracker, casualty);
         found->tie = TIE_DEADLOCK;
     }
+    return fate->guesses;
 }

@@ -12,8 +12,9 @@ typedef struct IncidentTracker IncidentTracker;
 
 IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
                                ProcessTracker *processes, const InitialCallTracker *initial_calls,
-                               const ExitTracker *exits, const RequestTracker *requests,
-                               const RoleTracker *roles, const DeadlockTracker *deadlocks);
+                               const ExitTracker *exits, const TakeTracker *takes,
+                               const RequestTracker *requests, const RoleTracker *roles,
+                               const DeadlockTracker *deadlocks);
 void incidents_free(IncidentTracker *tracker);
 void incidents_track(IncidentTracker *tracker, const Event *event);
 
@@ -27,7 +28,8 @@ bool incidents_is_handling_crash(const IncidentTracker *tracker, ProcessId proce
 typedef enum {
     TIE_NONE, /* it is the first of its incident, or part of none */
     TIE_LINK,
-    TIE_CALL,     /* it died of the other's death, as a caller or through a monitor */
+    TIE_CALL,     /* its call to the other failed */
+    TIE_NEWS,     /* it was told of the other's crash, by a monitor or a link, and died of that */
     TIE_DEADLOCK, /* both timed out in one deadlock */
     TIE_RESTART,  /* it was started in the other's place, and crashed too */
     TIE_STOPPED,  /* by the other's supervisor, or by its own as that was stopped */
@@ -46,4 +48,4 @@ typedef struct {
     Doubts doubts;
 } IncidentFindings;
 
-void incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found);
+Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found);
