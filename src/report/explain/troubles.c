@@ -149,6 +149,7 @@ static void write_exits(const Writer *writer, const Group *part, const Findings 
         [TIE_NONE] = { "crash", "crashed" },
         [TIE_LINK] = { "linked_exit", "died with it" },
         [TIE_CALL] = { "failed_caller", "died of calling it" },
+        [TIE_NEWS] = { "told_of_exit", "died of the news" },
         [TIE_DEADLOCK] = { "timed_out", "died of the timeout" },
         [TIE_RESTART] = { "crash_again", "crashed again" },
         [TIE_STOPPED] = { "stopped", "was stopped" },
@@ -160,7 +161,8 @@ static void write_exits(const Writer *writer, const Group *part, const Findings 
     if (tie == TIE_RESTART)
         writer_quote(writer, DEPTH_DETAIL, "restart", "restarted", found->process.spawned_in, 1,
                      false);
-    bool is_guess = found->incident.doubts || (tie == TIE_LINK && found->guesses);
+    bool is_guess = found->incident.doubts || (tie == TIE_LINK && found->guesses) ||
+                    has_guess(found->guesses, GUESS_COMMON_REASON);
     writer_quote(writer, DEPTH_DETAIL, ties[tie].kind, ties[tie].words, part->first, part->count,
                  is_guess);
 }
