@@ -69,6 +69,20 @@ def test_each_of_two_dead_children_is_replaced_by_its_own_kind():
 
 
 @story
+def test_children_that_are_older_than_the_trace_are_replaced_by_their_namesakes():
+    shown = yield [
+        (B, "register", "feed"),
+        (C, "register", "cache"),
+        *dies(B, crash(1)),
+        *dies(C, "shutdown"),
+        (A, "spawn", D, gen(("local", "cache"))),
+        (A, "spawn", E, gen(("local", "feed"))),
+        *dies(E, crash(1)),
+    ]
+    assert "[restarted after exit #3]" in shown.info[9]
+
+
+@story
 def test_giving_up_is_a_guess_until_something_shows_a_supervisor():
     end = [*dies(B, crash(1)), (A, "exit", "shutdown")]
     unknown, known, worker = yield (

@@ -124,24 +124,52 @@ static void track_down(IncidentTracker *tracker, const Event *down)
         edit_reaction(tracker, down->process)->unknown_signaller = NO_PROCESS;
 }
 
-/* A vacancy fits a child that runs the same code, or any if the dead one's code is not known. */
+/* How well a new child fits the place of a dead one, from worst to best. */
+typedef enum {
+    FIT_NONE,
+    FIT_POSSIBLE, /* the dead one is older than the trace, so it may have run anything */
+    FIT_CODE,
+    FIT_NAME,
+} Fit;
+
+static Fit fit_of_vacancy(const IncidentTracker *tracker, ProcessId vacancy, ProcessId child)
+{
+    const char *name = namings_last_known(tracker->namings, child).name;
+    if (name && name == namings_last_known(tracker->namings, vacancy).name)
+        return FIT_NAME;
+    if (initial_calls_of(tracker->initial_calls, vacancy) ==
+        initial_calls_of(tracker->initial_calls, child))
+        return FIT_CODE;
+    return processes_birth(tracker->processes, vacancy) ? FIT_NONE : FIT_POSSIBLE;
+}
+
+/* Children are restarted in the order of their start, and not in that of their deaths. So this
+ * takes the oldest of the vacancies that fit best. */
 static ProcessId take_vacancy(IncidentTracker *tracker, Reaction *reaction, ProcessId child)
 {
-    const char *code = initial_calls_of(tracker->initial_calls, child);
-    ProcessId *link = &reaction->first_vacancy, before = NO_PROCESS;
-    for (int tried = 0; *link && tried < MOST_VACANCIES_TRIED; tried++) {
-        ProcessId vacancy = *link;
-        Fate *fate = edit_fate(tracker, vacancy);
-        if (!processes_birth(tracker->processes, vacancy) ||
-            initial_calls_of(tracker->initial_calls, vacancy) == code) {
-            *link = fate->next_vacancy;
-            reaction->last_vacancy = *link ? reaction->last_vacancy : before;
-            return vacancy;
+    ProcessId best = NO_PROCESS, before_best = NO_PROCESS;
+    ProcessId vacancy = reaction->first_vacancy, before = NO_PROCESS;
+    Fit best_fit = FIT_NONE;
+    for (int tried = 0; vacancy && tried < MOST_VACANCIES_TRIED; tried++) {
+        Fit fit = fit_of_vacancy(tracker, vacancy, child);
+        if (fit > best_fit) {
+            best_fit = fit;
+            best = vacancy;
+            before_best = before;
         }
         before = vacancy;
-        link = &fate->next_vacancy;
+        vacancy = fate_of(tracker, vacancy)->next_vacancy;
     }
-    return NO_PROCESS;
+    if (!best)
+        return NO_PROCESS;
+    ProcessId next = fate_of(tracker, best)->next_vacancy;
+    if (before_best)
+        edit_fate(tracker, before_best)->next_vacancy = next;
+    else
+        reaction->first_vacancy = next;
+    if (!next)
+        reaction->last_vacancy = before_best;
+    return best;
 }
 
 static void track_spawn(IncidentTracker *tracker, const Event *spawn)
