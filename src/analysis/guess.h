@@ -35,6 +35,7 @@ typedef enum {
     GUESS_TAKEN,
     GUESS_COMMON_REASON,
     GUESS_EARLIER_TIE,
+    GUESS_UNSEEN_REPLY,
     GUESS_COUNT,
 } Guess;
 

@@ -36,6 +36,7 @@ static const struct {
     [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's" },
     [GUESS_PAUSE] = { OUTCOME, "The protocol is unknown, so the caller's timeout may have been a pause" },
     [GUESS_REPLY_AFTER_DEATH] = { OUTCOME, "The server died before another process replied, and the caller is not traced" },
+    [GUESS_UNSEEN_REPLY] = { OUTCOME, "The caller's receives are not traced, so it may have had a reply that the trace does not show" },
     [GUESS_NO_RETURN_ADDRESS] = { REPLY, "A reference came back, but the first message did not say who was asking" },
     [GUESS_UNTAGGED_REPLY] = { REPLY, "This protocol has no tags, so two nodes' clocks decided which reply is whose" },
     [GUESS_SERVED] = { BLAME, "The trace does not show which message the server had reached" },

@@ -52,6 +52,7 @@ GUESSES = {
     "only a second pass": "unreviewed",
     "need not be the sender": "matched sender",
     "taken by a callback": "taken",
+    "may have had a reply": "unseen reply",
     "same atom by chance": "common reason",
     "tied to its incident": "earlier tie",
 }

@@ -1,5 +1,5 @@
 """What became of a request, which request a server died of, and the problems that are reported for them."""
-from events import A, B, C, FAR, call, receive, reply, send
+from events import A, B, C, FAR, call, receive, reply, send, took
 from shark import matching
 from stories import Stories, at, cpu, monotonic, stamped
 from terms import cons, pid, ref, wall
@@ -113,6 +113,43 @@ def test_the_stack_says_whether_a_server_died_in_a_call():
     )
     assert (called.exit_during, called.guess) == ({4: 3}, {})
     assert [shown.exit_during for shown in others] == [{}] * 4
+
+
+ASKED, HAND_OVER = receive(B, call(A, 1)), send(B, ("job", A, ref(1)), C)
+
+
+@story
+def test_a_request_that_was_handed_on_is_not_failed_by_a_stop_or_a_much_later_crash():
+    answers_another = [receive(B, call(pid(4), 2)), send(B, reply(2), ref(2))]
+    cases = yield (
+        [ASKED, HAND_OVER, (B, "exit", "shutdown")],
+        [ASKED, (B, "spawn", C, ("m", "f", [])), B_SHOWS_SENDS, (B, "exit", "normal")],
+        [ASKED, HAND_OVER, *answers_another, CRASH],
+    )
+    assert [(shown.outcome[1], shown.unanswered) for shown in cases] == [("unknown", {})] * 3
+
+
+@story
+def test_a_servers_death_is_a_guess_if_an_untraced_process_may_have_replied():
+    cases = yield (
+        [ASKED, HAND_OVER, CRASH],
+        [ASKED, (B, "spawn", C, ("m", "f", [])), CRASH],
+        [ASKED, took(B, call(A, 1)), HAND_OVER, CRASH],
+    )
+    assert [(shown.outcome[1], shown.guess[1]) for shown in cases] == [("server_died", "unseen reply")] * 3
+
+
+@story
+def test_a_servers_death_is_certain_if_a_reply_would_show_or_nobody_could_have_sent_one():
+    cases = yield (
+        [ASKED, HAND_OVER, receive(A, "x"), (B, "exit", "shutdown")],
+        [B_SHOWS_SENDS, ASKED, (B, "exit", "shutdown")],
+        [ASKED, send(B, "a report", C), crash_in("handle_call")],
+        [receive(B, "older"), ASKED, took(B, "older"), send(B, "a report", C), CRASH],
+    )
+    for shown in cases:
+        [(request, outcome)] = shown.outcome.items()
+        assert (outcome, shown.guess.get(request)) == ("server_died", None)
 
 
 @story
@@ -301,7 +338,7 @@ def test_a_request_whose_caller_gave_up_is_served_only_if_no_other_waits():
 @story
 def test_where_no_reply_would_show_only_a_crash_is_blamed_on_the_newest_request():
     one, two, normal = yield [ASK, CRASH], [ASK, send(A, call(A, 2), B), CRASH], [ASK, (B, "exit", "normal")]
-    assert (one.exit_during, one.guess) == ({2: 1}, {2: "served"})
+    assert (one.exit_during, one.guess) == ({2: 1}, {1: "unseen reply", 2: "served"})
     assert (two.exit_during, two.outcome) == ({3: 2}, {1: "unknown", 2: "server_died"})
     assert (normal.exit_during, normal.outcome) == ({}, {1: "unknown"})
 

@@ -133,6 +133,6 @@ def test_a_crash_is_blamed_on_what_was_taken_last():
         [*waiting, took(B, call(A, 1)), took(B, "cast"), (B, "exit", CRASH)],
         [*waiting, took(B, call(A, 1)), (B, "exit", "killed")],
     )
-    assert (second_call.exit_during, second_call.guess) == ({8: 3}, {})
+    assert (second_call.exit_during, second_call.guess.get(8)) == ({8: 3}, None)
     assert cast.exit_during == {}
-    assert (killed.exit_during, killed.guess) == ({6: 1}, {6: "served"})
+    assert (killed.exit_during, killed.guess[6]) == ({6: 1}, "served")

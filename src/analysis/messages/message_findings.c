@@ -89,7 +89,12 @@ bool messages_is_timeout(const MessageTracker *tracker, EventId event)
 
 bool messages_shows_sends(const MessageTracker *tracker, ProcessId process)
 {
-    return correspondent_at(tracker, process)->has_sent;
+    return correspondent_at(tracker, process)->latest_send != NO_EVENT;
+}
+
+EventId messages_latest_send(const MessageTracker *tracker, ProcessId process)
+{
+    return correspondent_at(tracker, process)->latest_send;
 }
 
 bool messages_shows_receives(const MessageTracker *tracker, ProcessId process)

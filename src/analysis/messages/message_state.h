@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     EventId latest_certain_send; /* of the messages that it has received, with no guess involved */
     EventId latest_receive;
-    bool has_sent;
+    EventId latest_send;
     bool has_waiting_receive; /* it has had one; if not, a send to it need not search */
 } Correspondent;
 

@@ -350,7 +350,7 @@ static void track_send(MessageTracker *tracker, const Event *send)
 {
     Route route = route_of_send(tracker, send, note_content(tracker, send));
     End *end = edit_end(tracker, send->id);
-    edit_correspondent(tracker, send->process)->has_sent = true;
+    edit_correspondent(tracker, send->process)->latest_send = send->id;
     if (send->seen->content.to_dead)
         return;
 

@@ -62,6 +62,8 @@ bool messages_is_timeout(const MessageTracker *tracker, EventId event);
 bool messages_shows_sends(const MessageTracker *tracker, ProcessId process);
 bool messages_shows_receives(const MessageTracker *tracker, ProcessId process);
 
+EventId messages_latest_send(const MessageTracker *tracker, ProcessId process);
+
 typedef struct {
     FrameNumber sent_in;     /* on a receive */
     FrameNumber received_in; /* on a send */

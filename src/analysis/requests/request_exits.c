@@ -101,21 +101,23 @@ static bool blame_what_was_taken(RequestTracker *tracker, const Event *exit)
     EventId took = takes_latest(tracker->takes, exit->process);
     if (!takes_receive(tracker->takes, took) || losses_since(tracker->losses, took, exit->who))
         return false;
-    Membership taken = requests_of_event(tracker, took);
-    if (taken.part != PART_TAKEN || has_reply(request_at(tracker, taken.request)))
-        return true;
     /* Another process can end a server that has put the request aside and is idle. */
     EtfTerm error;
     TracePlace place;
     bool is_own_crash = !exits_followed(tracker->exits, exit->process) &&
                         trace_reason_split(exit->seen->reason, &error, &place);
-    blame(tracker, exit, taken.request, !is_own_crash);
+    edit_participant(tracker, exit->process)->unfinished_from =
+        takes_receive(tracker->takes, took) + (is_own_crash ? 0 : 1);
+    Membership taken = requests_of_event(tracker, took);
+    if (taken.part == PART_TAKEN && !has_reply(request_at(tracker, taken.request)))
+        blame(tracker, exit, taken.request, !is_own_crash);
     return true;
 }
 
 static void track_exit(RequestTracker *tracker, const Event *event)
 {
     EtfTerm reason = event->seen->reason;
+    edit_participant(tracker, event->process)->has_abnormal_exit = trace_is_abnormal(reason);
     if (blame_what_was_taken(tracker, event))
         return;
     RequestId id = being_served(tracker, event->process);
@@ -131,6 +133,10 @@ static void track_exit(RequestTracker *tracker, const Event *event)
     TraceHandling handling = exits_followed(tracker->exits, event->process)
                                  ? HANDLING_UNKNOWN
                                  : trace_reason_handling(reason);
+    /* Whichever call it crashed in, it has not finished the newest. */
+    if (handling == HANDLING_CALL)
+        edit_participant(tracker, event->process)->unfinished_from =
+            request_arrival(request_at(tracker, backlog_newest(&tracker->backlog, event->process)));
     bool reply_would_show = request_would_show_reply(tracker, request);
     if (handling == HANDLING_OTHER || (!reply_would_show && !trace_is_abnormal(reason)))
         return;
@@ -152,6 +158,8 @@ static void track_receive(RequestTracker *tracker, const Event *event)
 void request_exits_track(RequestTracker *tracker, const Event *event)
 {
     TraceAction action = event->seen->action;
+    if (action == ACTION_SPAWN && !event->seen->inbound)
+        edit_participant(tracker, event->process)->latest_spawn = event->id;
     if (action == ACTION_RECEIVE && event->seen->content.parts)
         track_receive(tracker, event);
     else if (action == ACTION_EXIT)

@@ -38,6 +38,31 @@ static bool would_show_send(const RequestTracker *tracker, ProcessId server)
             messages_shows_sends(tracker->messages, parent));
 }
 
+/* Whether a server that has died may have dealt with the request before that. It can hand one to
+ * an untraced process, whose reply would show only in the trace of the caller. */
+static bool may_have_unseen_reply(const RequestTracker *tracker, const Request *request)
+{
+    ProcessId server = process_of(tracker, request->handler);
+    const Participant *participant = participant_at(tracker, server);
+    EventId arrival = request_arrival(request);
+    bool never_arrived = !request->received && messages_shows_receives(tracker->messages, server);
+    if (request->protocol == PROTOCOL_RPC || request->is_task || never_arrived ||
+        messages_shows_receives(tracker->messages, process_of(tracker, request->caller)) ||
+        (participant->unfinished_from && participant->unfinished_from <= arrival))
+        return false;
+    return !would_show_send(tracker, server) || participant->latest_spawn > arrival ||
+           messages_latest_send(tracker->messages, server) > arrival;
+}
+
+/* A death is no reason to suspect such a request if it was orderly, or if the server had gone on to
+ * answer later ones. */
+static bool has_likely_unseen_reply(const RequestTracker *tracker, const Request *request)
+{
+    const Participant *server = participant_at(tracker, process_of(tracker, request->handler));
+    return may_have_unseen_reply(tracker, request) &&
+           (!server->has_abnormal_exit || server->passed_until > request_arrival(request));
+}
+
 static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id)
 {
     const Request *request = request_at(tracker, id);
@@ -51,7 +76,7 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
     bool died = exit && (reply_would_show || participant_at(tracker, server)->died_serving == id);
     /* A caller that had given up was not failed by a death that came later. */
     if (died && (!request->timeout || exit < request->timeout))
-        return OUTCOME_SERVER_DIED;
+        return has_likely_unseen_reply(tracker, request) ? OUTCOME_UNKNOWN : OUTCOME_SERVER_DIED;
     if (request->timeout)
         return (is_rpc ? reply_would_show : would_show_send(tracker, server)) ? OUTCOME_NO_REPLY
                                                                               : OUTCOME_UNKNOWN;
@@ -119,6 +144,9 @@ static Guesses doubts_about(const RequestTracker *tracker, const Request *reques
         guesses |= guess_bit(GUESS_PAUSE);
     if (outcome == OUTCOME_SERVER_DIED && has_reply(request) && !request->ending)
         guesses |= guess_bit(GUESS_REPLY_AFTER_DEATH);
+    if (outcome == OUTCOME_SERVER_DIED && !has_reply(request) && !request->ending &&
+        may_have_unseen_reply(tracker, request))
+        guesses |= guess_bit(GUESS_UNSEEN_REPLY);
     if (request->lacks_return_address)
         guesses |= guess_bit(GUESS_NO_RETURN_ADDRESS);
     if (trace_is_untagged(request->protocol) && request->server && crosses_nodes)

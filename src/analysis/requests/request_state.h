@@ -55,6 +55,9 @@ typedef struct {
     RequestId died_serving; /* the request that it was serving when it exited */
     EventId latest_chore;   /* the latest message to it that is no request, and ends none */
     EventId passed_until;   /* it has dealt with all that arrived up to this event */
+    EventId latest_spawn;
+    EventId unfinished_from; /* it died before it had dealt with what arrived from this event on */
+    bool has_abnormal_exit;
     bool died_serving_is_guess;
     bool is_stopping_tasks; /* it has begun to shut down a task, and awaits a DOWN */
 } Participant;
@@ -96,6 +99,12 @@ static inline ProcessId process_of(const RequestTracker *tracker, NamingId namin
 static inline EventId first_request_record(const Request *request)
 {
     return earlier_event(request->sent, request->received);
+}
+
+/* Its receive or, if the trace lacks that, its send. */
+static inline EventId request_arrival(const Request *request)
+{
+    return request->received ? request->received : request->sent;
 }
 
 static inline EventId first_reply_record(const Request *request)
