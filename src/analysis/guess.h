@@ -36,6 +36,7 @@ typedef enum {
     GUESS_COMMON_REASON,
     GUESS_EARLIER_TIE,
     GUESS_UNSEEN_REPLY,
+    GUESS_FORWARDED,
     GUESS_COUNT,
 } Guess;
 

@@ -33,6 +33,7 @@ static const struct {
     [GUESS_CLOCKS] = { PARTNER, "The message repeats, and the nodes' clocks are not known well enough to tell which it was" },
     [GUESS_UNREVIEWED] = { PARTNER | PARTY, "The message crossed nodes and holds no reference; only a second pass can check the pair" },
     [GUESS_REPLIER] = { PARTY, "The reply's send is not in the trace, so it is credited to the server" },
+    [GUESS_FORWARDED] = { PARTY, "The request is credited to its caller, but went to another process first" },
     [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's" },
     [GUESS_PAUSE] = { OUTCOME, "The protocol is unknown, so the caller's timeout may have been a pause" },
     [GUESS_REPLY_AFTER_DEATH] = { OUTCOME, "The server died before another process replied, and the caller is not traced" },

@@ -53,6 +53,7 @@ GUESSES = {
     "need not be the sender": "matched sender",
     "taken by a callback": "taken",
     "may have had a reply": "unseen reply",
+    "another process first": "forwarded",
     "same atom by chance": "common reason",
     "tied to its incident": "earlier tie",
 }

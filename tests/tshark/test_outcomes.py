@@ -32,6 +32,14 @@ def test_either_side_alone_names_the_other():
 
 
 @story
+def test_the_sender_of_a_request_that_was_passed_on_unseen_is_a_guess():
+    to_proxy, arrives = send(A, call(A, 1), C), receive(B, call(A, 1))
+    unseen, seen = yield [to_proxy, arrives], [to_proxy, send(C, call(A, 1), B), arrives]
+    assert (getattr(unseen, "from")[2], unseen.guess) == ("<a@h.1.0>", {2: "forwarded"})
+    assert (getattr(seen, "from")[3], seen.guess) == ("<a@h.3.0>", {})
+
+
+@story
 def test_a_server_is_known_by_its_pid_or_else_by_the_name_that_was_called():
     by_pid, by_name = yield [ASK], [send(A, call(A, 1), "n"), GET_ANSWER]
     assert by_pid.request_server == {1: "<a@h.2.0>"}

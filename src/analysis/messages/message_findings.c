@@ -152,11 +152,13 @@ Guesses messages_find(const MessageTracker *tracker, EventId event, bool complet
     const ClockOffset *skew = review_skew(&tracker->review, event);
     if (skew)
         found->skew = *skew;
-    /* A send that is not paired has made no guess. A receive may have, about a reply's sender. */
+    /* A send that is not paired has made no guess. A receive may have, about its sender. */
     if (!partner && end->party_is_match_result)
         return guess_bit(GUESS_MATCHED_SENDER);
+    if (!partner && receiving && end->party_is_guess)
+        return guess_bit(trace_is_request(end->kind) ? GUESS_FORWARDED : GUESS_REPLIER);
     if (!partner)
-        return receiving && end->party_is_guess ? guess_bit(GUESS_REPLIER) : 0;
+        return 0;
 
     EventId sent = receiving ? partner : event, received = receiving ? event : partner;
     Guesses guesses =

@@ -18,7 +18,7 @@ void messages_free(MessageTracker *tracker);
 /* What a message's content says about its way, where it follows a known protocol. */
 typedef struct {
     NamingId other_party; /* a request's sender, or a reply's sender or recipient */
-    bool is_guess;        /* another process could have sent this reply */
+    bool is_guess;        /* another process could have sent this message */
     bool is_unique;       /* it is the reply to a known request, so no other message is like it */
 } MessageHint;
 

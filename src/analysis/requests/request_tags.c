@@ -129,6 +129,15 @@ static bool can_be_reply(RequestTracker *tracker, const Event *event, const Requ
     return event->seen->action == ACTION_SEND ? !has_reply(request) : !request->reply_received;
 }
 
+/* A request that was last seen going to another process has been passed on, most likely by that. */
+static MessageHint hint_for_request(const RequestTracker *tracker, const Event *receive,
+                                    const Request *request)
+{
+    ProcessId handler = process_of(tracker, request->handler);
+    return (MessageHint){ .other_party = request->caller,
+                          .is_guess = handler && handler != receive->process };
+}
+
 static MessageHint hint_for_reply(const RequestTracker *tracker, const Event *event,
                                   const Request *request)
 {
@@ -155,8 +164,8 @@ static MessageHint recognise_by_tag(RequestTracker *tracker, const Event *event)
         if (!fits || reuses_tag(tracker, event, known))
             id = open_request(tracker, message, key);
         request_join(tracker, event->id, id, PART_REQUEST);
-        return (MessageHint){ .other_party =
-                                  receiving ? request_at(tracker, id)->caller : NO_NAMING };
+        return receiving ? hint_for_request(tracker, event, request_at(tracker, id))
+                         : (MessageHint){ 0 };
     }
     if (fits && can_be_reply(tracker, event, known)) {
         request_join(tracker, event->id, id, PART_REPLY);
