@@ -167,6 +167,8 @@ void analysis_review(Analysis *analysis, bool is_final)
 {
     messages_review(analysis->messages, is_final);
     deadlocks_review(analysis->deadlocks);
+    if (is_final)
+        calls_expect_no_more(analysis->calls);
 }
 
 static void find_parties(const Analysis *analysis, EventId id, Findings *found)

@@ -1,5 +1,6 @@
 /* Connects the events of a trace. It shows each event to all trackers, and gathers their answers.
- * Asking changes nothing, so a frame can be asked about at any time and any number of times.
+ * A frame can be asked about at any time and any number of times. A question may make a tracker
+ * revise its conclusions, but after the final review no answer depends on what was asked before.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -114,9 +114,48 @@ START_TEST(a_message_seen_at_both_ends_is_tallied_once)
 }
 END_TEST
 
+/* Adds {trace, <a@h.1.0>, call, {m, Function, 0}}, or the return_from of that. */
+static void add_step(Analysis *analysis, bool returns, const char *function)
+{
+    g_autoptr(GByteArray) term = g_byte_array_new();
+    ReportFrame frame = { .number = analysis_last_frame(analysis) + 1 };
+    etf_write_u8(term, ETF_VERSION);
+    etf_write_tuple(term, 4 + returns);
+    etf_write_name(term, "trace");
+    etf_write_process(term, ETF_PID, &(EtfIdentifier){ .node = ETF_ATOM_OF("a@h"), .number = 1 });
+    etf_write_name(term, returns ? "return_from" : "call");
+    etf_write_tuple(term, 3);
+    etf_write_name(term, "m");
+    etf_write_name(term, function);
+    etf_write_integer(term, 0);
+    if (returns)
+        etf_write_name(term, "ok");
+    trace_record_decode_term(&frame.record, term->data, term->len);
+    report_frame_analyse(&frame, analysis, 0);
+}
+
+/* Exceptions are not traced, so the one return may be that of either call of f. */
+START_TEST(the_last_calls_of_a_live_capture_are_judged_when_it_stops)
+{
+    g_autoptr(Analysis) analysis = analysis_new();
+    Findings found;
+    for (int i = 0; i < 2000; i++)
+        add_step(analysis, i % 2, "g");
+    analysis_review(analysis, false);
+    analysis_find(analysis, 1, true, &found);
+
+    for (int i = 0; i < 3; i++)
+        add_step(analysis, i == 2, "f");
+    analysis_review(analysis, true);
+    analysis_find(analysis, analysis_last_frame(analysis), true, &found);
+    ck_assert(has_guess(found.guesses, GUESS_CAUGHT));
+}
+END_TEST
+
 void add_tracking_tests(TCase *cases)
 {
     tcase_add_test(cases, queues_behave_as_lists);
     tcase_add_test(cases, a_loss_belongs_to_its_node_until_that_node_goes_on);
     tcase_add_test(cases, a_message_seen_at_both_ends_is_tallied_once);
+    tcase_add_test(cases, the_last_calls_of_a_live_capture_are_judged_when_it_stops);
 }

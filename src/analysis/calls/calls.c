@@ -311,6 +311,11 @@ void calls_settle(const CallTracker *tracker)
     judge_calls(tracker);
 }
 
+void calls_expect_no_more(CallTracker *tracker)
+{
+    tracker->conclusions->credit = tracker->latest_step;
+}
+
 static void settle_if_paid_for(const CallTracker *tracker)
 {
     Conclusions *conclusions = tracker->conclusions;

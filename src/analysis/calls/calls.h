@@ -34,8 +34,12 @@ typedef struct {
 } CallFacts;
 
 /* Revises all calls in the light of the events so far. calls_find does this by itself for a
- * complete file. It takes time in proportion to the file, unless nothing has been added. */
+ * complete file, but puts it off while that grows. It takes time in proportion to the file, unless
+ * nothing has been added. */
 void calls_settle(const CallTracker *tracker);
+
+/* The file has stopped growing, so calls_find will not put that off again. */
+void calls_expect_no_more(CallTracker *tracker);
 
 /* Calls are numbered from 1 to this, each after its parent. */
 uint32_t calls_count(const CallTracker *tracker);
