@@ -1,24 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/twins.h"
 
-#include "analysis/rows.h"
-
-/* Twins are microseconds apart, but a busy node can put many events between them. */
-#define MOST_EVENTS_BETWEEN 20000
-
-typedef struct {
-    bool has_twin;
-    int32_t distance; /* in nanoseconds, from this event to its twin */
-} Pointer;
+#include "analysis/queues.h"
 
 struct TwinTracker {
     const EventLog *log;
     const Namings *namings;
     const MessageTracker *messages;
-    Rows pointers;
+    Rows twins;
+
+    /* Both are by sender and time, and stay empty until the first joined probe. */
+    Table latest_sends;
+    Queues probes; /* those that a later send may yet fit */
+    EventId listed_until;
 };
 
-ROW_ACCESSORS(TwinTracker, pointers, EventId, Pointer, pointer_of, edit_pointer);
+ROW_ACCESSORS(TwinTracker, twins, EventId, EventId, twin_of, edit_twin);
 
 TwinTracker *twins_new(const EventLog *log, const Namings *namings, const MessageTracker *messages)
 {
@@ -29,43 +26,47 @@ TwinTracker *twins_new(const EventLog *log, const Namings *namings, const Messag
 
 void twins_free(TwinTracker *tracker)
 {
-    rows_clear(&tracker->pointers);
+    rows_clear(&tracker->twins);
+    table_clear(&tracker->latest_sends);
+    queues_clear(&tracker->probes);
     g_free(tracker);
+}
+
+static uint64_t key_of(const TwinTracker *tracker, EventId event, int64_t distance)
+{
+    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    return etf_mix((uint64_t)logged->ns + (uint64_t)distance,
+                   namings_process(tracker->namings, logged->who));
+}
+
+/* The twin may come before or after. Of two sends with the same time, it is the nearer one. */
+static void list_send(TwinTracker *tracker, EventId send)
+{
+    uint64_t key = key_of(tracker, send, 0);
+    table_set(&tracker->latest_sends, key, send);
+    for (QueueWalk walk = queue_walk(&tracker->probes, key); walk.at;) {
+        EventId probe = queue_take(&walk), earlier = *twin_of(tracker, probe);
+        if (!earlier || send - probe < probe - earlier)
+            *edit_twin(tracker, probe) = send;
+    }
 }
 
 void twins_track(TwinTracker *tracker, const Event *event)
 {
-    if (event->seen->twin.known)
-        *edit_pointer(tracker, event->id) =
-            (Pointer){ true, (int32_t)CLAMP(event->seen->twin.ns, INT32_MIN, INT32_MAX) };
-}
-
-static bool is_twin(const TwinTracker *tracker, EventId event, EventId candidate)
-{
-    const LoggedEvent *own = event_log_at(tracker->log, event);
-    const LoggedEvent *other = event_log_at(tracker->log, candidate);
-    return other->ns - own->ns == pointer_of(tracker, event)->distance &&
-           messages_is_full_send(tracker->messages, candidate) &&
-           namings_process(tracker->namings, other->who) ==
-               namings_process(tracker->namings, own->who);
-}
-
-/* The twin may come before or after, and is nearly always close by. */
-static EventId twin_of(const TwinTracker *tracker, EventId event)
-{
-    for (uint32_t steps = 1; steps < MOST_EVENTS_BETWEEN; steps++) {
-        if (steps < event && is_twin(tracker, event, event - steps))
-            return event - steps;
-        if (event + steps <= event_log_latest(tracker->log) &&
-            is_twin(tracker, event, event + steps))
-            return event + steps;
+    if (!tracker->listed_until && !event->seen->twin.known)
+        return;
+    while (tracker->listed_until < event->id) {
+        if (messages_is_full_send(tracker->messages, ++tracker->listed_until))
+            list_send(tracker, tracker->listed_until);
     }
-    return NO_EVENT;
+    if (event->seen->twin.known) {
+        uint64_t key = key_of(tracker, event->id, event->seen->twin.ns);
+        *edit_twin(tracker, event->id) = table_get(&tracker->latest_sends, key);
+        queue_push(&tracker->probes, key, event->id);
+    }
 }
 
 void twins_find(const TwinTracker *tracker, EventId event, TwinFindings *found)
 {
-    found->content_in = pointer_of(tracker, event)->has_twin
-                            ? event_log_frame(tracker->log, twin_of(tracker, event))
-                            : NO_FRAME;
+    found->content_in = event_log_frame(tracker->log, *twin_of(tracker, event));
 }
