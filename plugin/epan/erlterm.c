@@ -11,6 +11,8 @@
 /* Limits the tree items that one packet full of tiny terms can cause. The rest is shown as data. */
 #define MOST_TERMS_IN_PACKET 2000
 
+#define LONGEST_PREFIX 4
+
 static int protocol = -1;
 static int subtree;
 static expert_field malformed_expert = EI_INIT;
@@ -106,13 +108,19 @@ typedef enum {
     FIT_LENGTH,       /* a whole term of just the length that the prefix states */
 } Fit;
 
+static int64_t stated_length(const uint8_t *bytes, int prefix)
+{
+    int64_t stated = 0;
+    for (int i = 0; i < prefix; i++)
+        stated = stated << 8 | bytes[i];
+    return stated;
+}
+
 static Fit fit_of_prefix(const uint8_t *bytes, int size, int prefix)
 {
     if (prefix >= size || bytes[prefix] != ETF_VERSION)
         return FIT_NONE;
-    int64_t stated = 0, available = size - prefix;
-    for (int i = 0; i < prefix; i++)
-        stated = stated << 8 | bytes[i];
+    int64_t stated = stated_length(bytes, prefix), available = size - prefix;
     bool fills_all, is_all_here = prefix > 0 && stated <= available;
     EtfStatus status =
         check_term(bytes + prefix, (int)(is_all_here ? stated : available), &fills_all);
@@ -123,22 +131,38 @@ static Fit fit_of_prefix(const uint8_t *bytes, int size, int prefix)
     return status == ETF_OK && prefix == 0 ? FIT_BARE_TERM : FIT_VERSION_BYTE;
 }
 
-/* gen_tcp's {packet, N} puts a length of 1, 2 or 4 bytes before each term. A length or a term can
- * hold the version byte's value too, so this tries each size. Returns the size of the prefix: 0 if
- * there is none, or -1 if no term starts here. */
+/* gen_tcp's {packet, N} puts a length of 1, 2 or 4 bytes before each term. */
+static const int prefix_sizes[] = { 0, 4, 2, 1 };
+
+/* A length or a term can hold the version byte's value too, so this tries each size. Returns the
+ * size of the prefix: 0 if there is none, or -1 if no term starts here. */
 static int length_prefix(const uint8_t *bytes, int size)
 {
-    static const int sizes[] = { 0, 4, 2, 1 };
     Fit best = FIT_NONE;
     int prefix = -1;
-    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        Fit fit = fit_of_prefix(bytes, size, sizes[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(prefix_sizes); i++) {
+        Fit fit = fit_of_prefix(bytes, size, prefix_sizes[i]);
         if (fit > best) {
             best = fit;
-            prefix = sizes[i];
+            prefix = prefix_sizes[i];
         }
     }
     return prefix;
+}
+
+/* What to ask TCP for. Each answer is parsed from its start, so asking for one segment at a time
+ * takes quadratic time. Yet only an exact number will do in its place: Wireshark shows terms twice,
+ * or not at all, if it is asked again in the middle of a segment. So the bytes must agree with just
+ * one prefix, and be enough to judge them all. */
+static uint32_t bytes_to_ask_for(const uint8_t *bytes, int size, int prefix)
+{
+    int64_t missing = prefix + stated_length(bytes, prefix) - size;
+    bool is_exact =
+        prefix > 0 && size > LONGEST_PREFIX && missing > 0 && missing < DESEGMENT_UNTIL_FIN;
+    for (size_t i = 0; is_exact && i < G_N_ELEMENTS(prefix_sizes); i++)
+        is_exact =
+            prefix_sizes[i] == prefix || fit_of_prefix(bytes, size, prefix_sizes[i]) != FIT_SO_FAR;
+    return is_exact ? (uint32_t)missing : DESEGMENT_ONE_MORE_SEGMENT;
 }
 
 static void add_info(packet_info *pinfo, EtfTerm term)
@@ -189,12 +213,12 @@ static int dissect_terms(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, vo
     col_clear(pinfo->cinfo, COL_INFO);
     for (int terms = 0; offset < size && terms < MOST_TERMS_IN_PACKET; terms++) {
         int prefix = length_prefix(bytes + offset, size - offset);
-        bool cut_prefix = prefix < 0 && size - offset <= 4 && pinfo->can_desegment;
+        bool cut_prefix = prefix < 0 && size - offset <= LONGEST_PREFIX && pinfo->can_desegment;
         prefix = MAX(prefix, 0);
         int length = cut_prefix ? 0 : dissect_one(tvb, bytes, offset + prefix, pinfo, tree);
         if (length == 0) {
             pinfo->desegment_offset = offset;
-            pinfo->desegment_len = DESEGMENT_ONE_MORE_SEGMENT;
+            pinfo->desegment_len = bytes_to_ask_for(bytes + offset, size - offset, prefix);
             return size;
         }
         offset += prefix + length;
