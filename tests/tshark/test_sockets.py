@@ -161,6 +161,7 @@ def test_a_passive_owner_s_two_tls_processes_are_tied_as_a_guess(trace):
         receive(A, (ref(1), ("ok", get("/a")))),
         asks(("application_data", [response(500)]), SENDER, 2),
     )
+    assert (matching(path, "erltrace.socket.tls"), matching(path, "erltrace.socket.tls", "-2")) == ([3], [2, 3])
     frame = dissect(path, "http.request_in", "socket.guess", "socket.tls", options=["-2"])[3]
     assert frame["http.request_in"] == ["2"] and frame["socket.guess"] and frame["socket.tls"]
 

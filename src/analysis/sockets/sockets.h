@@ -1,6 +1,7 @@
 /* Knows which events carry a socket's bytes, in which direction and at which place in the stream.
  * The same bytes can show in several events. The first of those carries them, and the others repeat
- * it. What is said of an event never changes, so one pass and two decode the same.
+ * it. Only `is_tls` can be learned in hindsight. Nothing else that is said of an event ever
+ * changes, so one pass and two decode the same.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
