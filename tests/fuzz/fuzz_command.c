@@ -8,6 +8,7 @@
 #include <glib/gstdio.h>
 
 #define SEPARATOR "<<next>>"
+#define WITH_NAMES 0x80u
 
 static const struct {
     int (*run)(Command *command);
@@ -30,6 +31,8 @@ static const struct {
     { run_grep, "--match={_, X, X}", true },
     { run_grep, "--mentions=:ok", true },
     { run_check, "--allow-match={badarg, _}", false },
+    { run_grep, "--around=3", true },
+    { run_explain, "--all", false },
 };
 
 static size_t first_size(const uint8_t *bytes, size_t size)
@@ -64,12 +67,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     if (size == 0)
         return 0;
-    size_t choice = bytes[0] % G_N_ELEMENTS(commands), first = first_size(bytes + 1, size - 1);
+    size_t choice = (bytes[0] & ~WITH_NAMES) % G_N_ELEMENTS(commands),
+           first = first_size(bytes + 1, size - 1);
     size_t rest = MIN(size, 1 + first + strlen(SEPARATOR)), written;
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL), *result = NULL;
     g_autofree char *log = write_file(folder, "log", bytes + 1, first);
-    g_autofree char *other =
-        write_file(folder, bytes[0] & 0x80 ? "names.ti" : "probes", bytes + rest, size - rest);
+    g_autofree char *other = write_file(folder, bytes[0] & WITH_NAMES ? "names.ti" : "probes",
+                                        bytes + rest, size - rest);
     g_autofree char *output = g_build_filename(folder, ".output", NULL);
     char *arguments[] = { "erltrace", "-o",  output, (char *)commands[choice].option,
                           log,        other, NULL };

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
+#include "etf/checked.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
 #include "syntax/print.h"
@@ -11,12 +12,36 @@ static bool is_outside(void *data G_GNUC_UNUSED, const EtfToken *token, const ui
     return token->end > end;
 }
 
+static bool is_same_node(EtfAtom a, EtfAtom b)
+{
+    return a.bytes == b.bytes && a.size == b.size && a.latin1 == b.latin1;
+}
+
+/* The reader's shortcuts must give what its full decoder does. */
+static void check_token(const EtfToken *token, const uint8_t *end)
+{
+    EtfToken full;
+    REQUIRE(etf_read_checked(token->start, end, &full).status == ETF_OK);
+    REQUIRE(token->kind == full.kind && token->count == full.count &&
+            token->children == full.children && token->end == full.end);
+    REQUIRE(etf_is((EtfTerm){ token->start, end }, full.kind));
+    if (etf_is_identifier(token))
+        REQUIRE(is_same_node(token->id.node, full.id.node) &&
+                token->id.creation == full.id.creation);
+    if (token->kind == ETF_PID)
+        REQUIRE(token->id.number == full.id.number && token->id.serial == full.id.serial);
+    if (token->kind == ETF_REF)
+        REQUIRE(token->id.words == full.id.words);
+}
+
 static void check_reading(EtfTerm term)
 {
     EtfReader by_token = etf_reader(term), skipping = etf_reader(term);
     EtfToken token;
-    while (etf_next(&by_token, &token))
+    while (etf_next(&by_token, &token)) {
         REQUIRE(token.start < token.end && token.end <= term.end);
+        check_token(&token, term.end);
+    }
     etf_skip_until(&skipping, 0);
     REQUIRE(by_token.at == skipping.at && by_token.status == skipping.status);
 }

@@ -146,6 +146,13 @@ def test_a_deep_story_says_where_it_stops_and_all_goes_on(write):
     assert waits == [4, 7, 10, 13, 16, 19]
 
 
+def test_only_crashes_that_are_alike_are_told_of_together(write):
+    timeouts = [("timeout", ("gen_server", "call", [name, "get"])) for name in ("db", "mailer", "db")]
+    reasons = [*timeouts, ("error", "enospc"), ("error", "econnrefused")]
+    path = write(*(at(number, (pid(number), "exit", reason)) for number, reason in enumerate(reasons, 1)))
+    assert {item["frame"]: item["repeats"] for item in explained(path)["problems"]} == {1: 2, 2: 1, 4: 1, 5: 1}
+
+
 def test_a_guessed_outcome_is_marked_wherever_it_is_told(write):
     path = write(*timed((0, send(A, call(A, 1), B)), (0, receive(B, call(A, 1))), (1, send(B, "busy", C)),
                         (2, send(A, "other work", C)), (5, receive(A, "timeout"))))

@@ -65,7 +65,7 @@ def test_a_deep_call_has_its_depth_as_a_number(analyse):
 
 
 def test_without_the_parties_info_starts_with_a_warning(analyse):
-    events = [send(A, call(A, 1), B), receive(B, call(A, 1)), (B, "exit", "boom")]
+    events = [send(A, call(A, 1), B), receive(B, call(A, 1)), (B, "exit", "boom"), receive(A, "no reply")]
     lines = analyse(events, INFO, options=["-o", "erltrace.parties_in_info:false"])
     assert lines[:2] == ["[server died] <0.1.0> → <0.2.0>  CALL ping", "[server died] RECV CALL ping"]
 

@@ -39,6 +39,8 @@ def waiting(path):
 
 def test_the_oldest_open_request_is_told_with_what_its_server_last_took(write):
     (item,) = waiting(write(*hanging(), stopped(5 * SECOND)))
+    text = erltrace("explain", write(*hanging(), stopped(5 * SECOND))).stdout.decode()
+    assert "time: 5 s\n" in text and "No problems" not in text
     assert (item["frame"], item["wait"], item["count"]) == (4, 4, 2)
     assert [(row["kind"], row["frame"], row["guess"]) for row in item["details"]] == [
         ("request", 4, False),

@@ -175,16 +175,30 @@ static void tie_by_reason(IncidentTracker *tracker, const Event *exit)
 }
 
 /* The values in a reason vary with the data, so only its kind and its place are compared. */
+static uint64_t hash_leading_atom(EtfTerm term)
+{
+    EtfAtom atom = { 0 };
+    etf_leading_atom(term, &atom);
+    return etf_hash_atom(atom);
+}
+
 static uint32_t signature_of(EtfTerm reason)
 {
-    TraceFailedCall call;
+    TraceFailedCall call = { .why = reason };
     TracePlace place = { 0 };
-    EtfTerm error = trace_reason_failed_call(reason, &call) ? call.why : reason;
-    EtfAtom kind = { 0 };
-    EtfToken line = { 0 };
-    trace_reason_split(error, &error, &place);
-    etf_leading_atom(etf_is(error, ETF_MAP) ? etf_lookup(error, "__struct__") : error, &kind);
-    uint64_t hash = etf_mix(etf_hash_atom(kind), etf_hash_atom(place.function.module));
+    EtfTerm error, pair[2];
+    EtfToken line;
+    trace_reason_failed_call(reason, &call);
+    if (!trace_reason_split(call.why, &error, &place))
+        error = call.why;
+    if (etf_is(error, ETF_MAP))
+        error = etf_lookup(error, "__struct__");
+    else if (etf_tuple(error, pair, 2) && etf_is_atom(pair[0], "error"))
+        error = pair[1];
+    /* A timeout has no place, and is told from others by the name that was called. */
+    uint64_t hash = etf_mix(hash_leading_atom(error), place.function.module.bytes
+                                                          ? etf_hash_atom(place.function.module)
+                                                          : hash_leading_atom(call.server));
     hash = etf_mix(hash, etf_hash_atom(place.function.function));
     return (uint32_t)etf_mix(
         hash, etf_match(place.line, ETF_INTEGER, &line) ? (uint64_t)line.integer : 0);

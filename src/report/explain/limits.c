@@ -58,11 +58,11 @@ static void write_untraced(const Writer *writer)
     for (ProcessId id = 1; id <= analysis_process_count(writer->analysis); id++)
         untraced += !analysis_is_traced(writer->analysis, id);
     if (untraced > 0)
-        outline_add_count(
-            outline_add(writer->outline, DEPTH_ITEM, "untraced", NO_FRAME,
-                        "Of the processes and ports that it names, %u were idle or not traced.",
-                        untraced),
-            "count", untraced);
+        outline_add_count(outline_add(writer->outline, DEPTH_ITEM, "untraced", NO_FRAME,
+                                      "It has no event of %u of the processes and ports that it "
+                                      "names, as they were idle or not traced.",
+                                      untraced),
+                          "count", untraced);
 }
 
 void write_limits(const Writer *writer, const Survey *survey, const Provenance *provenance)

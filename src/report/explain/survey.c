@@ -35,10 +35,9 @@ uint64_t survey_likeness(const Analysis *analysis, ProcessId process)
 
 static uint64_t key_of_request(const Analysis *analysis, const RequestFindings *request)
 {
-    Party server = analysis_process(analysis, request->server_process);
-    bool is_known_by_text = !server.process || request->server == server.node;
+    bool is_known_by_text = !request->server_process || request->is_rpc;
     return etf_mix(is_known_by_text ? (uintptr_t)request->server
-                                    : survey_likeness(analysis, server.process),
+                                    : survey_likeness(analysis, request->server_process),
                    (uintptr_t)request->tag);
 }
 
@@ -156,6 +155,9 @@ Survey survey_take(const Analysis *analysis)
         if (!analysis_glance(analysis, frame, &glance))
             continue;
         count(&survey, &glance);
+        /* A recording can go on long after its last event. */
+        if (survey.timed_events == 1 && glance.is_timed)
+            survey.last_ns = MAX(survey.last_ns, glance.ns + analysis_time_after(analysis, frame));
         if (glance.is_notable && analysis_find(analysis, frame, true, &found))
             see(&survey, analysis, frame, &found);
     }

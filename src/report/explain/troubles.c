@@ -320,11 +320,12 @@ void write_troubles(const Writer *writer, const Survey *survey)
     list_groups(writer, survey, TROUBLE_LOGGED_ERROR, troubles);
     g_array_sort(troubles, compare_troubles);
 
-    outline_add(
-        writer->outline, DEPTH_SECTION, "problems", NO_FRAME, "%s",
-        troubles->len > 0
-            ? "Problems, worst first"
-            : "No problems: the trace shows no crash, deadlock, failed request or logged error.");
+    if (troubles->len > 0)
+        outline_add(writer->outline, DEPTH_SECTION, "problems", NO_FRAME, "Problems, worst first");
+    else /* A request that is still waiting may well be a problem. */
+        outline_add(writer->outline, DEPTH_SECTION, "problems", NO_FRAME,
+                    "%s shows no crash, deadlock, failed request or logged error.",
+                    groups_count(&survey->waiting) > 0 ? "The trace" : "No problems: the trace");
     guint told = MIN(troubles->len, writer_most(writer, MOST_TROUBLES));
     for (guint i = 0; i < told; i++)
         write_trouble(writer, survey, &g_array_index(troubles, Trouble, i), i + 1);
