@@ -73,33 +73,38 @@ add_layer(analysis USES input FILES
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
   causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c
-  event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h ids.h incidents/incident_state.h
-  incidents/incident_supervisors.c incidents/incidents.c incidents/incidents.h initial_calls.c
-  initial_calls.h logs.c logs.h losses.c losses.h mailboxes.c mailboxes.h messages/clock_evidence.c
-  messages/clock_evidence.h messages/clocks.c messages/clocks.h messages/early_sends.c
-  messages/early_sends.h messages/inbox.c messages/inbox.h messages/interleavings.c
-  messages/interleavings.h messages/message_ends.h messages/message_findings.c
-  messages/message_state.h messages/messages.c messages/messages.h messages/review.c
-  messages/review.h names.c names.h namings.c namings.h nodes.c nodes.h peaks.c peaks.h plumbing.c
-  plumbing.h processes.c processes.h queues.c queues.h requests/backlog.c requests/backlog.h
-  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
+  event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h identity/initial_calls.c
+  identity/initial_calls.h identity/names.c identity/names.h identity/namings.c identity/namings.h
+  identity/nodes.c identity/nodes.h identity/processes.c identity/processes.h ids.h
+  incidents/incident_state.h incidents/incident_supervisors.c incidents/incidents.c
+  incidents/incidents.h logs.c logs.h losses.c losses.h mailboxes.c mailboxes.h
+  messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c messages/clocks.h
+  messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
+  messages/interleavings.c messages/interleavings.h messages/message_ends.h
+  messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
+  messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h requests/backlog.c
+  requests/backlog.h requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
   requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
   requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
-  roles/role_words.c roles/roles.c roles/roles.h rows.c rows.h slices.c slices.h
-  sockets/socket_flows.c sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c
-  sockets/sockets.c sockets/sockets.h streams.c streams.h table.c table.h takes.c takes.h texts.c
-  texts.h twins.c twins.h)
+  roles/role_words.c roles/roles.c roles/roles.h slices.c slices.h sockets/socket_flows.c
+  sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
+  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
+  storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
+  twins.h)
 
 add_layer(report USES analysis FILES
-  alignment.c alignment.h by_role.c by_role.h clock_sample.c clock_sample.h consequences.c
-  consequences.h damage.c damage.h doubts.c doubts.h explain/backlogs.c explain/delays.c explain/explanation.c
-  explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
-  explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
-  line.h mentions.c mentions.h message_count.c message_count.h noise.c noise.h offsets.c offsets.h open_requests.c open_requests.h
-  party.c party.h problems.c problems.h request_stacks.c request_stacks.h socket_story.c
-  socket_story.h stacks.c stacks.h statistics.c statistics.h summary.c summary.h surroundings.c surroundings.h tally.c tally.h
-  time_split.c time_split.h timeline.c timeline.h timeline_requests.c timeline_requests.h totals.c
-  totals.h wording.c wording.h)
+  clocks/alignment.c clocks/alignment.h clocks/clock_sample.c clocks/clock_sample.h clocks/offsets.c
+  clocks/offsets.h consequences.c consequences.h damage.c damage.h doubts.c doubts.h
+  explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h explain/limits.c
+  explain/lineage.c explain/outline.c explain/outline.h explain/survey.c explain/survey.h
+  explain/troubles.c explain/writer.h frame.c frame.h line.c line.h mentions.c mentions.h noise.c
+  noise.h open_requests.c open_requests.h party.c party.h problems.c problems.h socket_story.c
+  socket_story.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
+  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
+  statistics/tally.h statistics/totals.c statistics/totals.h summary.c summary.h surroundings.c
+  surroundings.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
+  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
+  timeline/timeline_requests.c timeline/timeline_requests.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h sources.c sources.h)
@@ -109,16 +114,17 @@ add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake ${erlang_sources}
 target_sources(live PRIVATE embedded.c)
 
 add_layer(cli USES live FILES
-  align.c align.h bytes.c bytes.h check.c command.c command.h cookies.c cookies.h doctor/capture.c
-  doctor/doctor.c doctor/doctor.h doctor/sample.c doctor/wireshark.c explain.c export.c grep.c
-  info.c merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h record/attach.c
+  align.c align.h check.c command.c command.h doctor/capture.c doctor/doctor.c doctor/doctor.h
+  doctor/sample.c doctor/wireshark.c explain.c export.c grep/bytes.c grep/bytes.h grep/grep.c
+  grep/sought_identifiers.c grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c
+  merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h record/attach.c
   record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c record/entry.h
   record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
   record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
   record/settings.h record/signals.c record/signals.h record/status.c record/status.h
   record/subjects.h record/sweeper.c record/sweeper.h record/window.c record/window.h
-  record_refusal.c redact.c redact_lists.c redact_lists.h roles.c scramble.c scramble.h
-  sought_text.c sought_text.h study.c study.h)
+  record_refusal.c redact/cookies.c redact/cookies.h redact/redact.c redact/redact_lists.c
+  redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -4,7 +4,7 @@
 #include "epan/erlterm.h"
 #include "epan/row_limit.h"
 #include "report/problems.h"
-#include "report/tally.h"
+#include "report/statistics/tally.h"
 
 #include <epan/tap.h>
 

@@ -2,7 +2,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/horizons.h"
-#include "analysis/initial_calls.h"
+#include "analysis/identity/initial_calls.h"
 
 /* Each may ask those that stand before it. */
 struct Analysis {

@@ -5,8 +5,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/deadlocks.h"
 
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 #include "etf/term.h"
 #include "event/reason.h"
 #include "event/start.h"

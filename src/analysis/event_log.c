@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/event_log.h"
 
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 
 struct EventLog {
     Rows events;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/exits.h"
 
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 #include "etf/term.h"
 #include "event/facts.h"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "analysis/guess.h"
+#include "analysis/identity/processes.h"
 #include "analysis/losses.h"
-#include "analysis/processes.h"
 #include "etf/term.h"
 
 typedef struct ExitTracker ExitTracker;

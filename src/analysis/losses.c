@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/losses.h"
 
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 
 /* A node name that has had a loss. A loss does not say which creation of the node it was. */
 DEFINE_ID(LosingNodeId, NO_LOSING_NODE);

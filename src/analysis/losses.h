@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/event_log.h"
-#include "analysis/namings.h"
+#include "analysis/identity/namings.h"
 #include "event/loss.h"
 
 typedef struct LossTracker LossTracker;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/mailboxes.h"
 
-#include "analysis/queues.h"
+#include "analysis/storage/queues.h"
 
 typedef struct {
     /* The latest message that entered it when it was empty. Whatever seemed to be waiting before

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/plumbing.h"
 
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 #include "etf/term.h"
 #include "event/log.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/slices.h"
 
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 
 /* The starts of a process's slices that have not ended. */
 typedef struct {

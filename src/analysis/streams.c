@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/streams.h"
 
-#include "analysis/table.h"
+#include "analysis/storage/table.h"
 
 struct StreamTracker {
     const Namings *namings;

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/takes.h"
 
-#include "analysis/queues.h"
+#include "analysis/storage/queues.h"
 #include "etf/term.h"
 #include "event/facts.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/twins.h"
 
-#include "analysis/queues.h"
+#include "analysis/storage/queues.h"
 
 struct TwinTracker {
     const EventLog *log;

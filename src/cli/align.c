@@ -5,7 +5,7 @@
 #include "input/losses.h"
 #include "input/shift.h"
 #include "input/split.h"
-#include "report/alignment.h"
+#include "report/clocks/alignment.h"
 #include "syntax/escape.h"
 
 struct Aligner {

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
-#include "analysis/table.h"
+#include "analysis/storage/table.h"
 #include "cli/patterns.h"
 #include "report/open_requests.h"
 #include "report/party.h"

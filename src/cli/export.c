@@ -3,8 +3,8 @@
 #include "cli/study.h"
 
 #include "cli/perfetto.h"
-#include "report/request_stacks.h"
-#include "report/timeline_requests.h"
+#include "report/timeline/request_stacks.h"
+#include "report/timeline/timeline_requests.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "cli/command.h"
 
 #include "input/merge.h"
-#include "report/offsets.h"
-#include "report/totals.h"
+#include "report/clocks/offsets.h"
+#include "report/statistics/totals.h"
 
 static void print_seconds(Command *command, const char *before, int64_t ns)
 {

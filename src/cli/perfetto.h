@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/timeline.h"
+#include "report/timeline/timeline.h"
 
 /* Start with only `command` set. */
 typedef struct {

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
-#include "report/by_role.h"
+#include "report/statistics/by_role.h"
 
 /* As many as the views have by default. */
 #define MOST_ROWS 5000

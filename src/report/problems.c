@@ -4,9 +4,9 @@
 #include "etf/term.h"
 #include "event/probe.h"
 #include "event/reason.h"
+#include "report/clocks/offsets.h"
 #include "report/doubts.h"
 #include "report/line.h"
-#include "report/offsets.h"
 #include "report/time_split.h"
 #include "syntax/escape.h"
 

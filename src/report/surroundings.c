@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/surroundings.h"
 
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 #include "report/consequences.h"
 #include "report/open_requests.h"
 

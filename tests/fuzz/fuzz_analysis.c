@@ -5,7 +5,7 @@
 #include "report/line.h"
 #include "report/problems.h"
 #include "report/socket_story.h"
-#include "report/statistics.h"
+#include "report/statistics/statistics.h"
 
 static void check_links(const ReportFrame *frame)
 {

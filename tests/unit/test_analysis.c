@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "unit.h"
 
-#include "analysis/table.h"
-#include "analysis/texts.h"
+#include "analysis/storage/table.h"
+#include "analysis/storage/texts.h"
 #include "etf/hash.h"
 
 static uint64_t hash_node(void *data G_GNUC_UNUSED, const EtfIdentifier *id)

@@ -2,10 +2,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "unit.h"
 
-#include "analysis/queues.h"
+#include "analysis/storage/queues.h"
 #include "etf/term.h"
 #include "etf/writer.h"
-#include "report/statistics.h"
+#include "report/statistics/statistics.h"
 
 START_TEST(queues_behave_as_lists)
 {

@@ -1,7 +1,7 @@
 /* Statistics > Conversations and Endpoints.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/views/view.h"
-#include "report/message_count.h"
+#include "report/statistics/message_count.h"
 
 #include <epan/conversation_table.h>
 

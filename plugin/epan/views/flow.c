@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
 #include "epan/views/view.h"
-#include "report/message_count.h"
 #include "report/party.h"
+#include "report/statistics/message_count.h"
 #include "report/summary.h"
 
 #define LANE_SIZE 200

@@ -3,7 +3,7 @@
 #include "epan/erlterm.h"
 #include "epan/session.h"
 #include "epan/views/view.h"
-#include "report/message_count.h"
+#include "report/statistics/message_count.h"
 
 static char *filter_of_index(unsigned stream, unsigned sub_stream _U_)
 {

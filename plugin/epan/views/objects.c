@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/views/view.h"
 #include "etf/reader.h"
-#include "report/message_count.h"
+#include "report/statistics/message_count.h"
 #include "syntax/escape.h"
 
 #include <epan/export_object.h>

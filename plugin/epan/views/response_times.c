@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/row_limit.h"
 #include "epan/views/view.h"
-#include "report/statistics.h"
+#include "report/statistics/statistics.h"
 #include "syntax/escape.h"
 
 #include <epan/srt_table.h>

@@ -1,11 +1,11 @@
 /* Statistics > Erlang. The figures are kept in a Tally, and each change is repeated in Wireshark's
  * tree, which adds rates and averages to them.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/statistics.h"
+#include "report/statistics/statistics.h"
 #include "epan/erlterm.h"
 #include "epan/row_limit.h"
 #include "epan/views/view.h"
-#include "report/by_role.h"
+#include "report/statistics/by_role.h"
 
 typedef struct {
     stats_tree *tree;

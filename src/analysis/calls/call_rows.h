@@ -9,8 +9,8 @@
 #pragma once
 
 #include "analysis/losses.h"
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 
 DEFINE_ID(FunctionId, NO_FUNCTION);
 

@@ -3,7 +3,7 @@
 
 #include "analysis/calls/call_resumes.h"
 #include "analysis/calls/call_stacks.h"
-#include "analysis/texts.h"
+#include "analysis/storage/texts.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"

@@ -9,8 +9,8 @@
 #pragma once
 
 #include "analysis/causes/causes.h"
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 #include "event/reason.h"
 
 /* A piece of work is known by the receive of its message, by a take that has no receive, or by the

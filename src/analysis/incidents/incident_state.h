@@ -4,8 +4,8 @@
 #pragma once
 
 #include "analysis/incidents/incidents.h"
-#include "analysis/rows.h"
-#include "analysis/table.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
 
 typedef struct {
     ProcessId follows;

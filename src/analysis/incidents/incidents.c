@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
-#include "analysis/texts.h"
+#include "analysis/storage/texts.h"
 #include "etf/term.h"
 #include "event/harmless.h"
 #include "event/reason.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/deadlocks.h"
-#include "analysis/initial_calls.h"
+#include "analysis/identity/initial_calls.h"
 #include "analysis/roles/roles.h"
 
 typedef struct IncidentTracker IncidentTracker;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/ids.h"
-#include "analysis/table.h"
-#include "analysis/texts.h"
+#include "analysis/storage/table.h"
+#include "analysis/storage/texts.h"
 #include "event/time.h"
 
 /* A time or a difference that nothing limits. Its negative is the same in the other direction. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/ids.h"
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 
 #include <stdbool.h>
 

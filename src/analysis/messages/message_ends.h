@@ -5,8 +5,8 @@
 #include "analysis/guess.h"
 #include "analysis/ids.h"
 #include "analysis/messages/early_sends.h"
-#include "analysis/rows.h"
-#include "analysis/texts.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/texts.h"
 #include "event/protocol.h"
 
 /* One end of a message. There is one for nearly every event, so it is packed. */

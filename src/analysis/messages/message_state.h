@@ -5,7 +5,7 @@
 
 #include "analysis/messages/messages.h"
 #include "analysis/messages/review.h"
-#include "analysis/queues.h"
+#include "analysis/storage/queues.h"
 
 typedef enum {
     TO_PROCESS,

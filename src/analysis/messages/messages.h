@@ -4,9 +4,9 @@
 #pragma once
 
 #include "analysis/guess.h"
+#include "analysis/identity/names.h"
 #include "analysis/losses.h"
 #include "analysis/messages/clocks.h"
-#include "analysis/names.h"
 
 typedef struct MessageTracker MessageTracker;
 

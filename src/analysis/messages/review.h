@@ -5,10 +5,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/identity/processes.h"
 #include "analysis/losses.h"
 #include "analysis/messages/clock_evidence.h"
 #include "analysis/messages/message_ends.h"
-#include "analysis/processes.h"
 
 /* What the review says about one end in place of the first pairing. */
 typedef struct {

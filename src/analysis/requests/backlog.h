@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/ids.h"
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 
 #include <stdbool.h>
 

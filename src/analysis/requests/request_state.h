@@ -8,10 +8,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/queues.h"
 #include "analysis/requests/backlog.h"
 #include "analysis/requests/requests.h"
-#include "analysis/texts.h"
+#include "analysis/storage/queues.h"
+#include "analysis/storage/texts.h"
 
 /* How the caller stopped waiting, if it was neither by a reply nor by a timeout. */
 typedef enum {

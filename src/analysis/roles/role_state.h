@@ -7,9 +7,9 @@
 #pragma once
 
 #include "analysis/roles/roles.h"
-#include "analysis/rows.h"
-#include "analysis/table.h"
-#include "analysis/texts.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
+#include "analysis/storage/texts.h"
 #include "event/start.h"
 
 /* A role has two parts. The code is what the process runs, and the key is what others know it by.

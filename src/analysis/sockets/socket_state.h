@@ -6,10 +6,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/rows.h"
 #include "analysis/sockets/sockets.h"
-#include "analysis/table.h"
-#include "analysis/texts.h"
+#include "analysis/storage/rows.h"
+#include "analysis/storage/table.h"
+#include "analysis/storage/texts.h"
 
 /* One direction of a socket. */
 DEFINE_ID(FlowId, NO_FLOW);

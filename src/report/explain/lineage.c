@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/rows.h"
+#include "analysis/storage/rows.h"
 #include "report/consequences.h"
 #include "report/explain/writer.h"
 #include "report/socket_story.h"

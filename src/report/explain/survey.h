@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/table.h"
+#include "analysis/storage/table.h"
 
 /* Frames that are alike, such as the timeouts of one kind of request. */
 typedef struct {

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/identity/initial_calls.h"
+
+#include "analysis/storage/rows.h"
+#include "analysis/storage/texts.h"
+#include "event/facts.h"
+#include "event/start.h"
+#include "syntax/escape.h"
+
+typedef struct {
+    const char *text;
+} InitialCall;
+
+struct InitialCallTracker {
+    const Namings *namings;
+    const ProcessTracker *processes;
+    const MessageTracker *messages;
+    Rows calls;
+    Texts texts;
+};
+
+ROW_ACCESSORS(InitialCallTracker, calls, ProcessId, InitialCall, call_of, edit_call);
+
+InitialCallTracker *initial_calls_new(const Namings *namings, const ProcessTracker *processes,
+                                      const MessageTracker *messages)
+{
+    InitialCallTracker *tracker = g_new(InitialCallTracker, 1);
+    *tracker = (InitialCallTracker){ namings, processes, .messages = messages };
+    return tracker;
+}
+
+void initial_calls_free(InitialCallTracker *tracker)
+{
+    rows_clear(&tracker->calls);
+    texts_clear(&tracker->texts);
+    g_free(tracker);
+}
+
+static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStart *start)
+{
+    TEXT_ON_STACK(text, ETF_NAME_SIZE);
+    trace_add_initial_call(&text, start);
+    edit_call(tracker, process)->text = texts_keep(&tracker->texts, text_string(&text));
+}
+
+static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm function)
+{
+    TraceStart start;
+    if (process && trace_start_parse(&start, function))
+        keep(tracker, process, &start);
+}
+
+/* A spawn has the arguments too, which say more about a wrapper than a snapshot can. */
+static void learn_from_snapshot(InitialCallTracker *tracker, const Event *event)
+{
+    TraceStart start;
+    if (!initial_calls_of(tracker, event->process) &&
+        trace_start_parse_initial_call(&start, trace_facts_parse(event->seen->facts).initial_call))
+        keep(tracker, event->process, &start);
+}
+
+void initial_calls_track(InitialCallTracker *tracker, const Event *event)
+{
+    const TraceObservation *seen = event->seen;
+    const TraceMessage *message = seen->content.parts;
+    if (seen->action == ACTION_SPAWN) {
+        learn(tracker, processes_born_in(tracker->processes, event), seen->function);
+    } else if (seen->action == ACTION_LIST_NAME) {
+        learn(tracker, event->process, seen->name);
+    } else if (seen->action == ACTION_DESCRIBE) {
+        learn_from_snapshot(tracker, event);
+    } else if (message && message->kind == MESSAGE_TASK) {
+        NamingId task = messages_recipient(tracker->messages, event->id);
+        learn(tracker, namings_process(tracker->namings, task), message->body);
+    }
+}
+
+const char *initial_calls_of(const InitialCallTracker *tracker, ProcessId process)
+{
+    return call_of(tracker, process)->text;
+}

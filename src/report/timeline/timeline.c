@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/timeline/timeline.h"
+
+#include "report/party.h"
+#include "report/statistics/message_count.h"
+#include "report/summary.h"
+
+#define TITLE_SIZE 120
+
+/* False if the frame has no time of its own. */
+static bool find_point(const Analysis *analysis, FrameNumber frame, TimelinePoint *point)
+{
+    Findings found;
+    analysis_find(analysis, frame, true, &found);
+    *point = (TimelinePoint){ found.who, found.ns, 0 };
+    return found.is_timed;
+}
+
+static void draw_arrow(const TimelineCanvas *canvas, const ReportFrame *frame)
+{
+    const MessageFindings *message = &frame->found.message;
+    FrameNumber send = message->sent_in ? message->sent_in : frame->number;
+    FrameNumber receive = message->sent_in ? frame->number : message->received_in;
+    TimelinePoint from, to;
+    if (find_point(frame->analysis, send, &from) && find_point(frame->analysis, receive, &to))
+        canvas->draw_arrow(canvas->data, receive, &from, &to);
+}
+
+static void draw_moment(const TimelineCanvas *canvas, const ReportFrame *frame,
+                        const char *category)
+{
+    const TraceEvent *event = &frame->record.event;
+    EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
+    TEXT_ON_STACK(title, TITLE_SIZE);
+    trace_add_summary(&title, event, &frame->message, &style);
+    TimelineSlice slice = { .start = { frame->found.who, frame->found.ns, 0 },
+                            .category = category,
+                            .is_alarming = g_str_equal(category, "crash"),
+                            .title = text_string(&title) };
+    canvas->draw_slice(canvas->data, &slice);
+}
+
+void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
+{
+    const Findings *found = &frame->found;
+    TraceEventKind kind = frame->record.event.kind;
+    if (!found->is_timed)
+        return;
+    if (frame->record.event.roles[ROLE_MESSAGE].start && kind != EVENT_TOOK) {
+        draw_moment(canvas, frame, "message");
+        if (report_message_count(frame).completes_pair)
+            draw_arrow(canvas, frame);
+    } else if (found->incident.is_crash || found->incident.gave_up) {
+        draw_moment(canvas, frame, "crash");
+    } else if (kind == EVENT_SPAWN || kind == EVENT_EXIT || kind == EVENT_EXCEPTION ||
+               kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG ||
+               kind == EVENT_WROTE) {
+        draw_moment(canvas, frame, "event");
+    } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
+        TimelinePoint start = { found->who, found->ns - found->slice.duration, 0 };
+        canvas->draw_slice(canvas->data, &(TimelineSlice){ start, found->slice.duration, "gc",
+                                                           .title = "garbage collection" });
+    }
+}
+
+/* A call that is known to be open lasts to the end of its process, or else of the trace.
+ * Of any other that has no return, only the start is known. */
+static int64_t drawn_duration(const Analysis *analysis, const CallFacts *call, int64_t start,
+                              int64_t end_of_trace)
+{
+    TimelinePoint end;
+    if (call->duration != NO_DURATION)
+        return call->duration;
+    if (!call->end_would_show || call->end_may_be_lost)
+        return 0;
+    if (!find_point(analysis, call->end_in, &end))
+        end.ns = end_of_trace;
+    return MAX(end.ns - start, 0);
+}
+
+void timeline_add_track_title(Text *text, const Party *track)
+{
+    text_add(text, track->text);
+    if (track->role)
+        text_add_char(text, ' ');
+    report_add_role(text, track, &(EtfStyle){ .syntax = &etf_erlang });
+}
+
+void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
+                     Consequences *selection, int64_t end)
+{
+    const CallTracker *calls = analysis_calls(analysis);
+    calls_settle(calls);
+    for (CallId id = 1; id <= calls_count(calls); id++) {
+        CallFacts call = calls_describe(calls, id);
+        TimelineSlice slice = { .category = "call", .title = call.function, .depth = call.depth };
+        if (!consequences_has(selection, call.call_in) ||
+            !find_point(analysis, call.call_in, &slice.start))
+            continue;
+        slice.duration = drawn_duration(analysis, &call, slice.start.ns, end);
+        canvas->draw_slice(canvas->data, &slice);
+    }
+    for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
+        TimelinePoint track = { .track = analysis_process(analysis, id) };
+        TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
+        timeline_add_track_title(&title, &track.track);
+        canvas->name_track(canvas->data, &track, text_string(&title));
+    }
+}
