@@ -12,6 +12,7 @@ static struct {
     int queued_behind, waited_for, released_by, parts[TIME_PART_COUNT];
     int incident, follows, server_exit_in, deadlock_in, stuck_behind;
 } hf;
+static FieldGroup group;
 
 void cause_fields_register(int protocol)
 {
@@ -37,7 +38,7 @@ void cause_fields_register(int protocol)
         LINK_FIELD(hf.stuck_behind, "erltrace.stuck_behind", "Stuck behind the deadlock in", NONE, "The same, on a request that is no part of the cycle"),
     };
     /* clang-format on */
-    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+    group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
 }
 
 static bool is_any_wanted(proto_tree *tree, const int *fields, size_t count)
@@ -117,7 +118,7 @@ void cause_fields_add(const EventFrame *frame, proto_tree *tree)
                               hf.cut_in,   hf.guess,     hf.guess_about };
     const int of_times[] = { hf.queued_behind, hf.waited_for, hf.released_by, hf.guess,
                              hf.guess_about };
-    if (!report->found.who.process)
+    if (!report->found.who.process || !is_group_wanted(tree, group))
         return;
     Doubts doubts = add_troubles(&out, &report->found);
     if (is_any_wanted(tree, of_causes, G_N_ELEMENTS(of_causes)))

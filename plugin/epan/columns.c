@@ -11,6 +11,7 @@ static struct {
     int source, destination, from_label, to_label, from_shown, to_shown, subject, subject_shown,
         milliseconds, noise;
 } hf;
+static FieldGroup group;
 
 static ws_bool parties_in_info = true;
 
@@ -30,7 +31,7 @@ void columns_register(int protocol, module_t *preferences)
         STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, scheduling, gc, logger, io, code or socket"),
     };
     /* clang-format on */
-    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+    group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
     prefs_register_bool_preference(
         preferences, "parties_in_info", "Start Info with the parties",
         "Turn this off if they have columns of their own. Info then starts with any warning.",
@@ -154,6 +155,8 @@ static void add_milliseconds(const EventFrame *frame, proto_tree *tree)
 
 void columns_add_fields(const EventFrame *frame, proto_tree *tree)
 {
+    if (!is_group_wanted(tree, group))
+        return;
     add_subject(frame, tree, hf.subject, report_add_subject);
     add_subject(frame, tree, hf.subject_shown, report_add_shown_subject);
     if (is_wanted(tree, hf.milliseconds))

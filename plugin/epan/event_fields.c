@@ -21,6 +21,7 @@ static struct {
     int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
     int caller, caller_stack, log_level, log_text;
 } hf;
+static FieldGroup group;
 
 /* clang-format off */
 #define HEAP_KEYS(X)                                                                               \
@@ -52,11 +53,13 @@ void event_fields_register(int protocol)
         { 0, NULL },
     };
     /* clang-format off */
+    static hf_register_info heading[] = {
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, wrote and socket"),
+        STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
+    };
     static hf_register_info fields[] = {
         FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, wrote and socket"),
-        STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
         STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
         STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
         STRING_FIELD(hf.pid_local, "erltrace.pid.local", "Traced process on its node", "The same as its node prints it: <0.499.0>"),
@@ -92,7 +95,8 @@ void event_fields_register(int protocol)
         HEAP_KEYS(HEAP_FIELD)
     };
     /* clang-format on */
-    proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
+    proto_register_field_array(protocol, heading, G_N_ELEMENTS(heading));
+    group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
 }
 
 typedef struct {
@@ -322,6 +326,8 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
     const EtfTerm *roles = event->roles;
     Out out = { tree, &frame->source };
     EtfAtom tag;
+    if (!is_group_wanted(tree, group))
+        return;
 
     add_spelled(&out, hf.pid, roles[ROLE_WHO], trace_add_party);
     add_spelled(&out, hf.pid_local, roles[ROLE_WHO], spell_short);

@@ -13,6 +13,21 @@ TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *enve
     return (TermBytes){ tvb, bytes };
 }
 
+FieldGroup register_fields(int protocol, hf_register_info *fields, size_t count)
+{
+    proto_register_field_array(protocol, fields, (int)count);
+    return (FieldGroup){ fields, count };
+}
+
+bool is_group_wanted(const proto_tree *tree, FieldGroup group)
+{
+    for (size_t i = 0; i < group.count; i++) {
+        if (group.fields[i].hfinfo.ref_type != HF_REF_TYPE_NONE)
+            return true;
+    }
+    return is_shown(tree);
+}
+
 void label_string(proto_item *item, const char *value)
 {
     if (!is_shown(item))

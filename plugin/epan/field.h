@@ -66,6 +66,17 @@ static inline bool is_wanted(proto_tree *tree, int field)
     return proto_field_is_referenced(tree, field);
 }
 
+/* The fields that one file has registered. */
+typedef struct {
+    const hf_register_info *fields;
+    size_t count;
+} FieldGroup;
+
+FieldGroup register_fields(int protocol, hf_register_info *fields, size_t count);
+
+/* Most filters use a field or two, so asking once for a whole group saves most of the work. */
+bool is_group_wanted(const proto_tree *tree, FieldGroup group);
+
 /* Whether anyone will see the labels. False while Wireshark builds a tree only to filter it. */
 static inline bool is_shown(const proto_tree *tree)
 {

@@ -156,8 +156,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     losses_track_frame(analysis->losses, id, loss);
     if (loss.kind != LOSS_NONE)
         return;
-    if (record->event.kind == EVENT_STOPPED && record->event.time.clock == CLOCK_WALL)
-        horizons_track_stop(analysis->horizons, trace_event_node(&record->event), MAX(ns, 0));
+    horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
     track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });

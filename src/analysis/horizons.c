@@ -4,6 +4,12 @@
 #include "analysis/storage/rows.h"
 #include "etf/hash.h"
 
+typedef struct {
+    TraceTime time;
+    EventId
+        since; /* the start of its latest recording. What came before was not watched throughout */
+} Horizon;
+
 struct HorizonTracker {
     const EventLog *log;
     const NodeTracker *nodes;
@@ -11,7 +17,7 @@ struct HorizonTracker {
     Rows horizons;
 };
 
-ROW_ACCESSORS(HorizonTracker, horizons, SystemId, TraceTime, horizon_of, edit_horizon);
+ROW_ACCESSORS(HorizonTracker, horizons, SystemId, Horizon, horizon_of, edit_horizon);
 
 HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings)
 {
@@ -28,7 +34,7 @@ void horizons_free(HorizonTracker *tracker)
 
 static void extend(HorizonTracker *tracker, SystemId system, TraceTime time)
 {
-    TraceTime *horizon = edit_horizon(tracker, system);
+    TraceTime *horizon = &edit_horizon(tracker, system)->time;
     if (time.clock != horizon->clock || time.ns > horizon->ns)
         *horizon = time;
 }
@@ -42,18 +48,24 @@ void horizons_track(HorizonTracker *tracker, const Event *event)
                (TraceTime){ clock, event->ns });
 }
 
-void horizons_track_stop(HorizonTracker *tracker, EtfAtom node, int64_t ns)
+void horizons_track_recorder(HorizonTracker *tracker, EventId id, int64_t ns,
+                             const TraceEvent *record)
 {
-    SystemId system =
-        nodes_system(tracker->nodes, nodes_latest_named(tracker->nodes, etf_hash_atom(node)));
-    if (system)
+    if (record->kind != EVENT_RECORDING && record->kind != EVENT_STOPPED)
+        return;
+    NodeId node = nodes_latest_named(tracker->nodes, etf_hash_atom(trace_event_node(record)));
+    SystemId system = nodes_system(tracker->nodes, node);
+    if (system && record->kind == EVENT_RECORDING)
+        edit_horizon(tracker, system)->since = id;
+    else if (system && record->time.clock == CLOCK_WALL)
         extend(tracker, system, (TraceTime){ CLOCK_WALL, ns });
 }
 
 int64_t horizons_time_after(const HorizonTracker *tracker, EventId event)
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
-    const TraceTime *horizon = horizon_of(tracker, namings_system(tracker->namings, logged->who));
-    bool is_comparable = logged->clock != CLOCK_NONE && logged->clock == horizon->clock;
-    return is_comparable && horizon->ns >= logged->ns ? horizon->ns - logged->ns : NO_DURATION;
+    const Horizon *horizon = horizon_of(tracker, namings_system(tracker->namings, logged->who));
+    bool is_known = event > horizon->since && logged->clock != CLOCK_NONE &&
+                    logged->clock == horizon->time.clock && horizon->time.ns >= logged->ns;
+    return is_known ? horizon->time.ns - logged->ns : NO_DURATION;
 }

@@ -12,8 +12,10 @@ HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, cons
 void horizons_free(HorizonTracker *tracker);
 void horizons_track(HorizonTracker *tracker, const Event *event);
 
-/* Our recorder says when it stopped, since a system that hangs has no last event to tell that. */
-void horizons_track_stop(HorizonTracker *tracker, EtfAtom node, int64_t ns);
+/* Takes any record, and heeds those in which our recorder says when it started and stopped. A
+ * system that hangs has no last event to tell that. */
+void horizons_track_recorder(HorizonTracker *tracker, EventId id, int64_t ns,
+                             const TraceEvent *record);
 
 /* How long the event's system was watched after it. NO_DURATION if the trace cannot tell. */
 int64_t horizons_time_after(const HorizonTracker *tracker, EventId event);

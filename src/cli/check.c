@@ -4,6 +4,7 @@
 
 #include "analysis/storage/table.h"
 #include "cli/patterns.h"
+#include "report/doubts.h"
 #include "report/open_requests.h"
 #include "report/party.h"
 #include "report/problems.h"
@@ -158,7 +159,8 @@ static void report(Check *check, const ReportFrame *frame, Problem problem)
 static void judge_open_request(Check *check, const ReportFrame *frame)
 {
     int64_t wait = report_open_wait(frame->analysis, frame->number, &frame->found);
-    if (wait <= check->rules.slow_reply || is_allowed(check, frame, KIND_SLOW))
+    if (wait <= check->rules.slow_reply || report_outcome_is_guess(frame->found.guesses) ||
+        is_allowed(check, frame, KIND_SLOW))
         return;
     check->problems++;
     if (check->lines++ >= MOST_LISTED)

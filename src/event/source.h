@@ -22,7 +22,7 @@ struct TraceSource {
     uint32_t creation;    /* of that node */
     TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
     bool is_probe_log;
-    bool only_names; /* it has no timed event, so a merge does not compare its clock */
+    bool only_names; /* it holds only names or losses, so a merge does not compare its clock */
 };
 
 static inline void trace_source_free(TraceSource *source)

@@ -1,4 +1,4 @@
-/* The record {notice, Text}, in which a live capture tells its reader what happened to it.
+/* The record {notice, Text}, in which a capture or a cut tells its reader what happened to it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -6,7 +6,9 @@ int64_t report_open_wait(const Analysis *analysis, FrameNumber frame, const Find
     const RequestFindings *request = &found->request;
     bool is_open = request->part == PART_REQUEST && request->is_first_record &&
                    request->outcome == OUTCOME_PENDING && !found->deadlock.closed_in;
-    return is_open && !analysis_has_exited(analysis, found->from.process)
+    /* Nobody waits for a request to itself, as dets makes with a timer. */
+    return is_open && found->from.process != request->server_process &&
+                   !analysis_has_exited(analysis, found->from.process)
                ? analysis_time_after(analysis, frame)
                : NO_DURATION;
 }

@@ -4,13 +4,18 @@
 #include "analysis/storage/rows.h"
 #include "report/consequences.h"
 #include "report/open_requests.h"
+#include "report/wording.h"
 
 /* A chain of causes can lead back to the start of the file, and the nearest say the most. */
 #define MOST_CAUSES 8
 
+/* Each trouble that is taken in can bring further ones. Few traces need more rounds than this. */
+#define MOST_ROUNDS 8
+
 struct Surroundings {
     const Analysis *analysis;
     FrameNumber first, last; /* of the story */
+    bool has_grown;          /* in the current round */
     Rows parties;
     Rows troubles; /* the incidents and deadlocks of the story, by the frames that they are known by
                     */
@@ -19,16 +24,31 @@ struct Surroundings {
 ROW_ACCESSORS(Surroundings, parties, ProcessId, bool, is_party, edit_party);
 ROW_ACCESSORS(Surroundings, troubles, FrameNumber, bool, is_trouble, edit_trouble);
 
+static void include(Surroundings *surroundings, bool *is_included)
+{
+    surroundings->has_grown |= !*is_included;
+    *is_included = true;
+}
+
 static void add_party(Surroundings *surroundings, ProcessId process)
 {
     if (process)
-        *edit_party(surroundings, process) = true;
+        include(surroundings, edit_party(surroundings, process));
 }
 
 static void add_trouble(Surroundings *surroundings, FrameNumber known_by)
 {
     if (known_by)
-        *edit_trouble(surroundings, known_by) = true;
+        include(surroundings, edit_trouble(surroundings, known_by));
+}
+
+static void reach(Surroundings *surroundings, FrameNumber frame)
+{
+    if (!frame)
+        return;
+    surroundings->has_grown |= frame < surroundings->first || frame > surroundings->last;
+    surroundings->first = MIN(surroundings->first, frame);
+    surroundings->last = MAX(surroundings->last, frame);
 }
 
 static void add_frame(Surroundings *surroundings, FrameNumber frame)
@@ -36,11 +56,12 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
     Findings found;
     if (!analysis_find(surroundings->analysis, frame, true, &found))
         return;
-    surroundings->first = MIN(surroundings->first, frame);
-    surroundings->last = MAX(surroundings->last, MAX(frame, found.request.timeout_in));
+    reach(surroundings, frame);
+    reach(surroundings, found.request.reply_in);
+    reach(surroundings, found.request.timeout_in);
     /* A request that is never answered lasts to the end. */
     if (report_open_wait(surroundings->analysis, frame, &found) != NO_DURATION)
-        surroundings->last = analysis_last_frame(surroundings->analysis);
+        reach(surroundings, analysis_last_frame(surroundings->analysis));
     add_party(surroundings, found.from.process);
     add_party(surroundings, found.to.process);
     add_trouble(surroundings, found.incident.first_in);
@@ -67,6 +88,29 @@ static void add_with_causes(Surroundings *surroundings, const CauseTracker *caus
         add_step(surroundings, causes, frame);
 }
 
+/* Half of a trouble would be explained wrongly, as a victim without its culprit is taken for one.
+ * So whatever trouble the kept frames touch is taken in whole. */
+static void complete_troubles(Surroundings *surroundings, const CauseTracker *causes)
+{
+    for (FrameNumber frame = 1; frame <= analysis_last_frame(surroundings->analysis); frame++) {
+        Findings found;
+        if (!analysis_find(surroundings->analysis, frame, true, &found))
+            continue;
+        const RequestFindings *request = &found.request;
+        bool is_kept = *is_party(surroundings, found.who.process) && frame >= surroundings->first &&
+                       frame <= surroundings->last;
+        bool shows_trouble = found.incident.first_in || found.deadlock.closed_in ||
+                             request->part == PART_DOWN || request->part == PART_WORKER_STOPPED ||
+                             outcome_is_failure(request->outcome);
+        if ((is_kept && shows_trouble) || *is_trouble(surroundings, found.incident.first_in) ||
+            *is_trouble(surroundings, found.deadlock.closed_in)) {
+            add_with_causes(surroundings, causes, frame);
+            add_frame(surroundings, request->request_in);
+            add_frame(surroundings, request->server_exit_in);
+        }
+    }
+}
+
 Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
 {
     const CauseTracker *causes = analysis_causes(analysis, true);
@@ -79,12 +123,9 @@ Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
         if (consequences_has(consequences, each))
             add_step(surroundings, causes, each);
     }
-    for (FrameNumber each = 1; each <= analysis_last_frame(analysis); each++) {
-        Findings found;
-        if (analysis_find(analysis, each, true, &found) &&
-            (*is_trouble(surroundings, found.incident.first_in) ||
-             *is_trouble(surroundings, found.deadlock.closed_in)))
-            add_with_causes(surroundings, causes, each);
+    for (int round = 0; round < MOST_ROUNDS && surroundings->has_grown; round++) {
+        surroundings->has_grown = false;
+        complete_troubles(surroundings, causes);
     }
     return surroundings;
 }

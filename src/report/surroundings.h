@@ -1,9 +1,9 @@
 /* Picks the frames that a reader needs to understand one frame, for a trace that is cut down to be
  * shared. Its consequences alone would mislead, since they lack what its servers did meanwhile.
  *
- * The frame's "story" is its nearest causes, its consequences, and the incidents and deadlocks that
- * those are part of. Its surroundings are all that the story's processes did during the story, and
- * the earlier records that say who they are.
+ * The frame's "story" is its nearest causes, its consequences, and the incidents, deadlocks and
+ * failed requests that its processes take part in meanwhile. Its surroundings are all that the
+ * story's processes did during the story, and the earlier records that say who they are.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

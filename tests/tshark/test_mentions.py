@@ -99,6 +99,10 @@ def test_text_in_any_form_but_not_across_values(write):
     assert count(path, "--text", "payment refus") == len(FOUND)
 
 
+def test_grep_finds_part_of_an_atom_in_either_encoding(write):
+    assert count(write(*sends(Raw(b"d\0\10caf\xe9_bar"), "café_bar", "cafe_bar")), "--text", "café") == 2
+
+
 def test_parties_are_mentioned_by_name_and_role(write):
     path = write(
         event(B, "register", CART),

@@ -57,8 +57,9 @@ def test_the_oldest_open_request_is_told_with_what_its_server_last_took(write):
         ([record(("process", C, [], wall(9 * SECOND)))], [1]),
         ([at(2 * SECOND, (A, "exit", "normal")), stopped(5 * SECOND)], []),
         ([drop(1), stopped(5 * SECOND)], []),
+        ([record(("recording", "a@h", [], wall(60 * SECOND))), stopped(61 * SECOND)], []),
     ],
-    ids=["last event", "another process", "another node", "a late snapshot", "caller gone", "loss"],
+    ids=["last event", "another process", "another node", "a late snapshot", "caller gone", "loss", "recorded again"],
 )
 def test_a_wait_lasts_only_as_long_as_its_own_node_is_known_to_be_traced(write, ending, waits):
     assert [item["wait"] for item in waiting(write(*hanging(), *ending))] == waits
@@ -67,6 +68,17 @@ def test_a_wait_lasts_only_as_long_as_its_own_node_is_known_to_be_traced(write, 
 def test_a_request_that_is_just_under_way_is_not_told_of(write):
     answered = [at(0, send(A, call(A, 1), B)), at(1, receive(A, reply(1)))]
     assert waiting(write(*answered, at(2, send(A, call(A, 2), B)), stopped(SECOND // 20))) == []
+
+
+def test_a_request_to_oneself_is_no_wait(write):
+    timer = "$dets_call", B, ("delayed_write", 1)
+    assert waiting(write(at(0, send(B, "hi", A)), at(0, receive(B, timer)), stopped(SECOND))) == []
+
+
+def test_a_wait_is_a_guess_if_a_helper_may_have_replied_unseen(write):
+    path = write(at(0, receive(B, call(A, 1))), at(1, send(B, ("job", A), C)), stopped(SECOND))
+    assert [item["guess"] for item in waiting(path)] == [True]
+    assert erltrace("check", "--slow-ms", 100, path).stdout == b"Passed.\n"
 
 
 def test_check_counts_an_open_request_as_slow_and_as_nothing_else(write):
@@ -84,9 +96,9 @@ def test_check_counts_an_open_request_as_slow_and_as_nothing_else(write):
 def test_a_node_that_hangs_in_silence_is_recorded_up_to_the_end(tmp_path, options):
     with running_node(tmp_path) as node:
         node("register(deaf, spawn(timer, sleep, [infinity]))")
-        with recording(node.name, *arguments_for(node, "--processes", "worker", *options), env=node.env) as process:
+        with recording(node.name, *arguments_for(node, *options), env=node.env) as process:
             began = time.time()
-            node("worker ! {apply, gen_server, call, [deaf, ping, infinity]}")
+            node("spawn(gen_server, call, [deaf, ping, infinity])")
             time.sleep(2)
             process.send_signal(signal.SIGINT)
             summary(process)

@@ -4,7 +4,7 @@ import json
 from events import A, B, C, call, described, receive, reply, send, took
 from shark import SAMPLES, erltrace
 from stories import at
-from terms import drop, pid, record, wall
+from terms import drop, pid, record, ref, split, wall
 
 D, STRANGER = pid(4), pid(9)
 MS = 1000
@@ -18,6 +18,12 @@ def explained(data):
 
 def cut(path, *options):
     return erltrace("grep", *options, path).stdout
+
+
+def kept(path, frame):
+    *records, notice = split(cut(path, "--around", frame))
+    assert b"This was cut from a larger trace" in notice
+    return records
 
 
 def taken(ms, sender, message, to):
@@ -36,13 +42,13 @@ def test_a_reply_that_was_put_off_keeps_what_released_it(write):
     unrelated = at(0, send(STRANGER, "hi", STRANGER))
     path = write(*who, described(STRANGER, name="other"), *taken(0, D, "early", B), unrelated,
                  *story[:3], unrelated, *story[3:], *taken(900, D, "late", B))
-    assert cut(path, "--around", 8) == b"".join([*who, *story])
+    assert kept(path, 8) == [*who, *story]
 
     whole = explained(cut(path, "--around", 8))
     assert [(row["running"], row["other"]) for row in whole["slowest"][0]["details"] if row["kind"] == "time"] == [
         (0, 0.4)
     ]
-    assert "cut" not in [limit["kind"] for limit in whole["limits"]]
+    assert any("was cut from" in limit["text"] for limit in whole["limits"])
     assert "cut" in [limit["kind"] for limit in explained(cut(path, "--frame", 8))["limits"]]
 
 
@@ -57,13 +63,26 @@ def test_any_request_of_a_deadlock_brings_all_of_it(write):
     ]
     path = write(*cycle, at(6000 * MS, send(STRANGER, "hi", A)))
     for frame in 3, 4, 5:
-        assert cut(path, "--around", frame) == b"".join(cycle)
+        assert kept(path, frame) == cycle
 
 
 def test_any_exit_of_an_incident_brings_its_first_and_every_loss_stays(write):
     incident = [at(0, (A, "link", B)), drop(2), at(2, (B, "exit", CRASH)), at(3, (A, "exit", CRASH))]
     path = write(*incident, at(4, (STRANGER, "exit", ("other", CRASH[1]))))
-    assert cut(path, "--around", 4) == b"".join(incident[1:])
+    assert kept(path, 4) == incident[1:]
+
+
+def test_a_victim_is_never_kept_without_its_culprit(write):
+    """D's greeting reaches A after A has called B, which crashes meanwhile."""
+    path = write(
+        at(0, send(D, "hi", A)),
+        at(1, send(A, call(A, 1), B)),
+        at(2, (B, "exit", CRASH)),
+        at(3, receive(A, ("DOWN", ref(1), "process", B, CRASH))),
+        at(4, receive(A, "hi")),
+    )
+    (problem,) = explained(cut(path, "--around", 1))["problems"]
+    assert (problem["kind"], problem["frame"]) == ("crash", 3)
 
 
 def test_a_cut_leaves_open_only_the_requests_that_were(write):

@@ -38,7 +38,15 @@ static bool would_show_send(const RequestTracker *tracker, ProcessId server)
             messages_shows_sends(tracker->messages, parent));
 }
 
-/* Whether a server that has died may have dealt with the request before that. It can hand one to
+static bool would_show_receive(const RequestTracker *tracker, ProcessId caller)
+{
+    ProcessId parent = process_of(tracker, processes_parent(tracker->processes, caller));
+    return messages_shows_receives(tracker->messages, caller) ||
+           (messages_shows_sends(tracker->messages, caller) &&
+            messages_shows_receives(tracker->messages, parent));
+}
+
+/* Whether a server may have dealt with a request that shows no reply. It can hand one to
  * an untraced process, whose reply would show only in the trace of the caller. */
 static bool may_have_unseen_reply(const RequestTracker *tracker, const Request *request)
 {
@@ -80,6 +88,9 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
     if (request->timeout)
         return (is_rpc ? reply_would_show : would_show_send(tracker, server)) ? OUTCOME_NO_REPLY
                                                                               : OUTCOME_UNKNOWN;
+    /* A server that hangs has sent nothing, and a new caller has yet to receive anything. */
+    reply_would_show |=
+        !is_rpc && would_show_receive(tracker, process_of(tracker, request->caller));
     return reply_would_show ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
 }
 
@@ -146,6 +157,9 @@ static Guesses doubts_about(const RequestTracker *tracker, const Request *reques
         guesses |= guess_bit(GUESS_REPLY_AFTER_DEATH);
     if (outcome == OUTCOME_SERVER_DIED && !has_reply(request) && !request->ending &&
         may_have_unseen_reply(tracker, request))
+        guesses |= guess_bit(GUESS_UNSEEN_REPLY);
+    if (outcome == OUTCOME_PENDING && may_have_unseen_reply(tracker, request) &&
+        !would_show_receive(tracker, process_of(tracker, request->caller)))
         guesses |= guess_bit(GUESS_UNSEEN_REPLY);
     if (request->lacks_return_address)
         guesses |= guess_bit(GUESS_NO_RETURN_ADDRESS);

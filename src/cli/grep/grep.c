@@ -8,6 +8,7 @@
 #include "cli/patterns.h"
 #include "etf/term.h"
 #include "event/loss.h"
+#include "live/notice.h"
 #include "report/consequences.h"
 #include "report/surroundings.h"
 #include "syntax/escape.h"
@@ -165,6 +166,11 @@ static uint64_t write_matches(Command *command, Conditions *conditions)
         count += is_match;
         trace_record_clear(&record);
     }
+    if (conditions->surroundings && count > 0) {
+        g_autoptr(GByteArray) notice = live_notice_record(
+            "This was cut from a larger trace, which has more processes and a longer time");
+        command_write(command, notice->data, notice->len);
+    }
     return count;
 }
 
@@ -199,7 +205,8 @@ int run_grep(Command *command)
         { "pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pids,
           "Has this pid or port anywhere: <0.499.0>, #PID<8561.499.0> or <app@host.499.0>", "PID" },
         { "ref", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &references,
-          "Has this reference anywhere, in any spelling", "REF" },
+          "Has this reference anywhere: #Ref<0.1.2.3>, #Reference<0.1.2.3> or #Ref<app@host.1.2.3>",
+          "REF" },
         { "tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tags,
           "Is this kind of event: send, receive, call, exit...", "TAG" },
         { "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &modules,

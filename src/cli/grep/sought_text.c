@@ -52,23 +52,6 @@ static GPtrArray *words_in_syntax(const char *spelling)
     return words;
 }
 
-/* Before OTP 26, an atom such as café was written in Latin-1. */
-static GPtrArray *word_in_latin1(const char *name)
-{
-    /* g_convert would need modules that a static binary cannot load. */
-    g_autoptr(GString) latin1 = g_string_new(NULL);
-    EtfChars chars =
-        etf_atom_chars((EtfAtom){ (const uint8_t *)name, (uint32_t)strlen(name), false });
-    for (uint32_t character; etf_next_char(&chars, &character);) {
-        if (character > UINT8_MAX)
-            return NULL;
-        g_string_append_c(latin1, (char)character);
-    }
-    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(words, g_strdup(latin1->str));
-    return words;
-}
-
 SoughtText *sought_text_new(const char *wanted)
 {
     SoughtText *sought = g_new(SoughtText, 1);
@@ -78,8 +61,6 @@ SoughtText *sought_text_new(const char *wanted)
                             .texts = etf_texts_new(has_wanted, sought) };
     if (has_syntax(wanted))
         sought->words = words_in_syntax(wanted);
-    else if (sought->has_latin1)
-        sought->words = word_in_latin1(wanted);
     return sought;
 }
 
@@ -94,6 +75,12 @@ void sought_text_free(void *data)
 static bool holds_text(void *data, const EtfToken *token, const uint8_t *end)
 {
     SoughtText *sought = data;
+    /* Before OTP 26, an atom such as café was written in Latin-1. */
+    if (token->kind == ETF_ATOM && token->atom.latin1 && sought->has_latin1) {
+        TEXT_ON_STACK(name, ETF_NAME_SIZE);
+        etf_add_name(&name, token->atom);
+        return has_wanted(sought, text_string(&name));
+    }
     if (token->kind != ETF_BINARY)
         return token->kind >= ETF_BYTE_LIST && etf_texts_read(sought->texts, token, end);
     if (bytes_contain(token->data.bytes, token->count, sought->wanted, sought->size))

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/doubts.h"
 #include "report/explain/writer.h"
 #include "report/party.h"
 #include "report/time_split.h"
@@ -177,6 +178,7 @@ static void write_open_request(const Writer *writer, const Group *group)
     OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "request", group->example, "%s",
                                   text_string(&title));
     row->filter = g_strdup("erltrace.outcome == \"pending\"");
+    row->is_guess = report_outcome_is_guess(found.guesses);
     outline_add_time(row, "wait", group->worst);
     outline_add_count(row, "count", (int64_t)group->count);
     write_http_cause(writer, group->example);

@@ -113,7 +113,6 @@ char *outline_text(const GArray *outline)
             g_string_append_printf(text, "%*sFilter: %s\n", 2 * DEPTH_DETAIL, "", heading->filter);
     }
     if (has_marks)
-        g_string_append(
-            text, "\nA question mark is a guess; the frame's Guess rows in Wireshark say why.\n");
+        g_string_append(text, "\nA frame with a question mark is a guess.\n");
     return g_string_free(text, false);
 }
