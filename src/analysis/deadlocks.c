@@ -1,7 +1,7 @@
 /* A process is taken to wait from a request of its own until the reply is sent, or until its next
- * sign of life. A cycle of such
- * waits is a deadlock if it lasts: nothing breaks it but a caller that gives up, an exit or the end
- * of the trace. If one of them just goes on, its request was asynchronous.
+ * sign of life. A cycle of such waits is a deadlock if it lasts: nothing breaks it but a caller
+ * that gives up, an exit or the end of the trace. If one of them just goes on, its request was
+ * asynchronous.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/deadlocks.h"
 

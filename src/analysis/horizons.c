@@ -6,8 +6,9 @@
 
 typedef struct {
     TraceTime time;
-    EventId
-        since; /* the start of its latest recording. What came before was not watched throughout */
+
+    /* The start of its latest recording. What came before was not watched throughout. */
+    EventId since;
 } Horizon;
 
 struct HorizonTracker {
