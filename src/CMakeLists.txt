@@ -72,14 +72,14 @@ add_layer(analysis USES input FILES
   analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
-  causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h event_log.c
-  event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h identity/initial_calls.c
-  identity/initial_calls.h identity/names.c identity/names.h identity/namings.c identity/namings.h
-  identity/nodes.c identity/nodes.h identity/processes.c identity/processes.h ids.h
-  incidents/incident_state.h incidents/incident_supervisors.c incidents/incidents.c
-  incidents/incidents.h logs.c logs.h losses.c losses.h mailboxes.c mailboxes.h
-  messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c messages/clocks.h
-  messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
+  causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h early_waits.c
+  early_waits.h event_log.c event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h
+  identity/initial_calls.c identity/initial_calls.h identity/names.c identity/names.h
+  identity/namings.c identity/namings.h identity/nodes.c identity/nodes.h identity/processes.c
+  identity/processes.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
+  incidents/incidents.c incidents/incidents.h logs.c logs.h losses.c losses.h mailboxes.c
+  mailboxes.h messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c
+  messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
   messages/interleavings.c messages/interleavings.h messages/message_ends.h
   messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
   messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h requests/backlog.c
@@ -93,18 +93,19 @@ add_layer(analysis USES input FILES
   twins.h)
 
 add_layer(report USES analysis FILES
-  clocks/alignment.c clocks/alignment.h clocks/clock_sample.c clocks/clock_sample.h clocks/offsets.c
-  clocks/offsets.h consequences.c consequences.h damage.c damage.h doubts.c doubts.h
-  explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h explain/limits.c
-  explain/lineage.c explain/outline.c explain/outline.h explain/survey.c explain/survey.h
-  explain/troubles.c explain/writer.h frame.c frame.h line.c line.h mentions.c mentions.h noise.c
-  noise.h open_requests.c open_requests.h party.c party.h problems.c problems.h socket_story.c
-  socket_story.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
-  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
-  statistics/tally.h statistics/totals.c statistics/totals.h summary.c summary.h surroundings.c
-  surroundings.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
-  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
-  timeline/timeline_requests.c timeline/timeline_requests.h wording.c wording.h)
+  clocks/alignment.c clocks/alignment.h clocks/clock_sample.c clocks/clock_sample.h
+  clocks/offsets.c clocks/offsets.h consequences.c consequences.h damage.c damage.h doubts.c
+  doubts.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
+  explain/limits.c explain/lineage.c explain/outline.c explain/outline.h explain/survey.c
+  explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c line.h mentions.c
+  mentions.h noise.c noise.h open_requests.c open_requests.h party.c party.h problems.c problems.h
+  socket_story.c socket_story.h statistics/by_role.c statistics/by_role.h
+  statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
+  statistics/totals.h summary.c summary.h surroundings.c surroundings.h time_split.c time_split.h
+  timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c timeline/stacks.h
+  timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
+  wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h sources.c sources.h)

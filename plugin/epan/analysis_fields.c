@@ -12,7 +12,7 @@ static struct {
     int role, from_role, to_role, role_guess, supervisor, taken_in;
     int name, from_name, to_name, to_pid, stream, initial_call, parent, spawned_in, exit_in;
     int sent_in, received_in, delivery_time, timeout, request_in, reply_in, reply_time, outcome,
-        server, request_tag;
+        server, request_tag, still_waiting;
     int call_in, return_in, start_in, end_in, duration, own_time, depth, parent_in, stack;
     int request, failed_request, exit_root, exit_during, linked_exits, content_in, mailbox_time,
         guess, guess_about;
@@ -46,6 +46,7 @@ void analysis_fields_register(int protocol)
         LINK_FIELD(hf.reply_in, "erltrace.reply_in", "Reply in", RESPONSE, "On a request: the first record that shows the reply"),
         TIME_FIELD(hf.reply_time, "erltrace.reply_time", "Reply time", "On a request: the time until its reply, by one node's clock"),
         STRING_FIELD(hf.outcome, "erltrace.outcome", "Outcome", "On a request: answered, late, server_died, connection_lost, cancelled, no_reply, pending or unknown"),
+        FIELD(hf.still_waiting, "erltrace.still_waiting", "Still waiting at the end", FT_NONE, "On a waiting record: the call lasts from before the trace to its end"),
         NUMBER_FIELD(hf.request, "erltrace.request.id", "Request id", FT_UINT32, "The request's first frame: on it, its took, its reply, and a DOWN or exit that ends it"),
         STRING_FIELD(hf.server, "erltrace.request.server", "Server", "On a request or reply: the server's name, else its pid; for an rpc, its node"),
         STRING_FIELD(hf.request_tag, "erltrace.request.tag", "Request tag", "On a request or reply: the atom that the request is or starts with, or the function of a task or an rpc"),
@@ -75,6 +76,12 @@ static void add_string(const FieldOut *out, int field, const char *value)
     add_generated_string(out->tree, field, out->tvb, value);
 }
 
+static void add_flag(const FieldOut *out, int field, bool is_set)
+{
+    if (is_set)
+        proto_item_set_generated(proto_tree_add_item(out->tree, field, out->tvb, 0, 0, ENC_NA));
+}
+
 static void add_role(const FieldOut *out, int field, const Party *party)
 {
     if (party->role)
@@ -86,9 +93,7 @@ static void add_message_links(const FieldOut *out, const MessageFindings *messag
     add_generated_number(out, hf.sent_in, message->sent_in);
     add_generated_number(out, hf.received_in, message->received_in);
     add_generated_time(out, hf.delivery_time, message->delivery_time);
-    if (message->is_timeout)
-        proto_item_set_generated(
-            proto_tree_add_item(out->tree, hf.timeout, out->tvb, 0, 0, ENC_NA));
+    add_flag(out, hf.timeout, message->is_timeout);
 }
 
 static void add_request_links(const FieldOut *out, const RequestFindings *request)
@@ -125,6 +130,7 @@ void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree)
     add_generated_number(&out, hf.received_in, found->take.received_in);
     add_generated_number(&out, hf.taken_in, found->take.taken_in);
     add_request_links(&out, &found->request);
+    add_flag(&out, hf.still_waiting, found->early_wait.lasts);
     add_generated_number(&out, hf.call_in, found->call.call_in);
     add_generated_number(&out, hf.return_in, found->call.return_in);
     add_generated_number(&out, hf.start_in, found->slice.start_in);

@@ -101,7 +101,8 @@ static Doubts add_troubles(const FieldOut *out, const Findings *found)
     add_generated_number(out, hf.follows, found->incident.follows_in);
     if (found->request.part == PART_REQUEST)
         add_generated_number(out, hf.server_exit_in, found->request.server_exit_in);
-    bool is_stuck = found->request.part == PART_REQUEST && !found->deadlock.next_in;
+    bool is_request = found->request.part == PART_REQUEST || found->action == ACTION_WAIT;
+    bool is_stuck = is_request && !found->deadlock.next_in;
     proto_item *closed = add_generated_number(out, hf.deadlock_in, found->deadlock.closed_in);
     if (is_stuck) {
         proto_item_set_hidden(closed);

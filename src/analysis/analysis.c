@@ -23,6 +23,7 @@ struct Analysis {
     RequestTracker *requests;
     RoleTracker *roles;
     CauseTracker *causes;
+    EarlyWaitTracker *early_waits;
     DeadlockTracker *deadlocks;
     IncidentTracker *incidents;
     LogTracker *logs;
@@ -49,7 +50,9 @@ Analysis *analysis_new(void)
         requests_new(log, nodes, namings, losses, processes, messages, takes, exits);
     InitialCallTracker *initial_calls = initial_calls_new(namings, processes, messages);
     RoleTracker *roles = roles_new(log, namings, processes, messages, requests);
-    DeadlockTracker *deadlocks = deadlocks_new(log, namings, losses, processes, messages, requests);
+    EarlyWaitTracker *early_waits = early_waits_new(log, namings, losses, messages);
+    DeadlockTracker *deadlocks =
+        deadlocks_new(log, namings, losses, processes, messages, requests, early_waits);
     IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
                                                takes, requests, roles, deadlocks);
     LogTracker *logs = logs_new(log, namings, processes, messages, incidents);
@@ -73,6 +76,7 @@ Analysis *analysis_new(void)
         .roles = roles,
         .causes =
             causes_new(log, nodes, namings, losses, processes, messages, takes, exits, requests),
+        .early_waits = early_waits,
         .deadlocks = deadlocks,
         .incidents = incidents,
         .logs = logs,
@@ -97,6 +101,7 @@ void analysis_free(Analysis *analysis)
     logs_free(analysis->logs);
     incidents_free(analysis->incidents);
     deadlocks_free(analysis->deadlocks);
+    early_waits_free(analysis->early_waits);
     causes_free(analysis->causes);
     roles_free(analysis->roles);
     requests_free(analysis->requests);
@@ -136,6 +141,7 @@ static void track(Analysis *analysis, Event *event)
     requests_track(analysis->requests, event);
     roles_track(analysis->roles, event);
     causes_track(analysis->causes, event);
+    early_waits_track(analysis->early_waits, event);
     deadlocks_track(analysis->deadlocks, event);
     incidents_track(analysis->incidents, event);
     logs_track(analysis->logs, event);
@@ -205,6 +211,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->guesses = messages_find(analysis->messages, id, complete, &found->message) |
                      takes_find(analysis->takes, id, complete, &found->take) |
                      requests_find(analysis->requests, id, complete, &found->request) |
+                     early_waits_find(analysis->early_waits, id, complete, &found->early_wait) |
                      calls_find(analysis->calls, id, complete, &found->call) |
                      mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
                      exits_find(analysis->exits, id, &found->exit) |
@@ -222,10 +229,11 @@ bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance
         .action = event->action,
         .ns = event->ns,
         .is_timed = event->clock != CLOCK_NONE,
-        .is_notable =
-            event->action == ACTION_EXIT || event->action == ACTION_CLOSE || deadlock.closed_in ||
-            requests_of_event(analysis->requests, id).part == PART_REQUEST ||
-            logs_is_new_error(analysis->logs, id) || messages_shows_skew(analysis->messages, id),
+        .is_notable = event->action == ACTION_EXIT || event->action == ACTION_CLOSE ||
+                      event->action == ACTION_WAIT || deadlock.closed_in ||
+                      requests_of_event(analysis->requests, id).part == PART_REQUEST ||
+                      logs_is_new_error(analysis->logs, id) ||
+                      messages_shows_skew(analysis->messages, id),
     };
     return event->who != NO_NAMING;
 }

@@ -53,6 +53,7 @@ struct DeadlockTracker {
     const ProcessTracker *processes;
     const MessageTracker *messages;
     const RequestTracker *requests;
+    const EarlyWaitTracker *early_waits;
     Rows traits;
 
     EventId reviewed;
@@ -69,10 +70,13 @@ ROW_ACCESSORS(DeadlockTracker, waiters, ProcessId, Waiter, waiter_at, edit_waite
 
 DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
                                const LossTracker *losses, const ProcessTracker *processes,
-                               const MessageTracker *messages, const RequestTracker *requests)
+                               const MessageTracker *messages, const RequestTracker *requests,
+                               const EarlyWaitTracker *early_waits)
 {
     DeadlockTracker *tracker = g_new(DeadlockTracker, 1);
-    *tracker = (DeadlockTracker){ log, namings, losses, processes, messages, .requests = requests };
+    *tracker = (DeadlockTracker){
+        log, namings, losses, processes, messages, requests, .early_waits = early_waits
+    };
     return tracker;
 }
 
@@ -173,19 +177,26 @@ static RequestId request_of(const DeadlockTracker *tracker, EventId event)
     return requests_of_event(tracker->requests, event).request;
 }
 
-/* A caller whose reply could have come without a record may have stopped waiting long ago.
+/* A caller whose reply could have come without a record may have stopped waiting long ago. Our
+ * recorder notes an early wait only if it traces the caller's receives.
  * This walks the cycle once, as closing it did. */
-static Doubts doubt_unseen_replies(const DeadlockTracker *tracker, const Cycle *cycle)
+static Doubts doubt_members(const DeadlockTracker *tracker, const Cycle *cycle)
 {
     EventId event = cycle->closed_by;
+    Doubts doubts = 0;
     do {
         NamingId caller = event_log_at(tracker->log, event)->who;
-        if (losses_since(tracker->losses, event, caller) ||
-            !messages_shows_receives(tracker->messages, namings_process(tracker->namings, caller)))
-            return doubt_bit(DOUBT_UNSEEN_REPLY);
+        EarlyWait wait = early_waits_describe(tracker->early_waits, event);
+        bool shows_receives =
+            wait.is_early ||
+            messages_shows_receives(tracker->messages, namings_process(tracker->namings, caller));
+        if (losses_since(tracker->losses, event, caller) || !shows_receives)
+            doubts |= doubt_bit(DOUBT_UNSEEN_REPLY);
+        if (wait.server_is_guess)
+            doubts |= doubt_bit(DOUBT_MONITORED);
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
-    return 0;
+    return doubts;
 }
 
 /* Where a caller's receives are not traced, only its death can show that it timed out. */
@@ -210,8 +221,7 @@ static void break_cycle(DeadlockTracker *tracker, const Waiter *breaker, EventId
         (has_timed_out || event_log_at(tracker->log, event)->action == ACTION_EXIT) &&
         request.outcome != OUTCOME_ANSWERED &&
         (lasted == NO_DURATION || lasted >= SHORTEST_DEADLOCK_NS);
-    cycle->doubts =
-        doubt_unseen_replies(tracker, cycle) | (has_timed_out ? 0 : doubt_bit(DOUBT_WAITING));
+    cycle->doubts = doubt_members(tracker, cycle) | (has_timed_out ? 0 : doubt_bit(DOUBT_WAITING));
 }
 
 static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
@@ -231,6 +241,9 @@ static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
 static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, EventId event)
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
+    EarlyWait early = early_waits_describe(tracker->early_waits, waiter->request);
+    if (early.is_early)
+        return event == early.end;
     if (logged->action != ACTION_RECEIVE)
         return messages_is_full_send(tracker->messages, event) || logged->action == ACTION_TAKE ||
                logged->action == ACTION_LOG || logged->action == ACTION_WRITE ||
@@ -276,6 +289,9 @@ static void follow(DeadlockTracker *tracker, EventId event)
     if (waiter->request && ends_wait(tracker, waiter, event))
         end_wait(tracker, process, event);
 
+    EarlyWait early = early_waits_describe(tracker->early_waits, event);
+    if (early.is_early)
+        begin_wait(tracker, process, event, early.server);
     if (logged->action == ACTION_EXIT)
         note_casualty(tracker, process, event);
     else if (logged->action != ACTION_SEND && (logged->action != ACTION_SPAWN || logged->inbound))
@@ -299,7 +315,7 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
 {
     EventId event = cycle->closed_by;
     cycle->is_deadlock = true;
-    cycle->doubts = doubt_unseen_replies(tracker, cycle);
+    cycle->doubts = doubt_members(tracker, cycle);
     do {
         RequestId id = request_of(tracker, event);
         RequestFacts request = requests_describe(tracker->requests, id);

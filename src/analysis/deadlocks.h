@@ -4,13 +4,15 @@
 #pragma once
 
 #include "analysis/doubt.h"
+#include "analysis/early_waits.h"
 #include "analysis/requests/requests.h"
 
 typedef struct DeadlockTracker DeadlockTracker;
 
 DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
                                const LossTracker *losses, const ProcessTracker *processes,
-                               const MessageTracker *messages, const RequestTracker *requests);
+                               const MessageTracker *messages, const RequestTracker *requests,
+                               const EarlyWaitTracker *early_waits);
 void deadlocks_free(DeadlockTracker *tracker);
 void deadlocks_track(DeadlockTracker *tracker, const Event *event);
 
@@ -21,8 +23,8 @@ void deadlocks_review(DeadlockTracker *tracker);
  */
 ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId process);
 
-/* On the send of a request, on the spawn of a behaviour that cannot finish its start, and on the
- * exit of a casualty. */
+/* On the send of a request or its `waiting` record, on the spawn of a behaviour that cannot finish
+ * its start, and on the exit of a casualty. */
 typedef struct {
     FrameNumber closed_in; /* the request that closed the cycle, by which it is known */
     FrameNumber next_in;   /* if this one is part of the cycle: the one that its server waits for */

@@ -17,6 +17,7 @@ typedef enum {
     DOUBT_BEHIND,
     DOUBT_WAITING,
     DOUBT_UNSEEN_REPLY,
+    DOUBT_MONITORED,
     /* About an exit. */
     DOUBT_SUPERVISOR,
     DOUBT_COUNT,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/calls/calls.h"
+#include "analysis/early_waits.h"
 #include "analysis/exits.h"
 #include "analysis/incidents/incidents.h"
 #include "analysis/mailboxes.h"
@@ -27,6 +28,7 @@ typedef struct {
     MessageFindings message;
     TakeFindings take;
     RequestFindings request;
+    EarlyWaitFindings early_wait;
     CallFindings call;
     SliceFindings slice;
     MailboxFindings mailbox;

@@ -37,6 +37,7 @@ typedef enum {
     GUESS_EARLIER_TIE,
     GUESS_UNSEEN_REPLY,
     GUESS_FORWARDED,
+    GUESS_MONITORED,
     GUESS_COUNT,
 } Guess;
 

@@ -48,6 +48,8 @@ typedef enum {
     EVENT_STOPPED,   /* our recorder has traced a node until this time */
     EVENT_PROCESS,   /* what our recorder found out about a process; see facts.h */
     EVENT_MAILBOX,   /* a sample of a mailbox's length */
+    EVENT_WAITING,   /* our recorder found a process in a call from before the recording */
+    EVENT_STACK,     /* where our recorder found the server of such a call */
     EVENT_LOST,      /* see loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
@@ -74,7 +76,7 @@ static inline bool trace_is_listing(TraceEventKind kind)
 static inline bool trace_is_evidence(TraceEventKind kind)
 {
     return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX ||
-           kind == EVENT_SOCKET;
+           kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK;
 }
 
 typedef enum {

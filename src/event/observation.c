@@ -37,6 +37,8 @@ static const struct {
     [EVENT_SOCKET] = { ACTION_DESCRIBE_SOCKET, true },
     [EVENT_PROCESS] = { ACTION_DESCRIBE, false },
     [EVENT_MAILBOX] = { ACTION_SAMPLE_MAILBOX, false },
+    [EVENT_WAITING] = { ACTION_WAIT, true },
+    [EVENT_STACK] = { ACTION_SHOW_STACK, false },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
     [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
     [EVENT_NAME] = { ACTION_LIST_NAME, false },
@@ -93,7 +95,7 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->socket.handle = roles[ROLE_SOCKET];
         seen->socket.data = roles[ROLE_DATA];
         seen->facts = roles[ROLE_DETAILS];
-    } else if (event->kind == EVENT_PROCESS) {
+    } else if (event->kind == EVENT_PROCESS || event->kind == EVENT_WAITING) {
         seen->facts = roles[ROLE_DETAILS];
     } else if (event->kind == EVENT_MAILBOX) {
         EtfToken length;

@@ -25,8 +25,10 @@ typedef enum {
     ACTION_CLOSE, /* the death of a port */
     ACTION_REGISTER,
     ACTION_UNREGISTER,
-    ACTION_LIST_NAME, /* a tool notes a name or an initial call that the process already had */
-    ACTION_DESCRIBE,  /* our recorder notes what the process is */
+    ACTION_LIST_NAME,  /* a tool notes a name or an initial call that the process already had */
+    ACTION_DESCRIBE,   /* our recorder notes what the process is */
+    ACTION_WAIT,       /* our recorder finds it in a call to `other` */
+    ACTION_SHOW_STACK, /* our recorder notes where it is */
     ACTION_LOG,
     ACTION_WRITE,           /* to a socket, as our recorder notes it */
     ACTION_DESCRIBE_SOCKET, /* our recorder notes its addresses, its options or its end */
@@ -83,7 +85,7 @@ typedef struct {
     } socket; /* of an ACTION_WRITE; an ACTION_DESCRIBE_SOCKET has the handle and `facts` */
 
     EtfTerm taken;        /* the message of an ACTION_TAKE */
-    EtfTerm facts;        /* of an ACTION_DESCRIBE; see facts.h */
+    EtfTerm facts;        /* of an ACTION_DESCRIBE or ACTION_WAIT; see facts.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
     EtfTerm result;       /* of a return */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
@@ -94,6 +96,13 @@ typedef struct {
 static inline bool trace_action_is_listing(TraceAction action)
 {
     return action == ACTION_LIST_NAME || action == ACTION_DESCRIBE;
+}
+
+/* A tool has looked at the process, which does not show that it ran. */
+static inline bool trace_action_is_look(TraceAction action)
+{
+    return trace_action_is_listing(action) || action == ACTION_SAMPLE_MAILBOX ||
+           action == ACTION_WAIT || action == ACTION_SHOW_STACK;
 }
 
 /* `message` is the event's ROLE_MESSAGE, parsed. The observation borrows it. */

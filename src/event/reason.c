@@ -16,25 +16,30 @@ bool trace_is_abnormal(EtfTerm reason)
            !etf_is_atom(etf_tuple(reason, pair, 2) ? pair[0] : reason, "shutdown");
 }
 
-bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place)
+bool trace_stack_place(EtfTerm stack, TracePlace *place)
 {
-    EtfTerm pair[2], frames[MOST_FRAMES], parts[4];
+    EtfTerm frames[MOST_FRAMES], parts[4];
     TracePlace frame;
-    if (!etf_tuple(reason, pair, 2))
-        return false;
-    size_t count = etf_list_elements(pair[1], frames, MOST_FRAMES);
+    size_t count = etf_list_elements(stack, frames, MOST_FRAMES);
     int best = 0;
     for (size_t i = 0;
          i < count && etf_tuple(frames[i], parts, 4) && trace_place_parse(&frame, frames[i]); i++) {
-        /* A built-in function has no source line, and its caller says more about the crash. */
+        /* A built-in function has no source line, and its caller says more. */
         int merit = !frame.line.start ? 1 : trace_is_library_code(&frame) ? 2 : 3;
         if (merit > best)
             *place = frame;
         best = MAX(best, merit);
     }
-    if (best > 0)
-        *error = pair[0];
     return best > 0;
+}
+
+bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place)
+{
+    EtfTerm pair[2];
+    if (!etf_tuple(reason, pair, 2) || !trace_stack_place(pair[1], place))
+        return false;
+    *error = pair[0];
+    return true;
 }
 
 bool trace_reason_failed_call(EtfTerm reason, TraceFailedCall *call)

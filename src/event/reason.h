@@ -7,9 +7,11 @@
 /* Whether OTP would report this reason: any but normal, shutdown and {shutdown, _}. */
 bool trace_is_abnormal(EtfTerm reason);
 
-/* Gives the error of a crash and the place to blame: the innermost frame of the user's own code
- * that has a source line, else the innermost of any code that has one, else the innermost of all.
- * False if the reason has no stack. */
+/* The frame of a stack trace that says the most: the innermost of the user's own code that has a
+ * source line, else the innermost of any code that has one, else the innermost of all. */
+bool trace_stack_place(EtfTerm stack, TracePlace *place);
+
+/* Gives the error of a crash and that frame of its stack. False if the reason has no stack. */
 bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place);
 
 /* A caller whose call fails exits with {Why, {Module, call, [Server, Request, ...]}}, and so does

@@ -7,6 +7,7 @@
 %%   lookouts   see that the tracer finds a scheduler
 %%   snapshot   describes processes
 %%   mailboxes  samples the mailboxes that grow
+%%   waits      notes the calls that began before the recording
 %%   janitor    cleans up if the guard is killed
 %%
 %% erltrace_loader joins all modules of that name into one. It may be compiled by another release than the node's,
@@ -21,7 +22,7 @@
 %% Tracing starts after the first snapshot, so that a reader knows each process before its first event,
 %% but waits no longer than this for it.
 -define(FIRST_SNAPSHOT_MS, 1000).
-%% At the end, how long the snapshot and the sampler get for their last records.
+%% At the end, how long each observer gets for their last records.
 -define(LAST_RECORDS_MS, 5000).
 
 %% erltrace_job's map, with `helper` and perhaps `spared`. The guard adds its processes and what it found out.
@@ -94,7 +95,8 @@ start_processes(#{helper := Helper, events := Events, snapshot := Snapshot} = Jo
                   hints => erltrace_agent_mailboxes:new_hints(Events)},
     Tracer = start_hidden(max, fun() -> erltrace_agent_tracer:run(Shared) end),
     Observers = [{"The snapshot", normal, fun erltrace_agent_snapshot:run/1} || Snapshot]
-        ++ [{"The sampling of mailboxes", high, fun erltrace_agent_mailboxes:run/1} || lists:member(mailbox, Events)],
+        ++ [{"The sampling of mailboxes", high, fun erltrace_agent_mailboxes:run/1} || lists:member(mailbox, Events)]
+        ++ [{"The list of earlier calls", normal, fun erltrace_agent_waits:run/1} || erltrace_agent_waits:is_wanted(Job)],
     Shared#{tracer => Tracer,
             session => erltrace_agent_session:open(Tracer),
             lookouts => [start_hidden(max, Lookout) || Lookout <- erltrace_agent_lookouts:needed(Tracer)],
@@ -163,7 +165,7 @@ trace(#{helper := Helper, janitor := Janitor, session := Session, seconds := Sec
       fun() ->
           [erltrace_agent_session:set_pattern(Session, Pattern, MatchSpec) || {Pattern, MatchSpec} <- MatchSpecs],
           set_flags(Job),
-          erlang:send(Helper, tracing, [noconnect]),
+          [erlang:send(Pid, tracing, [noconnect]) || Pid <- [Helper | maps:keys(maps:get(observers, Job))]],
           Seconds =:= infinity orelse
               erlang:send_after(min(1000 * Seconds, 16#FFFFFFFF), self(), {finish, {seconds, Seconds}}),
           await_end(Job)

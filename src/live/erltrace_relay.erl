@@ -5,7 +5,7 @@
 -export_type([ending/0]).
 
 -define(LIMITS, #{count => "Tracing stopped at the limit of ~b events",
-                  seconds => "Tracing stopped at the limit of ~b seconds",
+                  seconds => "Tracing stopped at the limit of ~b s",
                   rate => "Tracing stopped: the rate was over the limit of ~b events a second",
                   backlog => "Tracing stopped to protect the node's memory: events were holding ~b MiB"}).
 -define(REFUSALS, #{no_process => "the node has no process ~ts",

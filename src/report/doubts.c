@@ -34,6 +34,7 @@ static const struct {
     [GUESS_UNREVIEWED] = { PARTNER | PARTY, "The message crossed nodes and holds no reference; only a second pass can check the pair" },
     [GUESS_REPLIER] = { PARTY, "The reply's send is not in the trace, so it is credited to the server" },
     [GUESS_FORWARDED] = { PARTY, "The request is credited to its caller, but went to another process first" },
+    [GUESS_MONITORED] = { PARTY, "The caller monitors several processes, of which only this one seemed to owe a reply" },
     [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's" },
     [GUESS_PAUSE] = { OUTCOME, "The protocol is unknown, so the caller's timeout may have been a pause" },
     [GUESS_REPLY_AFTER_DEATH] = { OUTCOME, "The server died before another process replied, and the caller is not traced" },
@@ -94,6 +95,7 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { PARTNER, found->message.delivery_time != NO_DURATION, "erltrace.delivery_time" },
         { PARTY | (event->kind == EVENT_TOOK ? TAKE : 0), sender_is_inferred, "erltrace.from" },
         { PARTY, recipient_is_inferred, "erltrace.to.pid" },
+        { PARTY, event->kind == EVENT_WAITING, "erltrace.to" },
         { REPLY, is_request && request->reply_in, "erltrace.reply_in" },
         { REPLY, is_request && request->reply_time != NO_DURATION, "erltrace.reply_time" },
         { REPLY, request->part == PART_REPLY, "erltrace.request_in" },
@@ -143,6 +145,7 @@ static const struct {
     [DOUBT_BEHIND] = { "erltrace.queued_behind", "The trace does not show that the server was still busy with that" },
     [DOUBT_WAITING] = { "erltrace.deadlock", "No caller in the cycle has timed out, so one may not be waiting at all" },
     [DOUBT_UNSEEN_REPLY] = { "erltrace.deadlock", "A caller in the cycle may have had its reply, in a gap or because its receives are not traced" },
+    [DOUBT_MONITORED] = { "erltrace.deadlock", "A call in the cycle began before the trace, and may have gone to another process that its caller monitors" },
     [DOUBT_SUPERVISOR] = { "erltrace.gave_up", "The process acts like a supervisor, but nothing says that it is one" },
 };
 /* clang-format on */

@@ -210,6 +210,15 @@ static void add_mailbox(const Line *line)
     text_add(line->text, " waiting");
 }
 
+static void add_stack(const Line *line)
+{
+    TracePlace place;
+    if (trace_stack_place(etf_lookup(line->event->roles[ROLE_DETAILS], "stack"), &place)) {
+        text_add(line->text, " in ");
+        trace_add_place(line->text, &place, line->style);
+    }
+}
+
 static void add_fact(const Line *line, const char *before, const char *key)
 {
     EtfTerm value = etf_lookup(line->event->roles[ROLE_DETAILS], key);
@@ -333,6 +342,8 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_WROTE] = add_wrote,
         [EVENT_SOCKET] = add_socket,
         [EVENT_MAILBOX] = add_mailbox,
+        [EVENT_WAITING] = add_stack,
+        [EVENT_STACK] = add_stack,
         [EVENT_PROCESS] = add_process,
         [EVENT_RECORDING] = add_recording,
         [EVENT_STOPPED] = add_stop,

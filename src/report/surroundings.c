@@ -59,8 +59,11 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
     reach(surroundings, frame);
     reach(surroundings, found.request.reply_in);
     reach(surroundings, found.request.timeout_in);
+    reach(surroundings, found.early_wait.went_on_in);
+    reach(surroundings, found.early_wait.server_seen_in);
     /* A request that is never answered lasts to the end. */
-    if (report_open_wait(surroundings->analysis, frame, &found) != NO_DURATION)
+    if (report_open_wait(surroundings->analysis, frame, &found) != NO_DURATION ||
+        found.early_wait.lasts)
         reach(surroundings, analysis_last_frame(surroundings->analysis));
     add_party(surroundings, found.from.process);
     add_party(surroundings, found.to.process);
@@ -151,6 +154,10 @@ bool surroundings_have(const Surroundings *surroundings, FrameNumber frame)
     if (!analysis_find(surroundings->analysis, frame, true, &found))
         return frame <= surroundings->last;
     if (!*is_party(surroundings, found.who.process))
+        return false;
+    /* Without the event that ends it, a wait would seem to last. */
+    FrameNumber end = found.early_wait.went_on_in;
+    if (end && (end < surroundings->first || end > surroundings->last))
         return false;
     /* The recorder describes a newcomer some time after its first event. */
     if (frame > surroundings->last)

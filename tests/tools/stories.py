@@ -54,6 +54,7 @@ GUESSES = {
     "taken by a callback": "taken",
     "may have had a reply": "unseen reply",
     "another process first": "forwarded",
+    "seemed to owe": "monitored",
     "same atom by chance": "common reason",
     "tied to its incident": "earlier tie",
 }
@@ -67,6 +68,7 @@ CAUSE_GUESSES = {
     "still busy": "behind",
     "may not be waiting": "waiting",
     "may have had its reply": "unseen reply",
+    "its caller monitors": "monitored",
     "acts like a supervisor": "supervisor",
 }
 

@@ -102,3 +102,14 @@ def test_the_end_of_a_recording_opens_whole():
     *_, last = dissect(path, "tag", "node", "frame.time_relative", "_ws.expert.message").values()
     assert (last.one("tag"), last.one("node"), last["_ws.expert.message"]) == ("stopped", "nonode@nohost", [])
     assert last.number("frame.time_relative") > 2
+
+
+def test_calls_from_before_a_recording_open_whole():
+    """Of samples/stuck.trace: a call into a deadlock, its two members, and two calls to a server that hangs. The last of
+    those has been given a second monitor and no server."""
+    path = DATA / "formats/waiting-2.trace"
+    frames = list(dissect(path, "tag", "to", "still_waiting", "deadlock", options=["-2"]).values())
+    assert [frame.one("tag") for frame in frames] == ["waiting"] * 5 + ["stack", "stopped"]
+    assert [bool(frame["to"]) for frame in frames[:5]] == [True] * 4 + [False]
+    assert [number for number, frame in enumerate(frames, 1) if frame["deadlock"]] == [2, 3]
+    assert all(frame["still_waiting"] for frame in frames[:5])

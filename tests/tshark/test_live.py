@@ -53,7 +53,7 @@ def test_a_node_through_tshark_stops_at_its_count(node):
 
 
 @pytest.mark.parametrize(
-    "options, reason", [({"max_seconds": 1}, "limit of 1 seconds"), ({"max_rate": 100}, "100 events a second")], ids=str
+    "options, reason", [({"max_seconds": 1}, "limit of 1 s"), ({"max_rate": 100}, "100 events a second")], ids=str
 )
 def test_it_stops_by_itself_and_never_sees_itself(node, options, reason):
     with node.capturing(node.command(processes="all", events="send,receive,procs", **options)) as capture:

@@ -134,7 +134,7 @@ static void gather(Pass *pass, EventId event)
     const End *end = end_at(pass, event);
     TraceAction action = event_at(pass, event)->action;
     Participant *who = edit_participant(pass, process_of(pass, event));
-    if (!who->first_event && !trace_action_is_listing(action) && action != ACTION_SAMPLE_MAILBOX)
+    if (!who->first_event && !trace_action_is_look(action))
         who->first_event = event;
     /* Scheduling, a collection, a probe or seq_trace can leave a record in the midst of a send. */
     bool is_next_step = end->has_content || action == ACTION_CALL || action == ACTION_EXIT;

@@ -189,18 +189,42 @@ static void write_open_request(const Writer *writer, const Group *group)
                  doubts != 0);
 }
 
-static void write_open_requests(const Writer *writer, const Groups *waiting)
+static void write_early_wait(const Writer *writer, const Group *group)
 {
-    if (waiting->groups)
-        g_array_sort(waiting->groups, compare_worst);
-    outline_add(writer->outline, DEPTH_SECTION, "waiting", NO_FRAME, "%s",
-                waiting->groups ? "Still waiting when the trace ends" : "");
-    for (guint i = 0; i < MIN(groups_count(waiting), writer_most(writer, MOST_REQUESTS)); i++)
-        write_open_request(writer, groups_at(waiting, i));
+    Findings found = writer_find(writer, group->example);
+    TEXT_ON_STACK(title, TITLE_SIZE);
+    text_add(&title, "Since before the trace: ");
+    text_add_uint(&title, group->count);
+    text_add(&title, group->count > 1 ? " calls" : " call");
+    text_add(&title, group->count > 1 ? ", such as one" : "");
+    text_add(&title, found.to.process ? " to " : " by ");
+    report_add_process(&title, found.to.process ? &found.to : &found.who, found.who.node,
+                       &writer->style);
+    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "early_call", group->example, "%s",
+                                  text_string(&title));
+    row->filter = g_strdup("erltrace.still_waiting");
+    row->is_guess = has_guess(found.guesses, GUESS_MONITORED);
+    outline_add_count(row, "count", (int64_t)group->count);
+    writer_quote(writer, DEPTH_DETAIL, "caller", "caller", group->example, 1, false);
+    writer_quote(writer, DEPTH_DETAIL, "server", "server", found.early_wait.server_seen_in, 1,
+                 false);
+}
+
+static void write_worst(const Writer *writer, const Groups *groups,
+                        void (*write)(const Writer *, const Group *))
+{
+    if (groups->groups)
+        g_array_sort(groups->groups, compare_worst);
+    for (guint i = 0; i < MIN(groups_count(groups), writer_most(writer, MOST_REQUESTS)); i++)
+        write(writer, groups_at(groups, i));
 }
 
 void write_delays(const Writer *writer, const Survey *survey)
 {
-    write_open_requests(writer, &survey->waiting);
+    bool has_waits = survey->early_waits.groups || survey->waiting.groups;
+    outline_add(writer->outline, DEPTH_SECTION, "waiting", NO_FRAME, "%s",
+                has_waits ? "Still waiting when the trace ends" : "");
+    write_worst(writer, &survey->early_waits, write_early_wait);
+    write_worst(writer, &survey->waiting, write_open_request);
     write_slow_requests(writer, &survey->replies);
 }

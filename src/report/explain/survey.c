@@ -119,6 +119,18 @@ static void see_request(Survey *survey, const Analysis *analysis, FrameNumber fr
     }
 }
 
+/* Where the server is not known, callers of one kind belong together. A group's figure is its size.
+ */
+static void see_early_wait(Survey *survey, const Analysis *analysis, FrameNumber frame,
+                           const Findings *found)
+{
+    ProcessId server = found->to.process;
+    uint64_t key =
+        etf_mix(survey_likeness(analysis, server ? server : found->who.process), !server);
+    Group *group = groups_add(&survey->early_waits, key, frame);
+    group->worst = (int64_t)group->count;
+}
+
 static void count(Survey *survey, const Glance *event)
 {
     survey->actions[event->action]++;
@@ -140,6 +152,8 @@ static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, con
                  found->deadlock.next_in ? A_MEMBER_OF_CYCLE : A_STUCK_REQUEST, 0, frame);
     if (found->request.part == PART_REQUEST && found->request.is_first_record)
         see_request(survey, analysis, frame, found);
+    if (found->early_wait.lasts && !found->deadlock.closed_in)
+        see_early_wait(survey, analysis, frame, found);
     if (found->is_logged_error)
         groups_add(&survey->logged_errors, survey_likeness(analysis, found->who.process), frame);
     if (found->message.skew.messages > 0 && !survey->skew_in)
@@ -171,5 +185,6 @@ void survey_clear(Survey *survey)
     groups_clear(&survey->logged_errors);
     groups_clear(&survey->replies);
     groups_clear(&survey->waiting);
+    groups_clear(&survey->early_waits);
     table_clear(&survey->latest_failures);
 }

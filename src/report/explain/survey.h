@@ -42,6 +42,7 @@ typedef struct {
     Groups logged_errors;  /* by the role that logged them */
     Groups replies;        /* the answered requests, by server and tag */
     Groups waiting;        /* those that have long been open at the end, likewise */
+    Groups early_waits;    /* the calls that last from before the trace to its end, by server */
     Table latest_failures; /* by caller: the frame of its latest request among `failures` */
 
     uint64_t actions[ACTION_COUNT];

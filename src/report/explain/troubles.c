@@ -325,7 +325,9 @@ void write_troubles(const Writer *writer, const Survey *survey)
     else /* A request that is still waiting may well be a problem. */
         outline_add(writer->outline, DEPTH_SECTION, "problems", NO_FRAME,
                     "%s shows no crash, deadlock, failed request or logged error.",
-                    groups_count(&survey->waiting) > 0 ? "The trace" : "No problems: the trace");
+                    survey->waiting.groups || survey->early_waits.groups
+                        ? "The trace"
+                        : "No problems: the trace");
     guint told = MIN(troubles->len, writer_most(writer, MOST_TROUBLES));
     for (guint i = 0; i < told; i++)
         write_trouble(writer, survey, &g_array_index(troubles, Trouble, i), i + 1);

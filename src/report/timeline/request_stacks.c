@@ -59,7 +59,7 @@ static void follow(Plan *plan, FrameNumber frame, const Findings *found)
 /* Neither mail that a process did not wait for nor a tool's look at it shows that it is running. */
 static bool shows_progress(const Findings *found)
 {
-    if (trace_action_is_listing(found->action) || found->action == ACTION_SAMPLE_MAILBOX)
+    if (trace_action_is_look(found->action))
         return false;
     return found->to.process != found->who.process || found->request.part == PART_REPLY ||
            found->message.is_timeout;
