@@ -79,9 +79,11 @@ static bool set_kinds(Check *check, const char *option, char **lists, bool fails
 static bool has_allowed_role(const Check *check, const ReportFrame *frame, Kind kind)
 {
     bool is_of_request = kind == KIND_UNANSWERED || kind == KIND_SLOW || kind == KIND_DEADLOCK;
+    const Findings *found = &frame->found;
+    ProcessId server =
+        found->action == ACTION_WAIT ? found->to.process : found->request.server_process;
     const Role *role =
-        is_of_request ? analysis_process(frame->analysis, frame->found.request.server_process).role
-                      : frame->found.who.role;
+        is_of_request ? analysis_process(frame->analysis, server).role : found->who.role;
     for (char **pattern = check->allowed_roles; role && pattern && *pattern; pattern++) {
         if (g_pattern_match_simple(*pattern, role->text) ||
             g_pattern_match_simple(*pattern, role->in_erlang) ||

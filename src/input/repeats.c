@@ -4,6 +4,7 @@
 #include "etf/hash.h"
 #include "etf/term.h"
 #include "event/record.h"
+#include "input/first_event.h"
 
 /* Schedulers write their events slightly out of order, but never by this many nanoseconds. */
 #define MOST_DISORDER NS_PER_SECOND
@@ -59,4 +60,31 @@ bool trace_starts_within(TraceFile *file, TraceFile *other)
            have_one_node_name(file, other) && !file->is_pipe && !other->is_pipe &&
            start.ns <= trace_file_last_time(other).ns && find_event(file, start, &print) &&
            find_event(other, start, &print);
+}
+
+/* Names, probes and the like are passed over, since a command may add those. */
+static uint64_t count_own_events(TraceFile *file)
+{
+    size_t name_size = strcspn(file->node, "@") + 1;
+    if (file->own_events > 0 || file->is_pipe || !trace_file_open(file, NULL))
+        return file->own_events;
+    for (TraceFrame frame; trace_file_next(file, &frame);) {
+        EtfAtom node = trace_frame_writer(&frame).node;
+        file->own_events += node.size >= name_size &&
+                            memcmp(node.bytes, file->node, name_size) == 0 &&
+                            trace_is_stamped((EtfTerm){ frame.bytes + TRACE_HEADER_SIZE + 1,
+                                                        frame.bytes + frame.size });
+    }
+    trace_file_close(file, NULL);
+    return file->own_events;
+}
+
+bool trace_is_fullest(TraceFile *file, const GPtrArray *files)
+{
+    uint64_t of_others = 0;
+    for (guint i = 0; i < files->len; i++) {
+        if (files->pdata[i] != file && have_one_node_name(file, files->pdata[i]))
+            of_others += count_own_events(files->pdata[i]);
+    }
+    return count_own_events(file) > of_others;
 }

@@ -9,3 +9,7 @@
  * record of the same size, as it still is after redacting. Neither file may be in use. This reads
  * the files only if they are of one node and overlap in time. */
 bool trace_starts_within(TraceFile *file, TraceFile *other);
+
+/* Whether the file has more timed events of its node than the other `files` together. It must have
+ * a node. This reads each file of that node once. */
+bool trace_is_fullest(TraceFile *file, const GPtrArray *files);

@@ -199,8 +199,9 @@ static void group_logs(TraceRun *run)
     run->logs = trace_group_logs(files);
 }
 
-/* The output of a command is one file, which is no older than the inputs. Returns the input that
- * the log with this index was made from, if it seems to be such an output. */
+/* The output of a command is one file, which is no older than the inputs. But copying files changes
+ * their ages, so the fullest is never taken for an output. Returns the input that the log with this
+ * index was made from, if it seems to be such an output. */
 static TraceFile *original_of(const TraceRun *run, guint index)
 {
     const GPtrArray *log = run->logs->pdata[index];
@@ -209,7 +210,9 @@ static TraceFile *original_of(const TraceRun *run, guint index)
         const GPtrArray *other = run->logs->pdata[i];
         for (guint at = 0; at < other->len && i != index; at++) {
             TraceFile *original = other->pdata[at];
-            if (original->modified <= file->modified && trace_starts_within(file, original))
+            if (trace_starts_within(file, original) &&
+                (original->modified <= file->modified ? !trace_is_fullest(file, run->files)
+                                                      : trace_is_fullest(original, run->files)))
                 return original;
         }
     }

@@ -13,7 +13,7 @@ import pytest
 import damage
 from containers import packet_of, pcapng, tar, zipped
 from shark import BUILD, DATA, INFO, SAMPLES, content, dissect, erltrace, matching, run, trace, tshark
-from terms import Raw, encode, event, pid, port, record, ref, split, term_to_binary, wall
+from terms import Raw, encode, event, lost, pid, port, record, ref, split, term_to_binary, wall
 
 A = pid(1)
 GOOD = event(A, "receive", "good", at=1)
@@ -130,6 +130,7 @@ def test_records_past_the_size_limit_show_their_start(write):
     frames = dissect(path, "pid", *EXPERTS, options=["-2"])
     assert [experts(frame) for frame in frames.values()] == [[], ["too_large"], ["too_large"], []]
     assert all(frame["pid"] == ["<a@h.1.0>"] for frame in frames.values())
+    assert split(erltrace("merge", path).stdout) == [GOOD, lost("too_large"), lost("too_large"), GOOD]
 
 
 def test_frames_cut_by_a_snapshot_length_decode_as_far_as_they_go(write, tmp_path):
@@ -175,7 +176,7 @@ def test_mutated_records_cost_no_others(write, options):
         for name in ("otp18-events", "otp29-terms", "otp29-protocols", "otp29-seq-local", "otp29-fprof")
         for data in split(content(trace(name)))
         if len(data) < 1000
-    ]
+    ] + split((DATA / "formats/waiting-2.trace").read_bytes())
     parts = []
     for original in originals * 3:
         data = bytearray(original)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from events import A, B, C, call, receive, reply, send
+from events import A, B, C, call, described, receive, reply, send
 from shark import INFO, dissect, erltrace
 from shopping import recording, shop_node, until
 from stories import Stories, at
@@ -97,6 +97,12 @@ def test_explain_counts_the_calls_to_each_server_and_says_where_that_is(write):
     erltrace("check", path)
 
 
+def test_check_fails_on_an_early_deadlock_unless_its_servers_are_allowed(write):
+    path = write(described(A, name="cart"), described(B, name="cash"), waiting(A, B), waiting(B, A))
+    assert b"Deadlock" in erltrace("check", path, status=1).stdout
+    erltrace("check", "--allow-role", "ca*", path)
+
+
 def test_a_cut_has_no_wait_without_the_reply_that_ends_it(write):
     crash = [at(2, receive(B, "go")), at(3, (B, "exit", "oops"))]
     path = write(at(0, send(C, "go", B)), waiting(A, D), at(1, send(C, "go", A)), *crash, at(4, receive(A, reply(1))))
@@ -116,7 +122,7 @@ IS_CALLING = "process_info(%s, current_function) == {current_function, {gen, do_
 
 
 def test_a_node_that_hung_before_the_recording(node):
-    """cart and till call each other. shelf never returns from a cast, and Client, which monitors others too, calls it."""
+    """cart and till call each other. shelf hangs in a cast, and Client, which monitors others too, calls it."""
     node("Cart = whereis(cart), Till = whereis(till), Shelf = whereis(shelf)")
     node("gen_server:cast(cart, fun() -> gen_statem:call(till, fun() -> shop:run(cart, ping) end) end)")
     node("gen_server:cast(shelf, fun shop:idle/0)")

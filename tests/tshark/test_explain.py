@@ -214,6 +214,12 @@ def test_a_frame_that_is_no_event_is_refused(write, frame, words):
     assert words in erltrace("explain", "--frame", frame, write(send_at(0), drop(1)), status=2).stderr.decode()
 
 
+def test_a_caller_that_died_of_an_unseen_crash_is_not_counted_with_the_crashes_themselves(write):
+    failed_call = CRASH, ("gen_server", "call", [pid(9), "ping"])
+    path = write(*timed((0, (A, "exit", CRASH)), (1, (B, "exit", CRASH)), (2, (C, "exit", failed_call))))
+    assert [(item["frame"], item["repeats"]) for item in explained(path)["problems"]] == [(1, 2), (3, 1)]
+
+
 def test_text_from_a_trace_stays_text(write):
     path = write(described(B, label='\x1b[2J%s"'), at(0, (B, "exit", (b"\x1b]0;", CRASH[1]))))
     assert "\x1b" not in explain(path) + erltrace("check", path, status=1).stdout.decode()

@@ -105,8 +105,8 @@ def test_the_end_of_a_recording_opens_whole():
 
 
 def test_calls_from_before_a_recording_open_whole():
-    """Of samples/stuck.trace: a call into a deadlock, its two members, and two calls to a server that hangs. The last of
-    those has been given a second monitor and no server."""
+    """Of samples/stuck.trace: a call into a deadlock, its two members, and two calls to a server that hangs. The last
+    of those has been given a second monitor and no server."""
     path = DATA / "formats/waiting-2.trace"
     frames = list(dissect(path, "tag", "to", "still_waiting", "deadlock", options=["-2"]).values())
     assert [frame.one("tag") for frame in frames] == ["waiting"] * 5 + ["stack", "stopped"]

@@ -201,6 +201,16 @@ def test_an_earlier_output_does_not_double_the_next_merge(write, tmp_path, comma
     assert b"count twice" in erltrace("merge", *tmp_path.iterdir()).stderr
 
 
+@pytest.mark.parametrize("name", ["cut", "other cut"])
+@pytest.mark.parametrize("age", [-60, 0, 60])
+@pytest.mark.parametrize("kept", [[1, 6], [4]])
+def test_the_whole_trace_is_kept_beside_a_cut_of_any_age(write, tmp_path, name, age, kept):
+    whole = write(ticks(A, [1, 4, 6]), name="full")
+    os.utime(whole, (2e9, 2e9)), os.utime(write(ticks(A, kept), name=name), (2e9 - age, 2e9 - age))
+    result = erltrace("merge", tmp_path)
+    assert result.stdout == whole.read_bytes() and b"cut: it repeats" in result.stderr
+
+
 def test_a_folder_that_adds_nothing_is_named(write, tmp_path):
     (tmp_path / "empty").mkdir()
     result = erltrace("merge", write(CHAT), tmp_path / "empty")

@@ -127,6 +127,7 @@ def test_a_failed_start_names_its_cause_and_keeps_the_old_file(node, output):
         (["a@b", "--keep", "soon"], "--keep must be a positive number"),
         (["a@b", "--keep-size", "1"], "--keep-size needs --keep"),
         (["a@b", "--until-crash", "--events", "send"], "needs procs"),
+        (["--functions", "caf\udce9", "--", "true"], "--functions is not UTF-8"),
         (["a@b", "-o", "no/folder"], "no/folder: No such file"),
         (["a@b"], "escript is not on the PATH"),
         (["--release", "."], ". is not the folder of a release"),

@@ -188,7 +188,7 @@ static uint32_t signature_of(EtfTerm reason)
     TracePlace place = { 0 };
     EtfTerm error, pair[2];
     EtfToken line;
-    trace_reason_failed_call(reason, &call);
+    bool is_failed_call = trace_reason_failed_call(reason, &call);
     if (!trace_reason_split(call.why, &error, &place))
         error = call.why;
     if (etf_is(error, ETF_MAP))
@@ -199,7 +199,8 @@ static uint32_t signature_of(EtfTerm reason)
     uint64_t hash = etf_mix(hash_leading_atom(error), place.function.module.bytes
                                                           ? etf_hash_atom(place.function.module)
                                                           : hash_leading_atom(call.server));
-    hash = etf_mix(hash, etf_hash_atom(place.function.function));
+    /* A caller has its server's error and place, but has not crashed in that way itself. */
+    hash = etf_mix(hash + is_failed_call, etf_hash_atom(place.function.function));
     return (uint32_t)etf_mix(
         hash, etf_match(place.line, ETF_INTEGER, &line) ? (uint64_t)line.integer : 0);
 }

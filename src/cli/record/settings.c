@@ -153,6 +153,18 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
     }
 }
 
+/* Erlang reads these as names, which it cannot do with any other bytes. */
+static bool check_texts(const RecordSettings *settings, Command *command)
+{
+    for (size_t i = 0; live_options[i].name; i++) {
+        const char *value = settings->values[i];
+        if (live_options[i].type != OPTION_FILE && value && !g_utf8_validate(value, -1, NULL))
+            return command_fail(command, "the value of %s%s is not UTF-8",
+                                i == LIVE_NODE ? "" : "--", live_options[i].name);
+    }
+    return true;
+}
+
 static bool traces_exits(const RecordSettings *settings)
 {
     g_auto(GStrv) words = g_strsplit_set(settings->values[LIVE_EVENTS], ", \t", -1);
@@ -168,6 +180,8 @@ bool record_settings_parse(RecordSettings *settings, Command *command)
         !read_keep(settings, &typed, command))
         return false;
     fill_in_values(settings, &typed);
+    if (!check_texts(settings, command))
+        return false;
     return !settings->until_crash || traces_exits(settings) ||
            command_fail(command, "--until-crash needs procs among the --events, to see an exit");
 }
