@@ -5,8 +5,8 @@
 
 #include <glib.h>
 
-/* The modules of ERTS, kernel and stdlib that a crash of the user's code commonly has on its stack.
- */
+/* The modules of ERTS, kernel and stdlib that a crash of the user's code commonly has on its stack,
+ * and RabbitMQ's copy of gen_server. */
 static const char *const erlang_modules[] = {
     "application",
     "application_master",
@@ -34,6 +34,7 @@ static const char *const erlang_modules[] = {
     "gen_event",
     "gen_fsm",
     "gen_server",
+    "gen_server2",
     "gen_statem",
     "gen_tcp",
     "gen_udp",

@@ -12,6 +12,8 @@
 /* Each trouble that is taken in can bring further ones. Few traces need more rounds than this. */
 #define MOST_ROUNDS 8
 
+#define LONGEST_DYING_NS (NS_PER_SECOND / 10)
+
 struct Surroundings {
     const Analysis *analysis;
     FrameNumber first, last; /* of the story */
@@ -75,6 +77,16 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
                   roles_supervisor(analysis_roles(surroundings->analysis), found.who.process));
 }
 
+/* A caller that does not catch its timeout dies of it at once. */
+static void add_death_by_timeout(Surroundings *surroundings, FrameNumber timeout_in)
+{
+    Findings timeout, death;
+    if (analysis_find(surroundings->analysis, timeout_in, true, &timeout) &&
+        analysis_find(surroundings->analysis, timeout.process.exit_in, true, &death) &&
+        death.incident.first_in && death.ns - timeout.ns < LONGEST_DYING_NS)
+        add_frame(surroundings, timeout.process.exit_in);
+}
+
 /* A request is slow for what its server was doing before, or was waiting for. */
 static void add_step(Surroundings *surroundings, const CauseTracker *causes, FrameNumber frame)
 {
@@ -110,6 +122,7 @@ static void complete_troubles(Surroundings *surroundings, const CauseTracker *ca
             add_with_causes(surroundings, causes, frame);
             add_frame(surroundings, request->request_in);
             add_frame(surroundings, request->server_exit_in);
+            add_death_by_timeout(surroundings, request->timeout_in);
         }
     }
 }
@@ -147,6 +160,14 @@ static bool tells_who_it_is(const Findings *found)
            (found->action == ACTION_SPAWN && found->to.process == found->who.process);
 }
 
+/* Without their link, processes that died together would each seem to have crashed alone. */
+static bool ties_parties(const Surroundings *surroundings, const Findings *found)
+{
+    return (found->action == ACTION_LINK || found->action == ACTION_UNLINK) &&
+           *is_party(surroundings, found->from.process) &&
+           *is_party(surroundings, found->to.process);
+}
+
 bool surroundings_have(const Surroundings *surroundings, FrameNumber frame)
 {
     Findings found;
@@ -162,5 +183,6 @@ bool surroundings_have(const Surroundings *surroundings, FrameNumber frame)
     /* The recorder describes a newcomer some time after its first event. */
     if (frame > surroundings->last)
         return found.action == ACTION_DESCRIBE;
-    return frame >= surroundings->first || tells_who_it_is(&found);
+    return frame >= surroundings->first || tells_who_it_is(&found) ||
+           ties_parties(surroundings, &found);
 }

@@ -112,3 +112,21 @@ def test_the_crash_of_the_sample_is_told_alike_without_the_rest():
 def test_a_frame_that_the_trace_lacks_is_refused(write):
     stderr = erltrace("grep", "--around", 2, write(at(0, send(A, "hi", B))), status=2).stderr
     assert b"--around 2: the trace's frames go from 1 to 1" in stderr
+
+
+def problems(data):
+    return [(item["kind"], item.get("crashes"), item["repeats"]) for item in explained(data)["problems"]]
+
+
+def test_processes_that_were_linked_long_before_still_die_together(write):
+    links = [at(0, (A, "link", B)), at(0, (A, "link", STRANGER))]
+    deaths = [at(900 * MS, (who, "exit", CRASH)) for who in (A, B)]
+    path = write(*links, *taken(100, C, "early", D), *deaths)
+    assert kept(path, 6) == [links[0], *deaths]
+    assert problems(cut(path, "--around", 6)) == [("crash", 2, 1)]
+
+
+def test_a_request_keeps_the_death_of_a_caller_that_timed_out(write):
+    death = A, "exit", ("timeout", ("gen_server", "call", [B, "ping"]))
+    path = write(*taken(0, A, call(A, 1), B), at(50 * MS, receive(A, "timeout")), at(50 * MS, death))
+    assert problems(cut(path, "--around", 1)) == [("crash", 1, 1)]
