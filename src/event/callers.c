@@ -20,16 +20,23 @@ bool trace_place_parse(TracePlace *place, EtfTerm term)
     return true;
 }
 
+static void add_function(Text *text, const TraceMfa *mfa, const EtfStyle *style)
+{
+    if (style->syntax == &etf_elixir &&
+        etf_print_anonymous(text, mfa->module, mfa->function, mfa->arity))
+        return;
+    etf_print_function(text, mfa->module, mfa->function, style);
+    text_add_char(text, '/');
+    text_add_uint(text, mfa->arity);
+}
+
 void trace_add_place(Text *text, const TracePlace *place, const EtfStyle *style)
 {
     EtfToken file, line;
-    if (style) {
-        etf_print_function(text, place->function.module, place->function.function, style);
-        text_add_char(text, '/');
-        text_add_uint(text, place->function.arity);
-    } else {
+    if (style)
+        add_function(text, &place->function, style);
+    else
         trace_add_mfa(text, &place->function);
-    }
     if (!etf_peek(place->file, &file) || !etf_match(place->line, ETF_INTEGER, &line) ||
         (file.kind != ETF_BYTE_LIST && file.kind != ETF_LIST && file.kind != ETF_BINARY))
         return;

@@ -121,27 +121,6 @@ static void mention_with_and_without_arity(Speller *speller, int64_t arity)
     mention(speller);
 }
 
-/* The compiler names a fun '-total/1-fun-0-', which Elixir gives as "anonymous fn/2 in M.total/1".
- */
-static void mention_anonymous(Speller *speller, EtfAtom module, EtfAtom function, int64_t arity)
-{
-    const uint8_t *end = function.bytes + function.size;
-    const uint8_t *slash = function.size > 0 && function.bytes[0] == '-'
-                               ? memchr(function.bytes, '/', function.size)
-                               : NULL;
-    if (!slash)
-        return;
-    EtfAtom outer = { function.bytes + 1, (uint32_t)(slash - function.bytes - 1), function.latin1 };
-    Text *text = begin(speller, "anonymous fn");
-    add_arity(text, arity);
-    text_add(text, " in ");
-    etf_print_function(text, module, outer, &elixir);
-    text_add_char(text, '/');
-    for (const uint8_t *digit = slash + 1; digit < end && g_ascii_isdigit(*digit); digit++)
-        text_add_char(text, (char)*digit);
-    mention(speller);
-}
-
 static void mention_function(Speller *speller, EtfAtom module, EtfAtom function, int64_t arity)
 {
     Text *text = begin(speller, "");
@@ -153,7 +132,8 @@ static void mention_function(Speller *speller, EtfAtom module, EtfAtom function,
         etf_print_function(begin(speller, ""), module, function, styles[i]);
         mention_with_and_without_arity(speller, arity);
     }
-    mention_anonymous(speller, module, function, arity);
+    if (etf_print_anonymous(begin(speller, ""), module, function, (uint64_t)MAX(arity, 0)))
+        mention(speller);
 }
 
 static void mention_fun(Speller *speller, const EtfToken *token, const uint8_t *end)

@@ -122,8 +122,9 @@ static void complete_troubles(Surroundings *surroundings, const CauseTracker *ca
             add_with_causes(surroundings, causes, frame);
             add_frame(surroundings, request->request_in);
             add_frame(surroundings, request->server_exit_in);
-            add_death_by_timeout(surroundings, request->timeout_in);
         }
+        if (is_kept)
+            add_death_by_timeout(surroundings, request->timeout_in);
     }
 }
 

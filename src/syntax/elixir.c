@@ -89,6 +89,26 @@ static void add_function(Text *text, EtfAtom module, EtfAtom function)
     add_word(text, function, is_word(function, false) && !g_ascii_isupper(function.bytes[0]));
 }
 
+bool etf_print_anonymous(Text *text, EtfAtom module, EtfAtom function, uint64_t arity)
+{
+    const uint8_t *end = function.bytes + function.size;
+    const uint8_t *slash = function.size > 0 && function.bytes[0] == '-'
+                               ? memchr(function.bytes, '/', function.size)
+                               : NULL;
+    if (!slash)
+        return false;
+    text_add(text, "anonymous fn/");
+    text_add_uint(text, arity);
+    text_add(text, " in ");
+    add_function(
+        text, module,
+        (EtfAtom){ function.bytes + 1, (uint32_t)(slash - function.bytes - 1), function.latin1 });
+    text_add_char(text, '/');
+    for (const uint8_t *digit = slash + 1; digit < end && g_ascii_isdigit(*digit); digit++)
+        text_add_char(text, (char)*digit);
+    return true;
+}
+
 static void add_key(Text *text, EtfAtom name)
 {
     add_word(text, name, is_word(name, true));

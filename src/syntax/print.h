@@ -45,3 +45,7 @@ void etf_print_field(Text *text, EtfAtom name, const EtfStyle *style);
 
 /* Prints a name such as lists:seq. The caller adds the arity or the arguments. */
 void etf_print_function(Text *text, EtfAtom module, EtfAtom function, const EtfStyle *style);
+
+/* The compiler names a fun '-total/1-fun-0-', which Elixir gives as "anonymous fn/2 in M.total/1".
+ * Returns false, with nothing added, for any other name. */
+bool etf_print_anonymous(Text *text, EtfAtom module, EtfAtom function, uint64_t arity);

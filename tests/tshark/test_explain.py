@@ -2,6 +2,7 @@
 import json
 import re
 import struct
+import subprocess
 
 import pytest
 
@@ -218,6 +219,12 @@ def test_a_caller_that_died_of_an_unseen_crash_is_not_counted_with_the_crashes_t
     failed_call = CRASH, ("gen_server", "call", [pid(9), "ping"])
     path = write(*timed((0, (A, "exit", CRASH)), (1, (B, "exit", CRASH)), (2, (C, "exit", failed_call))))
     assert [(item["frame"], item["repeats"]) for item in explained(path)["problems"]] == [(1, 2), (3, 1)]
+
+
+def test_a_crash_in_a_fun_is_placed_as_elixir_would(write):
+    stack = [("Elixir.Shop.Cart", "-total/1-fun-0-", 2, [("line", 3)])]
+    place = subprocess.check_output(["elixir", "-e", 'IO.puts Exception.format_mfa(Shop.Cart, :"-total/1-fun-0-", 2)'])
+    assert f":badarith in {place.decode()}" in explain("--syntax=elixir", write(at(0, (A, "exit", ("badarith", stack)))))
 
 
 def test_text_from_a_trace_stays_text(write):

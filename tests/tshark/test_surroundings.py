@@ -69,7 +69,7 @@ def test_any_request_of_a_deadlock_brings_all_of_it(write):
 def test_any_exit_of_an_incident_brings_its_first_and_every_loss_stays(write):
     incident = [at(0, (A, "link", B)), drop(2), at(2, (B, "exit", CRASH)), at(3, (A, "exit", CRASH))]
     path = write(*incident, at(4, (STRANGER, "exit", ("other", CRASH[1]))))
-    assert kept(path, 4) == incident[1:]
+    assert kept(path, 4) == incident
 
 
 def test_a_victim_is_never_kept_without_its_culprit(write):
