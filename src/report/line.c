@@ -173,7 +173,7 @@ static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
     if (fate_of(&found->request))
         note(notes, fate_of(&found->request));
     if (found->early_wait.lasts && !found->deadlock.closed_in)
-        note(notes, "to the end");
+        note(notes, "lasts to the end");
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
         note(notes, "to a dead process");
     /* That one doubt is about the enclosing call, which the line does not show. */

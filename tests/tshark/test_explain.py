@@ -224,7 +224,8 @@ def test_a_caller_that_died_of_an_unseen_crash_is_not_counted_with_the_crashes_t
 def test_a_crash_in_a_fun_is_placed_as_elixir_would(write):
     stack = [("Elixir.Shop.Cart", "-total/1-fun-0-", 2, [("line", 3)])]
     place = subprocess.check_output(["elixir", "-e", 'IO.puts Exception.format_mfa(Shop.Cart, :"-total/1-fun-0-", 2)'])
-    assert f":badarith in {place.decode()}" in explain("--syntax=elixir", write(at(0, (A, "exit", ("badarith", stack)))))
+    path = write(at(0, (A, "exit", ("badarith", stack))))
+    assert f":badarith in {place.decode()}" in explain("--syntax=elixir", path)
 
 
 def test_text_from_a_trace_stays_text(write):
