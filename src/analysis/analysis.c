@@ -43,6 +43,7 @@ Analysis *analysis_new(void)
     LossTracker *losses = losses_new(namings);
     ProcessTracker *processes = processes_new(log, nodes, namings);
     NameTracker *names = names_new(log, namings, processes);
+    HorizonTracker *horizons = horizons_new(log, nodes, namings, losses);
     MessageTracker *messages = messages_new(log, nodes, namings, losses, processes, names);
     TakeTracker *takes = takes_new(log, nodes, namings, losses, processes, messages);
     ExitTracker *exits = exits_new(log, nodes, namings, losses, processes);
@@ -50,7 +51,7 @@ Analysis *analysis_new(void)
         requests_new(log, nodes, namings, losses, processes, messages, takes, exits);
     InitialCallTracker *initial_calls = initial_calls_new(namings, processes, messages);
     RoleTracker *roles = roles_new(log, namings, processes, messages, requests);
-    EarlyWaitTracker *early_waits = early_waits_new(log, namings, losses, messages);
+    EarlyWaitTracker *early_waits = early_waits_new(log, namings, losses, horizons, messages);
     DeadlockTracker *deadlocks =
         deadlocks_new(log, namings, losses, processes, messages, requests, early_waits);
     IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
@@ -65,7 +66,7 @@ Analysis *analysis_new(void)
         .losses = losses,
         .processes = processes,
         .names = names,
-        .horizons = horizons_new(log, nodes, namings),
+        .horizons = horizons,
         .messages = messages,
         .streams = streams_new(namings, messages),
         .takes = takes,

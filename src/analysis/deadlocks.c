@@ -242,6 +242,8 @@ static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, Even
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
     EarlyWait early = early_waits_describe(tracker->early_waits, waiter->request);
+    if (logged->action == ACTION_WAIT)
+        return early_waits_describe(tracker->early_waits, event).is_early;
     if (early.is_early)
         return event == early.end;
     if (logged->action != ACTION_RECEIVE)
@@ -310,10 +312,11 @@ static void follow(DeadlockTracker *tracker, EventId event)
 }
 
 /* The trace may have ended just as two asynchronous requests crossed, or their replies were lost.
- */
+ * A cycle in which our recorder found every member standing still was real, whatever was lost. */
 static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
 {
     EventId event = cycle->closed_by;
+    bool is_all_early = true;
     cycle->is_deadlock = true;
     cycle->doubts = doubt_members(tracker, cycle);
     do {
@@ -326,8 +329,10 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
             cycle->is_deadlock = false;
         if (id && !request.blocks_caller)
             cycle->doubts |= doubt_bit(DOUBT_WAITING);
+        is_all_early &= early_waits_describe(tracker->early_waits, event).is_early;
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
+    cycle->is_deadlock |= is_all_early;
 }
 
 void deadlocks_review(DeadlockTracker *tracker)

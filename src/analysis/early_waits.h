@@ -3,12 +3,14 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/horizons.h"
 #include "analysis/messages/messages.h"
 
 typedef struct EarlyWaitTracker EarlyWaitTracker;
 
 EarlyWaitTracker *early_waits_new(const EventLog *log, const Namings *namings,
-                                  const LossTracker *losses, const MessageTracker *messages);
+                                  const LossTracker *losses, const HorizonTracker *horizons,
+                                  const MessageTracker *messages);
 void early_waits_free(EarlyWaitTracker *tracker);
 void early_waits_track(EarlyWaitTracker *tracker, const Event *event);
 

@@ -15,15 +15,17 @@ struct HorizonTracker {
     const EventLog *log;
     const NodeTracker *nodes;
     const Namings *namings;
+    LossTracker *losses;
     Rows horizons;
 };
 
 ROW_ACCESSORS(HorizonTracker, horizons, SystemId, Horizon, horizon_of, edit_horizon);
 
-HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings)
+HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings,
+                             LossTracker *losses)
 {
     HorizonTracker *tracker = g_new(HorizonTracker, 1);
-    *tracker = (HorizonTracker){ log, nodes, .namings = namings };
+    *tracker = (HorizonTracker){ log, nodes, namings, .losses = losses };
     return tracker;
 }
 
@@ -42,9 +44,11 @@ static void extend(HorizonTracker *tracker, SystemId system, TraceTime time)
 
 void horizons_track(HorizonTracker *tracker, const Event *event)
 {
-    /* A snapshot may be taken after tracing has stopped, and CPU time stands still in a wait. */
+    /* The recorder may look at a process after tracing has stopped, and CPU time stands still in a
+     * wait. */
     TraceClock clock = event->seen->clock;
-    if (event->seen->from_tracer && clock != CLOCK_NONE && clock != CLOCK_CPU)
+    if (event->seen->from_tracer && !trace_action_is_look(event->seen->action) &&
+        clock != CLOCK_NONE && clock != CLOCK_CPU)
         extend(tracker, namings_system(tracker->namings, event->who),
                (TraceTime){ clock, event->ns });
 }
@@ -56,10 +60,18 @@ void horizons_track_recorder(HorizonTracker *tracker, EventId id, int64_t ns,
         return;
     NodeId node = nodes_latest_named(tracker->nodes, etf_hash_atom(trace_event_node(record)));
     SystemId system = nodes_system(tracker->nodes, node);
-    if (system && record->kind == EVENT_RECORDING)
+    if (system && record->kind == EVENT_RECORDING) {
         edit_horizon(tracker, system)->since = id;
-    else if (system && record->time.clock == CLOCK_WALL)
+        if (horizon_of(tracker, system)->time.clock != CLOCK_NONE)
+            losses_note_pause(tracker->losses, trace_event_node(record));
+    } else if (system && record->time.clock == CLOCK_WALL) {
         extend(tracker, system, (TraceTime){ CLOCK_WALL, ns });
+    }
+}
+
+EventId horizons_recording_start(const HorizonTracker *tracker, NamingId party)
+{
+    return horizon_of(tracker, namings_system(tracker->namings, party))->since;
 }
 
 int64_t horizons_time_after(const HorizonTracker *tracker, EventId event)

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "analysis/event_log.h"
-#include "analysis/identity/namings.h"
+#include "analysis/losses.h"
 
 typedef struct HorizonTracker HorizonTracker;
 
-HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings);
+HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings,
+                             LossTracker *losses);
 void horizons_free(HorizonTracker *tracker);
 void horizons_track(HorizonTracker *tracker, const Event *event);
 
@@ -19,3 +20,7 @@ void horizons_track_recorder(HorizonTracker *tracker, EventId id, int64_t ns,
 
 /* How long the event's system was watched after it. NO_DURATION if the trace cannot tell. */
 int64_t horizons_time_after(const HorizonTracker *tracker, EventId event);
+
+/* The record with which the latest recording of this party's node began. NO_EVENT if the trace had
+ * not named the node before it. */
+EventId horizons_recording_start(const HorizonTracker *tracker, NamingId party);

@@ -83,6 +83,11 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
         tracker->of_file.state = state;
 }
 
+void losses_note_pause(LossTracker *tracker, EtfAtom node)
+{
+    open_node_gap(tracker, identify_node(tracker, node), GAP_OPEN);
+}
+
 static LosingNodeId node_of(const LossTracker *tracker, NamingId party)
 {
     return table_get(&tracker->node_by_name, namings_node_hash(tracker->namings, party));

@@ -15,6 +15,9 @@ void losses_free(LossTracker *tracker);
 /* Takes every frame, before anything else is done with it. */
 void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss);
 
+/* Another recording of a node begins. What happened since the last one is missing. */
+void losses_note_pause(LossTracker *tracker, EtfAtom node);
+
 /* A node's gap lasts until its next event, however many events of other nodes come between. */
 void losses_track(LossTracker *tracker, const Event *event);
 

@@ -111,3 +111,17 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         observe_probe(seen, event);
     }
 }
+
+bool trace_may_end_call(const TraceObservation *seen)
+{
+    static const bool own_doings[ACTION_COUNT] = {
+        [ACTION_SEND] = true,  [ACTION_TAKE] = true,   [ACTION_CALL] = true, [ACTION_RETURN] = true,
+        [ACTION_RAISE] = true, [ACTION_RESUME] = true, [ACTION_EXIT] = true, [ACTION_LOG] = true,
+        [ACTION_WRITE] = true, [ACTION_SPAWN] = true,
+    };
+    if (seen->action != ACTION_RECEIVE || !seen->content.parts)
+        return own_doings[seen->action];
+    TraceMessageKind kind = seen->content.parts->kind;
+    return kind == MESSAGE_REPLY || kind == MESSAGE_ANSWER || kind == MESSAGE_DOWN ||
+           kind == MESSAGE_TIMEOUT;
+}

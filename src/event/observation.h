@@ -105,5 +105,9 @@ static inline bool trace_action_is_look(TraceAction action)
            action == ACTION_WAIT || action == ACTION_SHOW_STACK;
 }
 
+/* Whether a process that was in a call, whose tag is not known, may have come out of it. Any reply
+ * or DOWN could end the call. Other messages, links and collections come to one that waits, too. */
+bool trace_may_end_call(const TraceObservation *seen);
+
 /* `message` is the event's ROLE_MESSAGE, parsed. The observation borrows it. */
 void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message);

@@ -20,6 +20,12 @@ typedef enum {
 
 typedef struct TraceReading TraceReading;
 
+/* The records that a file has of its first node. */
+typedef struct {
+    uint64_t records;
+    int64_t latest_ns;
+} TraceShare;
+
 typedef struct {
     char *path; /* "-" is standard input; a member's is its archive's path, "/" and its name */
     TraceFileKind kind;
@@ -27,7 +33,7 @@ typedef struct {
     uint32_t creation;    /* of the first event's node */
     TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
     TraceTime last_time;  /* CLOCK_NONE until trace_file_last_time has found it */
-    uint64_t own_events;  /* of `node`; 0 until trace_is_fullest has counted them */
+    TraceShare own_share; /* zero until trace_has_news has counted it */
     int64_t modified;     /* in nanoseconds since 1970 */
     bool is_pipe;         /* or anything else that can be read only once */
     bool was_named;       /* by the user, and not found in a folder or an archive */

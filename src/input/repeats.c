@@ -62,29 +62,37 @@ bool trace_starts_within(TraceFile *file, TraceFile *other)
            find_event(other, start, &print);
 }
 
-/* Names, probes and the like are passed over, since a command may add those. */
-static uint64_t count_own_events(TraceFile *file)
+/* Names and probes are passed over, since a command may add those. */
+static TraceShare share_of(TraceFile *file)
 {
+    static const char *const probe[] = { "probe", NULL };
     size_t name_size = strcspn(file->node, "@") + 1;
-    if (file->own_events > 0 || file->is_pipe || !trace_file_open(file, NULL))
-        return file->own_events;
+    TraceShare *share = &file->own_share;
+    if (share->records > 0 || file->is_pipe || !trace_file_open(file, NULL))
+        return *share;
     for (TraceFrame frame; trace_file_next(file, &frame);) {
         EtfAtom node = trace_frame_writer(&frame).node;
-        file->own_events += node.size >= name_size &&
-                            memcmp(node.bytes, file->node, name_size) == 0 &&
-                            trace_is_stamped((EtfTerm){ frame.bytes + TRACE_HEADER_SIZE + 1,
-                                                        frame.bytes + frame.size });
+        if (node.size < name_size || memcmp(node.bytes, file->node, name_size) != 0 ||
+            etf_leads_with_one_of(
+                (EtfTerm){ frame.bytes + TRACE_HEADER_SIZE + 1, frame.bytes + frame.size }, probe))
+            continue;
+        int64_t ns = trace_frame_time(&frame).ns;
+        share->records++;
+        share->latest_ns = MAX(share->latest_ns, ns);
     }
     trace_file_close(file, NULL);
-    return file->own_events;
+    return *share;
 }
 
-bool trace_is_fullest(TraceFile *file, const GPtrArray *files)
+bool trace_has_news(TraceFile *file, const GPtrArray *files)
 {
-    uint64_t of_others = 0;
+    TraceShare others = { 0 };
     for (guint i = 0; i < files->len; i++) {
-        if (files->pdata[i] != file && have_one_node_name(file, files->pdata[i]))
-            of_others += count_own_events(files->pdata[i]);
+        if (files->pdata[i] == file || !have_one_node_name(file, files->pdata[i]))
+            continue;
+        TraceShare other = share_of(files->pdata[i]);
+        others.records += other.records;
+        others.latest_ns = MAX(others.latest_ns, other.latest_ns);
     }
-    return count_own_events(file) > of_others;
+    return share_of(file).records > others.records || share_of(file).latest_ns > others.latest_ns;
 }

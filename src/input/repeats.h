@@ -10,6 +10,6 @@
  * the files only if they are of one node and overlap in time. */
 bool trace_starts_within(TraceFile *file, TraceFile *other);
 
-/* Whether the file has more timed events of its node than the other `files` together. It must have
- * a node. This reads each file of that node once. */
-bool trace_is_fullest(TraceFile *file, const GPtrArray *files);
+/* Whether the file has more records of its node than the other `files` together, or later ones. It
+ * must have a node. This reads each file of that node once. */
+bool trace_has_news(TraceFile *file, const GPtrArray *files);

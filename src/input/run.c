@@ -199,21 +199,34 @@ static void group_logs(TraceRun *run)
     run->logs = trace_group_logs(files);
 }
 
-/* The output of a command is one file, which is no older than the inputs. But copying files changes
- * their ages, so the fullest is never taken for an output. Returns the input that the log with this
- * index was made from, if it seems to be such an output. */
-static TraceFile *original_of(const TraceRun *run, guint index)
+typedef bool Relation(const TraceRun *run, TraceFile *file, TraceFile *other);
+
+/* The output of a command is no older than the inputs. But copying files changes their ages, so
+ * what the files hold comes first. */
+static bool is_made_from(const TraceRun *run, TraceFile *file, TraceFile *other)
+{
+    return !file->was_named && trace_starts_within(file, other) &&
+           !trace_has_news(file, run->files) &&
+           (other->modified <= file->modified || trace_has_news(other, run->files));
+}
+
+/* Of two files that start together, only the newer is said to overlap the other. */
+static bool overlaps(const TraceRun *run G_GNUC_UNUSED, TraceFile *file, TraceFile *other)
+{
+    return (other->modified <= file->modified || other->first_time.ns < file->first_time.ns) &&
+           trace_starts_within(file, other);
+}
+
+/* A file of another log that the log with this index is so related to. A command writes one file,
+ * so a wrap set has none. */
+static TraceFile *original_of(const TraceRun *run, guint index, Relation *is_related)
 {
     const GPtrArray *log = run->logs->pdata[index];
-    TraceFile *file = log->pdata[0];
     for (guint i = 0; i < run->logs->len && log->len == 1; i++) {
         const GPtrArray *other = run->logs->pdata[i];
         for (guint at = 0; at < other->len && i != index; at++) {
-            TraceFile *original = other->pdata[at];
-            if (trace_starts_within(file, original) &&
-                (original->modified <= file->modified ? !trace_is_fullest(file, run->files)
-                                                      : trace_is_fullest(original, run->files)))
-                return original;
+            if (is_related(run, log->pdata[0], other->pdata[at]))
+                return other->pdata[at];
         }
     }
     return NULL;
@@ -224,18 +237,27 @@ static void leave_out_repeats(TraceRun *run)
 {
     for (guint i = run->logs->len; i-- > 0;) {
         TraceFile *file = ((GPtrArray *)run->logs->pdata[i])->pdata[0];
-        const TraceFile *original = original_of(run, i);
+        const TraceFile *original = original_of(run, i, is_made_from);
         if (!original)
             continue;
         g_ptr_array_add(
             run->notes,
-            g_strdup_printf("%s: it repeats events of %s, as an earlier output would; %s",
-                            file->path, original->path,
-                            file->was_named ? "they count twice" : "skipped"));
-        if (!file->was_named) {
-            g_ptr_array_remove_index(run->logs, i);
-            g_ptr_array_remove(run->files, file);
-        }
+            g_strdup_printf("%s: it repeats events of %s, as an earlier output would; skipped",
+                            file->path, original->path));
+        g_ptr_array_remove_index(run->logs, i);
+        g_ptr_array_remove(run->files, file);
+    }
+}
+
+static void warn_of_overlaps(TraceRun *run)
+{
+    for (guint i = 0; i < run->logs->len; i++) {
+        const TraceFile *file = ((GPtrArray *)run->logs->pdata[i])->pdata[0];
+        const TraceFile *other = original_of(run, i, overlaps);
+        if (other)
+            g_ptr_array_add(run->notes,
+                            g_strdup_printf("%s: it repeats events of %s; they count twice",
+                                            file->path, other->path));
     }
 }
 
@@ -265,6 +287,7 @@ TraceRun *trace_run_open(const char *const *paths, GError **error)
     /* A repeat with a number in its name may have kept a wrap set from being recognised. */
     if (run->files->len < files)
         group_logs(run);
+    warn_of_overlaps(run);
     return run;
 }
 

@@ -4,10 +4,14 @@
 -module(erltrace_agent_waits).
 -export([is_wanted/1, run/1]).
 
-%% A call that ends within this time after tracing has begun was just under way.
--define(PATIENCE_MS, 100).
+%% A caller must stand still for this long, or its call was just under way.
+-define(STILL_MS, 100).
+%% Any signal makes a process run a little, our own questions too. So it is given several chances.
+-define(CHANCES, 5).
 %% Among more monitors than this, the server is not sought.
 -define(MOST_MONITORS, 100).
+%% The frames of a stack trace, unless the node has changed that.
+-define(USUAL_DEPTH, 8).
 %% A behaviour has one of these on its stack while it handles a call.
 -define(HANDLERS, [{gen_server, try_handle_call}, {gen_statem, loop_state_callback}]).
 
@@ -19,21 +23,37 @@ is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'r
 
 -spec run(erltrace_agent:job()) -> term().
 run(#{courier := Courier, pids := Pids, roster := Roster}) ->
-    Early = [Pid || Pid <- Pids, process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}],
+    Early = lists:filter(fun is_calling/1, Pids),
     receive tracing -> ok; finish -> exit(normal) end,
-    receive finish -> exit(normal) after ?PATIENCE_MS -> ok end,
-    Waits = lists:flatmap(fun look_at_caller/1, Early),
+    Waits = lists:flatmap(fun look_at_caller/1, standing_still(Early, ?CHANCES, true)),
     Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
     lists:foreach(fun(Server) -> erltrace_agent_roster:note(Roster, Server) end, Servers),
     Stacks = lists:flatmap(fun look_at_server/1, Servers -- [element(2, Wait) || Wait <- Waits]),
     lists:foldl(fun(Record, Outlet) -> erltrace_agent_courier:write(Outlet, [Record]) end,
                 erltrace_agent_courier:outlet(Courier), Waits ++ Stacks).
 
+-spec is_calling(pid()) -> boolean().
+is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}.
+
+%% A process also runs to take in its mail. While tracing is on, its events tell whether it did more than that.
+-spec standing_still([pid()], non_neg_integer(), boolean()) -> [pid()].
+standing_still(Pids, Chances, _) when Pids =:= []; Chances =:= 0 ->
+    [];
+standing_still(Pids, Chances, WasTracing) ->
+    Before = [{Pid, process_info(Pid, message_queue_len), process_info(Pid, reductions)} || Pid <- Pids],
+    receive after ?STILL_MS -> ok end,
+    IsTracing = receive finish -> false after 0 -> WasTracing end,
+    Still = [Pid || {Pid, Queued, Reductions} <- Before,
+                    process_info(Pid, reductions) =:= Reductions
+                        orelse IsTracing andalso process_info(Pid, message_queue_len) > Queued],
+    Still ++ standing_still(lists:filter(fun is_calling/1, Pids -- Still), Chances - 1, IsTracing).
+
+%% A suspended process may have its reply already.
 %% A caller monitors its server, and nothing else tells which process that is.
 -spec look_at_caller(pid()) -> [tuple()].
 look_at_caller(Pid) ->
-    case process_info(Pid, [current_stacktrace, monitors]) of
-        [{_, [{gen, do_call, _, _} | _] = Stack}, {_, Monitors}] ->
+    case process_info(Pid, [status, current_stacktrace, monitors]) of
+        [{_, Status}, {_, [{gen, do_call, _, _} | _] = Stack}, {_, Monitors}] when Status =/= suspended ->
             Monitored = lists:usort([erltrace_agent_roster:recipient(Who) || {process, Who} <- Monitors]) -- [undefined],
             Facts = [{stack, Stack} | [{monitors, length(Monitored)} || length(Monitored) > 1]],
             case likely_servers(Monitored) of
@@ -44,10 +64,21 @@ look_at_caller(Pid) ->
             []
     end.
 
+%% A stack trace has only the innermost frames, so one that is deep in a call of its own may hide its handler.
 -spec likely_servers([server()]) -> [server()].
-likely_servers([Only]) -> [Only];
-likely_servers(Monitored) when length(Monitored) =< ?MOST_MONITORS -> lists:filter(fun may_owe_reply/1, Monitored);
-likely_servers(_) -> [].
+likely_servers([Only]) ->
+    [Only];
+likely_servers(Monitored) when length(Monitored) > ?MOST_MONITORS ->
+    [];
+likely_servers(Monitored) ->
+    case lists:filter(fun may_owe_reply/1, Monitored) of
+        [] -> [Server || Server <- Monitored, is_calling(Server), has_cut_stack(Server)];
+        Owing -> Owing
+    end.
+
+-spec has_cut_stack(pid()) -> boolean().
+has_cut_stack(Pid) ->
+    [cut || {_, Stack} <- [process_info(Pid, current_stacktrace)], length(Stack) >= ?USUAL_DEPTH] =/= [].
 
 %% A server has the call in its mailbox or is handling it, unless it has put its reply off.
 -spec may_owe_reply(server()) -> boolean().

@@ -3,8 +3,10 @@ import json
 
 import pytest
 
+from capturing import GUARDS, started
+from desktop import wait_for
 from events import A, B, C, call, described, receive, reply, send
-from shark import INFO, dissect, erltrace
+from shark import BUILD, INFO, dissect, erltrace
 from shopping import recording, shop_node, until
 from stories import Stories, at
 from terms import drop, pid, record, ref, wall
@@ -38,7 +40,6 @@ def test_a_wait_lasts_though_others_write_to_the_caller():
 ENDS = [
     receive(A, reply(1)),
     receive(A, reply(1, ref(1))),
-    receive(A, ("DOWN", ref(1), "process", B, "killed")),
     receive(A, "timeout"),
     send(A, "next", C),
     (A, "call", ("m", "next", [])),
@@ -52,10 +53,36 @@ def test_a_wait_ends_with_whatever_shows_the_caller_going_on_even_if_that_is_wri
     assert [shown.still_waiting for shown in cases] == [{}] * 2 * len(ENDS)
 
 
+@story
+def test_only_the_death_of_what_may_be_its_server_ends_a_wait():
+    def down(who):
+        return receive(A, ("DOWN", ref(1), "process", who, "killed"))
+
+    cases = yield [waiting(A, B), down(B)], [waiting(A), down(C)], [down(C), waiting(A, B, monitors=2), down(D)]
+    assert [list(shown.still_waiting) for shown in cases] == [[], [], [2]]
+
+
 @story_with_gap
-def test_a_wait_is_not_said_to_last_across_a_gap():
+def test_across_a_gap_no_wait_is_said_to_last_and_their_cycle_is_a_guess():
     shown = yield [waiting(A, B), waiting(B, A), drop(3), receive(C, "x")]
-    assert (shown.still_waiting, shown.deadlock) == ({}, {})
+    assert (shown.still_waiting, shown.cause_guess) == ({}, {1: "unseen reply", 2: "unseen reply"})
+
+
+HEADING = record(("recording", "a@h", [], wall(0)))
+
+
+@story
+def test_a_call_may_have_ended_between_two_recordings():
+    first, second = call(A, 1, ref(1)), call(B, 2, ref(2))
+    later = [HEADING, receive(B, "go"), send(B, second, A), receive(A, second)]
+    early, traced = yield [HEADING, waiting(A, B), *later], [HEADING, send(A, first, B), receive(B, first), *later]
+    assert (early.still_waiting, early.deadlock, traced.deadlock) == ({}, {}, {})
+
+
+@story
+def test_an_earlier_recording_hides_no_deadlock():
+    shown = yield [HEADING, waiting(A, C), send(B, "x", C), HEADING, waiting(A, B), waiting(B, A)]
+    assert (list(shown.deadlock), list(shown.still_waiting), shown.cause_guess) == ([5, 6], [5, 6], {})
 
 
 @story
@@ -97,6 +124,11 @@ def test_explain_counts_the_calls_to_each_server_and_says_where_that_is(write):
     erltrace("check", path)
 
 
+def test_a_record_from_after_tracing_has_stopped_makes_no_request_seem_old(write):
+    under_way = [at(0, send(A, call(A, 1), B)), at(1, receive(B, call(A, 1))), at(2, receive(A, "tick"))]
+    assert waits_in(write(*under_way, record(("waiting", C, [], wall(SECOND))))) == [(1, [4])]
+
+
 def test_check_fails_on_an_early_deadlock_unless_its_servers_are_allowed(write):
     path = write(described(A, name="cart"), described(B, name="cash"), waiting(A, B), waiting(B, A))
     assert b"Deadlock" in erltrace("check", path, status=1).stdout
@@ -118,13 +150,14 @@ def node(tmp_path):
 
 
 WAITS = "lists:sort([list_to_tuple(lists:sublist(tuple_to_list(R), 2, tuple_size(R) - 3)) || R <- Read(), %s])"
+DEADLOCK = "gen_server:cast(cart, fun() -> gen_statem:call(till, fun() -> shop:run(cart, ping) end) end)"
 IS_CALLING = "process_info(%s, current_function) == {current_function, {gen, do_call, 4}}"
 
 
 def test_a_node_that_hung_before_the_recording(node):
     """cart and till call each other. shelf hangs in a cast, and Client, which monitors others too, calls it."""
     node("Cart = whereis(cart), Till = whereis(till), Shelf = whereis(shelf)")
-    node("gen_server:cast(cart, fun() -> gen_statem:call(till, fun() -> shop:run(cart, ping) end) end)")
+    node(DEADLOCK)
     node("gen_server:cast(shelf, fun shop:idle/0)")
     node("Client = spawn(fun() -> monitor(process, order_sup), shop:run(shelf, ping) end)")
     node("register(client, Client)")
@@ -140,6 +173,52 @@ def test_a_node_that_hung_before_the_recording(node):
     (wait,) = told["waiting"]
     assert wait["guess"] and wait["details"][1]["line"].startswith("shelf  STACK in shop:wait/0")
     node.wait_until_clean()
+
+
+def problems(path):
+    return [item["kind"] for item in json.loads(erltrace("explain", "--json", path).stdout)["problems"]]
+
+
+def test_callers_that_only_seem_to_wait(node):
+    """One calls again and again, and hides its events. The other is suspended, and has its reply."""
+    node("Nap = fun() -> timer:sleep(20) end, Again = fun Loop() -> shop:run(shelf, Nap), Loop() end, ok")
+    node("spawn(fun() -> process_flag(sensitive, true), Again() end)")
+    node("Held = spawn(shop, run, [cart, fun shop:idle/0])")
+    until(node, IS_CALLING % "Held")
+    node("erlang:suspend_process(Held), cart ! {stop, now}")
+    with recording(node):
+        node("timer:sleep(800)")
+    assert b"\7waiting" not in node.output.read_bytes()
+
+
+def test_a_server_is_found_below_a_deep_stack_among_several_monitors(node):
+    node("Deep = fun Down(0) -> shop:run(cart, ping); Down(N) -> lists:foreach(Down, [N - 1]), [N] end, ok")
+    node("gen_server:cast(cart, fun() -> monitor(process, order_sup), shop:run(shelf, fun() -> Deep(9) end) end)")
+    until(node, IS_CALLING % "whereis(shelf)")
+    with recording(node, processes="cart,shelf"):
+        until(node, "lists:keymember(waiting, 1, Read())")
+    assert problems(node.output) == ["deadlock"]
+
+
+@pytest.mark.parametrize("options", [["--max-events", 20], ["--keep", 0.2, "--max-seconds", 1]], ids=["limit", "keep"])
+def test_a_busy_node_still_shows_its_deadlock(node, tmp_path, options):
+    node(DEADLOCK)
+    node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
+    until(node, IS_CALLING % "whereis(till)")
+    path = tmp_path / "busy.trace"
+    erltrace("record", node.name, "--cookie-file", tmp_path / "cookie", "-o", path, *options, env=node.env)
+    assert problems(path) == ["deadlock"]
+
+
+def test_keep_lets_go_of_a_wait_that_has_ended(node, tmp_path):
+    node("spawn(fun() -> shop:run(cart, fun shop:idle/0), shop:idle() end)")
+    node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
+    with started(BUILD / "bin/erltrace", "record", node.name, "--cookie-file", tmp_path / "cookie", "--keep", 0.2,
+                 "--max-seconds", 2, "-o", tmp_path / "kept.trace", env=node.env) as recorder:
+        wait_for("tracing to start", lambda: node(GUARDS) != "[]")
+        node("timer:sleep(700), cart ! {stop, now}")
+        assert recorder.wait(30) == 0
+    assert waits_in(tmp_path / "kept.trace") == []
 
 
 def test_no_wait_is_noted_if_its_end_would_not_show(node):

@@ -211,6 +211,15 @@ def test_the_whole_trace_is_kept_beside_a_cut_of_any_age(write, tmp_path, name, 
     assert result.stdout == whole.read_bytes() and b"cut: it repeats" in result.stderr
 
 
+@pytest.mark.parametrize("late", [[4, 6], [4, 6, 7, 8]])
+@pytest.mark.parametrize("age", [-60, 60])
+def test_a_file_that_overlaps_another_and_goes_on_is_kept_with_a_warning(write, tmp_path, late, age):
+    os.utime(write(ticks(A, [1, 2, 4]), name="early"), (2e9, 2e9))
+    os.utime(write(ticks(A, late), name="late"), (2e9 - age, 2e9 - age))
+    result = erltrace("merge", tmp_path)
+    assert len(split(result.stdout)) == 3 + len(late) and re.search(rb"late: it repeats.*count twice", result.stderr)
+
+
 def test_a_folder_that_adds_nothing_is_named(write, tmp_path):
     (tmp_path / "empty").mkdir()
     result = erltrace("merge", write(CHAT), tmp_path / "empty")

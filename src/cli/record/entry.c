@@ -20,7 +20,8 @@ typedef struct {
 static const Meaning records[] = {
     { "notice", ENTRY_NOTICE, TELLS_OTHER },    { "recording", ENTRY_EVIDENCE, TELLS_RECORDING },
     { "process", ENTRY_EVIDENCE, TELLS_FACTS }, { "name", ENTRY_EVIDENCE, TELLS_NAME },
-    { "stopped", ENTRY_EVIDENCE, TELLS_STOP },  { NULL, ENTRY_EVIDENCE, TELLS_OTHER },
+    { "stopped", ENTRY_EVIDENCE, TELLS_STOP },  { "waiting", ENTRY_EVIDENCE, TELLS_WAIT },
+    { "stack", ENTRY_EVIDENCE, TELLS_WAIT },    { NULL, ENTRY_EVIDENCE, TELLS_OTHER },
 };
 
 /* By the tag in {trace_ts, Who, Tag, ...}. Evidence is what the agent's limits do not count. */

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/record/roster.h"
 
+#include "event/observation.h"
+#include "event/record.h"
+
 #define MOST_NOTICES 1000
 
 /* A process has the latest entry of each of these. */
@@ -8,6 +11,7 @@ enum {
     SLOT_START,
     SLOT_NAME,
     SLOT_FACTS,
+    SLOT_WAIT, /* until it goes on */
     SLOT_COUNT
 };
 
@@ -22,6 +26,8 @@ struct Roster {
     GQueue by_activity;  /* the members; the one that has been quiet for longest is first */
     size_t weight, most_weight;
     uint64_t forgotten;
+    Entry *latest_drop; /* of those that came after a wait, whose end it may have been */
+    bool has_waits;
 };
 
 Roster *roster_new(size_t most_weight)
@@ -71,17 +77,40 @@ static void set_slot(Roster *roster, Member *member, size_t slot, Entry *entry)
     member = member ? take_out(roster, member) : g_new0(Member, 1);
     g_free(member->slots[slot]);
     member->slots[slot] = entry;
+    if (!any_entry(member)) {
+        g_free(member);
+        return;
+    }
     member->link.data = member;
     g_hash_table_insert(roster->members, any_entry(member), member);
     g_queue_push_tail_link(&roster->by_activity, &member->link);
     roster->weight += weight_of(member);
 }
 
+static bool may_end_call(const Entry *entry)
+{
+    TraceRecord record;
+    TraceMessage message;
+    TraceObservation seen;
+    trace_record_decode(&record, entry->bytes, entry->size);
+    trace_message_parse(&message, record.event.roles[ROLE_MESSAGE]);
+    trace_observe(&seen, &record.event, &message);
+    bool may_end = trace_may_end_call(&seen);
+    trace_record_clear(&record);
+    return may_end;
+}
+
 static void learn_of_process(Roster *roster, const Entry *entry)
 {
     Member *member = g_hash_table_lookup(roster->members, entry);
-    if (entry->topic == TELLS_FACTS) {
-        set_slot(roster, member, SLOT_FACTS, entry_new(entry->bytes, entry->size, entry->node, 0));
+    if (member && member->slots[SLOT_WAIT] && may_end_call(entry)) {
+        set_slot(roster, member, SLOT_WAIT, NULL);
+        member = g_hash_table_lookup(roster->members, entry);
+    }
+    if (entry->topic == TELLS_FACTS || entry->topic == TELLS_WAIT) {
+        roster->has_waits |= entry->topic == TELLS_WAIT;
+        set_slot(roster, member, entry->topic == TELLS_WAIT ? SLOT_WAIT : SLOT_FACTS,
+                 entry_new(entry->bytes, entry->size, entry->node, 0));
     } else if (entry->topic == TELLS_START) {
         set_slot(roster, member, SLOT_START, entry_new_name(entry));
     } else if (entry->topic == TELLS_NAME || (member && entry->topic == TELLS_NO_NAME)) {
@@ -105,6 +134,9 @@ void roster_take(Roster *roster, Entry *entry)
         g_queue_push_tail(&roster->notices, entry);
         if (roster->notices.length > MOST_NOTICES)
             g_free(g_queue_pop_head(&roster->notices));
+    } else if (entry->kind == ENTRY_DROP && roster->has_waits) {
+        g_free(roster->latest_drop);
+        roster->latest_drop = entry;
     } else {
         if (entry->who.start)
             learn_of_process(roster, entry);
@@ -138,6 +170,7 @@ static void move_all(GQueue *from, GQueue *to)
 void roster_move_to(Roster *roster, GQueue *entries)
 {
     GQueue others = G_QUEUE_INIT;
+    bool keeps_wait = false;
     move_all(&roster->notices, &others);
     while (!g_queue_is_empty(&roster->by_activity)) {
         Member *member = take_out(roster, g_queue_peek_head(&roster->by_activity));
@@ -145,11 +178,14 @@ void roster_move_to(Roster *roster, GQueue *entries)
             if (member->slots[i])
                 g_queue_push_tail(&others, member->slots[i]);
         }
+        keeps_wait |= member->slots[SLOT_WAIT] != NULL;
         g_free(member);
     }
     g_queue_sort(&others, compare_times, NULL);
     move_all(&roster->recordings, entries);
     move_all(&others, entries);
+    if (roster->latest_drop && keeps_wait)
+        g_queue_push_tail(entries, g_steal_pointer(&roster->latest_drop));
 }
 
 void roster_free(Roster *roster)
@@ -157,6 +193,7 @@ void roster_free(Roster *roster)
     GQueue entries = G_QUEUE_INIT;
     roster_move_to(roster, &entries);
     g_queue_clear_full(&entries, g_free);
+    g_free(roster->latest_drop);
     g_hash_table_unref(roster->members);
     g_free(roster);
 }
