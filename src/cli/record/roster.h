@@ -1,7 +1,7 @@
 /* What must outlast the entries that --keep lets go, for the rest to be understood: how each node
  * is traced, the notices, who each living process is, and which have hung from the start. When it
- * is full, it forgets the processes that have been quiet for longest. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * is full, it forgets the processes that have been quiet for longest.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "cli/record/entry.h"
