@@ -23,7 +23,7 @@ is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'r
 
 -spec run(erltrace_agent:job()) -> term().
 run(#{courier := Courier, pids := Pids, roster := Roster}) ->
-    Early = lists:filter(fun is_calling/1, Pids),
+    Early = [Pid || Pid <- Pids, is_calling(Pid), not hides_events(Pid)],
     receive tracing -> ok; finish -> exit(normal) end,
     Waits = lists:flatmap(fun look_at_caller/1, standing_still(Early, ?CHANCES, true)),
     Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
@@ -34,6 +34,17 @@ run(#{courier := Courier, pids := Pids, roster := Roster}) ->
 
 -spec is_calling(pid()) -> boolean().
 is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}.
+
+%% A sensitive process has no event that would end its wait. The VM does not tell that flag, but it hides the
+%% dictionary too, in which proc_lib always has an entry.
+-spec hides_events(pid()) -> boolean().
+hides_events(Pid) ->
+    case erltrace_agent_dictionary:read(Pid, ['$initial_call'], [initial_call]) of
+        {Entries, [{_, {proc_lib, init_p, _}}]} when Entries =/= too_large ->
+            erltrace_agent_dictionary:initial_call(Entries) =:= undefined;
+        _ ->
+            false
+    end.
 
 %% A process also runs to take in its mail. While tracing is on, its events tell whether it did more than that.
 -spec standing_still([pid()], non_neg_integer(), boolean()) -> [pid()].

@@ -181,8 +181,8 @@ def problems(path):
 
 def test_callers_that_only_seem_to_wait(node):
     """One calls again and again, and hides its events. The other is suspended, and has its reply."""
-    node("Nap = fun() -> timer:sleep(20) end, Again = fun Loop() -> shop:run(shelf, Nap), Loop() end, ok")
-    node("spawn(fun() -> process_flag(sensitive, true), Again() end)")
+    node("Nap = fun() -> timer:sleep(400) end, Again = fun Loop() -> shop:run(shelf, Nap), Loop() end, ok")
+    node("proc_lib:spawn(fun() -> process_flag(sensitive, true), Again() end)")
     node("Held = spawn(shop, run, [cart, fun shop:idle/0])")
     until(node, IS_CALLING % "Held")
     node("erlang:suspend_process(Held), cart ! {stop, now}")
