@@ -241,9 +241,10 @@ static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
 static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, EventId event)
 {
     const LoggedEvent *logged = event_log_at(tracker->log, event);
-    EarlyWait early = early_waits_describe(tracker->early_waits, waiter->request);
+    /* A later recording has found the process in a call, which takes the place of this one. */
     if (logged->action == ACTION_WAIT)
         return early_waits_describe(tracker->early_waits, event).is_early;
+    EarlyWait early = early_waits_describe(tracker->early_waits, waiter->request);
     if (early.is_early)
         return event == early.end;
     if (logged->action != ACTION_RECEIVE)

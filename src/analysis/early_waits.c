@@ -39,8 +39,8 @@ void early_waits_free(EarlyWaitTracker *tracker)
     g_free(tracker);
 }
 
-/* A process may monitor others beside its server. A DOWN from before its record has not ended the
- * call that the record shows. */
+/* A DOWN ends the call only if it may be the server's, since a process can monitor others too. One
+ * from before the `waiting` record did not end it, as the recorder found the call still open. */
 static bool goes_on(const EarlyWaitTracker *tracker, const Event *event, const Process *process)
 {
     if (!trace_may_end_call(event->seen))

@@ -44,14 +44,14 @@ TraceLossKind trace_frame_loss_kind(const TraceFrame *frame)
     return kind;
 }
 
-TraceLossCause trace_loss_cause(TraceFrameKind kind)
+TraceLossCause trace_loss_cause(TraceFrameKind kind, EtfStatus term_status)
 {
     static const TraceLossCause of_kind[] = {
         [FRAME_WHOLE] = LOST_TO_MALFORMED_TERM, [FRAME_TRUNCATED] = LOST_TO_END,
         [FRAME_TOO_LARGE] = LOST_TO_SIZE,       [FRAME_DAMAGED] = LOST_TO_DAMAGE,
         [FRAME_SNAPPED] = LOST_TO_SNAPSHOT,
     };
-    return of_kind[kind];
+    return term_status == ETF_TOO_LARGE ? LOST_TO_SIZE : of_kind[kind];
 }
 
 const char *trace_lost_text(const TraceEvent *event)

@@ -38,8 +38,8 @@ typedef enum {
     LOST_TO_SNAPSHOT,
 } TraceLossCause;
 
-/* For a frame of this kind that is no sound record. */
-TraceLossCause trace_loss_cause(TraceFrameKind kind);
+/* For a frame that is no sound record, by its kind and by what decoding its term gave. */
+TraceLossCause trace_loss_cause(TraceFrameKind kind, EtfStatus term_status);
 
 /* What a {lost, Cause} event says, in words. */
 const char *trace_lost_text(const TraceEvent *event);

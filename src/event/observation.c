@@ -37,6 +37,7 @@ static const struct {
     [EVENT_SOCKET] = { ACTION_DESCRIBE_SOCKET, true },
     [EVENT_PROCESS] = { ACTION_DESCRIBE, false },
     [EVENT_MAILBOX] = { ACTION_SAMPLE_MAILBOX, false },
+    /* Our recorder writes this only of a process that it traces. */
     [EVENT_WAITING] = { ACTION_WAIT, true },
     [EVENT_STACK] = { ACTION_SHOW_STACK, false },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },

@@ -70,8 +70,7 @@ static bool next_recorded(TraceSource *source, TraceFrame *frame, GError **error
 
     /* A cut is a gap only if more follows. That must be settled here, since whatever follows may
      * be filtered out. */
-    TraceLossCause cause =
-        record.status == ETF_TOO_LARGE ? LOST_TO_SIZE : trace_loss_cause(frame->kind);
+    TraceLossCause cause = trace_loss_cause(frame->kind, record.status);
     if (cause == LOST_TO_END) {
         GError *failure = NULL;
         wrapper->is_holding = wrapper->inner->next(wrapper->inner, &wrapper->held, &failure);

@@ -217,8 +217,8 @@ static bool overlaps(const TraceRun *run G_GNUC_UNUSED, TraceFile *file, TraceFi
            trace_starts_within(file, other);
 }
 
-/* A file of another log that the log with this index is so related to. A command writes one file,
- * so a wrap set has none. */
+/* Takes the file of the log with this index, and returns the first file of another log for which
+ * `is_related` holds. NULL for a wrap set, since the output of a command is always one file. */
 static TraceFile *original_of(const TraceRun *run, guint index, Relation *is_related)
 {
     const GPtrArray *log = run->logs->pdata[index];

@@ -22,7 +22,7 @@
 %% Tracing starts after the first snapshot, so that a reader knows each process before its first event,
 %% but waits no longer than this for it.
 -define(FIRST_SNAPSHOT_MS, 1000).
-%% At the end, how long each observer gets for their last records.
+%% At the end, how long each observer gets for its last records.
 -define(LAST_RECORDS_MS, 5000).
 
 %% erltrace_job's map, with `helper` and perhaps `spared`. The guard adds its processes and what it found out.

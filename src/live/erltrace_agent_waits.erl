@@ -46,7 +46,8 @@ hides_events(Pid) ->
             false
     end.
 
-%% A process also runs to take in its mail. While tracing is on, its events tell whether it did more than that.
+%% The callers that did not run during one pause. A caller also runs just to take in new mail, so one whose mailbox has
+%% grown counts too, but only while tracing is on: its events then show whether it did more than that.
 -spec standing_still([pid()], non_neg_integer(), boolean()) -> [pid()].
 standing_still(Pids, Chances, _) when Pids =:= []; Chances =:= 0 ->
     [];
@@ -59,8 +60,8 @@ standing_still(Pids, Chances, WasTracing) ->
                         orelse IsTracing andalso process_info(Pid, message_queue_len) > Queued],
     Still ++ standing_still(lists:filter(fun is_calling/1, Pids -- Still), Chances - 1, IsTracing).
 
-%% A suspended process may have its reply already.
 %% A caller monitors its server, and nothing else tells which process that is.
+%% A suspended caller gets no record, since its reply may be in its mailbox already.
 -spec look_at_caller(pid()) -> [tuple()].
 look_at_caller(Pid) ->
     case process_info(Pid, [status, current_stacktrace, monitors]) of
@@ -75,7 +76,8 @@ look_at_caller(Pid) ->
             []
     end.
 
-%% A stack trace has only the innermost frames, so one that is deep in a call of its own may hide its handler.
+%% A stack trace has only the innermost frames, and may end before the one that shows a server handling a call.
+%% So if no process seems to owe a reply, those count that are in a call themselves and whose stack trace is cut.
 -spec likely_servers([server()]) -> [server()].
 likely_servers([Only]) ->
     [Only];

@@ -60,6 +60,11 @@ static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rul
                                                                         : PROBLEM_CRASH;
 }
 
+bool report_follows_timeout(const Findings *exit, const Findings *timeout)
+{
+    return timeout->who.process && exit->ns - timeout->ns < NS_PER_SECOND / 10;
+}
+
 static Problem problem_of_probe(const TraceEvent *event)
 {
     if (trace_is_probe(event, "unreadable"))

@@ -45,6 +45,9 @@ typedef struct {
 size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
                        Problem problems[MOST_PROBLEMS_IN_FRAME]);
 
+/* Whether an exit follows a timeout as closely as it does when the caller has not caught that. */
+bool report_follows_timeout(const Findings *exit, const Findings *timeout);
+
 /* Such as "Abnormal exit". */
 const char *problem_title(Problem problem);
 

@@ -4,6 +4,7 @@
 #include "analysis/storage/rows.h"
 #include "report/consequences.h"
 #include "report/open_requests.h"
+#include "report/problems.h"
 #include "report/wording.h"
 
 /* A chain of causes can lead back to the start of the file, and the nearest say the most. */
@@ -11,8 +12,6 @@
 
 /* Each trouble that is taken in can bring further ones. Few traces need more rounds than this. */
 #define MOST_ROUNDS 8
-
-#define LONGEST_DYING_NS (NS_PER_SECOND / 10)
 
 struct Surroundings {
     const Analysis *analysis;
@@ -83,7 +82,7 @@ static void add_death_by_timeout(Surroundings *surroundings, FrameNumber timeout
     Findings timeout, death;
     if (analysis_find(surroundings->analysis, timeout_in, true, &timeout) &&
         analysis_find(surroundings->analysis, timeout.process.exit_in, true, &death) &&
-        death.incident.first_in && death.ns - timeout.ns < LONGEST_DYING_NS)
+        death.incident.first_in && report_follows_timeout(&death, &timeout))
         add_frame(surroundings, timeout.process.exit_in);
 }
 

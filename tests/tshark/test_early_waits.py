@@ -3,10 +3,9 @@ import json
 
 import pytest
 
-from capturing import GUARDS, started
-from desktop import wait_for
+import recording as command
 from events import A, B, C, call, described, receive, reply, send
-from shark import BUILD, INFO, dissect, erltrace
+from shark import INFO, dissect, erltrace
 from shopping import recording, shop_node, until
 from stories import Stories, at
 from terms import drop, pid, record, ref, wall
@@ -149,7 +148,10 @@ def node(tmp_path):
         yield running
 
 
-WAITS = "lists:sort([list_to_tuple(lists:sublist(tuple_to_list(R), 2, tuple_size(R) - 3)) || R <- Read(), %s])"
+WAITS = (
+    "lists:sort([list_to_tuple(lists:sublist(tuple_to_list(R), 2, tuple_size(R) - 3)) "
+    "|| R <- Read(), element(1, R) == waiting])"
+)
 DEADLOCK = "gen_server:cast(cart, fun() -> gen_statem:call(till, fun() -> shop:run(cart, ping) end) end)"
 IS_CALLING = "process_info(%s, current_function) == {current_function, {gen, do_call, 4}}"
 
@@ -164,7 +166,7 @@ def test_a_node_that_hung_before_the_recording(node):
     until(node, " andalso ".join(IS_CALLING % caller for caller in ("Cart", "Till", "Client")))
     with recording(node, processes="cart,till,shelf,client"):
         until(node, "lists:keymember(stack, 1, Read())")
-    assert node(WAITS % "element(1, R) == waiting") == node("lists:sort([{Cart, Till}, {Till, Cart}, {Client, Shelf}])")
+    assert node(WAITS) == node("lists:sort([{Cart, Till}, {Till, Cart}, {Client, Shelf}])")
     assert node("[{P, hd(S)} || {stack, P, [{stack, S}], _} <- Read()]") == node(
         "[{Shelf, hd(element(2, process_info(Shelf, current_stacktrace)))}]"
     )
@@ -205,20 +207,18 @@ def test_a_busy_node_still_shows_its_deadlock(node, tmp_path, options):
     node(DEADLOCK)
     node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
     until(node, IS_CALLING % "whereis(till)")
-    path = tmp_path / "busy.trace"
-    erltrace("record", node.name, "--cookie-file", tmp_path / "cookie", "-o", path, *options, env=node.env)
-    assert problems(path) == ["deadlock"]
+    command.record(node.name, *command.arguments_for(node, *options), env=node.env)
+    assert problems(tmp_path / "out.trace") == ["deadlock"]
 
 
 def test_keep_lets_go_of_a_wait_that_has_ended(node, tmp_path):
     node("spawn(fun() -> shop:run(cart, fun shop:idle/0), shop:idle() end)")
     node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
-    with started(BUILD / "bin/erltrace", "record", node.name, "--cookie-file", tmp_path / "cookie", "--keep", 0.2,
-                 "--max-seconds", 2, "-o", tmp_path / "kept.trace", env=node.env) as recorder:
-        wait_for("tracing to start", lambda: node(GUARDS) != "[]")
+    options = command.arguments_for(node, "--keep", 0.2, "--max-seconds", 2)
+    with command.recording(node.name, *options, env=node.env) as recorder:
         node("timer:sleep(700), cart ! {stop, now}")
-        assert recorder.wait(30) == 0
-    assert waits_in(tmp_path / "kept.trace") == []
+        command.summary(recorder)
+    assert waits_in(tmp_path / "out.trace") == []
 
 
 def test_no_wait_is_noted_if_its_end_would_not_show(node):
@@ -226,4 +226,4 @@ def test_no_wait_is_noted_if_its_end_would_not_show(node):
     until(node, IS_CALLING % "Client")
     with recording(node, events="send,procs"):
         node("timer:sleep(400)")
-    assert node(WAITS % "element(1, R) == waiting") == "[]"
+    assert node(WAITS) == "[]"

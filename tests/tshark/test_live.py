@@ -60,9 +60,8 @@ def test_it_stops_by_itself_and_never_sees_itself(node, options, reason):
         node("worker ! {burst, 500, x}")
         assert capture.wait(30) == 0
     frames = list(dissect(node.output, INFO, "erlterm.node").values())
-    assert reason in frames[-1].one(INFO) and {name for frame in frames for name in frame["erlterm.node"]} == {
-        "target@localhost"
-    }
+    assert frames[-1].one(INFO).endswith(reason)
+    assert {name for frame in frames for name in frame["erlterm.node"]} == {"target@localhost"}
     node.wait_until_clean()
 
 

@@ -47,7 +47,7 @@ def test_an_idle_capture_outlasts_a_shorter_and_a_longer_tick_time(tmp_path_fact
             env = node.env | {"ERL_FLAGS": f"-kernel net_ticktime {ours}"}
             captures[node] = stack.enter_context(started(*node.command(max_seconds=3), env=env))
         for node, capture in captures.items():
-            assert capture.wait(60) == 0 and b"limit of 3 s" in node.output.read_bytes()
+            assert capture.wait(60) == 0 and node.output.read_bytes().endswith(b"limit of 3 s")
 
 
 def test_ipv6(tmp_path):

@@ -11,7 +11,7 @@ enum {
     SLOT_START,
     SLOT_NAME,
     SLOT_FACTS,
-    SLOT_WAIT, /* until it goes on */
+    SLOT_WAIT, /* its `waiting` or `stack` record, until an event shows that it has gone on */
     SLOT_COUNT
 };
 
@@ -26,8 +26,10 @@ struct Roster {
     GQueue by_activity;  /* the members; the one that has been quiet for longest is first */
     size_t weight, most_weight;
     uint64_t forgotten;
-    Entry *latest_drop; /* of those that came after a wait, whose end it may have been */
-    bool has_waits;
+
+    /* A wait may have ended among dropped events, so the latest drop after one is kept with it. */
+    bool has_had_wait;
+    Entry *latest_drop;
 };
 
 Roster *roster_new(size_t most_weight)
@@ -108,7 +110,7 @@ static void learn_of_process(Roster *roster, const Entry *entry)
         member = g_hash_table_lookup(roster->members, entry);
     }
     if (entry->topic == TELLS_FACTS || entry->topic == TELLS_WAIT) {
-        roster->has_waits |= entry->topic == TELLS_WAIT;
+        roster->has_had_wait |= entry->topic == TELLS_WAIT;
         set_slot(roster, member, entry->topic == TELLS_WAIT ? SLOT_WAIT : SLOT_FACTS,
                  entry_new(entry->bytes, entry->size, entry->node, 0));
     } else if (entry->topic == TELLS_START) {
@@ -134,7 +136,7 @@ void roster_take(Roster *roster, Entry *entry)
         g_queue_push_tail(&roster->notices, entry);
         if (roster->notices.length > MOST_NOTICES)
             g_free(g_queue_pop_head(&roster->notices));
-    } else if (entry->kind == ENTRY_DROP && roster->has_waits) {
+    } else if (entry->kind == ENTRY_DROP && roster->has_had_wait) {
         g_free(roster->latest_drop);
         roster->latest_drop = entry;
     } else {

@@ -195,8 +195,7 @@ static void write_early_wait(const Writer *writer, const Group *group)
     TEXT_ON_STACK(title, TITLE_SIZE);
     text_add(&title, "Since before the trace: ");
     text_add_uint(&title, group->count);
-    text_add(&title, group->count > 1 ? " calls" : " call");
-    text_add(&title, group->count > 1 ? ", such as one" : "");
+    text_add(&title, group->count > 1 ? " calls, such as one" : " call");
     text_add(&title, found.to.process ? " to " : " by ");
     report_add_process(&title, found.to.process ? &found.to : &found.who, found.who.node,
                        &writer->style);
@@ -221,9 +220,8 @@ static void write_worst(const Writer *writer, const Groups *groups,
 
 void write_delays(const Writer *writer, const Survey *survey)
 {
-    bool has_waits = survey->early_waits.groups || survey->waiting.groups;
     outline_add(writer->outline, DEPTH_SECTION, "waiting", NO_FRAME, "%s",
-                has_waits ? "Still waiting when the trace ends" : "");
+                survey_has_waits(survey) ? "Still waiting when the trace ends" : "");
     write_worst(writer, &survey->early_waits, write_early_wait);
     write_worst(writer, &survey->waiting, write_open_request);
     write_slow_requests(writer, &survey->replies);

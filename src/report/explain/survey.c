@@ -119,8 +119,8 @@ static void see_request(Survey *survey, const Analysis *analysis, FrameNumber fr
     }
 }
 
-/* Where the server is not known, callers of one kind belong together. A group's figure is its size.
- */
+/* Calls are grouped by the kind of their server or, if that is not known, of their caller. How long
+ * they have waited is not known either, so the largest group counts as the worst. */
 static void see_early_wait(Survey *survey, const Analysis *analysis, FrameNumber frame,
                            const Findings *found)
 {

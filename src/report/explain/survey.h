@@ -51,6 +51,11 @@ typedef struct {
     FrameNumber skew_in;
 } Survey;
 
+static inline bool survey_has_waits(const Survey *survey)
+{
+    return groups_count(&survey->waiting) + groups_count(&survey->early_waits) > 0;
+}
+
 /* A key that processes of one kind share. One without a role is like no other. */
 uint64_t survey_likeness(const Analysis *analysis, ProcessId process);
 

@@ -2,6 +2,7 @@
 #include "report/doubts.h"
 #include "report/explain/writer.h"
 #include "report/party.h"
+#include "report/problems.h"
 #include "report/wording.h"
 
 #define MOST_TROUBLES 6
@@ -99,8 +100,7 @@ static FrameNumber fatal_request(const Writer *writer, const Survey *survey, Fra
     Findings death = writer_find(writer, exit);
     FrameNumber request = table_get(&survey->latest_failures, key_of_pair(death.who.process, 0));
     Findings timeout = writer_find(writer, writer_find(writer, request).request.timeout_in);
-    bool is_fatal = death.incident.first_in == exit && timeout.who.process &&
-                    death.ns - timeout.ns < LONGEST_LIKELY_WORK_NS;
+    bool is_fatal = death.incident.first_in == exit && report_follows_timeout(&death, &timeout);
     return is_fatal ? request : NO_FRAME;
 }
 
@@ -325,9 +325,7 @@ void write_troubles(const Writer *writer, const Survey *survey)
     else /* A request that is still waiting may well be a problem. */
         outline_add(writer->outline, DEPTH_SECTION, "problems", NO_FRAME,
                     "%s shows no crash, deadlock, failed request or logged error.",
-                    survey->waiting.groups || survey->early_waits.groups
-                        ? "The trace"
-                        : "No problems: the trace");
+                    survey_has_waits(survey) ? "The trace" : "No problems: the trace");
     guint told = MIN(troubles->len, writer_most(writer, MOST_TROUBLES));
     for (guint i = 0; i < told; i++)
         write_trouble(writer, survey, &g_array_index(troubles, Trouble, i), i + 1);
