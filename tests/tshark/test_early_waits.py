@@ -3,8 +3,10 @@ import json
 
 import pytest
 
-import recording as command
+from capturing import GUARDS, started
+from desktop import wait_for
 from events import A, B, C, call, described, receive, reply, send
+from recording import ERLTRACE, arguments_for
 from shark import INFO, dissect, erltrace
 from shopping import recording, shop_node, until
 from stories import Stories, at
@@ -207,17 +209,18 @@ def test_a_busy_node_still_shows_its_deadlock(node, tmp_path, options):
     node(DEADLOCK)
     node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
     until(node, IS_CALLING % "whereis(till)")
-    command.record(node.name, *command.arguments_for(node, *options), env=node.env)
+    erltrace("record", node.name, *arguments_for(node, *options), env=node.env)
     assert problems(tmp_path / "out.trace") == ["deadlock"]
 
 
 def test_keep_lets_go_of_a_wait_that_has_ended(node, tmp_path):
     node("spawn(fun() -> shop:run(cart, fun shop:idle/0), shop:idle() end)")
     node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
-    options = command.arguments_for(node, "--keep", 0.2, "--max-seconds", 2)
-    with command.recording(node.name, *options, env=node.env) as recorder:
+    options = arguments_for(node, "--keep", 0.2, "--max-seconds", 2)
+    with started(ERLTRACE, "record", node.name, *options, env=node.env) as recorder:
+        wait_for("tracing to start", lambda: node(GUARDS) != "[]")
         node("timer:sleep(700), cart ! {stop, now}")
-        command.summary(recorder)
+        assert recorder.wait(30) == 0
     assert waits_in(tmp_path / "out.trace") == []
 
 
