@@ -38,7 +38,7 @@ typedef enum {
     LOST_TO_SNAPSHOT,
 } TraceLossCause;
 
-/* For a frame that is no sound record, by its kind and by what decoding its term gave. */
+/* Why a frame could not be read as a record. `term_status` is the result of decoding its term. */
 TraceLossCause trace_loss_cause(TraceFrameKind kind, EtfStatus term_status);
 
 /* What a {lost, Cause} event says, in words. */

@@ -49,7 +49,7 @@ typedef struct {
     EtfTerm other; /* the other party as the record has it, which may be a name or an alias */
     bool inbound;  /* the action goes from `other` to `who` */
 
-    /* It shows that `who` is traced, and so lives on the node that wrote the file. */
+    /* The record proves that `who` is traced, and so lives on the node that wrote the file. */
     bool from_tracer;
     bool has_scheduler;    /* it ends with what may be a scheduler's id */
     bool proves_scheduler; /* that cannot be a match specification's result instead */

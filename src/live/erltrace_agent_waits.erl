@@ -77,7 +77,7 @@ look_at_caller(Pid) ->
     end.
 
 %% A stack trace has only the innermost frames, and may end before the one that shows a server handling a call.
-%% So if no process seems to owe a reply, those count that are in a call themselves and whose stack trace is cut.
+%% So if no monitored process seems to owe a reply, we take those that are making a call and have a cut stack trace.
 -spec likely_servers([server()]) -> [server()].
 likely_servers([Only]) ->
     [Only];

@@ -12,6 +12,9 @@
 
 #define DETAIL_SIZE 220
 
+/* A caller that does not catch its timeout exits at once. One that lives longer has caught it. */
+#define LONGEST_DYING_OF_TIMEOUT_NS (NS_PER_SECOND / 10)
+
 /* Stands for "no problem" within this file. */
 #define ALL_IS_WELL PROBLEM_COUNT
 
@@ -62,7 +65,7 @@ static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rul
 
 bool report_follows_timeout(const Findings *exit, const Findings *timeout)
 {
-    return timeout->who.process && exit->ns - timeout->ns < NS_PER_SECOND / 10;
+    return timeout->who.process && exit->ns - timeout->ns < LONGEST_DYING_OF_TIMEOUT_NS;
 }
 
 static Problem problem_of_probe(const TraceEvent *event)

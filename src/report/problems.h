@@ -45,7 +45,7 @@ typedef struct {
 size_t report_problems(const ReportFrame *frame, const ProblemRules *rules,
                        Problem problems[MOST_PROBLEMS_IN_FRAME]);
 
-/* Whether an exit follows a timeout as closely as it does when the caller has not caught that. */
+/* Whether a caller exited so soon after its call timed out that the timeout probably killed it. */
 bool report_follows_timeout(const Findings *exit, const Findings *timeout);
 
 /* Such as "Abnormal exit". */

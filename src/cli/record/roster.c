@@ -27,7 +27,8 @@ struct Roster {
     size_t weight, most_weight;
     uint64_t forgotten;
 
-    /* A wait may have ended among dropped events, so the latest drop after one is kept with it. */
+    /* The event that ended a wait may have been dropped. So once there has been a wait, the latest
+     * drop record is kept too, and a reader will not claim that the wait still lasts. */
     bool has_had_wait;
     Entry *latest_drop;
 };
