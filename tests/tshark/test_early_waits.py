@@ -3,8 +3,6 @@ import json
 
 import pytest
 
-from capturing import GUARDS, started
-from desktop import wait_for
 from events import A, B, C, call, described, receive, reply, send
 from recording import ERLTRACE, arguments_for
 from shark import INFO, dissect, erltrace
@@ -217,8 +215,7 @@ def test_keep_lets_go_of_a_wait_that_has_ended(node, tmp_path):
     node("spawn(fun() -> shop:run(cart, fun shop:idle/0), shop:idle() end)")
     node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
     options = arguments_for(node, "--keep", 0.2, "--max-seconds", 2)
-    with started(ERLTRACE, "record", node.name, *options, env=node.env) as recorder:
-        wait_for("tracing to start", lambda: node(GUARDS) != "[]")
+    with node.capturing([ERLTRACE, "record", node.name, *options]) as recorder:
         node("timer:sleep(700), cart ! {stop, now}")
         assert recorder.wait(30) == 0
     assert waits_in(tmp_path / "out.trace") == []
