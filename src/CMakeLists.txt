@@ -47,8 +47,8 @@ add_layer(syntax USES etf FILES
   record_source.c record_source.h records.c records.h text.c text.h)
 
 add_layer(framing USES syntax FILES
-  capture.c capture.h detect.c detect.h evidence.c evidence.h frame.h framer.c framer.h
-  record_names.c record_names.h window.c window.h)
+  capture.c capture.h detect.c detect.h frame.h framer.c framer.h record_names.c record_names.h
+  record_tests.c record_tests.h window.c window.h)
 
 add_layer(event USES framing FILES
   callers.c callers.h children.c children.h event.c event.h facts.c facts.h harmless.c harmless.h
@@ -72,17 +72,20 @@ add_layer(analysis USES input FILES
   analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
-  causes/cause_work.c causes/causes.c causes/causes.h deadlocks.c deadlocks.h doubt.h early_waits.c
+  causes/cause_work.c causes/causes.c causes/causes.h clocks/alignment.c clocks/alignment.h
+  clocks/clock_sample.c clocks/clock_sample.h deadlocks.c deadlocks.h doubt.h early_waits.c
   early_waits.h event_log.c event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h
   identity/initial_calls.c identity/initial_calls.h identity/names.c identity/names.h
   identity/namings.c identity/namings.h identity/nodes.c identity/nodes.h identity/processes.c
   identity/processes.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
-  incidents/incidents.c incidents/incidents.h logs.c logs.h losses.c losses.h mailboxes.c
-  mailboxes.h messages/clock_evidence.c messages/clock_evidence.h messages/clocks.c
-  messages/clocks.h messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
+  incidents/incidents.c incidents/incidents.h logs.c logs.h losses.c losses.h
+  messages/clock_bounds.c messages/clock_bounds.h messages/clocks.c messages/clocks.h
+  messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
   messages/interleavings.c messages/interleavings.h messages/message_ends.h
   messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
-  messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h requests/backlog.c
+  messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h probe_stays.c
+  probe_stays.h queries/consequences.c queries/consequences.h queries/open_requests.c
+  queries/open_requests.h queries/socket_story.c queries/socket_story.h requests/backlog.c
   requests/backlog.h requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
   requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
   requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
@@ -93,19 +96,16 @@ add_layer(analysis USES input FILES
   twins.h)
 
 add_layer(report USES analysis FILES
-  clocks/alignment.c clocks/alignment.h clocks/clock_sample.c clocks/clock_sample.h
-  clocks/offsets.c clocks/offsets.h consequences.c consequences.h damage.c damage.h doubts.c
-  doubts.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
-  explain/limits.c explain/lineage.c explain/outline.c explain/outline.h explain/survey.c
-  explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c line.h mentions.c
-  mentions.h noise.c noise.h open_requests.c open_requests.h party.c party.h problems.c problems.h
-  socket_story.c socket_story.h statistics/by_role.c statistics/by_role.h
-  statistics/message_count.c statistics/message_count.h statistics/statistics.c
-  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
-  statistics/totals.h summary.c summary.h surroundings.c surroundings.h time_split.c time_split.h
-  timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c timeline/stacks.h
-  timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
-  wording.c wording.h)
+  damage.c damage.h doubts.c doubts.h explain/backlogs.c explain/delays.c explain/explanation.c
+  explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
+  explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
+  line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems.c
+  problems.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
+  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
+  statistics/tally.h statistics/totals.c statistics/totals.h summary.c summary.h surroundings.c
+  surroundings.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
+  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
+  timeline/timeline_requests.c timeline/timeline_requests.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h notice.c notice.h options.c options.h release.c release.h sources.c sources.h)

@@ -216,7 +216,7 @@ static void add_callers(const Out *out, const TraceEvent *event)
 {
     if (!is_wanted(out->tree, hf.caller) && !is_wanted(out->tree, hf.caller_stack))
         return;
-    EtfTerm result = event->roles[ROLE_MATCH_RESULT];
+    EtfTerm result = event->elements[ELEMENT_MATCH_RESULT];
     TraceCallers callers = trace_callers(event);
     TracePlace place;
     for (int shown = 0; shown < MOST_CALLERS && trace_next_caller(&callers, &place); shown++) {
@@ -241,16 +241,17 @@ static void add_log(const Out *out, const ReportFrame *frame)
         TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
         trace_add_log_text(&text, &log, &etf_plain_style);
         add_text(out, hf.log_text,
-                 event->roles[event->kind == EVENT_LOG ? ROLE_TEXT : ROLE_MESSAGE], &text);
+                 event->elements[event->kind == EVENT_LOG ? ELEMENT_TEXT : ELEMENT_MESSAGE], &text);
     }
 }
 
 static void add_mailbox_length(const Out *out, const TraceEvent *event)
 {
     if (event->kind == EVENT_MAILBOX) {
-        add_count(out, hf.queue_length, event->roles[ROLE_AMOUNT]);
+        add_count(out, hf.queue_length, event->elements[ELEMENT_AMOUNT]);
     } else if (event->kind == EVENT_PROCESS) {
-        add_count(out, hf.queue_length, trace_facts_parse(event->roles[ROLE_DETAILS]).queue_length);
+        add_count(out, hf.queue_length,
+                  trace_facts_parse(event->elements[ELEMENT_DETAILS]).queue_length);
     }
 }
 
@@ -266,8 +267,8 @@ static void add_heap_entry(void *data, EtfAtom key, const EtfToken *words)
 static void add_sequence(const Out *out, const TraceEvent *event)
 {
     EtfTerm serials[2];
-    add_spelled(out, hf.seq_label, event->roles[ROLE_LABEL], spell_term);
-    if (!etf_tuple(event->roles[ROLE_SERIAL], serials, 2))
+    add_spelled(out, hf.seq_label, event->elements[ELEMENT_LABEL], spell_term);
+    if (!etf_tuple(event->elements[ELEMENT_SERIAL], serials, 2))
         return;
     proto_tree_add_string(out->tree, hf.seq_kind, out->source->tvb, 0, 0,
                           (const char *)event->shape->tag.bytes);
@@ -292,7 +293,7 @@ void event_fields_add_heading(const EventFrame *frame, proto_tree *tree)
 static void add_framing(const EventFrame *frame, const Out *out)
 {
     const TraceEvent *event = &frame->report.record.event;
-    EtfTerm stamp = event->roles[ROLE_TIME];
+    EtfTerm stamp = event->elements[ELEMENT_TIME];
     unsigned size = tvb_captured_length(frame->tvb);
     if (is_wanted(out->tree, hf.clock) &&
         (event->time.clock != CLOCK_NONE || trace_record_is_sound(&frame->report.record)))
@@ -309,48 +310,48 @@ static void add_framing(const EventFrame *frame, const Out *out)
 void event_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     static const struct {
-        TraceRole role;
+        TraceElement element;
         const int *field;
         Speller *spell;
     } texts[] = {
-        { ROLE_MESSAGE, &hf.message, spell_term },
-        { ROLE_RESULT, &hf.result, spell_term },
-        { ROLE_CLASS, &hf.class, spell_term },
-        { ROLE_REASON, &hf.reason, spell_term },
-        { ROLE_MATCH_RESULT, &hf.match_result, spell_term },
-        { ROLE_DRIVER, &hf.driver, trace_add_party },
-        { ROLE_STATE, &hf.state, trace_add_party },
-        { ROLE_PROBE, &hf.probe, trace_add_party },
+        { ELEMENT_MESSAGE, &hf.message, spell_term },
+        { ELEMENT_RESULT, &hf.result, spell_term },
+        { ELEMENT_CLASS, &hf.class, spell_term },
+        { ELEMENT_REASON, &hf.reason, spell_term },
+        { ELEMENT_MATCH_RESULT, &hf.match_result, spell_term },
+        { ELEMENT_DRIVER, &hf.driver, trace_add_party },
+        { ELEMENT_STATE, &hf.state, trace_add_party },
+        { ELEMENT_PROBE, &hf.probe, trace_add_party },
     };
     const TraceEvent *event = &frame->report.record.event;
-    const EtfTerm *roles = event->roles;
+    const EtfTerm *elements = event->elements;
     Out out = { tree, &frame->source };
     EtfAtom tag;
     if (!is_group_wanted(tree, group))
         return;
 
-    add_spelled(&out, hf.pid, roles[ROLE_WHO], trace_add_party);
-    add_spelled(&out, hf.pid_local, roles[ROLE_WHO], spell_short);
+    add_spelled(&out, hf.pid, elements[ELEMENT_WHO], trace_add_party);
+    add_spelled(&out, hf.pid_local, elements[ELEMENT_WHO], spell_short);
     add_name(&out, hf.node, trace_event_node(event));
     add_party(&out, hf.from, event->from, &frame->report.found.from);
     add_party(&out, hf.to, event->to, &frame->report.found.to);
-    add_function(&out, roles[ROLE_MFA]);
-    if (etf_leading_atom(roles[ROLE_MESSAGE], &tag))
+    add_function(&out, elements[ELEMENT_MFA]);
+    if (etf_leading_atom(elements[ELEMENT_MESSAGE], &tag))
         add_name(&out, hf.message_tag, tag);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        add_spelled(&out, *texts[i].field, roles[texts[i].role], texts[i].spell);
-    if (roles[ROLE_MATCH_RESULT].start)
+        add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell);
+    if (elements[ELEMENT_MATCH_RESULT].start)
         add_callers(&out, event);
     add_log(&out, &frame->report);
     add_mailbox_length(&out, event);
-    trace_visit_heap(roles[ROLE_HEAP], add_heap_entry, &out);
+    trace_visit_heap(elements[ELEMENT_HEAP], add_heap_entry, &out);
     add_sequence(&out, event);
     if (event->kind == EVENT_PROBE) {
         add_count(&out, hf.queue_length, trace_probe_detail(event, "queue_length"));
         add_spelled(&out, hf.message, trace_probe_detail(event, "message"), spell_logged_text);
     }
-    add_count(&out, hf.scheduler, roles[ROLE_SCHEDULER]);
+    add_count(&out, hf.scheduler, elements[ELEMENT_SCHEDULER]);
     if (event->kind == EVENT_DROP)
-        add_count(&out, hf.dropped, roles[ROLE_AMOUNT]);
+        add_count(&out, hf.dropped, elements[ELEMENT_AMOUNT]);
     add_framing(frame, &out);
 }

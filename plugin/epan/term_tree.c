@@ -180,24 +180,24 @@ static EtfTerm field_name(const Level *parent)
     return parent->tagged && parent->index == 0 ? (EtfTerm){ 0 } : parent->field_names;
 }
 
-static TraceRole role_of(const Walk *walk, const EtfToken *token)
+static TraceElement element_of(const Walk *walk, const EtfToken *token)
 {
-    TraceRole role = walk->event && walk->depth <= 2 ? ROLE_COUNT - 1 : ROLE_NONE;
-    while (role > ROLE_NONE && walk->event->roles[role].start != token->start)
-        role--;
-    return role;
+    TraceElement element = walk->event && walk->depth <= 2 ? ELEMENT_COUNT - 1 : ELEMENT_NONE;
+    while (element > ELEMENT_NONE && walk->event->elements[element].start != token->start)
+        element--;
+    return element;
 }
 
 /* The event's first word, its tag and its time are shown elsewhere. */
 static bool is_shown_elsewhere(const Walk *walk, const Level *parent, const EtfToken *token)
 {
-    TraceRole role = role_of(walk, token);
+    TraceElement element = element_of(walk, token);
     return walk->event && walk->depth == 1 &&
-           (parent->index == 0 || role == ROLE_TAG || role == ROLE_TIME);
+           (parent->index == 0 || element == ELEMENT_TAG || element == ELEMENT_TIME);
 }
 
 /* Starts a label with what the token is to its parent: a list's tail, a record's field, or an
- * element of the event that has a role. */
+ * element of the event that has a meaning. */
 static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
 {
     EtfToken name;
@@ -205,8 +205,8 @@ static void add_prefix(Text *label, const Walk *walk, const Level *parent, const
         text_add(label, "| ");
     } else if (etf_match(field_name(parent), ETF_ATOM, &name)) {
         etf_print_field(label, name.atom, walk->style);
-    } else if (role_of(walk, token)) {
-        text_add(label, trace_role_name(role_of(walk, token)));
+    } else if (element_of(walk, token)) {
+        text_add(label, trace_element_name(element_of(walk, token)));
         text_add(label, ": ");
     }
 }

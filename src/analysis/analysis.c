@@ -31,7 +31,7 @@ struct Analysis {
     PlumbingTracker *plumbing;
     CallTracker *calls;
     SliceTracker *slices;
-    MailboxTracker *mailboxes;
+    ProbeStayTracker *probe_stays;
     TwinTracker *twins;
 };
 
@@ -85,7 +85,7 @@ Analysis *analysis_new(void)
         .plumbing = plumbing_new(namings, messages),
         .calls = calls_new(log, namings, losses),
         .slices = slices_new(log, losses),
-        .mailboxes = mailboxes_new(log, losses),
+        .probe_stays = probe_stays_new(log, losses),
         .twins = twins_new(log, namings, messages),
     };
     return analysis;
@@ -94,7 +94,7 @@ Analysis *analysis_new(void)
 void analysis_free(Analysis *analysis)
 {
     twins_free(analysis->twins);
-    mailboxes_free(analysis->mailboxes);
+    probe_stays_free(analysis->probe_stays);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
     plumbing_free(analysis->plumbing);
@@ -150,7 +150,7 @@ static void track(Analysis *analysis, Event *event)
     plumbing_track(analysis->plumbing, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
-    mailboxes_track(analysis->mailboxes, event);
+    probe_stays_track(analysis->probe_stays, event);
     twins_track(analysis->twins, event);
 }
 
@@ -214,7 +214,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
                      requests_find(analysis->requests, id, complete, &found->request) |
                      early_waits_find(analysis->early_waits, id, complete, &found->early_wait) |
                      calls_find(analysis->calls, id, complete, &found->call) |
-                     mailboxes_find(analysis->mailboxes, id, &found->mailbox) |
+                     probe_stays_find(analysis->probe_stays, id, &found->probe_stay) |
                      exits_find(analysis->exits, id, &found->exit) |
                      incidents_find(analysis->incidents, id, &found->incident);
     return true;

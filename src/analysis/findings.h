@@ -8,8 +8,8 @@
 #include "analysis/early_waits.h"
 #include "analysis/exits.h"
 #include "analysis/incidents/incidents.h"
-#include "analysis/mailboxes.h"
 #include "analysis/plumbing.h"
+#include "analysis/probe_stays.h"
 #include "analysis/requests/requests.h"
 #include "analysis/slices.h"
 #include "analysis/sockets/sockets.h"
@@ -31,7 +31,7 @@ typedef struct {
     EarlyWaitFindings early_wait;
     CallFindings call;
     SliceFindings slice;
-    MailboxFindings mailbox;
+    ProbeStayFindings probe_stay;
     TwinFindings twin;
     ExitFindings exit;
     IncidentFindings incident;
@@ -48,4 +48,4 @@ typedef struct {
                  .request.reply_time = NO_DURATION,                                                \
                  .call = { .duration = NO_DURATION, .own_time = NO_DURATION },                     \
                  .slice.duration = NO_DURATION,                                                    \
-                 .mailbox.stay = NO_DURATION })
+                 .probe_stay.stay = NO_DURATION })

@@ -2,10 +2,10 @@
 #include "cli/align.h"
 
 #include "analysis/analysis.h"
+#include "analysis/clocks/alignment.h"
 #include "input/losses.h"
 #include "input/shift.h"
 #include "input/split.h"
-#include "report/clocks/alignment.h"
 #include "syntax/escape.h"
 
 struct Aligner {
@@ -65,9 +65,10 @@ static bool analyse_source(Aligner *aligner, Command *command, TraceSource *sour
         }
         /* Calls and scheduling would only take memory. */
         if (fault || trace_is_message(event->kind) || event->kind == EVENT_SEQ_SEND ||
-            event->kind == EVENT_SEQ_RECEIVE || event->roles[ROLE_NAME].start ||
+            event->kind == EVENT_SEQ_RECEIVE || event->elements[ELEMENT_NAME].start ||
             event->kind == EVENT_EXIT || trace_record_loss(&record).kind != LOSS_NONE) {
-            trace_message_parse(&message, fault ? (EtfTerm){ 0 } : event->roles[ROLE_MESSAGE]);
+            trace_message_parse(&message,
+                                fault ? (EtfTerm){ 0 } : event->elements[ELEMENT_MESSAGE]);
             analysis_add(analysis, ++*frames, event->time.ns, &record, &message);
         }
         trace_record_clear(&record);

@@ -2,10 +2,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
+#include "analysis/queries/open_requests.h"
 #include "analysis/storage/table.h"
 #include "cli/patterns.h"
 #include "report/doubts.h"
-#include "report/open_requests.h"
 #include "report/party.h"
 #include "report/problems.h"
 
@@ -160,7 +160,7 @@ static void report(Check *check, const ReportFrame *frame, Problem problem)
 /* A reply that has not come by the end is slow too, however long it would have taken. */
 static void judge_open_request(Check *check, const ReportFrame *frame)
 {
-    int64_t wait = report_open_wait(frame->analysis, frame->number, &frame->found);
+    int64_t wait = open_request_wait(frame->analysis, frame->number, &frame->found);
     if (wait <= check->rules.slow_reply || report_outcome_is_guess(frame->found.guesses) ||
         is_allowed(check, frame, KIND_SLOW))
         return;

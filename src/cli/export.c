@@ -46,7 +46,7 @@ static void read_all(Export *export)
         if (export->canvas) {
             report_frame_analyse(&report, export->analysis, event->time.ns);
         } else {
-            trace_message_parse(&report.message, event->roles[ROLE_MESSAGE]);
+            trace_message_parse(&report.message, event->elements[ELEMENT_MESSAGE]);
             analysis_add(export->analysis, report.number, event->time.ns, &report.record,
                          &report.message);
         }

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 
 #include "input/merge.h"
-#include "report/clocks/offsets.h"
+#include "report/offsets.h"
 #include "report/statistics/totals.h"
 
 static void print_seconds(Command *command, const char *before, int64_t ns)

@@ -19,7 +19,7 @@ bool study_analyse(Command *command, Purpose purpose, Analysis *analysis)
     TraceMessage message;
     for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&record)) {
         trace_record_decode(&record, frame.bytes, frame.size);
-        trace_message_parse(&message, record.event.roles[ROLE_MESSAGE]);
+        trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
         analysis_add(analysis, study_latest_frame(command), record.event.time.ns, &record,
                      &message);
     }

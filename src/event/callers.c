@@ -100,7 +100,7 @@ static bool parse_dump_line(TracePlace *place, EtfTerm line)
 
 TraceCallers trace_callers(const TraceEvent *event)
 {
-    EtfTerm result = event->roles[ROLE_MATCH_RESULT];
+    EtfTerm result = event->elements[ELEMENT_MATCH_RESULT];
     EtfToken binary;
     if (event->kind != EVENT_CALL || !result.start)
         return (TraceCallers){ 0 };

@@ -24,8 +24,8 @@ static void assign(TraceEvent *event, const TraceShape *shape, const EtfTerm *el
 {
     event->shape = shape;
     for (size_t i = trace_shape_size(shape); i-- > 0;) {
-        if (shape->elements[i] != ROLE_NONE)
-            event->roles[shape->elements[i]] = elements[i];
+        if (shape->elements[i] != ELEMENT_NONE)
+            event->elements[shape->elements[i]] = elements[i];
     }
 }
 
@@ -44,13 +44,13 @@ static void assign_extras(TraceEvent *event, const EtfTerm *extras, size_t count
     TraceEventKind kind = event->shape->kind;
     bool matched = kind == EVENT_CALL || trace_is_message(kind);
     if (count == 2) {
-        event->roles[ROLE_MATCH_RESULT] = extras[0];
-        event->roles[ROLE_SCHEDULER] = extras[1];
+        event->elements[ELEMENT_MATCH_RESULT] = extras[0];
+        event->elements[ELEMENT_SCHEDULER] = extras[1];
     } else if (count == 1 && is_scheduler(extras[0], 0)) {
-        event->roles[ROLE_SCHEDULER] = extras[0];
+        event->elements[ELEMENT_SCHEDULER] = extras[0];
         event->scheduler_in_doubt = matched;
     } else if (count == 1) {
-        event->roles[ROLE_MATCH_RESULT] = extras[0];
+        event->elements[ELEMENT_MATCH_RESULT] = extras[0];
     }
 }
 
@@ -66,19 +66,19 @@ static EtfTerm unwrap_sender(EtfTerm match_result)
 
 static void find_recorded_sender(TraceEvent *event)
 {
-    EtfTerm *roles = event->roles, sender = unwrap_sender(roles[ROLE_MATCH_RESULT]);
+    EtfTerm *elements = event->elements, sender = unwrap_sender(elements[ELEMENT_MATCH_RESULT]);
     if (!sender.start)
         return;
-    roles[ROLE_SENDER] = roles[ROLE_MATCH_RESULT];
-    roles[ROLE_MATCH_RESULT] = (EtfTerm){ 0 };
+    elements[ELEMENT_SENDER] = elements[ELEMENT_MATCH_RESULT];
+    elements[ELEMENT_MATCH_RESULT] = (EtfTerm){ 0 };
     if (etf_is(sender, ETF_PID) || etf_is(sender, ETF_PORT))
         event->from = sender;
 }
 
 bool trace_is_from_timer(const TraceEvent *event)
 {
-    return event->roles[ROLE_SENDER].start &&
-           etf_is_atom(unwrap_sender(event->roles[ROLE_SENDER]), "timer");
+    return event->elements[ELEMENT_SENDER].start &&
+           etf_is_atom(unwrap_sender(event->elements[ELEMENT_SENDER]), "timer");
 }
 
 /* Parses {trace, Who, Tag, ...}, or with `stamped` {trace_ts, Who, Tag, ..., Time}. */
@@ -90,10 +90,10 @@ static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
         !etf_match(elements->at[2], ETF_ATOM, &tag))
         return;
     event->tag = tag.atom;
-    event->roles[ROLE_WHO] = elements->at[1];
-    event->roles[ROLE_TAG] = elements->at[2];
+    event->elements[ELEMENT_WHO] = elements->at[1];
+    event->elements[ELEMENT_TAG] = elements->at[2];
     if (stamped)
-        event->roles[ROLE_TIME] = elements->last;
+        event->elements[ELEMENT_TIME] = elements->last;
 
     const TraceShape *shape = trace_event_shape(tag.atom);
     size_t left = elements->count - FIRST_DATA - stamped, size = trace_shape_size(shape);
@@ -103,14 +103,15 @@ static void parse_trace(TraceEvent *event, Elements *elements, bool stamped)
 
     if ((shape->kind == EVENT_IN || shape->kind == EVENT_OUT) && left == 2 &&
         is_scheduler(data[0], 1)) {
-        event->roles[ROLE_SCHEDULER] = *data++; /* OTP 18 puts the scheduler before the data */
+        event->elements[ELEMENT_SCHEDULER] =
+            *data++; /* OTP 18 puts the scheduler before the data */
         left--;
     }
     assign(event, shape, data);
     assign_extras(event, data + size, left - size);
-    if (shape->kind == EVENT_EXCEPTION && etf_tuple(event->roles[ROLE_REASON], pair, 2)) {
-        event->roles[ROLE_CLASS] = pair[0];
-        event->roles[ROLE_REASON] = pair[1];
+    if (shape->kind == EVENT_EXCEPTION && etf_tuple(event->elements[ELEMENT_REASON], pair, 2)) {
+        event->elements[ELEMENT_CLASS] = pair[0];
+        event->elements[ELEMENT_REASON] = pair[1];
     }
 }
 
@@ -123,28 +124,29 @@ static void parse_seq_trace(TraceEvent *event, const Elements *elements)
     if (elements->count != 3 && elements->count != 4)
         return;
     event->shape = &trace_unknown_shape;
-    event->roles[ROLE_LABEL] = elements->at[1];
-    event->roles[ROLE_TIME] = elements->at[3];
+    event->elements[ELEMENT_LABEL] = elements->at[1];
+    event->elements[ELEMENT_TIME] = elements->at[3];
     if (!etf_tuple(elements->at[2], info, 5) || !etf_match(info[0], ETF_ATOM, &kind) ||
         !(shape = trace_seq_shape(kind.atom)))
         return;
     assign(event, shape, info + 1);
-    event->roles[ROLE_WHO] = event->roles[shape->kind == EVENT_SEQ_RECEIVE ? ROLE_TO : ROLE_FROM];
+    event->elements[ELEMENT_WHO] =
+        event->elements[shape->kind == EVENT_SEQ_RECEIVE ? ELEMENT_TO : ELEMENT_FROM];
 }
 
 /* A probe record has [] for a missing party, and a joined one has {Distance, Message} where its
- * shape says ROLE_MESSAGE. See probes/probe_log.h and probes/join.h. */
+ * shape says ELEMENT_MESSAGE. See probes/probe_log.h and probes/join.h. */
 static void finish_probe(TraceEvent *event)
 {
-    EtfTerm *roles = event->roles, joined[2];
-    for (TraceRole party = ROLE_FROM; party <= ROLE_TO; party++) {
-        if (etf_is(roles[party], ETF_NIL))
-            roles[party] = (EtfTerm){ 0 };
+    EtfTerm *elements = event->elements, joined[2];
+    for (TraceElement party = ELEMENT_FROM; party <= ELEMENT_TO; party++) {
+        if (etf_is(elements[party], ETF_NIL))
+            elements[party] = (EtfTerm){ 0 };
     }
-    roles[ROLE_WHO] = roles[roles[ROLE_FROM].start ? ROLE_FROM : ROLE_TO];
-    if (etf_tuple(roles[ROLE_MESSAGE], joined, 2)) {
-        roles[ROLE_SEND_DISTANCE] = joined[0];
-        roles[ROLE_MESSAGE] = joined[1];
+    elements[ELEMENT_WHO] = elements[elements[ELEMENT_FROM].start ? ELEMENT_FROM : ELEMENT_TO];
+    if (etf_tuple(elements[ELEMENT_MESSAGE], joined, 2)) {
+        elements[ELEMENT_SEND_DISTANCE] = joined[0];
+        elements[ELEMENT_MESSAGE] = joined[1];
     }
 }
 
@@ -166,11 +168,11 @@ static void parse_elements(TraceEvent *event, Elements *elements)
     if (event->shape->kind == EVENT_NONE)
         return;
     event->tag = name.atom;
-    event->roles[ROLE_TAG] = elements->at[0];
+    event->elements[ELEMENT_TAG] = elements->at[0];
     if (event->shape->kind == EVENT_PROBE)
         finish_probe(event);
     if (event->shape->kind == EVENT_DROP &&
-        etf_match(event->roles[ROLE_AMOUNT], ETF_INTEGER, &amount))
+        etf_match(event->elements[ELEMENT_AMOUNT], ETF_INTEGER, &amount))
         event->dropped = (uint64_t)MAX(amount.integer, 0);
 }
 
@@ -192,18 +194,18 @@ EtfReader trace_event_parse(TraceEvent *event, EtfTerm term)
     etf_skip_until(&reader, 0);
 
     event->kind = event->shape->kind;
-    event->from = event->roles[event->shape->from];
-    event->to = event->roles[event->shape->to];
-    if (event->kind == EVENT_RECEIVE && event->roles[ROLE_MATCH_RESULT].start)
+    event->from = event->elements[event->shape->from];
+    event->to = event->elements[event->shape->to];
+    if (event->kind == EVENT_RECEIVE && event->elements[ELEMENT_MATCH_RESULT].start)
         find_recorded_sender(event);
     /* OTP 18 writes {trace, Owner, open, Port, Driver}, while later releases swap owner and
      * port. */
     if (event->kind == EVENT_OPEN && etf_is(event->from, ETF_PORT)) {
-        event->to = event->roles[ROLE_CHILD] = event->from;
-        event->from = event->roles[ROLE_WHO];
-        event->roles[ROLE_OWNER] = (EtfTerm){ 0 };
+        event->to = event->elements[ELEMENT_CHILD] = event->from;
+        event->from = event->elements[ELEMENT_WHO];
+        event->elements[ELEMENT_OWNER] = (EtfTerm){ 0 };
     }
-    event->time = trace_time_of(event->roles[ROLE_TIME]);
+    event->time = trace_time_of(event->elements[ELEMENT_TIME]);
     return reader;
 }
 
@@ -247,10 +249,10 @@ EtfAtom trace_event_node(const TraceEvent *event)
 {
     EtfToken who, node;
     if ((event->kind == EVENT_RECORDING || event->kind == EVENT_STOPPED) &&
-        etf_match(event->roles[ROLE_NODE], ETF_ATOM, &node))
+        etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
         return node.atom;
-    return etf_peek(event->roles[ROLE_WHO], &who) && etf_is_identifier(&who) ? who.id.node
-                                                                             : (EtfAtom){ 0 };
+    return etf_peek(event->elements[ELEMENT_WHO], &who) && etf_is_identifier(&who) ? who.id.node
+                                                                                   : (EtfAtom){ 0 };
 }
 
 void trace_visit_heap(EtfTerm list, TraceHeapVisit *visit, void *data)

@@ -1,5 +1,5 @@
 /* Turns a record's term into an event. The event has a kind, and each element of the tuple gets a
- * role, such as the message or the recipient, so that other code need not know the positions. An
+ * meaning, such as the message or the recipient, so that other code need not know the positions. An
  * event borrows the record's bytes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
@@ -80,72 +80,72 @@ static inline bool trace_is_evidence(TraceEventKind kind)
 }
 
 typedef enum {
-    ROLE_NONE,
-    ROLE_WHO, /* the traced process or port */
-    ROLE_TAG, /* the atom that says what kind of event it is */
-    ROLE_FROM,
-    ROLE_TO,
-    ROLE_CHILD,
-    ROLE_PARENT,
-    ROLE_PEER,  /* the other end of a link */
-    ROLE_OWNER, /* of a port that is opened */
-    ROLE_MESSAGE,
-    ROLE_MFA, /* {Module, Function, Arity or Arguments}; some events have 0 or an atom */
-    ROLE_RESULT,
-    ROLE_CLASS, /* of an exception: error, exit or throw */
-    ROLE_REASON,
-    ROLE_NAME,
-    ROLE_NODE,
-    ROLE_HEAP, /* the list of sizes in a garbage collection event */
-    ROLE_DRIVER,
-    ROLE_SOCKET,
-    ROLE_DATA,          /* what is written to a socket */
-    ROLE_LABEL,         /* of a seq_trace token */
-    ROLE_SERIAL,        /* of a seq_trace token: {Previous, Current} */
-    ROLE_STATE,         /* in a profile record: active or inactive */
-    ROLE_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
-    ROLE_TEXT,          /* of a notice, or what was logged */
-    ROLE_LEVEL,         /* of a log event */
-    ROLE_SENDER,        /* {erltrace_from, Sender}, which our recorder adds to a receive */
-    ROLE_PROBE,         /* a probe's name */
-    ROLE_DETAILS,       /* a list of {Key, Value}, from a probe or our recorder */
-    ROLE_SEND_DISTANCE, /* nanoseconds from a joined probe to its send */
-    ROLE_MATCH_RESULT,  /* what a match specification added with {message, Term} */
-    ROLE_SCHEDULER,
-    ROLE_TIME,
-    ROLE_COUNT,
-} TraceRole;
+    ELEMENT_NONE,
+    ELEMENT_WHO, /* the traced process or port */
+    ELEMENT_TAG, /* the atom that says what kind of event it is */
+    ELEMENT_FROM,
+    ELEMENT_TO,
+    ELEMENT_CHILD,
+    ELEMENT_PARENT,
+    ELEMENT_PEER,  /* the other end of a link */
+    ELEMENT_OWNER, /* of a port that is opened */
+    ELEMENT_MESSAGE,
+    ELEMENT_MFA, /* {Module, Function, Arity or Arguments}; some events have 0 or an atom */
+    ELEMENT_RESULT,
+    ELEMENT_CLASS, /* of an exception: error, exit or throw */
+    ELEMENT_REASON,
+    ELEMENT_NAME,
+    ELEMENT_NODE,
+    ELEMENT_HEAP, /* the list of sizes in a garbage collection event */
+    ELEMENT_DRIVER,
+    ELEMENT_SOCKET,
+    ELEMENT_DATA,          /* what is written to a socket */
+    ELEMENT_LABEL,         /* of a seq_trace token */
+    ELEMENT_SERIAL,        /* of a seq_trace token: {Previous, Current} */
+    ELEMENT_STATE,         /* in a profile record: active or inactive */
+    ELEMENT_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
+    ELEMENT_TEXT,          /* of a notice, or what was logged */
+    ELEMENT_LEVEL,         /* of a log event */
+    ELEMENT_SENDER,        /* {erltrace_from, Sender}, which our recorder adds to a receive */
+    ELEMENT_PROBE,         /* a probe's name */
+    ELEMENT_DETAILS,       /* a list of {Key, Value}, from a probe or our recorder */
+    ELEMENT_SEND_DISTANCE, /* nanoseconds from a joined probe to its send */
+    ELEMENT_MATCH_RESULT,  /* what a match specification added with {message, Term} */
+    ELEMENT_SCHEDULER,
+    ELEMENT_TIME,
+    ELEMENT_COUNT,
+} TraceElement;
 
-#define TRACE_MOST_ROLES 6
+#define TRACE_MOST_ELEMENTS 6
 
 /* The layout of one kind of record. The tables of these are in shapes.c. */
 typedef struct {
     EtfAtom tag;
     TraceEventKind kind;
-    const char *verb;                     /* what a summary line calls the event */
-    TraceRole elements[TRACE_MOST_ROLES]; /* the roles of the elements after the tag, in order */
-    TraceRole from;                       /* the role of the party that acts, or ROLE_NONE */
-    TraceRole to;                         /* the role of the party that is acted on, or ROLE_NONE */
+    const char *verb;                           /* what a summary line calls the event */
+    TraceElement elements[TRACE_MOST_ELEMENTS]; /* those after the tag, in order */
+    TraceElement from;                          /* the party that acts, or ELEMENT_NONE */
+    TraceElement to;                            /* the party that is acted on, or ELEMENT_NONE */
 } TraceShape;
 
 typedef struct {
     TraceEventKind kind;
-    const TraceShape *shape;   /* never NULL */
-    EtfAtom tag;               /* `bytes` is NULL for EVENT_NONE */
-    EtfTerm term;              /* the whole term */
-    EtfTerm roles[ROLE_COUNT]; /* `start` is NULL for a role that the event does not have */
+    const TraceShape *shape;         /* never NULL */
+    EtfAtom tag;                     /* `bytes` is NULL for EVENT_NONE */
+    EtfTerm term;                    /* the whole term */
+    EtfTerm elements[ELEMENT_COUNT]; /* `start` is NULL for one that the event does not have */
     EtfTerm from; /* the party that acts, such as a sender or a parent; may be absent */
     EtfTerm to;   /* the party that is acted on; may be absent */
     TraceTime time;
     uint64_t dropped; /* for EVENT_DROP: how many events were lost */
-    /* The element in ROLE_SCHEDULER could also be a match specification's result. The file does not
-     * say which, if a call, send or receive has just one extra element and it is a small
+    /* The element in ELEMENT_SCHEDULER could also be a match specification's result. The file does
+     * not say which, if a call, send or receive has just one extra element and it is a small
      * integer. */
     bool scheduler_in_doubt;
 } TraceEvent;
 
 /* Fills in the event, for any term. It walks the whole term and returns the reader that did, which
- * tells whether the term is sound and where it ends. A faulty term still has the roles up to its
+ * tells whether the term is sound and where it ends. A faulty term still has the elements up to its
  * fault. */
 EtfReader trace_event_parse(TraceEvent *event, EtfTerm term);
 
@@ -155,8 +155,8 @@ bool trace_is_stamped(EtfTerm term);
 /* Makes the event for a drop record, which has a count but no term. */
 void trace_event_of_drop(TraceEvent *event, uint64_t count);
 
-/* A static label such as "Message". NULL for ROLE_NONE. */
-const char *trace_role_name(TraceRole role);
+/* A static label such as "Message". NULL for ELEMENT_NONE. */
+const char *trace_element_name(TraceElement element);
 
 /* {Module, Function, Arity} or {Module, Function, Arguments}. */
 typedef struct {

@@ -144,7 +144,7 @@ bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessa
 {
     if (event->kind != EVENT_LOG)
         return trace_is_message(event->kind) && trace_log_of_message(log, message);
-    *log = trace_log_of_evidence(event->roles[ROLE_LEVEL], event->roles[ROLE_TEXT]);
+    *log = trace_log_of_evidence(event->elements[ELEMENT_LEVEL], event->elements[ELEMENT_TEXT]);
     return true;
 }
 

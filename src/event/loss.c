@@ -23,11 +23,11 @@ TraceLoss trace_record_loss(const TraceRecord *record)
     if (!trace_record_is_sound(record))
         return (TraceLoss){ .kind = record->damaged ? LOSS_CERTAIN : LOSS_UNLESS_END };
     if (event->kind == EVENT_LOST &&
-        etf_is_atom(event->roles[ROLE_REASON], causes[LOST_TO_END].atom))
+        etf_is_atom(event->elements[ELEMENT_REASON], causes[LOST_TO_END].atom))
         return (TraceLoss){ .kind = LOSS_UNLESS_END };
     if (event->kind == EVENT_LOST || event->kind == EVENT_LOST_UNTIL || event->kind == EVENT_DROP)
         return (TraceLoss){ .kind = LOSS_CERTAIN };
-    if (event->kind == EVENT_LOST_ON && etf_match(event->roles[ROLE_NODE], ETF_ATOM, &node))
+    if (event->kind == EVENT_LOST_ON && etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
         return (TraceLoss){ LOSS_ATTRIBUTION, node.atom };
     return (TraceLoss){ .kind = LOSS_NONE };
 }
@@ -57,7 +57,7 @@ TraceLossCause trace_loss_cause(TraceFrameKind kind, EtfStatus term_status)
 const char *trace_lost_text(const TraceEvent *event)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
-        if (etf_is_atom(event->roles[ROLE_REASON], causes[i].atom))
+        if (etf_is_atom(event->elements[ELEMENT_REASON], causes[i].atom))
             return causes[i].text;
     }
     return "something was left out";

@@ -57,7 +57,7 @@ static void observe_probe(TraceObservation *seen, const TraceEvent *event)
 
     seen->mailbox.message_size = trace_probe_number(event, "size");
     seen->mailbox.length = trace_probe_number(event, "queue_length");
-    if (etf_match(event->roles[ROLE_SEND_DISTANCE], ETF_INTEGER, &distance)) {
+    if (etf_match(event->elements[ELEMENT_SEND_DISTANCE], ETF_INTEGER, &distance)) {
         seen->twin.known = true;
         seen->twin.ns = distance.integer;
     }
@@ -65,48 +65,49 @@ static void observe_probe(TraceObservation *seen, const TraceEvent *event)
 
 void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message)
 {
-    const EtfTerm *roles = event->roles;
-    bool inbound = event->to.start == roles[ROLE_WHO].start;
+    const EtfTerm *elements = event->elements;
+    bool inbound = event->to.start == elements[ELEMENT_WHO].start;
     *seen = (TraceObservation){
         .action = meanings[event->kind].action,
         .clock = event->time.clock,
-        .who = roles[ROLE_WHO],
+        .who = elements[ELEMENT_WHO],
         .other = inbound ? event->from : event->to,
         .inbound = inbound,
         .from_tracer = meanings[event->kind].from_tracer,
-        .has_scheduler = roles[ROLE_SCHEDULER].start != NULL,
-        .proves_scheduler = roles[ROLE_SCHEDULER].start && !event->scheduler_in_doubt,
-        .function = roles[ROLE_MFA],
-        .result = roles[ROLE_RESULT],
-        .match_result = roles[ROLE_MATCH_RESULT],
-        .reason = roles[ROLE_REASON],
-        .name = roles[event->kind == EVENT_OPEN ? ROLE_DRIVER : ROLE_NAME],
+        .has_scheduler = elements[ELEMENT_SCHEDULER].start != NULL,
+        .proves_scheduler = elements[ELEMENT_SCHEDULER].start && !event->scheduler_in_doubt,
+        .function = elements[ELEMENT_MFA],
+        .result = elements[ELEMENT_RESULT],
+        .match_result = elements[ELEMENT_MATCH_RESULT],
+        .reason = elements[ELEMENT_REASON],
+        .name = elements[event->kind == EVENT_OPEN ? ELEMENT_DRIVER : ELEMENT_NAME],
     };
     if (trace_is_message(event->kind)) {
-        seen->content.term = roles[ROLE_MESSAGE];
+        seen->content.term = elements[ELEMENT_MESSAGE];
         seen->content.parts = message;
         seen->content.to_dead = event->kind == EVENT_SEND_TO_DEAD;
         seen->content.from_timer = trace_is_from_timer(event);
     } else if (event->kind == EVENT_TOOK) {
-        seen->taken = roles[ROLE_MESSAGE];
+        seen->taken = elements[ELEMENT_MESSAGE];
     } else if (event->kind == EVENT_LOG) {
-        seen->logged.level = roles[ROLE_LEVEL];
-        seen->logged.message = roles[ROLE_TEXT];
+        seen->logged.level = elements[ELEMENT_LEVEL];
+        seen->logged.message = elements[ELEMENT_TEXT];
     } else if (event->kind == EVENT_WROTE || event->kind == EVENT_SOCKET) {
-        seen->socket.handle = roles[ROLE_SOCKET];
-        seen->socket.data = roles[ROLE_DATA];
-        seen->facts = roles[ROLE_DETAILS];
+        seen->socket.handle = elements[ELEMENT_SOCKET];
+        seen->socket.data = elements[ELEMENT_DATA];
+        seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_PROCESS || event->kind == EVENT_WAITING) {
-        seen->facts = roles[ROLE_DETAILS];
+        seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_MAILBOX) {
         EtfToken length;
         seen->mailbox.message_size = -1;
-        seen->mailbox.length =
-            etf_match(roles[ROLE_AMOUNT], ETF_INTEGER, &length) ? MAX(length.integer, -1) : -1;
+        seen->mailbox.length = etf_match(elements[ELEMENT_AMOUNT], ETF_INTEGER, &length)
+                                   ? MAX(length.integer, -1)
+                                   : -1;
     } else if (event->kind == EVENT_SEQ_SEND || event->kind == EVENT_SEQ_RECEIVE) {
-        seen->token.label = roles[ROLE_LABEL];
-        seen->token.serial = roles[ROLE_SERIAL];
-        seen->token.sender = roles[ROLE_FROM];
+        seen->token.label = elements[ELEMENT_LABEL];
+        seen->token.serial = elements[ELEMENT_SERIAL];
+        seen->token.sender = elements[ELEMENT_FROM];
         seen->token.parts = message;
     } else if (event->kind == EVENT_PROBE) {
         observe_probe(seen, event);

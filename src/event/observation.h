@@ -109,5 +109,5 @@ static inline bool trace_action_is_look(TraceAction action)
  * or DOWN could end the call. Other messages, links and collections come to one that waits, too. */
 bool trace_may_end_call(const TraceObservation *seen);
 
-/* `message` is the event's ROLE_MESSAGE, parsed. The observation borrows it. */
+/* `message` is the event's ELEMENT_MESSAGE, parsed. The observation borrows it. */
 void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message);

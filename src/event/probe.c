@@ -3,7 +3,7 @@
 
 EtfTerm trace_probe_detail(const TraceEvent *event, const char *key)
 {
-    return etf_lookup(event->roles[ROLE_DETAILS], key);
+    return etf_lookup(event->elements[ELEMENT_DETAILS], key);
 }
 
 int64_t trace_probe_number(const TraceEvent *event, const char *key)

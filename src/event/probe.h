@@ -9,7 +9,7 @@
 
 static inline bool trace_is_probe(const TraceEvent *event, const char *name)
 {
-    return event->kind == EVENT_PROBE && etf_is_atom(event->roles[ROLE_PROBE], name);
+    return event->kind == EVENT_PROBE && etf_is_atom(event->elements[ELEMENT_PROBE], name);
 }
 
 /* Whether it is a send, under the name that bpftrace and DTrace use or under LTTng's. The probe

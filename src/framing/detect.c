@@ -2,7 +2,7 @@
 #include "framing/detect.h"
 
 #include "etf/term.h"
-#include "framing/evidence.h"
+#include "framing/record_tests.h"
 
 #include <string.h>
 

@@ -10,11 +10,11 @@
  * 3. Otherwise the damage lasts until the next real record, which has to be searched for.
  *
  * The first two answers are refused if they would cover up real records. A binary can hold a whole
- * trace, though, so searching comes last. The tests themselves are in evidence.c.
+ * trace, though, so searching comes last. The tests themselves are in record_tests.c.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "framing/framer.h"
 
-#include "framing/evidence.h"
+#include "framing/record_tests.h"
 
 /* How many bytes are searched or skipped at a time, so that long damage needs little memory. */
 #define SCAN_STEP ((size_t)64 << 10)

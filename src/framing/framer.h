@@ -11,7 +11,7 @@
 typedef struct {
     TraceWindow window;
     GByteArray *kept; /* holds the start of a damaged or oversized frame */
-    uint64_t effort;  /* bytes examined in doubt or in search of a record; see evidence.c */
+    uint64_t effort;  /* bytes examined in doubt or in search of a record; see record_tests.c */
     /* Set this for a stream that is still being written. Its next bytes may never come, so the
      * framer then leaves out some checks that would wait for them. */
     bool live;

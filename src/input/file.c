@@ -3,7 +3,7 @@
 
 #include "event/record.h"
 #include "framing/detect.h"
-#include "framing/evidence.h"
+#include "framing/record_tests.h"
 #include "input/capture_file.h"
 #include "input/first_event.h"
 #include "input/foreign.h"

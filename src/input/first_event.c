@@ -3,7 +3,7 @@
 
 #include "etf/term.h"
 #include "event/record.h"
-#include "framing/evidence.h"
+#include "framing/record_tests.h"
 
 #define LOOK_AHEAD ((size_t)1 << 20)
 
@@ -49,7 +49,7 @@ EtfIdentifier trace_frame_writer(const TraceFrame *frame)
         return token.id;
     TraceEvent event;
     trace_event_parse(&event, term);
-    bool has_writer = !trace_is_listing(event.kind) && etf_peek(event.roles[ROLE_WHO], &token) &&
-                      etf_is_identifier(&token);
+    bool has_writer = !trace_is_listing(event.kind) &&
+                      etf_peek(event.elements[ELEMENT_WHO], &token) && etf_is_identifier(&token);
     return has_writer ? token.id : (EtfIdentifier){ 0 };
 }

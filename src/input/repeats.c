@@ -16,7 +16,7 @@ static uint64_t fingerprint(const TraceFrame *frame)
     EtfToken who;
     g_free(trace_frame_decode(&record, frame));
     uint64_t hash = etf_mix(etf_size(record.event.term), etf_hash_atom(record.event.tag));
-    if (etf_peek(record.event.roles[ROLE_WHO], &who) && who.kind != ETF_REF &&
+    if (etf_peek(record.event.elements[ELEMENT_WHO], &who) && who.kind != ETF_REF &&
         etf_is_identifier(&who))
         hash = etf_mix(etf_mix(hash, who.id.number), who.id.serial);
     trace_record_clear(&record);

@@ -39,7 +39,7 @@ static bool add_shift(TraceTime *time, const TraceShift *shift)
  * A strict monotonic timestamp keeps its unique integer. */
 static void restamp(Shifted *shifted, const TraceEvent *event, TraceTime time, TraceFrame *frame)
 {
-    EtfTerm stamp = event->roles[ROLE_TIME], strict[2];
+    EtfTerm stamp = event->elements[ELEMENT_TIME], strict[2];
     trace_record_begin(shifted->record);
     etf_write_term(shifted->record, (EtfTerm){ event->term.start, stamp.start });
     bool is_strict = etf_tuple(stamp, strict, 2);

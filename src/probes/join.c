@@ -102,10 +102,10 @@ static AlignLane *lane_of(TraceJoin *join, const TraceEvent *event, AlignItem *i
 
 static void add_send(TraceJoin *join, const TraceEvent *event)
 {
-    EtfTerm message = event->roles[ROLE_MESSAGE];
+    EtfTerm message = event->elements[ELEMENT_MESSAGE];
     EtfToken who;
     AlignItem item;
-    if (trace_is_listing(event->kind) || !etf_match(event->roles[ROLE_WHO], ETF_PID, &who))
+    if (trace_is_listing(event->kind) || !etf_match(event->elements[ELEMENT_WHO], ETF_PID, &who))
         return;
     if (!join->writer.node.bytes && who.id.node.size > 0) {
         join->writer = who.id;
@@ -239,11 +239,11 @@ static bool next_joined(TraceSource *source, TraceFrame *frame, GError **error)
     TraceTime time = on_trace_clock(join, event->time);
     trace_record_begin(join->record);
     etf_write_tuple(join->record, send ? 7 : 6);
-    etf_write_term(join->record,
-                   (EtfTerm){ event->roles[ROLE_TAG].start, event->roles[ROLE_PROBE].end });
+    etf_write_term(join->record, (EtfTerm){ event->elements[ELEMENT_TAG].start,
+                                            event->elements[ELEMENT_PROBE].end });
     write_party(join, event->from);
     write_party(join, event->to);
-    etf_write_term(join->record, event->roles[ROLE_DETAILS]);
+    etf_write_term(join->record, event->elements[ELEMENT_DETAILS]);
     if (send && !write_content(join, send, time))
         return fail_on_contents(error);
     trace_write_time(join->record, time, true);

@@ -118,8 +118,8 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { TAKE, found->take.received_in, "erltrace.received_in" },
         { TAKE | PARTNER, found->take.sent_in, "erltrace.sent_in" },
         { STAY, report_frame_stay(frame) != NO_DURATION, "erltrace.mailbox_time" },
-        { SCHEDULER, event->roles[ROLE_SCHEDULER].start, "erltrace.scheduler" },
-        { SCHEDULER, event->roles[ROLE_MATCH_RESULT].start, "erltrace.match_result" },
+        { SCHEDULER, event->elements[ELEMENT_SCHEDULER].start, "erltrace.scheduler" },
+        { SCHEDULER, event->elements[ELEMENT_MATCH_RESULT].start, "erltrace.match_result" },
     };
     G_STATIC_ASSERT(G_N_ELEMENTS(fields) <= MOST_DOUBTED_FIELDS);
 

@@ -13,7 +13,7 @@ static void settle_reply(ReportFrame *frame)
     bool is_in_doubt = message->kind == MESSAGE_ANSWER ||
                        (message->kind == MESSAGE_REPLY && has_common_tag && frame->analysis);
     if (is_in_doubt && frame->found.request.part != PART_REPLY)
-        frame->message = (TraceMessage){ .body = frame->record.event.roles[ROLE_MESSAGE] };
+        frame->message = (TraceMessage){ .body = frame->record.event.elements[ELEMENT_MESSAGE] };
 }
 
 /* A flag of the process adds the scheduler's id to all its events, so its other events tell what a
@@ -27,14 +27,14 @@ static void settle_scheduler(ReportFrame *frame)
     if (process->lacks_scheduler_ids == process->has_scheduler_ids)
         frame->found.guesses |= guess_bit(GUESS_SCHEDULER);
     if (process->lacks_scheduler_ids) {
-        event->roles[ROLE_MATCH_RESULT] = event->roles[ROLE_SCHEDULER];
-        event->roles[ROLE_SCHEDULER] = (EtfTerm){ 0 };
+        event->elements[ELEMENT_MATCH_RESULT] = event->elements[ELEMENT_SCHEDULER];
+        event->elements[ELEMENT_SCHEDULER] = (EtfTerm){ 0 };
     }
 }
 
 void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns)
 {
-    trace_message_parse(&frame->message, frame->record.event.roles[ROLE_MESSAGE]);
+    trace_message_parse(&frame->message, frame->record.event.elements[ELEMENT_MESSAGE]);
     frame->analysis = analysis;
     if (!analysis) {
         frame->found = NO_FINDINGS;
@@ -56,15 +56,16 @@ bool report_frame_is_crash(const ReportFrame *frame)
     if (event->kind != EVENT_EXIT)
         return false;
     /* Without the analysis, there is only the reason to go by. */
-    return frame->found.who.process ? frame->found.incident.is_crash
-                                    : !trace_exit_is_harmless(event->roles[ROLE_REASON], NULL);
+    return frame->found.who.process
+               ? frame->found.incident.is_crash
+               : !trace_exit_is_harmless(event->elements[ELEMENT_REASON], NULL);
 }
 
 int64_t report_frame_stream(const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
-    bool has_message = event->roles[ROLE_MESSAGE].start || trace_is_send_probe(event);
+    bool has_message = event->elements[ELEMENT_MESSAGE].start || trace_is_send_probe(event);
     if (!has_message || !found->who.process)
         return NO_STREAM;
     return streams_between(analysis_streams(frame->analysis), found->from.process,

@@ -44,5 +44,5 @@ static inline int64_t report_frame_duration(const ReportFrame *frame)
 static inline int64_t report_frame_stay(const ReportFrame *frame)
 {
     const Findings *found = &frame->found;
-    return found->take.stay != NO_DURATION ? found->take.stay : found->mailbox.stay;
+    return found->take.stay != NO_DURATION ? found->take.stay : found->probe_stay.stay;
 }

@@ -151,7 +151,7 @@ static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *s
         note_link(notes, "received", found->message.received_in, NO_DURATION);
         note_link(notes, "sent", found->take.sent_in, NO_DURATION);
     }
-    if (frame->record.event.roles[ROLE_MATCH_RESULT].start)
+    if (frame->record.event.elements[ELEMENT_MATCH_RESULT].start)
         note_caller(notes, &frame->record.event, style);
     note_link(notes, "returns", found->call.return_in, found->call.duration);
     note_link(notes, "call", found->call.call_in, found->call.duration);
@@ -198,7 +198,7 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
     report_add_process(&server, &death.who, frame->found.who.node, style);
     text_add(text, event->shape->verb);
     text_add_char(text, ' ');
-    trace_add_callers_reason(text, event->roles[ROLE_REASON], text_string(&server), style);
+    trace_add_callers_reason(text, event->elements[ELEMENT_REASON], text_string(&server), style);
 }
 
 void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style)
@@ -296,7 +296,7 @@ void report_add_subject(Text *text, const ReportFrame *frame)
         text_add(text, "EXIT");
     else if (etf_leading_atom(frame->message.body, &tag))
         etf_add_name(text, tag);
-    else if (trace_mfa_parse(&mfa, frame->record.event.roles[ROLE_MFA]))
+    else if (trace_mfa_parse(&mfa, frame->record.event.elements[ELEMENT_MFA]))
         etf_add_name(text, mfa.function);
 }
 
@@ -308,7 +308,7 @@ void report_add_shown_subject(Text *text, const ReportFrame *frame)
     if (trace_log_of_event(&log, &frame->record.event, &frame->message)) {
         text_add(text, log.level ? trace_level_name(log.level) : "log");
     } else if ((kind == EVENT_SPAWN || kind == EVENT_SPAWNED) &&
-               trace_start_parse(&start, frame->record.event.roles[ROLE_MFA])) {
+               trace_start_parse(&start, frame->record.event.elements[ELEMENT_MFA])) {
         if (!start.fun.start)
             etf_add_name(text, start.mfa.function);
     } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "#Fun<")) {

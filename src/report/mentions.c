@@ -224,7 +224,7 @@ static bool mention_token(void *data, const EtfToken *token, const uint8_t *end)
 const uint8_t *mentions_arguments(const TraceEvent *event)
 {
     TraceMfa mfa;
-    return trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) ? mfa.arguments.start : NULL;
+    return trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) ? mfa.arguments.start : NULL;
 }
 
 bool mentions_of_record(const TraceRecord *record, MentionVisit *visit, void *data)

@@ -4,9 +4,9 @@
 #include "etf/term.h"
 #include "event/probe.h"
 #include "event/reason.h"
-#include "report/clocks/offsets.h"
 #include "report/doubts.h"
 #include "report/line.h"
+#include "report/offsets.h"
 #include "report/time_split.h"
 #include "syntax/escape.h"
 
@@ -51,7 +51,7 @@ static bool is_listed(EtfTerm reason, const char *list)
 
 static Problem problem_of_exit(const ReportFrame *frame, const ProblemRules *rules)
 {
-    EtfTerm reason = frame->record.event.roles[ROLE_REASON];
+    EtfTerm reason = frame->record.event.elements[ELEMENT_REASON];
     FrameNumber root = frame->found.exit.root_in;
     if (frame->found.incident.gave_up)
         return PROBLEM_GAVE_UP;

@@ -22,11 +22,11 @@ typedef struct {
     const EtfStyle *style;
 } Line;
 
-static void add_role(const Line *line, const char *before, TraceRole role)
+static void add_element(const Line *line, const char *before, TraceElement element)
 {
-    if (line->event->roles[role].start) {
+    if (line->event->elements[element].start) {
         text_add(line->text, before);
-        etf_print(line->text, line->event->roles[role], line->style);
+        etf_print(line->text, line->event->elements[element], line->style);
     }
 }
 
@@ -52,30 +52,30 @@ static void add_mfa(const Line *line, const TraceMfa *mfa)
 static void add_function(const Line *line)
 {
     TraceMfa mfa;
-    EtfTerm term = line->event->roles[ROLE_MFA];
+    EtfTerm term = line->event->elements[ELEMENT_MFA];
     if (trace_mfa_parse(&mfa, term))
         add_mfa(line, &mfa);
     else if (!etf_is(term, ETF_INTEGER)) /* 0 stands for "unknown" */
-        add_role(line, " ", ROLE_MFA);
+        add_element(line, " ", ELEMENT_MFA);
 }
 
 static void add_return(const Line *line)
 {
     add_function(line);
-    add_role(line, " → ", ROLE_RESULT);
+    add_element(line, " → ", ELEMENT_RESULT);
 }
 
 static void add_exception(const Line *line)
 {
     add_function(line);
-    add_role(line, " ", ROLE_CLASS);
-    add_role(line, line->style->syntax == &etf_erlang ? ":" : ", ", ROLE_REASON);
+    add_element(line, " ", ELEMENT_CLASS);
+    add_element(line, line->style->syntax == &etf_erlang ? ":" : ", ", ELEMENT_REASON);
 }
 
 static void add_exit(const Line *line)
 {
     text_add_char(line->text, ' ');
-    trace_add_reason(line->text, line->event->roles[ROLE_REASON], line->style);
+    trace_add_reason(line->text, line->event->elements[ELEMENT_REASON], line->style);
 }
 
 static void add_heap_size(void *data, EtfAtom key, const EtfToken *words)
@@ -91,28 +91,28 @@ static void add_heap_size(void *data, EtfAtom key, const EtfToken *words)
 static void add_heap(const Line *line)
 {
     Line copy = *line;
-    trace_visit_heap(line->event->roles[ROLE_HEAP], add_heap_size, &copy);
+    trace_visit_heap(line->event->elements[ELEMENT_HEAP], add_heap_size, &copy);
 }
 
 static void add_name(const Line *line)
 {
-    add_role(line, " ", ROLE_NAME);
-    add_role(line, " ", ROLE_DRIVER);
+    add_element(line, " ", ELEMENT_NAME);
+    add_element(line, " ", ELEMENT_DRIVER);
 }
 
 static void add_sequence(const Line *line)
 {
-    add_role(line, " label ", ROLE_LABEL);
-    add_role(line, " serial ", ROLE_SERIAL);
-    add_role(line, " ", ROLE_MESSAGE);
+    add_element(line, " label ", ELEMENT_LABEL);
+    add_element(line, " serial ", ELEMENT_SERIAL);
+    add_element(line, " ", ELEMENT_MESSAGE);
 }
 
 static void add_profile(const Line *line)
 {
-    add_role(line, " scheduler ", ROLE_SCHEDULER);
-    add_role(line, " ", ROLE_STATE);
+    add_element(line, " scheduler ", ELEMENT_SCHEDULER);
+    add_element(line, " ", ELEMENT_STATE);
     add_function(line);
-    add_role(line, ", active schedulers: ", ROLE_AMOUNT);
+    add_element(line, ", active schedulers: ", ELEMENT_AMOUNT);
 }
 
 static void add_drop(const Line *line)
@@ -130,7 +130,7 @@ static void add_lost(const Line *line)
 
 static void add_lost_on(const Line *line)
 {
-    add_role(line, " ", ROLE_NODE);
+    add_element(line, " ", ELEMENT_NODE);
     text_add(line->text, " only: see the next frame");
 }
 
@@ -146,17 +146,17 @@ static void add_text_or_term(const Line *line, EtfTerm term)
 static void add_notice(const Line *line)
 {
     text_add_char(line->text, ' ');
-    add_text_or_term(line, line->event->roles[ROLE_TEXT]);
+    add_text_or_term(line, line->event->elements[ELEMENT_TEXT]);
 }
 
 static void add_probe(const Line *line)
 {
     EtfTerm details[PROBE_MOST_DETAILS], pair[2];
     size_t count =
-        etf_list_elements(line->event->roles[ROLE_DETAILS], details, G_N_ELEMENTS(details));
+        etf_list_elements(line->event->elements[ELEMENT_DETAILS], details, G_N_ELEMENTS(details));
     text_add_char(line->text, ' ');
-    trace_add_party(line->text, line->event->roles[ROLE_PROBE]);
-    add_role(line, " ", ROLE_MESSAGE);
+    trace_add_party(line->text, line->event->elements[ELEMENT_PROBE]);
+    add_element(line, " ", ELEMENT_MESSAGE);
     /* The seq_trace token comes last, and is nearly always empty. */
     for (size_t i = 0;
          i < count && etf_tuple(details[i], pair, 2) && !etf_is_atom(pair[0], "label"); i++) {
@@ -179,8 +179,8 @@ static void add_logged(const Line *line, const TraceLog *log)
 
 static void add_log(const Line *line)
 {
-    TraceLog log =
-        trace_log_of_evidence(line->event->roles[ROLE_LEVEL], line->event->roles[ROLE_TEXT]);
+    TraceLog log = trace_log_of_evidence(line->event->elements[ELEMENT_LEVEL],
+                                         line->event->elements[ELEMENT_TEXT]);
     add_logged(line, &log);
 }
 
@@ -188,7 +188,7 @@ static void add_log(const Line *line)
 static void add_start(const Line *line)
 {
     TraceStart start;
-    if (!trace_start_parse(&start, line->event->roles[ROLE_MFA])) {
+    if (!trace_start_parse(&start, line->event->elements[ELEMENT_MFA])) {
         add_function(line);
     } else if (start.fun.start) {
         text_add_char(line->text, ' ');
@@ -206,14 +206,14 @@ static void add_start(const Line *line)
 
 static void add_mailbox(const Line *line)
 {
-    add_role(line, " ", ROLE_AMOUNT);
+    add_element(line, " ", ELEMENT_AMOUNT);
     text_add(line->text, " waiting");
 }
 
 static void add_stack(const Line *line)
 {
     TracePlace place;
-    if (trace_stack_place(etf_lookup(line->event->roles[ROLE_DETAILS], "stack"), &place)) {
+    if (trace_stack_place(etf_lookup(line->event->elements[ELEMENT_DETAILS], "stack"), &place)) {
         text_add(line->text, " in ");
         trace_add_place(line->text, &place, line->style);
     }
@@ -221,7 +221,7 @@ static void add_stack(const Line *line)
 
 static void add_fact(const Line *line, const char *before, const char *key)
 {
-    EtfTerm value = etf_lookup(line->event->roles[ROLE_DETAILS], key);
+    EtfTerm value = etf_lookup(line->event->elements[ELEMENT_DETAILS], key);
     if (value.start) {
         text_add(line->text, before);
         etf_print(line->text, value, line->style);
@@ -230,7 +230,7 @@ static void add_fact(const Line *line, const char *before, const char *key)
 
 static void add_process(const Line *line)
 {
-    TraceFacts facts = trace_facts_parse(line->event->roles[ROLE_DETAILS]);
+    TraceFacts facts = trace_facts_parse(line->event->elements[ELEMENT_DETAILS]);
     TraceStart start;
     if (trace_start_parse(&start, facts.running) ||
         trace_start_parse_initial_call(&start, facts.initial_call)) {
@@ -247,24 +247,24 @@ static void add_process(const Line *line)
 
 static void add_recording(const Line *line)
 {
-    add_role(line, " ", ROLE_NODE);
+    add_element(line, " ", ELEMENT_NODE);
     add_fact(line, " on OTP ", "release");
     add_fact(line, ": ", "events");
 }
 
 static void add_stop(const Line *line)
 {
-    add_role(line, " recording ", ROLE_NODE);
+    add_element(line, " recording ", ELEMENT_NODE);
 }
 
 static void add_wrote(const Line *line)
 {
-    add_role(line, " ", ROLE_DATA);
+    add_element(line, " ", ELEMENT_DATA);
 }
 
 static void add_socket(const Line *line)
 {
-    add_role(line, " ", ROLE_DETAILS);
+    add_element(line, " ", ELEMENT_DETAILS);
 }
 
 static void add_term(const Line *line)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/surroundings.h"
 
+#include "analysis/queries/consequences.h"
+#include "analysis/queries/open_requests.h"
 #include "analysis/storage/rows.h"
-#include "report/consequences.h"
-#include "report/open_requests.h"
 #include "report/problems.h"
 #include "report/wording.h"
 
@@ -63,7 +63,7 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
     reach(surroundings, found.early_wait.went_on_in);
     reach(surroundings, found.early_wait.server_seen_in);
     /* A request that is never answered lasts to the end. */
-    if (report_open_wait(surroundings->analysis, frame, &found) != NO_DURATION ||
+    if (open_request_wait(surroundings->analysis, frame, &found) != NO_DURATION ||
         found.early_wait.lasts)
         reach(surroundings, analysis_last_frame(surroundings->analysis));
     add_party(surroundings, found.from.process);

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
+#include "analysis/queries/socket_story.h"
 #include "report/line.h"
 #include "report/problems.h"
-#include "report/socket_story.h"
 #include "report/statistics/statistics.h"
 
 static void check_links(const ReportFrame *frame)
@@ -29,7 +29,7 @@ static void check_socket(const ReportFrame *frame)
 {
     SocketFindings socket = analysis_socket(frame->analysis, frame->number);
     if (frame->complete && frame->found.who.process) {
-        const char *name = report_http_cause(frame->analysis, frame->number).request.name;
+        const char *name = http_cause_of(frame->analysis, frame->number).request.name;
         REQUIRE(!name || g_utf8_validate(name, -1, NULL));
     }
     if (socket.part != SOCKET_PART_DATA)
@@ -41,7 +41,8 @@ static void check_socket(const ReportFrame *frame)
     REQUIRE(bytes->len == socket.size && socket.data_in == frame->number);
     REQUIRE(socket.local.address_size == socket.remote.address_size &&
             socket.local.address_size > 0);
-    REQUIRE(report_troubles_behind_write(frame).crash_in < frame->number);
+    REQUIRE(faults_behind_write(frame->analysis, frame->number, frame->complete).crash_in <
+            frame->number);
 }
 
 static void check_reports(const ReportFrame *frame, Tally *tally)

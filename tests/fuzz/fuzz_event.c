@@ -20,15 +20,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     TEXT_ON_STACK(line, 300);
     trace_record_decode(&record, bytes, size);
     const TraceEvent *event = &record.event;
-    for (size_t role = 0; role < ROLE_COUNT; role++) {
-        EtfTerm part = event->roles[role];
+    for (size_t role = 0; role < ELEMENT_COUNT; role++) {
+        EtfTerm part = event->elements[role];
         REQUIRE(!part.start || (event->term.start <= part.start && part.start <= part.end &&
                                 part.end <= event->term.end));
     }
     REQUIRE(event->time.ns >= 0);
 
     EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
-    trace_message_parse(&message, event->roles[ROLE_MESSAGE]);
+    trace_message_parse(&message, event->elements[ELEMENT_MESSAGE]);
     trace_add_summary(&line, event, &message, &style);
     trace_add_party(&line, event->to);
     require_harmless(&line);

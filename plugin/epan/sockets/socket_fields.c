@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/sockets/socket_fields.h"
 
+#include "analysis/queries/socket_story.h"
 #include "epan/sockets/transport.h"
-#include "report/socket_story.h"
 
 #include <epan/to_str.h>
 
@@ -77,15 +77,15 @@ static void add_endpoints(const FieldOut *out, packet_info *pinfo, const SocketF
                              parts[i].is_made_up ? parts[i].name : NULL);
 }
 
-static void add_troubles(const FieldOut *out, const ReportFrame *frame)
+static void add_faults(const FieldOut *out, const ReportFrame *frame)
 {
     if (!is_wanted(out->tree, hf.crash_in) && !is_wanted(out->tree, hf.error_in) &&
         !is_wanted(out->tree, hf.guess))
         return;
-    WriteTroubles troubles = report_troubles_behind_write(frame);
-    add_generated_number(out, hf.crash_in, troubles.crash_in);
-    add_generated_number(out, hf.error_in, troubles.error_in);
-    if (troubles.is_guess)
+    WriteFaults faults = faults_behind_write(frame->analysis, frame->number, frame->complete);
+    add_generated_number(out, hf.crash_in, faults.crash_in);
+    add_generated_number(out, hf.error_in, faults.error_in);
+    if (faults.is_guess)
         add_generated_string(out->tree, hf.guess, out->tvb,
                              "The causes that tie this write to that frame are inferred");
 }
@@ -125,7 +125,7 @@ void socket_fields_add(const EventFrame *frame, proto_tree *tree, const SocketFi
     const FieldOut out = { tree, frame->tvb };
     bool has_data = socket->part == SOCKET_PART_DATA;
     if (has_data && socket->direction == SOCKET_WRITE)
-        add_troubles(&out, &frame->report);
+        add_faults(&out, &frame->report);
     proto_item *item = proto_tree_add_uint(tree, hf.socket, frame->tvb, 0, 0, socket->socket);
     proto_item_set_generated(item);
     if (socket->part == SOCKET_PART_REPEAT)

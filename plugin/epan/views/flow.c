@@ -56,7 +56,7 @@ static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_disse
         text_add(&label, "spawn");
     else
         etf_print(&label,
-                  event.kind == EVENT_PROBE ? event.roles[ROLE_DETAILS] : frame->message.body,
+                  event.kind == EVENT_PROBE ? event.elements[ELEMENT_DETAILS] : frame->message.body,
                   &style);
     /* Wireshark cannot draw an arrow from a lane to the same lane. */
     compat_add_arrow(diagram, pinfo, from, strcmp(from, to) == 0 ? "(itself)" : to,

@@ -36,10 +36,11 @@ static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissec
     }
     TEXT_ON_STACK(line, FIELD_TEXT_SIZE);
     EtfStyle style = erlterm_style((EtfAtom){ 0 });
-    etf_print(&line,
-              frame->record.event
-                  .roles[frame->record.event.kind == EVENT_PROBE ? ROLE_DETAILS : ROLE_MESSAGE],
-              &style);
+    etf_print(
+        &line,
+        frame->record.event
+            .elements[frame->record.event.kind == EVENT_PROBE ? ELEMENT_DETAILS : ELEMENT_MESSAGE],
+        &style);
 
     follow_record_t *record = g_new0(follow_record_t, 1);
     record->data =

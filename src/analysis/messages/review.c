@@ -29,7 +29,7 @@ ROW_ACCESSORS(Pass, participants, ProcessId, Participant, participant_at, edit_p
 void review_clear(Review *review)
 {
     rows_clear(&review->revisions);
-    clock_evidence_clear(&review->clocks);
+    clock_bounds_clear(&review->clocks);
     table_clear(&review->skews);
 }
 
@@ -373,12 +373,12 @@ static void measure_clocks(Pass *pass, Inbox *inbox, ProcessId receiver)
             inbox->batches[i].has_remote_sender &=
                 inbox->batches[i].has_reference && batch_is_single(&inbox->batches[i]);
     }
-    clock_evidence_add(&pass->review->clocks, inbox);
+    clock_bounds_add(&pass->review->clocks, inbox);
 }
 
 static void pair_again(Pass *pass, Inbox *inbox, ProcessId receiver)
 {
-    clock_evidence_apply(&pass->review->clocks, inbox);
+    clock_bounds_apply(&pass->review->clocks, inbox);
     inbox_arrange(inbox);
     if (inbox->clock == CLOCK_NONE || has_gap(pass, receiver)) {
         doubt_first_pairing(pass, inbox);
@@ -429,7 +429,7 @@ void review_run(Review *review)
     }
     if (review->ends->has_crossed_nodes)
         visit_inboxes(&pass, measure_clocks);
-    clock_evidence_conclude(&review->clocks);
+    clock_bounds_conclude(&review->clocks);
     list_skews(review);
     visit_inboxes(&pass, pair_again);
     if (pass.holders.used > 0)

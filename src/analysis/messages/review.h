@@ -7,7 +7,7 @@
 
 #include "analysis/identity/processes.h"
 #include "analysis/losses.h"
-#include "analysis/messages/clock_evidence.h"
+#include "analysis/messages/clock_bounds.h"
 #include "analysis/messages/message_ends.h"
 
 /* What the review says about one end in place of the first pairing. */
@@ -29,7 +29,7 @@ typedef struct {
 
     EventId last_reviewed;
     Rows revisions;
-    ClockEvidence clocks;
+    ClockBounds clocks;
     Table skews; /* by the receive that shows one best: its index in the proved clocks, plus one */
 } Review;
 

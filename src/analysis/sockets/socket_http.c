@@ -64,21 +64,21 @@ HttpRequest sockets_http_request_before(const SocketTracker *tracker, ProcessId 
     return describe(tracker, id);
 }
 
-void socket_http_note_trouble(SocketTracker *tracker, const Event *event)
+void socket_http_note_fault(SocketTracker *tracker, const Event *event)
 {
     IncidentFindings incident = { 0 };
     if (event->seen->action == ACTION_EXIT)
         incidents_find(tracker->incidents, event->id, &incident);
     if (incident.is_crash || logs_is_new_error(tracker->logs, event->id))
-        g_array_append_val(tracker->troubles, event->id);
+        g_array_append_val(tracker->faults, event->id);
 }
 
-static guint count_troubles_before(const GArray *troubles, EventId event)
+static guint count_faults_before(const GArray *faults, EventId event)
 {
-    guint low = 0, high = troubles->len;
+    guint low = 0, high = faults->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (g_array_index(troubles, EventId, middle) < event)
+        if (g_array_index(faults, EventId, middle) < event)
             low = middle + 1;
         else
             high = middle;
@@ -86,17 +86,17 @@ static guint count_troubles_before(const GArray *troubles, EventId event)
     return low;
 }
 
-size_t sockets_troubles_before(const SocketTracker *tracker, FrameNumber write, FrameNumber *frames,
-                               size_t most)
+size_t sockets_faults_before(const SocketTracker *tracker, FrameNumber write, FrameNumber *frames,
+                             size_t most)
 {
     const Piece *piece = piece_in(tracker, write);
     size_t count = 0;
-    for (guint at = count_troubles_before(tracker->troubles, piece->event);
+    for (guint at = count_faults_before(tracker->faults, piece->event);
          piece->turn && at > 0 && count < most; at--) {
-        EventId trouble = g_array_index(tracker->troubles, EventId, at - 1);
-        if (trouble < piece->turn)
+        EventId fault = g_array_index(tracker->faults, EventId, at - 1);
+        if (fault < piece->turn)
             break;
-        frames[count++] = event_log_frame(tracker->log, trouble);
+        frames[count++] = event_log_frame(tracker->log, fault);
     }
     return count;
 }

@@ -117,7 +117,7 @@ struct SocketTracker {
     Table by_term;      /* sockets by their port, their reference, or a process that serves them */
     Table by_endpoints; /* the latest stretch with these */
     Texts names;
-    GArray *troubles;    /* the EventIds of crashes and logged errors, in order */
+    GArray *faults;      /* the EventIds of crashes and logged errors, in order */
     GByteArray *payload; /* that of the event in hand */
 };
 
@@ -165,4 +165,4 @@ HttpRequestId socket_http_read(SocketTracker *tracker, Socket *socket, EventId e
 /* The process has got a piece of this request. */
 void socket_http_note_reader(SocketTracker *tracker, ProcessId process, HttpRequestId request);
 
-void socket_http_note_trouble(SocketTracker *tracker, const Event *event);
+void socket_http_note_fault(SocketTracker *tracker, const Event *event);

@@ -18,7 +18,7 @@ SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTr
         .requests = requests,
         .incidents = incidents,
         .logs = logs,
-        .troubles = g_array_new(false, false, sizeof(EventId)),
+        .faults = g_array_new(false, false, sizeof(EventId)),
         .payload = g_byte_array_new(),
     };
     return tracker;
@@ -34,7 +34,7 @@ void sockets_free(SocketTracker *tracker)
     table_clear(&tracker->by_term);
     table_clear(&tracker->by_endpoints);
     texts_clear(&tracker->names);
-    g_array_unref(tracker->troubles);
+    g_array_unref(tracker->faults);
     g_byte_array_unref(tracker->payload);
     g_free(tracker);
 }
@@ -269,7 +269,7 @@ static void track_exit(SocketTracker *tracker, const Event *event)
 void sockets_track(SocketTracker *tracker, const Event *event)
 {
     if (tracker->pieces.last_id) {
-        socket_http_note_trouble(tracker, event);
+        socket_http_note_fault(tracker, event);
         if (event->seen->action == ACTION_EXIT)
             track_exit(tracker, event);
     }

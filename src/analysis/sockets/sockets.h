@@ -92,5 +92,5 @@ HttpRequest sockets_http_request_before(const SocketTracker *tracker, ProcessId 
 
 /* For a write: the crashes and logged errors since its socket last turned to reading, from the
  * latest backward. Stores at most `most` frames, and returns how many. */
-size_t sockets_troubles_before(const SocketTracker *tracker, FrameNumber write, FrameNumber *frames,
-                               size_t most);
+size_t sockets_faults_before(const SocketTracker *tracker, FrameNumber write, FrameNumber *frames,
+                             size_t most);

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
+#include "analysis/queries/consequences.h"
 #include "cli/grep/bytes.h"
 #include "cli/grep/sought_identifiers.h"
 #include "cli/grep/sought_text.h"
@@ -9,7 +10,6 @@
 #include "etf/term.h"
 #include "event/loss.h"
 #include "live/notice.h"
-#include "report/consequences.h"
 #include "report/surroundings.h"
 #include "syntax/escape.h"
 
@@ -114,7 +114,7 @@ static bool matches(const Command *command, Conditions *conditions, const TraceR
          !surroundings_have(conditions->surroundings, study_latest_frame(command))) ||
         conditions->ns < conditions->after || conditions->ns >= conditions->before ||
         (conditions->tag && !is_name(event->tag, conditions->tag, NULL)) ||
-        (conditions->module && !(trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) &&
+        (conditions->module && !(trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) &&
                                  is_name(mfa.module, conditions->module, conditions->module_atom))))
         return false;
     if (!sought_identifiers_are_in(conditions->identifiers, term))

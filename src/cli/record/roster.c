@@ -96,7 +96,7 @@ static bool may_end_call(const Entry *entry)
     TraceMessage message;
     TraceObservation seen;
     trace_record_decode(&record, entry->bytes, entry->size);
-    trace_message_parse(&message, record.event.roles[ROLE_MESSAGE]);
+    trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
     trace_observe(&seen, &record.event, &message);
     bool may_end = trace_may_end_call(&seen);
     trace_record_clear(&record);

@@ -87,7 +87,7 @@ static void learn_from_message(Cookies *cookies, const TraceEvent *event)
     TraceMessage message;
     EtfTerm parts[3];
     EtfAtom request;
-    trace_message_parse(&message, event->roles[ROLE_MESSAGE]);
+    trace_message_parse(&message, event->elements[ELEMENT_MESSAGE]);
     if (message.kind == MESSAGE_CALL && etf_leading_atom(message.body, &request)) {
         if (etf_atom_is(request, "get_cookie"))
             table_set(&cookies->asking_tags, hash_of(message.tag), true);
@@ -132,12 +132,12 @@ static void learn_from_auth_state(Cookies *cookies, const TraceMfa *mfa)
 void cookies_learn(Cookies *cookies, const TraceEvent *event)
 {
     TraceMfa mfa;
-    if (etf_is_atom(event->roles[ROLE_NAME], "auth"))
-        table_set(&cookies->auth_servers, key_of_process(event->roles[ROLE_WHO]), true);
-    if (event->roles[ROLE_MESSAGE].start)
+    if (etf_is_atom(event->elements[ELEMENT_NAME], "auth"))
+        table_set(&cookies->auth_servers, key_of_process(event->elements[ELEMENT_WHO]), true);
+    if (event->elements[ELEMENT_MESSAGE].start)
         learn_from_message(cookies, event);
-    if (trace_mfa_parse(&mfa, event->roles[ROLE_MFA])) {
-        learn_from_call(cookies, &mfa, event->roles[ROLE_RESULT]);
+    if (trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA])) {
+        learn_from_call(cookies, &mfa, event->elements[ELEMENT_RESULT]);
         learn_from_auth_state(cookies, &mfa);
     }
 }

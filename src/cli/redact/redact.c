@@ -81,7 +81,7 @@ static void redact_bignum(Redactor *redactor, const EtfToken *bignum)
 /* `event` has the same layout as the copy. Its own tag stays, even if that is also the cookie. */
 static void redact_leaves(Redactor *redactor, EtfTerm copy, const TraceEvent *event)
 {
-    const uint8_t *tag = event->roles[ROLE_TAG].start;
+    const uint8_t *tag = event->elements[ELEMENT_TAG].start;
     EtfReader reader = etf_reader(copy);
     EtfToken creator;
     for (EtfToken token; etf_next(&reader, &token);) {
@@ -106,7 +106,7 @@ static void redact_record(Redactor *redactor, const TraceEvent *event, TraceFram
     uint8_t *copy = writable(redactor, frame->bytes + frame->size - size);
 
     TraceMfa mfa;
-    bool has_arguments = trace_mfa_parse(&mfa, event->roles[ROLE_MFA]) && mfa.arguments.start;
+    bool has_arguments = trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) && mfa.arguments.start;
     redact_leaves(redactor, (EtfTerm){ copy, copy + size }, event);
     list_redactor_run(redactor->lists, copy, size,
                       has_arguments ? copy + (mfa.arguments.start - event->term.start) : NULL);

@@ -28,7 +28,7 @@ G_STATIC_ASSERT(G_N_ELEMENTS(abilities) <= 32);
 static void see_recording(Provenance *provenance, const TraceEvent *event)
 {
     provenance->has_recording = true;
-    EtfElements words = etf_elements(etf_lookup(event->roles[ROLE_DETAILS], "events"));
+    EtfElements words = etf_elements(etf_lookup(event->elements[ELEMENT_DETAILS], "events"));
     for (EtfTerm word; etf_next_element(&words, &word);) {
         for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++)
             provenance->gathered |= (uint32_t)etf_is_atom(word, abilities[i].word) << i;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/queries/consequences.h"
+#include "analysis/queries/socket_story.h"
 #include "analysis/storage/rows.h"
-#include "report/consequences.h"
 #include "report/explain/writer.h"
-#include "report/socket_story.h"
 
 #define MOST_CAUSES 30
 #define MOST_CONSEQUENCES 60
@@ -24,7 +24,7 @@ static GArray *steps_above(const Writer *writer, FrameNumber frame)
 
 FrameNumber write_http_cause(const Writer *writer, FrameNumber frame)
 {
-    HttpCause cause = report_http_cause(writer->analysis, frame);
+    HttpCause cause = http_cause_of(writer->analysis, frame);
     if (!cause.request.frame)
         return NO_FRAME;
     OutlineRow *row =

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/explain/survey.h"
 
-#include "report/open_requests.h"
+#include "analysis/queries/open_requests.h"
 #include "report/wording.h"
 
 /* A request that has been open for less when the trace ends is just under way. */
@@ -112,7 +112,7 @@ static void see_request(Survey *survey, const Analysis *analysis, FrameNumber fr
     } else if (request->reply_time != NO_DURATION) {
         add_timed(&survey->replies, key_of_request(analysis, request), frame, request->reply_time);
     } else if (request->outcome == OUTCOME_PENDING || request->outcome == OUTCOME_UNKNOWN) {
-        int64_t wait = report_open_wait(analysis, frame, found);
+        int64_t wait = open_request_wait(analysis, frame, found);
         survey->open_requests++;
         if (wait >= NOTABLE_OPEN_WAIT_NS)
             add_timed(&survey->waiting, key_of_request(analysis, request), frame, wait);

@@ -51,7 +51,7 @@ void statistics_count_events(Tally *tally, const ReportFrame *frame,
     count_tag(tally, EVENTS_ROW, event->tag, frame->record.damaged ? "(damage)" : "(other)");
     if (!report_message_count(frame).as_message)
         return;
-    if (!etf_leading_atom(event->roles[ROLE_MESSAGE], &tag))
+    if (!etf_leading_atom(event->elements[ELEMENT_MESSAGE], &tag))
         tag = (EtfAtom){ 0 };
     count_tag(tally, MESSAGES_ROW, tag,
               frame->found.request.part == PART_REPLY ? "(reply)" : "(untagged)");
@@ -71,10 +71,10 @@ void statistics_count_processes(Tally *tally, const ReportFrame *frame, const Et
 {
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
-    if (!event->roles[ROLE_WHO].start)
+    if (!event->elements[ELEMENT_WHO].start)
         return;
     TEXT_ON_STACK(title, TITLE_SIZE);
-    trace_add_party(&title, event->roles[ROLE_WHO]);
+    trace_add_party(&title, event->elements[ELEMENT_WHO]);
     TallyRow *process =
         tally_count(tally, count_at_top(tally, PROCESSES_ROW), text_string(&title), ROW_GROUP);
 
@@ -87,7 +87,7 @@ void statistics_count_processes(Tally *tally, const ReportFrame *frame, const Et
         add_time(tally, process, "collection time", found->slice.duration);
     if (event->kind == EVENT_EXIT || event->kind == EVENT_CLOSED) {
         TEXT_ON_STACK(reason, REASON_SIZE);
-        trace_add_reason(&reason, event->roles[ROLE_REASON], style);
+        trace_add_reason(&reason, event->elements[ELEMENT_REASON], style);
         add_fact(tally, process, "exit: ", text_string(&reason));
     }
 }
@@ -127,7 +127,7 @@ void statistics_count_functions(Tally *tally, const ReportFrame *frame,
 {
     const TraceEvent *event = &frame->record.event;
     TraceMfa mfa;
-    if (event->kind == EVENT_CALL && trace_mfa_parse(&mfa, event->roles[ROLE_MFA])) {
+    if (event->kind == EVENT_CALL && trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA])) {
         TEXT_ON_STACK(function, ETF_NAME_SIZE);
         trace_add_mfa(&function, &mfa);
         tally_count(tally, count_at_top(tally, CALLS_ROW), text_string(&function), ROW_GROUP);

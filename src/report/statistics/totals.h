@@ -2,8 +2,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/clocks/clock_sample.h"
 #include "event/record.h"
-#include "report/clocks/clock_sample.h"
 
 #define MOST_FAULTS_LISTED 100
 

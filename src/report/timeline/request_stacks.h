@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "report/consequences.h"
+#include "analysis/queries/consequences.h"
 #include "report/timeline/stacks.h"
 
 /* False if no call among the consequences has its return. */

@@ -46,7 +46,7 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
     TraceEventKind kind = frame->record.event.kind;
     if (!found->is_timed)
         return;
-    if (frame->record.event.roles[ROLE_MESSAGE].start && kind != EVENT_TOOK) {
+    if (frame->record.event.elements[ELEMENT_MESSAGE].start && kind != EVENT_TOOK) {
         draw_moment(canvas, frame, "message");
         if (report_message_count(frame).completes_pair)
             draw_arrow(canvas, frame);

@@ -7,4 +7,4 @@
 
 /* For the first record of such a request, the least that its living caller has waited. NO_DURATION
  * for any other frame, and where a deadlock explains the wait. The whole file must be tracked. */
-int64_t report_open_wait(const Analysis *analysis, FrameNumber frame, const Findings *found);
+int64_t open_request_wait(const Analysis *analysis, FrameNumber frame, const Findings *found);

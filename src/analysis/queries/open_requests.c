@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/open_requests.h"
+#include "analysis/queries/open_requests.h"
 
-int64_t report_open_wait(const Analysis *analysis, FrameNumber frame, const Findings *found)
+int64_t open_request_wait(const Analysis *analysis, FrameNumber frame, const Findings *found)
 {
     const RequestFindings *request = &found->request;
     bool is_open = request->part == PART_REQUEST && request->is_first_record &&

@@ -6,14 +6,14 @@
 #include "analysis/guess.h"
 #include "analysis/losses.h"
 
-typedef struct MailboxTracker MailboxTracker;
+typedef struct ProbeStayTracker ProbeStayTracker;
 
-MailboxTracker *mailboxes_new(const EventLog *log, const LossTracker *losses);
-void mailboxes_free(MailboxTracker *tracker);
-void mailboxes_track(MailboxTracker *tracker, const Event *event);
+ProbeStayTracker *probe_stays_new(const EventLog *log, const LossTracker *losses);
+void probe_stays_free(ProbeStayTracker *tracker);
+void probe_stays_track(ProbeStayTracker *tracker, const Event *event);
 
 typedef struct {
     int64_t stay; /* on both the entering and the leaving */
-} MailboxFindings;
+} ProbeStayFindings;
 
-Guesses mailboxes_find(const MailboxTracker *tracker, EventId event, MailboxFindings *found);
+Guesses probe_stays_find(const ProbeStayTracker *tracker, EventId event, ProbeStayFindings *found);

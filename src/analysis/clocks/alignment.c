@@ -3,7 +3,7 @@
  * and the shortest path back gives the least. Each extreme fits all bounds at once, and therefore
  * so does the middle between them.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/clocks/alignment.h"
+#include "analysis/clocks/alignment.h"
 
 #define NO_REFERENCE SIZE_MAX
 

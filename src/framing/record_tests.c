@@ -7,7 +7,7 @@
  * the framer's `effort`. While that is over its allowance, walks are cut short and the costly tests
  * answer no. The allowance grows as the framer moves on through the stream.
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include "framing/evidence.h"
+#include "framing/record_tests.h"
 
 #include "etf/term.h"
 #include "framing/record_names.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/clocks/clock_sample.h"
+#include "analysis/clocks/clock_sample.h"
 
 #include "analysis/identity/nodes.h"
 #include "etf/term.h"
@@ -75,10 +75,12 @@ void clock_sample_add(ClockSample *sample, const TraceEvent *event)
 {
     bool is_send = event->kind == EVENT_SEND, has_reference;
     EtfToken who;
-    if ((!is_send && event->kind != EVENT_RECEIVE) || !event->roles[ROLE_MESSAGE].start ||
-        !etf_peek(event->roles[ROLE_WHO], &who) || (who.kind != ETF_PID && who.kind != ETF_PORT))
+    if ((!is_send && event->kind != EVENT_RECEIVE) || !event->elements[ELEMENT_MESSAGE].start ||
+        !etf_peek(event->elements[ELEMENT_WHO], &who) ||
+        (who.kind != ETF_PID && who.kind != ETF_PORT))
         return;
-    uint64_t content = nodes_hash_term(sample->nodes, event->roles[ROLE_MESSAGE], &has_reference);
+    uint64_t content =
+        nodes_hash_term(sample->nodes, event->elements[ELEMENT_MESSAGE], &has_reference);
     EtfAtom destination = is_send ? node_of_address(event->to, who.id.node) : who.id.node;
     uint64_t key = etf_mix(content, etf_hash_atom(destination));
     if (!has_reference || key > sample->highest_key)

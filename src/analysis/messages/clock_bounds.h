@@ -10,21 +10,21 @@
 
 #include "analysis/messages/inbox.h"
 
-/* A zeroed ClockEvidence is empty. */
+/* A zeroed ClockBounds is empty. */
 typedef struct {
     Clocks proved;
     Clocks counted;
     Clocks counted_singles; /* only from the contents that were sent once */
     Table landmarks;        /* by pair of nodes: see landmark_of, in microseconds */
-} ClockEvidence;
+} ClockBounds;
 
-void clock_evidence_clear(ClockEvidence *evidence);
+void clock_bounds_clear(ClockBounds *bounds);
 
 /* Takes an inbox that is arranged by its letters' own stamps. */
-void clock_evidence_add(ClockEvidence *evidence, const Inbox *inbox);
+void clock_bounds_add(ClockBounds *bounds, const Inbox *inbox);
 
 /* After the last inbox: adds the counts that can be believed to what is proved. */
-void clock_evidence_conclude(ClockEvidence *evidence);
+void clock_bounds_conclude(ClockBounds *bounds);
 
 /* Sets `earliest`, `likely` and `latest` of the letters that are from other nodes. */
-void clock_evidence_apply(const ClockEvidence *evidence, Inbox *inbox);
+void clock_bounds_apply(const ClockBounds *bounds, Inbox *inbox);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/consequences.h"
+#include "analysis/queries/consequences.h"
 
 #include "analysis/storage/rows.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/messages/clock_evidence.h"
+#include "analysis/messages/clock_bounds.h"
 
 /* Fewer sends than this have no rhythm to speak of. */
 #define FEWEST_FOR_LANDMARK 5
@@ -11,12 +11,12 @@
  * that nothing corrects stays within about half of that. */
 #define DRIFT_DIVISOR 10000
 
-void clock_evidence_clear(ClockEvidence *evidence)
+void clock_bounds_clear(ClockBounds *bounds)
 {
-    clocks_clear(&evidence->proved);
-    clocks_clear(&evidence->counted);
-    clocks_clear(&evidence->counted_singles);
-    table_clear(&evidence->landmarks);
+    clocks_clear(&bounds->proved);
+    clocks_clear(&bounds->counted);
+    clocks_clear(&bounds->counted_singles);
+    table_clear(&bounds->landmarks);
 }
 
 static void note(Clocks *clocks, const Inbox *inbox, const Letter *letter, const Arrival *arrival)
@@ -43,7 +43,7 @@ static bool has_one_remote_system(const Batch *batch)
 }
 
 /* Each receive that the local sends so far cannot explain needs one more from the other node. */
-static void count(ClockEvidence *evidence, const Inbox *inbox, const Batch *batch)
+static void count(ClockBounds *bounds, const Inbox *inbox, const Batch *batch)
 {
     const Letter *local = first_from(batch->first_letter, false);
     const Letter *remote = first_from(batch->first_letter, true);
@@ -54,7 +54,7 @@ static void count(ClockEvidence *evidence, const Inbox *inbox, const Batch *batc
         if (unused > 0) {
             unused--;
         } else {
-            note(&evidence->counted, inbox, remote, at);
+            note(&bounds->counted, inbox, remote, at);
             remote = first_from(remote->next_equal, true);
         }
     }
@@ -75,47 +75,47 @@ static int64_t landmark_of(const Batch *batch)
     return sends >= FEWEST_FOR_LANDMARK ? longest - second : 0;
 }
 
-static void add_batch(ClockEvidence *evidence, const Inbox *inbox, const Batch *batch)
+static void add_batch(ClockBounds *bounds, const Inbox *inbox, const Batch *batch)
 {
     const Letter *remote = first_from(batch->first_letter, true);
     if (batch_is_single(batch) && batch->has_reference) {
-        note(&evidence->proved, inbox, remote, batch->first_arrival);
+        note(&bounds->proved, inbox, remote, batch->first_arrival);
         return;
     }
     if (batch_is_single(batch))
-        note(&evidence->counted_singles, inbox, remote, batch->first_arrival);
-    count(evidence, inbox, batch);
+        note(&bounds->counted_singles, inbox, remote, batch->first_arrival);
+    count(bounds, inbox, batch);
     uint64_t key = key_of_nodes(remote->node, inbox->node);
     uint32_t landmark = (uint32_t)MIN(landmark_of(batch) / 1000, (int64_t)UINT32_MAX);
-    if (landmark > table_get(&evidence->landmarks, key))
-        table_set(&evidence->landmarks, key, landmark);
+    if (landmark > table_get(&bounds->landmarks, key))
+        table_set(&bounds->landmarks, key, landmark);
 }
 
-void clock_evidence_add(ClockEvidence *evidence, const Inbox *inbox)
+void clock_bounds_add(ClockBounds *bounds, const Inbox *inbox)
 {
     for (uint32_t i = 0; i < inbox->batch_count; i++) {
         const Batch *batch = &inbox->batches[i];
         bool is_addressed = !batch->has_unknown_address || batch_is_single(batch);
         if (batch->has_remote_sender && batch->letters == batch->arrivals && is_addressed &&
             has_one_remote_system(batch))
-            add_batch(evidence, inbox, batch);
+            add_batch(bounds, inbox, batch);
     }
 }
 
-void clock_evidence_conclude(ClockEvidence *evidence)
+void clock_bounds_conclude(ClockBounds *bounds)
 {
-    for (uint32_t i = 0; i < evidence->counted.count; i++) {
-        const ClockOffset *counted = &evidence->counted.offsets[i];
+    for (uint32_t i = 0; i < bounds->counted.count; i++) {
+        const ClockOffset *counted = &bounds->counted.offsets[i];
         const char *base = counted->base.node, *other = counted->other.node;
-        ClockOffset proved = clocks_between(&evidence->proved, base, other);
+        ClockOffset proved = clocks_between(&bounds->proved, base, other);
         int64_t width = time_sum(MIN(offset_most(counted), offset_most(&proved)),
                                  -MAX(offset_least(counted), offset_least(&proved)));
         if (offset_is_bounded(&proved) || width < 0 || width == UNBOUNDED ||
             MIN(offset_most(counted), offset_most(&proved)) == UNBOUNDED)
             continue;
-        if (table_get(&evidence->landmarks, key_of_nodes(base, other)) > width / 1000 ||
-            clocks_between(&evidence->counted_singles, base, other).messages >= FEWEST_SINGLES)
-            clocks_add(&evidence->proved, counted);
+        if (table_get(&bounds->landmarks, key_of_nodes(base, other)) > width / 1000 ||
+            clocks_between(&bounds->counted_singles, base, other).messages >= FEWEST_SINGLES)
+            clocks_add(&bounds->proved, counted);
     }
 }
 
@@ -136,7 +136,7 @@ static void put_on_clock(Letter *letter, const ClockOffset *offset, const ClockO
     letter->likely = MAX(letter->likely, time_sum(MIN(least, most), letter->stamp));
 }
 
-void clock_evidence_apply(const ClockEvidence *evidence, Inbox *inbox)
+void clock_bounds_apply(const ClockBounds *bounds, Inbox *inbox)
 {
     ClockOffset offset = { 0 }, counted = { 0 };
     const char *node = NULL;
@@ -146,8 +146,8 @@ void clock_evidence_apply(const ClockEvidence *evidence, Inbox *inbox)
             continue;
         if (letter->node != node) {
             node = letter->node;
-            offset = clocks_between(&evidence->proved, node, inbox->node);
-            counted = clocks_between(&evidence->counted, node, inbox->node);
+            offset = clocks_between(&bounds->proved, node, inbox->node);
+            counted = clocks_between(&bounds->counted, node, inbox->node);
         }
         put_on_clock(letter, &offset, &counted);
     }

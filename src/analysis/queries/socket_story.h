@@ -3,18 +3,18 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "report/frame.h"
+#include "analysis/analysis.h"
 
 /* Each is NO_FRAME if there is none. */
 typedef struct {
     FrameNumber crash_in; /* of several, the first */
     FrameNumber error_in; /* a logged error */
     bool is_guess;
-} WriteTroubles;
+} WriteFaults;
 
 /* For a frame that writes to a socket: what went wrong before it, since the socket last read, in
  * work that has the same first cause. */
-WriteTroubles report_troubles_behind_write(const ReportFrame *frame);
+WriteFaults faults_behind_write(const Analysis *analysis, FrameNumber write, bool complete);
 
 typedef struct {
     HttpRequest request;
@@ -22,4 +22,4 @@ typedef struct {
 } HttpCause;
 
 /* The nearest HTTP request up the frame's chain of causes. The whole file must be tracked. */
-HttpCause report_http_cause(const Analysis *analysis, FrameNumber frame);
+HttpCause http_cause_of(const Analysis *analysis, FrameNumber frame);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/clocks/offsets.h"
+#include "report/offsets.h"
 
 /* Such as "450 ms ahead of". */
 static void add_lead(Text *text, int64_t ns)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "analysis/mailboxes.h"
+#include "analysis/probe_stays.h"
 
 #include "analysis/storage/queues.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     bool is_guess;
 } Passage;
 
-struct MailboxTracker {
+struct ProbeStayTracker {
     const EventLog *log;
     const LossTracker *losses;
     Rows mailboxes;
@@ -24,17 +24,17 @@ struct MailboxTracker {
     Queues waiting;
 };
 
-ROW_ACCESSORS(MailboxTracker, mailboxes, ProcessId, Mailbox, mailbox_of, edit_mailbox);
-ROW_ACCESSORS(MailboxTracker, passages, EventId, Passage, passage_at, edit_passage);
+ROW_ACCESSORS(ProbeStayTracker, mailboxes, ProcessId, Mailbox, mailbox_of, edit_mailbox);
+ROW_ACCESSORS(ProbeStayTracker, passages, EventId, Passage, passage_at, edit_passage);
 
-MailboxTracker *mailboxes_new(const EventLog *log, const LossTracker *losses)
+ProbeStayTracker *probe_stays_new(const EventLog *log, const LossTracker *losses)
 {
-    MailboxTracker *tracker = g_new(MailboxTracker, 1);
-    *tracker = (MailboxTracker){ .log = log, .losses = losses };
+    ProbeStayTracker *tracker = g_new(ProbeStayTracker, 1);
+    *tracker = (ProbeStayTracker){ .log = log, .losses = losses };
     return tracker;
 }
 
-void mailboxes_free(MailboxTracker *tracker)
+void probe_stays_free(ProbeStayTracker *tracker)
 {
     rows_clear(&tracker->mailboxes);
     rows_clear(&tracker->passages);
@@ -42,13 +42,13 @@ void mailboxes_free(MailboxTracker *tracker)
     g_free(tracker);
 }
 
-static uint64_t key_of_message(const MailboxTracker *tracker, const Event *event)
+static uint64_t key_of_message(const ProbeStayTracker *tracker, const Event *event)
 {
     return etf_mix(key_of_pair(event->process, mailbox_of(tracker, event->process)->fresh_start),
                    (uint64_t)event->seen->mailbox.message_size);
 }
 
-static void track_enqueue(MailboxTracker *tracker, const Event *event)
+static void track_enqueue(ProbeStayTracker *tracker, const Event *event)
 {
     Mailbox *mailbox = edit_mailbox(tracker, event->process);
     if (event->seen->mailbox.length == 1)
@@ -57,7 +57,7 @@ static void track_enqueue(MailboxTracker *tracker, const Event *event)
     queue_push(&tracker->waiting, key_of_message(tracker, event), event->id);
 }
 
-static void track_dequeue(MailboxTracker *tracker, const Event *event)
+static void track_dequeue(ProbeStayTracker *tracker, const Event *event)
 {
     QueueWalk same_size = queue_walk(&tracker->waiting, key_of_message(tracker, event));
     if (!same_size.at)
@@ -73,7 +73,7 @@ static void track_dequeue(MailboxTracker *tracker, const Event *event)
     mailbox->seen_waiting--;
 }
 
-void mailboxes_track(MailboxTracker *tracker, const Event *event)
+void probe_stays_track(ProbeStayTracker *tracker, const Event *event)
 {
     if (event->seen->action == ACTION_ENQUEUE)
         track_enqueue(tracker, event);
@@ -81,7 +81,7 @@ void mailboxes_track(MailboxTracker *tracker, const Event *event)
         track_dequeue(tracker, event);
 }
 
-Guesses mailboxes_find(const MailboxTracker *tracker, EventId event, MailboxFindings *found)
+Guesses probe_stays_find(const ProbeStayTracker *tracker, EventId event, ProbeStayFindings *found)
 {
     const Passage *passage = passage_at(tracker, event);
     EventId other = passage->other_end;

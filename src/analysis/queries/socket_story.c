@@ -1,47 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/socket_story.h"
+#include "analysis/queries/socket_story.h"
 
 /* These keep the time for one frame bounded, and end a chain that leads round in a circle. */
-#define MOST_TROUBLES 32
+#define MOST_FAULTS 32
 #define MOST_STEPS 64
 
 /* The reads of one HTTP request count as one cause, since it is chance where they are split. */
-static FrameNumber first_cause(const ReportFrame *frame, FrameNumber of)
+static FrameNumber first_cause(const Analysis *analysis, const CauseTracker *causes, FrameNumber of)
 {
-    FrameNumber origin = causes_origin(report_frame_causes(frame), of);
+    FrameNumber origin = causes_origin(causes, of);
     origin = origin ? origin : of;
-    HttpRequest request = sockets_http_request_of(analysis_sockets(frame->analysis), origin);
+    HttpRequest request = sockets_http_request_of(analysis_sockets(analysis), origin);
     return request.frame ? request.frame : origin;
 }
 
-WriteTroubles report_troubles_behind_write(const ReportFrame *frame)
+WriteFaults faults_behind_write(const Analysis *analysis, FrameNumber write, bool complete)
 {
-    WriteTroubles troubles = { 0 };
-    FrameNumber candidates[MOST_TROUBLES];
-    size_t count = sockets_troubles_before(analysis_sockets(frame->analysis), frame->number,
-                                           candidates, MOST_TROUBLES);
+    WriteFaults faults = { 0 };
+    FrameNumber candidates[MOST_FAULTS];
+    size_t count =
+        sockets_faults_before(analysis_sockets(analysis), write, candidates, MOST_FAULTS);
     if (count == 0)
-        return troubles;
-    const CauseTracker *causes = report_frame_causes(frame);
-    FrameNumber origin = first_cause(frame, frame->number);
+        return faults;
+    const CauseTracker *causes = analysis_causes(analysis, complete);
+    FrameNumber origin = first_cause(analysis, causes, write);
     for (size_t i = 0; i < count; i++) {
         Findings found;
-        if (first_cause(frame, candidates[i]) != origin ||
-            !analysis_find(frame->analysis, candidates[i], frame->complete, &found))
+        if (first_cause(analysis, causes, candidates[i]) != origin ||
+            !analysis_find(analysis, candidates[i], complete, &found))
             continue;
         if (found.incident.is_crash)
-            troubles.crash_in = candidates[i];
+            faults.crash_in = candidates[i];
         else if (found.is_logged_error)
-            troubles.error_in = candidates[i];
+            faults.error_in = candidates[i];
     }
-    if (troubles.crash_in || troubles.error_in)
-        troubles.is_guess = causes_have_doubts_above(causes, frame->number) ||
-                            causes_have_doubts_above(causes, troubles.crash_in) ||
-                            causes_have_doubts_above(causes, troubles.error_in);
-    return troubles;
+    if (faults.crash_in || faults.error_in)
+        faults.is_guess = causes_have_doubts_above(causes, write) ||
+                          causes_have_doubts_above(causes, faults.crash_in) ||
+                          causes_have_doubts_above(causes, faults.error_in);
+    return faults;
 }
 
-HttpCause report_http_cause(const Analysis *analysis, FrameNumber frame)
+HttpCause http_cause_of(const Analysis *analysis, FrameNumber frame)
 {
     const SocketTracker *sockets = analysis_sockets(analysis);
     const CauseTracker *causes = analysis_causes(analysis, true);
