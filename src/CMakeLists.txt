@@ -73,8 +73,8 @@ add_layer(analysis USES input FILES
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
   causes/cause_work.c causes/causes.c causes/causes.h clocks/alignment.c clocks/alignment.h
-  clocks/clock_sample.c clocks/clock_sample.h deadlocks.c deadlocks.h doubt.h early_waits.c
-  early_waits.h event_log.c event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h
+  clocks/clock_sample.c clocks/clock_sample.h deadlocks.c deadlocks.h early_waits.c early_waits.h
+  event_log.c event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h
   identity/initial_calls.c identity/initial_calls.h identity/names.c identity/names.h
   identity/namings.c identity/namings.h identity/nodes.c identity/nodes.h identity/processes.c
   identity/processes.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
@@ -96,9 +96,9 @@ add_layer(analysis USES input FILES
   twins.h)
 
 add_layer(report USES analysis FILES
-  damage.c damage.h doubts.c doubts.h explain/backlogs.c explain/delays.c explain/explanation.c
-  explain/explanation.h explain/limits.c explain/lineage.c explain/outline.c explain/outline.h
-  explain/survey.c explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h line.c
+  damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
+  explain/limits.c explain/lineage.c explain/outline.c explain/outline.h explain/survey.c
+  explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h guesses.c guesses.h line.c
   line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems.c
   problems.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
   statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c

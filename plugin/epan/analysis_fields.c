@@ -2,7 +2,7 @@
 #include "epan/analysis_fields.h"
 
 #include "etf/term.h"
-#include "report/doubts.h"
+#include "report/guesses.h"
 #include "report/wording.h"
 #include "syntax/escape.h"
 

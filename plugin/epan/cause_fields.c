@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/cause_fields.h"
 
-#include "report/doubts.h"
+#include "report/guesses.h"
 #include "report/time_split.h"
 
 /* How many steps of a chain, and how many of a request's own requests, one frame lists. */
@@ -58,7 +58,7 @@ static FrameNumber add_chain(const FieldOut *out, const CauseTracker *causes, Fr
     return step;
 }
 
-static Doubts add_causes(const FieldOut *out, const ReportFrame *frame)
+static Guesses add_causes(const FieldOut *out, const ReportFrame *frame)
 {
     const CauseTracker *causes = report_frame_causes(frame);
     CauseFindings cause = causes_find(causes, frame->number);
@@ -77,10 +77,10 @@ static Doubts add_causes(const FieldOut *out, const ReportFrame *frame)
             add_generated_number(out, hf.cut_in, rest);
         add_chain(out, causes, cause.deferred_request);
     }
-    return cause.is_own_work ? cause.doubts : 0;
+    return cause.is_own_work ? cause.guesses : 0;
 }
 
-static Doubts add_time_split(const FieldOut *out, const ReportFrame *frame)
+static Guesses add_time_split(const FieldOut *out, const ReportFrame *frame)
 {
     const CauseTracker *causes = report_frame_causes(frame);
     TimeSplit split = causes_split_time(causes, frame->number, frame->found.request.reply_time);
@@ -92,10 +92,10 @@ static Doubts add_time_split(const FieldOut *out, const ReportFrame *frame)
          listed++, made = causes_next_made(causes, made))
         add_generated_number(out, hf.waited_for, made);
     add_generated_number(out, hf.released_by, split.released_by);
-    return split.doubts;
+    return split.guesses;
 }
 
-static Doubts add_troubles(const FieldOut *out, const Findings *found)
+static Guesses add_troubles(const FieldOut *out, const Findings *found)
 {
     add_generated_number(out, hf.incident, found->incident.first_in);
     add_generated_number(out, hf.follows, found->incident.follows_in);
@@ -108,7 +108,7 @@ static Doubts add_troubles(const FieldOut *out, const Findings *found)
         proto_item_set_hidden(closed);
         add_generated_number(out, hf.stuck_behind, found->deadlock.closed_in);
     }
-    return found->incident.doubts | found->deadlock.doubts;
+    return found->incident.guesses | found->deadlock.guesses;
 }
 
 void cause_fields_add(const EventFrame *frame, proto_tree *tree)
@@ -121,21 +121,21 @@ void cause_fields_add(const EventFrame *frame, proto_tree *tree)
                              hf.guess_about };
     if (!report->found.who.process || !is_group_wanted(tree, group))
         return;
-    Doubts doubts = add_troubles(&out, &report->found);
+    Guesses guesses = add_troubles(&out, &report->found);
     if (is_any_wanted(tree, of_causes, G_N_ELEMENTS(of_causes)))
-        doubts |= add_causes(&out, report);
+        guesses |= add_causes(&out, report);
     if (report->found.request.part == PART_REQUEST &&
         (is_any_wanted(tree, of_times, G_N_ELEMENTS(of_times)) ||
          is_any_wanted(tree, hf.parts, TIME_PART_COUNT)))
-        doubts |= add_time_split(&out, report);
+        guesses |= add_time_split(&out, report);
 
     const char *latest_field = NULL;
-    for (Doubt doubt = 0; doubts && doubt < DOUBT_COUNT; doubt++) {
-        if (!(doubts & doubt_bit(doubt)))
+    for (Guess guess = 0; guesses && guess < GUESS_COUNT; guess++) {
+        if (!has_guess(guesses, guess))
             continue;
-        add_generated_string(tree, hf.guess, frame->tvb, doubt_text(doubt));
-        if (g_strcmp0(latest_field, doubt_field(doubt)) != 0)
+        add_generated_string(tree, hf.guess, frame->tvb, guess_text(guess));
+        if (g_strcmp0(latest_field, guess_cause_field(guess)) != 0)
             proto_item_set_hidden(add_generated_string(tree, hf.guess_about, frame->tvb,
-                                                       latest_field = doubt_field(doubt)));
+                                                       latest_field = guess_cause_field(guess)));
     }
 }

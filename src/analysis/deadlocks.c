@@ -24,7 +24,7 @@ typedef struct {
     EventId broken_by; /* NO_EVENT while it lasts */
     ProcessId first_casualty;
     bool is_deadlock;
-    Doubts doubts;
+    Guesses guesses;
 } Cycle;
 
 typedef struct {
@@ -180,10 +180,10 @@ static RequestId request_of(const DeadlockTracker *tracker, EventId event)
 /* A caller whose reply could have come without a record may have stopped waiting long ago. Our
  * recorder notes an early wait only if it traces the caller's receives.
  * This walks the cycle once, as closing it did. */
-static Doubts doubt_members(const DeadlockTracker *tracker, const Cycle *cycle)
+static Guesses guesses_about_members(const DeadlockTracker *tracker, const Cycle *cycle)
 {
     EventId event = cycle->closed_by;
-    Doubts doubts = 0;
+    Guesses guesses = 0;
     do {
         NamingId caller = event_log_at(tracker->log, event)->who;
         EarlyWait wait = early_waits_describe(tracker->early_waits, event);
@@ -191,12 +191,12 @@ static Doubts doubt_members(const DeadlockTracker *tracker, const Cycle *cycle)
             wait.is_early ||
             messages_shows_receives(tracker->messages, namings_process(tracker->namings, caller));
         if (losses_since(tracker->losses, event, caller) || !shows_receives)
-            doubts |= doubt_bit(DOUBT_UNSEEN_REPLY);
+            guesses |= guess_bit(GUESS_CYCLE_REPLY);
         if (wait.server_is_guess)
-            doubts |= doubt_bit(DOUBT_MONITORED);
+            guesses |= guess_bit(GUESS_CYCLE_SERVER);
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
-    return doubts;
+    return guesses;
 }
 
 /* Where a caller's receives are not traced, only its death can show that it timed out. */
@@ -221,7 +221,8 @@ static void break_cycle(DeadlockTracker *tracker, const Waiter *breaker, EventId
         (has_timed_out || event_log_at(tracker->log, event)->action == ACTION_EXIT) &&
         request.outcome != OUTCOME_ANSWERED &&
         (lasted == NO_DURATION || lasted >= SHORTEST_DEADLOCK_NS);
-    cycle->doubts = doubt_members(tracker, cycle) | (has_timed_out ? 0 : doubt_bit(DOUBT_WAITING));
+    cycle->guesses = guesses_about_members(tracker, cycle) |
+                     (has_timed_out ? 0 : guess_bit(GUESS_CYCLE_WAITING));
 }
 
 static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
@@ -319,7 +320,7 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
     EventId event = cycle->closed_by;
     bool is_all_early = true;
     cycle->is_deadlock = true;
-    cycle->doubts = doubt_members(tracker, cycle);
+    cycle->guesses = guesses_about_members(tracker, cycle);
     do {
         RequestId id = request_of(tracker, event);
         RequestFacts request = requests_describe(tracker->requests, id);
@@ -329,7 +330,7 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
             losses_since(tracker->losses, event, event_log_at(tracker->log, event)->who))
             cycle->is_deadlock = false;
         if (id && !request.blocks_caller)
-            cycle->doubts |= doubt_bit(DOUBT_WAITING);
+            cycle->guesses |= guess_bit(GUESS_CYCLE_WAITING);
         is_all_early &= early_waits_describe(tracker->early_waits, event).is_early;
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
@@ -376,5 +377,5 @@ void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindi
         return;
     found->closed_in = event_log_frame(tracker->log, cycle->closed_by);
     found->next_in = event_log_frame(tracker->log, mark->next);
-    found->doubts = cycle->doubts;
+    found->guesses = cycle->guesses;
 }

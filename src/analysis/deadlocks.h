@@ -3,7 +3,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/doubt.h"
 #include "analysis/early_waits.h"
 #include "analysis/requests/requests.h"
 
@@ -28,7 +27,7 @@ ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId pro
 typedef struct {
     FrameNumber closed_in; /* the request that closed the cycle, by which it is known */
     FrameNumber next_in;   /* if this one is part of the cycle: the one that its server waits for */
-    Doubts doubts;
+    Guesses guesses;
 } DeadlockFindings;
 
 void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindings *found);

@@ -5,7 +5,7 @@
 #include "analysis/queries/open_requests.h"
 #include "analysis/storage/table.h"
 #include "cli/patterns.h"
-#include "report/doubts.h"
+#include "report/guesses.h"
 #include "report/party.h"
 #include "report/problems.h"
 

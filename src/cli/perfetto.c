@@ -39,7 +39,7 @@ static void print_request(Command *command, const TimelineRequest *request)
     }
     if (request->time.behind)
         command_print(command, ",\"queued_behind\":%u", request->time.behind);
-    command_print(command, ",\"guess\":%s}", request->time.doubts ? "true" : "false");
+    command_print(command, ",\"guess\":%s}", request->time.guesses ? "true" : "false");
 }
 
 /* A moment among thousands is lost, so a crash is marked once more on a track of the whole node. */

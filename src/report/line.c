@@ -177,8 +177,8 @@ static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
         note(notes, "to a dead process");
     /* That one doubt is about the enclosing call, which the line does not show. */
-    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.doubts ||
-        found->incident.doubts)
+    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.guesses ||
+        found->incident.guesses)
         note(notes, "guess");
     if (damage != DAMAGE_NONE)
         note(notes, damage_note(damage));

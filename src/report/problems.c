@@ -4,7 +4,7 @@
 #include "etf/term.h"
 #include "event/probe.h"
 #include "event/reason.h"
-#include "report/doubts.h"
+#include "report/guesses.h"
 #include "report/line.h"
 #include "report/offsets.h"
 #include "report/time_split.h"
@@ -200,9 +200,9 @@ static void add_root(Text *text, const ReportFrame *frame, Problem problem)
 static bool is_guess(const Findings *found, Problem problem)
 {
     if (problem == PROBLEM_GAVE_UP)
-        return found->incident.doubts != 0;
+        return found->incident.guesses != 0;
     if (problem == PROBLEM_DEADLOCK)
-        return found->deadlock.doubts != 0;
+        return found->deadlock.guesses != 0;
     return wordings[problem].topic == ABOUT_SERVER && report_outcome_is_guess(found->guesses);
 }
 

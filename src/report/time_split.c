@@ -66,6 +66,6 @@ void report_add_largest_part(Text *text, const ReportFrame *frame)
                  report_slowest_made(frame->analysis, frame->complete, frame->number));
     else if (largest == TIME_OTHER)
         add_link(text, " until #", split.released_by);
-    if (split.doubts)
+    if (split.guesses)
         text_add(text, " (guess)");
 }

@@ -21,7 +21,7 @@
 typedef struct {
     EventId work; /* that the event is part of. For a signal or a linked exit, the exit behind it */
     EventId origin; /* the highest work above it that was known at the time */
-    Doubts doubts;
+    PackedGuesses guesses;
     bool is_withheld; /* the work is more likely wrong than right, so nobody is told */
 } Cause;
 
@@ -36,7 +36,7 @@ typedef uint16_t Topic;
 typedef struct {
     EventId work;
     RequestId serving; /* the request that the work is, until its reply */
-    Doubts doubts;     /* about the work */
+    Guesses guesses;   /* about the work */
     bool is_withheld;  /* as in a Cause */
     bool has_takes;
     bool is_finished;  /* the work was a request, and has been answered */
@@ -77,7 +77,7 @@ typedef struct {
     EventId behind;
     RequestId next_unexplained;
     RequestId first_made, last_made, next_made;
-    Doubts doubts;
+    Guesses guesses;
     bool has_come;  /* it is or was among its server's unexplained ones */
     bool is_listed; /* among those made for another */
 } Timing;

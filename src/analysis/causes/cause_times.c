@@ -43,7 +43,7 @@ void cause_times_request_made(CauseTracker *tracker, const Worker *worker, Reque
 
 /* Says that the present work holds up the requests that came at least `least_wait` before now. */
 static void hold_up(CauseTracker *tracker, Worker *worker, EventId now, int64_t least_wait,
-                    Doubts doubts)
+                    Guesses guesses)
 {
     for (RequestId id; (id = worker->first_unexplained);) {
         EventId received = requests_describe(tracker->requests, id).received;
@@ -53,7 +53,7 @@ static void hold_up(CauseTracker *tracker, Worker *worker, EventId now, int64_t 
         /* What came later does not hold a request up. The server has put that one aside. */
         if (!timing->started && worker->work && (worker->has_takes || worker->work < received)) {
             timing->behind = worker->work;
-            timing->doubts |= doubts;
+            timing->guesses |= guesses;
         }
         worker->first_unexplained = timing->next_unexplained;
     }
@@ -62,7 +62,7 @@ static void hold_up(CauseTracker *tracker, Worker *worker, EventId now, int64_t 
 void cause_times_before_take(CauseTracker *tracker, Worker *worker, EventId take)
 {
     if (!worker->is_finished)
-        hold_up(tracker, worker, take, LONGEST_TAKING_NS, doubt_bit(DOUBT_BEHIND));
+        hold_up(tracker, worker, take, LONGEST_TAKING_NS, guess_bit(GUESS_BEHIND));
 }
 
 static int64_t time_used(const CauseTracker *tracker, const Worker *worker, EventId now)
@@ -111,7 +111,7 @@ static void begin_after_skipped(CauseTracker *tracker, const Worker *worker, Tim
     bool came_together = time_between(tracker, skipped, worker->work) < LONGEST_TAKING_NS;
     if (!timing->behind && (were_slow || came_together)) {
         timing->behind = skipped;
-        timing->doubts |= doubt_bit(DOUBT_BEHIND);
+        timing->guesses |= guess_bit(GUESS_BEHIND);
     }
     if (were_slow)
         timing->started = now;
@@ -145,9 +145,9 @@ void cause_times_step(CauseTracker *tracker, Worker *worker, EventId now, Stretc
         if (end == ENDED_BY_REPLY)
             timing->waiting += MIN(stretch - running, INT64_MAX - timing->waiting);
         timing->accounted = now;
-        timing->doubts |= worker->doubts ? doubt_bit(DOUBT_TIME) : 0;
+        timing->guesses |= worker->guesses ? guess_bit(GUESS_TIME) : 0;
     }
-    hold_up(tracker, worker, now, 0, worker->doubts ? doubt_bit(DOUBT_BEHIND) : 0);
+    hold_up(tracker, worker, now, 0, worker->guesses ? guess_bit(GUESS_BEHIND) : 0);
     worker->used_at_step = used;
     worker->latest_step = now;
 }
@@ -174,7 +174,7 @@ TimeSplit causes_split_time(const CauseTracker *tracker, FrameNumber frame, int6
                         .waiting = NO_DURATION,
                         .other = reply_time };
     if (split.behind)
-        split.doubts = timing->doubts & doubt_bit(DOUBT_BEHIND);
+        split.guesses = timing->guesses & guess_bit(GUESS_BEHIND);
     EventId reply = request.reply_sent ? request.reply_sent : request.reply_received;
     ProcessId replier =
         request.reply_sent
@@ -183,7 +183,7 @@ TimeSplit causes_split_time(const CauseTracker *tracker, FrameNumber frame, int6
     CauseFindings cause = causes_find(tracker, event_log_frame(tracker->log, reply));
     if (cause.deferred_request && cause.above && replier == request.server) {
         split.released_by = cause.above;
-        split.doubts |= cause.doubts ? doubt_bit(DOUBT_TIME) : 0;
+        split.guesses |= cause.guesses ? guess_bit(GUESS_TIME) : 0;
     }
     int64_t queued = event_log_time_between(
         tracker->log, queued_since(tracker, &request, timing->started), timing->started);
@@ -194,6 +194,6 @@ TimeSplit causes_split_time(const CauseTracker *tracker, FrameNumber frame, int6
     split.running = timing->running;
     split.waiting = timing->waiting;
     split.other = reply_time - queued - timing->running - timing->waiting;
-    split.doubts |= timing->doubts & doubt_bit(DOUBT_TIME);
+    split.guesses |= timing->guesses & guess_bit(GUESS_TIME);
     return split;
 }

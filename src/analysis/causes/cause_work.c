@@ -7,19 +7,20 @@ static EventId origin_above(const CauseTracker *tracker, EventId work)
     return above->origin ? above->origin : work;
 }
 
-static void set_cause(CauseTracker *tracker, EventId event, EventId work, Doubts doubts)
+static void set_cause(CauseTracker *tracker, EventId event, EventId work, Guesses guesses)
 {
     if (!work || !event)
         return;
     /* A send can stand after its receive in the file, so an origin may have gained one since. */
     EventId origin = origin_above(tracker, origin_above(tracker, work));
-    *edit_cause(tracker, event) = (Cause){ work, origin, doubts, .is_withheld = false };
+    *edit_cause(tracker, event) =
+        (Cause){ work, origin, guesses_pack(guesses), .is_withheld = false };
 }
 
-static void attribute(CauseTracker *tracker, const Worker *worker, EventId event, Doubts doubts)
+static void attribute(CauseTracker *tracker, const Worker *worker, EventId event, Guesses guesses)
 {
-    set_cause(tracker, event, worker->work, doubts);
-    if (worker->work && worker->is_withheld && doubts)
+    set_cause(tracker, event, worker->work, guesses);
+    if (worker->work && worker->is_withheld && guesses)
         edit_cause(tracker, event)->is_withheld = true;
 }
 
@@ -30,10 +31,11 @@ static RequestId open_request_of(const CauseTracker *tracker, EventId work, Even
     return reply && reply < now ? NO_REQUEST : id;
 }
 
-static void turn_to(CauseTracker *tracker, Worker *worker, EventId work, Doubts doubts, EventId now)
+static void turn_to(CauseTracker *tracker, Worker *worker, EventId work, Guesses guesses,
+                    EventId now)
 {
     worker->work = work;
-    worker->doubts = doubts;
+    worker->guesses = guesses;
     worker->serving = open_request_of(tracker, work, now);
     worker->is_finished = worker->was_woken = false;
     worker->maybe_waking = NO_EVENT;
@@ -53,16 +55,17 @@ static const Cause *cause_of_request(const CauseTracker *tracker, RequestId id)
 }
 
 /* A reply is no work of its own, but resumes the work that asked for it. */
-static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Doubts doubts, EventId now)
+static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Guesses guesses,
+                  EventId now)
 {
     const Cause *asker = cause_of_request(tracker, answered_by(tracker, choice.reached));
     worker->is_withheld = choice.is_unlikely;
     if (asker->work) {
-        turn_to(tracker, worker, asker->work, doubts | asker->doubts, now);
+        turn_to(tracker, worker, asker->work, guesses | asker->guesses, now);
         worker->is_withheld |= asker->is_withheld;
         cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
     } else {
-        turn_to(tracker, worker, choice.reached, doubts, now);
+        turn_to(tracker, worker, choice.reached, guesses, now);
         cause_times_begin(tracker, worker, now, choice.skipped);
     }
 }
@@ -78,20 +81,20 @@ static void take(CauseTracker *tracker, Worker *worker, EventId event)
                                   !cause_of_request(tracker, answered_by(tracker, receive))->work);
     bool is_after_loss = tracker->first_after_gap && tracker->first_after_gap <= event;
     begin(tracker, worker, (Choice){ .reached = receive ? receive : event },
-          is_orphan && is_after_loss ? doubt_bit(DOUBT_GAP) : 0, event);
+          is_orphan && is_after_loss ? guess_bit(GUESS_CAUSE_IN_GAP) : 0, event);
 }
 
 /* Returns the doubts about this event's place in the work that it leaves the worker with. */
-static Doubts catch_up(CauseTracker *tracker, Worker *worker, EventId event)
+static Guesses catch_up(CauseTracker *tracker, Worker *worker, EventId event)
 {
     if (worker->has_takes)
-        return worker->doubts;
+        return worker->guesses;
     Choice choice = cause_choose(tracker, worker, event);
     if (choice.reached)
-        begin(tracker, worker, choice, doubt_bit(DOUBT_INFERRED), event);
+        begin(tracker, worker, choice, guess_bit(GUESS_INFERRED), event);
     else if (worker->oldest_arrival)
-        worker->doubts |= doubt_bit(DOUBT_INFERRED);
-    return choice.is_certain ? worker->doubts & (Doubts)~doubt_bit(DOUBT_INFERRED) : worker->doubts;
+        worker->guesses |= guess_bit(GUESS_INFERRED);
+    return choice.is_certain ? worker->guesses & ~guess_bit(GUESS_INFERRED) : worker->guesses;
 }
 
 /* A suspended behaviour takes its system messages where no take shows it. */
@@ -147,7 +150,7 @@ static void act(CauseTracker *tracker, Worker *worker, EventId event, EventId st
 static void note_rival(Worker *worker, EventId event)
 {
     worker->latest_rival = event;
-    worker->doubts |= doubt_bit(DOUBT_INFERRED);
+    worker->guesses |= guess_bit(GUESS_INFERRED);
 }
 
 /* `after 0` is traced like the end of a sleep, and servers use it between any two messages. */
@@ -157,7 +160,7 @@ static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
         if (cause_choice_is_long(tracker, MAX(worker->latest_step, worker->maybe_waking), event))
             worker->maybe_waking = event;
         /* A timeout that is then taken was set by the callback before it. */
-        attribute(tracker, worker, event, worker->doubts);
+        attribute(tracker, worker, event, worker->guesses);
         return;
     }
     if (cause_choice_is_long(tracker, worker->latest_event, event)) {
@@ -231,12 +234,12 @@ static void explain_unsent(CauseTracker *tracker, EventId receive)
     if (exit && exit < receive) {
         if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT || kind == MESSAGE_ANSWER)
             set_cause(tracker, receive, exit,
-                      kind == MESSAGE_ANSWER ? doubt_bit(DOUBT_INFERRED) : 0);
+                      kind == MESSAGE_ANSWER ? guess_bit(GUESS_INFERRED) : 0);
     } else if ((kind == MESSAGE_PORT_COMMAND || kind == MESSAGE_ANSWER) &&
                messages_shows_receives(tracker->messages, sender)) {
         act(tracker, edit_worker(tracker, sender), receive, receive);
         if (cause_of(tracker, receive)->work)
-            edit_cause(tracker, receive)->doubts |= doubt_bit(DOUBT_INFERRED);
+            edit_cause(tracker, receive)->guesses |= guesses_pack(guess_bit(GUESS_INFERRED));
     }
 }
 
@@ -256,13 +259,13 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
     if (linked) {
         bool is_guess = exits_find(tracker->exits, exit, &chain) != 0;
         set_cause(tracker, exit, processes_exit(tracker->processes, linked),
-                  is_guess ? doubt_bit(DOUBT_INFERRED) : 0);
+                  is_guess ? guess_bit(GUESS_INFERRED) : 0);
         return;
     }
     bool is_reply = requests_of_event(tracker->requests, exit).part == PART_REPLY;
     act(tracker, worker, exit, exit);
     if (!notes_of(tracker, process)->ended_itself && !is_reply && cause_of(tracker, exit)->work)
-        edit_cause(tracker, exit)->doubts |= doubt_bit(DOUBT_OUTSIDE_EXIT);
+        edit_cause(tracker, exit)->guesses |= guesses_pack(guess_bit(GUESS_OUTSIDE_EXIT));
 }
 
 /* Only the child's own record of its birth shows that it has been traced from the start. */
@@ -275,12 +278,12 @@ static void be_born(CauseTracker *tracker, EventId birth, EventId event)
         namings_process(tracker->namings, processes_parent(tracker->processes, child));
     Worker *worker = edit_worker(tracker, child);
     if (event == birth) {
-        turn_to(tracker, worker, birth, doubt_bit(DOUBT_NO_RECEIVES), birth);
+        turn_to(tracker, worker, birth, guess_bit(GUESS_NO_RECEIVES), birth);
         cause_times_begin(tracker, worker, birth, NO_EVENT);
     }
     if (logged->inbound && (messages_shows_receives(tracker->messages, child) ||
                             messages_shows_receives(tracker->messages, parent)))
-        worker->doubts &= (Doubts)~doubt_bit(DOUBT_NO_RECEIVES);
+        worker->guesses &= ~guess_bit(GUESS_NO_RECEIVES);
 }
 
 static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
@@ -296,7 +299,7 @@ static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
 static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
 {
     attribute(tracker, worker, event,
-              worker->doubts | (worker->oldest_arrival ? doubt_bit(DOUBT_INFERRED) : 0));
+              worker->guesses | (worker->oldest_arrival ? guess_bit(GUESS_INFERRED) : 0));
 }
 
 static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
@@ -308,7 +311,7 @@ static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
         bool was_silent =
             event_log_time_between(tracker->log, worker->latest_event, event) >= SILENCE_NS;
         set_cause(tracker, event, *token_work_of(tracker, event),
-                  was_silent ? doubt_bit(DOUBT_INFERRED) : 0);
+                  was_silent ? guess_bit(GUESS_INFERRED) : 0);
     } else if (logged->action == ACTION_SEND) {
         if (is_port)
             follow_port(tracker, event);
@@ -332,7 +335,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
         return;
     Worker *worker = edit_worker(tracker, process);
     if (*is_after_gap(tracker, event)) {
-        worker->doubts |= doubt_bit(DOUBT_GAP);
+        worker->guesses |= guess_bit(GUESS_CAUSE_IN_GAP);
         worker->latest_rival = event;
     }
 

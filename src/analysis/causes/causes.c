@@ -147,11 +147,11 @@ FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame)
     return frame_of(tracker, origin);
 }
 
-FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Doubts *doubts)
+FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Guesses *guesses)
 {
     const Worker *worker = worker_at(tracker, process);
     /* Without takes, it may have gone on to any message that has arrived. */
-    *doubts = worker->doubts | (worker->has_takes ? 0 : doubt_bit(DOUBT_INFERRED));
+    *guesses = worker->guesses | (worker->has_takes ? 0 : guess_bit(GUESS_INFERRED));
     bool is_known = !worker->is_withheld && !worker->is_finished;
     return is_known ? frame_of(tracker, cause_step_of_work(tracker, worker->work)) : NO_FRAME;
 }
@@ -164,7 +164,7 @@ static FrameNumber frame_of_request(const CauseTracker *tracker, RequestId id)
 }
 
 /* The link leads to the send that the work's receive is paired with, which may be in doubt too. */
-static Doubts doubts_about(const CauseTracker *tracker, const Cause *cause)
+static Guesses guesses_about(const CauseTracker *tracker, const Cause *cause)
 {
     MessageFindings message;
     TakeFindings take;
@@ -173,7 +173,7 @@ static Doubts doubts_about(const CauseTracker *tracker, const Cause *cause)
                        ((messages_partner(tracker->messages, cause->work) &&
                          messages_find(tracker->messages, cause->work, is_complete, &message)) ||
                         takes_find(tracker->takes, cause->work, is_complete, &take));
-    return cause->doubts | (is_in_doubt ? doubt_bit(DOUBT_WHICH_MESSAGE) : 0);
+    return cause->guesses | (is_in_doubt ? guess_bit(GUESS_WHICH_MESSAGE) : 0);
 }
 
 static bool is_action(const CauseTracker *tracker, EventId event)
@@ -197,7 +197,7 @@ CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
         .above = frame_of(tracker, cause_step_of_work(tracker, cause->work)),
         .is_own_work = cause->work && is_action(tracker, event) &&
                        event_log_at(tracker->log, cause->work)->action != ACTION_EXIT,
-        .doubts = doubts_about(tracker, cause),
+        .guesses = guesses_about(tracker, cause),
     };
     if (membership.part == PART_REPLY &&
         frame_of_request(tracker, membership.request) != found.above)
@@ -205,11 +205,11 @@ CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
     return found;
 }
 
-bool causes_have_doubts_above(const CauseTracker *tracker, FrameNumber frame)
+bool causes_have_guesses_above(const CauseTracker *tracker, FrameNumber frame)
 {
     for (int steps = 0; frame && steps < MOST_STEPS_CHECKED; steps++) {
         CauseFindings cause = causes_find(tracker, frame);
-        if (cause.above && cause.doubts)
+        if (cause.above && cause.guesses)
             return true;
         frame = cause.above;
     }

@@ -6,7 +6,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/doubt.h"
 #include "analysis/requests/requests.h"
 
 typedef struct CauseTracker CauseTracker;
@@ -32,7 +31,7 @@ typedef struct {
      * its request. On a record of such a reply, this is that request. */
     FrameNumber deferred_request;
     bool is_own_work; /* the frame is an action of its process, and `above` what that worked on */
-    Doubts doubts;    /* about `above` */
+    Guesses guesses;  /* about `above` */
 } CauseFindings;
 
 CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame);
@@ -46,17 +45,17 @@ FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame);
 
 /* Whether any link from the frame up to its origin is in doubt. A very long chain counts as such.
  */
-bool causes_have_doubts_above(const CauseTracker *tracker, FrameNumber frame);
+bool causes_have_guesses_above(const CauseTracker *tracker, FrameNumber frame);
 
 /* The step that a process is working on as of the latest event, or NO_FRAME. */
-FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Doubts *doubts);
+FrameNumber causes_latest_work(const CauseTracker *tracker, ProcessId process, Guesses *guesses);
 
 /* A part that the trace cannot tell is NO_DURATION, and counts as `other`. */
 typedef struct {
     FrameNumber behind;      /* the step that the server was busy with when the request came */
     FrameNumber released_by; /* for a reply that was put off: the step that led to it */
     int64_t queued, running, waiting, other;
-    Doubts doubts;
+    Guesses guesses;
 } TimeSplit;
 
 /* For any frame of a request. The parts add up to `reply_time`. If that is NO_DURATION, so are

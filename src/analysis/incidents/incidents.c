@@ -303,7 +303,7 @@ Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFi
         .signature = fate->signature,
         .is_crash = fate->is_crash,
         .gave_up = fate->gave_up,
-        .doubts = fate->may_be_no_supervisor ? doubt_bit(DOUBT_SUPERVISOR) : 0,
+        .guesses = fate->may_be_no_supervisor ? guess_bit(GUESS_SUPERVISOR) : 0,
     };
     if (!fate->tie && casualty && casualty != process) {
         found->follows_in = frame_of_exit(tracker, casualty);

@@ -45,7 +45,7 @@ typedef struct {
     uint32_t signature; /* equal for crashes with the same kind of error in the same place */
     bool is_crash;      /* by its own reason, and not just part of an incident */
     bool gave_up;
-    Doubts doubts;
+    Guesses guesses;
 } IncidentFindings;
 
 Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found);

@@ -11,11 +11,11 @@
 
 /* One end of a message. There is one for nearly every event, so it is packed. */
 typedef struct {
-    EventId partner;      /* the other end */
-    NamingId named_party; /* the other party, if this end shows it without its partner */
-    uint16_t guesses;     /* the Guesses about the pair; both ends have the same */
-    uint8_t kind : 5;     /* a TraceMessageKind */
-    bool has_content : 1; /* dbg saw it, and if it is a send, its recipient was alive */
+    EventId partner;       /* the other end */
+    NamingId named_party;  /* the other party, if this end shows it without its partner */
+    PackedGuesses guesses; /* both ends of a pair have the same */
+    uint8_t kind : 5;      /* a TraceMessageKind */
+    bool has_content : 1;  /* dbg saw it, and if it is a send, its recipient was alive */
     bool has_reference : 1;
     bool is_unique : 1;             /* see MessageHint */
     bool party_is_guess : 1;        /* of `named_party`: see MessageHint */
@@ -30,10 +30,6 @@ typedef struct {
      * goes on waiting, since a later receive would have the better claim. */
     bool is_provisional : 1;
 } End;
-
-static_assert(GUESS_BY_CONTENT < 16 && GUESS_EQUAL_MESSAGES < 16 && GUESS_ACROSS_GAP < 16 &&
-                  GUESS_RECEIVED_FIRST < 16,
-              "an End must have room for the guesses that it keeps");
 
 static_assert(MESSAGE_KIND_COUNT <= 32, "an End must have room for every kind");
 

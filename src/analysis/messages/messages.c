@@ -72,7 +72,7 @@ static ProcessId process_of(const MessageTracker *tracker, EventId event)
 
 static void add_guess(End *end, Guess guess)
 {
-    end->guesses |= (uint16_t)guess_bit(guess);
+    end->guesses |= guesses_pack(guess_bit(guess));
 }
 
 static void ask_for_review(MessageTracker *tracker, ProcessId receiver)

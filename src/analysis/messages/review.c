@@ -276,7 +276,7 @@ static void revise(Pass *pass, EventId event, EventId partner, Guesses guesses)
                     early_sends_has(&pass->review->ends->early, partner);
     if (is_same && !(partner && is_early) && !review_of(pass->review, event)->is_revised)
         return;
-    *review_edit(pass->review, event) = (Revision){ partner, guesses & INT32_MAX, true };
+    *review_edit(pass->review, event) = (Revision){ partner, guesses_pack(guesses), true };
 }
 
 /* Where events are missing, counting and the order of the mailbox prove nothing. */

@@ -13,11 +13,9 @@
 /* What the review says about one end in place of the first pairing. */
 typedef struct {
     EventId partner;
-    Guesses guesses : 31;
-    bool is_revised : 1; /* if not, the first pairing stands */
+    PackedGuesses guesses;
+    bool is_revised; /* if not, the first pairing stands */
 } Revision;
-
-static_assert(GUESS_COUNT <= 31, "a Revision must have room for every guess");
 
 /* Zeroed except for the first five members, it has reviewed nothing. */
 typedef struct {

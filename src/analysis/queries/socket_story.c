@@ -35,9 +35,9 @@ WriteFaults faults_behind_write(const Analysis *analysis, FrameNumber write, boo
             faults.error_in = candidates[i];
     }
     if (faults.crash_in || faults.error_in)
-        faults.is_guess = causes_have_doubts_above(causes, write) ||
-                          causes_have_doubts_above(causes, faults.crash_in) ||
-                          causes_have_doubts_above(causes, faults.error_in);
+        faults.is_guess = causes_have_guesses_above(causes, write) ||
+                          causes_have_guesses_above(causes, faults.crash_in) ||
+                          causes_have_guesses_above(causes, faults.error_in);
     return faults;
 }
 
@@ -50,7 +50,7 @@ HttpCause http_cause_of(const Analysis *analysis, FrameNumber frame)
         CauseFindings cause = causes_find(causes, frame);
         Findings step;
         analysis_find(analysis, frame, true, &step);
-        found.is_guess |= cause.doubts != 0;
+        found.is_guess |= cause.guesses != 0;
         found.request = sockets_http_request_of(sockets, cause.above);
         /* A passive read over TLS is a reply, and so no cause of its own. What else a process has
          * read since it turned to its work, it is most likely serving. */

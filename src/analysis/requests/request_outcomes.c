@@ -142,7 +142,7 @@ static const char *spell_server(const RequestTracker *tracker, const Request *re
     return server.text ? server.text : request->addressee;
 }
 
-static Guesses doubts_about(const RequestTracker *tracker, const Request *request, Outcome outcome)
+static Guesses guesses_about(const RequestTracker *tracker, const Request *request, Outcome outcome)
 {
     bool rests_on_timeout = outcome == OUTCOME_LATE || outcome == OUTCOME_NO_REPLY;
     bool crosses_nodes =
@@ -233,5 +233,5 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
                  : processes_exit(tracker->processes, process_of(tracker, request->handler)));
     }
     found->never_received = complete && found->outcome == OUTCOME_LATE && !request->reply_received;
-    return doubts_about(tracker, request, found->outcome);
+    return guesses_about(tracker, request, found->outcome);
 }

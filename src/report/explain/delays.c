@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/doubts.h"
 #include "report/explain/writer.h"
+#include "report/guesses.h"
 #include "report/party.h"
 #include "report/time_split.h"
 
@@ -40,7 +40,7 @@ static void write_split(const Writer *writer, uint32_t depth, const TimeSplit *s
         return;
     OutlineRow *row =
         outline_add(writer->outline, depth, "time", NO_FRAME, "%s", text_string(&text));
-    row->is_guess = (split->doubts & doubt_bit(DOUBT_TIME)) != 0;
+    row->is_guess = has_guess(split->guesses, GUESS_TIME);
     for (TimePart part = 0; part < TIME_PART_COUNT; part++)
         outline_add_time(row, time_part_name(part), time_split_part(split, part));
 }
@@ -53,10 +53,10 @@ static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber
     write_split(writer, depth, &split, whole);
     if (is_notable(split.queued, whole))
         writer_quote(writer, depth, "queued_behind", "queued behind", split.behind, 1,
-                     split.doubts & doubt_bit(DOUBT_BEHIND));
+                     has_guess(split.guesses, GUESS_BEHIND));
     if (is_notable(split.other, whole))
         writer_quote(writer, depth, "released_by", "put off until", split.released_by, 1,
-                     split.doubts & doubt_bit(DOUBT_TIME));
+                     has_guess(split.guesses, GUESS_TIME));
 
     FrameNumber made = report_slowest_made(writer->analysis, true, request);
     if (!made || !is_notable(split.waiting, whole))
@@ -69,7 +69,7 @@ static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber
         count > 1 ? g_strdup_printf("waited for %" G_GUINT64_FORMAT ", longest", count)
                   : g_strdup("waited for");
     writer_quote(writer, depth, "waited_for", words, made, 1,
-                 causes_find(writer->causes, made).doubts != 0);
+                 causes_find(writer->causes, made).guesses != 0);
     return made;
 }
 
@@ -183,10 +183,10 @@ static void write_open_request(const Writer *writer, const Group *group)
     outline_add_count(row, "count", (int64_t)group->count);
     write_http_cause(writer, group->example);
     writer_quote(writer, DEPTH_DETAIL, "request", "request", group->example, 1, false);
-    Doubts doubts;
-    FrameNumber work = causes_latest_work(writer->causes, found.request.server_process, &doubts);
+    Guesses guesses;
+    FrameNumber work = causes_latest_work(writer->causes, found.request.server_process, &guesses);
     writer_quote(writer, DEPTH_DETAIL, "latest_work", "server last turned to", work, 1,
-                 doubts != 0);
+                 guesses != 0);
 }
 
 static void write_early_wait(const Writer *writer, const Group *group)

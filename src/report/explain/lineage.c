@@ -47,7 +47,7 @@ static void write_hop(const Writer *writer, uint32_t depth, const char *kind, Fr
     if (delay >= 0)
         text_add_duration(&words, delay);
     OutlineRow *row = outline_add(writer->outline, depth, kind, step, "%s", text_string(&words));
-    row->is_guess = before && causes_find(writer->causes, step).doubts;
+    row->is_guess = before && causes_find(writer->causes, step).guesses;
     outline_add_time(row, "delay", delay);
     if (before)
         outline_add_count(row, "after_frame", before);
@@ -161,7 +161,7 @@ static void write_fate(const Writer *writer, const Findings *found)
     writer_quote(writer, DEPTH_DETAIL, "incident", "its incident began",
                  found->incident.tie ? found->incident.first_in : NO_FRAME, 1, false);
     writer_quote(writer, DEPTH_DETAIL, "deadlock", "in the deadlock of", found->deadlock.closed_in,
-                 1, found->deadlock.doubts != 0);
+                 1, found->deadlock.guesses != 0);
     if (request->part != PART_REQUEST && request->part != PART_REPLY)
         return;
     write_request_story(writer, DEPTH_DETAIL, request->request_in);

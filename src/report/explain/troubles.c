@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/doubts.h"
 #include "report/explain/writer.h"
+#include "report/guesses.h"
 #include "report/party.h"
 #include "report/problems.h"
 #include "report/wording.h"
@@ -130,15 +130,15 @@ static void write_causes(const Writer *writer, FrameNumber frame)
     FrameNumber origin = causes_origin(writer->causes, frame);
     int64_t age = writer_find(writer, frame).ns - writer_find(writer, cause.above).ns;
     if (!cause.is_own_work ||
-        ((cause.doubts & doubt_bit(DOUBT_OUTSIDE_EXIT)) && age > LONGEST_LIKELY_WORK_NS))
+        ((has_guess(cause.guesses, GUESS_OUTSIDE_EXIT)) && age > LONGEST_LIKELY_WORK_NS))
         return;
     FrameNumber http_request = write_http_cause(writer, frame);
     if (origin != cause.above && origin != http_request)
         writer_quote(writer, DEPTH_DETAIL, "origin", "set off by", origin, 1,
-                     causes_have_doubts_above(writer->causes, frame));
+                     causes_have_guesses_above(writer->causes, frame));
     bool is_birth = writer_find(writer, cause.above).action == ACTION_SPAWN;
     writer_quote(writer, DEPTH_DETAIL, "cause", is_birth ? "started as" : "was handling",
-                 cause.above, 1, cause.doubts != 0);
+                 cause.above, 1, cause.guesses != 0);
 }
 
 static void write_exits(const Writer *writer, const Group *part, const Findings *found)
@@ -161,7 +161,7 @@ static void write_exits(const Writer *writer, const Group *part, const Findings 
     if (tie == TIE_RESTART)
         writer_quote(writer, DEPTH_DETAIL, "restart", "restarted", found->process.spawned_in, 1,
                      false);
-    bool is_guess = found->incident.doubts || (tie == TIE_LINK && found->guesses) ||
+    bool is_guess = found->incident.guesses || (tie == TIE_LINK && found->guesses) ||
                     has_guess(found->guesses, GUESS_COMMON_REASON);
     writer_quote(writer, DEPTH_DETAIL, ties[tie].kind, ties[tie].words, part->first, part->count,
                  is_guess);
@@ -250,7 +250,7 @@ static void write_deadlock(const Writer *writer, const Trouble *trouble, guint n
     g_free(row->words);
     row->words = g_strdup_printf("%u. Deadlock: %u processes wait for each other", number, members);
     row->filter = g_strdup_printf("erltrace.deadlock_in == %u", trouble->frame);
-    row->is_guess = closing.doubts != 0;
+    row->is_guess = closing.guesses != 0;
     outline_add_count(row, "members", members);
     outline_add_count(row, "repeats", (int64_t)trouble->repeats);
     write_parts(writer, trouble);

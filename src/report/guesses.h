@@ -4,8 +4,11 @@
 
 #include "report/frame.h"
 
-/* A sentence that says why a link could be wrong. */
+/* A sentence that says why a finding could be wrong. */
 const char *guess_text(Guess guess);
+
+/* For a guess that erltrace.cause.guess shows, the field that it is about. NULL for any other. */
+const char *guess_cause_field(Guess guess);
 
 /* Whether one of a request's guesses is about its outcome. */
 bool report_outcome_is_guess(Guesses guesses);
@@ -15,7 +18,3 @@ bool report_outcome_is_guess(Guesses guesses);
 /* Gives the names of the fields that the frame has and that its guesses put in doubt, such as
  * "erltrace.sent_in". Returns how many. */
 size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DOUBTED_FIELDS]);
-
-/* The same two for the doubts about causes, waits and times. */
-const char *doubt_text(Doubt doubt);
-const char *doubt_field(Doubt doubt);
