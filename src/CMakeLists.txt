@@ -69,7 +69,7 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
   ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h)
 
 add_layer(analysis USES input FILES
-  analysis.c analysis.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
+  analysis.c analysis.h basics.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
   calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
   causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
   causes/cause_work.c causes/causes.c causes/causes.h clocks/alignment.c clocks/alignment.h

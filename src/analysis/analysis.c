@@ -7,11 +7,7 @@
 /* Each may ask those that stand before it. */
 struct Analysis {
     FrameNumber last_frame;
-    EventLog *log;
-    NodeTracker *nodes;
-    Namings *namings;
-    LossTracker *losses;
-    ProcessTracker *processes;
+    Basics basics;
     NameTracker *names;
     HorizonTracker *horizons;
     MessageTracker *messages;
@@ -35,60 +31,42 @@ struct Analysis {
     TwinTracker *twins;
 };
 
-Analysis *analysis_new(void)
+static Basics basics_new(void)
 {
     EventLog *log = event_log_new();
     NodeTracker *nodes = nodes_new();
     Namings *namings = namings_new(nodes);
-    LossTracker *losses = losses_new(namings);
-    ProcessTracker *processes = processes_new(log, nodes, namings);
-    NameTracker *names = names_new(log, namings, processes);
-    HorizonTracker *horizons = horizons_new(log, nodes, namings, losses);
-    MessageTracker *messages = messages_new(log, nodes, namings, losses, processes, names);
-    TakeTracker *takes = takes_new(log, nodes, namings, losses, processes, messages);
-    ExitTracker *exits = exits_new(log, nodes, namings, losses, processes);
-    RequestTracker *requests =
-        requests_new(log, nodes, namings, losses, processes, messages, takes, exits);
-    InitialCallTracker *initial_calls = initial_calls_new(namings, processes, messages);
-    RoleTracker *roles = roles_new(log, namings, processes, messages, requests);
-    EarlyWaitTracker *early_waits = early_waits_new(log, namings, losses, horizons, messages);
-    DeadlockTracker *deadlocks =
-        deadlocks_new(log, namings, losses, processes, messages, requests, early_waits);
-    IncidentTracker *incidents = incidents_new(log, nodes, namings, processes, initial_calls, exits,
-                                               takes, requests, roles, deadlocks);
-    LogTracker *logs = logs_new(log, namings, processes, messages, incidents);
+    return (Basics){ log, nodes, namings, losses_new(namings), processes_new(log, nodes, namings) };
+}
 
-    Analysis *analysis = g_new(Analysis, 1);
-    *analysis = (Analysis){
-        .log = log,
-        .nodes = nodes,
-        .namings = namings,
-        .losses = losses,
-        .processes = processes,
-        .names = names,
-        .horizons = horizons,
-        .messages = messages,
-        .streams = streams_new(namings, messages),
-        .takes = takes,
-        .peaks = peaks_new(log, namings, messages),
-        .initial_calls = initial_calls,
-        .exits = exits,
-        .requests = requests,
-        .roles = roles,
-        .causes =
-            causes_new(log, nodes, namings, losses, processes, messages, takes, exits, requests),
-        .early_waits = early_waits,
-        .deadlocks = deadlocks,
-        .incidents = incidents,
-        .logs = logs,
-        .sockets = sockets_new(log, nodes, losses, messages, requests, incidents, logs),
-        .plumbing = plumbing_new(namings, messages),
-        .calls = calls_new(log, namings, losses),
-        .slices = slices_new(log, losses),
-        .probe_stays = probe_stays_new(log, losses),
-        .twins = twins_new(log, namings, messages),
-    };
-    return analysis;
+Analysis *analysis_new(void)
+{
+    Analysis *all = g_new(Analysis, 1);
+    *all = (Analysis){ .basics = basics_new() };
+    const Basics *basics = &all->basics;
+    all->names = names_new(basics);
+    all->horizons = horizons_new(basics);
+    all->messages = messages_new(basics, all->names);
+    all->streams = streams_new(basics, all->messages);
+    all->takes = takes_new(basics, all->messages);
+    all->peaks = peaks_new(basics, all->messages);
+    all->initial_calls = initial_calls_new(basics, all->messages);
+    all->exits = exits_new(basics);
+    all->requests = requests_new(basics, all->messages, all->takes, all->exits);
+    all->roles = roles_new(basics, all->messages, all->requests);
+    all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->requests);
+    all->early_waits = early_waits_new(basics, all->horizons, all->messages);
+    all->deadlocks = deadlocks_new(basics, all->messages, all->requests, all->early_waits);
+    all->incidents = incidents_new(basics, all->initial_calls, all->exits, all->takes,
+                                   all->requests, all->roles, all->deadlocks);
+    all->logs = logs_new(basics, all->messages, all->incidents);
+    all->sockets = sockets_new(basics, all->messages, all->requests, all->incidents, all->logs);
+    all->plumbing = plumbing_new(basics, all->messages);
+    all->calls = calls_new(basics);
+    all->slices = slices_new(basics);
+    all->probe_stays = probe_stays_new(basics);
+    all->twins = twins_new(basics, all->messages);
+    return all;
 }
 
 void analysis_free(Analysis *analysis)
@@ -114,22 +92,22 @@ void analysis_free(Analysis *analysis)
     messages_free(analysis->messages);
     horizons_free(analysis->horizons);
     names_free(analysis->names);
-    processes_free(analysis->processes);
-    losses_free(analysis->losses);
-    namings_free(analysis->namings);
-    nodes_free(analysis->nodes);
-    event_log_free(analysis->log);
+    processes_free(analysis->basics.processes);
+    losses_free(analysis->basics.losses);
+    namings_free(analysis->basics.namings);
+    nodes_free(analysis->basics.nodes);
+    event_log_free(analysis->basics.log);
     g_free(analysis);
 }
 
 static void track(Analysis *analysis, Event *event)
 {
-    if (!processes_identify_parties(analysis->processes, event))
+    if (!processes_identify_parties(analysis->basics.processes, event))
         return;
-    losses_track(analysis->losses, event);
-    processes_track(analysis->processes, event);
+    losses_track(analysis->basics.losses, event);
+    processes_track(analysis->basics.processes, event);
     event->who = names_track(analysis->names, event);
-    event_log_describe(analysis->log, event);
+    event_log_describe(analysis->basics.log, event);
     horizons_track(analysis->horizons, event);
 
     MessageHint hint = requests_recognise(analysis->requests, event);
@@ -157,10 +135,10 @@ static void track(Analysis *analysis, Event *event)
 void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const TraceRecord *record,
                   const TraceMessage *message)
 {
-    EventId id = event_log_add(analysis->log, frame);
+    EventId id = event_log_add(analysis->basics.log, frame);
     analysis->last_frame = frame;
     TraceLoss loss = trace_record_loss(record);
-    losses_track_frame(analysis->losses, id, loss);
+    losses_track_frame(analysis->basics.losses, id, loss);
     if (loss.kind != LOSS_NONE)
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
@@ -179,19 +157,20 @@ void analysis_review(Analysis *analysis, bool is_final)
 
 static void find_parties(const Analysis *analysis, EventId id, Findings *found)
 {
-    const LoggedEvent *event = event_log_at(analysis->log, id);
+    const LoggedEvent *event = event_log_at(analysis->basics.log, id);
     EventId end = event->action == ACTION_TAKE ? takes_receive(analysis->takes, id) : id;
     NamingId correspondent = messages_other_party(analysis->messages, end);
-    Party other = namings_party(analysis->namings, correspondent ? correspondent : event->other);
-    found->who = namings_party(analysis->namings, event->who);
+    Party other =
+        namings_party(analysis->basics.namings, correspondent ? correspondent : event->other);
+    found->who = namings_party(analysis->basics.namings, event->who);
     found->from = event->inbound ? other : found->who;
     found->to = event->inbound ? found->who : other;
 }
 
 bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, Findings *found)
 {
-    EventId id = event_log_of_frame(analysis->log, frame);
-    const LoggedEvent *event = event_log_at(analysis->log, id);
+    EventId id = event_log_of_frame(analysis->basics.log, frame);
+    const LoggedEvent *event = event_log_at(analysis->basics.log, id);
     if (!event->who) {
         *found = NO_FINDINGS;
         return false;
@@ -201,7 +180,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->is_timed = event->clock != CLOCK_NONE;
     find_parties(analysis, id, found);
     found->initial_call = initial_calls_of(analysis->initial_calls, found->who.process);
-    processes_find(analysis->processes, id, &found->process);
+    processes_find(analysis->basics.processes, id, &found->process);
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
     found->is_logged_error = logs_is_new_error(analysis->logs, id);
     found->is_repeated_log = logs_is_repeat(analysis->logs, id);
@@ -222,8 +201,8 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
 
 bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance)
 {
-    EventId id = event_log_of_frame(analysis->log, frame);
-    const LoggedEvent *event = event_log_at(analysis->log, id);
+    EventId id = event_log_of_frame(analysis->basics.log, frame);
+    const LoggedEvent *event = event_log_at(analysis->basics.log, id);
     DeadlockFindings deadlock;
     deadlocks_find(analysis->deadlocks, id, &deadlock);
     *glance = (Glance){
@@ -272,7 +251,7 @@ const SocketTracker *analysis_sockets(const Analysis *analysis)
 
 SocketFindings analysis_socket(const Analysis *analysis, FrameNumber frame)
 {
-    return sockets_find(analysis->sockets, event_log_of_frame(analysis->log, frame));
+    return sockets_find(analysis->sockets, event_log_of_frame(analysis->basics.log, frame));
 }
 
 const StreamTracker *analysis_streams(const Analysis *analysis)
@@ -282,7 +261,8 @@ const StreamTracker *analysis_streams(const Analysis *analysis)
 
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame)
 {
-    return event_log_at(analysis->log, event_log_of_frame(analysis->log, frame))->who != NO_NAMING;
+    return event_log_at(analysis->basics.log, event_log_of_frame(analysis->basics.log, frame))
+               ->who != NO_NAMING;
 }
 
 FrameNumber analysis_last_frame(const Analysis *analysis)
@@ -292,25 +272,25 @@ FrameNumber analysis_last_frame(const Analysis *analysis)
 
 int64_t analysis_time_after(const Analysis *analysis, FrameNumber frame)
 {
-    return horizons_time_after(analysis->horizons, event_log_of_frame(analysis->log, frame));
+    return horizons_time_after(analysis->horizons, event_log_of_frame(analysis->basics.log, frame));
 }
 
 bool analysis_has_exited(const Analysis *analysis, ProcessId process)
 {
-    return processes_exit(analysis->processes, process) != NO_EVENT;
+    return processes_exit(analysis->basics.processes, process) != NO_EVENT;
 }
 
 bool analysis_is_traced(const Analysis *analysis, ProcessId process)
 {
-    return processes_is_traced(analysis->processes, process);
+    return processes_is_traced(analysis->basics.processes, process);
 }
 
 uint32_t analysis_process_count(const Analysis *analysis)
 {
-    return processes_count(analysis->processes);
+    return processes_count(analysis->basics.processes);
 }
 
 Party analysis_process(const Analysis *analysis, ProcessId process)
 {
-    return namings_last_known(analysis->namings, process);
+    return namings_last_known(analysis->basics.namings, process);
 }

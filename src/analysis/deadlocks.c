@@ -47,10 +47,7 @@ typedef struct {
 } Traits;
 
 struct DeadlockTracker {
-    const EventLog *log;
-    const Namings *namings;
-    const LossTracker *losses;
-    const ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     const RequestTracker *requests;
     const EarlyWaitTracker *early_waits;
@@ -68,15 +65,11 @@ ROW_ACCESSORS(DeadlockTracker, cycles, CycleId, Cycle, cycle_at, edit_cycle);
 ROW_ACCESSORS(DeadlockTracker, marks, EventId, Mark, mark_of, edit_mark);
 ROW_ACCESSORS(DeadlockTracker, waiters, ProcessId, Waiter, waiter_at, edit_waiter);
 
-DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
-                               const LossTracker *losses, const ProcessTracker *processes,
-                               const MessageTracker *messages, const RequestTracker *requests,
-                               const EarlyWaitTracker *early_waits)
+DeadlockTracker *deadlocks_new(const Basics *basics, const MessageTracker *messages,
+                               const RequestTracker *requests, const EarlyWaitTracker *early_waits)
 {
     DeadlockTracker *tracker = g_new(DeadlockTracker, 1);
-    *tracker = (DeadlockTracker){
-        log, namings, losses, processes, messages, requests, .early_waits = early_waits
-    };
+    *tracker = (DeadlockTracker){ basics, messages, requests, .early_waits = early_waits };
     return tracker;
 }
 
@@ -95,7 +88,7 @@ void deadlocks_track(DeadlockTracker *tracker, const Event *event)
     TraceFailedCall call;
     if (seen->action == ACTION_SPAWN && !seen->inbound && event->other &&
         trace_start_parse(&start, seen->function) && start.is_behaviour)
-        edit_traits(tracker, namings_process(tracker->namings, event->other))->is_behaviour = true;
+        edit_traits(tracker, process_named(tracker->basics, event->other))->is_behaviour = true;
     else if (seen->action == ACTION_EXIT && trace_reason_failed_call(seen->reason, &call) &&
              etf_is_atom(call.why, "timeout"))
         edit_traits(tracker, event->process)->died_of_timeout = true;
@@ -185,12 +178,12 @@ static Guesses guesses_about_members(const DeadlockTracker *tracker, const Cycle
     EventId event = cycle->closed_by;
     Guesses guesses = 0;
     do {
-        NamingId caller = event_log_at(tracker->log, event)->who;
+        NamingId caller = event_log_at(tracker->basics->log, event)->who;
         EarlyWait wait = early_waits_describe(tracker->early_waits, event);
         bool shows_receives =
             wait.is_early ||
-            messages_shows_receives(tracker->messages, namings_process(tracker->namings, caller));
-        if (losses_since(tracker->losses, event, caller) || !shows_receives)
+            messages_shows_receives(tracker->messages, process_named(tracker->basics, caller));
+        if (losses_since(tracker->basics->losses, event, caller) || !shows_receives)
             guesses |= guess_bit(GUESS_CYCLE_REPLY);
         if (wait.server_is_guess)
             guesses |= guess_bit(GUESS_CYCLE_SERVER);
@@ -202,8 +195,8 @@ static Guesses guesses_about_members(const DeadlockTracker *tracker, const Cycle
 /* Where a caller's receives are not traced, only its death can show that it timed out. */
 static bool shows_timeout(const DeadlockTracker *tracker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    ProcessId process = namings_process(tracker->namings, logged->who);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    ProcessId process = process_named(tracker->basics, logged->who);
     return messages_is_timeout(tracker->messages, event) ||
            (logged->action == ACTION_EXIT && traits_of(tracker, process)->died_of_timeout &&
             !messages_shows_receives(tracker->messages, process));
@@ -214,11 +207,11 @@ static void break_cycle(DeadlockTracker *tracker, const Waiter *breaker, EventId
     Cycle *cycle = edit_cycle(tracker, breaker->held_by);
     RequestFindings request;
     requests_find(tracker->requests, breaker->request, true, &request);
-    int64_t lasted = event_log_time_between(tracker->log, cycle->closed_by, event);
+    int64_t lasted = event_log_time_between(tracker->basics->log, cycle->closed_by, event);
     bool has_timed_out = shows_timeout(tracker, event);
     cycle->broken_by = event;
     cycle->is_deadlock =
-        (has_timed_out || event_log_at(tracker->log, event)->action == ACTION_EXIT) &&
+        (has_timed_out || event_log_at(tracker->basics->log, event)->action == ACTION_EXIT) &&
         request.outcome != OUTCOME_ANSWERED &&
         (lasted == NO_DURATION || lasted >= SHORTEST_DEADLOCK_NS);
     cycle->guesses = guesses_about_members(tracker, cycle) |
@@ -241,7 +234,7 @@ static void end_wait(DeadlockTracker *tracker, ProcessId caller, EventId event)
 
 static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     /* A later recording has found the process in a call, which takes the place of this one. */
     if (logged->action == ACTION_WAIT)
         return early_waits_describe(tracker->early_waits, event).is_early;
@@ -259,7 +252,7 @@ static bool ends_wait(const DeadlockTracker *tracker, const Waiter *waiter, Even
         return true;
     TraceMessageKind kind = messages_kind(tracker->messages, event);
     return (kind == MESSAGE_START_ACK || kind == MESSAGE_DOWN) &&
-           namings_process(tracker->namings, messages_other_party(tracker->messages, event)) ==
+           process_named(tracker->basics, messages_other_party(tracker->messages, event)) ==
                waiter->server;
 }
 
@@ -287,8 +280,8 @@ static void note_casualty(DeadlockTracker *tracker, ProcessId process, EventId e
 
 static void follow(DeadlockTracker *tracker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    ProcessId process = namings_process(tracker->namings, logged->who);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    ProcessId process = process_named(tracker->basics, logged->who);
     const Waiter *waiter = waiter_at(tracker, process);
     if (waiter->request && ends_wait(tracker, waiter, event))
         end_wait(tracker, process, event);
@@ -302,7 +295,7 @@ static void follow(DeadlockTracker *tracker, EventId event)
         return;
 
     RequestFacts request = requests_describe(tracker->requests, request_of(tracker, event));
-    ProcessId other = namings_process(tracker->namings, logged->other);
+    ProcessId other = process_named(tracker->basics, logged->other);
     if (request.reply_sent == event)
         end_answered_wait(tracker, &request);
     else if (request.reply_sent && request.reply_sent < event)
@@ -326,8 +319,8 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
         RequestFacts request = requests_describe(tracker->requests, id);
         bool is_on_its_way =
             id && !request.received && messages_shows_receives(tracker->messages, request.server);
-        if (is_on_its_way ||
-            losses_since(tracker->losses, event, event_log_at(tracker->log, event)->who))
+        if (is_on_its_way || losses_since(tracker->basics->losses, event,
+                                          event_log_at(tracker->basics->log, event)->who))
             cycle->is_deadlock = false;
         if (id && !request.blocks_caller)
             cycle->guesses |= guess_bit(GUESS_CYCLE_WAITING);
@@ -352,8 +345,8 @@ void deadlocks_review(DeadlockTracker *tracker)
         if (!cycle_at(tracker, id)->broken_by)
             judge_lasting_cycle(tracker, edit_cycle(tracker, id));
     }
-    for (ProcessId id = 1; tracker->cycles.last_id && id <= processes_count(tracker->processes);
-         id++) {
+    for (ProcessId id = 1;
+         tracker->cycles.last_id && id <= processes_count(tracker->basics->processes); id++) {
         EventId request = waiter_at(tracker, id)->request;
         if (request && !mark_of(tracker, request)->cycle)
             look_for_blocker(tracker, id);
@@ -363,8 +356,8 @@ void deadlocks_review(DeadlockTracker *tracker)
 
 ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId process)
 {
-    const Cycle *cycle =
-        cycle_at(tracker, mark_of(tracker, processes_exit(tracker->processes, process))->cycle);
+    const Cycle *cycle = cycle_at(
+        tracker, mark_of(tracker, processes_exit(tracker->basics->processes, process))->cycle);
     return cycle->is_deadlock ? cycle->first_casualty : NO_PROCESS;
 }
 
@@ -375,7 +368,7 @@ void deadlocks_find(const DeadlockTracker *tracker, EventId event, DeadlockFindi
     *found = (DeadlockFindings){ 0 };
     if (!cycle->is_deadlock)
         return;
-    found->closed_in = event_log_frame(tracker->log, cycle->closed_by);
-    found->next_in = event_log_frame(tracker->log, mark->next);
+    found->closed_in = event_log_frame(tracker->basics->log, cycle->closed_by);
+    found->next_in = event_log_frame(tracker->basics->log, mark->next);
     found->guesses = cycle->guesses;
 }

@@ -8,10 +8,8 @@
 
 typedef struct DeadlockTracker DeadlockTracker;
 
-DeadlockTracker *deadlocks_new(const EventLog *log, const Namings *namings,
-                               const LossTracker *losses, const ProcessTracker *processes,
-                               const MessageTracker *messages, const RequestTracker *requests,
-                               const EarlyWaitTracker *early_waits);
+DeadlockTracker *deadlocks_new(const Basics *basics, const MessageTracker *messages,
+                               const RequestTracker *requests, const EarlyWaitTracker *early_waits);
 void deadlocks_free(DeadlockTracker *tracker);
 void deadlocks_track(DeadlockTracker *tracker, const Event *event);
 

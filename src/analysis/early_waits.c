@@ -10,31 +10,28 @@ typedef struct {
 } Process;
 
 struct EarlyWaitTracker {
-    const EventLog *log;
-    const Namings *namings;
-    const LossTracker *losses;
+    const Basics *basics;
     const HorizonTracker *horizons;
     const MessageTracker *messages;
-    Rows processes;
+    Rows callers;
     Rows guessed_servers;
 };
 
-ROW_ACCESSORS(EarlyWaitTracker, processes, ProcessId, Process, process_at, edit_process);
+ROW_ACCESSORS(EarlyWaitTracker, callers, ProcessId, Process, process_at, edit_process);
 ROW_ACCESSORS(EarlyWaitTracker, guessed_servers, EventId, bool, server_is_guess,
               edit_server_is_guess);
 
-EarlyWaitTracker *early_waits_new(const EventLog *log, const Namings *namings,
-                                  const LossTracker *losses, const HorizonTracker *horizons,
+EarlyWaitTracker *early_waits_new(const Basics *basics, const HorizonTracker *horizons,
                                   const MessageTracker *messages)
 {
     EarlyWaitTracker *tracker = g_new(EarlyWaitTracker, 1);
-    *tracker = (EarlyWaitTracker){ log, namings, losses, horizons, .messages = messages };
+    *tracker = (EarlyWaitTracker){ basics, horizons, .messages = messages };
     return tracker;
 }
 
 void early_waits_free(EarlyWaitTracker *tracker)
 {
-    rows_clear(&tracker->processes);
+    rows_clear(&tracker->callers);
     rows_clear(&tracker->guessed_servers);
     g_free(tracker);
 }
@@ -48,9 +45,9 @@ static bool goes_on(const EarlyWaitTracker *tracker, const Event *event, const P
     if (event->seen->action != ACTION_RECEIVE || event->seen->content.parts->kind != MESSAGE_DOWN)
         return true;
     ProcessId server =
-        namings_process(tracker->namings, event_log_at(tracker->log, process->seen_in)->other);
+        process_named(tracker->basics, event_log_at(tracker->basics->log, process->seen_in)->other);
     ProcessId dead =
-        namings_process(tracker->namings, messages_other_party(tracker->messages, event->id));
+        process_named(tracker->basics, messages_other_party(tracker->messages, event->id));
     return process->seen_in && (!server || !dead || dead == server);
 }
 
@@ -74,29 +71,29 @@ void early_waits_track(EarlyWaitTracker *tracker, const Event *event)
 
 EarlyWait early_waits_describe(const EarlyWaitTracker *tracker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     if (logged->action != ACTION_WAIT)
         return (EarlyWait){ 0 };
-    const Process *caller = process_at(tracker, namings_process(tracker->namings, logged->who));
+    const Process *caller = process_at(tracker, process_named(tracker->basics, logged->who));
     if (caller->seen_in != event || (caller->went_on_in && caller->went_on_in < event))
         return (EarlyWait){ 0 };
     return (EarlyWait){ true, *server_is_guess(tracker, event),
-                        namings_process(tracker->namings, logged->other), caller->went_on_in };
+                        process_named(tracker->basics, logged->other), caller->went_on_in };
 }
 
 Guesses early_waits_find(const EarlyWaitTracker *tracker, EventId event, bool complete,
                          EarlyWaitFindings *found)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     *found = (EarlyWaitFindings){ 0 };
     if (logged->action != ACTION_WAIT)
         return 0;
     EarlyWait wait = early_waits_describe(tracker, event);
     found->lasts = complete && wait.is_early && !wait.end &&
-                   !losses_since(tracker->losses, event, logged->who);
-    const Process *caller = process_at(tracker, namings_process(tracker->namings, logged->who));
-    found->went_on_in = event_log_frame(tracker->log, caller->went_on_in);
+                   !losses_since(tracker->basics->losses, event, logged->who);
+    const Process *caller = process_at(tracker, process_named(tracker->basics, logged->who));
+    found->went_on_in = event_log_frame(tracker->basics->log, caller->went_on_in);
     found->server_seen_in =
-        event_log_frame(tracker->log, process_at(tracker, wait.server)->seen_in);
+        event_log_frame(tracker->basics->log, process_at(tracker, wait.server)->seen_in);
     return *server_is_guess(tracker, event) ? guess_bit(GUESS_MONITORED) : 0;
 }

@@ -8,8 +8,7 @@
 
 typedef struct EarlyWaitTracker EarlyWaitTracker;
 
-EarlyWaitTracker *early_waits_new(const EventLog *log, const Namings *namings,
-                                  const LossTracker *losses, const HorizonTracker *horizons,
+EarlyWaitTracker *early_waits_new(const Basics *basics, const HorizonTracker *horizons,
                                   const MessageTracker *messages);
 void early_waits_free(EarlyWaitTracker *tracker);
 void early_waits_track(EarlyWaitTracker *tracker, const Event *event);

@@ -34,11 +34,7 @@ typedef struct {
 } Fate;
 
 struct ExitTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    const LossTracker *losses;
-    ProcessTracker *processes;
+    const Basics *basics;
     Rows fates;
     Rows links;
     Table link_states; /* by pair of processes */
@@ -47,11 +43,10 @@ struct ExitTracker {
 ROW_ACCESSORS(ExitTracker, fates, ProcessId, Fate, fate_of, edit_fate);
 ROW_ACCESSORS(ExitTracker, links, LinkId, Link, link_at, edit_link);
 
-ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                       const LossTracker *losses, ProcessTracker *processes)
+ExitTracker *exits_new(const Basics *basics)
 {
     ExitTracker *tracker = g_new(ExitTracker, 1);
-    *tracker = (ExitTracker){ log, nodes, namings, losses, .processes = processes };
+    *tracker = (ExitTracker){ .basics = basics };
     return tracker;
 }
 
@@ -73,7 +68,7 @@ static void list_link(ExitTracker *tracker, ProcessId process, ProcessId other)
 
 static void set_link(ExitTracker *tracker, ProcessId process, NamingId party, LinkState state)
 {
-    ProcessId other = namings_process(tracker->namings, party);
+    ProcessId other = process_named(tracker->basics, party);
     if (!other)
         return;
     uint64_t key = key_of_unordered_pair(process, other);
@@ -88,9 +83,8 @@ static void track_description(ExitTracker *tracker, const Event *event)
 {
     EtfElements links = etf_elements(trace_facts_parse(event->seen->facts).links);
     for (EtfTerm link; etf_next_element(&links, &link);) {
-        NamingId other = processes_identify(tracker->processes, link);
-        uint64_t key =
-            key_of_unordered_pair(event->process, namings_process(tracker->namings, other));
+        NamingId other = processes_identify(tracker->basics->processes, link);
+        uint64_t key = key_of_unordered_pair(event->process, process_named(tracker->basics, other));
         if (table_get(&tracker->link_states, key) == NEVER_LINKED)
             set_link(tracker, event->process, other, LINKED);
     }
@@ -105,14 +99,14 @@ static void track_receive(ExitTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
     NamingId sender = message->kind == MESSAGE_EXIT
-                          ? processes_identify(tracker->processes, message->process)
+                          ? processes_identify(tracker->basics->processes, message->process)
                           : NO_NAMING;
-    edit_fate(tracker, event->process)->signalled_by = namings_process(tracker->namings, sender);
+    edit_fate(tracker, event->process)->signalled_by = process_named(tracker->basics, sender);
 }
 
 static EventId exit_of(const ExitTracker *tracker, ProcessId process)
 {
-    return processes_exit(tracker->processes, process);
+    return processes_exit(tracker->basics->processes, process);
 }
 
 static bool died_alike(const ExitTracker *tracker, const Fate *fate, ProcessId other)
@@ -138,7 +132,7 @@ static ProcessId linked_cause(const ExitTracker *tracker, ProcessId process)
 static void join_chain(ExitTracker *tracker, const Event *event, ProcessId cause)
 {
     Fate *fate = edit_fate(tracker, event->process);
-    NamingId causer = namings_current(tracker->namings, cause);
+    NamingId causer = namings_current(tracker->basics->namings, cause);
     fate->cause = cause;
     fate->root = fate_of(tracker, cause)->root;
     Fate *root = edit_fate(tracker, fate->root);
@@ -147,15 +141,16 @@ static void join_chain(ExitTracker *tracker, const Event *event, ProcessId cause
     /* A port that closes with its owner is nothing that a user would count. */
     if (event->seen->action == ACTION_EXIT)
         root->followers++;
-    if (losses_since(tracker->losses, exit_of(tracker, cause), event->who) ||
-        losses_since(tracker->losses, exit_of(tracker, cause), causer))
+    if (losses_since(tracker->basics->losses, exit_of(tracker, cause), event->who) ||
+        losses_since(tracker->basics->losses, exit_of(tracker, cause), causer))
         fate->guesses |= guess_bit(GUESS_ACROSS_GAP);
     fate->guesses |= fate_of(tracker, cause)->guesses;
 }
 
-static SystemId system_of(const ExitTracker *tracker, ProcessId process)
+static SystemId home_of(const ExitTracker *tracker, ProcessId process)
 {
-    return namings_system(tracker->namings, namings_current(tracker->namings, process));
+    return namings_system(tracker->basics->namings,
+                          namings_current(tracker->basics->namings, process));
 }
 
 /* Two nodes' clocks may have swapped cause and effect. That can put the wrong exit first, and can
@@ -163,8 +158,7 @@ static SystemId system_of(const ExitTracker *tracker, ProcessId process)
 static void doubt_if_remote(ExitTracker *tracker, ProcessId process, ProcessId other)
 {
     const Fate *fate = fate_of(tracker, process);
-    if (!died_alike(tracker, fate, other) ||
-        system_of(tracker, other) == system_of(tracker, process))
+    if (!died_alike(tracker, fate, other) || home_of(tracker, other) == home_of(tracker, process))
         return;
     edit_fate(tracker, fate->root)->chain_crosses_nodes = true;
     edit_fate(tracker, fate_of(tracker, other)->root)->chain_crosses_nodes = true;
@@ -181,7 +175,7 @@ static void doubt_remote_neighbours(ExitTracker *tracker, ProcessId process)
 static void track_exit(ExitTracker *tracker, const Event *event)
 {
     Fate *fate = edit_fate(tracker, event->process);
-    fate->reason_hash = nodes_hash_term(tracker->nodes, event->seen->reason, NULL);
+    fate->reason_hash = nodes_hash_term(tracker->basics->nodes, event->seen->reason, NULL);
     bool can_spread = !etf_is_atom(event->seen->reason, "normal");
     ProcessId cause = can_spread ? linked_cause(tracker, event->process) : NO_PROCESS;
 
@@ -223,12 +217,12 @@ uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process)
 
 Guesses exits_find(const ExitTracker *tracker, EventId event, ExitFindings *found)
 {
-    ProcessId process = namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
+    ProcessId process = process_of(tracker->basics, event);
     *found = (ExitFindings){ 0 };
     if (exit_of(tracker, process) != event)
         return 0;
     const Fate *fate = fate_of(tracker, process);
-    found->root_in = event_log_frame(tracker->log, exit_of(tracker, fate->root));
+    found->root_in = event_log_frame(tracker->basics->log, exit_of(tracker, fate->root));
     found->linked_exits = fate->followers;
     bool crosses_nodes = fate_of(tracker, fate->root)->chain_crosses_nodes;
     return fate->guesses | (crosses_nodes ? guess_bit(GUESS_EXIT_ORDER) : 0);

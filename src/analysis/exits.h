@@ -3,15 +3,13 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/basics.h"
 #include "analysis/guess.h"
-#include "analysis/identity/processes.h"
-#include "analysis/losses.h"
 #include "etf/term.h"
 
 typedef struct ExitTracker ExitTracker;
 
-ExitTracker *exits_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                       const LossTracker *losses, ProcessTracker *processes);
+ExitTracker *exits_new(const Basics *basics);
 void exits_free(ExitTracker *tracker);
 void exits_track(ExitTracker *tracker, const Event *event);
 

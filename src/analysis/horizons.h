@@ -3,13 +3,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/event_log.h"
-#include "analysis/losses.h"
+#include "analysis/basics.h"
 
 typedef struct HorizonTracker HorizonTracker;
 
-HorizonTracker *horizons_new(const EventLog *log, const NodeTracker *nodes, const Namings *namings,
-                             LossTracker *losses);
+HorizonTracker *horizons_new(const Basics *basics);
 void horizons_free(HorizonTracker *tracker);
 void horizons_track(HorizonTracker *tracker, const Event *event);
 

@@ -21,9 +21,7 @@ typedef struct {
 } Logger;
 
 struct LogTracker {
-    const EventLog *log;
-    const Namings *namings;
-    ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     const IncidentTracker *incidents;
     bool has_evidence; /* of any process */
@@ -34,11 +32,11 @@ struct LogTracker {
 
 ROW_ACCESSORS(LogTracker, loggers, ProcessId, Logger, logger_at, edit_logger);
 
-LogTracker *logs_new(const EventLog *log, const Namings *namings, ProcessTracker *processes,
-                     const MessageTracker *messages, const IncidentTracker *incidents)
+LogTracker *logs_new(const Basics *basics, const MessageTracker *messages,
+                     const IncidentTracker *incidents)
 {
     LogTracker *tracker = g_new(LogTracker, 1);
-    *tracker = (LogTracker){ log, namings, processes, messages, .incidents = incidents };
+    *tracker = (LogTracker){ basics, messages, .incidents = incidents };
     return tracker;
 }
 
@@ -53,7 +51,7 @@ void logs_free(LogTracker *tracker)
 static bool are_close(const LogTracker *tracker, EventId first, EventId second)
 {
     return first && second &&
-           event_log_time_between(tracker->log, MIN(first, second), MAX(first, second)) <
+           event_log_time_between(tracker->basics->log, MIN(first, second), MAX(first, second)) <
                SAME_OCCASION_NS;
 }
 
@@ -73,11 +71,12 @@ static bool is_repeat(const LogTracker *tracker, const Event *event, TraceLevel 
 static ProcessId subject_of(LogTracker *tracker, const Event *event, const TraceLog *log)
 {
     const Logger *logger = logger_at(tracker, event->process);
-    NamingId subject = processes_identify(tracker->processes, trace_log_crashed_process(log));
+    NamingId subject =
+        processes_identify(tracker->basics->processes, trace_log_crashed_process(log));
     if (!subject && event->seen->action == ACTION_RECEIVE)
         subject = messages_other_party(tracker->messages, event->id);
     if (subject)
-        return namings_process(tracker->namings, subject);
+        return process_named(tracker->basics, subject);
     return are_close(tracker, logger->told_of_failure, event->id) ? logger->failed_child
                                                                   : event->process;
 }
@@ -85,7 +84,7 @@ static ProcessId subject_of(LogTracker *tracker, const Event *event, const Trace
 static void track_log(LogTracker *tracker, const Event *event, const TraceLog *log)
 {
     ProcessId handler =
-        namings_process(tracker->namings, messages_recipient(tracker->messages, event->id));
+        process_named(tracker->basics, messages_recipient(tracker->messages, event->id));
     if (is_repeat(tracker, event, log->level, handler)) {
         table_set(&tracker->repeats, key_of_pair(event->id, 0), 1);
         return;
@@ -110,8 +109,7 @@ static void track_start_ack(LogTracker *tracker, const Event *event)
     if (!etf_tuple(event->seen->content.term, parts, 3) || !etf_leads_with_one_of(parts[2], error))
         return;
     Logger *logger = edit_logger(tracker, event->process);
-    logger->failed_child =
-        namings_process(tracker->namings, processes_identify(tracker->processes, parts[1]));
+    logger->failed_child = process_with_pid(tracker->basics, parts[1]);
     logger->told_of_failure = event->id;
 }
 
@@ -141,9 +139,8 @@ bool logs_is_new_error(const LogTracker *tracker, EventId event)
         tracker->subjects.used ? table_get(&tracker->subjects, key_of_pair(event, 0)) : NO_PROCESS;
     if (!subject)
         return false;
-    EventId exit = processes_exit(tracker->processes, subject);
-    bool is_own =
-        subject == namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
+    EventId exit = processes_exit(tracker->basics->processes, subject);
+    bool is_own = subject == process_of(tracker->basics, event);
     bool is_at_its_death = are_close(tracker, event, exit) &&
                            (!is_own || (logger_at(tracker, subject)->occasion &&
                                         event >= logger_at(tracker, subject)->occasion));

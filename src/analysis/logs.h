@@ -7,8 +7,8 @@
 
 typedef struct LogTracker LogTracker;
 
-LogTracker *logs_new(const EventLog *log, const Namings *namings, ProcessTracker *processes,
-                     const MessageTracker *messages, const IncidentTracker *incidents);
+LogTracker *logs_new(const Basics *basics, const MessageTracker *messages,
+                     const IncidentTracker *incidents);
 void logs_free(LogTracker *tracker);
 void logs_track(LogTracker *tracker, const Event *event);
 

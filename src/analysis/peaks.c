@@ -13,8 +13,7 @@ typedef struct {
 } Mailbox;
 
 struct PeakTracker {
-    const EventLog *log;
-    const Namings *namings;
+    const Basics *basics;
     const MessageTracker *messages;
     bool has_peaks;
     Rows mailboxes;
@@ -24,10 +23,10 @@ struct PeakTracker {
 ROW_ACCESSORS(PeakTracker, mailboxes, ProcessId, Mailbox, mailbox_of, edit_mailbox);
 ROW_ACCESSORS(PeakTracker, arrivals_before, EventId, EventId, arrival_before, edit_arrival_before);
 
-PeakTracker *peaks_new(const EventLog *log, const Namings *namings, const MessageTracker *messages)
+PeakTracker *peaks_new(const Basics *basics, const MessageTracker *messages)
 {
     PeakTracker *tracker = g_new(PeakTracker, 1);
-    *tracker = (PeakTracker){ log, namings, .messages = messages };
+    *tracker = (PeakTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -43,14 +42,13 @@ static void note_arrival(PeakTracker *tracker, EventId event)
     if (!messages_is_full_receive(tracker->messages, event) ||
         messages_is_timeout(tracker->messages, event))
         return;
-    Mailbox *mailbox = edit_mailbox(
-        tracker, namings_process(tracker->namings, event_log_at(tracker->log, event)->who));
+    Mailbox *mailbox = edit_mailbox(tracker, process_of(tracker->basics, event));
     *edit_arrival_before(tracker, event) = mailbox->latest_arrival;
     mailbox->latest_arrival = event;
     /* A sample can stand in the file before the receives that it has counted. */
-    const LoggedEvent *peak = event_log_at(tracker->log, mailbox->peak);
+    const LoggedEvent *peak = event_log_at(tracker->basics->log, mailbox->peak);
     if (peak->action != ACTION_ENQUEUE &&
-        event_log_time_between(tracker->log, event, mailbox->peak) != NO_DURATION)
+        event_log_time_between(tracker->basics->log, event, mailbox->peak) != NO_DURATION)
         mailbox->arrival_before_peak = event;
 }
 
@@ -85,7 +83,7 @@ void peaks_track(PeakTracker *tracker, const Event *event)
 Peak peaks_of(const PeakTracker *tracker, ProcessId process)
 {
     const Mailbox *mailbox = mailbox_of(tracker, process);
-    return (Peak){ event_log_frame(tracker->log, mailbox->peak), mailbox->peak_length };
+    return (Peak){ event_log_frame(tracker->basics->log, mailbox->peak), mailbox->peak_length };
 }
 
 void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, SenderVisit *visit,
@@ -95,7 +93,7 @@ void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, SenderVi
     EventId arrival = mailbox->arrival_before_peak;
     for (uint32_t left = mailbox->peak_length; arrival && left > 0; left--) {
         visit(data,
-              namings_process(tracker->namings, messages_other_party(tracker->messages, arrival)));
+              process_named(tracker->basics, messages_other_party(tracker->messages, arrival)));
         arrival = *arrival_before(tracker, arrival);
     }
 }

@@ -7,7 +7,7 @@
 
 typedef struct PeakTracker PeakTracker;
 
-PeakTracker *peaks_new(const EventLog *log, const Namings *namings, const MessageTracker *messages);
+PeakTracker *peaks_new(const Basics *basics, const MessageTracker *messages);
 void peaks_free(PeakTracker *tracker);
 void peaks_track(PeakTracker *tracker, const Event *event);
 

@@ -13,7 +13,7 @@ typedef struct {
 } Worker;
 
 struct PlumbingTracker {
-    const Namings *namings;
+    const Basics *basics;
     const MessageTracker *messages;
     Rows workers;
     Rows verdicts;
@@ -22,10 +22,10 @@ struct PlumbingTracker {
 ROW_ACCESSORS(PlumbingTracker, workers, ProcessId, Worker, worker_at, edit_worker);
 ROW_ACCESSORS(PlumbingTracker, verdicts, EventId, uint8_t, verdict_at, edit_verdict);
 
-PlumbingTracker *plumbing_new(const Namings *namings, const MessageTracker *messages)
+PlumbingTracker *plumbing_new(const Basics *basics, const MessageTracker *messages)
 {
     PlumbingTracker *tracker = g_new(PlumbingTracker, 1);
-    *tracker = (PlumbingTracker){ .namings = namings, .messages = messages };
+    *tracker = (PlumbingTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -95,7 +95,7 @@ void plumbing_track(PlumbingTracker *tracker, const Event *event)
     if (!message)
         return;
     ProcessId other =
-        namings_process(tracker->namings, messages_other_party(tracker->messages, event->id));
+        process_named(tracker->basics, messages_other_party(tracker->messages, event->id));
     ProcessId recipient = seen->inbound ? event->process : other;
     Worker sender = *worker_at(tracker, seen->inbound ? other : event->process);
     TraceLog log;

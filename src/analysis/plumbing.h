@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct PlumbingTracker PlumbingTracker;
 
-PlumbingTracker *plumbing_new(const Namings *namings, const MessageTracker *messages);
+PlumbingTracker *plumbing_new(const Basics *basics, const MessageTracker *messages);
 void plumbing_free(PlumbingTracker *tracker);
 void plumbing_track(PlumbingTracker *tracker, const Event *event);
 

@@ -17,8 +17,7 @@ typedef struct {
 } Passage;
 
 struct ProbeStayTracker {
-    const EventLog *log;
-    const LossTracker *losses;
+    const Basics *basics;
     Rows mailboxes;
     Rows passages;
     Queues waiting;
@@ -27,10 +26,10 @@ struct ProbeStayTracker {
 ROW_ACCESSORS(ProbeStayTracker, mailboxes, ProcessId, Mailbox, mailbox_of, edit_mailbox);
 ROW_ACCESSORS(ProbeStayTracker, passages, EventId, Passage, passage_at, edit_passage);
 
-ProbeStayTracker *probe_stays_new(const EventLog *log, const LossTracker *losses)
+ProbeStayTracker *probe_stays_new(const Basics *basics)
 {
     ProbeStayTracker *tracker = g_new(ProbeStayTracker, 1);
-    *tracker = (ProbeStayTracker){ .log = log, .losses = losses };
+    *tracker = (ProbeStayTracker){ .basics = basics };
     return tracker;
 }
 
@@ -66,7 +65,7 @@ static void track_dequeue(ProbeStayTracker *tracker, const Event *event)
     EventId entered = queue_take(&same_size);
     /* A selective receive may take any message of that size, also one that entered unseen. */
     bool is_guess = same_size.at || mailbox->seen_waiting != event->seen->mailbox.length ||
-                    losses_since(tracker->losses, entered, event->who);
+                    losses_since(tracker->basics->losses, entered, event->who);
     *edit_passage(tracker, entered) = (Passage){ event->id, is_guess };
     *edit_passage(tracker, event->id) = (Passage){ entered, is_guess };
     assert(mailbox->seen_waiting > 0);
@@ -85,7 +84,8 @@ Guesses probe_stays_find(const ProbeStayTracker *tracker, EventId event, ProbeSt
 {
     const Passage *passage = passage_at(tracker, event);
     EventId other = passage->other_end;
-    found->stay = other ? event_log_time_between(tracker->log, MIN(event, other), MAX(event, other))
-                        : NO_DURATION;
+    found->stay =
+        other ? event_log_time_between(tracker->basics->log, MIN(event, other), MAX(event, other))
+              : NO_DURATION;
     return passage->is_guess ? guess_bit(GUESS_MAILBOX) : 0;
 }

@@ -3,12 +3,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/basics.h"
 #include "analysis/guess.h"
-#include "analysis/losses.h"
 
 typedef struct ProbeStayTracker ProbeStayTracker;
 
-ProbeStayTracker *probe_stays_new(const EventLog *log, const LossTracker *losses);
+ProbeStayTracker *probe_stays_new(const Basics *basics);
 void probe_stays_free(ProbeStayTracker *tracker);
 void probe_stays_track(ProbeStayTracker *tracker, const Event *event);
 

@@ -10,8 +10,7 @@ typedef struct {
 } OpenSlices;
 
 struct SliceTracker {
-    const EventLog *log;
-    const LossTracker *losses;
+    const Basics *basics;
     Rows open;
     Rows other_ends;
 };
@@ -19,10 +18,10 @@ struct SliceTracker {
 ROW_ACCESSORS(SliceTracker, open, ProcessId, OpenSlices, open_slices, edit_open_slices);
 ROW_ACCESSORS(SliceTracker, other_ends, EventId, EventId, other_end, edit_other_end);
 
-SliceTracker *slices_new(const EventLog *log, const LossTracker *losses)
+SliceTracker *slices_new(const Basics *basics)
 {
     SliceTracker *tracker = g_new(SliceTracker, 1);
-    *tracker = (SliceTracker){ .log = log, .losses = losses };
+    *tracker = (SliceTracker){ .basics = basics };
     return tracker;
 }
 
@@ -36,7 +35,7 @@ void slices_free(SliceTracker *tracker)
 /* A gap may hold the end of this slice and the start of another. */
 static void end_slice(SliceTracker *tracker, const Event *event, EventId *start)
 {
-    if (*start && !losses_since(tracker->losses, *start, event->who)) {
+    if (*start && !losses_since(tracker->basics->losses, *start, event->who)) {
         *edit_other_end(tracker, event->id) = *start;
         *edit_other_end(tracker, *start) = event->id;
     }
@@ -68,10 +67,10 @@ void slices_find(const SliceTracker *tracker, EventId event, SliceFindings *foun
     EventId other = *other_end(tracker, event);
     *found = (SliceFindings){ .duration = NO_DURATION };
     if (other > event) {
-        found->end_in = event_log_frame(tracker->log, other);
-        found->duration = event_log_time_between(tracker->log, event, other);
+        found->end_in = event_log_frame(tracker->basics->log, other);
+        found->duration = event_log_time_between(tracker->basics->log, event, other);
     } else if (other) {
-        found->start_in = event_log_frame(tracker->log, other);
-        found->duration = event_log_time_between(tracker->log, other, event);
+        found->start_in = event_log_frame(tracker->basics->log, other);
+        found->duration = event_log_time_between(tracker->basics->log, other, event);
     }
 }

@@ -2,11 +2,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/losses.h"
+#include "analysis/basics.h"
 
 typedef struct SliceTracker SliceTracker;
 
-SliceTracker *slices_new(const EventLog *log, const LossTracker *losses);
+SliceTracker *slices_new(const Basics *basics);
 void slices_free(SliceTracker *tracker);
 void slices_track(SliceTracker *tracker, const Event *event);
 

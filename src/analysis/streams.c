@@ -4,15 +4,15 @@
 #include "analysis/storage/table.h"
 
 struct StreamTracker {
-    const Namings *namings;
+    const Basics *basics;
     const MessageTracker *messages;
     Table by_processes; /* the number plus one, since a table cannot hold 0 */
 };
 
-StreamTracker *streams_new(const Namings *namings, const MessageTracker *messages)
+StreamTracker *streams_new(const Basics *basics, const MessageTracker *messages)
 {
     StreamTracker *tracker = g_new(StreamTracker, 1);
-    *tracker = (StreamTracker){ .namings = namings, .messages = messages };
+    *tracker = (StreamTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -28,7 +28,7 @@ void streams_track(StreamTracker *tracker, const Event *event)
     if (!other_party)
         return;
     uint64_t key =
-        key_of_unordered_pair(event->process, namings_process(tracker->namings, other_party));
+        key_of_unordered_pair(event->process, process_named(tracker->basics, other_party));
     if (!table_get(&tracker->by_processes, key))
         table_set(&tracker->by_processes, key, streams_count(tracker) + 1);
 }

@@ -8,7 +8,7 @@
 
 typedef struct StreamTracker StreamTracker;
 
-StreamTracker *streams_new(const Namings *namings, const MessageTracker *messages);
+StreamTracker *streams_new(const Basics *basics, const MessageTracker *messages);
 void streams_free(StreamTracker *tracker);
 void streams_track(StreamTracker *tracker, const Event *event);
 

@@ -28,11 +28,7 @@ enum {
 };
 
 struct TakeTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    const LossTracker *losses;
-    const ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     bool has_takes;
     Rows takers;
@@ -44,12 +40,10 @@ struct TakeTracker {
 ROW_ACCESSORS(TakeTracker, takers, ProcessId, Taker, taker_at, edit_taker);
 ROW_ACCESSORS(TakeTracker, pairings, EventId, Pairing, pairing_of, edit_pairing);
 
-TakeTracker *takes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                       const LossTracker *losses, const ProcessTracker *processes,
-                       const MessageTracker *messages)
+TakeTracker *takes_new(const Basics *basics, const MessageTracker *messages)
 {
     TakeTracker *tracker = g_new(TakeTracker, 1);
-    *tracker = (TakeTracker){ log, nodes, namings, losses, processes, .messages = messages };
+    *tracker = (TakeTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -64,7 +58,7 @@ void takes_free(TakeTracker *tracker)
 
 static uint64_t key_of_receive(const TakeTracker *tracker, EventId receive)
 {
-    ProcessId process = namings_process(tracker->namings, event_log_at(tracker->log, receive)->who);
+    ProcessId process = process_of(tracker->basics, receive);
     return etf_mix(messages_content(tracker->messages, receive), process);
 }
 
@@ -106,7 +100,7 @@ static void track_take(TakeTracker *tracker, const Event *take)
 {
     Taker *taker = edit_taker(tracker, take->process);
     bool has_reference;
-    uint64_t content = nodes_hash_term(tracker->nodes, take->seen->taken, &has_reference);
+    uint64_t content = nodes_hash_term(tracker->basics->nodes, take->seen->taken, &has_reference);
     uint64_t key = etf_mix(content, take->process);
     EventId receive = choose_receive(tracker, taker, key);
     taker->latest = take->id;
@@ -114,7 +108,7 @@ static void track_take(TakeTracker *tracker, const Event *take)
         track_take_without_receive(tracker, taker, key);
         return;
     }
-    bool is_across_gap = losses_since(tracker->losses, receive, take->who);
+    bool is_across_gap = losses_since(tracker->basics->losses, receive, take->who);
     if (has_reference)
         taker->has_old_messages = false;
     else if (is_across_gap || !table_get(&tracker->orders, key))
@@ -127,7 +121,7 @@ static void track_take(TakeTracker *tracker, const Event *take)
 static void track_description(TakeTracker *tracker, const Event *event)
 {
     bool has_waiting = trace_facts_parse(event->seen->facts).queue_length.start != NULL;
-    if (has_waiting && !processes_birth(tracker->processes, event->process) &&
+    if (has_waiting && !processes_birth(tracker->basics->processes, event->process) &&
         !takes_latest(tracker, event->process))
         edit_taker(tracker, event->process)->has_old_messages = true;
 }
@@ -170,10 +164,8 @@ EventId takes_latest(const TakeTracker *tracker, ProcessId process)
 static int64_t stay_until(const TakeTracker *tracker, EventId receive, EventId take)
 {
     EventId send = messages_partner(tracker->messages, receive);
-    bool is_local =
-        send && namings_system(tracker->namings, event_log_at(tracker->log, send)->who) ==
-                    namings_system(tracker->namings, event_log_at(tracker->log, take)->who);
-    return event_log_time_between(tracker->log, is_local ? send : receive, take);
+    bool is_local = send && system_of(tracker->basics, send) == system_of(tracker->basics, take);
+    return event_log_time_between(tracker->basics->log, is_local ? send : receive, take);
 }
 
 Guesses takes_find(const TakeTracker *tracker, EventId event, bool complete, TakeFindings *found)
@@ -181,7 +173,7 @@ Guesses takes_find(const TakeTracker *tracker, EventId event, bool complete, Tak
     *found = (TakeFindings){ .stay = NO_DURATION };
     if (!tracker->has_takes)
         return 0;
-    TraceAction action = event_log_at(tracker->log, event)->action;
+    TraceAction action = event_log_at(tracker->basics->log, event)->action;
     EventId receive = action == ACTION_TAKE   ? takes_receive(tracker, event)
                       : action == ACTION_SEND ? messages_partner(tracker->messages, event)
                                               : event;
@@ -196,12 +188,12 @@ Guesses takes_find(const TakeTracker *tracker, EventId event, bool complete, Tak
     if (action != ACTION_SEND)
         found->stay = stay_until(tracker, receive, pairing->other);
     if (action != ACTION_TAKE) {
-        found->taken_in = event_log_frame(tracker->log, pairing->other);
+        found->taken_in = event_log_frame(tracker->basics->log, pairing->other);
         return guesses;
     }
     MessageFindings message;
     guesses |= messages_find(tracker->messages, receive, complete, &message);
     found->sent_in = message.sent_in;
-    found->received_in = event_log_frame(tracker->log, receive);
+    found->received_in = event_log_frame(tracker->basics->log, receive);
     return guesses;
 }

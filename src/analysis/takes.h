@@ -7,9 +7,7 @@
 
 typedef struct TakeTracker TakeTracker;
 
-TakeTracker *takes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                       const LossTracker *losses, const ProcessTracker *processes,
-                       const MessageTracker *messages);
+TakeTracker *takes_new(const Basics *basics, const MessageTracker *messages);
 void takes_free(TakeTracker *tracker);
 void takes_track(TakeTracker *tracker, const Event *event);
 

@@ -4,8 +4,7 @@
 #include "analysis/storage/queues.h"
 
 struct TwinTracker {
-    const EventLog *log;
-    const Namings *namings;
+    const Basics *basics;
     const MessageTracker *messages;
     Rows twins;
 
@@ -17,10 +16,10 @@ struct TwinTracker {
 
 ROW_ACCESSORS(TwinTracker, twins, EventId, EventId, twin_of, edit_twin);
 
-TwinTracker *twins_new(const EventLog *log, const Namings *namings, const MessageTracker *messages)
+TwinTracker *twins_new(const Basics *basics, const MessageTracker *messages)
 {
     TwinTracker *tracker = g_new(TwinTracker, 1);
-    *tracker = (TwinTracker){ .log = log, .namings = namings, .messages = messages };
+    *tracker = (TwinTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -34,9 +33,9 @@ void twins_free(TwinTracker *tracker)
 
 static uint64_t key_of(const TwinTracker *tracker, EventId event, int64_t distance)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     return etf_mix((uint64_t)logged->ns + (uint64_t)distance,
-                   namings_process(tracker->namings, logged->who));
+                   process_named(tracker->basics, logged->who));
 }
 
 /* The twin may come before or after. Of two sends with the same time, it is the nearer one. */
@@ -68,5 +67,5 @@ void twins_track(TwinTracker *tracker, const Event *event)
 
 void twins_find(const TwinTracker *tracker, EventId event, TwinFindings *found)
 {
-    found->content_in = event_log_frame(tracker->log, *twin_of(tracker, event));
+    found->content_in = event_log_frame(tracker->basics->log, *twin_of(tracker, event));
 }

@@ -7,7 +7,7 @@
 
 typedef struct TwinTracker TwinTracker;
 
-TwinTracker *twins_new(const EventLog *log, const Namings *namings, const MessageTracker *messages);
+TwinTracker *twins_new(const Basics *basics, const MessageTracker *messages);
 void twins_free(TwinTracker *tracker);
 void twins_track(TwinTracker *tracker, const Event *event);
 

@@ -411,10 +411,10 @@ ROW_ACCESSORS(Threads, next_of_event, EventId, EventId, next_step, edit_next_ste
 
 static void find_threads(const CallRows *rows, Threads *threads)
 {
-    for (EventId event = event_log_latest(rows->log); event; event--) {
+    for (EventId event = event_log_latest(rows->basics->log); event; event--) {
         if (!step_at(rows, event)->is_noted)
             continue;
-        ProcessId process = process_of(rows, event);
+        ProcessId process = process_of(rows->basics, event);
         TraceAction action = action_of(rows, event);
         Thread *thread = edit_thread(threads, process);
         *edit_next_step(threads, event) = thread->first;

@@ -8,7 +8,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/losses.h"
+#include "analysis/basics.h"
 #include "analysis/storage/rows.h"
 #include "analysis/storage/table.h"
 
@@ -71,8 +71,7 @@ typedef struct {
 } Stack;
 
 typedef struct {
-    const EventLog *log;
-    const Namings *namings;
+    const Basics *basics;
     Rows calls;
     Rows functions;
     Rows steps;
@@ -87,12 +86,7 @@ ROW_ACCESSORS(CallRows, stacks, ProcessId, Stack, stack_of, edit_stack);
 
 static inline TraceAction action_of(const CallRows *rows, EventId event)
 {
-    return (TraceAction)event_log_at(rows->log, event)->action;
-}
-
-static inline ProcessId process_of(const CallRows *rows, EventId event)
-{
-    return namings_process(rows->namings, event_log_at(rows->log, event)->who);
+    return (TraceAction)event_log_at(rows->basics->log, event)->action;
 }
 
 /* Whether the step starts a call. That is then its `call`. */

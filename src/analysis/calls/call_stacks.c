@@ -12,7 +12,7 @@ static void advance_time(CallRows *rows, EventId event, Stack *stack)
 {
     if (stack->top && !stack->is_scheduled_out && !stack->is_collecting) {
         Call *top = edit_call(rows, stack->top);
-        int64_t spent = event_log_time_between(rows->log, stack->timed_until, event);
+        int64_t spent = event_log_time_between(rows->basics->log, stack->timed_until, event);
         if (spent == NO_DURATION)
             top->lacks_time = true;
         else
@@ -130,8 +130,8 @@ void call_stacks_rebuild(CallRows *rows)
 {
     rows_clear(&rows->stacks);
     table_clear(&rows->innermost_open);
-    for (EventId event = 1; event <= event_log_latest(rows->log); event++) {
+    for (EventId event = 1; event <= event_log_latest(rows->basics->log); event++) {
         if (step_at(rows, event)->is_noted)
-            call_stacks_apply(rows, event, process_of(rows, event));
+            call_stacks_apply(rows, event, process_of(rows->basics, event));
     }
 }

@@ -31,7 +31,7 @@ typedef struct {
 } Conclusions;
 
 struct CallTracker {
-    const LossTracker *losses;
+    const Basics *basics;
     Conclusions *conclusions;
     CallRows *rows; /* those of the conclusions */
     Rows processes;
@@ -46,13 +46,13 @@ struct CallTracker {
 
 ROW_ACCESSORS(CallTracker, processes, ProcessId, Process, process_at, edit_process);
 
-CallTracker *calls_new(const EventLog *log, const Namings *namings, const LossTracker *losses)
+CallTracker *calls_new(const Basics *basics)
 {
     Conclusions *conclusions = g_new(Conclusions, 1);
-    *conclusions = (Conclusions){ .rows = { .log = log, .namings = namings } };
+    *conclusions = (Conclusions){ .rows = { .basics = basics } };
     conclusions->rows.functions.last_id = BOTTOM_OF_STACK;
     CallTracker *tracker = g_new(CallTracker, 1);
-    *tracker = (CallTracker){ losses, conclusions, .rows = &conclusions->rows };
+    *tracker = (CallTracker){ basics, conclusions, .rows = &conclusions->rows };
     return tracker;
 }
 
@@ -195,7 +195,7 @@ void calls_track(CallTracker *tracker, const Event *event)
     Process *process = edit_process(tracker, event->process);
     Step *step = edit_step(tracker->rows, event->id);
     step->is_noted = true;
-    step->follows_gap = losses_since(tracker->losses, process->latest, event->who);
+    step->follows_gap = losses_since(tracker->basics->losses, process->latest, event->who);
     if (action == ACTION_CALL)
         note_call(tracker, event, step);
     else if (returns)
@@ -217,7 +217,7 @@ void calls_track(CallTracker *tracker, const Event *event)
 
 static const Process *process_of_call(const CallTracker *tracker, const Call *call)
 {
-    return process_at(tracker, process_of(tracker->rows, call->start));
+    return process_at(tracker, process_of(tracker->rows->basics, call->start));
 }
 
 /* An outer call returned while this one seemed open, so it had ended without an event. */
@@ -335,16 +335,17 @@ static int64_t time_open(const CallTracker *tracker, const Call *call, bool end_
     if (!call->returned && (end_may_be_lost || !process_of_call(tracker, call)->uses_return_to))
         return NO_DURATION;
     EventId end = call->end ? call->end : tracker->latest_timed;
-    return event_log_time_between(tracker->rows->log, call->start, end);
+    return event_log_time_between(tracker->rows->basics->log, call->start, end);
 }
 
 CallFacts calls_describe(const CallTracker *tracker, CallId id)
 {
     const CallRows *rows = tracker->rows;
     const Call *call = call_at(rows, id);
-    const LoggedEvent *start = event_log_at(rows->log, call->start);
-    const LoggedEvent *end = event_log_at(rows->log, call->end);
-    bool end_may_be_lost = !call->end && losses_since(tracker->losses, call->start, start->who);
+    const LoggedEvent *start = event_log_at(rows->basics->log, call->start);
+    const LoggedEvent *end = event_log_at(rows->basics->log, call->end);
+    bool end_may_be_lost =
+        !call->end && losses_since(tracker->basics->losses, call->start, start->who);
     int64_t open = time_open(tracker, call, end_may_be_lost);
     int64_t duration = call->returned ? open : NO_DURATION;
     return (CallFacts){
@@ -426,6 +427,7 @@ Guesses calls_find(const CallTracker *tracker, EventId event, bool complete, Cal
         return guesses;
     found->open = id;
     found->depth = call->depth;
-    found->parent_in = event_log_frame(rows->log, call_at(rows, is_own ? call->parent : id)->start);
+    found->parent_in =
+        event_log_frame(rows->basics->log, call_at(rows, is_own ? call->parent : id)->start);
     return guesses | doubt_surroundings(tracker, event, call, is_own);
 }

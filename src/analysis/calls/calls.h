@@ -3,12 +3,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/basics.h"
 #include "analysis/guess.h"
-#include "analysis/losses.h"
 
 typedef struct CallTracker CallTracker;
 
-CallTracker *calls_new(const EventLog *log, const Namings *namings, const LossTracker *losses);
+CallTracker *calls_new(const Basics *basics);
 void calls_free(CallTracker *tracker);
 void calls_track(CallTracker *tracker, const Event *event);
 

@@ -15,7 +15,7 @@
 
 bool cause_choice_is_long(const CauseTracker *tracker, EventId start, EventId end)
 {
-    int64_t time = event_log_time_between(tracker->log, start, end);
+    int64_t time = event_log_time_between(tracker->basics->log, start, end);
     return time == NO_DURATION || time >= SILENCE_NS;
 }
 
@@ -47,7 +47,7 @@ static void learn_from_silence(CauseTracker *tracker, Worker *worker)
 
 void cause_choice_arrive(CauseTracker *tracker, Worker *worker, EventId receive)
 {
-    if (event_log_time_between(tracker->log, worker->latest_event, receive) >= SILENCE_NS &&
+    if (event_log_time_between(tracker->basics->log, worker->latest_event, receive) >= SILENCE_NS &&
         !worker->is_asking) {
         learn_from_silence(tracker, worker);
         worker->newest_after_silence = receive;
@@ -85,15 +85,16 @@ static bool is_waiting(const CauseTracker *tracker, const Worker *worker, EventI
 {
     return worker->oldest_arrival && receive >= worker->oldest_arrival &&
            (receive == worker->newest_arrival || arrival_at(tracker, receive)->next) &&
-           cause_process_of(tracker, receive) == cause_process_of(tracker, worker->oldest_arrival);
+           process_of(tracker->basics, receive) ==
+               process_of(tracker->basics, worker->oldest_arrival);
 }
 
 /* The reply that this same process will send to a request, or NO_EVENT. */
 static EventId own_reply(const CauseTracker *tracker, RequestId id)
 {
     RequestFacts request = requests_describe(tracker->requests, id);
-    bool is_own = request.received && cause_process_of(tracker, request.reply_sent) ==
-                                          cause_process_of(tracker, request.received);
+    bool is_own = request.received && process_of(tracker->basics, request.reply_sent) ==
+                                          process_of(tracker->basics, request.received);
     return is_own ? request.reply_sent : NO_EVENT;
 }
 
@@ -118,7 +119,7 @@ static EventId next_to_be_answered(const CauseTracker *tracker, const Worker *wo
 static EventId prompt_arrival(const CauseTracker *tracker, const Worker *worker, EventId event)
 {
     EventId arrival = worker->newest_after_silence;
-    int64_t delay = event_log_time_between(tracker->log, arrival, event);
+    int64_t delay = event_log_time_between(tracker->basics->log, arrival, event);
     return arrival > worker->latest_step && delay != NO_DURATION && delay < PROMPT_NS ? arrival
                                                                                       : NO_EVENT;
 }
@@ -170,7 +171,7 @@ static Choice choose_for_action(const CauseTracker *tracker, Worker *worker, Eve
 static Choice choose_for_late_reply(const CauseTracker *tracker, Worker *worker, EventId reply,
                                     EventId receive)
 {
-    if (cause_process_of(tracker, receive) == cause_process_of(tracker, reply) &&
+    if (process_of(tracker->basics, receive) == process_of(tracker->basics, reply) &&
         !prompt_arrival(tracker, worker, reply) &&
         habit_of_work(tracker, worker, reply) == HABIT_SELDOM &&
         !first_with_habit(tracker, worker->oldest_arrival, NO_EVENT, reply, HABIT_OFTEN)) {
@@ -231,9 +232,9 @@ static Choice choose_for_sleep(const CauseTracker *tracker, Worker *worker, Even
         return reach(tracker, worker, oldest_fresh_arrival(worker));
     for (EventId at = worker->oldest_arrival; at != request; at = arrival_at(tracker, at)->next)
         before = at;
-    bool is_quick =
-        cause_times_is_usually_faster(tracker, cause_request_of(tracker, request),
-                                      event_log_time_between(tracker->log, request, timeout));
+    bool is_quick = cause_times_is_usually_faster(
+        tracker, cause_request_of(tracker, request),
+        event_log_time_between(tracker->basics->log, request, timeout));
     return reach(tracker, worker, before && is_quick ? before : request);
 }
 
@@ -247,7 +248,7 @@ static Choice choose_for_exit(const CauseTracker *tracker, Worker *worker, Event
         return STAY;
     if (served.part == PART_SERVER_EXIT && is_waiting(tracker, worker, receive))
         return reach(tracker, worker, receive);
-    if (notes_of(tracker, cause_process_of(tracker, exit))->handling != HANDLING_OTHER)
+    if (notes_of(tracker, process_of(tracker->basics, exit))->handling != HANDLING_OTHER)
         return choose_for_action(tracker, worker, exit);
     if (worker->was_woken && !cause_request_of(tracker, worker->work))
         return STAY;
@@ -267,7 +268,7 @@ Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event)
     Choice choice;
     if (membership.part == PART_REPLY)
         choice = choose_for_reply(tracker, worker, event, membership.request);
-    else if (event_log_at(tracker->log, event)->action == ACTION_EXIT)
+    else if (event_log_at(tracker->basics->log, event)->action == ACTION_EXIT)
         choice = choose_for_exit(tracker, worker, event);
     else if (messages_is_timeout(tracker->messages, event))
         choice = choose_for_sleep(tracker, worker, event);

@@ -92,11 +92,7 @@ typedef struct {
 } Notes;
 
 struct CauseTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    const LossTracker *losses;
-    const ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     const TakeTracker *takes;
     const ExitTracker *exits;
@@ -129,11 +125,6 @@ ROW_ACCESSORS(CauseTracker, arrivals, EventId, Arrival, arrival_at, edit_arrival
 ROW_ACCESSORS(CauseTracker, workers, ProcessId, Worker, worker_at, edit_worker);
 ROW_ACCESSORS(CauseTracker, timings, RequestId, Timing, timing_of, edit_timing);
 
-static inline ProcessId cause_process_of(const CauseTracker *tracker, EventId event)
-{
-    return namings_process(tracker->namings, event_log_at(tracker->log, event)->who);
-}
-
 /* The request that a piece of work is, or NO_REQUEST. */
 static inline RequestId cause_request_of(const CauseTracker *tracker, EventId work)
 {
@@ -143,7 +134,8 @@ static inline RequestId cause_request_of(const CauseTracker *tracker, EventId wo
 
 static inline RequestId cause_request_in(const CauseTracker *tracker, FrameNumber frame)
 {
-    return requests_of_event(tracker->requests, event_log_of_frame(tracker->log, frame)).request;
+    return requests_of_event(tracker->requests, event_log_of_frame(tracker->basics->log, frame))
+        .request;
 }
 
 /* The step that the event is a record of, or NO_EVENT. */

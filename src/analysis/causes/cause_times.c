@@ -12,7 +12,7 @@
 
 static int64_t time_between(const CauseTracker *tracker, EventId start, EventId end)
 {
-    return MAX(event_log_time_between(tracker->log, start, end), 0);
+    return MAX(event_log_time_between(tracker->basics->log, start, end), 0);
 }
 
 void cause_times_request_came(CauseTracker *tracker, Worker *worker, RequestId request)
@@ -73,7 +73,7 @@ static int64_t time_used(const CauseTracker *tracker, const Worker *worker, Even
 
 void cause_times_turn(const CauseTracker *tracker, Worker *worker, EventId in_or_out)
 {
-    bool is_in = event_log_at(tracker->log, in_or_out)->action == ACTION_SCHEDULE_IN;
+    bool is_in = event_log_at(tracker->basics->log, in_or_out)->action == ACTION_SCHEDULE_IN;
     if (!is_in)
         worker->ended_turns = time_used(tracker, worker, in_or_out);
     worker->turn_start = is_in ? in_or_out : NO_EVENT;
@@ -156,9 +156,8 @@ void cause_times_step(CauseTracker *tracker, Worker *worker, EventId now, Stretc
 static EventId queued_since(const CauseTracker *tracker, const RequestFacts *request,
                             EventId started)
 {
-    SystemId home = namings_system(tracker->namings, event_log_at(tracker->log, started)->who);
-    bool is_local =
-        namings_system(tracker->namings, event_log_at(tracker->log, request->sent)->who) == home;
+    SystemId home = system_of(tracker->basics, started);
+    bool is_local = system_of(tracker->basics, request->sent) == home;
     return is_local ? request->sent : request->received;
 }
 
@@ -167,8 +166,8 @@ TimeSplit causes_split_time(const CauseTracker *tracker, FrameNumber frame, int6
     RequestId id = cause_request_in(tracker, frame);
     const Timing *timing = timing_of(tracker, id);
     RequestFacts request = requests_describe(tracker->requests, id);
-    TimeSplit split = { .behind =
-                            event_log_frame(tracker->log, cause_step_of(tracker, timing->behind)),
+    TimeSplit split = { .behind = event_log_frame(tracker->basics->log,
+                                                  cause_step_of(tracker, timing->behind)),
                         .queued = NO_DURATION,
                         .running = NO_DURATION,
                         .waiting = NO_DURATION,
@@ -178,15 +177,15 @@ TimeSplit causes_split_time(const CauseTracker *tracker, FrameNumber frame, int6
     EventId reply = request.reply_sent ? request.reply_sent : request.reply_received;
     ProcessId replier =
         request.reply_sent
-            ? cause_process_of(tracker, reply)
-            : namings_process(tracker->namings, messages_other_party(tracker->messages, reply));
-    CauseFindings cause = causes_find(tracker, event_log_frame(tracker->log, reply));
+            ? process_of(tracker->basics, reply)
+            : process_named(tracker->basics, messages_other_party(tracker->messages, reply));
+    CauseFindings cause = causes_find(tracker, event_log_frame(tracker->basics->log, reply));
     if (cause.deferred_request && cause.above && replier == request.server) {
         split.released_by = cause.above;
         split.guesses |= cause.guesses ? guess_bit(GUESS_TIME) : 0;
     }
     int64_t queued = event_log_time_between(
-        tracker->log, queued_since(tracker, &request, timing->started), timing->started);
+        tracker->basics->log, queued_since(tracker, &request, timing->started), timing->started);
     if (queued == NO_DURATION || queued > reply_time || timing->running > reply_time - queued ||
         timing->waiting > reply_time - queued - timing->running)
         return split;

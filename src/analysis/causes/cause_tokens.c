@@ -6,8 +6,8 @@
 
 static uint64_t hash_token(CauseTracker *tracker, EtfTerm label, EtfTerm serial)
 {
-    return etf_mix(nodes_hash_term(tracker->nodes, label, NULL),
-                   nodes_hash_term(tracker->nodes, serial, NULL));
+    return etf_mix(nodes_hash_term(tracker->basics->nodes, label, NULL),
+                   nodes_hash_term(tracker->basics->nodes, serial, NULL));
 }
 
 static bool has_tag(const TraceMessage *message, const char *tag)
@@ -19,7 +19,7 @@ static bool has_tag(const TraceMessage *message, const char *tag)
 /* A request is known by its reference, and a spawn by its child. */
 static uint64_t key_of_request(CauseTracker *tracker, const Event *event, EtfTerm term)
 {
-    return etf_mix(nodes_hash_term(tracker->nodes, term, NULL), event->process);
+    return etf_mix(nodes_hash_term(tracker->basics->nodes, term, NULL), event->process);
 }
 
 /* The send of the process's own that this receive answers, or NO_EVENT. */

@@ -185,7 +185,7 @@ static bool lets_work_go_on(const CauseTracker *tracker, const Worker *worker, E
 {
     TraceMessageKind kind = messages_kind(tracker->messages, receive);
     ProcessId sender =
-        namings_process(tracker->namings, messages_other_party(tracker->messages, receive));
+        process_named(tracker->basics, messages_other_party(tracker->messages, receive));
     RequestId request = cause_request_of(tracker, receive);
     if (request)
         return request == worker->serving; /* an rpc's worker is sent its arguments */
@@ -229,8 +229,8 @@ static void explain_unsent(CauseTracker *tracker, EventId receive)
 {
     TraceMessageKind kind = messages_kind(tracker->messages, receive);
     ProcessId sender =
-        namings_process(tracker->namings, messages_other_party(tracker->messages, receive));
-    EventId exit = processes_exit(tracker->processes, sender);
+        process_named(tracker->basics, messages_other_party(tracker->messages, receive));
+    EventId exit = processes_exit(tracker->basics->processes, sender);
     if (exit && exit < receive) {
         if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT || kind == MESSAGE_ANSWER)
             set_cause(tracker, receive, exit,
@@ -258,7 +258,7 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
     ExitFindings chain;
     if (linked) {
         bool is_guess = exits_find(tracker->exits, exit, &chain) != 0;
-        set_cause(tracker, exit, processes_exit(tracker->processes, linked),
+        set_cause(tracker, exit, processes_exit(tracker->basics->processes, linked),
                   is_guess ? guess_bit(GUESS_INFERRED) : 0);
         return;
     }
@@ -271,11 +271,10 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
 /* Only the child's own record of its birth shows that it has been traced from the start. */
 static void be_born(CauseTracker *tracker, EventId birth, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    ProcessId child =
-        namings_process(tracker->namings, logged->inbound ? logged->who : logged->other);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    ProcessId child = process_named(tracker->basics, logged->inbound ? logged->who : logged->other);
     ProcessId parent =
-        namings_process(tracker->namings, processes_parent(tracker->processes, child));
+        process_named(tracker->basics, processes_parent(tracker->basics->processes, child));
     Worker *worker = edit_worker(tracker, child);
     if (event == birth) {
         turn_to(tracker, worker, birth, guess_bit(GUESS_NO_RECEIVES), birth);
@@ -289,7 +288,7 @@ static void be_born(CauseTracker *tracker, EventId birth, EventId event)
 static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
 {
     EventId birth = cause_step_of(tracker, event);
-    if (!event_log_at(tracker->log, event)->inbound)
+    if (!event_log_at(tracker->basics->log, event)->inbound)
         act(tracker, worker, event, birth ? birth : event);
     if (birth)
         be_born(tracker, birth, event);
@@ -304,12 +303,12 @@ static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
 
 static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    bool is_port = namings_is_port(tracker->namings, logged->who);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    bool is_port = namings_is_port(tracker->basics->namings, logged->who);
     if (!messages_content(tracker->messages, event)) {
         /* A timer's message has no record, and leaves the process with the token that it had. */
         bool was_silent =
-            event_log_time_between(tracker->log, worker->latest_event, event) >= SILENCE_NS;
+            event_log_time_between(tracker->basics->log, worker->latest_event, event) >= SILENCE_NS;
         set_cause(tracker, event, *token_work_of(tracker, event),
                   was_silent ? guess_bit(GUESS_INFERRED) : 0);
     } else if (logged->action == ACTION_SEND) {
@@ -329,8 +328,8 @@ static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
 
 void cause_work_advance(CauseTracker *tracker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    ProcessId process = cause_process_of(tracker, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    ProcessId process = process_of(tracker->basics, event);
     if (!process)
         return;
     Worker *worker = edit_worker(tracker, process);

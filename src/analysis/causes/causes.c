@@ -8,15 +8,12 @@
 /* This keeps the time for one question bounded, and ends a chain that leads round in a circle. */
 #define MOST_STEPS_CHECKED 64
 
-CauseTracker *causes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                         const LossTracker *losses, const ProcessTracker *processes,
-                         const MessageTracker *messages, const TakeTracker *takes,
-                         const ExitTracker *exits, const RequestTracker *requests)
+CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
+                         const TakeTracker *takes, const ExitTracker *exits,
+                         const RequestTracker *requests)
 {
     CauseTracker *tracker = g_new(CauseTracker, 1);
-    *tracker = (CauseTracker){ log,    nodes,     namings,
-                               losses, processes, messages,
-                               takes,  exits,     .requests = requests };
+    *tracker = (CauseTracker){ basics, messages, takes, exits, .requests = requests };
     return tracker;
 }
 
@@ -45,8 +42,9 @@ void causes_free(CauseTracker *tracker)
 static void note_gap(CauseTracker *tracker, const Event *event)
 {
     Notes *notes = edit_notes(tracker, event->process);
-    EventId since = MAX(notes->latest_event, processes_birth(tracker->processes, event->process));
-    if (losses_since(tracker->losses, since, event->who)) {
+    EventId since =
+        MAX(notes->latest_event, processes_birth(tracker->basics->processes, event->process));
+    if (losses_since(tracker->basics->losses, since, event->who)) {
         *edit_after_gap(tracker, event->id) = true;
         tracker->first_after_gap = earlier_event(tracker->first_after_gap, event->id);
     }
@@ -76,7 +74,7 @@ static void note_topic(CauseTracker *tracker, const Event *event)
 void causes_track(CauseTracker *tracker, const Event *event)
 {
     const TraceObservation *seen = event->seen;
-    if (seen->from_tracer && losses_since(tracker->losses, NO_EVENT, NO_NAMING))
+    if (seen->from_tracer && losses_since(tracker->basics->losses, NO_EVENT, NO_NAMING))
         note_gap(tracker, event);
     if (seen->action == ACTION_EXIT)
         note_exit(tracker, event);
@@ -93,13 +91,13 @@ void causes_settle(CauseTracker *tracker, bool complete)
         forget_results(tracker);
         tracker->reviewed = reviewed;
     }
-    while (tracker->settled < event_log_latest(tracker->log))
+    while (tracker->settled < event_log_latest(tracker->basics->log))
         cause_work_advance(tracker, ++tracker->settled);
 }
 
 EventId cause_step_of(const CauseTracker *tracker, EventId event)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     EventId receive = logged->action == ACTION_TAKE ? takes_receive(tracker->takes, event) : event;
     EventId send = messages_partner(tracker->messages, receive);
     switch (logged->action) {
@@ -113,8 +111,8 @@ EventId cause_step_of(const CauseTracker *tracker, EventId event)
         return send ? send : receive ? receive : event;
     case ACTION_SPAWN:
         return processes_birth(
-            tracker->processes,
-            namings_process(tracker->namings, logged->inbound ? logged->who : logged->other));
+            tracker->basics->processes,
+            process_named(tracker->basics, logged->inbound ? logged->who : logged->other));
     default:
         return NO_EVENT;
     }
@@ -128,20 +126,20 @@ const Cause *cause_behind(const CauseTracker *tracker, EventId event)
 
 static FrameNumber frame_of(const CauseTracker *tracker, EventId event)
 {
-    return event_log_frame(tracker->log, event);
+    return event_log_frame(tracker->basics->log, event);
 }
 
 FrameNumber causes_above(const CauseTracker *tracker, FrameNumber frame)
 {
     return frame_of(
         tracker,
-        cause_step_of_work(tracker,
-                           cause_behind(tracker, event_log_of_frame(tracker->log, frame))->work));
+        cause_step_of_work(
+            tracker, cause_behind(tracker, event_log_of_frame(tracker->basics->log, frame))->work));
 }
 
 FrameNumber causes_origin(const CauseTracker *tracker, FrameNumber frame)
 {
-    EventId event = event_log_of_frame(tracker->log, frame), origin = NO_EVENT;
+    EventId event = event_log_of_frame(tracker->basics->log, frame), origin = NO_EVENT;
     for (int i = 0; i < MOST_ORIGINS_FOLLOWED && cause_behind(tracker, event)->origin; i++)
         event = origin = cause_step_of_work(tracker, cause_behind(tracker, event)->origin);
     return frame_of(tracker, origin);
@@ -169,7 +167,7 @@ static Guesses guesses_about(const CauseTracker *tracker, const Cause *cause)
     MessageFindings message;
     TakeFindings take;
     bool is_complete = tracker->reviewed != NO_EVENT;
-    bool is_in_doubt = event_log_at(tracker->log, cause->work)->action == ACTION_RECEIVE &&
+    bool is_in_doubt = event_log_at(tracker->basics->log, cause->work)->action == ACTION_RECEIVE &&
                        ((messages_partner(tracker->messages, cause->work) &&
                          messages_find(tracker->messages, cause->work, is_complete, &message)) ||
                         takes_find(tracker->takes, cause->work, is_complete, &take));
@@ -178,7 +176,7 @@ static Guesses guesses_about(const CauseTracker *tracker, const Cause *cause)
 
 static bool is_action(const CauseTracker *tracker, EventId event)
 {
-    TraceAction action = event_log_at(tracker->log, event)->action;
+    TraceAction action = event_log_at(tracker->basics->log, event)->action;
     if (action == ACTION_RECEIVE) /* the only record that a write to a port has */
         return messages_kind(tracker->messages, event) == MESSAGE_PORT_COMMAND &&
                !messages_partner(tracker->messages, event);
@@ -189,14 +187,14 @@ static bool is_action(const CauseTracker *tracker, EventId event)
 
 CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
 {
-    EventId event = event_log_of_frame(tracker->log, frame);
+    EventId event = event_log_of_frame(tracker->basics->log, frame);
     const Cause *cause = cause_behind(tracker, event);
     Membership membership = requests_of_event(tracker->requests, event);
     CauseFindings found = {
         .step = frame_of(tracker, cause_step_of(tracker, event)),
         .above = frame_of(tracker, cause_step_of_work(tracker, cause->work)),
         .is_own_work = cause->work && is_action(tracker, event) &&
-                       event_log_at(tracker->log, cause->work)->action != ACTION_EXIT,
+                       event_log_at(tracker->basics->log, cause->work)->action != ACTION_EXIT,
         .guesses = guesses_about(tracker, cause),
     };
     if (membership.part == PART_REPLY &&

@@ -10,10 +10,9 @@
 
 typedef struct CauseTracker CauseTracker;
 
-CauseTracker *causes_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                         const LossTracker *losses, const ProcessTracker *processes,
-                         const MessageTracker *messages, const TakeTracker *takes,
-                         const ExitTracker *exits, const RequestTracker *requests);
+CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
+                         const TakeTracker *takes, const ExitTracker *exits,
+                         const RequestTracker *requests);
 void causes_free(CauseTracker *tracker);
 void causes_track(CauseTracker *tracker, const Event *event);
 

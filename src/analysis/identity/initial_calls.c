@@ -12,8 +12,7 @@ typedef struct {
 } InitialCall;
 
 struct InitialCallTracker {
-    const Namings *namings;
-    const ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     Rows calls;
     Texts texts;
@@ -21,11 +20,10 @@ struct InitialCallTracker {
 
 ROW_ACCESSORS(InitialCallTracker, calls, ProcessId, InitialCall, call_of, edit_call);
 
-InitialCallTracker *initial_calls_new(const Namings *namings, const ProcessTracker *processes,
-                                      const MessageTracker *messages)
+InitialCallTracker *initial_calls_new(const Basics *basics, const MessageTracker *messages)
 {
     InitialCallTracker *tracker = g_new(InitialCallTracker, 1);
-    *tracker = (InitialCallTracker){ namings, processes, .messages = messages };
+    *tracker = (InitialCallTracker){ .basics = basics, .messages = messages };
     return tracker;
 }
 
@@ -64,14 +62,14 @@ void initial_calls_track(InitialCallTracker *tracker, const Event *event)
     const TraceObservation *seen = event->seen;
     const TraceMessage *message = seen->content.parts;
     if (seen->action == ACTION_SPAWN) {
-        learn(tracker, processes_born_in(tracker->processes, event), seen->function);
+        learn(tracker, processes_born_in(tracker->basics->processes, event), seen->function);
     } else if (seen->action == ACTION_LIST_NAME) {
         learn(tracker, event->process, seen->name);
     } else if (seen->action == ACTION_DESCRIBE) {
         learn_from_snapshot(tracker, event);
     } else if (message && message->kind == MESSAGE_TASK) {
         NamingId task = messages_recipient(tracker->messages, event->id);
-        learn(tracker, namings_process(tracker->namings, task), message->body);
+        learn(tracker, process_named(tracker->basics, task), message->body);
     }
 }
 

@@ -7,8 +7,7 @@
 
 typedef struct InitialCallTracker InitialCallTracker;
 
-InitialCallTracker *initial_calls_new(const Namings *namings, const ProcessTracker *processes,
-                                      const MessageTracker *messages);
+InitialCallTracker *initial_calls_new(const Basics *basics, const MessageTracker *messages);
 void initial_calls_free(InitialCallTracker *tracker);
 void initial_calls_track(InitialCallTracker *tracker, const Event *event);
 

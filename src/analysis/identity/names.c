@@ -16,9 +16,7 @@ typedef struct {
 } NameState;
 
 struct NameTracker {
-    const EventLog *log;
-    Namings *namings;
-    const ProcessTracker *processes;
+    const Basics *basics;
     Rows states;
     Table owners; /* by system and name */
     Texts names;
@@ -26,10 +24,10 @@ struct NameTracker {
 
 ROW_ACCESSORS(NameTracker, states, ProcessId, NameState, state_of, edit_state);
 
-NameTracker *names_new(const EventLog *log, Namings *namings, const ProcessTracker *processes)
+NameTracker *names_new(const Basics *basics)
 {
     NameTracker *tracker = g_new(NameTracker, 1);
-    *tracker = (NameTracker){ log, namings, .processes = processes };
+    *tracker = (NameTracker){ .basics = basics };
     return tracker;
 }
 
@@ -52,13 +50,13 @@ static uint64_t key_beside(const NameTracker *tracker, ProcessId process, EtfTer
     EtfToken atom;
     if (!etf_match(name, ETF_ATOM, &atom))
         return 0;
-    NamingId naming = namings_current(tracker->namings, process);
-    return key_of_name(namings_system(tracker->namings, naming), atom.atom);
+    NamingId naming = namings_current(tracker->basics->namings, process);
+    return key_of_name(namings_system(tracker->basics->namings, naming), atom.atom);
 }
 
 NamingId names_owner(const NameTracker *tracker, SystemId system, EtfAtom name)
 {
-    return namings_current(tracker->namings,
+    return namings_current(tracker->basics->namings,
                            table_get(&tracker->owners, key_of_name(system, name)));
 }
 
@@ -84,7 +82,7 @@ static void stop_owning(NameTracker *tracker, ProcessId process)
 static ProcessId start_owning(NameTracker *tracker, ProcessId process, EtfTerm name)
 {
     uint64_t key = key_beside(tracker, process, name);
-    if (!key || processes_exit(tracker->processes, process))
+    if (!key || processes_exit(tracker->basics->processes, process))
         return NO_PROCESS;
     stop_owning(tracker, process);
     edit_state(tracker, process)->name_key = key;
@@ -94,16 +92,16 @@ static ProcessId start_owning(NameTracker *tracker, ProcessId process, EtfTerm n
 static void release_name(NameTracker *tracker, ProcessId process)
 {
     stop_owning(tracker, process);
-    if (namings_name(tracker->namings, namings_current(tracker->namings, process)))
-        namings_rename(tracker->namings, process, NULL);
+    if (namings_name(tracker->basics->namings, namings_current(tracker->basics->namings, process)))
+        namings_rename(tracker->basics->namings, process, NULL);
 }
 
 /* The process has had this name for a while. False if it was known by a name then. */
 static bool name_in_hindsight(NameTracker *tracker, NamingId naming, EtfTerm name)
 {
-    if (namings_name(tracker->namings, naming))
+    if (namings_name(tracker->basics->namings, naming))
         return false;
-    namings_name_in_hindsight(tracker->namings, naming, spell(tracker, name));
+    namings_name_in_hindsight(tracker->basics->namings, naming, spell(tracker, name));
     return true;
 }
 
@@ -116,7 +114,7 @@ static void suggest(NameTracker *tracker, ProcessId process, EtfTerm name)
     /* If the owner's registration is traced, it still has the name, and this start will fail.
      * Any other owner may have died unseen. */
     if (owner == process || state_of(tracker, owner)->registration_traced ||
-        !name_in_hindsight(tracker, namings_current(tracker->namings, process), name))
+        !name_in_hindsight(tracker, namings_current(tracker->basics->namings, process), name))
         return;
     if (owner)
         release_name(tracker, owner);
@@ -125,21 +123,21 @@ static void suggest(NameTracker *tracker, ProcessId process, EtfTerm name)
 
 static void track_birth(NameTracker *tracker, const Event *event)
 {
-    ProcessId child = processes_born_in(tracker->processes, event);
+    ProcessId child = processes_born_in(tracker->basics->processes, event);
     TraceStart start;
     if (!child || !trace_start_parse(&start, event->seen->function))
         return;
-    NamingId parent = processes_parent(tracker->processes, child);
-    suggest(tracker, namings_process(tracker->namings, parent), start.parent_name);
+    NamingId parent = processes_parent(tracker->basics->processes, child);
+    suggest(tracker, process_named(tracker->basics, parent), start.parent_name);
     suggest(tracker, child, start.name);
 }
 
 static NamingId track_register(NameTracker *tracker, const Event *event)
 {
     const char *name = spell(tracker, event->seen->name);
-    NamingId naming = namings_name(tracker->namings, event->who) == name
+    NamingId naming = namings_name(tracker->basics->namings, event->who) == name
                           ? event->who
-                          : namings_rename(tracker->namings, event->process, name);
+                          : namings_rename(tracker->basics->namings, event->process, name);
     ProcessId previous_owner = start_owning(tracker, event->process, event->seen->name);
     assert(previous_owner != event->process);
     if (previous_owner)
@@ -150,8 +148,8 @@ static NamingId track_register(NameTracker *tracker, const Event *event)
 /* A process that exits is unregistered just after, and the name then belongs on its exit too. */
 static NamingId track_unregister(NameTracker *tracker, const Event *event)
 {
-    EventId exit = processes_exit(tracker->processes, event->process);
-    NamingId naming = exit ? event_log_at(tracker->log, exit)->who : event->who;
+    EventId exit = processes_exit(tracker->basics->processes, event->process);
+    NamingId naming = exit ? event_log_at(tracker->basics->log, exit)->who : event->who;
     name_in_hindsight(tracker, naming, event->seen->name);
     release_name(tracker, event->process);
     return naming;
@@ -161,9 +159,10 @@ static NamingId track_unregister(NameTracker *tracker, const Event *event)
 static NamingId track_untimed_name(NameTracker *tracker, const Event *event)
 {
     EtfTerm name = event->seen->name;
-    NamingId naming = name_in_hindsight(tracker, event->who, name)
-                          ? event->who
-                          : namings_rename(tracker->namings, event->process, spell(tracker, name));
+    NamingId naming =
+        name_in_hindsight(tracker, event->who, name)
+            ? event->who
+            : namings_rename(tracker->basics->namings, event->process, spell(tracker, name));
     /* If two processes had the name, nothing says which of them a send reached. */
     if (start_owning(tracker, event->process, name))
         stop_owning(tracker, event->process);
@@ -189,7 +188,7 @@ static NamingId track_listed_name(NameTracker *tracker, const Event *event)
 static void track_description(NameTracker *tracker, const Event *event)
 {
     if (!state_of(tracker, event->process)->registration_traced &&
-        !processes_exit(tracker->processes, event->process))
+        !processes_exit(tracker->basics->processes, event->process))
         suggest(tracker, event->process, trace_facts_parse(event->seen->facts).name);
 }
 

@@ -3,11 +3,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/identity/processes.h"
+#include "analysis/basics.h"
 
 typedef struct NameTracker NameTracker;
 
-NameTracker *names_new(const EventLog *log, Namings *namings, const ProcessTracker *processes);
+NameTracker *names_new(const Basics *basics);
 void names_free(NameTracker *tracker);
 
 /* Returns the naming to show the event under: the events that begin and end a name both have it. */

@@ -43,10 +43,7 @@ typedef struct {
 } Reaction;
 
 struct IncidentTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    ProcessTracker *processes;
+    const Basics *basics;
     const InitialCallTracker *initial_calls;
     const ExitTracker *exits;
     const TakeTracker *takes;
@@ -63,11 +60,6 @@ struct IncidentTracker {
 ROW_ACCESSORS(IncidentTracker, fates, ProcessId, Fate, fate_of, edit_fate);
 ROW_ACCESSORS(IncidentTracker, news, ProcessId, News, news_of, edit_news);
 ROW_ACCESSORS(IncidentTracker, reactions, ProcessId, Reaction, reaction_of, edit_reaction);
-
-static inline ProcessId incident_identify(IncidentTracker *tracker, EtfTerm pid)
-{
-    return namings_process(tracker->namings, processes_identify(tracker->processes, pid));
-}
 
 /* The one rule for what a crash is. The reason is from the process's exit, or from its signal. */
 bool incident_is_crash(const IncidentTracker *tracker, ProcessId process, EtfTerm reason);

@@ -58,7 +58,8 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
     const Reaction *reaction = reaction_of(tracker, news->process);
     EtfTerm reason = news->seen->content.parts->body;
     if (!has_crashed(tracker, reaction->trouble) || fate_of(tracker, child)->gave_up ||
-        processes_exit(tracker->processes, child) < reaction->since || !is_reason_of_stop(reason))
+        processes_exit(tracker->basics->processes, child) < reaction->since ||
+        !is_reason_of_stop(reason))
         return false;
     incident_tie(tracker, child, reaction->trouble, TIE_STOPPED);
     leave_vacancy(tracker, news, child);
@@ -67,11 +68,11 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
 
 static bool is_above(const IncidentTracker *tracker, ProcessId signaller, ProcessId process)
 {
-    bool is_alive = processes_is_traced(tracker->processes, signaller) &&
-                    !processes_exit(tracker->processes, signaller);
+    bool is_alive = processes_is_traced(tracker->basics->processes, signaller) &&
+                    !processes_exit(tracker->basics->processes, signaller);
     return is_alive || signaller == roles_supervisor(tracker->roles, process) ||
-           signaller ==
-               namings_process(tracker->namings, processes_parent(tracker->processes, process));
+           signaller == process_named(tracker->basics,
+                                      processes_parent(tracker->basics->processes, process));
 }
 
 static void be_stopped(IncidentTracker *tracker, const Event *signal, ProcessId parent)
@@ -88,14 +89,14 @@ static void be_stopped(IncidentTracker *tracker, const Event *signal, ProcessId 
 static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 {
     const TraceMessage *message = signal->seen->content.parts;
-    ProcessId sender = incident_identify(tracker, message->process);
+    ProcessId sender = process_with_pid(tracker->basics, message->process);
     if (!etf_is(message->process, ETF_PID) || tie_if_stopped(tracker, signal, sender))
         return;
     if (is_above(tracker, sender, signal->process)) {
         be_stopped(tracker, signal, sender);
         return;
     }
-    if (!processes_exit(tracker->processes, sender) &&
+    if (!processes_exit(tracker->basics->processes, sender) &&
         incident_is_crash(tracker, sender, message->body))
         edit_fate(tracker, sender)->is_crash = true;
     bool is_crash = has_crashed(tracker, sender);
@@ -104,7 +105,7 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
         return;
 
     Reaction *reaction = edit_reaction(tracker, signal->process);
-    if (!is_crash && !processes_exit(tracker->processes, sender) &&
+    if (!is_crash && !processes_exit(tracker->basics->processes, sender) &&
         etf_is_atom(message->body, "shutdown")) {
         reaction->unknown_signaller = sender;
         return;
@@ -118,7 +119,7 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 
 static void track_down(IncidentTracker *tracker, const Event *down)
 {
-    ProcessId dead = incident_identify(tracker, down->seen->content.parts->process);
+    ProcessId dead = process_with_pid(tracker->basics, down->seen->content.parts->process);
     tie_if_stopped(tracker, down, dead);
     if (reaction_of(tracker, down->process)->unknown_signaller == dead)
         edit_reaction(tracker, down->process)->unknown_signaller = NO_PROCESS;
@@ -134,13 +135,13 @@ typedef enum {
 
 static Fit fit_of_vacancy(const IncidentTracker *tracker, ProcessId vacancy, ProcessId child)
 {
-    const char *name = namings_last_known(tracker->namings, child).name;
-    if (name && name == namings_last_known(tracker->namings, vacancy).name)
+    const char *name = namings_last_known(tracker->basics->namings, child).name;
+    if (name && name == namings_last_known(tracker->basics->namings, vacancy).name)
         return FIT_NAME;
     if (initial_calls_of(tracker->initial_calls, vacancy) ==
         initial_calls_of(tracker->initial_calls, child))
         return FIT_CODE;
-    return processes_birth(tracker->processes, vacancy) ? FIT_NONE : FIT_POSSIBLE;
+    return processes_birth(tracker->basics->processes, vacancy) ? FIT_NONE : FIT_POSSIBLE;
 }
 
 /* Children are restarted in the order of their start, and not in that of their deaths. So this
@@ -175,7 +176,7 @@ static ProcessId take_vacancy(IncidentTracker *tracker, Reaction *reaction, Proc
 static void track_spawn(IncidentTracker *tracker, const Event *spawn)
 {
     Reaction *reaction = edit_reaction(tracker, spawn->process);
-    ProcessId child = namings_process(tracker->namings, spawn->other);
+    ProcessId child = process_named(tracker->basics, spawn->other);
     ProcessId vacancy = child ? take_vacancy(tracker, reaction, child) : NO_PROCESS;
     if (!vacancy)
         return;
@@ -191,9 +192,9 @@ static void track_spawn_in_branch(IncidentTracker *tracker, const Event *spawn)
 {
     const Fate *parent = fate_of(tracker, spawn->process);
     ProcessId predecessor = parent->replaces ? parent->replaces : parent->branch_replaces;
-    EventId birth = processes_birth(tracker->processes, spawn->process);
+    EventId birth = processes_birth(tracker->basics->processes, spawn->process);
     if (predecessor && spawn->other && !requests_of_event(tracker->requests, birth).request)
-        edit_fate(tracker, namings_process(tracker->namings, spawn->other))->branch_replaces =
+        edit_fate(tracker, process_named(tracker->basics, spawn->other))->branch_replaces =
             predecessor;
 }
 
@@ -202,7 +203,7 @@ static void track_spawn_in_branch(IncidentTracker *tracker, const Event *spawn)
 static void track_reply(IncidentTracker *tracker, const Event *reply)
 {
     ProcessId child =
-        incident_identify(tracker, trace_started_child(reply->seen->content.parts->body));
+        process_with_pid(tracker->basics, trace_started_child(reply->seen->content.parts->body));
     if (fate_of(tracker, child)->replaces)
         edit_fate(tracker, child)->replaces = NO_PROCESS;
     RequestFacts request = requests_describe(
@@ -234,7 +235,7 @@ static bool shows_it_has_moved_on(const IncidentTracker *tracker, const Event *e
 {
     const TraceMessage *message = event->seen->content.parts;
     int64_t silence = event_log_time_between(
-        tracker->log, reaction_of(tracker, event->process)->latest_event, event->id);
+        tracker->basics->log, reaction_of(tracker, event->process)->latest_event, event->id);
     if (silence > LONGEST_REACTION_NS)
         return true;
     if (!message || event->seen->action != ACTION_RECEIVE)

@@ -25,15 +25,14 @@
 /* A root is tied on only when a supervisor turns out to have stopped it, so once for each level. */
 #define MOST_ROOTS_FOLLOWED 64
 
-IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                               ProcessTracker *processes, const InitialCallTracker *initial_calls,
+IncidentTracker *incidents_new(const Basics *basics, const InitialCallTracker *initial_calls,
                                const ExitTracker *exits, const TakeTracker *takes,
                                const RequestTracker *requests, const RoleTracker *roles,
                                const DeadlockTracker *deadlocks)
 {
     IncidentTracker *tracker = g_new(IncidentTracker, 1);
-    *tracker = (IncidentTracker){ log,   nodes, namings,  processes, initial_calls,
-                                  exits, takes, requests, roles,     .deadlocks = deadlocks };
+    *tracker = (IncidentTracker){ basics, initial_calls,         exits, takes, requests,
+                                  roles,  .deadlocks = deadlocks };
     return tracker;
 }
 
@@ -48,7 +47,7 @@ void incidents_free(IncidentTracker *tracker)
 
 static EventId exit_of(const IncidentTracker *tracker, ProcessId process)
 {
-    return processes_exit(tracker->processes, process);
+    return processes_exit(tracker->basics->processes, process);
 }
 
 static ProcessId root_of(const IncidentTracker *tracker, ProcessId process)
@@ -105,7 +104,7 @@ static EtfTerm repeated_reason(IncidentTracker *tracker, EtfTerm reason, Process
 {
     EtfTerm terms[MOST_TERMS_SEARCHED + WIDEST_WRAPPER] = { reason };
     for (size_t next = 0, count = 1; next < MIN(count, MOST_TERMS_SEARCHED); next++) {
-        if (nodes_hash_term(tracker->nodes, terms[next], NULL) ==
+        if (nodes_hash_term(tracker->basics->nodes, terms[next], NULL) ==
             exits_reason_hash(tracker->exits, other))
             return terms[next];
         if (count < MOST_TERMS_SEARCHED)
@@ -116,14 +115,14 @@ static EtfTerm repeated_reason(IncidentTracker *tracker, EtfTerm reason, Process
 
 static uint64_t key_of_name(const IncidentTracker *tracker, NamingId neighbour, const char *name)
 {
-    return etf_mix(hash_of_text(name), namings_system(tracker->namings, neighbour));
+    return etf_mix(hash_of_text(name), namings_system(tracker->basics->namings, neighbour));
 }
 
 /* The dead process that a failed call was for, as its pid or its name. */
 static ProcessId server_of(IncidentTracker *tracker, const Event *exit, EtfTerm server)
 {
     if (etf_is(server, ETF_PID))
-        return incident_identify(tracker, server);
+        return process_with_pid(tracker->basics, server);
     TEXT_ON_STACK(name, ETF_NAME_SIZE);
     trace_add_party(&name, server);
     return table_get(&tracker->last_holders, key_of_name(tracker, exit->who, text_string(&name)));
@@ -150,7 +149,7 @@ static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_fai
     EtfTerm reason = exit->seen->reason;
     int64_t longest = etf_is_atom(reason, "killed") ? LONGEST_DYING_IF_KILLED_NS : LONGEST_DYING_NS;
     if (!fate_of(tracker, news->dead)->is_crash ||
-        event_log_time_between(tracker->log, news->reachable, exit->id) > longest)
+        event_log_time_between(tracker->basics->log, news->reachable, exit->id) > longest)
         return;
     EtfTerm repeated = repeated_reason(tracker, reason, news->dead);
     /* Unrelated processes often die with the same bare atom. In a failed call, it is about the
@@ -210,7 +209,7 @@ static void tie_to_predecessor(IncidentTracker *tracker, const Event *exit)
     const Fate *fate = fate_of(tracker, exit->process);
     ProcessId predecessor = fate->replaces ? fate->replaces : fate->branch_replaces;
     int64_t life = event_log_time_between(
-        tracker->log, processes_birth(tracker->processes, exit->process), exit->id);
+        tracker->basics->log, processes_birth(tracker->basics->processes, exit->process), exit->id);
     if (incidents_has(tracker, predecessor) &&
         (life < RECOVERY_NS ||
          fate_of(tracker, predecessor)->signature == fate_of(tracker, exit->process)->signature))
@@ -232,14 +231,14 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
     if (is_trouble(fate_of(tracker, process)))
         tie_to_predecessor(tracker, exit);
 
-    const char *name = namings_last_known(tracker->namings, process).name;
+    const char *name = namings_last_known(tracker->basics->namings, process).name;
     if (name)
         table_set(&tracker->last_holders, key_of_name(tracker, exit->who, name), process);
 }
 
 static void track_news_of_death(IncidentTracker *tracker, const Event *event)
 {
-    ProcessId dead = incident_identify(tracker, event->seen->content.parts->process);
+    ProcessId dead = process_with_pid(tracker->basics, event->seen->content.parts->process);
     bool ends_call = requests_of_event(tracker->requests, event->id).part == PART_DOWN;
     /* A caller that is linked to its server gets both a DOWN and an exit signal. */
     bool is_known = news_of(tracker, event->process)->dead == dead;
@@ -282,13 +281,13 @@ void incidents_track(IncidentTracker *tracker, const Event *event)
 
 static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId process)
 {
-    return event_log_frame(tracker->log, exit_of(tracker, process));
+    return event_log_frame(tracker->basics->log, exit_of(tracker, process));
 }
 
 Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found)
 {
-    const LoggedEvent *logged = event_log_at(tracker->log, event);
-    ProcessId process = namings_process(tracker->namings, logged->who);
+    const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
+    ProcessId process = process_named(tracker->basics, logged->who);
     *found = (IncidentFindings){ 0 };
     if (logged->action != ACTION_EXIT || exit_of(tracker, process) != event ||
         !incidents_has(tracker, process))

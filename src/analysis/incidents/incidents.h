@@ -10,8 +10,7 @@
 
 typedef struct IncidentTracker IncidentTracker;
 
-IncidentTracker *incidents_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                               ProcessTracker *processes, const InitialCallTracker *initial_calls,
+IncidentTracker *incidents_new(const Basics *basics, const InitialCallTracker *initial_calls,
                                const ExitTracker *exits, const TakeTracker *takes,
                                const RequestTracker *requests, const RoleTracker *roles,
                                const DeadlockTracker *deadlocks);

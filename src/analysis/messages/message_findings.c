@@ -9,12 +9,13 @@
 
 static bool is_receive(const MessageTracker *tracker, EventId event)
 {
-    return event_log_at(tracker->log, event)->action == ACTION_RECEIVE;
+    return event_log_at(tracker->basics->log, event)->action == ACTION_RECEIVE;
 }
 
 void messages_review(MessageTracker *tracker, bool is_final)
 {
-    uint32_t events = event_log_latest(tracker->log), reviewed = tracker->review.last_reviewed;
+    uint32_t events = event_log_latest(tracker->basics->log),
+             reviewed = tracker->review.last_reviewed;
     if (events > reviewed &&
         (is_final || events < ALWAYS_REVIEWED || events - reviewed > reviewed / REVIEW_GROWTH))
         review_run(&tracker->review);
@@ -105,10 +106,10 @@ bool messages_shows_receives(const MessageTracker *tracker, ProcessId process)
 /* CPU time is a scheduler's own, and monotonic time a system's. */
 static int64_t delivery_time(const MessageTracker *tracker, EventId sent, EventId received)
 {
-    TraceClock clock = event_log_at(tracker->log, sent)->clock;
+    TraceClock clock = event_log_at(tracker->basics->log, sent)->clock;
     bool comparable = clock == CLOCK_WALL ||
                       (clock == CLOCK_SINCE_START && on_one_system(tracker, sent, received));
-    return comparable ? event_log_time_between(tracker->log, sent, received) : NO_DURATION;
+    return comparable ? event_log_time_between(tracker->basics->log, sent, received) : NO_DURATION;
 }
 
 /* If the last of a run of early sends was never received, then the first may have arrived unseen,
@@ -168,10 +169,10 @@ Guesses messages_find(const MessageTracker *tracker, EventId event, bool complet
         !end_at(tracker, sent)->named_party && !end_at(tracker, sent)->is_unique;
     found->receive_named_sender = end_at(tracker, received)->named_party != NO_NAMING;
     if (receiving)
-        found->sent_in = event_log_frame(tracker->log, sent);
+        found->sent_in = event_log_frame(tracker->basics->log, sent);
     else if (end->is_provisional && !complete)
         guesses &= ~guess_bit(GUESS_RECEIVED_FIRST);
     else
-        found->received_in = event_log_frame(tracker->log, received);
+        found->received_in = event_log_frame(tracker->basics->log, received);
     return guesses;
 }

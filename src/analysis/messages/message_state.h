@@ -21,11 +21,7 @@ typedef struct {
 } Correspondent;
 
 struct MessageTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    const LossTracker *losses;
-    ProcessTracker *processes;
+    const Basics *basics;
     const NameTracker *names;
 
     MessageEnds ends;
@@ -47,11 +43,11 @@ static inline const End *end_at(const MessageTracker *tracker, EventId event)
 
 static inline NamingId who_of(const MessageTracker *tracker, EventId event)
 {
-    return event_log_at(tracker->log, event)->who;
+    return event_log_at(tracker->basics->log, event)->who;
 }
 
 static inline bool on_one_system(const MessageTracker *tracker, EventId one, EventId other)
 {
-    return namings_system(tracker->namings, who_of(tracker, one)) ==
-           namings_system(tracker->namings, who_of(tracker, other));
+    return namings_system(tracker->basics->namings, who_of(tracker, one)) ==
+           namings_system(tracker->basics->namings, who_of(tracker, other));
 }

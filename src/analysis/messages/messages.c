@@ -28,13 +28,11 @@ static End *edit_end(MessageTracker *tracker, EventId event)
     return ends_edit(&tracker->ends, event);
 }
 
-MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, ProcessTracker *processes,
-                             const NameTracker *names)
+MessageTracker *messages_new(const Basics *basics, const NameTracker *names)
 {
     MessageTracker *tracker = g_new(MessageTracker, 1);
-    *tracker = (MessageTracker){ log, nodes, namings, losses, processes, .names = names };
-    tracker->review = (Review){ log, namings, losses, processes, .ends = &tracker->ends };
+    *tracker = (MessageTracker){ .basics = basics, .names = names };
+    tracker->review = (Review){ .basics = basics, .ends = &tracker->ends };
     return tracker;
 }
 
@@ -63,11 +61,6 @@ typedef struct {
 static Route route_to(Addressing addressing, uint64_t destination, uint64_t content)
 {
     return (Route){ addressing, etf_mix(etf_mix(content, addressing), destination) };
-}
-
-static ProcessId process_of(const MessageTracker *tracker, EventId event)
-{
-    return namings_process(tracker->namings, who_of(tracker, event));
 }
 
 static void add_guess(End *end, Guess guess)
@@ -100,28 +93,29 @@ static void pair(MessageTracker *tracker, EventId sent, EventId received)
         undo_provisional_pair(tracker, send);
     assert(!send->partner && !receive->partner);
 
-    if (losses_since(tracker->losses, first, sender) ||
-        losses_since(tracker->losses, first, receiver))
+    if (losses_since(tracker->basics->losses, first, sender) ||
+        losses_since(tracker->basics->losses, first, receiver))
         add_guess(send, GUESS_ACROSS_GAP);
     if (!send->named_party && !send->is_unique)
         add_guess(send, GUESS_BY_CONTENT);
     if (!on_one_system(tracker, sent, received)) {
         tracker->ends.has_crossed_nodes = true;
-        ask_for_review(tracker, process_of(tracker, received));
+        ask_for_review(tracker, process_of(tracker->basics, received));
     }
     send->partner = received;
     receive->partner = sent;
     receive->guesses = send->guesses;
 
     if (send->has_content && !send->guesses && send->kind != MESSAGE_TIMEOUT && sent < received)
-        edit_correspondent(tracker, process_of(tracker, received))->latest_certain_send = sent;
+        edit_correspondent(tracker, process_of(tracker->basics, received))->latest_certain_send =
+            sent;
 }
 
 /* A process has only one local name, so a send to another name was not for it. */
 static bool could_reach(const MessageTracker *tracker, EventId send, NamingId receiver)
 {
     uint32_t addressed = ends_address(&tracker->ends, send)->name;
-    const char *name = namings_name(tracker->namings, receiver);
+    const char *name = namings_name(tracker->basics->namings, receiver);
     return !addressed || !name || name_is_global(name) || hash_of_name(name) == addressed;
 }
 
@@ -129,7 +123,7 @@ static bool could_be_sender(const MessageTracker *tracker, EventId send, EventId
 {
     const End *end = end_at(tracker, receive);
     return !end->has_recorded_sender ||
-           namings_process(tracker->namings, end->named_party) == process_of(tracker, send);
+           process_named(tracker->basics, end->named_party) == process_of(tracker->basics, send);
 }
 
 /* One sender's messages arrive in order. If a later one has arrived, then this one, which was sent
@@ -138,7 +132,7 @@ static bool is_overtaken(const MessageTracker *tracker, EventId send, ProcessId 
 {
     EventId later = correspondent_at(tracker, receiver)->latest_certain_send;
     return send < later && early_sends_has(&tracker->ends.early, send) &&
-           process_of(tracker, send) == process_of(tracker, later);
+           process_of(tracker->basics, send) == process_of(tracker->basics, later);
 }
 
 /* Stops at the oldest send on this route that can be the receive's own, or else at NO_EVENT. */
@@ -162,7 +156,8 @@ static QueueWalk find_waiting_send(MessageTracker *tracker, const Event *receive
 static uint64_t note_content(MessageTracker *tracker, const Event *event)
 {
     bool has_reference;
-    uint64_t content = nodes_hash_term(tracker->nodes, event->seen->content.term, &has_reference);
+    uint64_t content =
+        nodes_hash_term(tracker->basics->nodes, event->seen->content.term, &has_reference);
     End *end = edit_end(tracker, event->id);
     end->has_content = !event->seen->content.to_dead;
     end->has_reference = has_reference;
@@ -201,7 +196,8 @@ static void track_receive(MessageTracker *tracker, const Event *receive)
         return;
 
     Route to_process = route_to(TO_PROCESS, receive->process, content);
-    Route to_node = route_to(TO_NODE, namings_node_hash(tracker->namings, receive->who), content);
+    Route to_node =
+        route_to(TO_NODE, namings_node_hash(tracker->basics->namings, receive->who), content);
     if (take_waiting_send(tracker, receive, to_process, to_node))
         return;
     receiver->has_waiting_receive = true;
@@ -219,7 +215,7 @@ typedef enum {
 static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *send,
                                   EventId received)
 {
-    const LoggedEvent *receive = event_log_at(tracker->log, received);
+    const LoggedEvent *receive = event_log_at(tracker->basics->log, received);
     Fit unproved = end_at(tracker, received)->kind == MESSAGE_TIMEOUT ? FIT_NONE : FIT_POSSIBLE;
     if (end_at(tracker, received)->partner || !could_reach(tracker, send->id, receive->who) ||
         !could_be_sender(tracker, send->id, received))
@@ -230,7 +226,7 @@ static Fit fit_of_earlier_receive(const MessageTracker *tracker, const Event *se
         return end_at(tracker, send->id)->has_reference ? FIT_CERTAIN : unproved;
 
     /* On one node, only the events of different processes can be written out of order. */
-    if (process_of(tracker, received) == send->process)
+    if (process_of(tracker->basics, received) == send->process)
         return FIT_NONE;
     TraceClock clock = send->seen->clock;
     if (clock == receive->clock && clock != CLOCK_NONE && clock != CLOCK_CPU)
@@ -275,22 +271,23 @@ static Route route_of_send(MessageTracker *tracker, const Event *send, uint64_t 
     EtfTerm addressee = send->seen->other, name_and_node[2];
     EtfToken token;
     if (end->named_party)
-        return route_to(TO_PROCESS, namings_process(tracker->namings, end->named_party), content);
+        return route_to(TO_PROCESS, process_named(tracker->basics, end->named_party), content);
     if (etf_match(addressee, ETF_REF, &token))
         return route_to(TO_NODE, etf_hash_atom(token.id.node), content);
 
-    NodeId node = namings_node(tracker->namings, send->who);
-    uint64_t node_hash = nodes_name_hash(tracker->nodes, node);
+    NodeId node = namings_node(tracker->basics->namings, send->who);
+    uint64_t node_hash = nodes_name_hash(tracker->basics->nodes, node);
     if (etf_tuple(addressee, name_and_node, 2) && etf_match(name_and_node[1], ETF_ATOM, &token)) {
         addressee = name_and_node[0];
         node_hash = etf_hash_atom(token.atom);
-        node = nodes_latest_named(tracker->nodes, node_hash);
+        node = nodes_latest_named(tracker->basics->nodes, node_hash);
     }
     if (!etf_match(addressee, ETF_ATOM, &token))
         return route_to(TO_NODE, 0, content);
-    end->named_party = names_owner(tracker->names, nodes_system(tracker->nodes, node), token.atom);
+    end->named_party =
+        names_owner(tracker->names, nodes_system(tracker->basics->nodes, node), token.atom);
     if (end->named_party)
-        return route_to(TO_PROCESS, namings_process(tracker->namings, end->named_party), content);
+        return route_to(TO_PROCESS, process_named(tracker->basics, end->named_party), content);
 
     TEXT_ON_STACK(name, ETF_NAME_SIZE);
     trace_add_party(&name, addressee);
@@ -306,7 +303,7 @@ static void wait_for_receive(MessageTracker *tracker, const Event *send, Route r
     EventId before = queue_newest(&tracker->sends, route.key);
     /* Sends from before a gap may have been received in it. Behind them, this send and every
      * later one would be paired with the wrong receive. */
-    if (before && losses_since(tracker->losses, before, end->named_party)) {
+    if (before && losses_since(tracker->basics->losses, before, end->named_party)) {
         queue_abandon(&tracker->sends, route.key);
         add_guess(end, GUESS_ACROSS_GAP);
     }
@@ -314,33 +311,33 @@ static void wait_for_receive(MessageTracker *tracker, const Event *send, Route r
 
     /* Only one sender's messages are sure to arrive in order. */
     end->is_contested = before && (end_at(tracker, before)->is_contested ||
-                                   process_of(tracker, before) != send->process);
+                                   process_of(tracker->basics, before) != send->process);
 
-    ProcessId recipient = namings_process(tracker->namings, end->named_party);
+    ProcessId recipient = process_named(tracker->basics, end->named_party);
     if (before)
         early_sends_continue(&tracker->ends.early, before, send->id);
-    else if (recipient && !processes_is_traced(tracker->processes, recipient) &&
-             !processes_birth(tracker->processes, recipient))
+    else if (recipient && !processes_is_traced(tracker->basics->processes, recipient) &&
+             !processes_birth(tracker->basics->processes, recipient))
         early_sends_begin(&tracker->ends.early, send->id);
 }
 
 /* Whether the file's order may hide that this send competed for a receive that stands before it. */
 static bool is_out_of_order(MessageTracker *tracker, const Event *send, NamingId recipient)
 {
-    if (namings_system(tracker->namings, recipient) !=
-        namings_system(tracker->namings, send->who)) {
+    if (namings_system(tracker->basics->namings, recipient) !=
+        namings_system(tracker->basics->namings, send->who)) {
         tracker->ends.has_crossed_nodes = true;
         return true;
     }
-    ProcessId process = namings_process(tracker->namings, recipient);
+    ProcessId process = process_named(tracker->basics, recipient);
     EventId latest = correspondent_at(tracker, process)->latest_receive;
-    if (!latest || event_log_at(tracker->log, latest)->ns <= send->ns)
+    if (!latest || event_log_at(tracker->basics->log, latest)->ns <= send->ns)
         return false;
     uint64_t content = *ends_content(&tracker->ends, send->id);
     for (EventId event = latest; event && latest - event < MOST_RIVALS_SOUGHT; event--) {
         if (*ends_content(&tracker->ends, event) == content && end_at(tracker, event)->partner &&
-            event_log_at(tracker->log, event)->ns > send->ns &&
-            process_of(tracker, event) == process)
+            event_log_at(tracker->basics->log, event)->ns > send->ns &&
+            process_of(tracker->basics, event) == process)
             return true;
     }
     return false;
@@ -354,7 +351,7 @@ static void track_send(MessageTracker *tracker, const Event *send)
     if (send->seen->content.to_dead)
         return;
 
-    ProcessId recipient = namings_process(tracker->namings, end->named_party);
+    ProcessId recipient = process_named(tracker->basics, end->named_party);
     if (recipient && is_out_of_order(tracker, send, end->named_party))
         ask_for_review(tracker, recipient);
     bool could_be_waiting = !recipient || correspondent_at(tracker, recipient)->has_waiting_receive;
@@ -367,9 +364,9 @@ static void track_by_token(MessageTracker *tracker, const Event *event)
 {
     const TraceObservation *seen = event->seen;
     bool sending = seen->action == ACTION_SEND;
-    uint64_t token = nodes_hash_term(tracker->nodes, seen->token.label, NULL);
-    token = etf_mix(token, nodes_hash_term(tracker->nodes, seen->token.serial, NULL));
-    token = etf_mix(token, nodes_hash_term(tracker->nodes, seen->token.sender, NULL));
+    uint64_t token = nodes_hash_term(tracker->basics->nodes, seen->token.label, NULL);
+    token = etf_mix(token, nodes_hash_term(tracker->basics->nodes, seen->token.serial, NULL));
+    token = etf_mix(token, nodes_hash_term(tracker->basics->nodes, seen->token.sender, NULL));
     edit_end(tracker, event->id)->is_unique = true;
 
     QueueWalk other_ends = queue_walk(&tracker->token_holders, etf_mix(token, !sending));
@@ -395,7 +392,7 @@ static void note_other_party(MessageTracker *tracker, const Event *event, const 
         end->named_party = hint->other_party;
         end->party_is_guess = hint->is_guess;
     } else if (is_full_receive && seen->match_result.start) {
-        end->named_party = processes_identify(tracker->processes, seen->match_result);
+        end->named_party = processes_identify(tracker->basics->processes, seen->match_result);
         end->party_is_match_result = end->named_party != NO_NAMING;
     }
 }

@@ -3,16 +3,14 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/basics.h"
 #include "analysis/guess.h"
 #include "analysis/identity/names.h"
-#include "analysis/losses.h"
 #include "analysis/messages/clocks.h"
 
 typedef struct MessageTracker MessageTracker;
 
-MessageTracker *messages_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, ProcessTracker *processes,
-                             const NameTracker *names);
+MessageTracker *messages_new(const Basics *basics, const NameTracker *names);
 void messages_free(MessageTracker *tracker);
 
 /* What a message's content says about its way, where it follows a known protocol. */

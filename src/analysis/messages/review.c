@@ -35,7 +35,7 @@ void review_clear(Review *review)
 
 static const LoggedEvent *event_at(const Pass *pass, EventId event)
 {
-    return event_log_at(pass->review->log, event);
+    return event_log_at(pass->review->basics->log, event);
 }
 
 static const End *end_at(const Pass *pass, EventId event)
@@ -43,21 +43,16 @@ static const End *end_at(const Pass *pass, EventId event)
     return ends_at(pass->review->ends, event);
 }
 
-static ProcessId process_of(const Pass *pass, EventId event)
-{
-    return namings_process(pass->review->namings, event_at(pass, event)->who);
-}
-
 static Party party_of(const Pass *pass, EventId event)
 {
-    return namings_party(pass->review->namings, event_at(pass, event)->who);
+    return namings_party(pass->review->basics->namings, event_at(pass, event)->who);
 }
 
 /* Names. One that was unknown at a send may have been learned since, as when its holder exits. */
 
 static void find_holders(Pass *pass)
 {
-    const Namings *namings = pass->review->namings;
+    const Namings *namings = pass->review->basics->namings;
     for (EventId event = 1; event <= pass->review->last_reviewed; event++) {
         NamingId who = event_at(pass, event)->who;
         const char *name = namings_name(namings, who);
@@ -67,7 +62,8 @@ static void find_holders(Pass *pass)
         uint32_t known = table_get(&pass->holders, key);
         if (!known)
             table_set(&pass->holders, key, event);
-        else if (known != SEVERAL_HOLDERS && process_of(pass, known) != process_of(pass, event))
+        else if (known != SEVERAL_HOLDERS &&
+                 process_of(pass->review->basics, known) != process_of(pass->review->basics, event))
             table_set(&pass->holders, key, SEVERAL_HOLDERS);
     }
 }
@@ -81,9 +77,9 @@ static ProcessId holder_for(const Pass *pass, EventId send)
     if (!first || first == SEVERAL_HOLDERS)
         return NO_PROCESS;
     /* On one node the order can be trusted, and the name may have been another's at the time. */
-    ProcessId holder = process_of(pass, first);
-    EventId birth = processes_birth(pass->review->processes, holder);
-    EventId exit = processes_exit(pass->review->processes, holder);
+    ProcessId holder = process_of(pass->review->basics, first);
+    EventId birth = processes_birth(pass->review->basics->processes, holder);
+    EventId exit = processes_exit(pass->review->basics->processes, holder);
     bool is_out_of_time =
         event_at(pass, first)->action == ACTION_REGISTER || send < birth || (exit && exit < send);
     bool is_local = party_of(pass, first).system == party_of(pass, send).system;
@@ -95,11 +91,11 @@ static ProcessId recipient_of(const Pass *pass, EventId event)
 {
     const End *end = end_at(pass, event);
     if (event_at(pass, event)->action == ACTION_RECEIVE)
-        return process_of(pass, event);
+        return process_of(pass->review->basics, event);
     if (end->named_party)
-        return namings_process(pass->review->namings, end->named_party);
+        return process_named(pass->review->basics, end->named_party);
     ProcessId holder = holder_for(pass, event);
-    return holder ? holder : process_of(pass, end->partner);
+    return holder ? holder : process_of(pass->review->basics, end->partner);
 }
 
 /* Gathering each receiver's messages. */
@@ -112,8 +108,8 @@ static void doubt_holders(Pass *pass)
             continue;
         edit_participant(pass, holder)->is_doubted = true;
         if (end_at(pass, event)->partner)
-            edit_participant(pass, process_of(pass, end_at(pass, event)->partner))->is_doubted =
-                true;
+            edit_participant(pass, process_of(pass->review->basics, end_at(pass, event)->partner))
+                ->is_doubted = true;
     }
 }
 
@@ -133,7 +129,7 @@ static void gather(Pass *pass, EventId event)
 {
     const End *end = end_at(pass, event);
     TraceAction action = event_at(pass, event)->action;
-    Participant *who = edit_participant(pass, process_of(pass, event));
+    Participant *who = edit_participant(pass, process_of(pass->review->basics, event));
     if (!who->first_event && !trace_action_is_look(action))
         who->first_event = event;
     /* Scheduling, a collection, a probe or seq_trace can leave a record in the midst of a send. */
@@ -165,7 +161,7 @@ static void gather(Pass *pass, EventId event)
 
 static Letter letter_of(const Pass *pass, Item item, ProcessId receiver, SystemId system)
 {
-    const ProcessTracker *processes = pass->review->processes;
+    const ProcessTracker *processes = pass->review->basics->processes;
     const LoggedEvent *send = event_at(pass, item.event),
                       *next = event_at(pass, item.next_of_sender);
     const End *end = end_at(pass, item.event);
@@ -210,7 +206,7 @@ static uint64_t key_of_batch(const Pass *pass, EventId event, const Table *anony
     NamingId sender = event_at(pass, event)->action == ACTION_SEND
                           ? event_at(pass, event)->who
                           : end_at(pass, event)->named_party;
-    return etf_mix(content, namings_process(pass->review->namings, sender));
+    return etf_mix(content, process_named(pass->review->basics, sender));
 }
 
 static void fill_inbox(const Pass *pass, ProcessId receiver, Inbox *inbox)
@@ -236,7 +232,8 @@ static void fill_inbox(const Pass *pass, ProcessId receiver, Inbox *inbox)
         .batch_count = (uint32_t)batch_numbers.used,
         .node = party.node,
         .clock = first->clock == CLOCK_CPU ? CLOCK_NONE : first->clock,
-        .traced_since = processes_birth(pass->review->processes, receiver) ? -UNBOUNDED : first->ns,
+        .traced_since =
+            processes_birth(pass->review->basics->processes, receiver) ? -UNBOUNDED : first->ns,
     };
     for (guint i = 0; i < items->len; i++) {
         Item item = g_array_index(items, Item, i);
@@ -285,7 +282,7 @@ static bool has_gap(const Pass *pass, ProcessId receiver)
     const GArray *items = participant_at(pass, receiver)->items;
     for (guint i = 0; i < items->len; i++) {
         NamingId who = event_at(pass, g_array_index(items, Item, i).event)->who;
-        if (losses_since(pass->review->losses, g_array_index(items, Item, 0).event, who))
+        if (losses_since(pass->review->basics->losses, g_array_index(items, Item, 0).event, who))
             return true;
     }
     return false;
@@ -391,7 +388,7 @@ static void pair_again(Pass *pass, Inbox *inbox, ProcessId receiver)
 /* Only one inbox exists at a time, since it takes far more memory than its list of items. */
 static void visit_inboxes(Pass *pass, void (*visit)(Pass *, Inbox *, ProcessId))
 {
-    for (ProcessId id = 1; id <= processes_count(pass->review->processes); id++) {
+    for (ProcessId id = 1; id <= processes_count(pass->review->basics->processes); id++) {
         if (!participant_at(pass, id)->items || !participant_at(pass, id)->first_event)
             continue;
         Inbox inbox;
@@ -416,7 +413,7 @@ void review_run(Review *review)
 {
     Pass pass = { .review = review };
     review_clear(review);
-    review->last_reviewed = event_log_latest(review->log);
+    review->last_reviewed = event_log_latest(review->basics->log);
     if (!review->ends->has_doubts)
         return;
     if (review->ends->addresses.page_count > 0) {
@@ -435,7 +432,7 @@ void review_run(Review *review)
     if (pass.holders.used > 0)
         release_abandoned(&pass);
 
-    for (ProcessId id = 1; id <= processes_count(review->processes); id++) {
+    for (ProcessId id = 1; id <= processes_count(review->basics->processes); id++) {
         if (participant_at(&pass, id)->items)
             g_array_unref(participant_at(&pass, id)->items);
     }

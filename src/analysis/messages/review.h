@@ -5,8 +5,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/identity/processes.h"
-#include "analysis/losses.h"
+#include "analysis/basics.h"
 #include "analysis/messages/clock_bounds.h"
 #include "analysis/messages/message_ends.h"
 
@@ -17,12 +16,9 @@ typedef struct {
     bool is_revised; /* if not, the first pairing stands */
 } Revision;
 
-/* Zeroed except for the first five members, it has reviewed nothing. */
+/* Zeroed except for the first two members, it has reviewed nothing. */
 typedef struct {
-    const EventLog *log;
-    const Namings *namings;
-    const LossTracker *losses;
-    const ProcessTracker *processes;
+    const Basics *basics;
     const MessageEnds *ends;
 
     EventId last_reviewed;

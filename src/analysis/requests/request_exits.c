@@ -8,7 +8,8 @@
 
 static bool is_being_stopped(const RequestTracker *tracker, const Request *request, EtfTerm reason)
 {
-    const Participant *caller = participant_at(tracker, process_of(tracker, request->caller));
+    const Participant *caller =
+        participant_at(tracker, process_named(tracker->basics, request->caller));
     return request->is_task && is_reason_of_stop(reason) &&
            (caller->is_stopping_tasks || request->was_let_go);
 }
@@ -18,10 +19,10 @@ void request_end_by_down(RequestTracker *tracker, const Event *down, RequestId i
     Request *request = edit_request(tracker, id);
     EtfTerm reason = down->seen->content.parts->body;
     bool connection_lost = etf_is_atom(reason, "noconnection");
-    ProcessId replier = process_of(tracker, event_log_at(tracker->log, request->reply_sent)->who);
+    ProcessId replier = process_of(tracker->basics, request->reply_sent);
     /* A process's reply arrives before the news of its death, unless the connection is lost. */
     if (request->reply_received ||
-        (replier && replier == process_of(tracker, request->server) && !connection_lost))
+        (replier && replier == process_named(tracker->basics, request->server) && !connection_lost))
         return;
     request_join(tracker, down->id, id, PART_DOWN);
     if (connection_lost)
@@ -51,10 +52,11 @@ static void track_unlink(RequestTracker *tracker, const Event *event)
 {
     NamingId task = event->seen->inbound ? event->who : event->other;
     NamingId unlinker = event->seen->inbound ? event->other : event->who;
-    RequestId id = backlog_oldest(&tracker->backlog, process_of(tracker, task));
+    RequestId id = backlog_oldest(&tracker->backlog, process_named(tracker->basics, task));
     const Request *request = request_at(tracker, id);
-    if (request->is_task && (request->has_wrapped_tag ||
-                             process_of(tracker, unlinker) == process_of(tracker, request->caller)))
+    if (request->is_task &&
+        (request->has_wrapped_tag || process_named(tracker->basics, unlinker) ==
+                                         process_named(tracker->basics, request->caller)))
         edit_request(tracker, id)->was_let_go = true;
 }
 
@@ -99,7 +101,8 @@ static void blame(RequestTracker *tracker, const Event *exit, RequestId id, bool
 static bool blame_what_was_taken(RequestTracker *tracker, const Event *exit)
 {
     EventId took = takes_latest(tracker->takes, exit->process);
-    if (!takes_receive(tracker->takes, took) || losses_since(tracker->losses, took, exit->who))
+    if (!takes_receive(tracker->takes, took) ||
+        losses_since(tracker->basics->losses, took, exit->who))
         return false;
     /* Another process can end a server that has put the request aside and is idle. */
     EtfTerm error;

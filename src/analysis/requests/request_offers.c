@@ -40,7 +40,8 @@ static Identifiers find_identifiers(RequestTracker *tracker, EtfTerm message)
     for (int i = 0; i < MOST_TOKENS_SEARCHED && etf_next(&reader, &token); i++) {
         EtfTerm term = { token.start, token.end };
         if (token.kind == ETF_REF && found.reference_count < MOST_REFERENCES)
-            found.references[found.reference_count++] = nodes_hash_term(tracker->nodes, term, NULL);
+            found.references[found.reference_count++] =
+                nodes_hash_term(tracker->basics->nodes, term, NULL);
         else if (token.kind == ETF_PID && found.pid_count < MOST_REFERENCES)
             found.pids[found.pid_count++] = term;
     }
@@ -50,7 +51,7 @@ static Identifiers find_identifiers(RequestTracker *tracker, EtfTerm message)
 static bool holds_pid(RequestTracker *tracker, const Identifiers *found, ProcessId process)
 {
     for (size_t i = 0; i < found->pid_count; i++) {
-        if (process_of(tracker, processes_identify(tracker->processes, found->pids[i])) == process)
+        if (process_with_pid(tracker->basics, found->pids[i]) == process)
             return true;
     }
     return false;
@@ -71,16 +72,17 @@ static OfferId add_offer(RequestTracker *tracker, const Event *event, const Iden
     NamingId caller = sending ? event->who : messages_other_party(tracker->messages, event->id);
     /* Where only the server is traced, the caller is the process that the message names. */
     if (!caller && found->pid_count > 0)
-        caller = processes_identify(tracker->processes, found->pids[0]);
-    ProcessId recipient = process_of(tracker, messages_recipient(tracker->messages, event->id));
+        caller = processes_identify(tracker->basics->processes, found->pids[0]);
+    ProcessId recipient =
+        process_named(tracker->basics, messages_recipient(tracker->messages, event->id));
 
     OfferId id = rows_new_id(&tracker->offers);
     *edit_offer(tracker, id) = (Offer){
         .sent = sending ? event->id : NO_EVENT,
         .received = sending ? NO_EVENT : event->id,
         .caller = caller,
-        .has_return_address = holds_pid(tracker, found, process_of(tracker, caller)),
-        .is_spent = !caller || process_of(tracker, caller) == recipient,
+        .has_return_address = holds_pid(tracker, found, process_named(tracker->basics, caller)),
+        .is_spent = !caller || process_named(tracker->basics, caller) == recipient,
         .tag = spell_tag(tracker, event->seen->content.parts->body),
     };
     if (sending)
@@ -117,11 +119,12 @@ static void bring_back(RequestTracker *tracker, const Event *event, Offer *offer
 static bool follow_reference(RequestTracker *tracker, const Event *event, OfferId id)
 {
     Offer *offer = edit_offer(tracker, id);
-    ProcessId caller = process_of(tracker, offer->caller);
+    ProcessId caller = process_named(tracker->basics, offer->caller);
     bool sending = event->seen->action == ACTION_SEND;
     if (offer->is_spent || membership_of(tracker, event->id)->request)
         return false;
-    if (process_of(tracker, messages_recipient(tracker->messages, event->id)) == caller) {
+    if (process_named(tracker->basics, messages_recipient(tracker->messages, event->id)) ==
+        caller) {
         bring_back(tracker, event, offer);
         return true;
     }
@@ -182,15 +185,17 @@ static EventId take_oldest(Queues *queues, uint64_t key)
 /* A socket answers the commands of one process in order. */
 static void track_socket_reply(RequestTracker *tracker, const Event *event)
 {
-    NamingId socket = processes_identify(tracker->processes, event->seen->content.parts->sender);
+    NamingId socket =
+        processes_identify(tracker->basics->processes, event->seen->content.parts->sender);
     NamingId caller = messages_recipient(tracker->messages, event->id);
-    uint64_t key = key_of_pair(process_of(tracker, caller), process_of(tracker, socket));
+    uint64_t key =
+        key_of_pair(process_named(tracker->basics, caller), process_named(tracker->basics, socket));
     bool receiving = event->seen->action == ACTION_RECEIVE;
     EventId command = receiving ? take_oldest(&tracker->commands_answered, key) : NO_EVENT;
     RequestId id = membership_of(tracker, command)->request;
     if (!command) {
         command = take_oldest(&tracker->commands, key);
-        if (!command || losses_since(tracker->losses, command, socket)) {
+        if (!command || losses_since(tracker->basics->losses, command, socket)) {
             queue_abandon(&tracker->commands, key);
             return;
         }
@@ -208,7 +213,8 @@ static void track_socket_reply(RequestTracker *tracker, const Event *event)
 
 static void track_port_command(RequestTracker *tracker, const Event *event)
 {
-    ProcessId caller = process_of(tracker, messages_other_party(tracker->messages, event->id));
+    ProcessId caller =
+        process_named(tracker->basics, messages_other_party(tracker->messages, event->id));
     if (event->seen->action == ACTION_RECEIVE && etf_is(event->seen->who, ETF_PORT))
         queue_push(&tracker->commands, key_of_pair(caller, event->process), event->id);
 }

@@ -2,11 +2,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/requests/request_state.h"
 
-static SystemId system_of(const RequestTracker *tracker, EventId event)
-{
-    return namings_system(tracker->namings, event_log_at(tracker->log, event)->who);
-}
-
 static bool is_late(const RequestTracker *tracker, const Request *request)
 {
     if (!request->timeout)
@@ -14,25 +9,27 @@ static bool is_late(const RequestTracker *tracker, const Request *request)
     if (request->reply_received)
         return !request->refuses_late_reply;
     /* The caller timed out and never got the reply, though that may have been sent in time. */
-    bool is_local = namings_system(tracker->namings, request->caller) ==
-                    system_of(tracker, request->reply_sent);
+    bool is_local = namings_system(tracker->basics->namings, request->caller) ==
+                    system_of(tracker->basics, request->reply_sent);
     return (is_local && request->timeout < request->reply_sent) ||
-           !losses_since(tracker->losses, first_request_record(request), request->caller);
+           !losses_since(tracker->basics->losses, first_request_record(request), request->caller);
 }
 
 /* The caller's monitor fires at the server's death, whoever replies for it afterwards. */
 static bool died_before_reply(const RequestTracker *tracker, const Request *request)
 {
-    EventId exit = processes_exit(tracker->processes, process_of(tracker, request->server));
+    EventId exit =
+        processes_exit(tracker->basics->processes, process_named(tracker->basics, request->server));
     return request->protocol == PROTOCOL_GEN && exit && exit < request->reply_sent &&
            !request->reply_received && !request->timeout &&
-           system_of(tracker, exit) == system_of(tracker, request->reply_sent);
+           system_of(tracker->basics, exit) == system_of(tracker->basics, request->reply_sent);
 }
 
 /* A process that is traced from its birth has the flags of its parent. */
 static bool would_show_send(const RequestTracker *tracker, ProcessId server)
 {
-    ProcessId parent = process_of(tracker, processes_parent(tracker->processes, server));
+    ProcessId parent =
+        process_named(tracker->basics, processes_parent(tracker->basics->processes, server));
     return messages_shows_sends(tracker->messages, server) ||
            (messages_shows_receives(tracker->messages, server) &&
             messages_shows_sends(tracker->messages, parent));
@@ -40,7 +37,8 @@ static bool would_show_send(const RequestTracker *tracker, ProcessId server)
 
 static bool would_show_receive(const RequestTracker *tracker, ProcessId caller)
 {
-    ProcessId parent = process_of(tracker, processes_parent(tracker->processes, caller));
+    ProcessId parent =
+        process_named(tracker->basics, processes_parent(tracker->basics->processes, caller));
     return messages_shows_receives(tracker->messages, caller) ||
            (messages_shows_sends(tracker->messages, caller) &&
             messages_shows_receives(tracker->messages, parent));
@@ -50,12 +48,13 @@ static bool would_show_receive(const RequestTracker *tracker, ProcessId caller)
  * an untraced process, whose reply would show only in the trace of the caller. */
 static bool may_have_unseen_reply(const RequestTracker *tracker, const Request *request)
 {
-    ProcessId server = process_of(tracker, request->handler);
+    ProcessId server = process_named(tracker->basics, request->handler);
     const Participant *participant = participant_at(tracker, server);
     EventId arrival = request_arrival(request);
     bool never_arrived = !request->received && messages_shows_receives(tracker->messages, server);
     if (request->protocol == PROTOCOL_RPC || request->is_task || never_arrived ||
-        messages_shows_receives(tracker->messages, process_of(tracker, request->caller)) ||
+        messages_shows_receives(tracker->messages,
+                                process_named(tracker->basics, request->caller)) ||
         (participant->unfinished_from && participant->unfinished_from <= arrival))
         return false;
     return !would_show_send(tracker, server) || participant->latest_spawn > arrival ||
@@ -66,7 +65,8 @@ static bool may_have_unseen_reply(const RequestTracker *tracker, const Request *
  * answer later ones. */
 static bool has_likely_unseen_reply(const RequestTracker *tracker, const Request *request)
 {
-    const Participant *server = participant_at(tracker, process_of(tracker, request->handler));
+    const Participant *server =
+        participant_at(tracker, process_named(tracker->basics, request->handler));
     return may_have_unseen_reply(tracker, request) &&
            (!server->has_abnormal_exit || server->passed_until > request_arrival(request));
 }
@@ -77,8 +77,8 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
     if (request_has_gap_since(tracker, request, first_request_record(request)))
         return OUTCOME_UNKNOWN;
 
-    ProcessId server = process_of(tracker, request->handler);
-    EventId exit = processes_exit(tracker->processes, server);
+    ProcessId server = process_named(tracker->basics, request->handler);
+    EventId exit = processes_exit(tracker->basics->processes, server);
     bool is_rpc = request->protocol == PROTOCOL_RPC;
     bool reply_would_show = is_rpc ? request->received : request_would_show_reply(tracker, request);
     bool died = exit && (reply_would_show || participant_at(tracker, server)->died_serving == id);
@@ -90,7 +90,7 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
                                                                               : OUTCOME_UNKNOWN;
     /* A server that hangs has sent nothing, and a new caller has yet to receive anything. */
     reply_would_show |=
-        !is_rpc && would_show_receive(tracker, process_of(tracker, request->caller));
+        !is_rpc && would_show_receive(tracker, process_named(tracker->basics, request->caller));
     return reply_would_show ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
 }
 
@@ -110,10 +110,10 @@ static Outcome outcome_of(const RequestTracker *tracker, RequestId id)
 
 static bool share_clock(const RequestTracker *tracker, EventId one, EventId other)
 {
-    TraceClock clock = event_log_at(tracker->log, one)->clock;
+    TraceClock clock = event_log_at(tracker->basics->log, one)->clock;
     return clock != CLOCK_NONE && clock != CLOCK_CPU &&
-           clock == event_log_at(tracker->log, other)->clock &&
-           system_of(tracker, one) == system_of(tracker, other);
+           clock == event_log_at(tracker->basics->log, other)->clock &&
+           system_of(tracker->basics, one) == system_of(tracker->basics, other);
 }
 
 /* Two nodes' clocks differ, so both ends are taken from one node where the trace allows. */
@@ -127,16 +127,16 @@ static int64_t reply_time(const RequestTracker *tracker, const Request *request)
                     { request->received, request->reply_sent } };
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
         if (share_clock(tracker, choices[i].start, choices[i].end))
-            return event_log_time_between(tracker->log, choices[i].start, choices[i].end);
+            return event_log_time_between(tracker->basics->log, choices[i].start, choices[i].end);
     }
-    return event_log_at(tracker->log, asked)->clock == CLOCK_WALL
-               ? event_log_time_between(tracker->log, asked, answered)
+    return event_log_at(tracker->basics->log, asked)->clock == CLOCK_WALL
+               ? event_log_time_between(tracker->basics->log, asked, answered)
                : NO_DURATION;
 }
 
 static const char *spell_server(const RequestTracker *tracker, const Request *request)
 {
-    Party server = namings_party(tracker->namings, request->server);
+    Party server = namings_party(tracker->basics->namings, request->server);
     if (server.name)
         return server.name;
     return server.text ? server.text : request->addressee;
@@ -146,8 +146,8 @@ static Guesses guesses_about(const RequestTracker *tracker, const Request *reque
 {
     bool rests_on_timeout = outcome == OUTCOME_LATE || outcome == OUTCOME_NO_REPLY;
     bool crosses_nodes =
-        has_reply(request) && namings_system(tracker->namings, request->caller) !=
-                                  namings_system(tracker->namings, request->server);
+        has_reply(request) && namings_system(tracker->basics->namings, request->caller) !=
+                                  namings_system(tracker->basics->namings, request->server);
     Guesses guesses = 0;
     if (rests_on_timeout && request->caller_went_on)
         guesses |= guess_bit(GUESS_TIMEOUT);
@@ -159,7 +159,7 @@ static Guesses guesses_about(const RequestTracker *tracker, const Request *reque
         may_have_unseen_reply(tracker, request))
         guesses |= guess_bit(GUESS_UNSEEN_REPLY);
     if (outcome == OUTCOME_PENDING && may_have_unseen_reply(tracker, request) &&
-        !would_show_receive(tracker, process_of(tracker, request->caller)))
+        !would_show_receive(tracker, process_named(tracker->basics, request->caller)))
         guesses |= guess_bit(GUESS_UNSEEN_REPLY);
     if (request->lacks_return_address)
         guesses |= guess_bit(GUESS_NO_RETURN_ADDRESS);
@@ -188,8 +188,8 @@ RequestFacts requests_describe(const RequestTracker *tracker, RequestId id)
         .reply_sent = request->reply_sent,
         .reply_received = request->reply_received,
         .timeout = request->timeout,
-        .caller = process_of(tracker, request->caller),
-        .server = process_of(tracker, request->server),
+        .caller = process_named(tracker->basics, request->caller),
+        .server = process_named(tracker->basics, request->server),
         .tag = request->tag,
         .blocks_caller = id && (request->waits_for_ever || is_plain_call),
     };
@@ -205,32 +205,34 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
         return 0;
     EventId asked = first_request_record(request), answered = first_reply_record(request);
     found->part = membership.part;
-    found->request_in = event_log_frame(tracker->log, asked);
+    found->request_in = event_log_frame(tracker->basics->log, asked);
     if (membership.part == PART_TAKEN || membership.part == PART_DOWN ||
         membership.part == PART_WORKER_STOPPED)
         return 0;
     if (membership.part == PART_SERVER_EXIT) {
-        const Participant *server = participant_at(tracker, process_of(tracker, request->handler));
+        const Participant *server =
+            participant_at(tracker, process_named(tracker->basics, request->handler));
         return server->died_serving_is_guess ? guess_bit(GUESS_SERVED) : 0;
     }
 
-    found->reply_in = event_log_frame(tracker->log, answered);
-    found->timeout_in = event_log_frame(tracker->log, request->timeout);
+    found->reply_in = event_log_frame(tracker->basics->log, answered);
+    found->timeout_in = event_log_frame(tracker->basics->log, request->timeout);
     found->is_first_record = event == (membership.part == PART_REQUEST ? asked : answered);
     found->reply_time = reply_time(tracker, request);
     found->is_rpc = request->protocol == PROTOCOL_RPC;
-    found->server = found->is_rpc ? namings_party(tracker->namings, request->server).node
+    found->server = found->is_rpc ? namings_party(tracker->basics->namings, request->server).node
                                   : spell_server(tracker, request);
-    found->server_process = process_of(tracker, request->server);
+    found->server_process = process_named(tracker->basics, request->server);
     found->tag = request->tag;
     if (complete || answered || request->ending)
         found->outcome = outcome_of(tracker, membership.request);
     if (found->outcome == OUTCOME_SERVER_DIED) {
-        EventId exit = processes_exit(tracker->processes, found->server_process);
+        EventId exit = processes_exit(tracker->basics->processes, found->server_process);
         found->server_exit_in = event_log_frame(
-            tracker->log,
+            tracker->basics->log,
             exit ? exit
-                 : processes_exit(tracker->processes, process_of(tracker, request->handler)));
+                 : processes_exit(tracker->basics->processes,
+                                  process_named(tracker->basics, request->handler)));
     }
     found->never_received = complete && found->outcome == OUTCOME_LATE && !request->reply_received;
     return guesses_about(tracker, request, found->outcome);

@@ -9,7 +9,7 @@ static void learn_work(RequestTracker *tracker, RequestId id, const TraceRpc *rp
 {
     edit_request(tracker, id)->tag = request_spell_function(tracker, &rpc->function);
     /* The reference is no longer fresh, so no other message can make an offer of it. */
-    table_set(&tracker->by_tag, nodes_hash_term(tracker->nodes, rpc->reference, NULL), id);
+    table_set(&tracker->by_tag, nodes_hash_term(tracker->basics->nodes, rpc->reference, NULL), id);
 }
 
 /* The parent's record of the spawn stands for the send, and the child's for the receive. */
@@ -20,7 +20,7 @@ static void track_spawn(RequestTracker *tracker, const Event *event)
     TraceRpc rpc;
     if (!child || !trace_rpc_parse_spawn(&rpc, event->seen->function))
         return;
-    Participant *worker = edit_participant(tracker, process_of(tracker, child));
+    Participant *worker = edit_participant(tracker, process_named(tracker->basics, child));
     if (!worker->spawned_for) {
         worker->spawned_for =
             request_add(tracker, (Request){ .caller = told_by_child ? event->other : event->who,
@@ -54,9 +54,9 @@ static void track_exit(RequestTracker *tracker, const Event *event)
 static void track_down(RequestTracker *tracker, const Event *event)
 {
     const TraceMessage *down = event->seen->content.parts;
-    NamingId worker = processes_identify(tracker->processes, down->process);
-    RequestId id = rpc_served_by(tracker, process_of(tracker, worker));
-    if (!id || process_of(tracker, request_at(tracker, id)->caller) != event->process)
+    NamingId worker = processes_identify(tracker->basics->processes, down->process);
+    RequestId id = rpc_served_by(tracker, process_named(tracker->basics, worker));
+    if (!id || process_named(tracker->basics, request_at(tracker, id)->caller) != event->process)
         return;
     if (trace_rpc_result_reference(down->body).start)
         request_note_reply(tracker, event, id);
@@ -77,26 +77,30 @@ static void track_work(RequestTracker *tracker, const Event *event)
 
 static RequestId open_start(RequestTracker *tracker, NamingId child)
 {
-    ProcessId process = process_of(tracker, child);
-    EventId birth = processes_birth(tracker->processes, process);
-    bool told_by_child = event_log_at(tracker->log, birth)->inbound;
-    return request_add(tracker, (Request){ .sent = told_by_child ? NO_EVENT : birth,
-                                           .received = told_by_child ? birth : NO_EVENT,
-                                           .caller = processes_parent(tracker->processes, process),
-                                           .server = child,
-                                           .handler = child,
-                                           .protocol = PROTOCOL_START,
-                                           .tag = "start" });
+    ProcessId process = process_named(tracker->basics, child);
+    EventId birth = processes_birth(tracker->basics->processes, process);
+    bool told_by_child = event_log_at(tracker->basics->log, birth)->inbound;
+    return request_add(tracker,
+                       (Request){ .sent = told_by_child ? NO_EVENT : birth,
+                                  .received = told_by_child ? birth : NO_EVENT,
+                                  .caller = processes_parent(tracker->basics->processes, process),
+                                  .server = child,
+                                  .handler = child,
+                                  .protocol = PROTOCOL_START,
+                                  .tag = "start" });
 }
 
 static void track_ack(RequestTracker *tracker, const Event *event)
 {
-    NamingId child = processes_identify(tracker->processes, event->seen->content.parts->sender);
-    ProcessId process = process_of(tracker, child);
-    ProcessId parent = process_of(tracker, processes_parent(tracker->processes, process));
+    NamingId child =
+        processes_identify(tracker->basics->processes, event->seen->content.parts->sender);
+    ProcessId process = process_named(tracker->basics, child);
+    ProcessId parent =
+        process_named(tracker->basics, processes_parent(tracker->basics->processes, process));
     bool receiving = event->seen->action == ACTION_RECEIVE;
     if (!parent ||
-        parent != process_of(tracker, messages_recipient(tracker->messages, event->id)) ||
+        parent !=
+            process_named(tracker->basics, messages_recipient(tracker->messages, event->id)) ||
         (!receiving && event->process != process))
         return;
     Participant *started = edit_participant(tracker, process);

@@ -63,11 +63,7 @@ typedef struct {
 } Participant;
 
 struct RequestTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const Namings *namings;
-    const LossTracker *losses;
-    ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     const TakeTracker *takes;
     const ExitTracker *exits;
@@ -90,11 +86,6 @@ ROW_ACCESSORS(RequestTracker, requests, RequestId, Request, request_at, edit_req
 ROW_ACCESSORS(RequestTracker, memberships, EventId, Membership, membership_of, edit_membership);
 ROW_ACCESSORS(RequestTracker, participants, ProcessId, Participant, participant_at,
               edit_participant);
-
-static inline ProcessId process_of(const RequestTracker *tracker, NamingId naming)
-{
-    return namings_process(tracker->namings, naming);
-}
 
 static inline EventId first_request_record(const Request *request)
 {

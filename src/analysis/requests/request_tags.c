@@ -5,9 +5,9 @@
 /* The key is the tag's reference and not the whole tag, so that a DOWN finds the request too. */
 static uint64_t key_of_reference_tag(RequestTracker *tracker, const TraceMessage *message)
 {
-    uint64_t key = nodes_hash_term(tracker->nodes, message->monitor, NULL);
+    uint64_t key = nodes_hash_term(tracker->basics->nodes, message->monitor, NULL);
     return message->qualifier.start
-               ? etf_mix(key, nodes_hash_term(tracker->nodes, message->qualifier, NULL))
+               ? etf_mix(key, nodes_hash_term(tracker->basics->nodes, message->qualifier, NULL))
                : key;
 }
 
@@ -16,8 +16,8 @@ static ProcessId caller_of(RequestTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
     if (trace_is_request(message->kind))
-        return process_of(tracker, processes_identify(tracker->processes, message->process));
-    return process_of(tracker, event->seen->inbound ? event->who : event->other);
+        return process_with_pid(tracker->basics, message->process);
+    return process_named(tracker->basics, event->seen->inbound ? event->who : event->other);
 }
 
 /* A call that is written by hand can have any tag. That is unique to its caller at best, and any
@@ -32,7 +32,7 @@ static uint64_t key_of_plain_tag(RequestTracker *tracker, const Event *event)
         tag = pair[0];
     else
         return 0;
-    return etf_mix(nodes_hash_term(tracker->nodes, tag, NULL), caller_of(tracker, event));
+    return etf_mix(nodes_hash_term(tracker->basics->nodes, tag, NULL), caller_of(tracker, event));
 }
 
 /* The name of the node that a request for a lock goes to, or that its reply names. */
@@ -44,7 +44,7 @@ static uint64_t node_of_lock(const RequestTracker *tracker, const Event *event)
         node = name_and_node[1];
     if (etf_match(node, ETF_ATOM, &name))
         return etf_hash_atom(name.atom);
-    return namings_node_hash(tracker->namings, event->other ? event->other : event->who);
+    return namings_node_hash(tracker->basics->namings, event->other ? event->other : event->who);
 }
 
 /* Without a tag, a caller can have only one request open, or one for each node that it locks. */
@@ -86,18 +86,18 @@ static RequestId open_request(RequestTracker *tracker, const TraceMessage *messa
     TraceMfa work;
     bool is_task = message->kind == MESSAGE_TASK && trace_mfa_parse(&work, message->body);
     bool is_multi_call = etf_is(message->qualifier, ETF_ATOM);
-    RequestId id =
-        request_add(tracker, (Request){
-                                 .caller = processes_identify(tracker->processes, message->process),
-                                 .protocol = (uint8_t)message->protocol,
-                                 .has_wrapped_tag = has_wrapped_tag(message),
-                                 .is_task = is_task,
-                                 .waits_for_ever = message->kind == MESSAGE_IO ||
-                                                   message->kind == MESSAGE_REQUEST,
-                                 .refuses_late_reply = message->alias.start || is_multi_call,
-                                 .tag = is_task ? request_spell_function(tracker, &work)
-                                                : request_spell_tag(tracker, message->body),
-                             });
+    RequestId id = request_add(
+        tracker,
+        (Request){
+            .caller = processes_identify(tracker->basics->processes, message->process),
+            .protocol = (uint8_t)message->protocol,
+            .has_wrapped_tag = has_wrapped_tag(message),
+            .is_task = is_task,
+            .waits_for_ever = message->kind == MESSAGE_IO || message->kind == MESSAGE_REQUEST,
+            .refuses_late_reply = message->alias.start || is_multi_call,
+            .tag = is_task ? request_spell_function(tracker, &work)
+                           : request_spell_tag(tracker, message->body),
+        });
     table_set(&tracker->by_tag, key, id);
     return id;
 }
@@ -107,9 +107,10 @@ static RequestId open_request(RequestTracker *tracker, const TraceMessage *messa
 static bool reuses_tag(const RequestTracker *tracker, const Event *event, const Request *known)
 {
     const TraceMessage *message = event->seen->content.parts;
-    bool repeated = event->seen->action == ACTION_SEND
-                        ? known->sent && process_of(tracker, known->caller) == event->process
-                        : known->received && !message->monitor.start;
+    bool repeated =
+        event->seen->action == ACTION_SEND
+            ? known->sent && process_named(tracker->basics, known->caller) == event->process
+            : known->received && !message->monitor.start;
     return repeated && (has_reply(known) || trace_is_untagged(message->protocol));
 }
 
@@ -118,9 +119,8 @@ static bool can_be_reply(RequestTracker *tracker, const Event *event, const Requ
     const TraceMessage *message = event->seen->content.parts;
     if (message->monitor.start)
         return trace_is_reply(message->kind);
-    if (request->protocol == PROTOCOL_DETS &&
-        process_of(tracker, processes_identify(tracker->processes, message->process)) !=
-            process_of(tracker, request->handler))
+    if (request->protocol == PROTOCOL_DETS && process_with_pid(tracker->basics, message->process) !=
+                                                  process_named(tracker->basics, request->handler))
         return false;
     /* Without a tag, a reply after a gap may be to a request that was lost in it. */
     if (trace_is_untagged(request->protocol) &&
@@ -133,7 +133,7 @@ static bool can_be_reply(RequestTracker *tracker, const Event *event, const Requ
 static MessageHint hint_for_request(const RequestTracker *tracker, const Event *receive,
                                     const Request *request)
 {
-    ProcessId handler = process_of(tracker, request->handler);
+    ProcessId handler = process_named(tracker->basics, request->handler);
     return (MessageHint){ .other_party = request->caller,
                           .is_guess = handler && handler != receive->process };
 }
@@ -146,7 +146,8 @@ static MessageHint hint_for_reply(const RequestTracker *tracker, const Event *ev
         hint.other_party = request->handler;
         hint.is_guess = request->handler != NO_NAMING && request->protocol != PROTOCOL_DETS;
     } else if (etf_is(event->seen->other, ETF_REF)) {
-        hint.other_party = namings_current(tracker->namings, process_of(tracker, request->caller));
+        hint.other_party = namings_current(tracker->basics->namings,
+                                           process_named(tracker->basics, request->caller));
     }
     return hint;
 }
@@ -192,7 +193,7 @@ MessageHint requests_recognise(RequestTracker *tracker, const Event *event)
                                  ? etf_is(event->seen->who, ETF_PORT)
                                  : message->kind != MESSAGE_START_ACK;
     if (event->seen->action == ACTION_RECEIVE && message->sender.start && sender_is_certain) {
-        hint.other_party = processes_identify(tracker->processes, message->sender);
+        hint.other_party = processes_identify(tracker->basics->processes, message->sender);
         hint.is_guess = false;
     }
     return hint;

@@ -5,14 +5,11 @@
 #include "event/start.h"
 #include "syntax/escape.h"
 
-RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, ProcessTracker *processes,
-                             const MessageTracker *messages, const TakeTracker *takes,
-                             const ExitTracker *exits)
+RequestTracker *requests_new(const Basics *basics, const MessageTracker *messages,
+                             const TakeTracker *takes, const ExitTracker *exits)
 {
     RequestTracker *tracker = g_new(RequestTracker, 1);
-    *tracker =
-        (RequestTracker){ log, nodes, namings, losses, processes, messages, takes, .exits = exits };
+    *tracker = (RequestTracker){ basics, messages, takes, .exits = exits };
     return tracker;
 }
 
@@ -76,14 +73,16 @@ const char *request_spell_function(RequestTracker *tracker, const TraceMfa *func
 
 bool request_would_show_reply(const RequestTracker *tracker, const Request *request)
 {
-    return messages_shows_sends(tracker->messages, process_of(tracker, request->handler)) ||
-           messages_shows_receives(tracker->messages, process_of(tracker, request->caller));
+    return messages_shows_sends(tracker->messages,
+                                process_named(tracker->basics, request->handler)) ||
+           messages_shows_receives(tracker->messages,
+                                   process_named(tracker->basics, request->caller));
 }
 
 bool request_has_gap_since(const RequestTracker *tracker, const Request *request, EventId since)
 {
-    return losses_since(tracker->losses, since, request->caller) ||
-           losses_since(tracker->losses, since, request->handler);
+    return losses_since(tracker->basics->losses, since, request->caller) ||
+           losses_since(tracker->basics->losses, since, request->handler);
 }
 
 void request_await(RequestTracker *tracker, RequestId id)
@@ -91,7 +90,8 @@ void request_await(RequestTracker *tracker, RequestId id)
     Request *request = edit_request(tracker, id);
     if (!request->caller || request->waits_for_ever)
         return;
-    Participant *caller = edit_participant(tracker, process_of(tracker, request->caller));
+    Participant *caller =
+        edit_participant(tracker, process_named(tracker->basics, request->caller));
     if (!request_at(tracker, caller->awaited)->timeout)
         request->awaited_before = caller->awaited;
     assert(request->awaited_before != id);
@@ -141,8 +141,8 @@ static void follow_server(RequestTracker *tracker, const Event *event, RequestId
     Request *request = edit_request(tracker, id);
     NamingId recipient = messages_recipient(tracker->messages, event->id);
     bool is_forwarded = event->seen->action == ACTION_SEND &&
-                        process_of(tracker, request->handler) == event->process &&
-                        process_of(tracker, recipient) != event->process;
+                        process_named(tracker->basics, request->handler) == event->process &&
+                        process_named(tracker->basics, recipient) != event->process;
     if (!recipient || has_reply(request) || (request->server && !is_forwarded))
         return;
     backlog_pass(&tracker->backlog, id);
@@ -151,7 +151,7 @@ static void follow_server(RequestTracker *tracker, const Event *event, RequestId
         request->server = recipient;
     /* A suspended server answers only sys, so such a reply says nothing of the others. */
     if (event->seen->content.parts->kind != MESSAGE_SYSTEM)
-        backlog_add(&tracker->backlog, process_of(tracker, recipient), id);
+        backlog_add(&tracker->backlog, process_named(tracker->basics, recipient), id);
 }
 
 static void track_first_send(RequestTracker *tracker, const Event *event, RequestId id)
@@ -160,7 +160,7 @@ static void track_first_send(RequestTracker *tracker, const Event *event, Reques
     request->sent = event->id;
     if (event->seen->content.to_dead)
         request->ending = ENDING_SERVER_DIED;
-    if (process_of(tracker, request->caller) == event->process)
+    if (process_named(tracker->basics, request->caller) == event->process)
         request_await(tracker, id);
     if (!messages_recipient(tracker->messages, event->id)) {
         TEXT_ON_STACK(text, ETF_NAME_SIZE);
@@ -184,7 +184,8 @@ static void track_reply(RequestTracker *tracker, const Event *event, RequestId i
     const Request *request = request_at(tracker, id);
     request_note_reply(tracker, event, id);
     if (backlog_pass(&tracker->backlog, id)) {
-        Participant *server = edit_participant(tracker, process_of(tracker, request->handler));
+        Participant *server =
+            edit_participant(tracker, process_named(tracker->basics, request->handler));
         server->passed_until = request->received;
     }
 }

@@ -8,10 +8,8 @@
 
 typedef struct RequestTracker RequestTracker;
 
-RequestTracker *requests_new(const EventLog *log, NodeTracker *nodes, const Namings *namings,
-                             const LossTracker *losses, ProcessTracker *processes,
-                             const MessageTracker *messages, const TakeTracker *takes,
-                             const ExitTracker *exits);
+RequestTracker *requests_new(const Basics *basics, const MessageTracker *messages,
+                             const TakeTracker *takes, const ExitTracker *exits);
 void requests_free(RequestTracker *tracker);
 
 /* Takes each event twice. Before the message tracker has it, this finds the request that a message

@@ -23,10 +23,9 @@ static void note_address(RoleTracker *tracker, uint64_t hash, EtfTerm addressee)
 
 static void note_delivery(RoleTracker *tracker, UnknownName *address, EventId receive)
 {
-    ProcessId receiver =
-        namings_process(tracker->namings, event_log_at(tracker->log, receive)->who);
+    ProcessId receiver = process_of(tracker->basics, receive);
     if (address->reached != receiver) {
-        if (address->reached && !processes_exit(tracker->processes, address->reached)) {
+        if (address->reached && !processes_exit(tracker->basics->processes, address->reached)) {
             address->is_ambiguous = true;
             role_withdraw_guess(tracker, address->reached);
         }

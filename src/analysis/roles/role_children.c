@@ -31,7 +31,7 @@ static void learn_children(RoleTracker *tracker, ProcessId supervisor, EtfTerm l
     for (EtfTerm element; etf_next_element(&elements, &element);) {
         if (!trace_child_parse(&child, element))
             continue;
-        ProcessId process = role_identify(tracker, child.pid);
+        ProcessId process = process_with_pid(tracker->basics, child.pid);
         role_learn_supervisor(tracker, process, supervisor);
         role_learn_key(tracker, process, role_key_of_term(tracker, child.id), KEY_CHILD_ID);
         if (child.module.bytes)
@@ -55,7 +55,7 @@ static void track_reply(RoleTracker *tracker, const Event *event)
         learn_children(tracker, supervisor, body);
         return;
     }
-    ProcessId child = role_identify(tracker, trace_started_child(body));
+    ProcessId child = process_with_pid(tracker->basics, trace_started_child(body));
     role_learn_supervisor(tracker, child, supervisor);
     role_learn_key(tracker, child, inquiry_at(tracker, id)->child_id, KEY_CHILD_ID);
 }

@@ -64,9 +64,7 @@ typedef struct {
 DEFINE_ID(RoleId, NO_ROLE);
 
 struct RoleTracker {
-    const EventLog *log;
-    Namings *namings;
-    ProcessTracker *processes;
+    const Basics *basics;
     const MessageTracker *messages;
     const RequestTracker *requests;
 
@@ -88,11 +86,6 @@ void role_learn_key(RoleTracker *tracker, ProcessId process, Key key, KeySource 
 void role_learn_supervisor(RoleTracker *tracker, ProcessId child, ProcessId supervisor);
 
 void role_withdraw_guess(RoleTracker *tracker, ProcessId process);
-
-static inline ProcessId role_identify(RoleTracker *tracker, EtfTerm pid)
-{
-    return namings_process(tracker->namings, processes_identify(tracker->processes, pid));
-}
 
 /* The tracker keeps what these return. */
 const Role *role_of_module(RoleTracker *tracker, EtfAtom module);

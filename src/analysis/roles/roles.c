@@ -3,11 +3,11 @@
 #include "etf/term.h"
 #include "event/facts.h"
 
-RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *processes,
-                       const MessageTracker *messages, const RequestTracker *requests)
+RoleTracker *roles_new(const Basics *basics, const MessageTracker *messages,
+                       const RequestTracker *requests)
 {
     RoleTracker *tracker = g_new(RoleTracker, 1);
-    *tracker = (RoleTracker){ log, namings, processes, messages, .requests = requests };
+    *tracker = (RoleTracker){ basics, messages, .requests = requests };
     return tracker;
 }
 
@@ -26,7 +26,8 @@ void roles_free(RoleTracker *tracker)
 
 static void settle(RoleTracker *tracker, ProcessId process)
 {
-    namings_set_role(tracker->namings, process, role_compose(tracker, actor_at(tracker, process)));
+    namings_set_role(tracker->basics->namings, process,
+                     role_compose(tracker, actor_at(tracker, process)));
 }
 
 void role_learn_code(RoleTracker *tracker, ProcessId process, const Role *code, CodeSource source)
@@ -70,7 +71,7 @@ void role_learn_supervisor(RoleTracker *tracker, ProcessId child, ProcessId supe
 
 static void learn_registered_name(RoleTracker *tracker, ProcessId process)
 {
-    const char *name = namings_last_known(tracker->namings, process).name;
+    const char *name = namings_last_known(tracker->basics->namings, process).name;
     if (name && !name_is_global(name))
         role_learn_key(tracker, process, role_key_of_name(tracker, name), KEY_NAME);
 }
@@ -118,7 +119,7 @@ static void learn_start(RoleTracker *tracker, ProcessId process, const TraceStar
 
 static void track_spawn(RoleTracker *tracker, const Event *event)
 {
-    ProcessId child = processes_born_in(tracker->processes, event);
+    ProcessId child = processes_born_in(tracker->basics->processes, event);
     TraceStart start;
     if (!child || !trace_start_parse(&start, event->seen->function))
         return;
@@ -129,7 +130,7 @@ static void track_spawn(RoleTracker *tracker, const Event *event)
     if (start.parent_name.start)
         learn_registered_name(
             tracker,
-            namings_process(tracker->namings, processes_parent(tracker->processes, child)));
+            process_named(tracker->basics, processes_parent(tracker->basics->processes, child)));
 }
 
 static void track_listed_name(RoleTracker *tracker, const Event *event)
@@ -159,7 +160,7 @@ static void track_description(RoleTracker *tracker, const Event *event)
         learn_registry_key(tracker, process, first_key);
     role_learn_key(tracker, process, role_key_of_term(tracker, facts.label), KEY_LABEL);
     learn_registered_name(tracker, process);
-    role_learn_supervisor(tracker, process, role_identify(tracker, facts.supervisor));
+    role_learn_supervisor(tracker, process, process_with_pid(tracker->basics, facts.supervisor));
 }
 
 /* A test of ExUnit's ends by sending {Pid, test_finished, Test}. */
@@ -183,7 +184,7 @@ static void track_message(RoleTracker *tracker, const Event *event)
         work.is_task = true;
         learn_start(
             tracker,
-            namings_process(tracker->namings, messages_recipient(tracker->messages, event->id)),
+            process_named(tracker->basics, messages_recipient(tracker->messages, event->id)),
             &work);
     }
     if (event->seen->action == ACTION_SEND && actor_at(tracker, event->process)->may_be_test)
@@ -206,15 +207,16 @@ void roles_track(RoleTracker *tracker, const Event *event)
     else if (action == ACTION_DESCRIBE)
         track_description(tracker, event);
     else if (action == ACTION_OPEN)
-        role_learn_code(tracker, processes_born_in(tracker->processes, event),
+        role_learn_code(tracker, processes_born_in(tracker->basics->processes, event),
                         role_of_driver(tracker, event->seen->name), CODE_STARTED);
 }
 
 const Role *roles_kind(const RoleTracker *tracker, ProcessId process)
 {
     const Actor *actor = actor_at(tracker, process);
-    return actor->code && !actor->key.is_atom ? actor->code
-                                              : namings_last_known(tracker->namings, process).role;
+    return actor->code && !actor->key.is_atom
+               ? actor->code
+               : namings_last_known(tracker->basics->namings, process).role;
 }
 
 /* A supervisor spawns nothing but its children, unless a start function has work done on the side.
@@ -223,10 +225,10 @@ ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process)
 {
     ProcessId known = actor_at(tracker, process)->supervisor;
     ProcessId parent =
-        namings_process(tracker->namings, processes_parent(tracker->processes, process));
+        process_named(tracker->basics, processes_parent(tracker->basics->processes, process));
     if (known || !roles_is_supervisor(tracker, parent))
         return known;
-    EventId birth = processes_birth(tracker->processes, process);
+    EventId birth = processes_birth(tracker->basics->processes, process);
     return requests_of_event(tracker->requests, birth).request ? parent : NO_PROCESS;
 }
 

@@ -8,8 +8,8 @@
 
 typedef struct RoleTracker RoleTracker;
 
-RoleTracker *roles_new(const EventLog *log, Namings *namings, ProcessTracker *processes,
-                       const MessageTracker *messages, const RequestTracker *requests);
+RoleTracker *roles_new(const Basics *basics, const MessageTracker *messages,
+                       const RequestTracker *requests);
 void roles_free(RoleTracker *tracker);
 void roles_track(RoleTracker *tracker, const Event *event);
 

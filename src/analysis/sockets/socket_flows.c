@@ -70,7 +70,8 @@ static void settle_stretch(SocketTracker *tracker, SocketId id, const Event *eve
                            SocketDirection direction)
 {
     Socket *socket = edit_socket(tracker, id);
-    bool has_gap = socket->has_gap || losses_since(tracker->losses, socket->checked, event->who);
+    bool has_gap =
+        socket->has_gap || losses_since(tracker->basics->losses, socket->checked, event->who);
     socket->has_gap = false;
     socket->checked = event->id;
     bool is_reopened = flow_at(tracker, flow_of(id, direction))->has_ended;

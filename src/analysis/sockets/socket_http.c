@@ -40,13 +40,14 @@ void socket_http_note_reader(SocketTracker *tracker, ProcessId process, HttpRequ
 static HttpRequest describe(const SocketTracker *tracker, HttpRequestId id)
 {
     const HttpRow *row = http_at(tracker, id);
-    return (HttpRequest){ event_log_frame(tracker->log, row->event), row->name, row->has_others };
+    return (HttpRequest){ event_log_frame(tracker->basics->log, row->event), row->name,
+                          row->has_others };
 }
 
 static const Piece *piece_in(const SocketTracker *tracker, FrameNumber frame)
 {
-    return piece_at(tracker,
-                    piece_of_mark(mark_of(tracker, event_log_of_frame(tracker->log, frame))));
+    return piece_at(
+        tracker, piece_of_mark(mark_of(tracker, event_log_of_frame(tracker->basics->log, frame))));
 }
 
 HttpRequest sockets_http_request_of(const SocketTracker *tracker, FrameNumber read)
@@ -57,7 +58,7 @@ HttpRequest sockets_http_request_of(const SocketTracker *tracker, FrameNumber re
 HttpRequest sockets_http_request_before(const SocketTracker *tracker, ProcessId process,
                                         FrameNumber frame)
 {
-    EventId event = event_log_of_frame(tracker->log, frame);
+    EventId event = event_log_of_frame(tracker->basics->log, frame);
     HttpRequestId id = user_at(tracker, process)->request;
     for (int looked = 0; id && http_at(tracker, id)->event > event; looked++)
         id = looked < MOST_LOOKED_AT ? http_at(tracker, id)->previous : NO_HTTP_REQUEST;
@@ -96,7 +97,7 @@ size_t sockets_faults_before(const SocketTracker *tracker, FrameNumber write, Fr
         EventId fault = g_array_index(tracker->faults, EventId, at - 1);
         if (fault < piece->turn)
             break;
-        frames[count++] = event_log_frame(tracker->log, fault);
+        frames[count++] = event_log_frame(tracker->basics->log, fault);
     }
     return count;
 }

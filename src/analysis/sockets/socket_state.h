@@ -104,9 +104,7 @@ typedef struct {
 } HttpRow;
 
 struct SocketTracker {
-    const EventLog *log;
-    NodeTracker *nodes;
-    const LossTracker *losses;
+    const Basics *basics;
     const MessageTracker *messages;
     const RequestTracker *requests;
     const IncidentTracker *incidents;

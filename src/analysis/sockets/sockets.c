@@ -5,15 +5,13 @@
 #include "event/sockets/handle.h"
 #include "event/sockets/payload.h"
 
-SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTracker *losses,
-                           const MessageTracker *messages, const RequestTracker *requests,
-                           const IncidentTracker *incidents, const LogTracker *logs)
+SocketTracker *sockets_new(const Basics *basics, const MessageTracker *messages,
+                           const RequestTracker *requests, const IncidentTracker *incidents,
+                           const LogTracker *logs)
 {
     SocketTracker *tracker = g_new(SocketTracker, 1);
     *tracker = (SocketTracker){
-        .log = log,
-        .nodes = nodes,
-        .losses = losses,
+        .basics = basics,
         .messages = messages,
         .requests = requests,
         .incidents = incidents,
@@ -41,7 +39,7 @@ void sockets_free(SocketTracker *tracker)
 
 static uint64_t key_of(SocketTracker *tracker, EtfTerm term)
 {
-    return nodes_hash_term(tracker->nodes, term, NULL);
+    return nodes_hash_term(tracker->basics->nodes, term, NULL);
 }
 
 static SocketId look_up(SocketTracker *tracker, EtfTerm term)
@@ -302,7 +300,7 @@ SocketFindings sockets_find(const SocketTracker *tracker, EventId event)
         .part = mark->part,
         .socket = id,
         .is_tls = socket_at(tracker, id)->is_tls,
-        .data_in = event_log_frame(tracker->log, piece->event),
+        .data_in = event_log_frame(tracker->basics->log, piece->event),
         .direction = piece->direction,
         .is_datagram = stretch->is_datagram,
         .size = piece->size,
@@ -313,7 +311,7 @@ SocketFindings sockets_find(const SocketTracker *tracker, EventId event)
         .remote = stretch->remote,
         .local_made_up = stretch->local_made_up,
         .remote_made_up = stretch->remote_made_up,
-        .stretch_in = event_log_frame(tracker->log, stretch->first),
+        .stretch_in = event_log_frame(tracker->basics->log, stretch->first),
         .stretch_start = stretch->start,
         .protocol = piece->protocol,
         .is_from_client = piece->is_from_client,

@@ -16,9 +16,9 @@ DEFINE_ID(SocketId, NO_SOCKET);
 
 typedef struct SocketTracker SocketTracker;
 
-SocketTracker *sockets_new(const EventLog *log, NodeTracker *nodes, const LossTracker *losses,
-                           const MessageTracker *messages, const RequestTracker *requests,
-                           const IncidentTracker *incidents, const LogTracker *logs);
+SocketTracker *sockets_new(const Basics *basics, const MessageTracker *messages,
+                           const RequestTracker *requests, const IncidentTracker *incidents,
+                           const LogTracker *logs);
 void sockets_free(SocketTracker *tracker);
 void sockets_track(SocketTracker *tracker, const Event *event);
 
