@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(erltrace VERSION 0.1.0 LANGUAGES C
+project(erltrace VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Wireshark plugin for Erlang and Elixir trace files")
 
 option(ERLTRACE_PLUGINS "Build the Wireshark plugins; without them the command needs no Wireshark" ON)

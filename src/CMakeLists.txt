@@ -51,13 +51,13 @@ add_layer(framing USES syntax FILES
   record_tests.c record_tests.h window.c window.h)
 
 add_layer(event USES framing FILES
-  callers.c callers.h children.c children.h event.c event.h facts.c facts.h harmless.c harmless.h
-  libraries.c libraries.h log.c log.h log_text.c log_text.h loss.c loss.h observation.c
-  observation.h probe.c probe.h protocol.c protocol.h reason.c reason.h record.c record.h rpc.c
-  rpc.h shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h
-  sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c
-  sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
-  start.h time.c time.h)
+  announcement.c announcement.h callers.c callers.h children.c children.h event.c event.h facts.c
+  facts.h harmless.c harmless.h libraries.c libraries.h log.c log.h log_text.c log_text.h loss.c
+  loss.h notice.c notice.h observation.c observation.h probe.c probe.h protocol.c protocol.h
+  reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c
+  sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c sockets/handle.h
+  sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h
+  source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -66,18 +66,19 @@ add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
   archive.c archive.h capture_file.c capture_file.h chain.c chain.h file.c file.h first_event.c
   first_event.h foreign.c foreign.h gunzip.c gunzip.h losses.c losses.h merge.c merge.h name_list.c
   name_list.h repeats.c repeats.h run.c run.h shift.c shift.h split.c split.h spool.c spool.h
-  ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h)
+  ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h zip_end.c zip_end.h)
 
 add_layer(analysis USES input FILES
-  analysis.c analysis.h basics.h calls/call_resumes.c calls/call_resumes.h calls/call_rows.h
-  calls/call_stacks.c calls/call_stacks.h calls/calls.c calls/calls.h causes/cause_choice.c
-  causes/cause_habits.c causes/cause_state.h causes/cause_times.c causes/cause_tokens.c
-  causes/cause_work.c causes/causes.c causes/causes.h clocks/alignment.c clocks/alignment.h
-  clocks/clock_sample.c clocks/clock_sample.h deadlocks.c deadlocks.h early_waits.c early_waits.h
-  event_log.c event_log.h exits.c exits.h findings.h guess.h horizons.c horizons.h
-  identity/initial_calls.c identity/initial_calls.h identity/names.c identity/names.h
-  identity/namings.c identity/namings.h identity/nodes.c identity/nodes.h identity/processes.c
-  identity/processes.h ids.h incidents/incident_state.h incidents/incident_supervisors.c
+  analysis.c analysis.h announcements.c announcements.h basics.h calls/call_resumes.c
+  calls/call_resumes.h calls/call_rows.h calls/call_stacks.c calls/call_stacks.h calls/calls.c
+  calls/calls.h causes/cause_choice.c causes/cause_habits.c causes/cause_state.h
+  causes/cause_times.c causes/cause_tokens.c causes/cause_work.c causes/causes.c causes/causes.h
+  clocks/alignment.c clocks/alignment.h clocks/clock_sample.c clocks/clock_sample.h coverage.c
+  coverage.h deadlocks.c deadlocks.h early_waits.c early_waits.h event_log.c event_log.h exits.c
+  exits.h findings.h guess.h horizons.c horizons.h identity/initial_calls.c identity/initial_calls.h
+  identity/names.c identity/names.h identity/namings.c identity/namings.h identity/nodes.c
+  identity/nodes.h identity/processes.c identity/processes.h ids.h incidents/incident_kills.c
+  incidents/incident_limits.c incidents/incident_state.h incidents/incident_supervisors.c
   incidents/incidents.c incidents/incidents.h logs.c logs.h losses.c losses.h
   messages/clock_bounds.c messages/clock_bounds.h messages/clocks.c messages/clocks.h
   messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
@@ -85,30 +86,34 @@ add_layer(analysis USES input FILES
   messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
   messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h probe_stays.c
   probe_stays.h queries/consequences.c queries/consequences.h queries/open_requests.c
-  queries/open_requests.h queries/socket_story.c queries/socket_story.h requests/backlog.c
-  requests/backlog.h requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
-  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
-  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
-  roles/role_words.c roles/roles.c roles/roles.h slices.c slices.h sockets/socket_flows.c
-  sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
-  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
-  storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
-  twins.h)
+  queries/open_requests.h queries/socket_story.c queries/socket_story.h queries/surroundings.c
+  queries/surroundings.h requests/backlog.c requests/backlog.h requests/request_exits.c
+  requests/request_offers.c requests/request_outcomes.c requests/request_spawns.c
+  requests/request_state.h requests/request_tags.c requests/requests.c requests/requests.h
+  roles/role_addresses.c roles/role_children.c roles/role_state.h roles/role_words.c roles/roles.c
+  roles/roles.h slices.c slices.h sockets/socket_flows.c sockets/socket_http.c
+  sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c sockets/sockets.h
+  storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c storage/table.h
+  storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c twins.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
-  explain/limits.c explain/lineage.c explain/outline.c explain/outline.h explain/survey.c
-  explain/survey.h explain/troubles.c explain/writer.h frame.c frame.h guesses.c guesses.h line.c
-  line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems.c
-  problems.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
-  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
-  statistics/tally.h statistics/totals.c statistics/totals.h summary.c summary.h surroundings.c
-  surroundings.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
-  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
-  timeline/timeline_requests.c timeline/timeline_requests.h wording.c wording.h)
+  explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/sections.h
+  explain/survey.c explain/survey.h frame.c frame.h guesses.c guesses.h line.c line.h mentions.c
+  mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems/announcements.c
+  problems/casualties.c problems/crashes.c problems/deadlocks.c problems/incomplete.c
+  problems/kind.h problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c
+  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
+  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
+  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
+  story/request_story.c story/writer.c story/writer.h summary.c summary.h time_split.c time_split.h
+  timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c timeline/stacks.h
+  timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
+  wording.c wording.h)
 
 add_layer(live USES report FILES
-  helper.c helper.h notice.c notice.h options.c options.h release.c release.h sources.c sources.h)
+  helper.c helper.h options.c options.h release.c release.h sources.c sources.h)
 
 add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake ${erlang_sources}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -P ${CMAKE_CURRENT_SOURCE_DIR}/live/embed.cmake)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs missing Debian packages. Sourced by tests/run, tests/fuzz/run and samples/demo.
+# Installs missing Debian packages, and other releases of OTP. Sourced by tests/run, tests/fuzz/run and samples/demo.
 
 # shellcheck disable=SC2034  # for those scripts
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev libarchive-dev
@@ -25,4 +25,14 @@ install_packages() {
     as_root apt-get update -qq || true
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs a release of OTP with an Elixir for it, unless it is there already, and prints its folder.
+install_otp() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/erltrace/otp-$1
+    if [ ! -x "$folder/bin/elixir" ]; then
+        command -v micromamba >/dev/null || { echo "OTP $1 is installed with micromamba, which is missing" >&2 && return 1; }
+        micromamba create -y -q -p "$folder" --override-channels -c conda-forge "erlang=$1" elixir >&2 || return
+    fi
+    echo "$folder"
 }

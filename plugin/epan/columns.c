@@ -54,8 +54,8 @@ static void set_party(packet_info *pinfo, address *address, const Party *known, 
 static bool is_quoted_alone(const EventFrame *frame)
 {
     ProblemRules rules = problems_rules();
-    Problem problems[MOST_PROBLEMS_IN_FRAME];
-    return report_problems(&frame->report, &rules, problems) > 0;
+    const Symptom *symptoms[MOST_SYMPTOMS];
+    return report_symptoms(&frame->report, &rules, symptoms) > 0;
 }
 
 static void set_info(const EventFrame *frame)

@@ -3,7 +3,7 @@
 
 #include "epan/erlterm.h"
 #include "epan/row_limit.h"
-#include "report/problems.h"
+#include "epan/session.h"
 #include "report/statistics/tally.h"
 
 #include <epan/tap.h>
@@ -13,64 +13,77 @@
 static unsigned slow_milliseconds = 100;
 static const char *harmless_reasons = "";
 
-static expert_field crash = EI_INIT, linked_crash = EI_INIT, exception = EI_INIT,
-                    unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT, dead_recipient = EI_INIT,
-                    lost = EI_INIT, notice = EI_INIT, unreadable = EI_INIT, skew = EI_INIT,
-                    further_crash = EI_INIT, gave_up = EI_INIT, deadlock = EI_INIT,
-                    logged_error = EI_INIT;
+static int hf_problem;
+static expert_field crash = EI_INIT, linked_crash = EI_INIT, further_crash = EI_INIT,
+                    gave_up = EI_INIT, deadlock = EI_INIT, logged_error = EI_INIT,
+                    exception = EI_INIT, unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT,
+                    dead_recipient = EI_INIT, lost = EI_INIT, skew = EI_INIT, unreadable = EI_INIT,
+                    notice = EI_INIT, alarm_set = EI_INIT, node_down = EI_INIT,
+                    incomplete = EI_INIT;
 
-/* The different texts that each kind of problem has had in the expert summary. The first pass can
- * word a problem otherwise than the later ones, so it has sets of its own. */
-static wmem_map_t *texts_shown[2][PROBLEM_COUNT];
+/* A Symptom names its row. */
+/* clang-format off */
+static ei_register_info experts[] = {
+    EXPERT(crash, "erltrace.abnormal_exit", PI_RESPONSE_CODE, PI_ERROR, "Abnormal exit"),
+    EXPERT(linked_crash, "erltrace.linked_exit", PI_RESPONSE_CODE, PI_WARN, "Died with a linked process"),
+    EXPERT(further_crash, "erltrace.further_exit", PI_RESPONSE_CODE, PI_WARN, "Died of a failed call, or again after a restart"),
+    EXPERT(gave_up, "erltrace.gave_up", PI_RESPONSE_CODE, PI_ERROR, "A supervisor gave up"),
+    EXPERT(deadlock, "erltrace.deadlock", PI_SEQUENCE, PI_ERROR, "Deadlock"),
+    EXPERT(logged_error, "erltrace.logged_error", PI_RESPONSE_CODE, PI_WARN, "An error was logged"),
+    EXPERT(exception, "erltrace.exception", PI_RESPONSE_CODE, PI_WARN, "A traced function raised an exception"),
+    EXPERT(unanswered, "erltrace.unanswered", PI_SEQUENCE, PI_WARN, "Request without a reply"),
+    EXPERT(late, "erltrace.late", PI_SEQUENCE, PI_WARN, "Reply after the caller gave up"),
+    EXPERT(slow, "erltrace.slow", PI_SEQUENCE, PI_NOTE, "Slow reply"),
+    EXPERT(dead_recipient, "erltrace.dead_recipient", PI_SEQUENCE, PI_WARN, "Send to a dead process"),
+    EXPERT(lost, "erltrace.lost", PI_SEQUENCE, PI_WARN, "Events were lost"),
+    EXPERT(skew, "erltrace.skew", PI_SEQUENCE, PI_WARN, "The clocks of two nodes differ"),
+    EXPERT(unreadable, "erltrace.unreadable", PI_UNDECODED, PI_WARN, "A line of a probe log that cannot be read"),
+    EXPERT(notice, "erltrace.notice", PI_COMMENTS_GROUP, PI_NOTE, "A notice from the capture, such as why it stopped"),
+    EXPERT(alarm_set, "erltrace.alarm", PI_SEQUENCE, PI_WARN, "An alarm was set"),
+    EXPERT(node_down, "erltrace.node_down", PI_SEQUENCE, PI_WARN, "The connection to a node was lost"),
+    EXPERT(incomplete, "erltrace.incomplete", PI_SEQUENCE, PI_WARN, "The trace may lack a crash, for another reason than lost events"),
+};
+/* clang-format on */
 
-static void forget_texts(void)
+/* The different texts that each expert item has had in the summary. The first pass can word a
+ * symptom otherwise than the later ones, so it has sets of its own. */
+static wmem_map_t *texts_shown[2][G_N_ELEMENTS(experts)];
+
+/* The problems of the file, found when they were first asked for, and its last frame by then. */
+static Problems *problems;
+static FrameNumber problems_found_until;
+
+static void forget_file(void)
 {
     memset(texts_shown, 0, sizeof texts_shown);
+    g_clear_pointer(&problems, problems_free);
 }
 
 void problems_register(int protocol, module_t *preferences)
 {
-    static ei_register_info experts[] = {
-        EXPERT(crash, "erltrace.abnormal_exit", PI_RESPONSE_CODE, PI_ERROR, "Abnormal exit"),
-        EXPERT(linked_crash, "erltrace.linked_exit", PI_RESPONSE_CODE, PI_WARN,
-               "Died with a linked process"),
-        EXPERT(further_crash, "erltrace.further_exit", PI_RESPONSE_CODE, PI_WARN,
-               "Died of a failed call, or again after a restart"),
-        EXPERT(gave_up, "erltrace.gave_up", PI_RESPONSE_CODE, PI_ERROR, "A supervisor gave up"),
-        EXPERT(deadlock, "erltrace.deadlock", PI_SEQUENCE, PI_ERROR, "Deadlock"),
-        EXPERT(logged_error, "erltrace.logged_error", PI_RESPONSE_CODE, PI_WARN,
-               "An error was logged"),
-        EXPERT(exception, "erltrace.exception", PI_RESPONSE_CODE, PI_WARN,
-               "A traced function raised an exception"),
-        EXPERT(unanswered, "erltrace.unanswered", PI_SEQUENCE, PI_WARN, "Request without a reply"),
-        EXPERT(late, "erltrace.late", PI_SEQUENCE, PI_WARN, "Reply after the caller gave up"),
-        EXPERT(slow, "erltrace.slow", PI_SEQUENCE, PI_NOTE, "Slow reply"),
-        EXPERT(dead_recipient, "erltrace.dead_recipient", PI_SEQUENCE, PI_WARN,
-               "Send to a dead process"),
-        EXPERT(lost, "erltrace.lost", PI_SEQUENCE, PI_WARN, "Events were lost"),
-        EXPERT(skew, "erltrace.skew", PI_SEQUENCE, PI_WARN, "The clocks of two nodes differ"),
-        EXPERT(unreadable, "erltrace.unreadable", PI_UNDECODED, PI_WARN,
-               "A line of a probe log that cannot be read"),
-        EXPERT(notice, "erltrace.notice", PI_COMMENTS_GROUP, PI_NOTE,
-               "A notice from the capture, such as why it stopped"),
+    /* clang-format off */
+    static hf_register_info fields[] = {
+        LINK_FIELD(hf_problem, "erltrace.problem", "Problem", NONE, "On each frame of a problem, as erltrace check and explain count them: the frame by which that is known"),
     };
+    /* clang-format on */
+    register_fields(protocol, fields, G_N_ELEMENTS(fields));
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
-    register_cleanup_routine(forget_texts);
+    register_cleanup_routine(forget_file);
     prefs_register_uint_preference(
         preferences, "slow_ms", "Slow reply (ms)",
         "A reply that takes longer gets an expert item. 0 turns that off.", 10, &slow_milliseconds);
     prefs_register_string_preference(
         preferences, "harmless_reasons", "Harmless exit reasons",
         "Atoms, separated by commas. An exit whose reason is one of them, or a tuple that starts "
-        "with one, gets no expert item.",
+        "with one, is no crash: it gets no expert item, and Explain passes over it.",
         &harmless_reasons);
 }
 
-/* The summary has a row for each different text. So while it is open, problems beyond the limit all
+/* The summary has a row for each different text. So while it is open, symptoms beyond the limit all
  * get the same text. */
-static bool gets_own_row(const ReportFrame *frame, Problem problem, const char *text)
+static bool gets_own_row(const ReportFrame *frame, size_t row, const char *text)
 {
-    wmem_map_t **shown = &texts_shown[frame->complete][problem];
+    wmem_map_t **shown = &texts_shown[frame->complete][row];
     if (!have_tap_listener(find_tap_id("expert")))
         return true;
     if (!*shown)
@@ -83,18 +96,26 @@ static bool gets_own_row(const ReportFrame *frame, Problem problem, const char *
     return true;
 }
 
-static void add_problem(const EventFrame *frame, proto_tree *tree, Problem problem,
-                        expert_field *expert)
+static void add_symptom(const EventFrame *frame, proto_tree *tree, const Symptom *symptom)
 {
+    size_t row = 0;
+    while (row < G_N_ELEMENTS(experts) && !g_str_equal(experts[row].eiinfo.name, symptom->expert))
+        row++;
+    DISSECTOR_ASSERT(row < G_N_ELEMENTS(experts));
+    expert_field *expert = experts[row].ids;
+
     EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
-    TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE);
-    report_add_problem(&text, &frame->report, problem, &style);
-    if (gets_own_row(&frame->report, problem, text_string(&text)))
+    TEXT_ON_STACK(text, SYMPTOM_TEXT_SIZE);
+    report_add_symptom(&text, &frame->report, symptom, &style);
+    if (gets_own_row(&frame->report, row, text_string(&text)))
         proto_tree_add_expert_format(tree, frame->pinfo, expert, frame->tvb, 0, 0, "%s",
                                      text_string(&text));
     else
         proto_tree_add_expert_format(tree, frame->pinfo, expert, frame->tvb, 0, 0, "%s " TALLY_REST,
-                                     problem_title(problem));
+                                     symptom->title);
+    /* Filters on erltrace.abnormal_exit find these too, though the incident has just one error. */
+    if (expert == &further_crash)
+        proto_item_set_hidden(proto_tree_add_item(tree, crash.hf, frame->tvb, 0, 0, ENC_NA));
 }
 
 ProblemRules problems_rules(void)
@@ -103,37 +124,30 @@ ProblemRules problems_rules(void)
                            .harmless_reasons = harmless_reasons };
 }
 
+FrameNumber problems_known_by(FrameNumber frame)
+{
+    const Analysis *analysis = session_analysis();
+    const ProblemRules rules = problems_rules();
+    /* Most frames are part of none, and that shows without a pass over the file. */
+    if (!analysis || !problem_occasion(analysis, &rules, frame))
+        return NO_FRAME;
+    if (!problems || problems_found_until != analysis_last_frame(analysis)) {
+        g_clear_pointer(&problems, problems_free);
+        problems = problems_find(analysis, &rules);
+        problems_found_until = analysis_last_frame(analysis);
+    }
+    const Problem *problem = problems_of_frame(problems, frame);
+    return problem ? problem->frame : NO_FRAME;
+}
+
 void problems_add(const EventFrame *frame, proto_tree *tree)
 {
-    static expert_field *const experts[PROBLEM_COUNT] = {
-        [PROBLEM_CRASH] = &crash,
-        [PROBLEM_LINKED_CRASH] = &linked_crash,
-        [PROBLEM_FURTHER_CRASH] = &further_crash,
-        [PROBLEM_GAVE_UP] = &gave_up,
-        [PROBLEM_DEADLOCK] = &deadlock,
-        [PROBLEM_LOGGED_ERROR] = &logged_error,
-        [PROBLEM_EXCEPTION] = &exception,
-        [PROBLEM_DEAD_RECIPIENT] = &dead_recipient,
-        [PROBLEM_DROP] = &lost,
-        [PROBLEM_LEFT_OUT] = &lost,
-        [PROBLEM_UNREADABLE_LINE] = &unreadable,
-        [PROBLEM_UNFINISHED_LINE] = &unreadable,
-        [PROBLEM_NOTICE] = &notice,
-        [PROBLEM_NO_REPLY] = &unanswered,
-        [PROBLEM_SERVER_DIED] = &unanswered,
-        [PROBLEM_CONNECTION_LOST] = &unanswered,
-        [PROBLEM_LATE_REPLY] = &late,
-        [PROBLEM_SLOW_REPLY] = &slow,
-        [PROBLEM_SKEW] = &skew,
-    };
     const ProblemRules rules = problems_rules();
-    Problem problems[MOST_PROBLEMS_IN_FRAME];
-    size_t count = report_problems(&frame->report, &rules, problems);
-    for (size_t i = 0; i < count; i++) {
-        add_problem(frame, tree, problems[i], experts[problems[i]]);
-        /* Filters on erltrace.abnormal_exit find these too, though the incident has just one error.
-         */
-        if (problems[i] == PROBLEM_FURTHER_CRASH)
-            proto_item_set_hidden(proto_tree_add_item(tree, crash.hf, frame->tvb, 0, 0, ENC_NA));
-    }
+    const Symptom *symptoms[MOST_SYMPTOMS];
+    size_t count = report_symptoms(&frame->report, &rules, symptoms);
+    for (size_t i = 0; i < count; i++)
+        add_symptom(frame, tree, symptoms[i]);
+    if (frame->report.complete && is_wanted(tree, hf_problem))
+        add_generated_number(&(FieldOut){ tree, frame->tvb }, hf_problem,
+                             problems_known_by(frame->report.number));
 }

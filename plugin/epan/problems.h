@@ -3,7 +3,7 @@
 #pragma once
 
 #include "epan/frame.h"
-#include "report/problems.h"
+#include "report/problems/problems.h"
 
 #include <epan/prefs.h>
 
@@ -12,3 +12,6 @@ void problems_add(const EventFrame *frame, proto_tree *tree);
 
 /* As the preferences have them now. */
 ProblemRules problems_rules(void);
+
+/* The frame by which the problem is known that this frame is part of, or NO_FRAME. */
+FrameNumber problems_known_by(FrameNumber frame);

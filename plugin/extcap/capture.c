@@ -2,10 +2,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "extcap/capture.h"
 
+#include "event/notice.h"
 #include "event/record.h"
 #include "framing/capture.h"
 #include "framing/framer.h"
-#include "live/notice.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -114,7 +114,7 @@ void capture_notice(Capture *capture, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autoptr(GByteArray) record = live_notice_record(text);
+    g_autoptr(GByteArray) record = trace_notice_record(text);
     write_packet(capture, &(TraceFrame){ .kind = FRAME_WHOLE,
                                          .span = record->len,
                                          .bytes = record->data,

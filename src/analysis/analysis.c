@@ -8,10 +8,12 @@
 struct Analysis {
     FrameNumber last_frame;
     Basics basics;
+    CoverageTracker *coverage;
     NameTracker *names;
     HorizonTracker *horizons;
     MessageTracker *messages;
     StreamTracker *streams;
+    AnnouncementTracker *announcements;
     TakeTracker *takes;
     PeakTracker *peaks;
     InitialCallTracker *initial_calls;
@@ -44,10 +46,12 @@ Analysis *analysis_new(void)
     Analysis *all = g_new(Analysis, 1);
     *all = (Analysis){ .basics = basics_new() };
     const Basics *basics = &all->basics;
+    all->coverage = coverage_new(basics);
     all->names = names_new(basics);
     all->horizons = horizons_new(basics);
     all->messages = messages_new(basics, all->names);
     all->streams = streams_new(basics, all->messages);
+    all->announcements = announcements_new(basics, all->messages);
     all->takes = takes_new(basics, all->messages);
     all->peaks = peaks_new(basics, all->messages);
     all->initial_calls = initial_calls_new(basics, all->messages);
@@ -88,10 +92,12 @@ void analysis_free(Analysis *analysis)
     initial_calls_free(analysis->initial_calls);
     peaks_free(analysis->peaks);
     takes_free(analysis->takes);
+    announcements_free(analysis->announcements);
     streams_free(analysis->streams);
     messages_free(analysis->messages);
     horizons_free(analysis->horizons);
     names_free(analysis->names);
+    coverage_free(analysis->coverage);
     processes_free(analysis->basics.processes);
     losses_free(analysis->basics.losses);
     namings_free(analysis->basics.namings);
@@ -113,6 +119,7 @@ static void track(Analysis *analysis, Event *event)
     MessageHint hint = requests_recognise(analysis->requests, event);
     messages_track(analysis->messages, event, &hint);
     streams_track(analysis->streams, event);
+    announcements_track(analysis->announcements, event);
     takes_track(analysis->takes, event);
     peaks_track(analysis->peaks, event);
     initial_calls_track(analysis->initial_calls, event);
@@ -139,6 +146,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     analysis->last_frame = frame;
     TraceLoss loss = trace_record_loss(record);
     losses_track_frame(analysis->basics.losses, id, loss);
+    coverage_track(analysis->coverage, id, MAX(ns, 0), record);
     if (loss.kind != LOSS_NONE)
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
@@ -182,8 +190,8 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->initial_call = initial_calls_of(analysis->initial_calls, found->who.process);
     processes_find(analysis->basics.processes, id, &found->process);
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
-    found->is_logged_error = logs_is_new_error(analysis->logs, id);
-    found->is_repeated_log = logs_is_repeat(analysis->logs, id);
+    logs_find(analysis->logs, id, &found->log);
+    found->announcement = announcements_find(analysis->announcements, id);
     found->socket_part = sockets_part(analysis->sockets, id);
     found->plumbing = plumbing_of(analysis->plumbing, id);
     slices_find(analysis->slices, id, &found->slice);
@@ -199,23 +207,36 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     return true;
 }
 
-bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance)
+Glance analysis_glance(const Analysis *analysis, FrameNumber frame)
 {
     EventId id = event_log_of_frame(analysis->basics.log, frame);
     const LoggedEvent *event = event_log_at(analysis->basics.log, id);
     DeadlockFindings deadlock;
     deadlocks_find(analysis->deadlocks, id, &deadlock);
-    *glance = (Glance){
+    return (Glance){
         .action = event->action,
-        .ns = event->ns,
-        .is_timed = event->clock != CLOCK_NONE,
-        .is_notable = event->action == ACTION_EXIT || event->action == ACTION_CLOSE ||
-                      event->action == ACTION_WAIT || deadlock.closed_in ||
-                      requests_of_event(analysis->requests, id).part == PART_REQUEST ||
-                      logs_is_new_error(analysis->logs, id) ||
+        .is_notable = !event->who || event->action == ACTION_EXIT || event->action == ACTION_WAIT ||
+                      deadlock.closed_in || requests_is_first_record(analysis->requests, id) ||
+                      logs_is_notable(analysis->logs, id) ||
+                      announcements_find(analysis->announcements, id).kind ||
                       messages_shows_skew(analysis->messages, id),
     };
-    return event->who != NO_NAMING;
+}
+
+Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool complete)
+{
+    return coverage_shortfall(analysis->coverage, event_log_of_frame(analysis->basics.log, frame),
+                              complete);
+}
+
+Coverage analysis_coverage(const Analysis *analysis)
+{
+    return coverage_sum_up(analysis->coverage);
+}
+
+const AnnouncementTracker *analysis_announcements(const Analysis *analysis)
+{
+    return analysis->announcements;
 }
 
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/causes/causes.h"
+#include "analysis/coverage.h"
 #include "analysis/findings.h"
-#include "analysis/logs.h"
 #include "analysis/peaks.h"
 #include "analysis/roles/roles.h"
 #include "analysis/streams.h"
@@ -34,7 +34,12 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
 /* For a frame whose findings have a `socket_part`. Few have, so this is apart from those. */
 SocketFindings analysis_socket(const Analysis *analysis, FrameNumber frame);
 
+/* For a frame that is about no process, and so has no findings. */
+Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool complete);
+
 /* For questions that are not about one frame. */
+Coverage analysis_coverage(const Analysis *analysis);
+const AnnouncementTracker *analysis_announcements(const Analysis *analysis);
 const CallTracker *analysis_calls(const Analysis *analysis);
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
@@ -46,18 +51,15 @@ const StreamTracker *analysis_streams(const Analysis *analysis);
 /* What is known of a frame at little cost, for a pass over all of them. */
 typedef struct {
     TraceAction action;
-    int64_t ns;
-    bool is_timed;
 
-    /* It may be an exit, a request, part of a deadlock, a logged error or the sign of a skewed
-     * clock. */
+    /* It may be an exit, a wait, the first record of a request or a reply, part of a deadlock, a
+     * logged warning or error, an announcement, the sign of a skewed clock, or about no process. */
     bool is_notable;
 } Glance;
 
-/* False if the frame is about no process. */
-bool analysis_glance(const Analysis *analysis, FrameNumber frame, Glance *glance);
+Glance analysis_glance(const Analysis *analysis, FrameNumber frame);
 
-/* The same as analysis_find returns, without the work. */
+/* Gives what analysis_find would return, without the work. */
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 
 FrameNumber analysis_last_frame(const Analysis *analysis);

@@ -7,6 +7,8 @@
 typedef struct {
     EventId seen_in;    /* its first `waiting` or `stack` record */
     EventId went_on_in; /* its first event that cannot happen in the midst of a call */
+    bool has_run;       /* the recorder has found that it ran after its `waiting` record */
+    bool shows_events;
 } Process;
 
 struct EarlyWaitTracker {
@@ -51,6 +53,17 @@ static bool goes_on(const EarlyWaitTracker *tracker, const Event *event, const P
     return process->seen_in && (!server || !dead || dead == server);
 }
 
+/* The recorder goes on looking at a caller that may hide its events. */
+static void track_later_look(Process *caller, const Event *look)
+{
+    EtfTerm innermost = { 0 };
+    TraceMfa function;
+    etf_list_elements(etf_lookup(look->seen->facts, "stack"), &innermost, 1);
+    caller->has_run = true;
+    if (!trace_mfa_parse(&function, innermost) || !etf_atom_is(function.function, "do_call"))
+        caller->went_on_in = earlier_event(caller->went_on_in, look->id);
+}
+
 void early_waits_track(EarlyWaitTracker *tracker, const Event *event)
 {
     const TraceObservation *seen = event->seen;
@@ -65,8 +78,12 @@ void early_waits_track(EarlyWaitTracker *tracker, const Event *event)
         *edit_server_is_guess(tracker, event->id) = true;
     if ((seen->action == ACTION_WAIT || seen->action == ACTION_SHOW_STACK) && !process->seen_in)
         edit_process(tracker, event->process)->seen_in = event->id;
+    else if (seen->action == ACTION_SHOW_STACK)
+        track_later_look(edit_process(tracker, event->process), event);
     else if (!process->went_on_in && goes_on(tracker, event, process))
         edit_process(tracker, event->process)->went_on_in = event->id;
+    if (process->seen_in && seen->from_tracer && !trace_action_is_look(seen->action))
+        edit_process(tracker, event->process)->shows_events = true;
 }
 
 EarlyWait early_waits_describe(const EarlyWaitTracker *tracker, EventId event)
@@ -90,10 +107,13 @@ Guesses early_waits_find(const EarlyWaitTracker *tracker, EventId event, bool co
         return 0;
     EarlyWait wait = early_waits_describe(tracker, event);
     found->lasts = complete && wait.is_early && !wait.end &&
+                   !losses_hide_the_end(tracker->basics->losses) &&
                    !losses_since(tracker->basics->losses, event, logged->who);
     const Process *caller = process_at(tracker, process_named(tracker->basics, logged->who));
     found->went_on_in = event_log_frame(tracker->basics->log, caller->went_on_in);
     found->server_seen_in =
         event_log_frame(tracker->basics->log, process_at(tracker, wait.server)->seen_in);
-    return *server_is_guess(tracker, event) ? guess_bit(GUESS_MONITORED) : 0;
+    bool ran_unseen = found->lasts && caller->has_run && !caller->shows_events;
+    return (*server_is_guess(tracker, event) ? guess_bit(GUESS_MONITORED) : 0) |
+           (ran_unseen ? guess_bit(GUESS_RAN_UNSEEN) : 0);
 }

@@ -210,6 +210,16 @@ ProcessId exits_followed(const ExitTracker *tracker, ProcessId process)
     return fate_of(tracker, process)->cause;
 }
 
+ProcessId exits_first_of_chain(const ExitTracker *tracker, ProcessId process)
+{
+    return fate_of(tracker, process)->root;
+}
+
+bool exits_were_linked(const ExitTracker *tracker, ProcessId one, ProcessId other)
+{
+    return table_get(&tracker->link_states, key_of_unordered_pair(one, other)) != NEVER_LINKED;
+}
+
 uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process)
 {
     return fate_of(tracker, process)->reason_hash;

@@ -16,6 +16,12 @@ void exits_track(ExitTracker *tracker, const Event *event);
 /* The linked process whose exit this one died of, or NO_PROCESS. */
 ProcessId exits_followed(const ExitTracker *tracker, ProcessId process);
 
+/* The first process of its chain to exit, which may be itself. NO_PROCESS while it lives. */
+ProcessId exits_first_of_chain(const ExitTracker *tracker, ProcessId process);
+
+/* Whether the trace has shown a link between the two, or the end of one. */
+bool exits_were_linked(const ExitTracker *tracker, ProcessId one, ProcessId other);
+
 /* The nodes_hash_term of the reason of a process that has exited. */
 uint64_t exits_reason_hash(const ExitTracker *tracker, ProcessId process);
 

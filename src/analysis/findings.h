@@ -4,10 +4,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/announcements.h"
 #include "analysis/calls/calls.h"
 #include "analysis/early_waits.h"
 #include "analysis/exits.h"
 #include "analysis/incidents/incidents.h"
+#include "analysis/logs.h"
 #include "analysis/plumbing.h"
 #include "analysis/probe_stays.h"
 #include "analysis/requests/requests.h"
@@ -36,8 +38,8 @@ typedef struct {
     ExitFindings exit;
     IncidentFindings incident;
     DeadlockFindings deadlock;
-    bool is_logged_error; /* see logs_is_new_error */
-    bool is_repeated_log; /* see logs_is_repeat */
+    LogFindings log;
+    Announcement announcement;
     SocketPart socket_part;
     Plumbing plumbing;
 } Findings;

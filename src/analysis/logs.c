@@ -27,6 +27,8 @@ struct LogTracker {
     bool has_evidence; /* of any process */
     Rows loggers;
     Table repeats;  /* 1 for each event that is one */
+    Table gists;    /* for each warning and error that is no repeat */
+    Table warnings; /* 1 for each event that is one */
     Table subjects; /* for each error that may be news: the process that it may be about */
 };
 
@@ -44,6 +46,8 @@ void logs_free(LogTracker *tracker)
 {
     rows_clear(&tracker->loggers);
     table_clear(&tracker->repeats);
+    table_clear(&tracker->gists);
+    table_clear(&tracker->warnings);
     table_clear(&tracker->subjects);
     g_free(tracker);
 }
@@ -93,11 +97,15 @@ static void track_log(LogTracker *tracker, const Event *event, const TraceLog *l
     logger->latest = event->id;
     logger->latest_level = log->level;
     logger->first_handler = handler;
+    if (log->level >= LEVEL_WARNING)
+        table_set(&tracker->gists, key_of_pair(event->id, 0), trace_log_gist(log));
+    if (log->level == LEVEL_WARNING)
+        table_set(&tracker->warnings, key_of_pair(event->id, 0), 1);
     if (log->level < LEVEL_ERROR)
         return;
 
     logger->occasion = earlier_event(logger->occasion, event->id);
-    if (!incidents_is_handling_crash(tracker->incidents, event->process))
+    if (!incidents_is_handling_crash(tracker->incidents, event))
         table_set(&tracker->subjects, key_of_pair(event->id, 0), subject_of(tracker, event, log));
 }
 
@@ -147,7 +155,21 @@ bool logs_is_new_error(const LogTracker *tracker, EventId event)
     return !exit || !incidents_has(tracker->incidents, subject) || !is_at_its_death;
 }
 
-bool logs_is_repeat(const LogTracker *tracker, EventId event)
+static uint32_t value_for(const Table *table, EventId event)
 {
-    return tracker->repeats.used && table_get(&tracker->repeats, key_of_pair(event, 0));
+    return table->used ? table_get(table, key_of_pair(event, 0)) : 0;
+}
+
+bool logs_is_notable(const LogTracker *tracker, EventId event)
+{
+    return value_for(&tracker->gists, event) != 0;
+}
+
+void logs_find(const LogTracker *tracker, EventId event, LogFindings *found)
+{
+    uint32_t gist = value_for(&tracker->gists, event);
+    *found = (LogFindings){ .is_new_error = gist && logs_is_new_error(tracker, event),
+                            .is_warning = gist && value_for(&tracker->warnings, event),
+                            .is_repeat = value_for(&tracker->repeats, event) != 0,
+                            .gist = gist };
 }

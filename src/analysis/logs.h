@@ -16,5 +16,14 @@ void logs_track(LogTracker *tracker, const Event *event);
  * report of a crash which the trace shows. A crash comes after its report, so this can change. */
 bool logs_is_new_error(const LogTracker *tracker, EventId event);
 
-/* Whether the event hands a further handler a log event that the trace has shown already. */
-bool logs_is_repeat(const LogTracker *tracker, EventId event);
+/* Whether the event may have findings that are worth telling of. */
+bool logs_is_notable(const LogTracker *tracker, EventId event);
+
+typedef struct {
+    bool is_new_error; /* see logs_is_new_error */
+    bool is_warning;   /* it is the first record of a log event of that level */
+    bool is_repeat;    /* it hands a further handler a log event that the trace has shown already */
+    uint32_t gist;     /* of an error or a warning: see trace_log_gist */
+} LogFindings;
+
+void logs_find(const LogTracker *tracker, EventId event, LogFindings *found);

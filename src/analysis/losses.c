@@ -26,6 +26,7 @@ struct LossTracker {
     LosingNodeId attributed; /* the node that the frame before this one has named */
     EventId latest_node_gap_end;
     uint32_t open_node_gaps;
+    bool ends_early;
 };
 
 ROW_ACCESSORS(LossTracker, of_nodes, LosingNodeId, Gaps, gaps_of, edit_gaps);
@@ -86,6 +87,16 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
 void losses_note_pause(LossTracker *tracker, EtfAtom node)
 {
     open_node_gap(tracker, identify_node(tracker, node), GAP_OPEN);
+}
+
+void losses_note_early_end(LossTracker *tracker)
+{
+    tracker->ends_early = true;
+}
+
+bool losses_hide_the_end(const LossTracker *tracker)
+{
+    return tracker->ends_early;
 }
 
 static LosingNodeId node_of(const LossTracker *tracker, NamingId party)

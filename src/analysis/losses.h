@@ -18,6 +18,11 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss);
 /* Another recording of a node begins. What happened since the last one is missing. */
 void losses_note_pause(LossTracker *tracker, EtfAtom node);
 
+/* The trace was cut from one that goes on, so what is still open at its end need not have lasted.
+ */
+void losses_note_early_end(LossTracker *tracker);
+bool losses_hide_the_end(const LossTracker *tracker);
+
 /* A node's gap lasts until its next event, however many events of other nodes come between. */
 void losses_track(LossTracker *tracker, const Event *event);
 

@@ -3,87 +3,90 @@
 #include "cli/study.h"
 
 #include "analysis/queries/open_requests.h"
-#include "analysis/storage/table.h"
 #include "cli/patterns.h"
-#include "report/guesses.h"
-#include "report/party.h"
-#include "report/problems.h"
+#include "report/problems/kind.h"
 
 #define STATUS_PROBLEMS 1
 #define MOST_LISTED 50
 #define NS_PER_MS 1000000
+#define USUAL_SLOW_MS 100
 
-typedef enum {
-    KIND_NONE, /* nothing to fail on */
-    KIND_CRASH,
-    KIND_UNANSWERED,
-    KIND_DEADLOCK,
-    KIND_GAVE_UP,
-    KIND_SLOW,
-    KIND_LOGGED_ERROR,
-    KIND_LOSS,
-    KIND_COUNT,
-} Kind;
-
-static const char *const kind_names[KIND_COUNT] = {
-    NULL, "crash", "unanswered", "deadlock", "gave-up", "slow", "logged-error", "loss",
-};
-
-static const Kind kinds_of_problems[PROBLEM_COUNT] = {
-    [PROBLEM_CRASH] = KIND_CRASH,
-    [PROBLEM_LINKED_CRASH] = KIND_CRASH,
-    [PROBLEM_FURTHER_CRASH] = KIND_CRASH,
-    [PROBLEM_GAVE_UP] = KIND_GAVE_UP,
-    [PROBLEM_DEADLOCK] = KIND_DEADLOCK,
-    [PROBLEM_LOGGED_ERROR] = KIND_LOGGED_ERROR,
-    [PROBLEM_DROP] = KIND_LOSS,
-    [PROBLEM_LEFT_OUT] = KIND_LOSS,
-    [PROBLEM_NO_REPLY] = KIND_UNANSWERED,
-    [PROBLEM_SERVER_DIED] = KIND_UNANSWERED,
-    [PROBLEM_CONNECTION_LOST] = KIND_UNANSWERED,
-    [PROBLEM_LATE_REPLY] = KIND_UNANSWERED,
-    [PROBLEM_SLOW_REPLY] = KIND_SLOW,
-};
+/* Why one problem fails the check. */
+typedef struct {
+    char *line;       /* about the symptom that stands for it */
+    char *worse_line; /* about its first symptom of a worse kind than that, or NULL */
+    size_t rank;      /* of the worst kind that these tell of */
+    int64_t weight;   /* of the first line's claim */
+} Failure;
 
 typedef struct {
     Command *command;
     const EtfSyntax *syntax;
     ProblemRules rules;
-    bool fails_on[KIND_COUNT];
-    char **allowed_roles;     /* patterns; may be NULL */
-    GPtrArray *allowed_terms; /* from --allow-match */
-    Table allowed_exits;      /* by frame */
-    Table reported;           /* the incidents and deadlocks, by their frames */
-    uint64_t problems, lines, allowed;
+    const Problems *problems;
+    bool fails_on[MOST_PROBLEM_KINDS]; /* by rank */
+    char *allowed_reasons;             /* with commas between them; may be NULL */
+    char **allowed_roles;              /* patterns; may be NULL */
+    GPtrArray *allowed_terms;          /* from --allow-match */
+    Table allowed_exits;               /* by frame */
+    GHashTable *failures;              /* by Problem */
 } Check;
 
-static bool set_kinds(Check *check, const char *option, char **lists, bool fails)
+static size_t rank_of(const ProblemKind *kind)
+{
+    size_t rank = 0;
+    while (problem_kind_at(rank) != kind)
+        rank++;
+    return rank;
+}
+
+/* The names of the kinds that fail by default, or of the others. The caller frees the text. */
+static char *list_kinds(const char *before, bool fails_by_default)
+{
+    GString *text = g_string_new(before);
+    for (size_t rank = 0; problem_kind_at(rank); rank++) {
+        if (problem_kind_at(rank)->fails_by_default == fails_by_default)
+            g_string_append_printf(text, "%s%s", text->len > strlen(before) ? ", " : "",
+                                   problem_kind_at(rank)->name);
+    }
+    return g_string_free(text, false);
+}
+
+static bool set_kinds(Check *check, const char *option, char **lists, bool fails, bool *is_named)
 {
     g_autofree char *joined = lists ? g_strjoinv(",", lists) : g_strdup("");
     g_auto(GStrv) words = g_strsplit(joined, ",", -1);
     for (char **word = words; *word; word++) {
-        Kind kind = KIND_CRASH;
-        while (kind < KIND_COUNT && !g_str_equal(*word, kind_names[kind]))
-            kind++;
-        if (kind == KIND_COUNT)
-            return command_fail(check->command,
-                                "--%s %s: choose from crash, unanswered, deadlock, gave-up, slow, "
-                                "logged-error and loss",
-                                option, *word);
-        check->fails_on[kind] = fails;
+        size_t rank = 0;
+        while (problem_kind_at(rank) && !g_str_equal(*word, problem_kind_at(rank)->name))
+            rank++;
+        if (!problem_kind_at(rank)) {
+            g_autofree char *usual = list_kinds("", true), *others = list_kinds("", false);
+            return command_fail(check->command, "--%s %s: choose from %s, %s", option, *word, usual,
+                                others);
+        }
+        check->fails_on[rank] = fails;
+        is_named[rank] = true;
     }
     return true;
 }
 
-/* A request's problem is its server's. */
-static bool has_allowed_role(const Check *check, const ReportFrame *frame, Kind kind)
+/* A loss is one way to be incomplete, so it goes with that unless it is named itself. */
+static bool choose_kinds(Check *check, char **forbidden, char **allowed)
 {
-    bool is_of_request = kind == KIND_UNANSWERED || kind == KIND_SLOW || kind == KIND_DEADLOCK;
-    const Findings *found = &frame->found;
-    ProcessId server =
-        found->action == ACTION_WAIT ? found->to.process : found->request.server_process;
-    const Role *role =
-        is_of_request ? analysis_process(frame->analysis, server).role : found->who.role;
+    bool is_named[MOST_PROBLEM_KINDS] = { 0 };
+    for (size_t rank = 0; problem_kind_at(rank); rank++)
+        check->fails_on[rank] = problem_kind_at(rank)->fails_by_default;
+    if (!set_kinds(check, "fail-on", forbidden, true, is_named) ||
+        !set_kinds(check, "allow", allowed, false, is_named))
+        return false;
+    if (!is_named[rank_of(&loss_kind)])
+        check->fails_on[rank_of(&loss_kind)] = check->fails_on[rank_of(&incomplete_kind)];
+    return true;
+}
+
+static bool has_allowed_role(const Check *check, const Role *role)
+{
     for (char **pattern = check->allowed_roles; role && pattern && *pattern; pattern++) {
         if (g_pattern_match_simple(*pattern, role->text) ||
             g_pattern_match_simple(*pattern, role->in_erlang) ||
@@ -93,134 +96,165 @@ static bool has_allowed_role(const Check *check, const ReportFrame *frame, Kind 
     return false;
 }
 
-static bool is_allowed_exit(const Check *check, FrameNumber exit)
-{
-    return exit && table_get(&check->allowed_exits, key_of_pair(exit, 0));
-}
-
 /* A crash or a deadlock that is allowed may take others with it. A restarted child's crash is its
  * own. */
-static bool is_allowed(const Check *check, const ReportFrame *frame, Kind kind)
+static bool is_allowed_crash(const Check *check, const Findings *found)
 {
-    const IncidentFindings *incident = &frame->found.incident;
-    bool is_of_deadlock =
-        frame->found.deadlock.closed_in && (kind == KIND_CRASH || kind == KIND_UNANSWERED);
-    return !check->fails_on[kind] || (is_of_deadlock && !check->fails_on[KIND_DEADLOCK]) ||
-           has_allowed_role(check, frame, kind) ||
+    const IncidentFindings *incident = &found->incident;
+    return reason_is_listed(incident->reason, check->allowed_reasons) ||
+           (found->deadlock.closed_in && !check->fails_on[rank_of(&deadlock_kind)]) ||
+           (!tie_is_own_crash(incident->tie) &&
+            table_get(&check->allowed_exits, key_of_pair(incident->follows_in, 0)));
+}
+
+static bool is_allowed(const Check *check, const ReportFrame *frame, size_t rank,
+                       const Claim *claim)
+{
+    return !check->fails_on[rank] ||
+           has_allowed_role(check, analysis_process(frame->analysis, claim->blamed).role) ||
            patterns_any_occurs(check->allowed_terms, frame->record.envelope.term) ||
-           (kind == KIND_CRASH && incident->tie != TIE_RESTART &&
-            is_allowed_exit(check, incident->follows_in));
+           (problem_kind_at(rank) == &crash_kind && is_allowed_crash(check, &frame->found));
 }
 
-static FrameNumber whole_of(const Findings *found)
-{
-    return found->deadlock.closed_in ? found->deadlock.closed_in : found->incident.first_in;
-}
-
-/* True the first time that it is asked about an incident or a deadlock, and always about neither.
- */
-static bool is_first_time(Check *check, FrameNumber whole, Kind kind)
-{
-    return !whole || !table_set(&check->reported, key_of_pair(whole, kind), true);
-}
-
-/* One incident is one problem, and so is one deadlock with all that it holds up. */
-static bool is_part_of_another(Check *check, const ReportFrame *frame, Kind kind)
+static char *line_about(const Check *check, const ReportFrame *frame, size_t rank,
+                        const Symptom *symptom)
 {
     const Findings *found = &frame->found;
-    Findings death;
-    analysis_find(frame->analysis, found->request.server_exit_in, true, &death);
-    if (kind == KIND_UNANSWERED)
-        return death.incident.first_in || found->deadlock.closed_in;
-    return !is_first_time(check, whole_of(found), kind == KIND_DEADLOCK ? KIND_CRASH : kind);
-}
-
-static void report(Check *check, const ReportFrame *frame, Problem problem)
-{
-    const Findings *found = &frame->found;
-    check->problems += is_first_time(check, whole_of(found), KIND_NONE);
-    if (check->lines++ >= MOST_LISTED)
-        return;
     EtfStyle style = { .syntax = check->syntax,
                        .local_node = trace_event_node(&frame->record.event) };
-    TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE + REPORT_PARTY_SIZE);
-    report_add_problem(&text, frame, problem, &style);
-    if (problem == PROBLEM_LATE_REPLY) {
-        text_add(&text, ", to #");
-        text_add_uint(&text, found->request.request_in);
+    TEXT_ON_STACK(text, SYMPTOM_TEXT_SIZE + REPORT_PARTY_SIZE);
+    report_add_symptom(&text, frame, symptom, &style);
+    if (problem_kind_at(rank) == &unanswered_kind) {
+        const Party *caller = found->request.part == PART_REQUEST ? &found->from : &found->to;
+        if (found->request.part == PART_REPLY) {
+            text_add(&text, ", to #");
+            text_add_uint(&text, found->request.request_in);
+        }
+        if (caller->process) {
+            text_add(&text, ", asked by ");
+            report_add_process(&text, caller, found->who.node, &style);
+        }
     }
-    const Party *caller = found->request.part == PART_REQUEST ? &found->from : &found->to;
-    if (kinds_of_problems[problem] == KIND_UNANSWERED && caller->process) {
-        text_add(&text, ", asked by ");
-        report_add_process(&text, caller, found->who.node, &style);
-    }
-    command_print(check->command, "#%u %s\n", frame->number, text_string(&text));
+    return g_strdup_printf("#%u %s", frame->number, text_string(&text));
 }
 
-/* A reply that has not come by the end is slow too, however long it would have taken. */
-static void judge_open_request(Check *check, const ReportFrame *frame)
+static void free_failure(void *data)
 {
-    int64_t wait = open_request_wait(frame->analysis, frame->number, &frame->found);
-    if (wait <= check->rules.slow_reply || report_outcome_is_guess(frame->found.guesses) ||
-        is_allowed(check, frame, KIND_SLOW))
-        return;
-    check->problems++;
-    if (check->lines++ >= MOST_LISTED)
-        return;
-    TEXT_ON_STACK(text, PROBLEM_TEXT_SIZE);
-    text_add_duration(&text, wait);
-    text_add(&text, ": ");
-    report_add_request(&text, frame->analysis, &frame->found,
-                       &(EtfStyle){ .syntax = check->syntax });
-    command_print(check->command, "#%u No reply yet when the trace ends, after %s\n", frame->number,
-                  text_string(&text));
+    Failure *failure = data;
+    g_free(failure->line);
+    g_free(failure->worse_line);
+    g_free(failure);
+}
+
+/* The frame by which a problem is known stands for it, unless that is allowed or another is
+ * heavier.
+ */
+static void note_failure(Check *check, const ReportFrame *frame, size_t rank, const Claim *claim)
+{
+    const Problem *problem = problems_of_frame(check->problems, frame->number);
+    Failure *failure = g_hash_table_lookup(check->failures, problem);
+    bool is_first = !failure;
+    if (is_first) {
+        failure = g_new0(Failure, 1);
+        g_hash_table_insert(check->failures, (void *)problem, failure);
+    }
+    bool is_heading = frame->number == problem->frame && problem_kind_at(rank) == problem->kind;
+    if (is_first || is_heading || (claim->weight > failure->weight && rank == failure->rank)) {
+        g_free(failure->line);
+        failure->line = line_about(check, frame, rank, claim->symptom);
+        failure->weight = claim->weight;
+        failure->rank = rank;
+    } else if (rank < failure->rank) {
+        g_free(failure->worse_line);
+        failure->worse_line = line_about(check, frame, rank, claim->symptom);
+        failure->rank = rank;
+    }
+}
+
+static bool is_in_problem(void *data, FrameNumber frame)
+{
+    return problems_of_frame(((const Check *)data)->problems, frame) != NULL;
 }
 
 static void judge(void *data, const ReportFrame *frame, const TraceFrame *raw G_GNUC_UNUSED)
 {
     Check *check = data;
-    Problem problems[MOST_PROBLEMS_IN_FRAME];
-    size_t count = report_problems(frame, &check->rules, problems);
+    Claim claims[MOST_PROBLEM_KINDS];
+    problem_claims(&(Suspect){ frame->analysis, &check->rules, true, frame->number, &frame->found },
+                   claims);
     bool is_fine = true;
-    for (size_t i = 0; i < count; i++) {
-        Kind kind = kinds_of_problems[problems[i]];
-        if (kind == KIND_NONE || is_allowed(check, frame, kind))
+    for (size_t rank = 0; problem_kind_at(rank); rank++) {
+        const Claim *claim = &claims[rank];
+        if (!claim->symptom || claim->is_consequence || is_allowed(check, frame, rank, claim))
             continue;
+        note_failure(check, frame, rank, claim);
         is_fine = false;
-        if (!is_part_of_another(check, frame, kind))
-            report(check, frame, problems[i]);
     }
-    judge_open_request(check, frame);
-    if (is_fine && frame->found.incident.is_crash) {
+    if (is_fine && frame->found.incident.is_crash)
         table_set(&check->allowed_exits, key_of_pair(frame->number, 0), true);
-        check->allowed++;
-    }
 }
 
-static void print_verdict(const Check *check)
+static void print_failures(const Check *check)
 {
-    if (check->lines > MOST_LISTED)
-        command_print(check->command, "… and %" G_GUINT64_FORMAT " more\n",
-                      check->lines - MOST_LISTED);
-    if (check->problems > 0)
-        command_print(check->command,
-                      "Failed: %" G_GUINT64_FORMAT " problem%s. erltrace explain tells why.\n",
-                      check->problems, check->problems > 1 ? "s" : "");
-    else if (check->allowed > 0)
-        command_print(check->command, "Passed, with %" G_GUINT64_FORMAT " crash%s allowed.\n",
-                      check->allowed, check->allowed > 1 ? "es" : "");
-    else
-        command_print(check->command, "Passed.\n");
+    guint count = g_hash_table_size(check->failures), listed = 0;
+    for (size_t i = 0; i < problems_count(check->problems) && listed < MOST_LISTED; i++) {
+        const Failure *failure =
+            g_hash_table_lookup(check->failures, problems_at(check->problems, i));
+        if (!failure)
+            continue;
+        command_print(check->command, "%s\n", failure->line);
+        if (failure->worse_line)
+            command_print(check->command, "  %s\n", failure->worse_line);
+        listed++;
+    }
+    if (listed < count)
+        command_print(check->command, "… and %u more\n", count - listed);
+    command_print(check->command, "Failed: %u problem%s. erltrace explain tells why.\n", count,
+                  count > 1 ? "s" : "");
+}
+
+/* A bare "Passed." is only for a trace that would have shown a crash. */
+static void print_pass(const Check *check, const Coverage *coverage)
+{
+    guint allowed = (guint)check->allowed_exits.used;
+    command_print(check->command, "Passed");
+    if (allowed > 0)
+        command_print(check->command, ", with %u crash%s allowed", allowed,
+                      allowed > 1 ? "es" : "");
+    if (coverage->hides_exits)
+        command_print(check->command, ", but exits were not recorded");
+    else if (!coverage->is_whole)
+        command_print(check->command, ", but the trace is incomplete");
+    command_print(check->command, ".\n");
+}
+
+static int give_verdict(Check *check, Analysis *analysis)
+{
+    g_autoptr(Problems) problems = problems_find(analysis, &check->rules);
+    g_autoptr(GHashTable) failures = g_hash_table_new_full(NULL, NULL, NULL, free_failure);
+    Coverage coverage = analysis_coverage(analysis);
+    check->problems = problems;
+    check->failures = failures;
+    bool is_judged =
+        problems_count(problems) == 0 ||
+        study_visit(check->command, analysis, (StudyVisitor){ is_in_problem, judge, check });
+    if (is_judged && g_hash_table_size(failures) > 0)
+        print_failures(check);
+    else if (is_judged)
+        print_pass(check, &coverage);
+    table_clear(&check->allowed_exits);
+    return g_hash_table_size(failures) > 0 ? STATUS_PROBLEMS : STATUS_OK;
 }
 
 int run_check(Command *command)
 {
     g_auto(GStrv) allowed = NULL, forbidden = NULL, reasons = NULL, roles = NULL, shapes = NULL;
     g_autofree char *syntax = NULL, *records = NULL;
+    g_autofree char *allow_help = list_kinds("Do not fail on these: ", true);
+    g_autofree char *fail_on_help = list_kinds("Also fail on these: ", false);
     int slow_ms = -1;
     const GOptionEntry options[] = {
-        { "allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &allowed,
-          "Do not fail on these: crash, unanswered, deadlock, gave-up", "KINDS" },
+        { "allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &allowed, allow_help, "KINDS" },
         { "allow-reason", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reasons,
           "Allow exits whose reason is this atom, or starts with it", "ATOM" },
         { "allow-role", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &roles,
@@ -229,21 +263,16 @@ int run_check(Command *command)
           "Allow a problem whose frame has a term of this shape", "PATTERN" },
         { "records", 0, 0, G_OPTION_ARG_FILENAME, &records,
           "The source folder that defines a pattern's records", "FOLDER" },
-        { "fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &forbidden,
-          "Also fail on these: slow, logged-error, loss", "KINDS" },
+        { "fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &forbidden, fail_on_help, "KINDS" },
         { "slow-ms", 0, 0, G_OPTION_ARG_INT, &slow_ms,
           "Fail on a reply that takes longer; with --fail-on slow alone, 100", "MS" },
         { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
           "erlang or elixir; by default, the trace decides", "SYNTAX" },
         { 0 },
     };
-    Check check = { command, .fails_on = { [KIND_CRASH] = true,
-                                           [KIND_UNANSWERED] = true,
-                                           [KIND_DEADLOCK] = true,
-                                           [KIND_GAVE_UP] = true } };
+    Check check = { .command = command };
     g_autoptr(Analysis) analysis = analysis_new();
-    if (!command_parse(command, options) || !set_kinds(&check, "fail-on", forbidden, true) ||
-        !set_kinds(&check, "allow", allowed, false))
+    if (!command_parse(command, options) || !choose_kinds(&check, forbidden, allowed))
         return STATUS_TROUBLE;
     g_autoptr(GPtrArray) patterns = patterns_parse(command, "allow-match", shapes, syntax, records);
     check.allowed_terms = patterns;
@@ -253,14 +282,12 @@ int run_check(Command *command)
         !study_has_events(command, analysis))
         return STATUS_TROUBLE;
 
-    g_autofree char *harmless = reasons ? g_strjoinv(",", reasons) : NULL;
-    check.fails_on[KIND_SLOW] |= slow_ms > 0;
-    check.rules = (ProblemRules){ (int64_t)(slow_ms > 0 ? slow_ms : 100) * NS_PER_MS, harmless };
+    g_autofree char *joined_reasons = reasons ? g_strjoinv(",", reasons) : NULL;
+    check.fails_on[rank_of(&slow_kind)] |= slow_ms > 0;
+    if (check.fails_on[rank_of(&slow_kind)])
+        check.rules.slow_reply = (int64_t)(slow_ms > 0 ? slow_ms : USUAL_SLOW_MS) * NS_PER_MS;
+    check.allowed_reasons = joined_reasons;
     check.allowed_roles = roles;
     check.syntax = study_syntax(command, analysis, syntax);
-    if (!command->error && study_visit(command, analysis, (StudyVisitor){ NULL, judge, &check }))
-        print_verdict(&check);
-    table_clear(&check.allowed_exits);
-    table_clear(&check.reported);
-    return check.problems > 0 ? STATUS_PROBLEMS : STATUS_OK;
+    return command->error ? STATUS_TROUBLE : give_verdict(&check, analysis);
 }

@@ -4,6 +4,7 @@
 #include "cli/study.h"
 
 #include "report/explain/explanation.h"
+#include "report/wording.h"
 
 static void print_member(Command *command, const char *key, const char *text)
 {
@@ -13,14 +14,20 @@ static void print_member(Command *command, const char *key, const char *text)
     command_print_json(command, text);
 }
 
+static void print_seconds(Command *command, const char *key, int64_t ns)
+{
+    command_print(command, ",\"%s\":%" G_GINT64_FORMAT ".%09" G_GINT64_FORMAT, key,
+                  ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+}
+
 static void print_figures(Command *command, const OutlineRow *row)
 {
     for (const Figure *figure = row->figures; figure < row->figures + MOST_FIGURES && figure->name;
          figure++) {
-        command_print(command, ",\"%s\":%" G_GINT64_FORMAT, figure->name,
-                      figure->is_time ? figure->value / NS_PER_SECOND : figure->value);
         if (figure->is_time)
-            command_print(command, ".%09" G_GINT64_FORMAT, figure->value % NS_PER_SECOND);
+            print_seconds(command, figure->name, figure->value);
+        else
+            command_print(command, ",\"%s\":%" G_GINT64_FORMAT, figure->name, figure->value);
     }
 }
 
@@ -55,16 +62,44 @@ static const OutlineRow *print_item(Command *command, const OutlineRow *item, co
     return row;
 }
 
-/* A section with figures gives those as members of their own, and any other is a list of items. */
-static void print_json(Command *command, const GArray *outline)
+static void print_coverage(Command *command, const Analysis *analysis)
+{
+    Coverage coverage = analysis_coverage(analysis);
+    Shutdown shutdown = announcements_shutdown(analysis_announcements(analysis));
+    char share[G_ASCII_DTOSTR_BUF_SIZE];
+    command_print(command,
+                  ",\n\"coverage\":{\"complete\":%s,\"events\":%" G_GUINT64_FORMAT
+                  ",\"lost\":%" G_GUINT64_FORMAT ",\"lost_share\":%s,\"damaged\":%s",
+                  coverage.is_whole ? "true" : "false", coverage.events, coverage.dropped,
+                  g_ascii_formatd(share, sizeof share, "%.6g", coverage_lost_share(&coverage)),
+                  coverage.has_damage ? "true" : "false");
+    if (coverage.clock != CLOCK_NONE) {
+        print_seconds(command, "first", coverage.first_ns);
+        print_seconds(command, "last", coverage.last_ns);
+        print_seconds(command, "span", coverage.last_ns - coverage.first_ns);
+    }
+    print_member(command, "ended", ending_name(coverage.ending));
+    if (shutdown.ordered_in)
+        command_print(command, ",\"shutdown_frame\":%u", shutdown.ordered_in);
+    print_member(command, "shutdown_signal", shutdown.signal);
+    command_print(command, "}");
+}
+
+/* The opening is the one section with figures, which become members of their own. Its rows say in
+ * words what `coverage` says. Any other section is a list of items. */
+static void print_json(Command *command, const Analysis *analysis, const GArray *outline)
 {
     const OutlineRow *row = &g_array_index(outline, OutlineRow, 0), *end = row + outline->len;
     command_print(command, "{\"version\":1");
     while (row < end) {
         const OutlineRow *section = row++;
         print_figures(command, section);
-        if (section->figures[0].name)
+        if (section->figures[0].name) {
+            print_coverage(command, analysis);
+            while (row < end && row->depth != DEPTH_SECTION)
+                row++;
             continue;
+        }
         command_print(command, ",\n\"%s\":[", section->kind);
         while (row < end && row->depth == DEPTH_ITEM) {
             command_print(command, "%s", row > section + 1 ? ",\n" : "\n");
@@ -102,9 +137,8 @@ int run_explain(Command *command)
     g_autoptr(Analysis) analysis = analysis_new();
     if (!command_parse(command, options) || !study_analyse(command, TO_ANALYSE, analysis))
         return STATUS_TROUBLE;
-    ExplainRequest request = { study_frame(command, analysis, "frame", frame),
-                               is_unabridged,
-                               { .syntax = study_syntax(command, analysis, syntax) } };
+    ExplainRequest request = { study_frame(command, analysis, "frame", frame), is_unabridged,
+                               .style.syntax = study_syntax(command, analysis, syntax) };
     if (!study_has_events(command, analysis))
         return STATUS_TROUBLE;
 
@@ -113,7 +147,7 @@ int run_explain(Command *command)
         return STATUS_TROUBLE;
     const GArray *outline = explanation_finish(explanation);
     if (as_json) {
-        print_json(command, outline);
+        print_json(command, analysis, outline);
     } else {
         g_autofree char *text = outline_text(outline);
         command_write(command, text, strlen(text));

@@ -47,6 +47,8 @@ static void print_text(Command *command, const Totals *totals, const Clocks *clo
 {
     command_print(command, "Files: %u\nRecords: %" G_GUINT64_FORMAT "\n", command->run->files->len,
                   totals->records);
+    command_print(command, "Events: %" G_GUINT64_FORMAT "\nEvidence: %" G_GUINT64_FORMAT "\n",
+                  totals->counted[COUNTS_AS_EVENT], totals->counted[COUNTS_AS_EVIDENCE]);
     print_counts(command, "Nodes", totals->nodes);
     command_print(command, "Clocks:\n");
     for (TraceClock clock = 0; clock < CLOCK_COUNT; clock++) {
@@ -63,7 +65,7 @@ static void print_text(Command *command, const Totals *totals, const Clocks *clo
         command_print(command, clock != CLOCK_NONE ? " s\n" : "\n");
     }
     print_offsets(command, clocks);
-    print_counts(command, "Events", totals->tags);
+    print_counts(command, "Kinds", totals->tags);
     command_print(command,
                   "Lost: %" G_GUINT64_FORMAT " events in %" G_GUINT64_FORMAT
                   " drop records\nDamage: %" G_GUINT64_FORMAT "\n",
@@ -115,6 +117,9 @@ static void print_json(Command *command, const Totals *totals, const Clocks *clo
     const char *comma = "";
     command_print(command, "{\"files\":%u,\"records\":%" G_GUINT64_FORMAT, command->run->files->len,
                   totals->records);
+    command_print(command,
+                  ",\"event_count\":%" G_GUINT64_FORMAT ",\"evidence_count\":%" G_GUINT64_FORMAT,
+                  totals->counted[COUNTS_AS_EVENT], totals->counted[COUNTS_AS_EVIDENCE]);
     print_json_counts(command, "nodes", totals->nodes);
     print_json_counts(command, "events", totals->tags);
     command_print(command, ",\"clocks\":{");

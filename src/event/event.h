@@ -50,6 +50,7 @@ typedef enum {
     EVENT_MAILBOX,   /* a sample of a mailbox's length */
     EVENT_WAITING,   /* our recorder found a process in a call from before the recording */
     EVENT_STACK,     /* where our recorder found the server of such a call */
+    EVENT_ALARM,     /* our recorder found that an alarm handler already had this alarm */
     EVENT_LOST,      /* see loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
@@ -76,7 +77,25 @@ static inline bool trace_is_listing(TraceEventKind kind)
 static inline bool trace_is_evidence(TraceEventKind kind)
 {
     return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX ||
-           kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK;
+           kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK ||
+           kind == EVENT_ALARM;
+}
+
+/* What a record counts as wherever we say how large a trace is. */
+typedef enum {
+    COUNTS_AS_NOTHING,
+    COUNTS_AS_EVENT, /* as it does towards the recorder's limits */
+    COUNTS_AS_EVIDENCE,
+    COUNTS_AS_COUNT,
+} TraceCounting;
+
+static inline TraceCounting trace_counts_as(TraceEventKind kind)
+{
+    if (trace_is_evidence(kind) || kind == EVENT_LOG || kind == EVENT_RECORDING ||
+        kind == EVENT_STOPPED)
+        return COUNTS_AS_EVIDENCE;
+    return (kind > EVENT_NONE && kind <= EVENT_PROFILE) || kind == EVENT_PROBE ? COUNTS_AS_EVENT
+                                                                               : COUNTS_AS_NOTHING;
 }
 
 typedef enum {

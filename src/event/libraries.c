@@ -119,6 +119,18 @@ static const char *const elixir_modules[] = {
     NULL,
 };
 
+/* The same for the usual packages. Mix compiles each in its own folder, so their files are named
+ * "lib/..." like the application's. */
+/* clang-format off */
+static const char *const elixir_packages[] = {
+    "Absinthe", "Ash", "Bandit", "Bcrypt", "Broadway", "Cachex", "DBConnection", "Decimal", "Ecto",
+    "Exqlite", "Finch", "Floki", "GenStage", "Gettext", "HPAX", "HTTPoison", "Jason", "MIME",
+    "Mint", "Mox", "MyXQL", "NimbleCSV", "NimbleOptions", "NimbleParsec", "NimblePool", "Oban",
+    "Phoenix", "Plug", "Poison", "Postgrex", "Redix", "Req", "Sentry", "Swoosh", "Tesla",
+    "ThousandIsland", "Timex", "WebSock", "WebSockAdapter", NULL,
+};
+/* clang-format on */
+
 #define PATH_SIZE 500
 
 static bool is_of_dependency(EtfTerm file)
@@ -132,13 +144,35 @@ static bool is_of_dependency(EtfTerm file)
     return strstr(text_string(&path), "/deps/") != NULL;
 }
 
+/* The first part of an Elixir module's name, such as "Shop" for Shop.Cart. NULL for any other. */
+static const char *first_alias(Text *text, const TracePlace *place)
+{
+    etf_add_name(text, place->function.module);
+    if (!g_str_has_prefix(text_string(text), "Elixir."))
+        return NULL;
+    char *alias = text->data + strlen("Elixir.");
+    alias[strcspn(alias, ".")] = '\0';
+    return alias;
+}
+
 bool trace_is_library_code(const TracePlace *place)
 {
     TEXT_ON_STACK(module, ETF_NAME_SIZE);
-    etf_add_name(&module, place->function.module);
-    if (!g_str_has_prefix(text_string(&module), "Elixir."))
-        return g_strv_contains(erlang_modules, module.data) || is_of_dependency(place->file);
-    char *alias = module.data + strlen("Elixir.");
-    alias[strcspn(alias, ".")] = '\0';
-    return g_strv_contains(elixir_modules, alias) || is_of_dependency(place->file);
+    const char *alias = first_alias(&module, place);
+    bool is_listed =
+        alias ? g_strv_contains(elixir_modules, alias) || g_strv_contains(elixir_packages, alias)
+              : g_strv_contains(erlang_modules, module.data);
+    return is_listed || is_of_dependency(place->file);
+}
+
+/* One project has names such as Shop, ShopWeb and ShopTest. */
+bool trace_may_be_other_project(const TracePlace *callee, const TracePlace *caller)
+{
+    TEXT_ON_STACK(one, ETF_NAME_SIZE);
+    TEXT_ON_STACK(other, ETF_NAME_SIZE);
+    const char *inner = first_alias(&one, callee), *outer = first_alias(&other, caller);
+    EtfToken file;
+    return inner && outer && !g_str_has_prefix(inner, outer) && !g_str_has_prefix(outer, inner) &&
+           etf_match(callee->file, ETF_BYTE_LIST, &file) && file.count > strlen("lib/") &&
+           memcmp(file.data.bytes, "lib/", strlen("lib/")) == 0;
 }

@@ -5,3 +5,8 @@
 #include "event/callers.h"
 
 bool trace_is_library_code(const TracePlace *place);
+
+/* Whether the callee could be of a Mix dependency that the caller uses. No stack shows that for
+ * sure.
+ */
+bool trace_may_be_other_project(const TracePlace *callee, const TracePlace *caller);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/log.h"
 
+#include "etf/hash.h"
 #include "etf/term.h"
 #include "event/log_text.h"
 
@@ -8,6 +9,11 @@
 
 /* A line has its level within this many bytes, after the time and perhaps some metadata. */
 #define LONGEST_PREFIX 160
+
+/* Two texts are compared by so many bytes of their words, among which a report has its reason. The
+ * text that is searched for them is longer, since it has the data too. */
+#define GIST_SIZE 500
+#define SEARCHED_SIZE 2000
 
 static const char *const level_names[LEVEL_COUNT] = {
     NULL, "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency",
@@ -78,6 +84,46 @@ static TraceLog parse_line(const EtfToken *binary)
     return log;
 }
 
+/* error_logger hands logger its own messages as reports, each with a label of its own. */
+static TraceLog of_report(TraceLevel level, EtfTerm report)
+{
+    EtfTerm label[2];
+    if (!etf_tuple(etf_lookup(report, "label"), label, 2) || !etf_is_atom(label[0], "error_logger"))
+        return (TraceLog){ level, .report = report };
+    if (etf_lookup(report, "format").start)
+        return (TraceLog){ level, .format = etf_lookup(report, "format"),
+                           .arguments = etf_lookup(report, "args") };
+    return (TraceLog){ level, .legacy_report = etf_lookup(report, "report") };
+}
+
+/* {Tag, GroupLeader, {Pid, Format, Arguments}}, or with {Pid, Type, Report} at its end, is what
+ * error_logger's own process is sent. Before OTP 21 that was the only way to the log. */
+static bool parse_legacy_event(TraceLog *log, EtfTerm event)
+{
+    static const struct {
+        const char *tag;
+        TraceLevel level;
+        bool is_report;
+    } kinds[] = {
+        { "error", LEVEL_ERROR, false },         { "error_report", LEVEL_ERROR, true },
+        { "warning_msg", LEVEL_WARNING, false }, { "warning_report", LEVEL_WARNING, true },
+        { "info_msg", LEVEL_INFO, false },       { "info_report", LEVEL_INFO, true },
+    };
+    EtfTerm parts[3], details[3];
+    if (!etf_tuple(event, parts, 3) || !etf_is(parts[1], ETF_PID) ||
+        !etf_tuple(parts[2], details, 3))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (!etf_is_atom(parts[0], kinds[i].tag))
+            continue;
+        *log = kinds[i].is_report
+                   ? (TraceLog){ kinds[i].level, .legacy_report = details[2] }
+                   : (TraceLog){ kinds[i].level, .format = details[1], .arguments = details[2] };
+        return true;
+    }
+    return false;
+}
+
 /* {log, Level, Format, Arguments, Metadata} or {log, Level, Report, Metadata}, for logger's proxy
  */
 static bool parse_proxied(TraceLog *log, EtfTerm message)
@@ -87,9 +133,9 @@ static bool parse_proxied(TraceLog *log, EtfTerm message)
     if (size < 4 || !etf_is_atom(parts[0], "log") || !level_of(parts[1]) ||
         !etf_is(parts[size - 1], ETF_MAP))
         return false;
-    *log = size == 5 ? (TraceLog){ .format = parts[2], .arguments = parts[3] }
-                     : (TraceLog){ .report = parts[2] };
-    log->level = level_of(parts[1]);
+    TraceLevel level = level_of(parts[1]);
+    *log = size == 5 ? (TraceLog){ level, .format = parts[2], .arguments = parts[3] }
+                     : of_report(level, parts[2]);
     return true;
 }
 
@@ -116,7 +162,8 @@ bool trace_log_of_message(TraceLog *log, const TraceMessage *message)
     if (etf_atom_is(label, "log"))
         return parse_proxied(log, message->body);
     if (etf_atom_is(label, "notify") || etf_atom_is(label, "sync_notify"))
-        return etf_tuple(message->body, pair, 2) && parse_elixir_event(log, pair[1]);
+        return etf_tuple(message->body, pair, 2) &&
+               (parse_elixir_event(log, pair[1]) || parse_legacy_event(log, pair[1]));
     if (!etf_atom_is(label, "$olp_load") || !etf_tuple(message->body, pair, 2))
         return false;
     if (!etf_match(pair[1], ETF_BINARY, &line))
@@ -132,7 +179,7 @@ TraceLog trace_log_of_evidence(EtfTerm level, EtfTerm logged)
     if (!etf_tuple(logged, pair, 2))
         log.report = logged;
     else if (etf_is_atom(pair[0], "report"))
-        log.report = pair[1];
+        log = of_report(log.level, pair[1]);
     else if (etf_is_atom(pair[0], "string"))
         log.format = pair[1];
     else
@@ -175,14 +222,74 @@ static void add_lines(Text *text, const TraceLog *log)
     }
 }
 
+/* The log has a text as it is, and each {Tag, Data} of a list as "Tag: Data". */
+static void add_legacy_report(Text *text, EtfTerm report, const EtfStyle *style)
+{
+    EtfTerm first;
+    if (etf_is(report, ETF_BYTE_LIST) ||
+        (etf_list_elements(report, &first, 1) == 1 && etf_is(first, ETF_INTEGER))) {
+        trace_add_chardata(text, report);
+        return;
+    }
+    if (!etf_is(report, ETF_LIST))
+        etf_print(text, report, style);
+    EtfElements items = etf_elements(report);
+    const char *separator = "";
+    for (EtfTerm item, pair[2]; !text->cut && etf_next_element(&items, &item); separator = " ") {
+        text_add(text, separator);
+        if (etf_tuple(item, pair, 2)) {
+            etf_print(text, pair[0], style);
+            text_add(text, ": ");
+            item = pair[1];
+        }
+        etf_print(text, item, style);
+    }
+}
+
 void trace_add_log_text(Text *text, const TraceLog *log, const EtfStyle *style)
 {
     if (log->line.start)
         add_lines(text, log);
+    else if (log->legacy_report.start)
+        add_legacy_report(text, log->legacy_report, style);
     else if (log->report.start)
         etf_print(text, log->report, style);
     else if (log->arguments.start)
         trace_add_formatted(text, log->format, log->arguments, style);
     else
         trace_add_chardata(text, log->format);
+}
+
+bool trace_log_mentions(const TraceLog *log, const char *word)
+{
+    TEXT_ON_STACK(text, SEARCHED_SIZE);
+    trace_add_log_text(&text, log, &(EtfStyle){ .syntax = &etf_erlang });
+    return strstr(text_string(&text), word) != NULL;
+}
+
+static bool is_in_word(char byte)
+{
+    return g_ascii_isalnum(byte) || byte == '_' || byte == '-' || (unsigned char)byte >= 0x80;
+}
+
+uint32_t trace_log_gist(const TraceLog *log)
+{
+    TEXT_ON_STACK(text, SEARCHED_SIZE);
+    trace_add_log_text(&text, log, &(EtfStyle){ .syntax = &etf_erlang });
+    uint64_t hash = 0;
+    size_t compared = 0;
+    for (const char *at = text_string(&text); *at && compared < GIST_SIZE;) {
+        const char *word = at, *closing_quote = *at == '"' ? strchr(at + 1, '"') : NULL;
+        bool has_digit = false;
+        for (; is_in_word(*at); at++)
+            has_digit |= g_ascii_isdigit(*at);
+        if (at == word) {
+            at = closing_quote ? closing_quote + 1 : at + 1;
+        } else if (!has_digit) {
+            EtfAtom name = { (const uint8_t *)word, (uint32_t)(at - word), false };
+            hash = etf_mix(hash, etf_hash_atom(name));
+            compared += name.size;
+        }
+    }
+    return (uint32_t)hash | 1;
 }

@@ -23,13 +23,14 @@ typedef enum {
 /* As logger names it. NULL for LEVEL_UNKNOWN. */
 const char *trace_level_name(TraceLevel level);
 
-/* It borrows the record's bytes, and has one of its three forms. */
+/* It borrows the record's bytes, and has one of its four forms. */
 typedef struct {
     TraceLevel level;
     EtfTerm line;   /* the bytes of a finished line, from after its level */
     EtfTerm prefix; /* the bytes before those, which some formatters repeat on each further line */
     EtfTerm format, arguments; /* with no arguments, `format` is plain text */
     EtfTerm report;
+    EtfTerm legacy_report; /* one of error_logger's, which the log shows in a form of its own */
 } TraceLog;
 
 /* `message` is the event's, parsed. False if the event is no log event and carries none. */
@@ -43,6 +44,13 @@ TraceLog trace_log_of_evidence(EtfTerm level, EtfTerm logged);
 
 /* The process that the VM reports to have crashed. Absent for any other log event. */
 EtfTerm trace_log_crashed_process(const TraceLog *log);
+
+/* A hash that is equal for texts which differ only in their data: in what is quoted, and in the
+ * words that have a digit, such as numbers, pids and ids. It is never 0. */
+uint32_t trace_log_gist(const TraceLog *log);
+
+/* Whether the start of its text has this word. */
+bool trace_log_mentions(const TraceLog *log, const char *word);
 
 /* Adds what was logged, as one line. */
 void trace_add_log_text(Text *text, const TraceLog *log, const EtfStyle *style);

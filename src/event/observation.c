@@ -40,6 +40,7 @@ static const struct {
     /* Our recorder writes this only of a process that it traces. */
     [EVENT_WAITING] = { ACTION_WAIT, true },
     [EVENT_STACK] = { ACTION_SHOW_STACK, false },
+    [EVENT_ALARM] = { ACTION_SHOW_ALARM, false },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
     [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
     [EVENT_NAME] = { ACTION_LIST_NAME, false },
@@ -96,7 +97,8 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->socket.handle = elements[ELEMENT_SOCKET];
         seen->socket.data = elements[ELEMENT_DATA];
         seen->facts = elements[ELEMENT_DETAILS];
-    } else if (event->kind == EVENT_PROCESS || event->kind == EVENT_WAITING) {
+    } else if (event->kind == EVENT_PROCESS || event->kind == EVENT_WAITING ||
+               event->kind == EVENT_STACK || event->kind == EVENT_ALARM) {
         seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_MAILBOX) {
         EtfToken length;

@@ -29,6 +29,7 @@ typedef enum {
     ACTION_DESCRIBE,   /* our recorder notes what the process is */
     ACTION_WAIT,       /* our recorder finds it in a call to `other` */
     ACTION_SHOW_STACK, /* our recorder notes where it is */
+    ACTION_SHOW_ALARM, /* our recorder finds that it holds the alarm in `facts` */
     ACTION_LOG,
     ACTION_WRITE,           /* to a socket, as our recorder notes it */
     ACTION_DESCRIBE_SOCKET, /* our recorder notes its addresses, its options or its end */
@@ -85,7 +86,7 @@ typedef struct {
     } socket; /* of an ACTION_WRITE; an ACTION_DESCRIBE_SOCKET has the handle and `facts` */
 
     EtfTerm taken;        /* the message of an ACTION_TAKE */
-    EtfTerm facts;        /* of an ACTION_DESCRIBE or ACTION_WAIT; see facts.h */
+    EtfTerm facts;        /* of any look but a sample; see facts.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
     EtfTerm result;       /* of a return */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
@@ -102,7 +103,7 @@ static inline bool trace_action_is_listing(TraceAction action)
 static inline bool trace_action_is_look(TraceAction action)
 {
     return trace_action_is_listing(action) || action == ACTION_SAMPLE_MAILBOX ||
-           action == ACTION_WAIT || action == ACTION_SHOW_STACK;
+           action == ACTION_WAIT || action == ACTION_SHOW_STACK || action == ACTION_SHOW_ALARM;
 }
 
 /* Whether a process that was in a call, whose tag is not known, may have come out of it. Any reply

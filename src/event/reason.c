@@ -3,11 +3,12 @@
 
 #include "etf/term.h"
 #include "event/libraries.h"
+#include "syntax/escape.h"
 
 #include <glib.h>
 
-/* A VM records this many frames of a stack, unless it is told otherwise. */
-#define MOST_FRAMES 8
+/* A VM records eight frames of a stack, and ExUnit and Phoenix ask it for this many. */
+#define MOST_FRAMES 20
 
 bool trace_is_abnormal(EtfTerm reason)
 {
@@ -40,6 +41,28 @@ bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place)
         return false;
     *error = pair[0];
     return true;
+}
+
+bool trace_reason_caller(EtfTerm reason, const TracePlace *place, TracePlace *caller)
+{
+    EtfTerm pair[2], frames[MOST_FRAMES];
+    size_t count = etf_tuple(reason, pair, 2) ? etf_list_elements(pair[1], frames, MOST_FRAMES) : 0;
+    for (size_t i = 0; i < count && trace_place_parse(caller, frames[i]); i++) {
+        if (caller->line.start && !trace_is_library_code(caller) &&
+            trace_may_be_other_project(place, caller))
+            return true;
+    }
+    return false;
+}
+
+void trace_add_reason_name(Text *text, EtfTerm reason)
+{
+    TracePlace place;
+    EtfAtom name;
+    trace_reason_split(reason, &reason, &place);
+    if (etf_leading_atom(etf_is(reason, ETF_MAP) ? etf_lookup(reason, "__struct__") : reason,
+                         &name))
+        etf_add_name(text, name);
 }
 
 bool trace_reason_failed_call(EtfTerm reason, TraceFailedCall *call)

@@ -14,6 +14,14 @@ bool trace_stack_place(EtfTerm stack, TracePlace *place);
 /* Gives the error of a crash and that frame of its stack. False if the reason has no stack. */
 bool trace_reason_split(EtfTerm reason, EtfTerm *error, TracePlace *place);
 
+/* The place of a crash may be in a dependency that we do not know. If so, this gives the innermost
+ * frame further out that is of other code. */
+bool trace_reason_caller(EtfTerm reason, const TracePlace *place, TracePlace *caller);
+
+/* Adds the atom by which users name a reason: the one that it is or starts with once its stack is
+ * left aside, or the module of an Elixir exception. Adds nothing if there is none. */
+void trace_add_reason_name(Text *text, EtfTerm reason);
+
 /* A caller whose call fails exits with {Why, {Module, call, [Server, Request, ...]}}, and so does
  * one that awaits a task. */
 typedef struct {

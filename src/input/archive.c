@@ -47,6 +47,8 @@ static bool add_member(TraceFile *archive, const ArchiveMember *member, TraceSpo
     g_ptr_array_add(notes, file ? g_strconcat(path, ": an archive inside an archive; skipped", NULL)
                                 : g_strconcat(refusal->message, "; skipped", NULL));
     trace_spool_withdraw(&bytes);
+    /* What is left of a damaged member may not show that it was a trace. */
+    archive->ends_early |= unpacker_fault(unpacker).cause != NULL;
     return true;
 }
 
@@ -66,6 +68,8 @@ bool trace_unpack_archive(TraceFile *archive, TraceSpool *spool, GPtrArray *file
     if (archive->unpack_fault)
         g_ptr_array_add(notes, g_strconcat(archive->path, ": ", archive->unpack_fault, NULL));
     g_ptr_array_sort(members, trace_file_compare_paths);
+    if (members->len > 0 && (archive->unpack_fault || archive->ends_early))
+        g_ptr_array_add(members, trace_file_new_loss(archive->path));
     g_ptr_array_extend_and_steal(files, g_steal_pointer(&members));
     return true;
 }

@@ -13,22 +13,22 @@ static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error
     Chain *chain = (Chain *)source;
     while (chain->current < chain->files->len) {
         TraceFile *file = chain->files->pdata[chain->current];
-        if (file->kind == FILE_EMPTY) {
-            chain->current++;
-            continue;
+        uint64_t end = 0;
+        if (file->kind != FILE_EMPTY) {
+            if (!trace_file_open(file, error))
+                return false;
+            if (trace_file_next(file, frame)) {
+                chain->last_was_cut = frame->kind == FRAME_TRUNCATED;
+                return true;
+            }
+            end = trace_file_window(file)->offset;
         }
-        if (!trace_file_open(file, error))
-            return false;
-        if (trace_file_next(file, frame)) {
-            chain->last_was_cut = frame->kind == FRAME_TRUNCATED;
-            return true;
-        }
-        uint64_t end = trace_file_window(file)->offset;
         chain->current++;
         if (!trace_file_close(file, error))
             return false;
-        /* Unpacking can break off just between two records, and then no frame has shown it. */
-        if (file->ends_early && !chain->last_was_cut) {
+        /* Unpacking can break off just between two records, or find a wrong checksum at the end. No
+         * frame has shown the damage then. */
+        if ((file->ends_early || file->unpack_fault) && !chain->last_was_cut) {
             *frame = (TraceFrame){ FRAME_TRUNCATED, end, .bytes = (const uint8_t *)"",
                                    .path = file->path };
             return true;

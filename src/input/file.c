@@ -256,6 +256,13 @@ TraceFile *trace_file_new_spooled(const char *path, TraceSpooled bytes, UnpackFa
     return finish_new(file, error);
 }
 
+TraceFile *trace_file_new_loss(const char *path)
+{
+    TraceFile *file = g_new(TraceFile, 1);
+    *file = (TraceFile){ g_strdup(path), FILE_EMPTY, .ends_early = true };
+    return file;
+}
+
 bool trace_file_spool(TraceFile *file, TraceSpool *spool, GError **error)
 {
     if (!file->is_pipe || file->kind == FILE_EMPTY)

@@ -51,6 +51,10 @@ typedef struct {
 /* Reads the start of the file to learn its kind, node and first time. Returns NULL with an error if
  * it cannot be read or is of none of these kinds. */
 TraceFile *trace_file_new(const char *path, GError **error);
+
+/* Stands for the members that an archive has lost. Reading it gives only the sign of that loss. */
+TraceFile *trace_file_new_loss(const char *path);
+
 void trace_file_free(TraceFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 

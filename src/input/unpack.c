@@ -3,6 +3,7 @@
 #include "input/unpack.h"
 
 #include "framing/frame.h"
+#include "input/zip_end.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -17,6 +18,8 @@ struct Unpacker {
 
     struct archive *archive;     /* NULL if those bytes start as a trace does */
     struct archive_entry *entry; /* the header that was read last; NULL past the last */
+    uint64_t entries;            /* the number of headers that were read */
+    GByteArray *tail;            /* the last of the bytes that libarchive was given */
     bool entry_is_new;           /* unpacker_next_member has not given it yet */
     bool entry_ended;
     const uint8_t *block; /* what is left of the block that libarchive gave last */
@@ -30,22 +33,45 @@ struct Unpacker {
 static la_ssize_t supply_archive(struct archive *archive G_GNUC_UNUSED, void *data,
                                  const void **block)
 {
-    TraceWindow *bytes = data;
+    Unpacker *unpacker = data;
+    TraceWindow *bytes = unpacker->bytes;
     size_t size = trace_window_fill(bytes, 1);
     *block = trace_window_bytes(bytes);
+    if (size > 0)
+        zip_end_keep(unpacker->tail, *block, size);
     trace_window_consume(bytes, size);
     return (la_ssize_t)size;
 }
 
-static void note_status(Unpacker *unpacker, int status)
+static void note_fault(Unpacker *unpacker, const char *cause, bool ends_early)
 {
-    if (status == ARCHIVE_OK || status == ARCHIVE_EOF || unpacker->ends_early)
-        return;
-    const char *cause = archive_error_string(unpacker->archive);
-    g_autofree char *line = g_strchomp(g_strdup(cause ? cause : "no cause is given"));
+    g_autofree char *line = g_strchomp(g_strdup(cause ? cause : "it ends too soon"));
     g_free(unpacker->cause);
     unpacker->cause = g_strdup_printf("the packed data is cut short or corrupt (%s)", line);
-    unpacker->ends_early = status != ARCHIVE_WARN;
+    unpacker->ends_early = ends_early;
+}
+
+static void note_status(Unpacker *unpacker, int status)
+{
+    if (status != ARCHIVE_OK && status != ARCHIVE_EOF && !unpacker->ends_early)
+        note_fault(unpacker, archive_error_string(unpacker->archive), status != ARCHIVE_WARN);
+}
+
+/* libarchive takes an archive for whole if it ends between two members. Once it has found no
+ * further member, this says what the archive lacks, or gives NULL. */
+static const char *missing_end(Unpacker *unpacker)
+{
+    struct archive *archive = unpacker->archive;
+    int format = archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK;
+    if (format == ARCHIVE_FORMAT_TAR &&
+        archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
+        return "it lacks its closing blocks";
+    /* The tail of a zip file that is compressed once more is not that of the zip file. */
+    if (format != ARCHIVE_FORMAT_ZIP || archive_filter_count(archive) > 1)
+        return NULL;
+    for (const void *block; supply_archive(archive, unpacker, &block) > 0;)
+        continue;
+    return zip_end_fault(unpacker->tail, unpacker->entries);
 }
 
 static void read_header(Unpacker *unpacker)
@@ -56,6 +82,10 @@ static void read_header(Unpacker *unpacker)
         note_status(unpacker, status);
         unpacker->entry = NULL;
     }
+    const char *lack = status == ARCHIVE_EOF ? missing_end(unpacker) : NULL;
+    if (lack)
+        note_fault(unpacker, lack, true);
+    unpacker->entries += unpacker->entry != NULL;
     unpacker->entry_is_new = true;
     unpacker->entry_ended = !unpacker->entry;
     unpacker->block_size = 0;
@@ -72,9 +102,10 @@ static void open_archive(Unpacker *unpacker)
         archive_read_support_format_raw,  archive_read_support_format_empty,
     };
     unpacker->archive = archive_read_new();
+    unpacker->tail = g_byte_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++)
         abilities[i](unpacker->archive);
-    int status = archive_read_open(unpacker->archive, unpacker->bytes, NULL, supply_archive, NULL);
+    int status = archive_read_open(unpacker->archive, unpacker, NULL, supply_archive, NULL);
     note_status(unpacker, status);
     unpacker->entry_ended = true;
     if (status == ARCHIVE_OK)
@@ -99,6 +130,7 @@ Unpacker *unpacker_new(TraceRead *read, void *stream)
 void unpacker_free(Unpacker *unpacker)
 {
     g_clear_pointer(&unpacker->archive, archive_read_free);
+    g_clear_pointer(&unpacker->tail, g_byte_array_unref);
     g_clear_pointer(&unpacker->gunzip, gunzip_free);
     trace_window_clear(&unpacker->inflated);
     trace_window_clear(&unpacker->file);

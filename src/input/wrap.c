@@ -170,7 +170,8 @@ static GArray *find_sets(GArray *members, GHashTable *set_of_file)
 static bool has_frames(const GPtrArray *log)
 {
     for (guint i = 0; i < log->len; i++) {
-        if (((const TraceFile *)log->pdata[i])->kind != FILE_EMPTY)
+        const TraceFile *file = log->pdata[i];
+        if (file->kind != FILE_EMPTY || file->ends_early)
             return true;
     }
     return false;

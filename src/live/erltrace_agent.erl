@@ -25,7 +25,7 @@
 %% At the end, how long each observer gets for its last records.
 -define(LAST_RECORDS_MS, 5000).
 
-%% erltrace_job's map, with `helper` and perhaps `spared`. The guard adds its processes and what it found out.
+%% erltrace_job's map, with `helper` and perhaps `spared` or `live`. The guard adds its processes and what it found out.
 -type job() :: #{atom() => term()}.
 -type reason() :: {atom(), term()} | atom().
 -type ending() :: {tracer_exited, term()} | {finish, reason(), erlang:timestamp()} | {abandon, reason()}.
@@ -131,16 +131,18 @@ introduce(#{targets := Targets, observers := Observers, snapshot := Snapshot} = 
     Heading = heading(Job),
     Names = [{name, Pid, Name, erlang:timestamp()}
              || Pid <- Pids, {registered_name, Name} <- [process_info(Pid, registered_name)]],
-    post(Job, [Heading | lists:map(fun notice/1, Notices)] ++ Names),
+    Alarms = if Snapshot -> erltrace_agent_alarms:standing(); true -> [] end,
+    post(Job, [Heading | lists:map(fun notice/1, Notices)] ++ Names ++ Alarms),
     [Observer ! {start, Job#{pids => Pids, spared => Spared}} || Observer <- maps:keys(Observers)],
     Snapshot andalso receive first_snapshot_taken -> ok after ?FIRST_SNAPSHOT_MS -> ok end.
 
 -spec heading(job()) -> tuple().
-heading(#{events := Events, targets := Targets, hooks := Hooks}) ->
+heading(#{events := Events, targets := Targets, hooks := Hooks} = Job) ->
     Facts = [{release, list_to_integer(erlang:system_info(otp_release))},
              {events, erltrace_agent_hooks:in_effect(Events, Hooks)},
              {processes, case lists:member(all, Targets) of true -> all; false -> some end},
-             {took, [Behaviour || #{evidence := took, function := {Behaviour, _, _}} <- Hooks]}],
+             {took, [Behaviour || #{evidence := took, function := {Behaviour, _, _}} <- Hooks]}
+             | [{live, true} || is_map_key(live, Job)]],
     {recording, node(), [Fact || {_, Value} = Fact <- Facts, Value =/= []], erlang:timestamp()}.
 
 -spec notice(unicode:chardata()) -> {notice, binary()}.

@@ -1,8 +1,8 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Finds a process's supervisor and child id. Only the supervisor knows the id, so this is the one place where we send
-%% a message to a process of the node. It also tells the tracer which events that has caused.
+%% Finds a process's supervisor and child id. Only the supervisor knows the id, so we send it a message. This module also
+%% tells the tracer which events that has caused.
 -module(erltrace_agent_children).
--export([new/0, is_supervisor/1, look_up/3, facts/3, is_our_doing/2, forget/2]).
+-export([new/0, new_tag/0, is_supervisor/1, look_up/3, facts/3, is_our_doing/2, forget/2]).
 -export_type([asked/0, families/0]).
 
 %% The first element of our requests' tags. It is the same in every recording, so none shows another's requests.
@@ -18,6 +18,10 @@
 
 -spec new() -> asked().
 new() -> ets:new(erltrace_asked, [public]).
+
+%% A reply to a request with such a tag is left out of the trace.
+-spec new_tag() -> {atom(), reference()}.
+new_tag() -> {?TAG, make_ref()}.
 
 %% Elixir's DynamicSupervisor and Task.Supervisor give themselves OTP's initial call. supervisor2 is RabbitMQ's.
 -spec is_supervisor(erltrace_agent_dictionary:entries()) -> boolean().
@@ -71,7 +75,7 @@ ask_if_idle(Supervisor, #{asked := Asked} = Job) ->
         [{_, waiting}, {_, 0}, {_, {Module, Function, _}}]
           when Module =:= gen_server, Function =:= loop orelse Function =:= loop_hibernate;
                Module =:= erlang, Function =:= hibernate ->
-            Tag = {?TAG, make_ref()},
+            Tag = new_tag(),
             shows_messages(Job) andalso ets:insert(Asked, {Supervisor, erlang:timestamp()}),
             Supervisor ! {'$gen_call', {self(), Tag}, which_children},
             {ask, Tag};

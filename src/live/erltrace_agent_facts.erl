@@ -1,13 +1,15 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% What can be known of a process or port without sending it a message: from the VM, and from the registries' tables.
 -module(erltrace_agent_facts).
--export([surroundings/0, describe/2, parent/1]).
+-export([surroundings/0, describe/2, parent/1, is_cut/1]).
 -export_type([surroundings/0, description/0]).
 
 -define(MOST_LINKS, 16).
 -define(MOST_KEYS, 8).
 %% Bytes of a label or key.
 -define(MOST_BYTES, 1024).
+%% The frames of a stack trace, unless the node has changed that.
+-define(USUAL_DEPTH, 8).
 %% A frame in one of these modules says how a process was started or how it waits, but not what it is.
 -define(PLUMBING, [erlang, erts_internal, proc_lib, gen, gen_server, gen_server2, gen_statem, gen_event, sys, timer,
                    lists, maps, prim_inet, 'Elixir.Enum', 'Elixir.Process', 'Elixir.Task.Supervised']).
@@ -72,10 +74,14 @@ links([]) -> [];
 links(Links) when length(Links) =< ?MOST_LINKS -> [{links, Links}];
 links(Links) -> [{links, lists:sublist(Links, ?MOST_LINKS)}, {link_count, length(Links)}].
 
+%% The last frame of a stack trace that is cut is not where the process began.
+-spec is_cut(list()) -> boolean().
+is_cut(Stack) -> length(Stack) >= ?USUAL_DEPTH.
+
 -spec running(pid(), mfa()) -> [{running, mfa()}].
 running(Pid, {Module, Function, _}) when {Module, Function} =:= {erlang, apply}; Module =:= proc_lib ->
-    case [{M, F, A} || {_, Stack} <- [process_info(Pid, current_stacktrace)], {M, F, A, _} <- Stack,
-                       not lists:member(M, ?PLUMBING)] of
+    case [{M, F, A} || {_, Stack} <- [process_info(Pid, current_stacktrace)], not is_cut(Stack),
+                       {M, F, A, _} <- Stack, not lists:member(M, ?PLUMBING)] of
         [] -> [];
         Telling -> [{running, lists:last(Telling)}]
     end;

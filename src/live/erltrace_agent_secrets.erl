@@ -4,7 +4,7 @@
 %% The processes of ssl and of the distribution are left out whole, since session keys and the cookie pass only between
 %% those. A private key also passes through whoever listens or accepts, so it is cut out of any record.
 -module(erltrace_agent_secrets).
--export([new/1, note_keepers/1, is_of_keeper/2, encode/3]).
+-export([new/1, note_keepers/1, is_keeper/2, is_of_keeper/2, encode/3]).
 -export_type([secrets/0]).
 
 -define(KEY_TYPES, ['RSAPrivateKey', 'DSAPrivateKey', 'ECPrivateKey', 'PrivateKeyInfo', 'EncryptedPrivateKeyInfo',
@@ -35,6 +35,10 @@ note_keepers({Keepers, _}) ->
         ++ [Pid || {Pid, _} <- erltrace_agent_targets:members(Ssl, [])],
     ets:insert(Keepers, [{Pid} || Pid <- Pids]),
     Pids.
+
+-spec is_keeper(secrets(), pid()) -> boolean().
+is_keeper(none, _) -> false;
+is_keeper({Keepers, _}, Pid) -> ets:member(Keepers, Pid).
 
 %% Follows their births and exits too, so it must see every event.
 -spec is_of_keeper(secrets(), tuple()) -> boolean().

@@ -8,43 +8,79 @@
 -define(STILL_MS, 100).
 %% Any signal makes a process run a little, our own questions too. So it is given several chances.
 -define(CHANCES, 5).
+%% A caller whose events may be hidden is looked at this often. With so many reductions it has done more than to take
+%% in a few signals.
+-define(WATCH_MS, 1000).
+-define(WORK_REDUCTIONS, 10).
 %% Among more monitors than this, the server is not sought.
 -define(MOST_MONITORS, 100).
-%% The frames of a stack trace, unless the node has changed that.
--define(USUAL_DEPTH, 8).
 %% A behaviour has one of these on its stack while it handles a call.
 -define(HANDLERS, [{gen_server, try_handle_call}, {gen_statem, loop_state_callback}]).
 
 -type server() :: pid() | {atom(), node()}.
+%% What a watched caller had at the last look.
+-type look() :: {pid(), Reductions :: non_neg_integer(), Queued :: non_neg_integer(), Stack :: list()}.
 
 %% The events must show whether a call began or ended during the recording.
 -spec is_wanted(erltrace_agent:job()) -> boolean().
 is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'receive'] -- Flags =:= [].
 
 -spec run(erltrace_agent:job()) -> term().
-run(#{courier := Courier, pids := Pids, roster := Roster}) ->
-    Early = [Pid || Pid <- Pids, is_calling(Pid), not hides_events(Pid)],
+run(#{courier := Courier, pids := Pids, roster := Roster, secrets := Secrets}) ->
+    Early = [Pid || Pid <- Pids, is_calling(Pid), visibility(Pid) =/= hidden],
     receive tracing -> ok; finish -> exit(normal) end,
-    Waits = lists:flatmap(fun look_at_caller/1, standing_still(Early, ?CHANCES, true)),
+    Traced = [Pid || Pid <- Early, not erltrace_agent_secrets:is_keeper(Secrets, Pid)],
+    Waits = lists:flatmap(fun look_at_caller/1, standing_still(Traced, ?CHANCES, true)),
     Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
     lists:foreach(fun(Server) -> erltrace_agent_roster:note(Roster, Server) end, Servers),
     Stacks = lists:flatmap(fun look_at_server/1, Servers -- [element(2, Wait) || Wait <- Waits]),
-    lists:foldl(fun(Record, Outlet) -> erltrace_agent_courier:write(Outlet, [Record]) end,
-                erltrace_agent_courier:outlet(Courier), Waits ++ Stacks).
+    Looks = [look(Pid) || Wait <- Waits, Pid <- [element(2, Wait)], visibility(Pid) =:= unknown],
+    watch(Looks, write(erltrace_agent_courier:outlet(Courier), Waits ++ Stacks)).
+
+-spec write(erltrace_agent_courier:outlet(), [tuple()]) -> erltrace_agent_courier:outlet().
+write(Outlet, Records) ->
+    lists:foldl(fun(Record, Next) -> erltrace_agent_courier:write(Next, [Record]) end, Outlet, Records).
 
 -spec is_calling(pid()) -> boolean().
 is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}.
 
 %% A sensitive process has no event that would end its wait. The VM does not tell that flag, but it hides the
-%% dictionary too, in which proc_lib always has an entry.
--spec hides_events(pid()) -> boolean().
-hides_events(Pid) ->
+%% dictionary too, in which proc_lib always has an entry. It also hides the backtrace, but printing that can hold up
+%% a scheduler for seconds.
+-spec visibility(pid()) -> shown | hidden | unknown.
+visibility(Pid) ->
     case erltrace_agent_dictionary:read(Pid, ['$initial_call'], [initial_call]) of
         {Entries, [{_, {proc_lib, init_p, _}}]} when Entries =/= too_large ->
-            erltrace_agent_dictionary:initial_call(Entries) =:= undefined;
+            case erltrace_agent_dictionary:initial_call(Entries) of undefined -> hidden; _ -> shown end;
         _ ->
-            false
+            unknown
     end.
+
+%% Writes a `stack` record for each of these callers that has run, so that a reader can tell whether it did so unseen.
+-spec watch([look()], erltrace_agent_courier:outlet()) -> ok.
+watch([], _) ->
+    ok;
+watch(Looks, Outlet) ->
+    IsLast = receive finish -> true after ?WATCH_MS -> false end,
+    Pairs = [{Before, look(element(1, Before))} || Before <- Looks],
+    Written = write(Outlet, [{stack, Pid, [{stack, Stack}], erlang:timestamp()}
+                             || {Before, {Pid, _, _, Stack} = Now} <- Pairs, has_run(Before, Now)]),
+    watch([Now || not IsLast, {{_, _, _, Stack}, {_, _, _, Stack} = Now} <- Pairs, Stack =/= []], Written).
+
+%% A process that has exited has an empty stack.
+-spec look(pid()) -> look().
+look(Pid) ->
+    case process_info(Pid, [reductions, message_queue_len, current_stacktrace]) of
+        [{_, Reductions}, {_, Queued}, {_, Stack}] -> {Pid, Reductions, Queued, Stack};
+        undefined -> {Pid, 0, 0, []}
+    end.
+
+%% New mail costs reductions too.
+-spec has_run(look(), look()) -> boolean().
+has_run({_, Reductions, Queued, [{gen, do_call, _, _} | _] = Stack}, {_, NewReductions, NewQueued, Stack}) ->
+    NewReductions - Reductions >= ?WORK_REDUCTIONS andalso NewQueued =< Queued;
+has_run(_, _) ->
+    true.
 
 %% The callers that did not run during one pause. A caller also runs just to take in new mail, so one whose mailbox has
 %% grown counts too, but only while tracing is on: its events then show whether it did more than that.
@@ -54,7 +90,7 @@ standing_still(Pids, Chances, _) when Pids =:= []; Chances =:= 0 ->
 standing_still(Pids, Chances, WasTracing) ->
     Before = [{Pid, process_info(Pid, message_queue_len), process_info(Pid, reductions)} || Pid <- Pids],
     receive after ?STILL_MS -> ok end,
-    IsTracing = receive finish -> false after 0 -> WasTracing end,
+    IsTracing = receive finish -> self() ! finish, false after 0 -> WasTracing end,
     Still = [Pid || {Pid, Queued, Reductions} <- Before,
                     process_info(Pid, reductions) =:= Reductions
                         orelse IsTracing andalso process_info(Pid, message_queue_len) > Queued],
@@ -91,7 +127,10 @@ likely_servers(Monitored) ->
 
 -spec has_cut_stack(pid()) -> boolean().
 has_cut_stack(Pid) ->
-    [cut || {_, Stack} <- [process_info(Pid, current_stacktrace)], length(Stack) >= ?USUAL_DEPTH] =/= [].
+    case process_info(Pid, current_stacktrace) of
+        {_, Stack} -> erltrace_agent_facts:is_cut(Stack);
+        undefined -> false
+    end.
 
 %% A server has the call in its mailbox or is handling it, unless it has put its reply off.
 -spec may_owe_reply(server()) -> boolean().

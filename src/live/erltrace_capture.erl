@@ -10,7 +10,7 @@ run(Output, Folder, #{"node" := Name, "cookie-file" := CookieFile} = Options) ->
     {Ending, Agent} =
         try
             Node = erltrace_connection:open(Name, erltrace_cookie:find(CookieFile)),
-            erltrace_loader:start_agent(Node, Folder, Job#{helper => self()})
+            erltrace_loader:start_agent(Node, Folder, Job#{helper => self(), live => true})
         of
             Started -> {erltrace_relay:run(#{write => Write}, Started), Started}
         catch

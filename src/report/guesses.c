@@ -17,6 +17,7 @@ enum {
     TAKE = 1 << 11, /* which of the messages in a mailbox was taken */
     TIE = 1 << 12,  /* which exit this one follows from, other than through a link */
     INCIDENT = 1 << 13,
+    LASTING = 1 << 14, /* that a call from before the trace lasts to its end */
 };
 
 /* clang-format off */
@@ -36,9 +37,11 @@ static const struct {
     [GUESS_WHICH_SEND] = { PARTNER, "The sender sent this message more than once, and another of those sends could be this one", NULL },
     [GUESS_CLOCKS] = { PARTNER, "The message repeats, and the nodes' clocks are not known well enough to tell which it was", NULL },
     [GUESS_UNREVIEWED] = { PARTNER | PARTY, "The message crossed nodes and holds no reference; only a second pass can check the pair", NULL },
+    [GUESS_UNTRACED_RIVAL] = { PARTNER | PARTY, "An equal message came from a timer or an untraced sender, and may be this one", NULL },
     [GUESS_REPLIER] = { PARTY, "The reply's send is not in the trace, so it is credited to the server", NULL },
     [GUESS_FORWARDED] = { PARTY, "The request is credited to its caller, but went to another process first", NULL },
     [GUESS_MONITORED] = { PARTY, "The caller monitors several processes, of which only this one seemed to owe a reply", NULL },
+    [GUESS_RAN_UNSEEN] = { LASTING, "The caller has run without leaving an event, so it may hide its events and be in another call", NULL },
     [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's", NULL },
     [GUESS_PAUSE] = { OUTCOME, "The protocol is unknown, so the caller's timeout may have been a pause", NULL },
     [GUESS_REPLY_AFTER_DEATH] = { OUTCOME, "The server died before another process replied, and the caller is not traced", NULL },
@@ -56,6 +59,8 @@ static const struct {
     [GUESS_EXIT_ORDER] = { CHAIN, "The linked exits are on two nodes, whose clocks decided which came first", NULL },
     [GUESS_COMMON_REASON] = { TIE | INCIDENT, "The process was told of the earlier exit, but both reasons may have the same atom by chance", NULL },
     [GUESS_EARLIER_TIE] = { INCIDENT, "An exit that this one follows from is tied to its incident by a guess", NULL },
+    [GUESS_STOPPED_AFTER] = { TIE | INCIDENT, "The process stopped soon after it was told of the earlier exit, which may be chance", NULL },
+    [GUESS_RESTART_PERIOD] = { TIE | INCIDENT, "The trace does not show for how long the supervisor counts a restart", NULL },
     [GUESS_MATCHED_SENDER] = { PARTY, "A match specification added this pid, which need not be the sender", NULL },
     [GUESS_TAKEN] = { TAKE | STAY, "The mailbox may have held an equal message, from before the trace or taken by a callback", NULL },
     [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox", NULL },
@@ -65,11 +70,13 @@ static const struct {
     [GUESS_CAUSE_IN_GAP] = { 0, "Events were lost, and the process may have taken another message then", "erltrace.cause_in" },
     [GUESS_NO_RECEIVES] = { 0, "The receives of this process may not be traced", "erltrace.cause_in" },
     [GUESS_OUTSIDE_EXIT] = { 0, "Another process may have ended this one, whatever it was doing", "erltrace.cause_in" },
-    [GUESS_TIME] = { 0, "The trace does not show when the server turned to the request", "erltrace.time" },
+    [GUESS_TIMER] = { 0, "seq_trace does not show timers, and one may have set the process to other work since", "erltrace.cause_in" },
+    [GUESS_TIME] = { 0, "The trace does not show when the server turned to the request, or whether it was blocked", "erltrace.time" },
     [GUESS_BEHIND] = { 0, "The trace does not show that the server was still busy with that", "erltrace.queued_behind" },
     [GUESS_CYCLE_WAITING] = { 0, "No caller in the cycle has timed out, so one may not be waiting at all", "erltrace.deadlock" },
     [GUESS_CYCLE_REPLY] = { 0, "A caller in the cycle may have had its reply, in a gap or because its receives are not traced", "erltrace.deadlock" },
     [GUESS_CYCLE_SERVER] = { 0, "A call in the cycle began before the trace, and may have gone to another process that its caller monitors", "erltrace.deadlock" },
+    [GUESS_NO_LIMIT_REPORT] = { 0, "The supervisor logged the crash but no limit, so it may have stopped for a significant child", "erltrace.gave_up" },
     [GUESS_SUPERVISOR] = { 0, "The process acts like a supervisor, but nothing says that it is one", "erltrace.gave_up" },
 };
 /* clang-format on */
@@ -117,6 +124,7 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { PARTY | (event->kind == EVENT_TOOK ? TAKE : 0), sender_is_inferred, "erltrace.from" },
         { PARTY, recipient_is_inferred, "erltrace.to.pid" },
         { PARTY, event->kind == EVENT_WAITING, "erltrace.to" },
+        { LASTING, found->early_wait.lasts, "erltrace.still_waiting" },
         { REPLY, is_request && request->reply_in, "erltrace.reply_in" },
         { REPLY, is_request && request->reply_time != NO_DURATION, "erltrace.reply_time" },
         { REPLY, request->part == PART_REPLY, "erltrace.request_in" },

@@ -90,6 +90,8 @@ static void note_exit(Notes *notes, const ReportFrame *frame)
         [TIE_NEWS] = "follows exit",
         [TIE_DEADLOCK] = "like exit",
         [TIE_RESTART] = "restarted after exit",
+        [TIE_FAILED_START] = "failed to start after exit",
+        [TIE_SAME_LIMIT] = "counted with exit",
         [TIE_STOPPED] = "stopped after exit",
         [TIE_GAVE_UP] = "gave up after exit",
     };

@@ -11,7 +11,7 @@ static bool is_repeat(const ReportFrame *frame)
     if (kind == EVENT_SPAWN || kind == EVENT_SPAWNED)
         return found->who.process && !found->process.is_birth;
     return found->message.sent_in || found->take.sent_in || found->take.received_in ||
-           found->twin.content_in || found->is_repeated_log;
+           found->twin.content_in || found->log.is_repeat;
 }
 
 static bool is_normal_farewell(const TraceMessage *message)
@@ -72,7 +72,7 @@ static const char *noise_of(const ReportFrame *frame)
 
 const char *report_noise(const ReportFrame *frame, const ProblemRules *rules)
 {
-    Problem problems[MOST_PROBLEMS_IN_FRAME];
+    const Symptom *symptoms[MOST_SYMPTOMS];
     const char *noise = noise_of(frame);
-    return noise && report_problems(frame, rules, problems) == 0 ? noise : NULL;
+    return noise && report_symptoms(frame, rules, symptoms) == 0 ? noise : NULL;
 }

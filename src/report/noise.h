@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "report/problems.h"
+#include "report/problems/symptoms.h"
 
 /* Why the frame can be skipped, as one word. NULL if it cannot, as none with a problem can. */
 const char *report_noise(const ReportFrame *frame, const ProblemRules *rules);

@@ -262,7 +262,7 @@ static void add_wrote(const Line *line)
     add_element(line, " ", ELEMENT_DATA);
 }
 
-static void add_socket(const Line *line)
+static void add_details(const Line *line)
 {
     add_element(line, " ", ELEMENT_DETAILS);
 }
@@ -340,7 +340,8 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_LOST_ON] = add_lost_on,
         [EVENT_LOG] = add_log,
         [EVENT_WROTE] = add_wrote,
-        [EVENT_SOCKET] = add_socket,
+        [EVENT_SOCKET] = add_details,
+        [EVENT_ALARM] = add_details,
         [EVENT_MAILBOX] = add_mailbox,
         [EVENT_WAITING] = add_stack,
         [EVENT_STACK] = add_stack,
@@ -412,4 +413,9 @@ void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_nam
     text_join(text, &what);
     text_add(text, " in ");
     trace_add_place(text, &place, style);
+    TracePlace caller;
+    if (trace_reason_caller(reason, &place, &caller)) {
+        text_add(text, ", from ");
+        trace_add_place(text, &caller, style);
+    }
 }

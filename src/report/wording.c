@@ -17,3 +17,27 @@ const char *outcome_name(Outcome outcome)
     };
     return names[outcome];
 }
+
+static const struct {
+    const char *name, *text;
+} endings[ENDED_COUNT] = {
+    [ENDED_UNSAID] = { "unknown", "The trace does not say why it ended" },
+    [ENDED_AS_ASKED] = { "stopped", "The recording ended when it was stopped" },
+    [ENDED_AT_LIMIT] = { "limit", "The recording ended at its limit" },
+    [ENDED_AT_CRASH] = { "crash", "The recording ended after the crash that it waited for" },
+    [ENDED_EARLY] = { "early", "The recording stopped early" },
+    [ENDED_BROKEN_OFF] = { "broken_off", "The recording broke off" },
+    [ENDED_WITHOUT_END] = { "no_end", "The recording has no end, as when the recorder is killed" },
+    [ENDED_NODE_LOST] = { "node_lost", "The recording ended when the node was lost" },
+    [ENDED_BY_CUT] = { "cut", "This was cut from a larger trace" },
+};
+
+const char *ending_name(TraceEnding ending)
+{
+    return endings[ending].name;
+}
+
+const char *ending_text(TraceEnding ending)
+{
+    return endings[ending].text;
+}

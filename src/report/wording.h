@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/coverage.h"
 #include "analysis/requests/requests.h"
 
 /* Whether the caller was left without the reply that it wanted. */
@@ -9,3 +10,7 @@ bool outcome_is_failure(Outcome outcome);
 
 /* Such as "no_reply". NULL for OUTCOME_NONE. */
 const char *outcome_name(Outcome outcome);
+
+/* Why a trace ended: as a word for scripts, and as a sentence without its full stop. */
+const char *ending_name(TraceEnding ending);
+const char *ending_text(TraceEnding ending);

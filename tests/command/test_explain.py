@@ -9,7 +9,7 @@ import pytest
 from events import A, B, C, call, described, receive, receive_from, reply, sampled, send, took
 from shark import SAMPLES, dissect, erltrace, matching, run, tshark
 from stories import at
-from terms import drop, pid, record, split, udp_capture, wall
+from terms import SIEVED, drop, pid, record, split, udp_capture, wall
 
 INCIDENT = SAMPLES / "incident.trace"
 D = pid(4)
@@ -67,9 +67,9 @@ def test_the_sample_is_explained_as_its_program_was_written():
     assert lines["cause"].endswith('CALL {quote,{order,3,<<"tea">>,0}}')
     assert lines["crash"].startswith("prices  EXIT badarith in incident:unit_price/2 (incident.escript:")
     assert lines["linked_exit"].startswith("checkout  EXIT")
-    assert matching(INCIDENT, problem["filter"], "-2") == matching(
-        INCIDENT, 'erltrace.reason contains "badarith" && ' 'erltrace.tag == "exit"'
-    )
+    exits = matching(INCIDENT, 'erltrace.reason contains "badarith" && erltrace.tag == "exit"')
+    unanswered = matching(INCIDENT, 'erltrace.tag == "send" && erltrace.server_exit_in', "-2")
+    assert matching(INCIDENT, problem["filter"], "-2") == unanswered + exits
 
 
 def test_a_slow_request_is_told_with_what_held_it_up(write):
@@ -106,8 +106,8 @@ def test_tshark_and_the_command_say_the_same():
 
 
 def test_a_healthy_trace_says_so_and_what_it_could_not_have_shown(write):
+    assert "No problems" in explain(write(send_at(0), send_at(1)))
     path = write(send_at(0), drop(3), send_at(1))
-    assert "No problems" in explain(path)
     assert {"loss", "no_exits", "no_receives", "no_takes"} <= {limit["kind"] for limit in explained(path)["limits"]}
     recording = record(("recording", "a@h", [("events", ["send", "receive", "procs", "took"])], (1700, 0, 0)))
     assert not {"no_exits", "no_takes"} & {limit["kind"] for limit in explained(write(recording, send_at(0)))["limits"]}
@@ -202,7 +202,7 @@ def relay(hops):
 def test_frame_follows_a_chain_of_any_length(write):
     path = write(*relay(500))
     assert erltrace("grep", "-c", "--frame", 201, path).stdout == b"800\n"
-    assert erltrace("grep", "--frame", 201, path).stdout == b"".join(split(path.read_bytes())[200:])
+    assert erltrace("grep", "--frame", 201, path).stdout == b"".join(split(path.read_bytes())[200:]) + SIEVED
     assert len(explain("--frame", 501, path).splitlines()) < 120
     _, causes, consequences = explained("--all", "--frame", 501, path)["explanation"]
     assert (len(causes["details"]), len(consequences["details"])) == (251, 249)
@@ -330,7 +330,8 @@ def crash(error):
         (slow_order(), ["--fail-on", "slow"], []),
         (slow_order(), ["--slow-ms", "469"], ["--slow-ms", "470"]),
         ([LOGGED], ["--fail-on", "logged-error"], []),
-        ([send_at(0), drop(1)], ["--fail-on", "loss"], []),
+        ([send_at(0), drop(1)], [], ["--allow", "incomplete"]),
+        ([send_at(0), drop(1)], ["--allow", "incomplete", "--fail-on", "loss"], ["--allow", "loss"]),
     ],
 )
 def test_check_fails_on_what_was_chosen(write, records, fails, passes):
@@ -353,7 +354,7 @@ def test_check_never_passes_a_trace_without_events(write, content):
 
 
 def test_check_refuses_an_unknown_kind():
-    assert b"choose from crash" in erltrace("check", "--allow", "crashes", INCIDENT, status=2).stderr
+    assert b"choose from gave-up, deadlock, crash" in erltrace("check", "--allow", "crashes", INCIDENT, status=2).stderr
 
 
 def test_a_further_crash_is_still_found_by_the_filter_for_abnormal_exits(write):

@@ -9,7 +9,7 @@ from capturing import running_node
 from events import A, B, C, FAR, call, described, receive, reply, send, took
 from recording import arguments_for, recording, records, summary
 from shark import erltrace
-from stories import at
+from stories import at, cpu, stamped
 from terms import drop, record, wall
 
 SECOND = 10**6
@@ -40,7 +40,7 @@ def waiting(path):
 def test_the_oldest_open_request_is_told_with_what_its_server_last_took(write):
     (item,) = waiting(write(*hanging(), stopped(5 * SECOND)))
     text = erltrace("explain", write(*hanging(), stopped(5 * SECOND))).stdout.decode()
-    assert "time: 5 s\n" in text and "No problems" not in text
+    assert "time: 5 s from" in text and "No problems" not in text
     assert (item["frame"], item["wait"], item["count"]) == (4, 4, 2)
     assert [(row["kind"], row["frame"], row["guess"]) for row in item["details"]] == [
         ("request", 4, False),
@@ -105,3 +105,12 @@ def test_a_node_that_hangs_in_silence_is_recorded_up_to_the_end(tmp_path, option
     assert records(tmp_path / "out.trace")[-1].startswith("{stopped,target@localhost,")
     (item,) = waiting(tmp_path / "out.trace")
     assert 1.5 < item["wait"] < time.time() - began
+
+
+def test_a_cpu_clock_does_not_tell_how_long_a_request_has_waited(write):
+    def trace(stamp):
+        return write(stamped(stamp(0), send(A, call(A, 1), B)), stamped(stamp(1), receive(B, call(A, 1))),
+                     stamped(stamp(900_000), send(B, "busy", C)), stamped(stamp(900_000), receive(A, "news")))
+
+    assert [item["wait"] for item in waiting(trace(wall))] == [0.9]
+    assert waiting(trace(cpu)) == []

@@ -102,7 +102,7 @@ def test_a_cut_leaves_open_only_the_requests_that_were(write):
 
 def test_the_crash_of_the_sample_is_told_alike_without_the_rest():
     def story(data):
-        (problem,) = explained(data)["problems"]
+        problem = explained(data)["problems"][0]
         return [(row["kind"], row["line"]) for row in problem["details"] if row["kind"] != "unanswered"]
 
     path = SAMPLES / "incident.trace"
@@ -115,7 +115,9 @@ def test_a_frame_that_the_trace_lacks_is_refused(write):
 
 
 def problems(data):
-    return [(item["kind"], item.get("crashes"), item["repeats"]) for item in explained(data)["problems"]]
+    *found, last = explained(data)["problems"]
+    assert last["kind"] == "incomplete"
+    return [(item["kind"], item.get("crashes"), item["repeats"]) for item in found]
 
 
 def test_processes_that_were_linked_long_before_still_die_together(write):
@@ -128,5 +130,21 @@ def test_processes_that_were_linked_long_before_still_die_together(write):
 
 def test_a_request_keeps_the_death_of_a_caller_that_timed_out(write):
     death = A, "exit", ("timeout", ("gen_server", "call", [B, "ping"]))
-    path = write(*taken(0, A, call(A, 1), B), at(50 * MS, receive(A, "timeout")), at(50 * MS, death))
+    path = write(*taken(0, A, call(A, 1), B), at(50 * MS, receive(A, "timeout")), at(50 * MS, death),
+                 at(60 * MS, send(STRANGER, "hi", D)))
     assert problems(cut(path, "--around", 1)) == [("crash", 1, 1)]
+
+
+def test_a_call_from_before_the_trace_keeps_the_stack_of_its_server(write):
+    stack = record(("stack", B, [("stack", [("m", "sleep", 0, [])])], wall(0)))
+    waiting = record(("waiting", A, B, [("stack", [("gen", "do_call", 4, [])])], wall(0)))
+    assert kept(write(stack, at(0, send(STRANGER, "hi", D)), waiting), 3) == [stack, waiting]
+
+
+def test_a_request_that_is_answered_after_the_cut_is_not_said_to_wait(write):
+    path = write(*taken(0, A, call(A, 1), B), *taken(300, C, "hello", A), *taken(900, B, reply(1), A))
+    for options in ["--before", "1700000000.5"], ["--text", "ping"], ["--tag", "send", "--pid", "<0.2.0>"]:
+        told = explained(cut(path, *options))
+        assert (told["waiting"], told["coverage"]["ended"]) == ([], "cut")
+    stays_open = write(*taken(0, A, call(A, 1), B), *taken(300, C, "hello", A), name="open.trace")
+    assert [item["wait"] for item in explained(stays_open.read_bytes())["waiting"]] == [0.3]

@@ -4,8 +4,10 @@
 
 #include "analysis/queries/socket_story.h"
 #include "report/line.h"
-#include "report/problems.h"
+#include "report/problems/problems.h"
 #include "report/statistics/statistics.h"
+
+static const ProblemRules rules = { .slow_reply = 1, .harmless_reasons = "boom, a" };
 
 static void check_links(const ReportFrame *frame)
 {
@@ -47,13 +49,11 @@ static void check_socket(const ReportFrame *frame)
 
 static void check_reports(const ReportFrame *frame, Tally *tally)
 {
-    Problem problems[MOST_PROBLEMS_IN_FRAME];
-    TEXT_ON_STACK(text, REPORT_LINE_SIZE + MOST_PROBLEMS_IN_FRAME * PROBLEM_TEXT_SIZE);
+    const Symptom *symptoms[MOST_SYMPTOMS];
+    TEXT_ON_STACK(text, REPORT_LINE_SIZE + MOST_SYMPTOMS * SYMPTOM_TEXT_SIZE);
     report_add_line(&text, frame, DAMAGE_NONE, &etf_plain_style);
-    for (size_t left = report_problems(
-             frame, &(ProblemRules){ .slow_reply = 1, .harmless_reasons = "boom, a" }, problems);
-         left-- > 0;)
-        report_add_problem(&text, frame, problems[left], &etf_plain_style);
+    for (size_t left = report_symptoms(frame, &rules, symptoms); left-- > 0;)
+        report_add_symptom(&text, frame, symptoms[left], &etf_plain_style);
     require_harmless(&text);
     statistics_count_events(tally, frame, &etf_plain_style);
     statistics_count_processes(tally, frame, &etf_plain_style);
@@ -75,6 +75,20 @@ static void make_pass(Analysis *analysis, const GArray *frames, bool complete)
     }
 }
 
+/* Each problem's frames must lead back to it, and the frame that it is known by must be one. */
+static void check_problems(const Analysis *analysis)
+{
+    g_autoptr(Problems) problems = problems_find(analysis, &rules);
+    for (size_t i = 0; i < problems_count(problems); i++) {
+        const Problem *problem = problems_at(problems, i);
+        uint32_t size = 0;
+        for (FrameNumber at = problem->first_member; at;
+             at = problems_next_member(problems, at), size++)
+            REQUIRE(problems_of_frame(problems, at) == problem);
+        REQUIRE(size == problem->size && problems_of_frame(problems, problem->frame) == problem);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     g_autoptr(GArray) frames = frames_of(bytes, size, false);
@@ -82,5 +96,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     make_pass(analysis, frames, false);
     analysis_review(analysis, true);
     make_pass(analysis, frames, true);
+    check_problems(analysis);
     return 0;
 }

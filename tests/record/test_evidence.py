@@ -44,7 +44,7 @@ def test_senders_and_what_the_servers_took(node):
     assert node(HEADING) == node(
         "[{release, list_to_integer(erlang:system_info(otp_release))}, "
         "{events, [call, log, mailbox, procs, 'receive', send, sender, took]}, "
-        "{processes, some}, {took, [gen_server, gen_statem]}]"
+        "{processes, some}, {took, [gen_server, gen_statem]}, {live, true}]"
     )
     assert b"secret_state" not in node.output.read_bytes()
     node.wait_until_clean()

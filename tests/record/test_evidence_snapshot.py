@@ -118,3 +118,11 @@ def test_elixirs_registry_supervisor_and_logger(node):
         node("shop:run(Child, Log)")
     assert facts(node, "Child", "supervisor, keys") == node("[Sup, [{registry, 'Elixir.Carts', {user, 7}}]]")
     assert events(node, "Child", "log") == '[{error,{string,<<"no">>}}]'
+
+
+def test_a_stack_trace_that_is_cut_says_nothing_of_what_a_process_is(node):
+    node("Down = fun D(0) -> shop:idle(); D(N) -> lists:foreach(D, [N - 1]), [N] end, ok")
+    node("Shallow = spawn(fun shop:idle/0), Deep = spawn(fun() -> Down(9) end), timer:sleep(50)")
+    with recording(node):
+        until(node, "lists:keymember(Deep, 2, Read()) andalso lists:keymember(Shallow, 2, Read())")
+    assert node("[lists:keymember(running, 1, shop:latest(P, Read())) || P <- [Shallow, Deep]]") == "[true,false]"

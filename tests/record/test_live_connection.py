@@ -7,7 +7,7 @@ import pytest
 from capturing import COOKIE, Node, free_port, running_node, started, tshark_command
 from shark import matching
 
-pytestmark = pytest.mark.exhaustive
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture(scope="module")

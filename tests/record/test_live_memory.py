@@ -11,7 +11,7 @@ from capturing import TRACED, helper_of, running_node
 from desktop import wait_for
 from shark import INFO, dissect
 
-pytestmark = pytest.mark.exhaustive
+pytestmark = pytest.mark.long
 
 # The VM rebalances after some millions of reductions, and then moves a quiet node's work to its first scheduler.
 SETTLE = "[begin erlang:bump_reductions(4000), N rem 200 =:= 0 andalso timer:sleep(5) end || N <- lists:seq(1, 8000)]"

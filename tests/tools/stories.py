@@ -23,7 +23,7 @@ from terms import encode, event, record
 
 PRIVATE_ATOMS = "a@h", "b@h", "m"
 LINKS = re.compile(r".*_in|exit_root|exit_during|failed_request|request\.id|caused_by|cause\.first"
-                   r"|queued_behind|waited_for|released_by")
+                   r"|queued_behind|waited_for|released_by|problem")
 TIMES = re.compile(r".*_time|duration|time\..*")
 GUESSES = {
     "by node and content": "by content",
@@ -57,6 +57,10 @@ GUESSES = {
     "seemed to owe": "monitored",
     "same atom by chance": "common reason",
     "tied to its incident": "earlier tie",
+    "which may be chance": "stopped after",
+    "counts a restart": "restart period",
+    "an untraced sender": "untraced rival",
+    "without leaving an event": "ran unseen",
 }
 CAUSE_GUESSES = {
     "order and timing": "inferred",
@@ -64,6 +68,7 @@ CAUSE_GUESSES = {
     "Events were lost": "gap",
     "may not be traced": "no receives",
     "may have ended this one": "outside exit",
+    "does not show timers": "timer",
     "turned to the request": "time",
     "still busy": "behind",
     "may not be waiting": "waiting",

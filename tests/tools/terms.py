@@ -64,6 +64,12 @@ def ref(number, node="a@h", creation=1):
     return Raw(b"Z\0\3" + encode(node) + struct.pack(">IIII", creation, number, 2, 3))
 
 
+def fun_of(module):
+    """NEW_FUN_EXT, with no arguments and no free variables."""
+    body = bytes(25) + encode(module) + encode(0) + encode(1) + encode(pid(1))
+    return Raw(b"p" + struct.pack(">I", 4 + len(body)) + body)
+
+
 def record(term):
     data = encode(term)
     return struct.pack(">BIB", 0, len(data) + 1, 131) + data
@@ -76,6 +82,15 @@ def drop(count):
 def lost(cause, tag="lost"):
     """A record of erltrace's own. Its atoms have the encoding that every release reads."""
     return record(tuple(Raw(b"v" + struct.pack(">H", len(atom)) + atom.encode()) for atom in (tag, cause)))
+
+
+def notice(text):
+    """A record of erltrace's own, with the encoding that it writes."""
+    return record((Raw(b"v\0\6notice"), text.encode()))
+
+
+# What grep ends its output with, when it has picked records by what they hold.
+SIEVED = notice("This was cut from a larger trace, and has only the records that matched")
 
 
 def wall(micros):

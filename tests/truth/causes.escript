@@ -198,7 +198,12 @@ dispatch(Atom, none) when Atom =:= flush; Atom =:= timeout; Atom =:= again ->
     end;
 dispatch(Response, none) ->
     {Work, From} = erase({asked, element(1, Response)}),
-    turn_to(Work),
+    %% A take shows that the reply was not waited for. Without one, it seems to resume its asker's work.
+    {_, {_, {id, Id}}} = Response,
+    turn_to(case get(way) =:= evidence andalso lists:member(get(kind), [gen_server, gen_statem]) of
+                true -> [{message, Id, self()}];
+                false -> Work
+            end),
     demonitor(tl(element(1, Response)), [flush]),
     case From of none -> notify(); _ -> reply(From) end.
 

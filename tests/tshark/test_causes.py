@@ -71,10 +71,16 @@ def test_what_a_callback_receives_itself_is_no_new_work():
 
 
 @story
-def test_a_reply_resumes_the_work_that_asked():
+def test_a_reply_that_is_taken_is_work_of_its_own():
     shown = yield [*taken(A, cast("first"), B), send(B, call(B, 1), C), *taken(A, cast("second"), B),
-                   receive(B, reply(1)), took(B, reply(1)), send(B, "x", SINK)]
-    assert shown.cause_in == {4: 1, 10: 1}
+                   receive(B, reply(1)), took(B, reply(1)), send(B, "x", SINK), (B, "exit", CRASH)]
+    assert (shown.cause_in, shown.cause_guess) == ({4: 1, 10: 8, 11: 8}, {})
+
+
+@story
+def test_without_takes_a_crash_after_a_reply_may_be_in_handling_that():
+    shown = yield [receive(B, cast("check")), send(B, call(B, 1), C), receive(B, reply(1)), (B, "exit", CRASH)]
+    assert (shown.cause_in[4], shown.cause_guess[4]) == (1, "inferred")
 
 
 @story
@@ -250,10 +256,10 @@ def passed(sender, message, to, serial, micros=0):
 
 
 @story
-def test_a_token_proves_the_cause_and_a_reply_resumes():
+def test_a_token_gives_the_cause_unless_a_timer_has_fired_and_a_reply_resumes():
     shown = yield [*passed(A, "job", B, (0, 1)), *passed(B, call(B, 1), C, (1, 2)), *passed(C, reply(1), B, (2, 3)),
                    *passed(B, "x", SINK, (3, 4)), *passed(B, "of another token", SINK, (8, 9))]
-    assert (shown.cause_in, shown.cause_guess) == ({3: 1, 5: 3, 7: 1}, {})
+    assert (shown.cause_in, shown.cause_guess) == ({3: 1, 5: 3, 7: 1}, dict.fromkeys([3, 5, 7], "timer"))
 
 
 @story
@@ -262,12 +268,6 @@ def test_a_token_passes_through_the_start_of_a_child():
                    *passed(C, ("spawn_reply", ref(1), "ok", C), B, (2, 3)),
                    *passed(C, ("ack", C, ("ok", C)), B, (2, 4)), *passed(B, "x", SINK, (4, 5))]
     assert shown.cause_in == {3: 1, 5: 3, 7: 3, 9: 1}
-
-
-@story
-def test_a_token_may_have_outlasted_a_timers_message():
-    shown = yield [*passed(A, "job", B, (0, 1)), *passed(B, "x", SINK, (1, 2), micros=50 * MS)]
-    assert (shown.cause_in, shown.cause_guess) == ({3: 1}, {3: "inferred"})
 
 
 # Time
@@ -290,6 +290,17 @@ def test_a_reply_time_is_split_into_its_parts():
     assert (exact.queued_behind, exact.waited_for, exact.cause_guess) == ({4: 1, 5: 1}, {4: 8, 5: 8}, {})
     assert (inferred.queued_behind[3], inferred.waited_for[3]) == (1, 6)
     assert inferred.cause_guess[3] == ["time", "behind"]
+
+
+@story
+def test_a_call_that_times_out_is_waited_for_until_then():
+    def timed_out(take):
+        return timed((0, *both(A, call(A, 1), B), *take), (1 * MS, send(B, call(B, 2), C)),
+                     (51 * MS - 1, receive(B, cast("next"))), (51 * MS, receive(B, "timeout")),
+                     (53 * MS, *both(B, reply(1), A)))
+
+    exact, inferred = yield timed_out([took(B, call(A, 1))]), timed_out([])
+    assert parts(exact, 1) == parts(inferred, 1) == (0, 3 * MS, 50 * MS, 0)
 
 
 @story

@@ -1,12 +1,8 @@
-"""Calls that began before the recording: from built traces, and from a node that has really hung."""
+"""Calls that began before the recording: as built traces show them."""
 import json
 
-import pytest
-
 from events import A, B, C, call, described, receive, reply, send
-from recording import ERLTRACE, arguments_for
 from shark import INFO, dissect, erltrace
-from shopping import recording, shop_node, until
 from stories import Stories, at
 from terms import drop, pid, record, ref, wall
 
@@ -140,90 +136,3 @@ def test_a_cut_has_no_wait_without_the_reply_that_ends_it(write):
     for frame in 2, 3, 5:
         cut = write(erltrace("grep", "--around", frame, path).stdout, name="cut.trace")
         assert not any(shown["still_waiting"] for shown in dissect(cut, "still_waiting", options=["-2"]).values())
-
-
-@pytest.fixture
-def node(tmp_path):
-    with shop_node(tmp_path) as running:
-        yield running
-
-
-WAITS = (
-    "lists:sort([list_to_tuple(lists:sublist(tuple_to_list(R), 2, tuple_size(R) - 3)) "
-    "|| R <- Read(), element(1, R) == waiting])"
-)
-DEADLOCK = "gen_server:cast(cart, fun() -> gen_statem:call(till, fun() -> shop:run(cart, ping) end) end)"
-IS_CALLING = "process_info(%s, current_function) == {current_function, {gen, do_call, 4}}"
-
-
-def test_a_node_that_hung_before_the_recording(node):
-    """cart and till call each other. shelf hangs in a cast, and Client, which monitors others too, calls it."""
-    node("Cart = whereis(cart), Till = whereis(till), Shelf = whereis(shelf)")
-    node(DEADLOCK)
-    node("gen_server:cast(shelf, fun shop:idle/0)")
-    node("Client = spawn(fun() -> monitor(process, order_sup), shop:run(shelf, ping) end)")
-    node("register(client, Client)")
-    until(node, " andalso ".join(IS_CALLING % caller for caller in ("Cart", "Till", "Client")))
-    with recording(node, processes="cart,till,shelf,client"):
-        until(node, "lists:keymember(stack, 1, Read())")
-    assert node(WAITS) == node("lists:sort([{Cart, Till}, {Till, Cart}, {Client, Shelf}])")
-    assert node("[{P, hd(S)} || {stack, P, [{stack, S}], _} <- Read()]") == node(
-        "[{Shelf, hd(element(2, process_info(Shelf, current_stacktrace)))}]"
-    )
-    told = json.loads(erltrace("explain", "--json", node.output).stdout)
-    assert [(item["kind"], item["members"], item["guess"]) for item in told["problems"]] == [("deadlock", 2, False)]
-    (wait,) = told["waiting"]
-    assert wait["guess"] and wait["details"][1]["line"].startswith("shelf  STACK in shop:wait/0")
-    node.wait_until_clean()
-
-
-def problems(path):
-    return [item["kind"] for item in json.loads(erltrace("explain", "--json", path).stdout)["problems"]]
-
-
-def test_callers_that_only_seem_to_wait(node):
-    """One calls again and again, and hides its events. The other is suspended, and has its reply."""
-    node("Nap = fun() -> timer:sleep(400) end, Again = fun Loop() -> shop:run(shelf, Nap), Loop() end, ok")
-    node("proc_lib:spawn(fun() -> process_flag(sensitive, true), Again() end)")
-    node("Held = spawn(shop, run, [cart, fun shop:idle/0])")
-    until(node, IS_CALLING % "Held")
-    node("erlang:suspend_process(Held), cart ! {stop, now}")
-    with recording(node):
-        node("timer:sleep(800)")
-    assert b"\7waiting" not in node.output.read_bytes()
-
-
-def test_a_server_is_found_below_a_deep_stack_among_several_monitors(node):
-    node("Deep = fun Down(0) -> shop:run(cart, ping); Down(N) -> lists:foreach(Down, [N - 1]), [N] end, ok")
-    node("gen_server:cast(cart, fun() -> monitor(process, order_sup), shop:run(shelf, fun() -> Deep(9) end) end)")
-    until(node, IS_CALLING % "whereis(shelf)")
-    with recording(node, processes="cart,shelf"):
-        until(node, "lists:keymember(waiting, 1, Read())")
-    assert problems(node.output) == ["deadlock"]
-
-
-@pytest.mark.parametrize("options", [["--max-events", 20], ["--keep", 0.2, "--max-seconds", 1]], ids=["limit", "keep"])
-def test_a_busy_node_still_shows_its_deadlock(node, tmp_path, options):
-    node(DEADLOCK)
-    node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
-    until(node, IS_CALLING % "whereis(till)")
-    erltrace("record", node.name, *arguments_for(node, *options), env=node.env)
-    assert problems(tmp_path / "out.trace") == ["deadlock"]
-
-
-def test_keep_lets_go_of_a_wait_that_has_ended(node, tmp_path):
-    node("spawn(fun() -> shop:run(cart, fun shop:idle/0), shop:idle() end)")
-    node("spawn(fun Loop() -> shop:run(shelf, ping), timer:sleep(1), Loop() end)")
-    options = arguments_for(node, "--keep", 0.2, "--max-seconds", 2)
-    with node.capturing([ERLTRACE, "record", node.name, *options]) as recorder:
-        node("timer:sleep(700), cart ! {stop, now}")
-        assert recorder.wait(30) == 0
-    assert waits_in(tmp_path / "out.trace") == []
-
-
-def test_no_wait_is_noted_if_its_end_would_not_show(node):
-    node("gen_server:cast(shelf, fun shop:idle/0), Client = spawn(shop, run, [shelf, ping])")
-    until(node, IS_CALLING % "Client")
-    with recording(node, events="send,procs"):
-        node("timer:sleep(400)")
-    assert node(WAITS) == "[]"

@@ -1,22 +1,14 @@
 """Exits that are no crash."""
-import struct
-
 from events import A, B, receive, send
 from shark import matching, run
-from stories import Stories
-from terms import Raw, encode, ref
+from stories import Stories, at
+from terms import fun_of, ref
 
 story = Stories("abnormal_exit", "outcome", "incident")
 lenient = Stories("abnormal_exit", options=["-o", "erltrace.harmless_reasons:drained, idle"])
 
 STACK = [("m", "f", 0, [])]
 TASK = send(A, (A, ref(1), ref(1), [], ("m", "f", [])), B)
-
-
-def fun_of(module):
-    """NEW_FUN_EXT, with no arguments and no free variables."""
-    body = bytes(25) + encode(module) + encode(0) + encode(1) + encode(A)
-    return Raw(b"p" + struct.pack(">I", 4 + len(body)) + body)
 
 
 def exits(*reasons):
@@ -84,3 +76,25 @@ def test_an_exit_is_judged_alike_if_its_signal_is_recorded_first():
     )
     assert file.abnormal_exit == file.incident == task.abnormal_exit == task.incident == {}
     assert list(crash.abnormal_exit) == list(crash.incident) == [2]
+
+
+@story
+def test_a_connections_own_process_does_not_crash_in_a_netsplit():
+    def ends(reason, *function):
+        return [*((B, "spawn", A, each) for each in function), (A, "exit", reason)]
+
+    *connections, mine = yield (
+        ends("disconnect"),
+        ends("net_tick_timeout"),
+        ends("no_network", ("inet_tcp_dist", "do_accept", [])),
+        ends("disconnect", ("m", "f", [])),
+    )
+    assert not any(shown.abnormal_exit for shown in connections) and mine.abnormal_exit
+
+
+@story
+def test_a_task_is_ignored_if_its_owner_lets_go_after_a_timeout():
+    timed_out = [TASK, receive(B, TASK[2]), at(5000, receive(A, "timeout"))]
+    result = at(9000, send(B, (ref(1), "done"), ref(1)))
+    ignored, late = yield [*timed_out, at(5001, (A, "unlink", B)), result], [*timed_out, result]
+    assert (ignored.outcome[1], late.outcome[1]) == ("cancelled", "late")

@@ -289,3 +289,47 @@ def test_a_failed_start_is_one_incident_whoever_reports_it():
         (A, "exit", ("shutdown", ("failed_to_start_child", "id", crash(1)))),
     ]
     assert (shown.logged_error, firsts(shown)) == ({}, {3: 3, 5: 3})
+
+
+SUPERVISOR = E, "spawn", A, gen(module="supervisor", argument=("self", "m", []))
+
+
+@story
+def test_a_supervisor_that_restarts_a_child_before_it_gets_to_an_order_to_stop_has_not_given_up():
+    end = [(A, "spawn", C, gen()), (C, "exit", "shutdown"), receive(A, ("EXIT", C, "shutdown")),
+           receive(A, down(C, "shutdown")), (A, "exit", "shutdown")]
+    by_parent, by_older_parent, by_sys = yield (
+        [SUPERVISOR, *dies(B, "killed"), *dies(E, "shutdown"), *end],
+        [*dies(B, "killed"), *dies(E, "shutdown"), *end],
+        [SUPERVISOR, receive(A, ("system", (E, ref(1)), ("terminate", "shutdown"))), *dies(B, "killed"), end[-1]],
+    )
+    assert by_parent.gave_up == by_older_parent.gave_up == by_sys.gave_up == {}
+    assert firsts(by_parent) == {2: 2} and 3 not in by_older_parent.incident
+
+
+@story
+def test_a_process_that_is_refused_two_starts_has_restarted_nothing():
+    shown = yield [(E, "spawn", A, ("m", "test", [])), (A, "spawn", B, gen()), *dies(B, "no_size"),
+                   (A, "spawn", C, gen()), *dies(C, "no_name"), (A, "exit", "shutdown")]
+    assert (shown.gave_up, firsts(shown)) == ({}, {3: 3, 6: 6})
+
+
+@story
+def test_restarts_count_towards_giving_up_while_they_are_recent_or_keep_their_pace():
+    def crashes(*seconds):
+        events = [SUPERVISOR]
+        for number, second in enumerate(seconds, 10):
+            last = (A, "exit", "shutdown") if second == seconds[-1] else (A, "spawn", pid(number + 10), gen())
+            events += later(second, [*dies(pid(number), crash(number)), last])
+        return events
+
+    quick, steady, long_ago = yield crashes(1, 2, 3), crashes(10, 30, 50), crashes(1, 60, 61)
+    assert firsts(quick) == firsts(steady) == {2: 2, 5: 2, 8: 2, 10: 2}
+    assert (quick.guess[5], firsts(long_ago), long_ago.guess) == ("restart period", {2: 2, 5: 5, 8: 5, 10: 5}, {})
+
+
+@story
+def test_a_caller_that_dies_of_a_deliberate_kill_begins_an_incident_of_its_own():
+    shown = yield [SUPERVISOR, (A, "link", B), (B, "exit", "killed"), (C, "exit", failed_call("killed", B)[2]),
+                   receive(A, down(B, "killed"))]
+    assert firsts(shown) == {4: 4}

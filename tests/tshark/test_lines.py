@@ -2,7 +2,7 @@
 from events import A, B, C, FAR, call, receive, reply, send
 from shark import INFO
 from stories import Stories, at, monotonic, stamped
-from terms import drop, ref
+from terms import drop, ref, string
 
 story = Stories(INFO, "subject", "from.label", "to.label", "_ws.expert.message")
 
@@ -140,9 +140,9 @@ def test_a_pair_with_a_reference_is_a_reply_only_if_it_has_a_request_or_an_alias
 
 
 @story
-def test_a_crash_is_placed_in_the_first_of_eight_frames_that_has_a_source_line():
+def test_a_crash_is_placed_in_the_first_of_twenty_frames_that_has_a_source_line():
     builtin, placed = ("erlang", "hd", [1], []), ("m", "f", 0, LINE)
-    stacks = [[builtin] * 7 + [placed], [builtin] * 8 + [placed], [builtin, ("m", "f", 0, [("a", 1), *LINE])], []]
+    stacks = [[builtin] * 19 + [placed], [builtin] * 20 + [placed], [builtin, ("m", "f", 0, [("a", 1), *LINE])], []]
     shown = yield [(A, "exit", ("boom", stack)) for stack in stacks]
     assert summaries(shown) == [
         "EXIT boom in m:f/0 (m.erl:1)",
@@ -178,3 +178,17 @@ def test_a_problem_names_the_process_or_the_server_that_it_is_about():
 
 def test_a_drop_says_how_many_events_were_lost(analyse):
     assert analyse([(A, "in", 0), drop(1), drop(2)], INFO)[1:] == ["DROP 1 event lost", "DROP 2 events lost"]
+
+
+@story
+def test_a_crash_in_a_mix_dependency_shows_the_code_that_called_it():
+    def stack(*modules):
+        return [(f"Elixir.{name}", "f", 0, [("file", string("lib/x.ex")), ("line", 1)]) for name in modules]
+
+    shown = yield [(A, "exit", ("boom", stack(*modules))) for modules in (
+        ["Ecto.Repo", "Shop.Cart", "ShopWeb.Page", "Phoenix.Router"], ["Money", "Money.Parser", "Enum", "Shop.Cart"]
+    )]
+    assert summaries(shown) == [
+        "EXIT boom in 'Elixir.Shop.Cart':f/0 (lib/x.ex:1)",
+        "EXIT boom in 'Elixir.Money':f/0 (lib/x.ex:1), from 'Elixir.Shop.Cart':f/0 (lib/x.ex:1)",
+    ]

@@ -268,3 +268,11 @@ def test_a_stream_is_the_messages_of_one_pair_in_both_directions():
     ]
     first = shown.stream[1]
     assert shown.stream == {1: first, 2: first + 1, 3: first, 4: first}
+
+
+@story
+def test_a_receive_that_is_left_over_shows_that_the_pairs_before_it_may_be_wrong():
+    ping = send(A, "ping", B), receive(B, "ping")
+    left_over, only_earlier = yield [*ping, receive(B, "ping")], [receive(B, "ping"), at(10**6, ping[0]),
+                                                                  at(10**6 + 1, ping[1])]
+    assert (left_over.guess, only_earlier.guess) == ({1: "untraced rival", 2: "untraced rival"}, {})

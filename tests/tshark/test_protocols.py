@@ -147,3 +147,22 @@ def test_a_message_from_the_vm_names_its_sender():
         receive(A, (B, ("command", b"x"))),
     ]
     assert getattr(shown, "from") == dict.fromkeys((1, 2, 3), "<a@h.2.0>")
+
+
+@story
+def test_a_table_that_changes_hands_is_no_request():
+    def checkin(table):
+        return receive(B, ("ETS-TRANSFER", ref(table), A, ("checkin", ref(9), 0)))
+
+    def ping(table):
+        return send(B, ("$gen_cast", ("ping", ref(table), "state")), A)
+
+    shown = yield [checkin(1), ping(1), checkin(1), ping(2), checkin(2)]
+    assert shown.outcome == {}
+
+
+@story
+def test_the_subject_that_a_gleam_actor_starts_with_is_no_request():
+    shown = yield [send(B, (ref(1), ("ok", ("subject", B, ref(2)))), A),
+                   send(A, (ref(2), ("total", ("subject", A, ref(3)))), B), send(B, (ref(3), 7), A)]
+    assert shown.outcome == {2: "answered"}

@@ -5,7 +5,7 @@ import re
 from events import A, B, C, FAR, call, described, gen, receive, receive_from, reply, sampled, send
 from shark import INFO, dissect, erltrace, tshark
 from stories import Stories, at
-from terms import Raw, encode, pid, port, ref, string
+from terms import Raw, encode, fun_of, pid, port, ref, string
 
 story = Stories("role", "to.role", "role.guess", "supervisor", "name", "initial_call", "to.label", "exit_root", INFO)
 elixir = Stories("role", "to.shown", options=["-oerlterm.syntax:elixir"])
@@ -282,3 +282,10 @@ def test_a_sample_shows_its_length_and_whether_it_is_the_peak(write):
     frames = dissect(path, "queue_length", INFO, options=["-2"]).values()
     assert [frame.number("queue_length") for frame in frames] == [12, 185, 3]
     assert ["its peak" in frame.one(INFO) for frame in frames] == [False, True, False]
+
+
+@story
+def test_where_a_process_is_at_one_moment_does_not_outrank_the_fun_that_it_was_spawned_with():
+    shown = yield [(A, "spawn", B, ("erlang", "apply", [fun_of("job"), []])),
+                   described(B, initial_call=("erlang", "apply", 2), running=("job", "deep", 2))]
+    assert shown.role[2] == "fun in job"

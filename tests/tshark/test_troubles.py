@@ -102,12 +102,13 @@ def test_an_error_in_the_log_counts_once_unless_it_reports_a_crash(frames):
 def test_the_explanation_puts_the_worst_first(path, frames):
     problems = json.loads(erltrace("explain", "--json", "--all", path).stdout)["problems"]
     kinds = [problem["kind"] for problem in problems]
-    assert kinds == ["gave_up", "deadlock", "deadlock", *["crash"] * 4, "logged_error"]
+    assert kinds == ["gave_up", "deadlock", "deadlock", *["crash"] * 4, *["logged_error"] * 2]
     assert [frames[problem["frame"]].one("role") for problem in problems if problem["kind"] != "deadlock"] == [
         "fragile",
         "back",
         "recovers",
         "job_one",
         "job_two",
+        "handler",
         "handler",
     ]

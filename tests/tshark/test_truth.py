@@ -9,9 +9,6 @@ from shark import BUILD, DATA, ROOT
 SCORE = ROOT / "tests/truth/score"
 TSHARK = shlex.join([str(BUILD / "run"), "tshark"])
 
-# No trace shows which of two equal messages came from an untraced sender.
-PROVABLE = "^(?!messages_untraced_rivals)"
-
 
 def unpack(name, tmp_path_factory):
     folder = tmp_path_factory.mktemp(name)
@@ -36,7 +33,7 @@ def score(folder, scenarios):
 
 @pytest.mark.long
 def test_nothing_is_wrong_without_a_mark_and_most_is_right_without_one(run):
-    result = score(run, PROVABLE)
+    result = score(run, "")
     assert result.returncode == 0, result.stdout + result.stderr
     right, doubted, missing, guessed, wrong = map(int, result.stdout.splitlines()[-1].split()[1:])
     assert right >= 0.95 * (right + missing + guessed + wrong) > 10_000
@@ -57,12 +54,13 @@ def share_right(table, kind):
     return right / (right + missing + guessed + wrong)
 
 
-@pytest.mark.parametrize("recorded, least", [("evidence", 0.99), ("seq_trace", 0.99), ("plain", 0.7)])
+@pytest.mark.parametrize("recorded, least", [("evidence", 0.99), ("seq_trace_two", 0.99),
+                                             ("seq_trace_timers", 0.9), ("plain", 0.7)])
 def test_behaviours_sends_have_the_right_cause_and_nothing_is_wrong_without_a_mark(causes, recorded, least):
     result = score(causes, recorded)
     assert result.returncode == 0, result.stdout + result.stderr
     assert share_right(result.stdout, "send of a behaviour") >= least
-    if recorded != "seq_trace":
+    if "seq_trace" not in recorded:
         assert share_right(result.stdout, "time") >= min(least, 0.95)
         assert share_right(result.stdout, "queued behind") >= min(least, 0.95)
 

@@ -1,5 +1,6 @@
 /* The packet list's Conversation Filter menu.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/problems.h"
 #include "epan/session.h"
 #include "epan/views/view.h"
 
@@ -53,24 +54,20 @@ static char *consequences_filter(packet_info *pinfo)
     return step ? g_strdup_printf("erltrace.caused_by == %u", step) : NULL;
 }
 
-static char *incident_filter(packet_info *pinfo)
+static char *whole_problem_filter(packet_info *pinfo)
 {
-    Findings found = session_findings(pinfo->num);
-    if (found.deadlock.closed_in)
-        return g_strdup_printf("erltrace.deadlock_in == %u", found.deadlock.closed_in);
-    return found.incident.first_in
-               ? g_strdup_printf("erltrace.incident == %u", found.incident.first_in)
-               : NULL;
+    FrameNumber known_by = problems_known_by(pinfo->num);
+    return known_by ? problem_filter(known_by) : NULL;
 }
 
 void conversation_filters_register(void)
 {
     static const char *const names[] = {
         "Erlang process",       "Erlang pair of processes",         "Erlang request and reply",
-        "Erlang function call", "Erlang message and all it led to", "Erlang incident"
+        "Erlang function call", "Erlang message and all it led to", "Erlang problem"
     };
     static CompatFilterBuilder *const builders[] = { process_filter,      pair_filter,
                                                      request_filter,      call_filter,
-                                                     consequences_filter, incident_filter };
+                                                     consequences_filter, whole_problem_filter };
     compat_register_conversation_filters(names, builders);
 }

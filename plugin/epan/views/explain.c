@@ -2,6 +2,7 @@
  * It needs the whole file analysed, and then another pass for the lines that it quotes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
+#include "epan/problems.h"
 #include "epan/session.h"
 #include "epan/views/view.h"
 #include "report/explain/explanation.h"
@@ -25,7 +26,8 @@ static tap_packet_status see_frame(void *data, packet_info *pinfo _U_, epan_diss
     const ReportFrame *frame = tapped;
     if (!listener->explanation && frame->complete && frame->analysis &&
         (!listener->frame || analysis_is_about_process(frame->analysis, listener->frame))) {
-        ExplainRequest request = { listener->frame, .style = erlterm_style((EtfAtom){ 0 }) };
+        ExplainRequest request = { listener->frame, .style = erlterm_style((EtfAtom){ 0 }),
+                                   .rules = problems_rules() };
         listener->explanation = explanation_new(frame->analysis, request);
     }
     if (listener->explanation)

@@ -47,6 +47,8 @@ typedef struct {
     EventId latest_step;  /* its latest action, take or waking */
     EventId maybe_waking; /* with takes: it was woken by this, if it acts before its next take */
     ProcessId latest_replier;
+    RequestId latest_made; /* its latest action, if that was a request */
+    bool has_had_reply;    /* in its present work */
 
     /* The rest of this part is for a process without takes. */
     EventId handling;       /* the message that it is thought to have turned to last */
@@ -210,7 +212,7 @@ void cause_choice_step(CauseTracker *tracker, Worker *worker, Move move);
 /* How a stretch of a process's time has ended. */
 typedef enum {
     ENDED_BY_ACTION,
-    ENDED_BY_REPLY,  /* to a request of its own */
+    ENDED_BY_REPLY,  /* to a request of its own, or the timeout in place of that */
     ENDED_BY_WAKING, /* a timeout, or another message that it was blocked for */
 } StretchEnd;
 

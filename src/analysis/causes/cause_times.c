@@ -1,6 +1,6 @@
 /* A request is queued until its server turns to it. From then on, each stretch of the server's time
- * is put down by what ends it: a reply to a request of its own ends waiting, an action ends
- * running, and a timeout or another message ends a time that is neither.
+ * is put down by what ends it: the reply to a request of its own or its timeout ends waiting,
+ * an action ends running, and any other timeout or message ends a time that is neither.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
 
@@ -132,6 +132,13 @@ void cause_times_begin(CauseTracker *tracker, Worker *worker, EventId now, Event
         cause_times_step(tracker, worker, now, ENDED_BY_WAKING);
 }
 
+/* A message that is never taken may have been waited for, or may just have come meanwhile. */
+static bool may_be_chance(const CauseTracker *tracker, const Worker *worker, EventId waking)
+{
+    return !worker->shows_turns && messages_is_full_receive(tracker->messages, waking) &&
+           messages_kind(tracker->messages, waking) == MESSAGE_PLAIN && waking != worker->work;
+}
+
 void cause_times_step(CauseTracker *tracker, Worker *worker, EventId now, StretchEnd end)
 {
     int64_t used = time_used(tracker, worker, now);
@@ -145,7 +152,8 @@ void cause_times_step(CauseTracker *tracker, Worker *worker, EventId now, Stretc
         if (end == ENDED_BY_REPLY)
             timing->waiting += MIN(stretch - running, INT64_MAX - timing->waiting);
         timing->accounted = now;
-        timing->guesses |= worker->guesses ? guess_bit(GUESS_TIME) : 0;
+        if (worker->guesses || (end == ENDED_BY_WAKING && may_be_chance(tracker, worker, now)))
+            timing->guesses |= guess_bit(GUESS_TIME);
     }
     hold_up(tracker, worker, now, 0, worker->guesses ? guess_bit(GUESS_BEHIND) : 0);
     worker->used_at_step = used;

@@ -1,5 +1,6 @@
 /* seq_trace reports a receive when the process really takes the message, and the process then has
- * that message's token. A send names the serial of the token that it had, which proves its cause.
+ * that message's token. A send names the serial of the token that it had, which is its cause
+ * unless a timer has fired since: a timer's message has no record, and leaves the token as it is.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
 #include "etf/term.h"

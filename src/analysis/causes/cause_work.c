@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/causes/cause_state.h"
 
+/* This bounds the time for one event, however many replies have each led to a further request. */
+#define MOST_REPLIES_FOLLOWED 16
+
 static EventId origin_above(const CauseTracker *tracker, EventId work)
 {
     const Cause *above = cause_behind(tracker, work);
@@ -37,7 +40,7 @@ static void turn_to(CauseTracker *tracker, Worker *worker, EventId work, Guesses
     worker->work = work;
     worker->guesses = guesses;
     worker->serving = open_request_of(tracker, work, now);
-    worker->is_finished = worker->was_woken = false;
+    worker->is_finished = worker->was_woken = worker->has_had_reply = false;
     worker->maybe_waking = NO_EVENT;
 }
 
@@ -54,15 +57,30 @@ static const Cause *cause_of_request(const CauseTracker *tracker, RequestId id)
     return cause_of(tracker, cause_step_of(tracker, requests_describe(tracker->requests, id).sent));
 }
 
-/* A reply is no work of its own, but resumes the work that asked for it. */
+/* The request that some work is for, also if the work is the reply to one that was made for it. */
+static RequestId served_through(const CauseTracker *tracker, EventId work, EventId now)
+{
+    for (int i = 0; i < MOST_REPLIES_FOLLOWED && answered_by(tracker, work); i++)
+        work = cause_of_request(tracker, answered_by(tracker, work))->work;
+    return open_request_of(tracker, work, now);
+}
+
+/* A reply that a behaviour takes was not waited for, and is work like any other message. Its time
+ * still counts for the request that it was asked for. Without takes, a reply is taken to resume the
+ * work that asked for it. */
 static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Guesses guesses,
                   EventId now)
 {
     const Cause *asker = cause_of_request(tracker, answered_by(tracker, choice.reached));
     worker->is_withheld = choice.is_unlikely;
-    if (asker->work) {
+    if (asker->work && worker->has_takes) {
+        turn_to(tracker, worker, choice.reached, guesses, now);
+        worker->serving = served_through(tracker, asker->work, now);
+        cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
+    } else if (asker->work) {
         turn_to(tracker, worker, asker->work, guesses | asker->guesses, now);
         worker->is_withheld |= asker->is_withheld;
+        worker->has_had_reply = true;
         cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
     } else {
         turn_to(tracker, worker, choice.reached, guesses, now);
@@ -112,6 +130,7 @@ static bool answers_untaken(CauseTracker *tracker, const Worker *worker, EventId
 static void follow_requests(CauseTracker *tracker, Worker *worker, EventId action)
 {
     Membership membership = requests_of_event(tracker->requests, action);
+    worker->latest_made = membership.part == PART_REQUEST ? membership.request : NO_REQUEST;
     if (membership.part == PART_REPLY && membership.request == worker->serving) {
         cause_times_answered(tracker, worker->serving);
         worker->serving = NO_REQUEST;
@@ -127,6 +146,7 @@ static void wake(CauseTracker *tracker, Worker *worker, EventId event, StretchEn
     cause_choice_step(tracker, worker, is_sleep ? MOVE_SLEEP : MOVE_RESUME);
     cause_times_step(tracker, worker, event, end);
     worker->maybe_waking = NO_EVENT;
+    worker->has_had_reply |= end == ENDED_BY_REPLY && !is_sleep;
 }
 
 /* `event` is the action's own record, and `step` the first record of what it does. */
@@ -153,9 +173,26 @@ static void note_rival(Worker *worker, EventId event)
     worker->guesses |= guess_bit(GUESS_INFERRED);
 }
 
+/* Whether the timeout is the end of the request that the process has just made. */
+static bool ends_wait(const CauseTracker *tracker, const Worker *worker, EventId timeout)
+{
+    RequestFacts made = requests_describe(tracker->requests, worker->latest_made);
+    return made.timeout == timeout && !made.was_answered_in_time &&
+           !takes_of(tracker->takes, timeout);
+}
+
 /* `after 0` is traced like the end of a sleep, and servers use it between any two messages. */
 static void time_out(CauseTracker *tracker, Worker *worker, EventId event)
 {
+    if (ends_wait(tracker, worker, event)) {
+        attribute(tracker, worker, event, worker->guesses);
+        wake(tracker, worker, event, ENDED_BY_REPLY);
+        /* Without takes, it could also be the server's own timeout after an asynchronous request.
+         */
+        if (!worker->has_takes && (worker->is_server || worker->has_had_mail))
+            note_rival(worker, event);
+        return;
+    }
     if (worker->has_takes || takes_of(tracker->takes, event)) {
         if (cause_choice_is_long(tracker, MAX(worker->latest_step, worker->maybe_waking), event))
             worker->maybe_waking = event;
@@ -264,6 +301,10 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
     }
     bool is_reply = requests_of_event(tracker->requests, exit).part == PART_REPLY;
     act(tracker, worker, exit, exit);
+    /* A server may have been done with its work, and have crashed on the reply as a new message. */
+    if (!worker->has_takes && worker->has_had_reply &&
+        (worker->is_server || worker->has_had_mail) && cause_of(tracker, exit)->work)
+        edit_cause(tracker, exit)->guesses |= guesses_pack(guess_bit(GUESS_INFERRED));
     if (!notes_of(tracker, process)->ended_itself && !is_reply && cause_of(tracker, exit)->work)
         edit_cause(tracker, exit)->guesses |= guesses_pack(guess_bit(GUESS_OUTSIDE_EXIT));
 }
@@ -306,11 +347,7 @@ static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
     const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
     bool is_port = namings_is_port(tracker->basics->namings, logged->who);
     if (!messages_content(tracker->messages, event)) {
-        /* A timer's message has no record, and leaves the process with the token that it had. */
-        bool was_silent =
-            event_log_time_between(tracker->basics->log, worker->latest_event, event) >= SILENCE_NS;
-        set_cause(tracker, event, *token_work_of(tracker, event),
-                  was_silent ? guess_bit(GUESS_INFERRED) : 0);
+        set_cause(tracker, event, *token_work_of(tracker, event), guess_bit(GUESS_TIMER));
     } else if (logged->action == ACTION_SEND) {
         if (is_port)
             follow_port(tracker, event);

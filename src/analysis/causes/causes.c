@@ -161,6 +161,18 @@ static FrameNumber frame_of_request(const CauseTracker *tracker, RequestId id)
                     cause_step_of(tracker, request.sent ? request.sent : request.received));
 }
 
+/* The link leads to a receive only if the message has no send in the trace. One from another node
+ * may have a send that the two clocks have kept from being paired with it. */
+static bool may_have_unpaired_send(const CauseTracker *tracker, EventId receive)
+{
+    NamingId sender = messages_other_party(tracker->messages, receive);
+    TraceMessageKind kind = messages_kind(tracker->messages, receive);
+    return messages_is_full_receive(tracker->messages, receive) && kind != MESSAGE_DOWN &&
+           kind != MESSAGE_EXIT && !messages_partner(tracker->messages, receive) &&
+           messages_shows_sends(tracker->messages, process_named(tracker->basics, sender)) &&
+           namings_system(tracker->basics->namings, sender) != system_of(tracker->basics, receive);
+}
+
 /* The link leads to the send that the work's receive is paired with, which may be in doubt too. */
 static Guesses guesses_about(const CauseTracker *tracker, const Cause *cause)
 {
@@ -171,6 +183,7 @@ static Guesses guesses_about(const CauseTracker *tracker, const Cause *cause)
                        ((messages_partner(tracker->messages, cause->work) &&
                          messages_find(tracker->messages, cause->work, is_complete, &message)) ||
                         takes_find(tracker->takes, cause->work, is_complete, &take));
+    is_in_doubt |= may_have_unpaired_send(tracker, cause->work);
     return cause->guesses | (is_in_doubt ? guess_bit(GUESS_WHICH_MESSAGE) : 0);
 }
 

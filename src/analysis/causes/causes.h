@@ -1,6 +1,6 @@
 /* Links each event to the message that its process was working on, and says where the time of each
- * request went. With takes or seq_trace tokens that is exact. Otherwise it is inferred from order
- * and timing, and has a doubt unless the trace leaves no other way.
+ * request went. With takes that is exact. Otherwise it is inferred from seq_trace tokens, or from
+ * order and timing, and is a guess unless the trace leaves no other way.
  *
  * The work is done only when someone asks, from what the other trackers have kept.
  * SPDX-License-Identifier: GPL-2.0-or-later */

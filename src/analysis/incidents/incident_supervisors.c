@@ -1,10 +1,11 @@
 /* exit/2 is not traced, and a supervisor that is older than the trace does not say that it is one.
- * So a supervisor is followed by what it does: a child's exit signal leaves a vacancy, a spawn
- * fills it, and an exit with `shutdown` while a crash has left one open means that it has given up.
+ * So a supervisor is followed by what it does: a child's exit signal leaves a vacancy, and a spawn
+ * fills it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
 #include "event/children.h"
+#include "event/start.h"
 
 /* A supervisor waits up to five seconds for each child that it stops. After twice that without an
  * event, it has left the vacancy open, as it does for a temporary child. */
@@ -13,29 +14,32 @@
 /* What is not known to be a supervisor has finished if other mail finds it silent for this long. */
 #define SILENCE_NS 2000000
 
+/* A supervisor that stops a child reports within this time that the child ended badly. */
+#define LONGEST_REPORTING_NS (NS_PER_SECOND / 10)
+
 /* How many vacancies are compared with a new child, so that the time stays linear. */
 #define MOST_VACANCIES_TRIED 16
 
 static void end_reaction(IncidentTracker *tracker, ProcessId process)
 {
-    Reaction *reaction = edit_reaction(tracker, process);
-    *reaction = (Reaction){ .has_restarted = reaction->has_restarted };
+    *edit_reaction(tracker, process) = (Reaction){ 0 };
 }
 
-static bool is_supervisor(const IncidentTracker *tracker, ProcessId process)
+static bool acts_as_supervisor(const IncidentTracker *tracker, ProcessId process)
 {
     return roles_is_supervisor(tracker->roles, process) ||
-           reaction_of(tracker, process)->has_restarted;
+           supervision_of(tracker, process)->latest_restart;
 }
 
-static bool has_crashed(const IncidentTracker *tracker, ProcessId process)
+bool incidents_is_handling_crash(const IncidentTracker *tracker, const Event *event)
 {
-    return fate_of(tracker, process)->is_crash || incidents_has(tracker, process);
-}
-
-bool incidents_is_handling_crash(const IncidentTracker *tracker, ProcessId process)
-{
-    return incidents_has(tracker, reaction_of(tracker, process)->trouble);
+    const News *news = news_of(tracker, event->process);
+    bool is_stopping_child = supervision_of(tracker, event->process)->was_told_to_stop ||
+                             stop_of(tracker, news->dead)->slow.supervisor == event->process;
+    return incidents_has(tracker, reaction_of(tracker, event->process)->trouble) ||
+           (is_stopping_child && incidents_has(tracker, news->dead) &&
+            event_log_time_between(tracker->basics->log, news->received, event->id) <
+                LONGEST_REPORTING_NS);
 }
 
 static void leave_vacancy(IncidentTracker *tracker, const Event *signal, ProcessId child)
@@ -66,52 +70,70 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
     return true;
 }
 
-static bool is_above(const IncidentTracker *tracker, ProcessId signaller, ProcessId process)
+static bool is_child_of(const IncidentTracker *tracker, ProcessId child, ProcessId parent)
 {
-    bool is_alive = processes_is_traced(tracker->basics->processes, signaller) &&
-                    !processes_exit(tracker->basics->processes, signaller);
-    return is_alive || signaller == roles_supervisor(tracker->roles, process) ||
-           signaller == process_named(tracker->basics,
-                                      processes_parent(tracker->basics->processes, process));
+    return parent && (parent == roles_supervisor(tracker->roles, child) ||
+                      parent == parent_of(tracker, child));
 }
 
-static void be_stopped(IncidentTracker *tracker, const Event *signal, ProcessId parent)
+static void be_stopped(IncidentTracker *tracker, const Event *order, ProcessId parent)
 {
     ProcessId trouble =
         has_crashed(tracker, parent) ? parent : reaction_of(tracker, parent)->trouble;
-    end_reaction(tracker, signal->process);
-    Reaction *reaction = edit_reaction(tracker, signal->process);
-    reaction->trouble = trouble;
-    reaction->since = signal->id;
-    reaction->is_being_stopped = true;
+    *edit_reaction(tracker, order->process) =
+        (Reaction){ .trouble = trouble, .since = order->id, .is_being_stopped = true };
+}
+
+/* False unless the signal is from the process's parent, or from one that lives and so has sent it
+ * on purpose. The process may have older mail to get through, and may even restart a child first.
+ */
+static bool track_order_to_stop(IncidentTracker *tracker, const Event *signal, ProcessId sender)
+{
+    bool is_parent = is_child_of(tracker, signal->process, sender);
+    if (!is_parent &&
+        (!processes_is_traced(tracker->basics->processes, sender) || exit_of(tracker, sender)))
+        return false;
+    be_stopped(tracker, signal, sender);
+    if (is_parent || etf_is_atom(signal->seen->content.parts->body, "shutdown"))
+        edit_supervision(tracker, signal->process)->was_told_to_stop = true;
+    return true;
+}
+
+/* A process that is known to be no supervisor has just been told that a start failed. */
+static bool is_refused_start(const IncidentTracker *tracker, ProcessId starter, ProcessId child)
+{
+    return fate_of(tracker, child)->is_starting && !roles_is_supervisor(tracker->roles, starter) &&
+           initial_calls_of(tracker->initial_calls, starter);
 }
 
 static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 {
     const TraceMessage *message = signal->seen->content.parts;
-    ProcessId sender = process_with_pid(tracker->basics, message->process);
-    if (!etf_is(message->process, ETF_PID) || tie_if_stopped(tracker, signal, sender))
+    ProcessId process = signal->process,
+              sender = process_with_pid(tracker->basics, message->process);
+    if (!etf_is(message->process, ETF_PID) || track_order_to_stop(tracker, signal, sender) ||
+        is_refused_start(tracker, process, sender))
         return;
-    if (is_above(tracker, sender, signal->process)) {
-        be_stopped(tracker, signal, sender);
-        return;
-    }
-    if (!processes_exit(tracker->basics->processes, sender) &&
-        incident_is_crash(tracker, sender, message->body))
-        edit_fate(tracker, sender)->is_crash = true;
+    if (!exit_of(tracker, sender) && incident_is_bad_reason(tracker, sender, message->body))
+        edit_fate(tracker, sender)->has_bad_reason = true;
     bool is_crash = has_crashed(tracker, sender);
-    if (!is_crash && !is_supervisor(tracker, signal->process) &&
-        !reaction_of(tracker, signal->process)->trouble)
+    bool may_be_parent = !is_crash && etf_is_atom(message->body, "shutdown") &&
+                         !is_child_of(tracker, sender, process);
+    if ((!may_be_parent && tie_if_stopped(tracker, signal, sender)) ||
+        (!is_crash && !acts_as_supervisor(tracker, process) &&
+         !reaction_of(tracker, process)->trouble))
         return;
 
-    Reaction *reaction = edit_reaction(tracker, signal->process);
-    if (!is_crash && !processes_exit(tracker->basics->processes, sender) &&
-        etf_is_atom(message->body, "shutdown")) {
+    Reaction *reaction = edit_reaction(tracker, process);
+    if (may_be_parent)
         reaction->unknown_signaller = sender;
+    if (may_be_parent && !exit_of(tracker, sender))
         return;
-    }
     leave_vacancy(tracker, signal, sender);
-    if (!reaction->is_being_stopped) {
+    if (may_be_parent && reaction->trouble)
+        return;
+    edit_supervision(tracker, process)->latest_vacancy = sender;
+    if (!reaction->is_being_stopped && !supervision_of(tracker, process)->was_told_to_stop) {
         reaction->trouble = sender;
         reaction->since = signal->id;
     }
@@ -120,9 +142,41 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 static void track_down(IncidentTracker *tracker, const Event *down)
 {
     ProcessId dead = process_with_pid(tracker->basics, down->seen->content.parts->process);
+    Reaction *reaction = edit_reaction(tracker, down->process);
+    /* The signal that came before this DOWN was no news, if the process has killed that child. */
+    if (reaction->trouble == dead &&
+        (stop_of(tracker, dead)->is_deliberate || stop_of(tracker, dead)->slow.supervisor))
+        end_reaction(tracker, down->process);
     tie_if_stopped(tracker, down, dead);
-    if (reaction_of(tracker, down->process)->unknown_signaller == dead)
-        edit_reaction(tracker, down->process)->unknown_signaller = NO_PROCESS;
+    if (reaction->unknown_signaller == dead)
+        reaction->unknown_signaller = NO_PROCESS;
+}
+
+static void track_system_message(IncidentTracker *tracker, const Event *event)
+{
+    static const char *const orders[] = { "terminate", NULL };
+    if (!etf_leads_with_one_of(event->seen->content.parts->body, orders))
+        return;
+    be_stopped(tracker, event, NO_PROCESS);
+    edit_supervision(tracker, event->process)->was_told_to_stop = true;
+}
+
+/* {ack, Child, {ok, Child}} */
+static void track_start_ack(IncidentTracker *tracker, const Event *ack)
+{
+    EtfTerm parts[3];
+    ProcessId child = process_with_pid(tracker->basics, ack->seen->content.parts->sender);
+    if (fate_of(tracker, child)->is_starting && etf_tuple(ack->seen->content.term, parts, 3) &&
+        trace_started_child(parts[2]).start)
+        edit_fate(tracker, child)->is_starting = false;
+}
+
+static void track_birth(IncidentTracker *tracker, const Event *spawn)
+{
+    ProcessId child = processes_born_in(tracker->basics->processes, spawn);
+    TraceStart start;
+    if (child && trace_start_parse(&start, spawn->seen->function) && start.is_behaviour)
+        edit_fate(tracker, child)->is_starting = true;
 }
 
 /* How well a new child fits the place of a dead one, from worst to best. */
@@ -136,8 +190,9 @@ typedef enum {
 static Fit fit_of_vacancy(const IncidentTracker *tracker, ProcessId vacancy, ProcessId child)
 {
     const char *name = namings_last_known(tracker->basics->namings, child).name;
-    if (name && name == namings_last_known(tracker->basics->namings, vacancy).name)
-        return FIT_NAME;
+    const char *dead_name = namings_last_known(tracker->basics->namings, vacancy).name;
+    if (name && dead_name)
+        return name == dead_name ? FIT_NAME : FIT_NONE;
     if (initial_calls_of(tracker->initial_calls, vacancy) ==
         initial_calls_of(tracker->initial_calls, child))
         return FIT_CODE;
@@ -181,8 +236,12 @@ static void track_spawn(IncidentTracker *tracker, const Event *spawn)
     if (!vacancy)
         return;
     edit_fate(tracker, child)->replaces = vacancy;
-    reaction->has_restarted = true;
-    if (!reaction->first_vacancy)
+    Supervision *supervision = edit_supervision(tracker, spawn->process);
+    edit_fate(tracker, vacancy)->earlier_restart = supervision->latest_restart;
+    supervision->latest_restart = vacancy;
+    supervision->has_reported_limit = false;
+    /* A signal that may be its parent's is still in its mailbox. */
+    if (!reaction->first_vacancy && !reaction->unknown_signaller)
         end_reaction(tracker, spawn->process);
 }
 
@@ -213,24 +272,6 @@ static void track_reply(IncidentTracker *tracker, const Event *reply)
         end_reaction(tracker, reply->process);
 }
 
-/* A permanent child that keeps ending normally wears its supervisor out too. */
-static void track_own_exit(IncidentTracker *tracker, const Event *exit)
-{
-    const Reaction *reaction = reaction_of(tracker, exit->process);
-    const Fate *child = fate_of(tracker, reaction->trouble);
-    bool is_known = is_supervisor(tracker, exit->process);
-    if (!etf_is_atom(exit->seen->reason, "shutdown") || reaction->is_being_stopped ||
-        reaction->unknown_signaller ||
-        !(has_crashed(tracker, reaction->trouble) || child->replaces))
-        return;
-    Fate *fate = edit_fate(tracker, exit->process);
-    fate->gave_up = is_known || !initial_calls_of(tracker->initial_calls, exit->process);
-    fate->may_be_no_supervisor = fate->gave_up && !is_known;
-    if (has_crashed(tracker, reaction->trouble))
-        incident_tie(tracker, exit->process, reaction->trouble,
-                     fate->gave_up ? TIE_GAVE_UP : TIE_LINK);
-}
-
 static bool shows_it_has_moved_on(const IncidentTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
@@ -242,8 +283,12 @@ static bool shows_it_has_moved_on(const IncidentTracker *tracker, const Event *e
         return false;
     bool is_other_mail = message->kind == MESSAGE_PLAIN || message->kind == MESSAGE_CALL ||
                          message->kind == MESSAGE_CAST;
+    /* A supervisor sends itself this when a restart has failed. */
+    static const char *const retries[] = { "try_again_restart", NULL };
+    if (etf_leads_with_one_of(message->body, retries))
+        return false;
     return message->kind == MESSAGE_SYSTEM ||
-           (is_other_mail && silence > SILENCE_NS && !is_supervisor(tracker, event->process));
+           (is_other_mail && silence > SILENCE_NS && !acts_as_supervisor(tracker, event->process));
 }
 
 void incident_supervisors_track(IncidentTracker *tracker, const Event *event)
@@ -258,7 +303,7 @@ void incident_supervisors_track(IncidentTracker *tracker, const Event *event)
     if (kind == MESSAGE_EXIT && seen->inbound)
         track_exit_signal(tracker, event);
     else if (kind == MESSAGE_REPLY && !seen->inbound &&
-             (reaction->since || reaction->has_restarted))
+             (reaction->since || supervision_of(tracker, event->process)->latest_restart))
         track_reply(tracker, event);
     else if (reaction->since && kind == MESSAGE_DOWN && seen->inbound)
         track_down(tracker, event);
@@ -266,8 +311,12 @@ void incident_supervisors_track(IncidentTracker *tracker, const Event *event)
         track_spawn(tracker, event);
     else if (seen->action == ACTION_SPAWN && !seen->inbound)
         track_spawn_in_branch(tracker, event);
-    else if (reaction->since && seen->action == ACTION_EXIT)
-        track_own_exit(tracker, event);
+    else if (kind == MESSAGE_SYSTEM && seen->inbound)
+        track_system_message(tracker, event);
+    else if (kind == MESSAGE_START_ACK)
+        track_start_ack(tracker, event);
+    if (seen->action == ACTION_SPAWN)
+        track_birth(tracker, event);
 
     if (reaction_of(tracker, event->process)->since && seen->from_tracer)
         edit_reaction(tracker, event->process)->latest_event = event->id;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
-#include "analysis/storage/texts.h"
 #include "etf/term.h"
 #include "event/harmless.h"
 #include "event/reason.h"
@@ -22,7 +21,7 @@
 #define MOST_TERMS_SEARCHED 16
 #define WIDEST_WRAPPER 4
 
-/* A root is tied on only when a supervisor turns out to have stopped it, so once for each level. */
+/* A root is tied on only when a supervisor turns out to have stopped or counted it. */
 #define MOST_ROOTS_FOLLOWED 64
 
 IncidentTracker *incidents_new(const Basics *basics, const InitialCallTracker *initial_calls,
@@ -41,16 +40,16 @@ void incidents_free(IncidentTracker *tracker)
     rows_clear(&tracker->fates);
     rows_clear(&tracker->news);
     rows_clear(&tracker->reactions);
+    rows_clear(&tracker->supervisions);
+    rows_clear(&tracker->stops);
+    rows_clear(&tracker->patiences);
+    rows_clear(&tracker->sweeps);
+    texts_clear(&tracker->texts);
     table_clear(&tracker->last_holders);
     g_free(tracker);
 }
 
-static EventId exit_of(const IncidentTracker *tracker, ProcessId process)
-{
-    return processes_exit(tracker->basics->processes, process);
-}
-
-static ProcessId root_of(const IncidentTracker *tracker, ProcessId process)
+ProcessId incident_root(const IncidentTracker *tracker, ProcessId process)
 {
     for (int i = 0; i < MOST_ROOTS_FOLLOWED && fate_of(tracker, process)->root; i++)
         process = fate_of(tracker, process)->root;
@@ -72,7 +71,7 @@ void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier
         return;
     Fate *fate = edit_fate(tracker, process);
     fate->follows = earlier;
-    fate->root = root_of(tracker, earlier);
+    fate->root = incident_root(tracker, earlier);
     fate->tie = tie;
     /* Along a chain of links, the exit tracker hands on its own guesses. */
     if (tie == TIE_LINK ? fate_of(tracker, earlier)->guesses != 0
@@ -80,22 +79,32 @@ void incident_tie(IncidentTracker *tracker, ProcessId process, ProcessId earlier
         fate->guesses |= guess_bit(GUESS_EARLIER_TIE);
 }
 
-bool incident_is_crash(const IncidentTracker *tracker, ProcessId process, EtfTerm reason)
+bool incident_is_bad_reason(const IncidentTracker *tracker, ProcessId process, EtfTerm reason)
 {
     return !trace_exit_is_harmless(reason, initial_calls_of(tracker->initial_calls, process)) &&
            requests_of_event(tracker->requests, exit_of(tracker, process)).part !=
                PART_WORKER_STOPPED;
 }
 
-static bool is_trouble(const Fate *fate)
+bool incident_is_crash(const IncidentTracker *tracker, ProcessId process)
 {
-    return fate->is_crash || fate->gave_up;
+    return fate_of(tracker, process)->has_bad_reason && !stop_of(tracker, process)->is_deliberate &&
+           !stop_of(tracker, exits_first_of_chain(tracker->exits, process))->is_deliberate;
+}
+
+static bool is_trouble(const IncidentTracker *tracker, ProcessId process)
+{
+    return incident_is_crash(tracker, process) || fate_of(tracker, process)->gave_up;
 }
 
 bool incidents_has(const IncidentTracker *tracker, ProcessId process)
 {
-    return exit_of(tracker, process) && (is_trouble(fate_of(tracker, process)) ||
-                                         is_trouble(fate_of(tracker, root_of(tracker, process))));
+    /* Those that died with a child that was stopped belong wherever that child does. */
+    ProcessId first_linked = exits_first_of_chain(tracker->exits, process);
+    if (stop_of(tracker, first_linked)->is_deliberate)
+        process = first_linked;
+    return exit_of(tracker, process) &&
+           (is_trouble(tracker, process) || is_trouble(tracker, incident_root(tracker, process)));
 }
 
 /* The other's reason, if this reason is that or wraps it as {badmatch, {error, Other}} does.
@@ -147,8 +156,11 @@ static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_fai
 {
     const News *news = news_of(tracker, exit->process);
     EtfTerm reason = exit->seen->reason;
-    int64_t longest = etf_is_atom(reason, "killed") ? LONGEST_DYING_IF_KILLED_NS : LONGEST_DYING_NS;
-    if (!fate_of(tracker, news->dead)->is_crash ||
+    /* A child that traps exits still ends with its supervisor, and with the same reason. */
+    bool is_orphan = news->dead == roles_supervisor(tracker->roles, exit->process);
+    int64_t longest =
+        etf_is_atom(reason, "killed") && !is_orphan ? LONGEST_DYING_IF_KILLED_NS : LONGEST_DYING_NS;
+    if (!incident_is_crash(tracker, news->dead) ||
         event_log_time_between(tracker->basics->log, news->reachable, exit->id) > longest)
         return;
     EtfTerm repeated = repeated_reason(tracker, reason, news->dead);
@@ -159,7 +171,7 @@ static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_fai
         return;
     bool is_call = news->has_failed_call && !is_failed_call;
     incident_tie(tracker, exit->process, news->dead, is_call ? TIE_CALL : TIE_NEWS);
-    if (is_common && !is_call)
+    if (is_common && !is_call && !is_orphan)
         edit_fate(tracker, exit->process)->guesses |= guess_bit(GUESS_COMMON_REASON);
 }
 
@@ -216,20 +228,33 @@ static void tie_to_predecessor(IncidentTracker *tracker, const Event *exit)
         incident_tie(tracker, exit->process, predecessor, TIE_RESTART);
 }
 
+static void describe_reason(IncidentTracker *tracker, Fate *fate, EtfTerm reason)
+{
+    TEXT_ON_STACK(name, ETF_NAME_SIZE);
+    trace_add_reason_name(&name, reason);
+    fate->reason = name.length > 0 ? texts_keep(&tracker->texts, text_string(&name)) : NULL;
+    fate->signature = signature_of(reason);
+}
+
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
     ProcessId process = exit->process, linked = exits_followed(tracker->exits, process);
-    bool is_crash = incident_is_crash(tracker, process, exit->seen->reason);
-    edit_fate(tracker, process)->is_crash = is_crash;
-    if (is_crash)
-        edit_fate(tracker, process)->signature = signature_of(exit->seen->reason);
+    Fate *fate = edit_fate(tracker, process);
+    fate->has_bad_reason = incident_is_bad_reason(tracker, process, exit->seen->reason);
+    bool is_crash = incident_is_crash(tracker, process);
+    bool has_failed_to_start =
+        fate->is_starting && fate->replaces && !etf_is_atom(exit->seen->reason, "normal");
+    if (is_crash || has_failed_to_start)
+        describe_reason(tracker, fate, exit->seen->reason);
     if (linked && (!is_crash || incidents_has(tracker, linked)))
         incident_tie(tracker, process, linked, TIE_LINK);
     /* {shutdown, {failed_to_start_child, Id, Reason}} is no crash, but follows from one. */
     if (is_crash || !trace_is_abnormal(exit->seen->reason))
         tie_by_reason(tracker, exit);
-    if (is_trouble(fate_of(tracker, process)))
+    if (is_trouble(tracker, process))
         tie_to_predecessor(tracker, exit);
+    else if (has_failed_to_start && incidents_has(tracker, fate->replaces))
+        incident_tie(tracker, process, fate->replaces, TIE_FAILED_START);
 
     const char *name = namings_last_known(tracker->basics->namings, process).name;
     if (name)
@@ -269,7 +294,9 @@ static void track_life_after_news(IncidentTracker *tracker, const Event *event)
 void incidents_track(IncidentTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
+    incident_kills_track(tracker, event);
     incident_supervisors_track(tracker, event);
+    incident_limits_track(tracker, event);
     if (event->seen->action == ACTION_EXIT && exit_of(tracker, event->process) == event->id)
         track_exit(tracker, event);
     else if (event->seen->action == ACTION_RECEIVE && message &&
@@ -284,6 +311,30 @@ static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId proce
     return event_log_frame(tracker->basics->log, exit_of(tracker, process));
 }
 
+/* An exit can be tied to a kill that then turns out to be deliberate. The incident begins after
+ * that.
+ */
+static ProcessId first_of_incident(const IncidentTracker *tracker, ProcessId process)
+{
+    ProcessId root = incident_root(tracker, process);
+    if (is_trouble(tracker, root))
+        return root;
+    for (int i = 0;
+         i < MOST_ROOTS_FOLLOWED && incidents_has(tracker, fate_of(tracker, process)->follows); i++)
+        process = fate_of(tracker, process)->follows;
+    return process;
+}
+
+/* The root that an exit had when it was tied can have been tied on by a guess since. */
+static Guesses guesses_about_roots(const IncidentTracker *tracker, ProcessId process)
+{
+    for (int i = 0; i < MOST_ROOTS_FOLLOWED && (process = fate_of(tracker, process)->root); i++) {
+        if (fate_of(tracker, process)->guesses)
+            return guess_bit(GUESS_EARLIER_TIE);
+    }
+    return 0;
+}
+
 Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFindings *found)
 {
     const LoggedEvent *logged = event_log_at(tracker->basics->log, event);
@@ -293,20 +344,28 @@ Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFi
         !incidents_has(tracker, process))
         return 0;
     const Fate *fate = fate_of(tracker, process);
-    ProcessId root = root_of(tracker, process),
-              casualty = deadlocks_first_casualty(tracker->deadlocks, root);
+    ProcessId first = first_of_incident(tracker, process),
+              casualty = deadlocks_first_casualty(tracker->deadlocks, first);
     *found = (IncidentFindings){
-        .first_in = frame_of_exit(tracker, casualty ? root_of(tracker, casualty) : root),
-        .follows_in = frame_of_exit(tracker, fate->follows),
-        .tie = fate->tie,
+        .first_in = frame_of_exit(tracker, casualty ? first_of_incident(tracker, casualty) : first),
+        .reason = fate->reason,
+        .slow_stop = stop_of(tracker, process)->slow,
         .signature = fate->signature,
-        .is_crash = fate->is_crash,
+        .is_crash = incident_is_crash(tracker, process),
         .gave_up = fate->gave_up,
-        .guesses = fate->may_be_no_supervisor ? guess_bit(GUESS_SUPERVISOR) : 0,
+        .guesses = fate->giving_up_guesses,
     };
-    if (!fate->tie && casualty && casualty != process) {
+    if (first != process) {
+        ExitFindings chain;
+        found->follows_in = frame_of_exit(tracker, fate->follows);
+        found->tie = fate->tie;
+        found->tie_is_guess = (fate->guesses & ~guess_bit(GUESS_EARLIER_TIE)) ||
+                              (fate->tie == TIE_LINK && exits_find(tracker->exits, event, &chain));
+        return fate->guesses | guesses_about_roots(tracker, process);
+    }
+    if (casualty && casualty != process) {
         found->follows_in = frame_of_exit(tracker, casualty);
         found->tie = TIE_DEADLOCK;
     }
-    return fate->guesses;
+    return 0;
 }

@@ -20,8 +20,9 @@ void incidents_track(IncidentTracker *tracker, const Event *event);
 /* Whether the process has exited, as part of an incident. */
 bool incidents_has(const IncidentTracker *tracker, ProcessId process);
 
-/* Whether the process has been told of a child's crash, and has yet to restart it or give up. */
-bool incidents_is_handling_crash(const IncidentTracker *tracker, ProcessId process);
+/* Whether the event's process has been told of a child's crash, and has yet to restart it, give up
+ * or go on with stopping. Ask this while the event is tracked. */
+bool incidents_is_handling_crash(const IncidentTracker *tracker, const Event *event);
 
 /* How an exit follows from an earlier one. */
 typedef enum {
@@ -31,16 +32,33 @@ typedef enum {
     TIE_NEWS,     /* it was told of the other's crash, by a monitor or a link, and died of that */
     TIE_DEADLOCK, /* both timed out in one deadlock */
     TIE_RESTART,  /* it was started in the other's place, and crashed too */
-    TIE_STOPPED,  /* by the other's supervisor, or by its own as that was stopped */
+    TIE_FAILED_START, /* it was started in the other's place, and refused to run */
+    TIE_SAME_LIMIT,   /* their supervisor counted both restarts when it gave up */
+    TIE_STOPPED,      /* by the other's supervisor, or by its own as that was stopped */
     TIE_GAVE_UP,
     TIE_COUNT,
 } Tie;
+
+/* Whether an exit with this tie has gone wrong by itself, and not through the earlier one. */
+static inline bool tie_is_own_crash(Tie tie)
+{
+    return tie == TIE_RESTART || tie == TIE_FAILED_START || tie == TIE_SAME_LIMIT;
+}
+
+/* A supervisor has asked its child to stop, and has killed it when that took too long. */
+typedef struct {
+    ProcessId supervisor; /* NO_PROCESS for any other exit */
+    int64_t patience;     /* how long it waited, or NO_DURATION */
+} SlowStop;
 
 /* Only an exit that is part of an incident has these. */
 typedef struct {
     FrameNumber first_in;   /* the first exit of the incident, which may be this one */
     FrameNumber follows_in; /* the exit that this one is tied to */
     Tie tie;
+    bool tie_is_guess;
+    const char *reason; /* of a crash: see trace_add_reason_name; may be NULL */
+    SlowStop slow_stop;
     uint32_t signature; /* equal for crashes with the same kind of error in the same place */
     bool is_crash;      /* by its own reason, and not just part of an incident */
     bool gave_up;

@@ -12,13 +12,58 @@ static bool is_receive(const MessageTracker *tracker, EventId event)
     return event_log_at(tracker->basics->log, event)->action == ACTION_RECEIVE;
 }
 
+/* Only its content tells which message such a receive is of. An expired `after` is no message. */
+static bool is_anonymous_receive(const MessageTracker *tracker, EventId event)
+{
+    const End *end = end_at(tracker, event);
+    return end->has_content && !end->has_reference && !end->has_recorded_sender &&
+           !end->named_party && end->kind != MESSAGE_TIMEOUT && is_receive(tracker, event);
+}
+
+static uint64_t key_of_receive(const MessageTracker *tracker, EventId receive)
+{
+    return etf_mix(*ends_content(&tracker->ends, receive), process_of(tracker->basics, receive));
+}
+
+/* If a message that has no send was paired with that of an equal one, a later receive is left over.
+ * So each pair before such a receive is a guess. Only those are kept that an earlier pair needs. */
+static void find_untraced_rivals(MessageTracker *tracker)
+{
+    Table unsent = { 0 };
+    table_clear(&tracker->latest_unsent);
+    for (EventId event = tracker->review.last_reviewed; event; event--) {
+        if (!is_anonymous_receive(tracker, event))
+            continue;
+        uint64_t key = key_of_receive(tracker, event);
+        EventId latest = table_get(&unsent, key);
+        if (!latest && !review_partner(&tracker->review, event))
+            table_set(&unsent, key, event);
+        else if (latest && review_partner(&tracker->review, event))
+            table_set(&tracker->latest_unsent, key, latest);
+    }
+    table_clear(&unsent);
+}
+
+/* Receives are also left over if the sender's node was traced for a shorter time. */
+static bool has_untraced_rival(const MessageTracker *tracker, EventId send, EventId receive)
+{
+    if (tracker->latest_unsent.used == 0 || !is_anonymous_receive(tracker, receive))
+        return false;
+    EventId left_over = table_get(&tracker->latest_unsent, key_of_receive(tracker, receive));
+    return receive < left_over &&
+           (on_one_system(tracker, send, receive) ||
+            left_over < messages_latest_send(tracker, process_of(tracker->basics, send)));
+}
+
 void messages_review(MessageTracker *tracker, bool is_final)
 {
     uint32_t events = event_log_latest(tracker->basics->log),
              reviewed = tracker->review.last_reviewed;
     if (events > reviewed &&
-        (is_final || events < ALWAYS_REVIEWED || events - reviewed > reviewed / REVIEW_GROWTH))
+        (is_final || events < ALWAYS_REVIEWED || events - reviewed > reviewed / REVIEW_GROWTH)) {
         review_run(&tracker->review);
+        find_untraced_rivals(tracker);
+    }
 }
 
 EventId messages_last_reviewed(const MessageTracker *tracker)
@@ -164,6 +209,8 @@ Guesses messages_find(const MessageTracker *tracker, EventId event, bool complet
     EventId sent = receiving ? partner : event, received = receiving ? event : partner;
     Guesses guesses =
         revision->is_revised ? revision->guesses : first_guesses(tracker, sent, received, complete);
+    if (complete && !guesses && has_untraced_rival(tracker, sent, received))
+        guesses = guess_bit(GUESS_UNTRACED_RIVAL);
     found->delivery_time = delivery_time(tracker, sent, received);
     found->paired_by_content =
         !end_at(tracker, sent)->named_party && !end_at(tracker, sent)->is_unique;

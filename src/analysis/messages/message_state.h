@@ -27,6 +27,8 @@ struct MessageTracker {
     MessageEnds ends;
     Review review;
     Rows correspondents;
+    Table
+        latest_unsent; /* by receiver and content: the latest receive that a review left unpaired */
 
     Queues sends;                      /* a send has only one Addressing, so one set holds both */
     Queues receives[ADDRESSING_COUNT]; /* most of these wait for ever: timers, untraced senders */

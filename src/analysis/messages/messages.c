@@ -44,6 +44,7 @@ void messages_free(MessageTracker *tracker)
     rows_clear(&tracker->ends.addresses);
     rows_clear(&tracker->ends.doubted);
     rows_clear(&tracker->correspondents);
+    table_clear(&tracker->latest_unsent);
     early_sends_clear(&tracker->ends.early);
     queues_clear(&tracker->sends);
     queues_clear(&tracker->receives[TO_PROCESS]);

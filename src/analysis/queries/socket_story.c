@@ -31,7 +31,7 @@ WriteFaults faults_behind_write(const Analysis *analysis, FrameNumber write, boo
             continue;
         if (found.incident.is_crash)
             faults.crash_in = candidates[i];
-        else if (found.is_logged_error)
+        else if (found.log.is_new_error)
             faults.error_in = candidates[i];
     }
     if (faults.crash_in || faults.error_in)

@@ -58,6 +58,10 @@ static void track_unlink(RequestTracker *tracker, const Event *event)
         (request->has_wrapped_tag || process_named(tracker->basics, unlinker) ==
                                          process_named(tracker->basics, request->caller)))
         edit_request(tracker, id)->was_let_go = true;
+    /* Task.ignore looks for the result with `after 0`, and then unlinks. */
+    if (request->is_task && request->timeout && !event->seen->inbound &&
+        event->process == process_named(tracker->basics, request->caller))
+        edit_request(tracker, id)->was_ignored = true;
 }
 
 /* The request that a server has most likely reached. */
@@ -121,6 +125,9 @@ static void track_exit(RequestTracker *tracker, const Event *event)
 {
     EtfTerm reason = event->seen->reason;
     edit_participant(tracker, event->process)->has_abnormal_exit = trace_is_abnormal(reason);
+    TraceFailedCall call;
+    edit_participant(tracker, event->process)->has_failed_call =
+        trace_reason_failed_call(reason, &call);
     if (blame_what_was_taken(tracker, event))
         return;
     RequestId id = being_served(tracker, event->process);

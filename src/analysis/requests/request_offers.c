@@ -137,20 +137,36 @@ static bool follow_reference(RequestTracker *tracker, const Event *event, OfferI
     return false;
 }
 
+/* A table that changes hands and a result such as {Tag, {ok, Handle}} ask for nothing. The
+ * references in them name something lasting, which comes back whenever it is used. */
+static bool hands_over(const Event *event)
+{
+    static const char *const transfer[] = { "ETS-TRANSFER", NULL }, *const ok[] = { "ok", NULL };
+    const TraceMessage *message = event->seen->content.parts;
+    return etf_leads_with_one_of(event->seen->content.term, transfer) ||
+           (message->kind == MESSAGE_REPLY && etf_leads_with_one_of(message->body, ok));
+}
+
 static void track_references(RequestTracker *tracker, const Event *event)
 {
     Identifiers found = find_identifiers(tracker, event->seen->content.term);
-    bool is_reply = false;
+    bool is_reply = false, is_handover = found.reference_count > 0 && hands_over(event);
+    EtfTerm tag = event->seen->content.parts->monitor;
+    uint64_t key_of_tag =
+        is_handover && tag.start ? nodes_hash_term(tracker->basics->nodes, tag, NULL) : 0;
     for (size_t i = 0; i < found.reference_count; i++) {
         OfferId known = table_get(&tracker->offers_by_reference, found.references[i]);
-        is_reply |= known && follow_reference(tracker, event, known);
+        if (known && (!is_handover || found.references[i] == key_of_tag))
+            is_reply |= follow_reference(tracker, event, known);
     }
     /* Each fresh reference has an offer of its own, since only one of them may be the tag. */
-    for (size_t i = 0; i < found.reference_count && !is_reply; i++) {
+    for (size_t i = 0; i < found.reference_count && (is_handover || !is_reply); i++) {
         uint64_t key = found.references[i];
         if (table_get(&tracker->offers_by_reference, key) || table_get(&tracker->by_tag, key))
             continue;
-        table_set(&tracker->offers_by_reference, key, add_offer(tracker, event, &found));
+        OfferId fresh = add_offer(tracker, event, &found);
+        edit_offer(tracker, fresh)->is_spent |= is_handover;
+        table_set(&tracker->offers_by_reference, key, fresh);
     }
 }
 

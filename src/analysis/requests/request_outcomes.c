@@ -91,7 +91,15 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
     /* A server that hangs has sent nothing, and a new caller has yet to receive anything. */
     reply_would_show |=
         !is_rpc && would_show_receive(tracker, process_named(tracker->basics, request->caller));
-    return reply_would_show ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
+    return reply_would_show && !losses_hide_the_end(tracker->basics->losses) ? OUTCOME_PENDING
+                                                                             : OUTCOME_UNKNOWN;
+}
+
+/* Task.await with no time to wait ends its caller. */
+static bool has_lost_caller(const RequestTracker *tracker, const Request *request)
+{
+    return participant_at(tracker, process_named(tracker->basics, request->caller))
+        ->has_failed_call;
 }
 
 static Outcome outcome_of(const RequestTracker *tracker, RequestId id)
@@ -101,6 +109,9 @@ static Outcome outcome_of(const RequestTracker *tracker, RequestId id)
         return OUTCOME_CONNECTION_LOST;
     if (request->ending == ENDING_WORKER_STOPPED && !request->reply_received)
         return request->timeout ? OUTCOME_NO_REPLY : OUTCOME_CANCELLED;
+    if (request->was_ignored && !request->reply_received && !request->ending &&
+        !has_lost_caller(tracker, request))
+        return OUTCOME_CANCELLED;
     if (request->ending == ENDING_SERVER_DIED || died_before_reply(tracker, request))
         return OUTCOME_SERVER_DIED;
     if (has_reply(request))
@@ -177,6 +188,13 @@ Membership requests_of_event(const RequestTracker *tracker, EventId event)
     return request_at(tracker, membership.request)->is_withdrawn ? (Membership){ 0 } : membership;
 }
 
+bool requests_is_first_record(const RequestTracker *tracker, EventId event)
+{
+    const Request *request = request_at(tracker, membership_of(tracker, event)->request);
+    return event && !request->is_withdrawn &&
+           (event == first_request_record(request) || event == first_reply_record(request));
+}
+
 RequestFacts requests_describe(const RequestTracker *tracker, RequestId id)
 {
     const Request *request = request_at(tracker, id);
@@ -188,6 +206,7 @@ RequestFacts requests_describe(const RequestTracker *tracker, RequestId id)
         .reply_sent = request->reply_sent,
         .reply_received = request->reply_received,
         .timeout = request->timeout,
+        .was_answered_in_time = request->reply_received && request->refuses_late_reply,
         .caller = process_named(tracker->basics, request->caller),
         .server = process_named(tracker->basics, request->server),
         .tag = request->tag,

@@ -34,6 +34,7 @@ typedef struct {
     bool has_wrapped_tag : 1; /* the tag is more than the bare reference */
     bool is_task : 1;
     bool was_let_go : 1;     /* of a task: its owner has unlinked from it */
+    bool was_ignored : 1;    /* of a task: its owner wants no result, and lets it run on */
     bool waits_for_ever : 1; /* so a `timeout` in the meantime is some timer's message */
     /* A reply that arrives was still awaited: a caller that gives up closes its alias, drops its
      * monitor or exits. */
@@ -58,6 +59,7 @@ typedef struct {
     EventId latest_spawn;
     EventId unfinished_from; /* it died before it had dealt with what arrived from this event on */
     bool has_abnormal_exit;
+    bool has_failed_call; /* its exit reason is that of one */
     bool died_serving_is_guess;
     bool is_stopping_tasks; /* it has begun to shut down a task, and awaits a DOWN */
 } Participant;

@@ -5,6 +5,9 @@
 #include "event/start.h"
 #include "syntax/escape.h"
 
+/* Any timeout but `after 0` lasts for at least this long. */
+#define SHORTEST_WAIT_NS 1000000
+
 RequestTracker *requests_new(const Basics *basics, const MessageTracker *messages,
                              const TakeTracker *takes, const ExitTracker *exits)
 {
@@ -117,6 +120,15 @@ static void time_out_all(RequestTracker *tracker, const Event *deadline, Request
     }
 }
 
+/* An owner that looks for a task's result without waiting for it has not timed out. */
+static void time_out(RequestTracker *tracker, const Event *timeout, RequestId id)
+{
+    Request *request = edit_request(tracker, id);
+    int64_t wait = event_log_time_between(tracker->basics->log, request->sent, timeout->id);
+    request->timeout = timeout->id;
+    request->was_ignored = request->is_task && wait != NO_DURATION && wait < SHORTEST_WAIT_NS;
+}
+
 /* A timeout does not say what it ends. It is credited to the caller's latest open request. */
 static void follow_caller(RequestTracker *tracker, const Event *event)
 {
@@ -130,7 +142,7 @@ static void follow_caller(RequestTracker *tracker, const Event *event)
     if (event->seen->action == ACTION_SEND)
         edit_request(tracker, id)->caller_went_on = true;
     else if (messages_is_timeout(tracker->messages, event->id))
-        edit_request(tracker, id)->timeout = event->id;
+        time_out(tracker, event, id);
     else if (event->seen->content.parts->kind == MESSAGE_DEADLINE)
         time_out_all(tracker, event, id);
 }

@@ -51,11 +51,15 @@ typedef struct {
 
 Membership requests_of_event(const RequestTracker *tracker, EventId event);
 
+/* Whether the event is the first record of a request, or of its reply. */
+bool requests_is_first_record(const RequestTracker *tracker, EventId event);
+
 /* What is known of a request by now. All zero for NO_REQUEST. */
 typedef struct {
     EventId sent, received;
     EventId reply_sent, reply_received;
-    EventId timeout; /* the caller's */
+    EventId timeout;           /* the caller's */
+    bool was_answered_in_time; /* so that timeout was a pause, and no end of the wait */
     ProcessId caller;
     ProcessId server; /* the one that it reached first */
     const char *tag;

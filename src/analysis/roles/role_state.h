@@ -16,8 +16,10 @@
  * Of each, a later source in its list says more than an earlier one. */
 typedef enum {
     CODE_UNKNOWN,
-    CODE_WRAPPED, /* a fun or a task, of which no more is known */
-    CODE_LISTED,  /* by its supervisor, or found on its stack */
+    CODE_IDLE_TASK, /* a task that has yet to be given its work */
+    CODE_ON_STACK,  /* where it was at one moment, which another run may not see */
+    CODE_FUN,       /* the fun that it was spawned with */
+    CODE_LISTED,    /* by its supervisor */
     CODE_STARTED,
 } CodeSource;
 

@@ -109,7 +109,9 @@ static void learn_start(RoleTracker *tracker, ProcessId process, const TraceStar
     bool awaits_work = etf_atom_is(start->mfa.module, "Elixir.Task.Supervised");
     bool is_bare_fun = etf_is(start->fun, ETF_FUN) && !start->is_task;
     role_learn_code(tracker, process, role_of_start(tracker, start),
-                    awaits_work || is_bare_fun ? CODE_WRAPPED : CODE_STARTED);
+                    awaits_work   ? CODE_IDLE_TASK
+                    : is_bare_fun ? CODE_FUN
+                                  : CODE_STARTED);
     EtfToken fun;
     if (etf_match(start->fun, ETF_FUN, &fun) && etf_atom_is(fun.fun.module, "Elixir.ExUnit.Runner"))
         edit_actor(tracker, process)->may_be_test = true;
@@ -152,7 +154,7 @@ static void track_description(RoleTracker *tracker, const Event *event)
     if (trace_start_parse_initial_call(&start, facts.initial_call))
         learn_start(tracker, process, &start);
     if (trace_start_parse(&start, facts.running))
-        role_learn_code(tracker, process, role_of_start(tracker, &start), CODE_LISTED);
+        role_learn_code(tracker, process, role_of_start(tracker, &start), CODE_ON_STACK);
     role_learn_code(tracker, process, role_of_driver(tracker, facts.driver), CODE_STARTED);
 
     role_learn_key(tracker, process, role_key_of_term(tracker, facts.child_id), KEY_CHILD_ID);

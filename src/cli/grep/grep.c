@@ -3,14 +3,15 @@
 #include "cli/study.h"
 
 #include "analysis/queries/consequences.h"
+#include "analysis/queries/surroundings.h"
 #include "cli/grep/bytes.h"
 #include "cli/grep/sought_identifiers.h"
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
 #include "etf/term.h"
 #include "event/loss.h"
-#include "live/notice.h"
-#include "report/surroundings.h"
+#include "event/notice.h"
+#include "report/problems/problems.h"
 #include "syntax/escape.h"
 
 #include <string.h>
@@ -148,10 +149,24 @@ static uint64_t count_matches(Command *command, Conditions *conditions)
     return count;
 }
 
+/* A cut by time or by --around has all that a process did in some stretch of time. After any other,
+ * a reader can conclude nothing from an event that is absent. */
+static TraceNoticeKind kind_of_cut(const Conditions *conditions)
+{
+    if (conditions->identifiers->len > 0 || conditions->texts->len > 0 || conditions->mentions ||
+        conditions->tag || conditions->module || conditions->selection ||
+        conditions->patterns->len > 0)
+        return NOTICE_SIEVED;
+    bool ends_early =
+        conditions->before != INT64_MAX ||
+        (conditions->surroundings && !surroundings_reach_end(conditions->surroundings));
+    return ends_early ? NOTICE_EARLY_CUT : NOTICE_CUT;
+}
+
 /* Every loss is written too, since the events that it hides may be ones that match. */
 static uint64_t write_matches(Command *command, Conditions *conditions)
 {
-    uint64_t count = 0;
+    uint64_t count = 0, written = 0;
     for (TraceFrame frame; command_next(command, &frame);) {
         TraceRecord record;
         bool is_loss = trace_frame_loss_kind(&frame) != LOSS_NONE;
@@ -164,14 +179,20 @@ static uint64_t write_matches(Command *command, Conditions *conditions)
         if (is_match || is_loss)
             command_write(command, frame.bytes, frame.size);
         count += is_match;
+        written += is_match || is_loss;
         trace_record_clear(&record);
     }
-    if (conditions->surroundings && count > 0) {
-        g_autoptr(GByteArray) notice = live_notice_record(
-            "This was cut from a larger trace, which has more processes and a longer time");
+    if (count > 0 && written < command->frames) {
+        g_autoptr(GByteArray) notice =
+            trace_notice_record(trace_notice_words(kind_of_cut(conditions)));
         command_write(command, notice->data, notice->len);
     }
     return count;
+}
+
+static FrameNumber occasion_of(const Analysis *analysis, FrameNumber frame)
+{
+    return problem_occasion(analysis, &(ProblemRules){ 0 }, frame);
 }
 
 /* Causes need the whole trace, so it is read once for those and then starts again. */
@@ -185,7 +206,8 @@ static void select_by_analysis(Command *command, Purpose purpose, Analysis *anal
     if (command->error)
         return;
     conditions->selection = cause_in ? consequences_new(analysis, cause_in) : NULL;
-    conditions->surroundings = centre_in ? surroundings_new(analysis, centre_in) : NULL;
+    conditions->surroundings =
+        centre_in ? surroundings_new(analysis, centre_in, occasion_of) : NULL;
     command_rewind(command);
 }
 

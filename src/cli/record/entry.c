@@ -3,42 +3,32 @@
 
 #include "etf/term.h"
 #include "etf/writer.h"
+#include "event/notice.h"
+#include "event/shapes.h"
 #include "event/source.h"
-#include "live/notice.h"
 #include "syntax/escape.h"
 
 #define MOST_ELEMENTS 8
 #define MOST_TEXT 2000
 
-typedef struct {
-    const char *atom;
-    EntryKind kind;
-    EntryTopic topic;
-} Meaning;
-
-/* Each table ends with the row for any other atom. This one is by a record's first element. */
-static const Meaning records[] = {
-    { "notice", ENTRY_NOTICE, TELLS_OTHER },    { "recording", ENTRY_EVIDENCE, TELLS_RECORDING },
-    { "process", ENTRY_EVIDENCE, TELLS_FACTS }, { "name", ENTRY_EVIDENCE, TELLS_NAME },
-    { "stopped", ENTRY_EVIDENCE, TELLS_STOP },  { "waiting", ENTRY_EVIDENCE, TELLS_WAIT },
-    { "stack", ENTRY_EVIDENCE, TELLS_WAIT },    { NULL, ENTRY_EVIDENCE, TELLS_OTHER },
+static const EntryTopic topics[EVENT_KIND_COUNT] = {
+    [EVENT_RECORDING] = TELLS_RECORDING, [EVENT_STOPPED] = TELLS_STOP,
+    [EVENT_PROCESS] = TELLS_FACTS,       [EVENT_WAITING] = TELLS_WAIT,
+    [EVENT_STACK] = TELLS_WAIT,          [EVENT_NAME] = TELLS_NAME,
+    [EVENT_REGISTER] = TELLS_NAME,       [EVENT_UNREGISTER] = TELLS_NO_NAME,
+    [EVENT_SPAWNED] = TELLS_START,       [EVENT_EXIT] = TELLS_EXIT,
+    [EVENT_ALARM] = TELLS_ALARM,
 };
 
-/* By the tag in {trace_ts, Who, Tag, ...}. Evidence is what the agent's limits do not count. */
-static const Meaning tags[] = {
-    { "took", ENTRY_EVIDENCE, TELLS_OTHER },      { "log", ENTRY_EVIDENCE, TELLS_OTHER },
-    { "socket", ENTRY_EVIDENCE, TELLS_OTHER },    { "spawned", ENTRY_EVENT, TELLS_START },
-    { "exit", ENTRY_EVENT, TELLS_EXIT },          { "register", ENTRY_EVENT, TELLS_NAME },
-    { "unregister", ENTRY_EVENT, TELLS_NO_NAME }, { NULL, ENTRY_EVENT, TELLS_OTHER },
-};
-
-static const Meaning *look_up(const Meaning *row, EtfTerm term)
+/* The tag or the name is enough for this, so the rest of the record is not decoded. */
+static TraceEventKind kind_of(const EtfTerm *parts, size_t count, bool is_traced)
 {
-    EtfToken token;
-    bool is_atom = etf_match(term, ETF_ATOM, &token);
-    while (row->atom && !(is_atom && etf_atom_is(token.atom, row->atom)))
-        row++;
-    return row;
+    EtfToken name;
+    if (!etf_match(parts[is_traced ? 2 : 0], ETF_ATOM, &name))
+        return EVENT_NONE;
+    const TraceShape *shape =
+        is_traced ? trace_event_shape(name.atom) : trace_record_shape(name.atom, count);
+    return shape ? shape->kind : EVENT_NONE;
 }
 
 /* Returns the timestamp, which is the last element of every record that has one. */
@@ -56,10 +46,11 @@ static EtfTerm interpret(Entry *entry)
     if (count < 2)
         return none;
     entry->is_traced = count > 2 && etf_is_atom(parts[0], "trace_ts");
-    const Meaning *meaning =
-        entry->is_traced ? look_up(tags, parts[2]) : look_up(records, parts[0]);
-    entry->kind = meaning->kind;
-    entry->topic = meaning->topic;
+    TraceEventKind kind = kind_of(parts, count, entry->is_traced);
+    entry->kind = kind == EVENT_NOTICE                       ? ENTRY_NOTICE
+                  : trace_counts_as(kind) == COUNTS_AS_EVENT ? ENTRY_EVENT
+                                                             : ENTRY_EVIDENCE;
+    entry->topic = topics[kind];
     if (entry->kind == ENTRY_NOTICE) {
         entry->detail = parts[1];
         return none;
@@ -105,7 +96,7 @@ Entry *entry_new(const uint8_t *record, size_t size, uint32_t node, int64_t shif
 
 Entry *entry_new_notice(const char *text, uint32_t node)
 {
-    g_autoptr(GByteArray) record = live_notice_record(text);
+    g_autoptr(GByteArray) record = trace_notice_record(text);
     return entry_new(record->data, record->len, node, 0);
 }
 

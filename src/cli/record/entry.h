@@ -23,6 +23,7 @@ typedef enum {
     TELLS_STOP,      /* when that ended */
     TELLS_FACTS,     /* the snapshot of a process */
     TELLS_WAIT,      /* a call from before the recording, or where its server is */
+    TELLS_ALARM,     /* an alarm from before the recording */
     TELLS_NAME,      /* the name that a process had already or has just taken */
     TELLS_NO_NAME,   /* the name that it has given up */
     TELLS_START,     /* the function that it was spawned to run */

@@ -33,8 +33,9 @@ typedef struct {
     int vms;         /* how many have connected */
     Channel channel; /* to the one that is recorded; its descriptor is -1 before and after that */
     bool has_asked;  /* that VM to finish */
-    pid_t process;   /* the command; 0 once it has ended */
-    int status;      /* the command's, from then on */
+    bool was_cut_short; /* it was asked while the command was still running */
+    pid_t process;      /* the command; 0 once it has ended */
+    int status;         /* the command's, from then on */
 } Launch;
 
 static bool listen_privately(Launch *launch, Command *command)
@@ -149,6 +150,15 @@ static void look_after_command(Launch *launch)
     recording_stop(launch->recording, reason);
 }
 
+/* What the command does after its recording has ended is not seen, and nor is any other VM of it.
+ * A user who has picked a VM knows of the others. */
+static bool is_outlived(const Launch *launch)
+{
+    return launch->channel.descriptor < 0 &&
+           (launch->recording->met_limit || launch->was_cut_short ||
+            (launch->vms > 1 && !launch->settings->has_chosen_vm));
+}
+
 static void follow(Launch *launch)
 {
     g_autoptr(GString) finish = g_string_new("finish");
@@ -166,8 +176,12 @@ static void follow(Launch *launch)
             hang_up(launch, "the VM did not answer when it was asked to finish");
 
         if (recording_tick(launch->recording) && launch->channel.descriptor >= 0 &&
-            !launch->has_asked)
+            !launch->has_asked) {
             launch->has_asked = send_packet(launch->channel.descriptor, finish);
+            launch->was_cut_short = launch->process != 0;
+        }
+        if (is_outlived(launch))
+            recording_note_outlived(launch->recording);
         if (ready[1].revents || launch->process)
             heard_us = g_get_monotonic_time();
         if (launch->process)

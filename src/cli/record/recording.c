@@ -2,6 +2,7 @@
 #include "cli/record/recording.h"
 
 #include "event/loss.h"
+#include "event/notice.h"
 #include "syntax/text.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ bool recording_init(Recording *recording, const RecordSettings *settings, Comman
 {
     *recording = (Recording){ .nodes = g_ptr_array_new_with_free_func(free_node),
                               .order = order_new(),
+                              .has_default_event_limit = settings->has_default_event_limit,
                               .notices = g_ptr_array_new_with_free_func(g_free) };
     if (settings->until_crash)
         recording->watch = crash_watch_new();
@@ -124,7 +126,8 @@ static void pass_on(Recording *recording, Entry *entry)
     else
         write_entry(recording, entry);
     if (crash) {
-        g_autofree char *reason = g_strconcat("The awaited crash: ", crash, NULL);
+        g_autofree char *reason =
+            g_strconcat(trace_notice_words(NOTICE_AWAITED_CRASH), crash, NULL);
         meet_fault(recording, reason);
         write_entry(recording, entry_new_notice(reason, node));
     }
@@ -210,7 +213,7 @@ static void end_node(Recording *recording, guint node, NodeState state)
 
 static void break_off(Recording *recording, guint node, const char *cause)
 {
-    g_autofree char *text = g_strconcat("Tracing stopped: ", cause, NULL);
+    g_autofree char *text = g_strconcat(trace_notice_words(NOTICE_BROKEN_OFF), cause, NULL);
     add_notice(recording, node, text);
     end_node(recording, node, NODE_ENDED);
     recording->broke_off = true;
@@ -234,11 +237,14 @@ static void take_ending(Recording *recording, const Packet *packet)
         return;
     }
     if (packet->kind == PACKET_REFUSED) {
-        g_autofree char *notice = g_strconcat("not recorded: ", text, NULL);
+        g_autofree char *notice = g_strconcat(trace_notice_words(NOTICE_NOT_RECORDED), text, NULL);
         add_notice(recording, packet->node, notice);
     } else if (packet->kind == PACKET_LIMIT) {
         /* The others stop too, so that the file covers the same time for all. */
         add_notice(recording, packet->node, text);
+        if (recording->has_default_event_limit && g_str_has_suffix(text, "(--max-events)"))
+            add_notice(recording, packet->node, trace_notice_words(NOTICE_DEFAULT_LIMIT));
+        recording->met_limit = true;
         recording_stop(recording, named);
     }
     end_node(recording, packet->node, packet->kind == PACKET_REFUSED ? NODE_REFUSED : NODE_ENDED);
@@ -289,5 +295,14 @@ void recording_end(Recording *recording, const char *cause)
             late);
         write_entry(recording, entry_new_notice(text, 0));
     }
+    record_file_flush(&recording->file);
+}
+
+void recording_note_outlived(Recording *recording)
+{
+    if (!recording->started_us || recording->was_outlived)
+        return;
+    recording->was_outlived = true;
+    write_entry(recording, entry_new_notice(trace_notice_words(NOTICE_OUTLIVED), 0));
     record_file_flush(&recording->file);
 }

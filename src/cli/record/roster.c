@@ -133,7 +133,7 @@ void roster_take(Roster *roster, Entry *entry)
 {
     if (entry->topic == TELLS_RECORDING) {
         g_queue_push_tail(&roster->recordings, entry);
-    } else if (entry->kind == ENTRY_NOTICE) {
+    } else if (entry->kind == ENTRY_NOTICE || entry->topic == TELLS_ALARM) {
         g_queue_push_tail(&roster->notices, entry);
         if (roster->notices.length > MOST_NOTICES)
             g_free(g_queue_pop_head(&roster->notices));

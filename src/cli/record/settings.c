@@ -134,6 +134,8 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
 {
     char **values = settings->values;
     values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
+    settings->has_default_event_limit = !values[LIVE_MAX_EVENTS];
+    settings->has_chosen_vm = typed->vm != NULL;
     if (settings->release)
         default_to(settings, LIVE_COOKIE_FILE, "");
     /* A command ends by itself, and a fault is waited for as long as it takes. */

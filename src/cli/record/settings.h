@@ -12,7 +12,9 @@ typedef struct {
     gboolean cluster;
 
     char **command; /* the words after --, or NULL; borrowed */
-    int vm;         /* which of the command's VMs is recorded, from 1 */
+    bool has_chosen_vm;
+    bool has_default_event_limit;
+    int vm; /* which of the command's VMs is recorded, from 1 */
 
     int64_t keep_ns; /* 0 if everything is kept */
     int keep_megabytes;

@@ -2,6 +2,7 @@
 #include "cli/record/window.h"
 
 #include "cli/record/roster.h"
+#include "event/notice.h"
 #include "syntax/text.h"
 
 #define MEGABYTE 1000000
@@ -61,7 +62,7 @@ static Entry *notice_of_cut(const Window *window)
     TEXT_ON_STACK(span, 40);
     text_add_duration(&span,
                       is_whole ? window->span_ns : window->latest_ns - window->gone_until_ns);
-    g_string_printf(text, "Only the last %s were kept", text_string(&span));
+    g_string_printf(text, "%s%s were kept", trace_notice_words(NOTICE_WINDOW), text_string(&span));
     if (!is_whole)
         g_string_append_printf(text, ", since no more fit in %zu MB (--keep-size)",
                                window->most_weight / MEGABYTE);

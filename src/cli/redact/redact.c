@@ -7,6 +7,7 @@
 #include "cli/redact/redact_lists.h"
 #include "etf/term.h"
 #include "etf/writer.h"
+#include "event/notice.h"
 #include "input/merge.h"
 
 /* A short host name has few aliases of its length, and they may all be taken. */
@@ -110,6 +111,11 @@ static void redact_record(Redactor *redactor, const TraceEvent *event, TraceFram
     redact_leaves(redactor, (EtfTerm){ copy, copy + size }, event);
     list_redactor_run(redactor->lists, copy, size,
                       has_arguments ? copy + (mfa.arguments.start - event->term.start) : NULL);
+
+    /* These words are our own, and tell a reader why the trace ends. */
+    EtfTerm words = event->kind == EVENT_NOTICE ? trace_notice_parse(event).words : (EtfTerm){ 0 };
+    if (words.start)
+        memcpy(copy + (words.start - event->term.start), words.start, etf_size(words));
 }
 
 static void redact_all(Command *command, const Cookies *cookies, bool renames_hosts)

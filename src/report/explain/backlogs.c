@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/explain/writer.h"
+#include "report/explain/sections.h"
 #include "report/party.h"
 
 #define MOST_MAILBOXES 3
@@ -30,7 +30,7 @@ typedef struct {
 static void count_sender(void *data, ProcessId sender)
 {
     Senders *senders = data;
-    uint64_t likeness = survey_likeness(senders->analysis, sender);
+    uint64_t likeness = likeness_of_process(senders->analysis, sender);
     if (!table_get(&senders->numbers, likeness)) {
         g_array_append_val(senders->shares, ((Share){ .process = sender }));
         table_set(&senders->numbers, likeness, senders->shares->len);

@@ -1,87 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/explain/writer.h"
+#include "report/explain/sections.h"
 #include "report/guesses.h"
 #include "report/party.h"
-#include "report/time_split.h"
 
 #define MOST_REQUESTS 4
-#define TITLE_SIZE 200
-
-/* How many requests deep a story goes. Even --all needs a limit, since each request of a deep chain
- * has a story of its own. */
-#define USUAL_NESTING 5
-#define MOST_NESTING 32
 
 /* Nobody wonders about a request that is faster than this. */
 #define NOTABLE_NS 1000000
 
-/* Nor about a part of a request's time that is under one in this many. */
-#define NOTABLE_SHARE 20
-
-static bool is_notable(int64_t part, int64_t whole)
-{
-    return whole == NO_DURATION || part == NO_DURATION || part > whole / NOTABLE_SHARE;
-}
-
-static void write_split(const Writer *writer, uint32_t depth, const TimeSplit *split, int64_t whole)
-{
-    if (split->queued == NO_DURATION)
-        return;
-    TEXT_ON_STACK(text, TITLE_SIZE);
-    for (TimePart part = 0; part < TIME_PART_COUNT; part++) {
-        if (!is_notable(time_split_part(split, part), whole))
-            continue;
-        text_add(&text, text.length > 0 ? ", " : "");
-        text_add_duration(&text, time_split_part(split, part));
-        text_add_char(&text, ' ');
-        text_add(&text, part == TIME_OTHER ? "asleep, blocked or unseen" : time_part_name(part));
-    }
-    if (text.length == 0)
-        return;
-    OutlineRow *row =
-        outline_add(writer->outline, depth, "time", NO_FRAME, "%s", text_string(&text));
-    row->is_guess = has_guess(split->guesses, GUESS_TIME);
-    for (TimePart part = 0; part < TIME_PART_COUNT; part++)
-        outline_add_time(row, time_part_name(part), time_split_part(split, part));
-}
-
-/* Returns the request that this one waited for longest, if that is worth telling of in turn. */
-static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber request)
-{
-    int64_t whole = writer_find(writer, request).request.reply_time;
-    TimeSplit split = causes_split_time(writer->causes, request, whole);
-    write_split(writer, depth, &split, whole);
-    if (is_notable(split.queued, whole))
-        writer_quote(writer, depth, "queued_behind", "queued behind", split.behind, 1,
-                     has_guess(split.guesses, GUESS_BEHIND));
-    if (is_notable(split.other, whole))
-        writer_quote(writer, depth, "released_by", "put off until", split.released_by, 1,
-                     has_guess(split.guesses, GUESS_TIME));
-
-    FrameNumber made = report_slowest_made(writer->analysis, true, request);
-    if (!made || !is_notable(split.waiting, whole))
-        return NO_FRAME;
-    uint64_t count = 0;
-    for (FrameNumber each = causes_first_made(writer->causes, request); each;
-         each = causes_next_made(writer->causes, each))
-        count++;
-    g_autofree char *words =
-        count > 1 ? g_strdup_printf("waited for %" G_GUINT64_FORMAT ", longest", count)
-                  : g_strdup("waited for");
-    writer_quote(writer, depth, "waited_for", words, made, 1,
-                 causes_find(writer->causes, made).guesses != 0);
-    return made;
-}
-
-void write_request_story(const Writer *writer, uint32_t depth, FrameNumber request)
-{
-    uint32_t deepest = depth + (writer->is_unabridged ? MOST_NESTING : USUAL_NESTING);
-    for (; request && depth < deepest; depth++)
-        request = write_level(writer, depth, request);
-    if (request)
-        outline_add(writer->outline, depth, "more", NO_FRAME,
-                    "erltrace explain --frame %u goes on from here", request);
-}
+/* The slowest request takes at most so many times as long as any other that is told of. */
+#define WIDEST_RANGE 20
 
 /* A server that stalls in one request lets the others pile up. */
 static void write_pile_up(const Writer *writer, FrameNumber request, const Findings *found)
@@ -124,14 +52,6 @@ static void write_slow_request(const Writer *writer, const Group *group, bool co
     writer_quote(writer, DEPTH_DETAIL, "reply", "reply", found.request.reply_in, 1, false);
 }
 
-static int compare_worst(gconstpointer left, gconstpointer right)
-{
-    const Group *one = left, *other = right;
-    if (one->worst != other->worst)
-        return one->worst > other->worst ? -1 : 1;
-    return (one->example > other->example) - (one->example < other->example);
-}
-
 /* One that a slower request waited for has been told of inside that. */
 static void write_slow_requests(const Writer *writer, const Groups *replies)
 {
@@ -139,7 +59,7 @@ static void write_slow_requests(const Writer *writer, const Groups *replies)
         outline_add(writer->outline, DEPTH_SECTION, "slowest", NO_FRAME, "%s", "");
         return;
     }
-    g_array_sort(replies->groups, compare_worst);
+    groups_rank(replies);
     int64_t slowest = groups_at(replies, 0)->worst;
     outline_add(writer->outline, DEPTH_SECTION, "slowest", NO_FRAME, "%s",
                 slowest >= NOTABLE_NS ? "Slowest requests"
@@ -149,9 +69,9 @@ static void write_slow_requests(const Writer *writer, const Groups *replies)
          i < groups_count(replies) && told < writer_most(writer, MOST_REQUESTS); i++) {
         const Group *group = groups_at(replies, i);
         if (group->worst < NOTABLE_NS ||
-            !(writer->is_unabridged || is_notable(group->worst, slowest)))
+            !(writer->is_unabridged || group->worst > slowest / WIDEST_RANGE))
             break;
-        if (table_get(&told_of, key_of_pair(group->example, 0)))
+        if (!writer->is_unabridged && table_get(&told_of, key_of_pair(group->example, 0)))
             continue;
         guint first_row = writer->outline->len;
         write_slow_request(writer, group, told++ < MOST_REQUESTS);
@@ -202,7 +122,7 @@ static void write_early_wait(const Writer *writer, const Group *group)
     OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "early_call", group->example, "%s",
                                   text_string(&title));
     row->filter = g_strdup("erltrace.still_waiting");
-    row->is_guess = has_guess(found.guesses, GUESS_MONITORED);
+    row->is_guess = found.guesses != 0;
     outline_add_count(row, "count", (int64_t)group->count);
     writer_quote(writer, DEPTH_DETAIL, "caller", "caller", group->example, 1, false);
     writer_quote(writer, DEPTH_DETAIL, "server", "server", found.early_wait.server_seen_in, 1,
@@ -212,8 +132,7 @@ static void write_early_wait(const Writer *writer, const Group *group)
 static void write_worst(const Writer *writer, const Groups *groups,
                         void (*write)(const Writer *, const Group *))
 {
-    if (groups->groups)
-        g_array_sort(groups->groups, compare_worst);
+    groups_rank(groups);
     for (guint i = 0; i < MIN(groups_count(groups), writer_most(writer, MOST_REQUESTS)); i++)
         write(writer, groups_at(groups, i));
 }

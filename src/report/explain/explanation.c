@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/explain/writer.h"
+#include "report/explain/sections.h"
 #include "report/line.h"
 
+/* An exit gets more room than any other frame, since its place comes last. */
 #define QUOTE_SIZE 150
+#define EXIT_QUOTE_SIZE 260
 
 struct Explanation {
     Writer writer;
@@ -11,39 +13,6 @@ struct Explanation {
     Provenance provenance;
     GHashTable *quotes; /* by frame; NULL for a frame that has not been seen yet */
 };
-
-void writer_quote(const Writer *writer, uint32_t depth, const char *kind, const char *words,
-                  FrameNumber frame, uint64_t count, bool is_guess)
-{
-    if (!frame)
-        return;
-    OutlineRow *row = count > 1 ? outline_add(writer->outline, depth, kind, frame,
-                                              "%s ×%" G_GUINT64_FORMAT, words, count)
-                                : outline_add(writer->outline, depth, kind, frame, "%s", words);
-    row->is_guess = is_guess;
-    outline_add_count(row, "count", (int64_t)count);
-}
-
-static void write_overview(const Writer *writer, const Survey *survey)
-{
-    uint32_t processes = 0;
-    for (ProcessId id = 1; id <= analysis_process_count(writer->analysis); id++)
-        processes += analysis_is_traced(writer->analysis, id);
-    int64_t span = survey->timed_events > 0 ? survey->last_ns - survey->first_ns : NO_DURATION;
-    TEXT_ON_STACK(over, 40);
-    if (span != NO_DURATION) {
-        text_add(&over, ", time: ");
-        text_add_duration(&over, span);
-    }
-    OutlineRow *row = outline_add(writer->outline, DEPTH_SECTION, "trace", NO_FRAME,
-                                  "Events: %" G_GUINT64_FORMAT
-                                  ", processes: %u, requests: %" G_GUINT64_FORMAT "%s",
-                                  survey->events, processes, survey->requests, text_string(&over));
-    outline_add_count(row, "events", (int64_t)survey->events);
-    outline_add_count(row, "processes", processes);
-    outline_add_count(row, "requests", (int64_t)survey->requests);
-    outline_add_time(row, "span", span);
-}
 
 static bool is_quoting(const OutlineRow *row)
 {
@@ -64,8 +33,8 @@ Explanation *explanation_new(const Analysis *analysis, ExplainRequest request)
         write_lineage(writer, request.frame);
     } else {
         explanation->survey = survey_take(analysis);
-        write_overview(writer, &explanation->survey);
-        write_troubles(writer, &explanation->survey);
+        write_opening(writer, &explanation->survey);
+        write_problems(writer, &explanation->survey, &request.rules);
         write_delays(writer, &explanation->survey);
         write_backlogs(writer);
     }
@@ -101,8 +70,11 @@ void explanation_see(Explanation *explanation, const ReportFrame *frame)
         return;
     EtfStyle style = explanation->writer.style;
     style.local_node = trace_event_node(&frame->record.event);
-    TEXT_ON_STACK(quote, QUOTE_SIZE);
-    report_add_plain_line(&quote, frame, &style);
+    TEXT_ON_STACK(room, EXIT_QUOTE_SIZE);
+    Text quote =
+        text_part(&room, frame->found.action == ACTION_EXIT ? EXIT_QUOTE_SIZE : QUOTE_SIZE);
+    if (trace_record_is_sound(&frame->record))
+        report_add_plain_line(&quote, frame, &style);
     g_hash_table_insert(explanation->quotes, GUINT_TO_POINTER(frame->number),
                         g_strdup(text_string(&quote)));
 }

@@ -6,8 +6,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "report/explain/outline.h"
-#include "report/frame.h"
+#include "report/problems/problems.h"
+#include "report/story/outline.h"
 #include "syntax/print.h"
 
 typedef struct Explanation Explanation;
@@ -16,6 +16,7 @@ typedef struct {
     FrameNumber frame;  /* NO_FRAME for the whole trace */
     bool is_unabridged; /* if not, it keeps to about two screens */
     EtfStyle style;
+    ProblemRules rules;
 } ExplainRequest;
 
 Explanation *explanation_new(const Analysis *analysis, ExplainRequest request);

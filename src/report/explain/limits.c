@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
 #include "event/loss.h"
-#include "report/explain/writer.h"
+#include "report/explain/sections.h"
 #include "report/summary.h"
 
 #define NOTICE_SIZE 200
@@ -39,7 +39,8 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
     TraceLossKind loss = trace_record_loss(&frame->record).kind;
-    if (loss != LOSS_NONE && loss != LOSS_ATTRIBUTION && event->kind != EVENT_LOST_UNTIL) {
+    if (loss != LOSS_NONE && loss != LOSS_ATTRIBUTION && event->kind != EVENT_LOST_UNTIL &&
+        event->kind != EVENT_NOTICE) {
         provenance->first_gap = provenance->gaps++ ? provenance->first_gap : frame->number;
     } else if (event->kind == EVENT_RECORDING) {
         see_recording(provenance, event);
@@ -75,11 +76,12 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
                         "Events were lost in %" G_GUINT64_FORMAT " place%s, first in #%u.",
                         provenance->gaps, provenance->gaps > 1 ? "s" : "", provenance->first_gap),
             "count", (int64_t)provenance->gaps);
-    if (survey->actions[ACTION_TAKE] && !provenance->has_recording)
+    if (survey->coverage.ending == ENDED_BY_CUT ||
+        (survey->actions[ACTION_TAKE] && !provenance->has_recording))
         outline_add(
             outline, DEPTH_ITEM, "cut", NO_FRAME,
-            "It was cut from a recording. Causes and times can be wrong for what was left out.");
-    if (survey->timed_events == 0)
+            "It was cut from a larger trace. Causes and times can be wrong for what was left out.");
+    if (survey->coverage.clock == CLOCK_NONE)
         outline_add(outline, DEPTH_ITEM, "no_times", NO_FRAME,
                     "It has no timestamps, so nothing shows as slow.");
     if (survey->skew_in)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/queries/consequences.h"
-#include "analysis/queries/socket_story.h"
 #include "analysis/storage/rows.h"
-#include "report/explain/writer.h"
+#include "report/explain/sections.h"
 
 #define MOST_CAUSES 30
 #define MOST_CONSEQUENCES 60
@@ -20,19 +19,6 @@ static GArray *steps_above(const Writer *writer, FrameNumber frame)
         g_array_append_val(steps, step);
     table_clear(&passed);
     return steps;
-}
-
-FrameNumber write_http_cause(const Writer *writer, FrameNumber frame)
-{
-    HttpCause cause = http_cause_of(writer->analysis, frame);
-    if (!cause.request.frame)
-        return NO_FRAME;
-    OutlineRow *row =
-        outline_add(writer->outline, DEPTH_DETAIL, "http_request", cause.request.frame, "serving");
-    row->quote = g_strconcat(cause.request.name,
-                             cause.request.has_others ? ", or one that came with it" : "", NULL);
-    row->is_guess = cause.is_guess;
-    return cause.request.frame;
 }
 
 /* The row says how long after the step before it this one came, and whether that link is a guess.

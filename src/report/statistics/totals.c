@@ -43,6 +43,7 @@ static void count_event(Totals *totals, const TraceEvent *event)
     span->first = span->records++ == 0 ? event->time.ns : MIN(span->first, event->time.ns);
     span->last = MAX(span->last, event->time.ns);
     totals->records++;
+    totals->counted[trace_counts_as(event->kind)]++;
     totals->drops += event->kind == EVENT_DROP;
     totals->dropped += event->dropped;
     count_name(totals->tags, event->tag.bytes ? event->tag : (EtfAtom)ETF_ATOM_OF("(other)"));

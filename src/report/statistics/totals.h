@@ -21,8 +21,9 @@ typedef struct {
 } Fault;
 
 typedef struct {
-    uint64_t records;    /* the sound ones */
-    GTree *nodes, *tags; /* from each name to a uint64_t, the number of its records */
+    uint64_t records;                  /* the sound ones */
+    uint64_t counted[COUNTS_AS_COUNT]; /* how many of those are events, and how many evidence */
+    GTree *nodes, *tags;               /* from each name to a uint64_t, the number of its records */
     ClockSpan clocks[CLOCK_COUNT];
     uint64_t drops;   /* the drop records */
     uint64_t dropped; /* the events that those count */

@@ -1,29 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/surroundings.h"
+#include "analysis/queries/surroundings.h"
 
 #include "analysis/queries/consequences.h"
 #include "analysis/queries/open_requests.h"
 #include "analysis/storage/rows.h"
-#include "report/problems.h"
-#include "report/wording.h"
 
 /* A chain of causes can lead back to the start of the file, and the nearest say the most. */
 #define MOST_CAUSES 8
 
-/* Each trouble that is taken in can bring further ones. Few traces need more rounds than this. */
+/* Each problem that is taken in can bring further ones. Few traces need more rounds than this. */
 #define MOST_ROUNDS 8
 
 struct Surroundings {
     const Analysis *analysis;
+    OccasionOf *occasion_of;
     FrameNumber first, last; /* of the story */
     bool has_grown;          /* in the current round */
     Rows parties;
-    Rows troubles; /* the incidents and deadlocks of the story, by the frames that they are known by
-                    */
+    Rows occasions; /* the problems of the story, by the frames that stand for them */
 };
 
 ROW_ACCESSORS(Surroundings, parties, ProcessId, bool, is_party, edit_party);
-ROW_ACCESSORS(Surroundings, troubles, FrameNumber, bool, is_trouble, edit_trouble);
+ROW_ACCESSORS(Surroundings, occasions, FrameNumber, bool, is_occasion, edit_occasion);
 
 static void include(Surroundings *surroundings, bool *is_included)
 {
@@ -37,10 +35,10 @@ static void add_party(Surroundings *surroundings, ProcessId process)
         include(surroundings, edit_party(surroundings, process));
 }
 
-static void add_trouble(Surroundings *surroundings, FrameNumber known_by)
+static void add_occasion(Surroundings *surroundings, FrameNumber known_by)
 {
     if (known_by)
-        include(surroundings, edit_trouble(surroundings, known_by));
+        include(surroundings, edit_occasion(surroundings, known_by));
 }
 
 static void reach(Surroundings *surroundings, FrameNumber frame)
@@ -64,26 +62,16 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
     reach(surroundings, found.early_wait.server_seen_in);
     /* A request that is never answered lasts to the end. */
     if (open_request_wait(surroundings->analysis, frame, &found) != NO_DURATION ||
-        found.early_wait.lasts)
+        found.early_wait.lasts ||
+        (found.deadlock.closed_in && found.request.outcome == OUTCOME_PENDING))
         reach(surroundings, analysis_last_frame(surroundings->analysis));
     add_party(surroundings, found.from.process);
     add_party(surroundings, found.to.process);
-    add_trouble(surroundings, found.incident.first_in);
-    add_trouble(surroundings, found.deadlock.closed_in);
+    add_occasion(surroundings, surroundings->occasion_of(surroundings->analysis, frame));
     /* Only a supervisor's receives show that it restarted a child, or gave up. */
     if (found.incident.first_in)
         add_party(surroundings,
                   roles_supervisor(analysis_roles(surroundings->analysis), found.who.process));
-}
-
-/* A caller that does not catch its timeout dies of it at once. */
-static void add_death_by_timeout(Surroundings *surroundings, FrameNumber timeout_in)
-{
-    Findings timeout, death;
-    if (analysis_find(surroundings->analysis, timeout_in, true, &timeout) &&
-        analysis_find(surroundings->analysis, timeout.process.exit_in, true, &death) &&
-        death.incident.first_in && report_follows_timeout(&death, &timeout))
-        add_frame(surroundings, timeout.process.exit_in);
 }
 
 /* A request is slow for what its server was doing before, or was waiting for. */
@@ -102,37 +90,35 @@ static void add_with_causes(Surroundings *surroundings, const CauseTracker *caus
         add_step(surroundings, causes, frame);
 }
 
-/* Half of a trouble would be explained wrongly, as a victim without its culprit is taken for one.
- * So whatever trouble the kept frames touch is taken in whole. */
-static void complete_troubles(Surroundings *surroundings, const CauseTracker *causes)
+/* Half of a problem would be explained wrongly, as a victim without its culprit is taken for one.
+ * So whatever problem the kept frames touch is taken in whole. */
+static void complete_problems(Surroundings *surroundings, const CauseTracker *causes)
 {
     for (FrameNumber frame = 1; frame <= analysis_last_frame(surroundings->analysis); frame++) {
         Findings found;
         if (!analysis_find(surroundings->analysis, frame, true, &found))
             continue;
         const RequestFindings *request = &found.request;
+        FrameNumber occasion = surroundings->occasion_of(surroundings->analysis, frame);
         bool is_kept = *is_party(surroundings, found.who.process) && frame >= surroundings->first &&
                        frame <= surroundings->last;
-        bool shows_trouble = found.incident.first_in || found.deadlock.closed_in ||
-                             request->part == PART_DOWN || request->part == PART_WORKER_STOPPED ||
-                             outcome_is_failure(request->outcome);
-        if ((is_kept && shows_trouble) || *is_trouble(surroundings, found.incident.first_in) ||
-            *is_trouble(surroundings, found.deadlock.closed_in)) {
+        /* Any record of a request ties it to the story, and not only its first. */
+        bool shows_problem = occasion || request->part == PART_WORKER_STOPPED ||
+                             surroundings->occasion_of(surroundings->analysis, request->request_in);
+        if ((is_kept && shows_problem) || *is_occasion(surroundings, occasion)) {
             add_with_causes(surroundings, causes, frame);
             add_frame(surroundings, request->request_in);
             add_frame(surroundings, request->server_exit_in);
         }
-        if (is_kept)
-            add_death_by_timeout(surroundings, request->timeout_in);
     }
 }
 
-Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
+Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame, OccasionOf *occasion_of)
 {
     const CauseTracker *causes = analysis_causes(analysis, true);
     g_autoptr(Consequences) consequences = consequences_new(analysis, frame);
     Surroundings *surroundings = g_new(Surroundings, 1);
-    *surroundings = (Surroundings){ analysis, frame, .last = frame };
+    *surroundings = (Surroundings){ analysis, occasion_of, frame, .last = frame };
 
     add_with_causes(surroundings, causes, frame);
     for (FrameNumber each = 1; each <= analysis_last_frame(analysis); each++) {
@@ -141,7 +127,7 @@ Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
     }
     for (int round = 0; round < MOST_ROUNDS && surroundings->has_grown; round++) {
         surroundings->has_grown = false;
-        complete_troubles(surroundings, causes);
+        complete_problems(surroundings, causes);
     }
     return surroundings;
 }
@@ -149,7 +135,7 @@ Surroundings *surroundings_new(const Analysis *analysis, FrameNumber frame)
 void surroundings_free(Surroundings *surroundings)
 {
     rows_clear(&surroundings->parties);
-    rows_clear(&surroundings->troubles);
+    rows_clear(&surroundings->occasions);
     g_free(surroundings);
 }
 
@@ -185,4 +171,9 @@ bool surroundings_have(const Surroundings *surroundings, FrameNumber frame)
         return found.action == ACTION_DESCRIBE;
     return frame >= surroundings->first || tells_who_it_is(&found) ||
            ties_parties(surroundings, &found);
+}
+
+bool surroundings_reach_end(const Surroundings *surroundings)
+{
+    return surroundings->last == analysis_last_frame(surroundings->analysis);
 }

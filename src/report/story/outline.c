@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/explain/outline.h"
+#include "report/story/outline.h"
 
 #include <assert.h>
 
@@ -43,6 +43,15 @@ static void add_figure(OutlineRow *row, Figure figure)
         used++;
     assert(!row->figures[used].name);
     row->figures[used] = figure;
+}
+
+bool outline_has_figure(const OutlineRow *row, const char *name)
+{
+    for (size_t i = 0; i < MOST_FIGURES && row->figures[i].name; i++) {
+        if (g_str_equal(row->figures[i].name, name))
+            return true;
+    }
+    return false;
 }
 
 void outline_add_count(OutlineRow *row, const char *name, int64_t count)

@@ -41,6 +41,8 @@ OutlineRow *outline_add(GArray *outline, uint32_t depth, const char *kind, Frame
 
 void outline_add_count(OutlineRow *row, const char *name, int64_t count);
 
+bool outline_has_figure(const OutlineRow *row, const char *name);
+
 /* Adds nothing for a negative time. */
 void outline_add_time(OutlineRow *row, const char *name, int64_t ns);
 

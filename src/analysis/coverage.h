@@ -1,0 +1,79 @@
+/* Knows how much of what happened the trace has seen: its time and its events, why it ended, and
+ * each place at which it may have missed a crash.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/basics.h"
+#include "event/record.h"
+
+typedef struct CoverageTracker CoverageTracker;
+
+CoverageTracker *coverage_new(const Basics *basics);
+void coverage_free(CoverageTracker *tracker);
+
+/* Takes every frame, damaged ones too. */
+void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const TraceRecord *record);
+
+/* A reason why the trace may lack a crash. */
+typedef enum {
+    SHORTFALL_NONE,
+    SHORTFALL_DROP,
+    SHORTFALL_DAMAGE,
+    SHORTFALL_PAUSE, /* between two recordings of one node */
+    SHORTFALL_EARLY_STOP,
+    SHORTFALL_NODE_LOST,
+    SHORTFALL_BROKEN_OFF,
+    SHORTFALL_OUTLIVED,
+    SHORTFALL_NOT_RECORDED,
+    SHORTFALL_NO_END, /* it is on the first record of the recording that has none */
+    SHORTFALL_CUT,
+    SHORTFALL_COUNT,
+} ShortfallKind;
+
+typedef struct {
+    ShortfallKind kind;
+    const char *node; /* whose recording it is about; NULL if that is not known */
+} Shortfall;
+
+/* A recording lacks its end only once `complete` says that the whole file has been tracked. */
+Shortfall coverage_shortfall(const CoverageTracker *tracker, EventId id, bool complete);
+
+/* Why a trace ends. Of several nodes' endings the one counts that is latest in this list. */
+typedef enum {
+    ENDED_UNSAID, /* only our recorder says why */
+    ENDED_AS_ASKED,
+    ENDED_AT_LIMIT,
+    ENDED_AT_CRASH,
+    ENDED_EARLY,
+    ENDED_BROKEN_OFF,
+    ENDED_WITHOUT_END,
+    ENDED_NODE_LOST,
+    ENDED_BY_CUT,
+    ENDED_COUNT,
+} TraceEnding;
+
+typedef struct {
+    uint64_t events;
+    uint64_t dropped; /* the events that drop records count */
+    bool has_damage;  /* which has cost events that nobody has counted */
+    TraceClock clock; /* of the first time; CLOCK_NONE if no record has one */
+    int64_t first_ns, last_ns;
+    TraceEnding ending;
+    FrameNumber ended_in; /* the record that says so, if there is one */
+    bool is_whole;        /* it has no shortfall */
+    bool hides_exits;     /* our recorder says that it was not asked for them */
+} Coverage;
+
+static inline uint64_t coverage_all_events(const Coverage *coverage)
+{
+    return coverage->events + coverage->dropped;
+}
+
+/* From 0 to 1. */
+static inline double coverage_lost_share(const Coverage *coverage)
+{
+    return (double)coverage->dropped / (double)MAX(coverage_all_events(coverage), 1);
+}
+
+/* The whole file must be tracked. */
+Coverage coverage_sum_up(const CoverageTracker *tracker);

@@ -1,0 +1,124 @@
+/* exit/2 is not traced, so a kill shows only as an exit with the reason `killed`. A supervisor
+ * monitors a child only while it starts or stops it. So if it gets a DOWN with that reason for a
+ * child that has started, it has killed the child itself: at once, as `brutal_kill` asks, or after
+ * it has waited for it in vain. An application master kills what is left of its application.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "analysis/incidents/incident_state.h"
+#include "etf/term.h"
+
+/* A timeout after a shorter silence than this may be an `after 0`, which waits for nothing. */
+#define SHORTEST_PATIENCE_NS (NS_PER_SECOND / 10)
+
+/* An application master looks at every process of the node, and does not wait for those it kills.
+ */
+#define LONGEST_SWEEP_NS (5 * NS_PER_SECOND)
+#define LONGEST_AFTER_SWEEP_NS (NS_PER_SECOND / 100)
+
+ROW_ACCESSORS(IncidentTracker, patiences, ProcessId, Patience, patience_of, edit_patience);
+ROW_ACCESSORS(IncidentTracker, sweeps, SystemId, EventId, sweep_of, edit_sweep);
+
+static int64_t time_between(const IncidentTracker *tracker, EventId start, EventId end)
+{
+    return event_log_time_between(tracker->basics->log, start, end);
+}
+
+static bool may_stop_children(const IncidentTracker *tracker, ProcessId process)
+{
+    return roles_is_supervisor(tracker->roles, process) ||
+           supervision_of(tracker, process)->was_told_to_stop;
+}
+
+/* {timeout, Timer, kill} */
+static bool is_timer_for_several(const TraceMessage *message)
+{
+    EtfTerm parts[3];
+    return etf_tuple(message->body, parts, 3) && etf_is_atom(parts[0], "timeout") &&
+           etf_is_atom(parts[2], "kill");
+}
+
+static void track_patience(IncidentTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->inbound ? event->seen->content.parts : NULL;
+    Patience *patience = edit_patience(tracker, event->process);
+    bool is_for_several = message && is_timer_for_several(message);
+    if (is_for_several ||
+        (message && message->kind == MESSAGE_TIMEOUT && !patience->is_for_several))
+        *patience = (Patience){ .timeout = event->id, patience->latest_event, is_for_several };
+    else if (event->seen->action == ACTION_SEND || event->seen->action == ACTION_SPAWN)
+        *patience = (Patience){ 0 };
+    if (event->seen->content.parts || event->seen->action == ACTION_TAKE)
+        patience->latest_event = event->id;
+}
+
+static void track_killed_child(IncidentTracker *tracker, ProcessId supervisor, ProcessId child)
+{
+    Stop *stop = edit_stop(tracker, child);
+    Patience *patience = edit_patience(tracker, supervisor);
+    EventId asked = stop->asker == supervisor ? stop->asked : NO_EVENT;
+    int64_t waited = time_between(tracker, asked ? asked : patience->wait_start, patience->timeout);
+    bool has_waited = asked ? patience->timeout > asked
+                            : patience->is_for_several || waited >= SHORTEST_PATIENCE_NS;
+    /* A child that was asked, and is killed before its time is up, was killed by someone else. */
+    stop->is_deliberate = !asked && !has_waited;
+    /* Its exit was taken for a crash, and may have been tied to an earlier one as such. */
+    Fate *fate = edit_fate(tracker, child);
+    if (stop->is_deliberate && fate->tie != TIE_STOPPED) {
+        fate->follows = fate->root = NO_PROCESS;
+        fate->tie = TIE_NONE;
+        fate->guesses = 0;
+    }
+    if (has_waited)
+        stop->slow =
+            (SlowStop){ supervisor, asked || !patience->is_for_several ? waited : NO_DURATION };
+    if (!patience->is_for_several)
+        patience->timeout = NO_EVENT;
+}
+
+static void track_down(IncidentTracker *tracker, const Event *down)
+{
+    const TraceMessage *message = down->seen->content.parts;
+    if (!etf_is_atom(message->body, "killed") || !may_stop_children(tracker, down->process) ||
+        requests_of_event(tracker->requests, down->id).part == PART_DOWN)
+        return;
+    ProcessId child = process_with_pid(tracker->basics, message->process);
+    bool is_child = roles_supervisor(tracker->roles, child) == down->process ||
+                    exits_were_linked(tracker->exits, down->process, child);
+    /* One that has followed a linked process was dead before anybody could stop it. */
+    if (child && is_child && !fate_of(tracker, child)->is_starting &&
+        !exits_followed(tracker->exits, child))
+        track_killed_child(tracker, down->process, child);
+}
+
+static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
+{
+    const TraceMessage *message = signal->seen->content.parts;
+    ProcessId sender = process_with_pid(tracker->basics, message->process);
+    const char *code = initial_calls_of(tracker->initial_calls, signal->process);
+    if (exit_of(tracker, sender) && g_strcmp0(code, "application_master:init/4") == 0)
+        *edit_sweep(tracker, system_of(tracker->basics, signal->id)) = signal->id;
+    if (!exit_of(tracker, sender) && etf_is_atom(message->body, "shutdown"))
+        *edit_stop(tracker, signal->process) = (Stop){ sender, .asked = signal->id };
+}
+
+static void track_exit(IncidentTracker *tracker, const Event *exit)
+{
+    EventId sweep = *sweep_of(tracker, system_of(tracker->basics, exit->id));
+    EventId end = exit_of(tracker, process_of(tracker->basics, sweep));
+    int64_t since = time_between(tracker, end ? end : sweep, exit->id);
+    if (since != NO_DURATION && since <= (end ? LONGEST_AFTER_SWEEP_NS : LONGEST_SWEEP_NS) &&
+        etf_is_atom(exit->seen->reason, "killed") && !exits_followed(tracker->exits, exit->process))
+        edit_stop(tracker, exit->process)->is_deliberate = true;
+}
+
+void incident_kills_track(IncidentTracker *tracker, const Event *event)
+{
+    const TraceMessage *message = event->seen->inbound ? event->seen->content.parts : NULL;
+    if (message && message->kind == MESSAGE_DOWN)
+        track_down(tracker, event);
+    else if (message && message->kind == MESSAGE_EXIT)
+        track_exit_signal(tracker, event);
+    else if (event->seen->action == ACTION_EXIT)
+        track_exit(tracker, event);
+    if (may_stop_children(tracker, event->process))
+        track_patience(tracker, event);
+}

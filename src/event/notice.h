@@ -1,0 +1,47 @@
+/* The record {notice, Text}, in which a recording or a cut tells its reader what happened to it.
+ * The words with which a notice starts say what it means. Saved files hold those words, so they
+ * must not change. What follows them is only for people.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "event/event.h"
+
+#include <glib.h>
+
+typedef enum {
+    NOTICE_REMARK, /* it says nothing of what the trace covers */
+
+    /* Each of these is the last that a node's recording has to say. */
+    NOTICE_LIMIT,      /* it met a limit on its time or its events */
+    NOTICE_OVERLOAD,   /* it stopped to spare the node */
+    NOTICE_NODE_LOST,  /* the connection to the node was lost */
+    NOTICE_BROKEN_OFF, /* it ended in any other way that nobody asked for */
+
+    NOTICE_AWAITED_CRASH,
+    NOTICE_DEFAULT_LIMIT, /* the limit on events that it met was none of the user's */
+    NOTICE_OUTLIVED,      /* the recorded command ran for longer than its recording */
+    NOTICE_NOT_RECORDED,  /* one of several nodes was refused */
+    NOTICE_RECONNECTING,
+    NOTICE_WINDOW, /* what came before the notice was let go, as --keep asks */
+
+    /* Each of these ends the output of grep. */
+    NOTICE_CUT,       /* what it has of a process goes on to the end of the original */
+    NOTICE_EARLY_CUT, /* it ends before the original does */
+    NOTICE_SIEVED,    /* any record may be missing, at any place */
+    NOTICE_KIND_COUNT,
+} TraceNoticeKind;
+
+typedef struct {
+    TraceNoticeKind kind;
+    EtfAtom node;  /* in a recording of several nodes, the one that it is about; else empty */
+    EtfTerm words; /* the bytes that say what it means, and nothing of the traced system */
+} TraceNotice;
+
+/* The event must be an EVENT_NOTICE. */
+TraceNotice trace_notice_parse(const TraceEvent *event);
+
+/* The words with which a notice of this kind starts. */
+const char *trace_notice_words(TraceNoticeKind kind);
+
+/* The whole record, with its header. The caller frees it. */
+GByteArray *trace_notice_record(const char *text);

@@ -1,0 +1,38 @@
+/* What the parts of an explanation share, which only they include:
+ *   explanation.c   puts the sections together, and fills in the quotes
+ *   survey.c        goes through the findings once, and keeps what is no problem but worth telling
+ *   opening.c       tells how much the trace has seen
+ *   problem_list.c  tells of the problems, and sums up the warnings in the log
+ *   delays.c        tells of requests that were slow, or are still waiting
+ *   backlogs.c      tells of long mailboxes
+ *   limits.c        tells what the trace could not have shown
+ *   lineage.c       tells the causes and consequences of one frame
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "report/explain/explanation.h"
+#include "report/explain/survey.h"
+
+/* Fewer messages than this are no backlog. */
+#define NOTABLE_BACKLOG 10
+
+/* Each adds its sections. */
+void write_opening(const Writer *writer, const Survey *survey);
+void write_problems(const Writer *writer, const Survey *survey, const ProblemRules *rules);
+void write_delays(const Writer *writer, const Survey *survey);
+void write_backlogs(const Writer *writer);
+void write_lineage(const Writer *writer, FrameNumber frame);
+
+/* What the frames that are about no process have said. */
+typedef struct {
+    uint64_t gaps;
+    FrameNumber first_gap;
+    FrameNumber last_notice_in;
+    char *last_notice;
+    bool has_recording; /* the record with which our recorder begins */
+    uint32_t
+        gathered; /* a bit for each kind of event in limits.c that our recorder was asked for */
+} Provenance;
+
+void provenance_see(Provenance *provenance, const ReportFrame *frame);
+void write_limits(const Writer *writer, const Survey *survey, const Provenance *provenance);

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/story/writer.h"
+
+#include "analysis/queries/socket_story.h"
+
+/* An exit that anyone could have caused says nothing of a message that is older than this. */
+#define LONGEST_LIKELY_WORK_NS 100000000
+
+void writer_quote(const Writer *writer, uint32_t depth, const char *kind, const char *words,
+                  FrameNumber frame, uint64_t count, bool is_guess)
+{
+    if (!frame)
+        return;
+    OutlineRow *row = count > 1 ? outline_add(writer->outline, depth, kind, frame,
+                                              "%s ×%" G_GUINT64_FORMAT, words, count)
+                                : outline_add(writer->outline, depth, kind, frame, "%s", words);
+    row->is_guess = is_guess;
+    outline_add_count(row, "count", (int64_t)count);
+}
+
+FrameNumber write_http_cause(const Writer *writer, FrameNumber frame)
+{
+    HttpCause cause = http_cause_of(writer->analysis, frame);
+    if (!cause.request.frame)
+        return NO_FRAME;
+    OutlineRow *row =
+        outline_add(writer->outline, DEPTH_DETAIL, "http_request", cause.request.frame, "serving");
+    row->quote = g_strconcat(cause.request.name,
+                             cause.request.has_others ? ", or one that came with it" : "", NULL);
+    row->is_guess = cause.is_guess;
+    return cause.request.frame;
+}
+
+const char *writer_name(Text *text, const Writer *writer, const Party *party)
+{
+    report_add_process(text, party, party->node, &writer->style);
+    return text_string(text);
+}
+
+void write_work(const Writer *writer, FrameNumber frame)
+{
+    CauseFindings cause = causes_find(writer->causes, frame);
+    FrameNumber origin = causes_origin(writer->causes, frame);
+    int64_t age = writer_find(writer, frame).ns - writer_find(writer, cause.above).ns;
+    if (!cause.is_own_work ||
+        ((has_guess(cause.guesses, GUESS_OUTSIDE_EXIT)) && age > LONGEST_LIKELY_WORK_NS))
+        return;
+    FrameNumber http_request = write_http_cause(writer, frame);
+    /* One wrong link anywhere in the chain would name an origin that has nothing to do with it. */
+    if (origin != cause.above && origin != http_request &&
+        !causes_have_guesses_above(writer->causes, frame))
+        writer_quote(writer, DEPTH_DETAIL, "origin", "set off by", origin, 1, false);
+    bool is_birth = writer_find(writer, cause.above).action == ACTION_SPAWN;
+    writer_quote(writer, DEPTH_DETAIL, "cause", is_birth ? "started as" : "was handling",
+                 cause.above, 1, cause.guesses != 0);
+}

@@ -1,0 +1,208 @@
+"""check, explain, Expert Information and the filters give one verdict, and never call healthy what was not seen."""
+import gzip
+import json
+import re
+import tarfile
+
+import pytest
+
+from containers import tar, zipped
+from events import A, B, C, FAR, call, described, receive, reply, send
+from shark import DATA, SAMPLES, dissect, erltrace, matching, run, tshark
+from stories import at
+from terms import drop, lost, notice, record, wall
+
+MS = 1000
+CRASH = "badarith", [("m", "f", 1, [("line", 3)])]
+TIMED_OUT = "timeout", ("gen_server", "call", [B, "ping"])
+EVERY_KIND = "--fail-on", "slow,logged-error,alarm,node-down"
+STORED = sorted(path for folder in (DATA, SAMPLES) for pattern in ("*.trace*", "*.pcapng")
+                for path in folder.rglob(pattern) if "sets" not in path.parts) + sorted((DATA / "sets").iterdir())
+
+
+def explained(*arguments):
+    return json.loads(erltrace("explain", "--json", "--all", *arguments).stdout)
+
+
+def checked(path, *options):
+    """The frames that check lists, and its count of problems."""
+    text = run("sh", "-c", 'erltrace check "$@"; true', "-", *options, path).stdout.decode()
+    count = re.search(r"^Failed: (\d+)", text, re.M)
+    return [int(frame) for frame in re.findall(r"^#(\d+)", text, re.M)], int(count[1]) if count else 0, text
+
+
+def assert_one_verdict(path):
+    """explain tells of slow requests in sections of their own. check gives a reply that was late or slow by its own
+    frame, and names the request after that."""
+    if run("sh", "-c", 'erltrace explain "$1" >/dev/null; echo $?', "-", path).stdout != b"0\n":
+        erltrace("check", path, status=2)
+        return 0
+    told = explained(path)
+    expected = [item["frame"] for item in told["problems"]]
+    expected += [item["frame"] for item in told["slowest"] if item["reply_time"] > 0.1]
+    expected += [item["frame"] for item in told["waiting"] if item.get("wait", 0) > 0.1 and not item["guess"]]
+    _, count, text = checked(path, *EVERY_KIND)
+    request = r"^#\d+ (?:Slow reply.*? #(\d+)(?:,|$)|Late reply.*, to #(\d+))|^#(\d+)"
+    listed = [int("".join(found)) for found in re.findall(request, text, re.M)]
+    assert count == len(expected) and set(listed) <= set(expected) and len(set(listed)) == min(count, 50), path
+    return count
+
+
+def test_check_and_explain_have_the_same_problems_on_every_stored_trace():
+    counts = [assert_one_verdict(path) for path in STORED]
+    assert len(counts) > 100 and sum(counts) > 100
+
+
+@pytest.mark.long
+def test_and_on_those_that_are_stored_in_archives(tmp_path):
+    for packed in DATA.rglob("*.tar.xz"):
+        with tarfile.open(packed) as archive:
+            archive.extractall(tmp_path)
+    assert sum(assert_one_verdict(path) for path in tmp_path.rglob("*.trace")) > 100
+
+
+def timeout_and_death(after_ms):
+    return [at(0, send(A, call(A, 1), B)), at(0, receive(B, call(A, 1))), at(1, send(B, "busy", C)),
+            at(50 * MS, receive(A, "timeout")), at(50 * MS + round(after_ms * MS), (A, "exit", TIMED_OUT))]
+
+
+@pytest.mark.parametrize("after_ms, problems", [(0, {5: [1, 5]}), (99.999, {5: [1, 5]}), (100, {5: [5], 1: [1]})])
+def test_a_timeout_and_the_death_that_follows_at_once_are_one_problem_to_all(write, after_ms, problems):
+    path = write(*timeout_and_death(after_ms))
+    told = explained(path)["problems"]
+    assert {item["frame"]: matching(path, item["filter"], "-2") for item in told} == problems
+    assert checked(path)[:2] == (list(problems), len(problems))
+    assert ("timed_out_on" in [row["kind"] for row in told[0]["details"]]) == (len(problems) == 1)
+
+
+def test_each_half_of_that_problem_fails_while_the_other_is_allowed(write):
+    path = write(*timeout_and_death(0))
+    allowed = "crash", "unanswered", "crash,unanswered"
+    assert [checked(path, "--allow", kinds)[0] for kinds in allowed] == [[1], [5], []]
+
+
+def test_nobody_is_failed_by_a_server_that_outlives_its_caller(write):
+    path = write(at(0, send(A, call(A, 1), B)), at(1, receive(B, call(A, 1))), at(2, send(B, "busy", C)),
+                 at(3, receive(A, "stop")), at(4, (A, "exit", "normal")), at(5, (B, "exit", "shutdown")))
+    assert explained(path)["problems"] == []
+
+
+def test_wiresharks_explain_obeys_the_harmless_reasons(write):
+    path = write(at(0, (A, "link", B)), at(1, (A, "exit", "idle")), at(2, (B, "exit", "idle")),
+                 at(3, (C, "exit", CRASH)))
+    text = tshark(path, "-2qz", "erltrace_explain", "-oerltrace.harmless_reasons:idle")
+    assert re.findall(r"\d\. (\S+) crashed", text) == ["<0.3.0>"]
+    assert matching(path, "erltrace.problem", "-2", "-oerltrace.harmless_reasons:idle") == [4]
+    assert matching(path, "erltrace.problem", "-2") == [2, 3, 4]
+
+
+def recording(node="a@h", micros=0, **facts):
+    return record(("recording", node, [("events", ["send", "procs"]), *facts.items()], wall(micros)))
+
+
+def stopped(node="a@h"):
+    return record(("stopped", node, wall(2000 * MS)))
+
+
+EVENT, FAR_EVENT = at(10, send(A, "hi", B)), at(20, send(FAR, "hi", B))
+AT_COUNT = "Tracing stopped at the limit of 1 events (--max-events)"
+CONNECTION_LOST = "Tracing stopped: the connection to the node was lost"
+ENDINGS = {
+    "stopped": ([recording(), EVENT, stopped()], "stopped", []),
+    "dbg": ([EVENT], "unknown", []),
+    "own limit": ([recording(), EVENT, notice(AT_COUNT)], "limit", []),
+    "live capture": ([recording(live="true"), EVENT], "stopped", []),
+    "two nodes": ([recording(), recording("b@h"), EVENT, FAR_EVENT, notice(f"a@h: {AT_COUNT}"), stopped("b@h")],
+                  "limit", []),
+    "drop": ([recording(), EVENT, drop(4), stopped()], "stopped", ["drop"]),
+    "garbage": ([EVENT, b"garbage", EVENT], "unknown", ["damage"]),
+    "cut short": ([EVENT, EVENT[:-3]], "unknown", ["damage"]),
+    "earlier damage": ([EVENT, lost("damaged")], "unknown", ["damage"]),
+    "pause": ([recording(), EVENT, stopped(), recording(micros=3000 * MS), stopped()], "stopped", ["pause"]),
+    "memory": ([recording(), EVENT, notice("Tracing stopped to protect the node's memory: events were holding 7 MiB")],
+               "early", ["early_stop"]),
+    "node lost": ([recording(), EVENT, notice(CONNECTION_LOST)], "node_lost", ["node_lost"]),
+    "abrupt": ([recording(), EVENT, notice("Tracing stopped: the VM ended abruptly")], "broken_off", ["broken_off"]),
+    "no end": ([recording(), EVENT], "no_end", ["no_end"]),
+    "one of two": ([recording(), recording("b@h"), EVENT, FAR_EVENT, stopped()], "no_end", ["no_end"]),
+    "refused": ([recording(), notice("b@h: not recorded: busy"), EVENT, stopped()], "stopped", ["not_recorded"]),
+}
+
+
+@pytest.mark.parametrize("records, ended, reasons", ENDINGS.values(), ids=ENDINGS)
+@pytest.mark.parametrize("is_redacted", [False, True], ids=["", "redacted"])
+def test_a_trace_that_may_lack_a_crash_is_never_called_healthy(write, records, ended, reasons, is_redacted):
+    path = write(*records)
+    if is_redacted:
+        path = write(erltrace("redact", path).stdout, name="redacted.trace")
+    told, text = explained(path), erltrace("explain", path).stdout.decode()
+    assert (told["coverage"]["ended"], told["coverage"]["complete"]) == (ended, not reasons)
+    assert [row["kind"] for item in told["problems"] for row in item["details"]] == reasons
+    assert ("No problems" in text) == (not reasons)
+    assert (erltrace("check", path, status=1 if reasons else 0).stdout == b"Passed.\n") == (not reasons)
+    assert erltrace("check", "--allow", "incomplete", path).stdout.endswith(b"incomplete.\n") == bool(reasons)
+
+
+def test_wireshark_says_the_same_of_an_incomplete_trace(write):
+    path = write(recording(), EVENT, drop(4))
+    assert tshark(path, "-2qz", "erltrace_explain") == erltrace("explain", path).stdout.decode()
+    assert (matching(path, "erltrace.incomplete", "-2"), matching(path, "erltrace.problem == 1", "-2")) == ([1], [1, 3])
+
+
+def test_the_opening_has_the_time_and_the_lost_events_with_their_share(write):
+    path = write(recording(), EVENT, drop(400), EVENT, drop(300), EVENT, drop(77), described(A), stopped())
+    first, second = erltrace("explain", path).stdout.decode().splitlines()[:2]
+    assert first.startswith("Events: 3,") and first.endswith("time: 2 s from 2023-11-14 22:13:20 UTC")
+    assert second == "  777 of 780 events were lost (99%). The recording ended when it was stopped (#9)."
+    coverage, info = explained(path)["coverage"], json.loads(erltrace("info", "--json", path).stdout)
+    assert (coverage["events"], coverage["lost"]) == (info["event_count"], info["dropped"]) == (3, 777)
+    assert (coverage["span"], coverage["lost_share"]) == (2, pytest.approx(777 / 780))
+
+
+def test_a_recording_without_exits_does_not_speak_of_crashes(write):
+    path = write(record(("recording", "a@h", [("events", ["send"])], wall(0))), EVENT, stopped())
+    assert b"No problems" not in erltrace("explain", path).stdout
+    assert erltrace("check", path).stdout == b"Passed, but exits were not recorded.\n"
+
+
+def test_a_cut_says_so_and_calls_nothing_unanswered_for_what_it_left_out(write):
+    asked = "$gen_call", (A, call(A, 1)[1][1]), b"nutmeg"
+    path = write(at(0, send(A, asked, B)), at(1, receive(B, asked)), at(2, send(B, reply(1), A)),
+                 at(3, receive(A, reply(1))), at(900 * MS, send(B, b"nutmeg", C)), at(901 * MS, (B, "exit", b"nutmeg")))
+    cut = write(erltrace("grep", "--text", "nutmeg", path).stdout, name="cut.trace")
+    assert [frame["outcome"] for frame in dissect(cut, "outcome", options=["-2"]).values()][:2] == [["unknown"]] * 2
+    assert b"cut from a larger trace" in erltrace("explain", cut).stdout
+    assert erltrace("grep", "--after", 0, path).stdout == path.read_bytes()
+
+
+MEMBERS = {"a.trace": EVENT, "b.trace": at(30, (FAR, "exit", CRASH)), "c.trace": at(40, send(C, "hi", B))}
+
+
+def with_broken_member(data, number):
+    start = [found.start() for found in re.finditer(b"PK\3\4", data)][number]
+    return data[: start + 2] + b"?" + data[start + 3:]
+
+
+@pytest.mark.parametrize("data", [
+    tar(MEMBERS)[:1024],
+    gzip.compress(tar(MEMBERS)[:1024]),
+    with_broken_member(zipped(MEMBERS), 1),
+    with_broken_member(zipped(dict(list(MEMBERS.items())[:2])), 1),
+    zipped(MEMBERS)[: zipped(MEMBERS).index(b"PK\3\4", 1)],
+], ids=["tar", "tar.gz", "zip, middle", "zip, last", "zip, cut"])
+def test_an_archive_that_has_lost_a_member_is_incomplete_also_once_merged(write, data):
+    path = write(data, name="run")
+    result = erltrace("check", path, status=1)
+    assert b"cut short or corrupt" in result.stderr and b"incomplete" in result.stdout
+    assert b"incomplete" in erltrace("check", "-", input=erltrace("merge", path).stdout, status=1).stdout
+
+
+@pytest.mark.parametrize("pack", [tar, zipped])
+def test_a_whole_archive_is_complete(write, pack):
+    assert explained(write(pack(MEMBERS), name="run"))["coverage"]["complete"]
+
+
+def test_a_wrong_checksum_is_damage(write):
+    data = bytearray(gzip.compress(EVENT))
+    data[-6] ^= 1
+    assert b"incomplete" in erltrace("check", write(bytes(data)), status=1).stdout
