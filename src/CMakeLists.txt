@@ -51,10 +51,10 @@ add_layer(framing USES syntax FILES
   record_tests.c record_tests.h window.c window.h)
 
 add_layer(event USES framing FILES
-  announcement.c announcement.h callers.c callers.h children.c children.h event.c event.h facts.c
-  facts.h harmless.c harmless.h libraries.c libraries.h log.c log.h log_text.c log_text.h loss.c
-  loss.h notice.c notice.h observation.c observation.h probe.c probe.h protocol.c protocol.h
-  reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c
+  announcement.c announcement.h callers.c callers.h children.c children.h cut.c cut.h event.c
+  event.h facts.c facts.h harmless.c harmless.h libraries.c libraries.h log.c log.h log_text.c
+  log_text.h loss.c loss.h notice.c notice.h observation.c observation.h probe.c probe.h protocol.c
+  protocol.h reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c
   sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c sockets/handle.h
   sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h
   source.c source.h spelling.c spelling.h start.c start.h time.c time.h)

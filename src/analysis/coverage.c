@@ -55,9 +55,7 @@ static const struct {
     [NOTICE_OUTLIVED] = { ENDED_UNSAID, SHORTFALL_OUTLIVED, false },
     [NOTICE_NOT_RECORDED] = { ENDED_UNSAID, SHORTFALL_NOT_RECORDED, false },
     [NOTICE_RECONNECTING] = { ENDED_UNSAID, SHORTFALL_PAUSE, false },
-    [NOTICE_CUT] = { ENDED_BY_CUT, SHORTFALL_CUT, false },
-    [NOTICE_EARLY_CUT] = { ENDED_BY_CUT, SHORTFALL_CUT, false },
-    [NOTICE_SIEVED] = { ENDED_BY_CUT, SHORTFALL_CUT, false },
+    [NOTICE_CUT] = { ENDED_BY_CUT, SHORTFALL_NONE, false },
 };
 
 CoverageTracker *coverage_new(const Basics *basics)
@@ -178,17 +176,20 @@ static void track_notice(CoverageTracker *tracker, EventId id, const TraceEvent 
     if (meanings[notice.kind].shortfall)
         fall_short(tracker, id, meanings[notice.kind].shortfall,
                    recording_at(tracker, ended)->node);
-    if (notice.kind == NOTICE_WINDOW)
+    if (notice.kind == NOTICE_WINDOW) {
         tracker->so_far.clock = CLOCK_NONE;
-    if (notice.kind == NOTICE_WINDOW || meanings[notice.kind].ending == ENDED_BY_CUT)
         tracker->watched_from_ns = 0;
-    if (notice.kind == NOTICE_EARLY_CUT)
-        losses_note_early_end(tracker->basics->losses);
+    }
 }
 
 void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const TraceRecord *record)
 {
     const TraceEvent *event = &record->event;
+    TraceCut cut = trace_record_cut(record);
+    if (cut) {
+        note_ending(tracker, NO_EVENT, ENDED_BY_CUT);
+        losses_note_cut(tracker->basics->losses, cut);
+    }
     if (!trace_record_is_sound(record) || event->kind == EVENT_LOST) {
         tracker->so_far.has_damage = true;
         fall_short(tracker, id, SHORTFALL_DAMAGE, NULL);
@@ -232,12 +233,13 @@ Coverage coverage_sum_up(const CoverageTracker *tracker)
 {
     Coverage coverage = tracker->so_far;
     coverage.ended_in = event_log_frame(tracker->basics->log, tracker->ending);
-    coverage.is_whole = !tracker->shortfalls.last_id && !lacks_an_end(tracker);
+    bool is_cut = coverage.ending == ENDED_BY_CUT;
+    coverage.is_whole = !tracker->shortfalls.last_id && !lacks_an_end(tracker) && !is_cut;
     if (lacks_an_end(tracker) && coverage.ending < ENDED_WITHOUT_END) {
         coverage.ending = ENDED_WITHOUT_END;
         coverage.ended_in = NO_FRAME;
     }
-    if (tracker->watched_from_ns && coverage.clock == CLOCK_WALL)
+    if (tracker->watched_from_ns && !is_cut && coverage.clock == CLOCK_WALL)
         coverage.first_ns = MIN(coverage.first_ns, tracker->watched_from_ns);
     return coverage;
 }

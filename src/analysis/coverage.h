@@ -14,7 +14,7 @@ void coverage_free(CoverageTracker *tracker);
 /* Takes every frame, damaged ones too. */
 void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const TraceRecord *record);
 
-/* A reason why the trace may lack a crash. */
+/* A reason why the trace may lack a crash. A cut is none, since the user chose what it has. */
 typedef enum {
     SHORTFALL_NONE,
     SHORTFALL_DROP,
@@ -26,7 +26,6 @@ typedef enum {
     SHORTFALL_OUTLIVED,
     SHORTFALL_NOT_RECORDED,
     SHORTFALL_NO_END, /* it is on the first record of the recording that has none */
-    SHORTFALL_CUT,
     SHORTFALL_COUNT,
 } ShortfallKind;
 
@@ -60,7 +59,7 @@ typedef struct {
     int64_t first_ns, last_ns;
     TraceEnding ending;
     FrameNumber ended_in; /* the record that says so, if there is one */
-    bool is_whole;        /* it has no shortfall */
+    bool is_whole;        /* it has no shortfall, and is no cut */
     bool hides_exits;     /* our recorder says that it was not asked for them */
 } Coverage;
 

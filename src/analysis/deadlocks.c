@@ -183,7 +183,8 @@ static Guesses guesses_about_members(const DeadlockTracker *tracker, const Cycle
         bool shows_receives =
             wait.is_early ||
             messages_shows_receives(tracker->messages, process_named(tracker->basics, caller));
-        if (losses_since(tracker->basics->losses, event, caller) || !shows_receives)
+        if (losses_since(tracker->basics->losses, event, caller) || !shows_receives ||
+            losses_may_be_anywhere(tracker->basics->losses))
             guesses |= guess_bit(GUESS_CYCLE_REPLY);
         if (wait.server_is_guess)
             guesses |= guess_bit(GUESS_CYCLE_SERVER);
@@ -312,7 +313,7 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
 {
     EventId event = cycle->closed_by;
     bool is_all_early = true;
-    cycle->is_deadlock = true;
+    cycle->is_deadlock = !losses_may_be_anywhere(tracker->basics->losses);
     cycle->guesses = guesses_about_members(tracker, cycle);
     do {
         RequestId id = request_of(tracker, event);

@@ -26,7 +26,7 @@ struct LossTracker {
     LosingNodeId attributed; /* the node that the frame before this one has named */
     EventId latest_node_gap_end;
     uint32_t open_node_gaps;
-    bool ends_early;
+    TraceCut cut;
 };
 
 ROW_ACCESSORS(LossTracker, of_nodes, LosingNodeId, Gaps, gaps_of, edit_gaps);
@@ -89,14 +89,19 @@ void losses_note_pause(LossTracker *tracker, EtfAtom node)
     open_node_gap(tracker, identify_node(tracker, node), GAP_OPEN);
 }
 
-void losses_note_early_end(LossTracker *tracker)
+void losses_note_cut(LossTracker *tracker, TraceCut cut)
 {
-    tracker->ends_early = true;
+    tracker->cut = MAX(tracker->cut, cut);
 }
 
 bool losses_hide_the_end(const LossTracker *tracker)
 {
-    return tracker->ends_early;
+    return tracker->cut >= CUT_SHORT;
+}
+
+bool losses_may_be_anywhere(const LossTracker *tracker)
+{
+    return tracker->cut == CUT_SIEVED;
 }
 
 static LosingNodeId node_of(const LossTracker *tracker, NamingId party)

@@ -5,6 +5,7 @@
 
 #include "analysis/event_log.h"
 #include "analysis/identity/namings.h"
+#include "event/cut.h"
 #include "event/loss.h"
 
 typedef struct LossTracker LossTracker;
@@ -18,10 +19,15 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss);
 /* Another recording of a node begins. What happened since the last one is missing. */
 void losses_note_pause(LossTracker *tracker, EtfAtom node);
 
-/* The trace was cut from one that goes on, so what is still open at its end need not have lasted.
- */
-void losses_note_early_end(LossTracker *tracker);
+void losses_note_cut(LossTracker *tracker, TraceCut cut);
+
+/* Whether the trace was cut from one that goes on, so that what is open at its end need not have
+ * lasted. */
 bool losses_hide_the_end(const LossTracker *tracker);
+
+/* Whether grep has picked the records one by one. Those that go together, as a call and its return
+ * do, are still paired, but no outcome may rest on a record that is absent. */
+bool losses_may_be_anywhere(const LossTracker *tracker);
 
 /* A node's gap lasts until its next event, however many events of other nodes come between. */
 void losses_track(LossTracker *tracker, const Event *event);

@@ -223,6 +223,8 @@ static void print_pass(const Check *check, const Coverage *coverage)
                       allowed > 1 ? "es" : "");
     if (coverage->hides_exits)
         command_print(check->command, ", but exits were not recorded");
+    else if (coverage->ending == ENDED_BY_CUT)
+        command_print(check->command, ", but this was cut from a larger trace");
     else if (!coverage->is_whole)
         command_print(check->command, ", but the trace is incomplete");
     command_print(check->command, ".\n");

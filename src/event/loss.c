@@ -3,7 +3,6 @@
 
 #include "etf/term.h"
 #include "etf/writer.h"
-#include "event/notice.h"
 #include "event/source.h"
 
 /* Saved files hold the atoms, so those must not change. */
@@ -27,8 +26,6 @@ TraceLoss trace_record_loss(const TraceRecord *record)
         etf_is_atom(event->elements[ELEMENT_REASON], causes[LOST_TO_END].atom))
         return (TraceLoss){ .kind = LOSS_UNLESS_END };
     if (event->kind == EVENT_LOST || event->kind == EVENT_LOST_UNTIL || event->kind == EVENT_DROP)
-        return (TraceLoss){ .kind = LOSS_CERTAIN };
-    if (event->kind == EVENT_NOTICE && trace_notice_parse(event).kind == NOTICE_SIEVED)
         return (TraceLoss){ .kind = LOSS_CERTAIN };
     if (event->kind == EVENT_LOST_ON && etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
         return (TraceLoss){ LOSS_ATTRIBUTION, node.atom };

@@ -1,6 +1,5 @@
 /* The evidence that events are missing at some place in a trace: a drop record, a frame that is no
- * sound record, the notice with which grep ends what it has picked out, or one of three records of
- * our own, which dbg passes over.
+ * sound record, or one of three records of our own, which dbg passes over.
  *
  *     {lost, Cause}     stands where a frame was left out when the file was written
  *     {lost_on, Node}   says that the loss in the next frame is of this node alone

@@ -24,8 +24,6 @@ static const struct {
     { NOTICE_RECONNECTING, "Reconnecting: " },
     { NOTICE_WINDOW, "Only the last " },
     { NOTICE_CUT, "This was cut from a larger trace, which has more processes and a longer time" },
-    { NOTICE_EARLY_CUT, "This was cut from a larger trace, which goes on after it" },
-    { NOTICE_SIEVED, "This was cut from a larger trace, and has only the records that matched" },
 };
 /* clang-format on */
 

@@ -23,11 +23,7 @@ typedef enum {
     NOTICE_NOT_RECORDED,  /* one of several nodes was refused */
     NOTICE_RECONNECTING,
     NOTICE_WINDOW, /* what came before the notice was let go, as --keep asks */
-
-    /* Each of these ends the output of grep. */
-    NOTICE_CUT,       /* what it has of a process goes on to the end of the original */
-    NOTICE_EARLY_CUT, /* it ends before the original does */
-    NOTICE_SIEVED,    /* any record may be missing, at any place */
+    NOTICE_CUT,    /* it ends the output of grep --around */
     NOTICE_KIND_COUNT,
 } TraceNoticeKind;
 

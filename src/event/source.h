@@ -23,6 +23,7 @@ struct TraceSource {
     TraceTime first_time; /* CLOCK_NONE if no record near the start has a time */
     bool is_probe_log;
     bool only_names; /* it holds only names or losses, so a merge does not compare its clock */
+    bool goes_last;  /* it stands for files that were lost whole, and so has no place in time */
 };
 
 static inline void trace_source_free(TraceSource *source)

@@ -47,13 +47,14 @@ TraceSource *trace_files_source(GPtrArray *files)
 {
     Chain *chain = g_new(Chain, 1);
     *chain = (Chain){ .base = { .next = next_in_chain, .free = free_chain }, .files = files };
-    chain->base.only_names = true;
+    chain->base.only_names = chain->base.goes_last = true;
     /* This goes backwards, so that the first file that has a node or a time decides it. */
     for (guint i = files->len; i-- > 0;) {
         const TraceFile *file = files->pdata[i];
         chain->base.path = file->path;
         chain->base.is_probe_log |= file->kind == FILE_PROBES;
         chain->base.only_names &= file->kind == FILE_EMPTY || file->has_only_losses;
+        chain->base.goes_last &= file->kind == FILE_EMPTY;
         if (file->node) {
             chain->base.node = file->node;
             chain->base.creation = file->creation;

@@ -133,8 +133,9 @@ TraceSource *trace_merge(GPtrArray *sources, bool by_time)
     for (guint i = 0; i < sources->len; i++) {
         TraceSource *source = sources->pdata[i];
         TraceTime *first = &merge->base.first_time;
-        merge->lanes[i] = (Lane){ .source = source,
-                                  .ns = source->only_names ? INT64_MIN : source->first_time.ns };
+        int64_t untimed = source->goes_last ? INT64_MAX : INT64_MIN;
+        merge->lanes[i] =
+            (Lane){ source, .ns = source->only_names ? untimed : source->first_time.ns };
         if (source->first_time.clock != CLOCK_NONE &&
             (first->clock == CLOCK_NONE || (by_time && source->first_time.ns < first->ns)))
             *first = source->first_time;

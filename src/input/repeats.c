@@ -14,8 +14,13 @@ static uint64_t fingerprint(const TraceFrame *frame)
 {
     TraceRecord record;
     EtfToken who;
+    EtfAtom first;
     g_free(trace_frame_decode(&record, frame));
-    uint64_t hash = etf_mix(etf_size(record.event.term), etf_hash_atom(record.event.tag));
+    /* The mark of a cut changes the size of all that comes before the first atom's name. */
+    EtfTerm measured = record.event.term;
+    if (etf_leading_atom(measured, &first))
+        measured.start = first.bytes;
+    uint64_t hash = etf_mix(etf_size(measured), etf_hash_atom(record.event.tag));
     if (etf_peek(record.event.elements[ELEMENT_WHO], &who) && who.kind != ETF_REF &&
         etf_is_identifier(&who))
         hash = etf_mix(etf_mix(hash, who.id.number), who.id.serial);

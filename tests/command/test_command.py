@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from shark import ROOT, SAMPLES, content, erlang, erltrace, matching, trace
-from terms import SIEVED, Raw, drop, event, lost, pid, record, ref, split, term_to_binary
+from terms import Raw, drop, event, lost, marked, pid, record, ref, split, term_to_binary
 
 A, B = pid(1), pid(2)
 CHAT = trace("ejabberd-chat")
@@ -68,8 +68,9 @@ def test_grep_agrees_with_the_display_filter(write, options, display_filter):
     ]
     records = split(content(CHAT)) + extra
     frames = matching(write(*records), display_filter)
-    *found, end = split(erltrace("grep", *options, write(*records)).stdout)
-    assert found == [records[number - 1] for number in frames] != [] and b"cut from a larger trace" in end
+    found = split(erltrace("grep", *options, write(*records)).stdout)
+    atom_head = b"v\0" if "--before" in options else b"w"
+    assert found == marked([records[number - 1] for number in frames], atom_head) != []
     assert erltrace("grep", "-c", *options, write(*records)).stdout == b"%d\n" % len(frames)
 
 
@@ -78,7 +79,7 @@ def test_a_false_length_hides_no_match_from_grep(write, extra):
     plain, wanted = event(A, "exit", "x"), event(A, "exit", B)
     false = b"\0" + (len(plain) - 5 + extra).to_bytes(4, "big") + plain[5:]
     result = erltrace("grep", "--pid", "<0.2.0>", write(plain * 3, false, wanted * 2, plain))
-    assert result.stdout == lost("damaged") + wanted * 2 + SIEVED
+    assert result.stdout == b"".join([lost("damaged"), *marked([wanted] * 2)])
     assert f"offset {3 * len(plain)}".encode() in result.stderr
 
 

@@ -9,7 +9,7 @@ import pytest
 from events import A, B, C, call, described, receive, receive_from, reply, sampled, send, took
 from shark import SAMPLES, dissect, erltrace, matching, run, tshark
 from stories import at
-from terms import SIEVED, drop, pid, record, split, udp_capture, wall
+from terms import drop, marked, pid, record, split, udp_capture, wall
 
 INCIDENT = SAMPLES / "incident.trace"
 D = pid(4)
@@ -202,7 +202,7 @@ def relay(hops):
 def test_frame_follows_a_chain_of_any_length(write):
     path = write(*relay(500))
     assert erltrace("grep", "-c", "--frame", 201, path).stdout == b"800\n"
-    assert erltrace("grep", "--frame", 201, path).stdout == b"".join(split(path.read_bytes())[200:]) + SIEVED
+    assert erltrace("grep", "--frame", 201, path).stdout == b"".join(marked(split(path.read_bytes())[200:]))
     assert len(explain("--frame", 501, path).splitlines()) < 120
     _, causes, consequences = explained("--all", "--frame", 501, path)["explanation"]
     assert (len(causes["details"]), len(consequences["details"])) == (251, 249)

@@ -99,7 +99,8 @@ def test_a_cut_costs_only_what_cannot_be_had(write, packer, tool, held_back):
     cut = packed[: len(packed) * 3 // 4]
     had = subprocess.run([tool, "-dc"], input=cut, capture_output=True).stdout if tool else cut[512:]
     result = erltrace("merge", write(cut))
-    *kept, last = split(result.stdout)
+    # A tar file may have had further members, which is a loss of its own.
+    *kept, last = split(result.stdout)[: -1 if packer == "tar" else None]
     assert kept == records[: len(kept)] and last == lost("truncated") and b"cut short" in result.stderr
     assert len(b"".join(kept)) > len(had) - held_back - len(records[-1]) > 100_000
 

@@ -22,12 +22,15 @@ def request_with(middle):
     return b"".join(event(*item, at=at) for at, item in enumerate(events)) + middle + event(pid(9), "exit", "x", at=9)
 
 
+BEFORE_THE_LAST = "--before", "1700000000.000008"
+
+
 def outcome(path):
     return next(iter(dissect(path, "outcome", options=["-2", "-Y", "erltrace.outcome"]).values())).one("outcome")
 
 
 def test_without_a_loss_the_request_has_no_reply(write):
-    assert outcome(write(erltrace("grep", "--text", "", write(request_with(b""))).stdout, name="out")) == "no_reply"
+    assert outcome(write(erltrace("grep", *BEFORE_THE_LAST, write(request_with(b""))).stdout, name="out")) == "no_reply"
 
 
 @pytest.mark.long
@@ -35,10 +38,10 @@ def test_without_a_loss_the_request_has_no_reply(write):
 def test_an_unknown_outcome_stays_unknown(write, tmp_path, loss):
     """grep leaves out the last event, so nothing follows the loss in its output."""
     path = write(request_with(LOSSES[loss]))
-    outputs = [erltrace(*command, path).stdout for command in (["merge"], ["redact"], ["grep", "--pid", "<0.1.0>"])]
+    outputs = [erltrace(*command, path).stdout for command in (["merge"], ["redact"], ["grep", *BEFORE_THE_LAST])]
     tshark(path, "-F", "erlang-trace", "-w", tmp_path / "saved")
     outputs.append((tmp_path / "saved").read_bytes())
-    outputs.append(erltrace("grep", "--pid", "<0.1.0>", "-", input=outputs[0]).stdout)
+    outputs.append(erltrace("grep", *BEFORE_THE_LAST, "-", input=outputs[0]).stdout)
     assert [outcome(write(output, name="out")) for output in outputs] == ["unknown"] * 5
     assert len(erlang("client.escript", write(*outputs)).splitlines()) == sum(len(split(data)) for data in outputs)
 

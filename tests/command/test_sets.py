@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from shark import BUILD, DATA, content, dissect, erlang, erltrace, run, trace, tshark
-from terms import drop, event, lost, pid, record, split, term_to_binary, udp_capture, wall
+from terms import drop, event, lost, marked, pid, record, split, term_to_binary, udp_capture, wall
 
 SETS = DATA / "sets"
 A, FAR = pid(1), pid(1, "b@h")
@@ -58,7 +58,7 @@ def test_pipes_are_no_wrap_set_though_a_shell_numbers_them(write, tmp_path):
 
     assert through_pipes("merge", ticks(A, 2, 4), ticks(A, 1, 3)) == ticks(A, 1, 2, 3, 4)
     untimed = [event(A, "receive", 1), event(A, "receive", 2)]
-    assert through_pipes("grep --tag receive", untimed[:1], untimed[1:]) == untimed
+    assert through_pipes("grep --tag receive", untimed[:1], untimed[1:]) == marked(untimed)
 
 
 def test_a_run_whose_name_ends_alike_stays_out(write):

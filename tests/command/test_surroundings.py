@@ -4,7 +4,7 @@ import json
 from events import A, B, C, call, described, receive, reply, send, took
 from shark import SAMPLES, erltrace
 from stories import at
-from terms import drop, pid, record, ref, split, wall
+from terms import drop, marked, pid, record, ref, split, wall
 
 D, STRANGER = pid(4), pid(9)
 MS = 1000
@@ -21,9 +21,10 @@ def cut(path, *options):
 
 
 def kept(path, frame):
-    *records, notice = split(cut(path, "--around", frame))
+    first, *others, notice = split(cut(path, "--around", frame))
     assert b"This was cut from a larger trace" in notice
-    return records
+    (original,) = {data for data in split(path.read_bytes()) for head in (b"d\0", b"v\0") if marked([data], head) == [first]}
+    return [original, *others]
 
 
 def taken(ms, sender, message, to):
@@ -102,7 +103,7 @@ def test_a_cut_leaves_open_only_the_requests_that_were(write):
 
 def test_the_crash_of_the_sample_is_told_alike_without_the_rest():
     def story(data):
-        problem = explained(data)["problems"][0]
+        (problem,) = explained(data)["problems"]
         return [(row["kind"], row["line"]) for row in problem["details"] if row["kind"] != "unanswered"]
 
     path = SAMPLES / "incident.trace"
@@ -115,9 +116,7 @@ def test_a_frame_that_the_trace_lacks_is_refused(write):
 
 
 def problems(data):
-    *found, last = explained(data)["problems"]
-    assert last["kind"] == "incomplete"
-    return [(item["kind"], item.get("crashes"), item["repeats"]) for item in found]
+    return [(item["kind"], item.get("crashes"), item["repeats"]) for item in explained(data)["problems"]]
 
 
 def test_processes_that_were_linked_long_before_still_die_together(write):

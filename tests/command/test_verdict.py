@@ -8,7 +8,7 @@ import pytest
 
 from containers import tar, zipped
 from events import A, B, C, FAR, call, described, receive, reply, send
-from shark import DATA, SAMPLES, dissect, erltrace, matching, run, tshark
+from shark import DATA, SAMPLES, dissect, erlang, erltrace, matching, run, tshark
 from stories import at
 from terms import drop, lost, notice, record, wall
 
@@ -165,14 +165,34 @@ def test_a_recording_without_exits_does_not_speak_of_crashes(write):
     assert erltrace("check", path).stdout == b"Passed, but exits were not recorded.\n"
 
 
-def test_a_cut_says_so_and_calls_nothing_unanswered_for_what_it_left_out(write):
-    asked = "$gen_call", (A, call(A, 1)[1][1]), b"nutmeg"
-    path = write(at(0, send(A, asked, B)), at(1, receive(B, asked)), at(2, send(B, reply(1), A)),
-                 at(3, receive(A, reply(1))), at(900 * MS, send(B, b"nutmeg", C)), at(901 * MS, (B, "exit", b"nutmeg")))
-    cut = write(erltrace("grep", "--text", "nutmeg", path).stdout, name="cut.trace")
-    assert [frame["outcome"] for frame in dissect(cut, "outcome", options=["-2"]).values()][:2] == [["unknown"]] * 2
-    assert b"cut from a larger trace" in erltrace("explain", cut).stdout
-    assert erltrace("grep", "--after", 0, path).stdout == path.read_bytes()
+ASKED = "$gen_call", (A, call(A, 1)[1][1]), b"nutmeg"
+ANSWERED = [at(0, send(A, ASKED, B)), at(1, receive(B, ASKED)), at(2 * MS, send(B, reply(1), A)),
+            at(3 * MS, receive(A, reply(1))), at(900 * MS, send(B, b"nutmeg", C)), at(901 * MS, (B, "exit", b"nutmeg"))]
+
+
+@pytest.mark.parametrize("then", [
+    [], ["merge"], ["merge", "--shift", "a@h=1"], ["redact", "--hosts"], ["grep", "--after", "1700000000.0000005"]], ids=str)
+@pytest.mark.parametrize("condition", [["--text", "nutmeg"], ["--before", "1700000000.001"]], ids=str)
+def test_a_cut_says_so_and_calls_nothing_unanswered_for_what_it_left_out(write, condition, then):
+    cut = erltrace("grep", *condition, write(*ANSWERED)).stdout
+    path = write(erltrace(*then, "-", input=cut).stdout if then else cut, name="cut.trace")
+    assert dissect(path, "outcome", options=["-2"])[1]["outcome"] == ["unknown"]
+    told = erltrace("explain", path).stdout
+    assert b"cut from a larger trace" in told and b"No problems" not in told and b"Still waiting" not in told
+
+
+def test_a_cut_has_the_same_terms_for_erlang_and_is_no_reason_to_fail(write):
+    cut = write(erltrace("grep", "--tag", "send", write(*ANSWERED)).stdout, name="cut.trace")
+    sends = write(ANSWERED[0], ANSWERED[2], ANSWERED[4], name="sends.trace")
+    assert erlang("client.escript", cut) == erlang("client.escript", sends) != ""
+    assert erltrace("check", cut).stdout == b"Passed, but this was cut from a larger trace.\n"
+    assert erltrace("grep", sends).stdout == sends.read_bytes()
+
+
+def test_a_cut_that_reaches_the_end_still_shows_who_waits(write):
+    path = write(at(0, receive(A, "old")), at(MS, send(A, ASKED, B)), at(MS, receive(B, ASKED)), at(900 * MS, send(B, "x", C)))
+    cut = write(erltrace("grep", "--after", "1700000000.001", path).stdout, name="cut.trace")
+    assert dissect(cut, "outcome", options=["-2"])[1]["outcome"] == ["pending"]
 
 
 MEMBERS = {"a.trace": EVENT, "b.trace": at(30, (FAR, "exit", CRASH)), "c.trace": at(40, send(C, "hi", B))}

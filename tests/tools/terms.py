@@ -89,8 +89,13 @@ def notice(text):
     return record((Raw(b"v\0\6notice"), text.encode()))
 
 
-# What grep ends its output with, when it has picked records by what they hold.
-SIEVED = notice("This was cut from a larger trace, and has only the records that matched")
+def marked(records, atom_head=b"w"):
+    """The records as grep writes them: the first has a long head. The default atom says that they were sieved."""
+    if not records:
+        return []
+    first, *others = records
+    name_size = first[9:] if first[8:9] == b"w" else first[10:]
+    return [record(Raw(b"i\0\0\0" + first[7:8] + atom_head + name_size)), *others]
 
 
 def wall(micros):

@@ -4,7 +4,7 @@ import struct
 import pytest
 
 from shark import dissect, erltrace, matching, run
-from terms import SIEVED, Raw, cons, encode, event, pid, port, ref, split, string, term_to_binary
+from terms import Raw, cons, encode, event, marked, pid, port, ref, split, string, term_to_binary
 
 A, B = pid(1), pid(2)
 CART = "Elixir.Shop.Cart"
@@ -95,7 +95,7 @@ def test_text_in_any_form_but_not_across_values(write):
     records = sends(*FOUND, *NOT_FOUND) + [event(A, "call", ("m", "f", APART))]
     path = write(*records)
     assert matching(path, 'erltrace.mentions contains "payment refusé"') == list(range(1, len(FOUND) + 1))
-    assert split(erltrace("grep", "--text", "payment refusé", path).stdout) == [*records[: len(FOUND)], SIEVED]
+    assert split(erltrace("grep", "--text", "payment refusé", path).stdout) == marked(records[: len(FOUND)])
     assert count(path, "--text", "payment refus") == len(FOUND)
 
 

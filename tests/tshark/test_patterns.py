@@ -8,7 +8,7 @@ import xml.etree.ElementTree
 import pytest
 
 from shark import ROOT, SAMPLES, SERIES, TOOLS, dissect, erlang, erltrace, matching, run, tshark
-from terms import SIEVED, Raw, cons, encode, event, pid, port, record, ref, split, string, term_to_binary, udp_capture
+from terms import Raw, cons, encode, event, marked, pid, port, record, ref, split, string, term_to_binary, udp_capture
 
 HAS_FUNCTION = SERIES not in ("4.0", "4.2")
 
@@ -35,7 +35,7 @@ def hold_against_the_language(folder, language, seed, size):
     for pattern, counts in zip(patterns, verdicts):
         options = "--syntax", language, "--records", folder, f"--match={pattern}"
         found = erltrace("grep", *options, path, status=0 if any(counts) else 1).stdout
-        assert split(found.removesuffix(SIEVED)) == [data for data, matches in zip(records, counts) if matches], pattern
+        assert split(found) == marked([data for data, matches in zip(records, counts) if matches]), pattern
 
     # The field has one flag for each matching term. Try it with the pattern that has most in one frame.
     pattern, counts = max(zip(patterns, verdicts), key=lambda pair: max(pair[1]))

@@ -94,7 +94,8 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
     const TraceMessage *message = signal->seen->content.parts;
     ProcessId sender = process_with_pid(tracker->basics, message->process);
     const char *code = initial_calls_of(tracker->initial_calls, signal->process);
-    if (exit_of(tracker, sender) && g_strcmp0(code, "application_master:init/4") == 0)
+    /* Its arity differs between releases. */
+    if (exit_of(tracker, sender) && code && g_str_has_prefix(code, "application_master:init/"))
         *edit_sweep(tracker, system_of(tracker->basics, signal->id)) = signal->id;
     if (!exit_of(tracker, sender) && etf_is_atom(message->body, "shutdown"))
         *edit_stop(tracker, signal->process) = (Stop){ sender, .asked = signal->id };

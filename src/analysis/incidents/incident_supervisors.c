@@ -61,8 +61,10 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
 {
     const Reaction *reaction = reaction_of(tracker, news->process);
     EtfTerm reason = news->seen->content.parts->body;
+    bool is_newcomer = processes_birth(tracker->basics->processes, child) > reaction->since &&
+                       !fate_of(tracker, child)->replaces;
     if (!has_crashed(tracker, reaction->trouble) || fate_of(tracker, child)->gave_up ||
-        processes_exit(tracker->basics->processes, child) < reaction->since ||
+        is_newcomer || processes_exit(tracker->basics->processes, child) < reaction->since ||
         !is_reason_of_stop(reason))
         return false;
     incident_tie(tracker, child, reaction->trouble, TIE_STOPPED);

@@ -12,7 +12,8 @@ static bool is_late(const RequestTracker *tracker, const Request *request)
     bool is_local = namings_system(tracker->basics->namings, request->caller) ==
                     system_of(tracker->basics, request->reply_sent);
     return (is_local && request->timeout < request->reply_sent) ||
-           !losses_since(tracker->basics->losses, first_request_record(request), request->caller);
+           (!losses_may_be_anywhere(tracker->basics->losses) &&
+            !losses_since(tracker->basics->losses, first_request_record(request), request->caller));
 }
 
 /* The caller's monitor fires at the server's death, whoever replies for it afterwards. */
@@ -74,7 +75,8 @@ static bool has_likely_unseen_reply(const RequestTracker *tracker, const Request
 static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id)
 {
     const Request *request = request_at(tracker, id);
-    if (request_has_gap_since(tracker, request, first_request_record(request)))
+    if (losses_may_be_anywhere(tracker->basics->losses) ||
+        request_has_gap_since(tracker, request, first_request_record(request)))
         return OUTCOME_UNKNOWN;
 
     ProcessId server = process_named(tracker->basics, request->handler);

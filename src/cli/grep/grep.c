@@ -9,6 +9,7 @@
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
 #include "etf/term.h"
+#include "event/cut.h"
 #include "event/loss.h"
 #include "event/notice.h"
 #include "report/problems/problems.h"
@@ -151,40 +152,44 @@ static uint64_t count_matches(Command *command, Conditions *conditions)
 
 /* A cut by time or by --around has all that a process did in some stretch of time. After any other,
  * a reader can conclude nothing from an event that is absent. */
-static TraceNoticeKind kind_of_cut(const Conditions *conditions)
+static TraceCut kind_of_cut(const Conditions *conditions)
 {
     if (conditions->identifiers->len > 0 || conditions->texts->len > 0 || conditions->mentions ||
         conditions->tag || conditions->module || conditions->selection ||
         conditions->patterns->len > 0)
-        return NOTICE_SIEVED;
-    bool ends_early =
-        conditions->before != INT64_MAX ||
-        (conditions->surroundings && !surroundings_reach_end(conditions->surroundings));
-    return ends_early ? NOTICE_EARLY_CUT : NOTICE_CUT;
+        return CUT_SIEVED;
+    if (conditions->before != INT64_MAX ||
+        (conditions->surroundings && !surroundings_reach_end(conditions->surroundings)))
+        return CUT_SHORT;
+    return conditions->timed || conditions->surroundings ? CUT_TO_END : CUT_NONE;
 }
 
 /* Every loss is written too, since the events that it hides may be ones that match. */
 static uint64_t write_matches(Command *command, Conditions *conditions)
 {
-    uint64_t count = 0, written = 0;
+    uint64_t count = 0;
+    TraceCut to_mark = kind_of_cut(conditions);
+    g_autoptr(GByteArray) marked = g_byte_array_new();
     for (TraceFrame frame; command_next(command, &frame);) {
         TraceRecord record;
         bool is_loss = trace_frame_loss_kind(&frame) != LOSS_NONE;
         if (!is_loss && can_pass_over(conditions, &frame))
             continue;
         trace_record_decode(&record, frame.bytes, frame.size);
+        /* The input may be a cut itself, whose mark must outlast the record that bears it. */
+        to_mark = MAX(to_mark, trace_record_cut(&record));
         /* The records that stand for damage are no matches, unless they were asked for. */
         bool can_match = !is_loss || record.event.kind == EVENT_DROP || conditions->tag;
         bool is_match = can_match && matches(command, conditions, &record);
+        if (is_match && to_mark && trace_write_marked(marked, &record, to_mark, &frame))
+            to_mark = CUT_NONE;
         if (is_match || is_loss)
             command_write(command, frame.bytes, frame.size);
         count += is_match;
-        written += is_match || is_loss;
         trace_record_clear(&record);
     }
-    if (count > 0 && written < command->frames) {
-        g_autoptr(GByteArray) notice =
-            trace_notice_record(trace_notice_words(kind_of_cut(conditions)));
+    if (conditions->surroundings && count > 0) {
+        g_autoptr(GByteArray) notice = trace_notice_record(trace_notice_words(NOTICE_CUT));
         command_write(command, notice->data, notice->len);
     }
     return count;

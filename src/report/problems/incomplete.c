@@ -17,7 +17,6 @@ static const struct {
     [SHORTFALL_OUTLIVED] = { "outlived", "the command outlived its recording", false },
     [SHORTFALL_NOT_RECORDED] = { "not_recorded", "a node was not recorded", true },
     [SHORTFALL_NO_END] = { "no_end", "the recording has no end", false },
-    [SHORTFALL_CUT] = { "cut", "it was cut from a larger trace", false },
 };
 /* clang-format on */
 
