@@ -213,6 +213,21 @@ static void print_failures(const Check *check)
                   count > 1 ? "s" : "");
 }
 
+/* Names the kinds of problem that the trace has, and that fail only on request. */
+static void print_other_kinds(const Check *check)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    const ProblemKind *named = NULL;
+    for (size_t i = 0; i < problems_count(check->problems); i++) {
+        const ProblemKind *kind = problem_kind_at(problems_at(check->problems, i)->rank);
+        if (kind != named && !kind->fails_by_default && !check->fails_on[rank_of(kind)])
+            g_string_append_printf(names, "%s%s", names->len ? "," : "", kind->name);
+        named = kind;
+    }
+    if (names->len)
+        command_print(check->command, "It would fail with --fail-on %s.\n", names->str);
+}
+
 /* A bare "Passed." is only for a trace that would have shown a crash. */
 static void print_pass(const Check *check, const Coverage *coverage)
 {
@@ -228,6 +243,7 @@ static void print_pass(const Check *check, const Coverage *coverage)
     else if (!coverage->is_whole)
         command_print(check->command, ", but the trace is incomplete");
     command_print(check->command, ".\n");
+    print_other_kinds(check);
 }
 
 static int give_verdict(Check *check, Analysis *analysis)

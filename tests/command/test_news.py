@@ -36,7 +36,7 @@ def test_an_alarm_is_one_problem_however_often_it_is_set(timed):
     assert titles(path) == ["1. The alarm {disk_almost_full,data} was set, and is not seen to clear",
                             "2. The alarm memory was set, and cleared again"]
     assert matching(path, "erltrace.alarm") == [1, 3]
-    assert erltrace("check", path).stdout == b"Passed.\n"
+    assert erltrace("check", path).stdout == b"Passed.\nIt would fail with --fail-on alarm.\n"
     assert erltrace("check", "--fail-on", "alarm", path, status=1).stdout.startswith(b"#1 Alarm: {disk_almost_full")
 
 
