@@ -23,7 +23,8 @@ def cut(path, *options):
 def kept(path, frame):
     first, *others, notice = split(cut(path, "--around", frame))
     assert b"This was cut from a larger trace" in notice
-    (original,) = {data for data in split(path.read_bytes()) for head in (b"d\0", b"v\0") if marked([data], head) == [first]}
+    (original,) = {data for data in split(path.read_bytes())
+                   for head in (b"d\0", b"v\0") if marked([data], head) == [first]}
     return [original, *others]
 
 

@@ -171,7 +171,8 @@ ANSWERED = [at(0, send(A, ASKED, B)), at(1, receive(B, ASKED)), at(2 * MS, send(
 
 
 @pytest.mark.parametrize("then", [
-    [], ["merge"], ["merge", "--shift", "a@h=1"], ["redact", "--hosts"], ["grep", "--after", "1700000000.0000005"]], ids=str)
+    [], ["merge"], ["merge", "--shift", "a@h=1"], ["redact", "--hosts"], ["grep", "--after", "1700000000.0000005"]
+], ids=str)
 @pytest.mark.parametrize("condition", [["--text", "nutmeg"], ["--before", "1700000000.001"]], ids=str)
 def test_a_cut_says_so_and_calls_nothing_unanswered_for_what_it_left_out(write, condition, then):
     cut = erltrace("grep", *condition, write(*ANSWERED)).stdout
@@ -190,7 +191,8 @@ def test_a_cut_has_the_same_terms_for_erlang_and_is_no_reason_to_fail(write):
 
 
 def test_a_cut_that_reaches_the_end_still_shows_who_waits(write):
-    path = write(at(0, receive(A, "old")), at(MS, send(A, ASKED, B)), at(MS, receive(B, ASKED)), at(900 * MS, send(B, "x", C)))
+    path = write(at(0, receive(A, "old")), at(MS, send(A, ASKED, B)), at(MS, receive(B, ASKED)),
+                 at(900 * MS, send(B, "x", C)))
     cut = write(erltrace("grep", "--after", "1700000000.001", path).stdout, name="cut.trace")
     assert dissect(cut, "outcome", options=["-2"])[1]["outcome"] == ["pending"]
 

@@ -1,7 +1,9 @@
 """What users saved with a released version opens whole. The files in tests/data/formats are never written again."""
+import json
+
 import pytest
 
-from shark import DATA, dissect, erlang
+from shark import DATA, dissect, erlang, erltrace
 
 
 def test_a_capture_saved_by_the_first_release_opens_whole():
@@ -113,3 +115,20 @@ def test_calls_from_before_a_recording_open_whole():
     assert [bool(frame["to"]) for frame in frames[:5]] == [True] * 4 + [False]
     assert [number for number, frame in enumerate(frames, 1) if frame["deadlock"]] == [2, 3]
     assert all(frame["still_waiting"] for frame in frames[:5])
+
+
+@pytest.mark.parametrize("name, ended, problems", [("alarm-3", "limit", ["alarm"]), ("live-3", "stopped", ["alarm"]),
+                                                   ("outlived-3", "limit", ["incomplete"])])
+def test_what_a_recording_says_of_alarms_and_of_its_end_opens_whole(name, ended, problems):
+    """A node with one alarm was recorded up to a limit, and captured live. A command outlived its recording."""
+    told = json.loads(erltrace("explain", "--json", DATA / f"formats/{name}.trace").stdout)
+    assert (told["coverage"]["ended"], [problem["kind"] for problem in told["problems"]]) == (ended, problems)
+
+
+@pytest.mark.parametrize("kind, outcomes", [("to-end", ["no_reply", "pending"]), ("short", ["no_reply", "unknown"]),
+                                            ("sieved", ["unknown", "unknown"])])
+def test_each_kind_of_cut_opens_whole(kind, outcomes):
+    """grep has kept all six records of a call that times out and of one that stays open."""
+    frames = dissect(DATA / f"formats/cut-{kind}-3.trace", "tag", "outcome", options=["-2"])
+    assert [frames[2].one("outcome"), frames[5].one("outcome")] == outcomes
+    assert [frame.one("tag") for frame in frames.values()] == "send send receive receive send receive".split()
