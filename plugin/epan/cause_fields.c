@@ -35,7 +35,7 @@ void cause_fields_register(int protocol)
         LINK_FIELD(hf.follows, "erltrace.incident.follows", "Follows from", NONE, "On an exit: the earlier exit that it is tied to"),
         LINK_FIELD(hf.server_exit_in, "erltrace.server_exit_in", "Server exits in", NONE, "On a request whose server died: that exit"),
         LINK_FIELD(hf.deadlock_in, "erltrace.deadlock_in", "Deadlock closed in", NONE, "On a request in or behind a deadlock, and an exit that it caused: the request that closed the cycle"),
-        LINK_FIELD(hf.stuck_behind, "erltrace.stuck_behind", "Stuck behind the deadlock in", NONE, "The same, on a request that is no part of the cycle"),
+        LINK_FIELD(hf.stuck_behind, "erltrace.stuck_behind", "Stuck behind the deadlock in", NONE, "On a request that waits for a deadlocked process: the request that closed the cycle"),
     };
     /* clang-format on */
     group = register_fields(protocol, fields, G_N_ELEMENTS(fields));

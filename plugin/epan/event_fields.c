@@ -54,7 +54,7 @@ void event_fields_register(int protocol)
     };
     /* clang-format off */
     static hf_register_info heading[] = {
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, waiting, stack, wrote and socket"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, waiting, stack, alarm, wrote and socket"),
         STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
     };
     static hf_register_info fields[] = {
@@ -62,7 +62,7 @@ void event_fields_register(int protocol)
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
         STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
         STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
-        STRING_FIELD(hf.pid_local, "erltrace.pid.local", "Traced process on its node", "The same as its node prints it: <0.499.0>"),
+        STRING_FIELD(hf.pid_local, "erltrace.pid.local", "Traced process on its node", "The traced process as its own node prints it: <0.499.0>"),
         STRING_FIELD(hf.node, "erltrace.node", "Node", "The node of the traced process"),
         STRING_FIELD(hf.from, "erltrace.from", "From", "The acting party; for a receive, the sender if analysis knows it"),
         STRING_FIELD(hf.to, "erltrace.to", "To", "The other party as the record has it: a pid, port, name, {Name,Node} or alias"),

@@ -35,7 +35,7 @@ void term_fields_register(int protocol)
         NUMBER_FIELD(term_fields[TERM_MAP], "erlterm.map", "Map size", FT_UINT32, "A map, by its number of entries"),
         STRING_FIELD(term_fields[TERM_STRUCT], "erlterm.struct", "Struct", "An Elixir struct, by the name that its source has: Shop.Order"),
         FIELD(term_fields[TERM_ENTRY], "erlterm.entry", "Map entry", FT_NONE, "A key and its value"),
-        STRING_FIELD(term_fields[TERM_ENTRY_TEXT], "erlterm.entry.text", "Map entry", "The same as term text, cut at 500 bytes: items => [1,2]"),
+        STRING_FIELD(term_fields[TERM_ENTRY_TEXT], "erlterm.entry.text", "Map entry", "A key and its value as term text, cut at 500 bytes: items => [1,2]"),
         STRING_FIELD(term_fields[TERM_PAIR], "erlterm.pair", "Pair", "key=value for a map entry, 2-tuple or named record field of two scalars, with text unquoted"),
         STRING_FIELD(term_fields[TERM_RECORD], "erlterm.record", "Native record", "A native record of OTP 29, as module:name"),
         NUMBER_FIELD(term_fields[TERM_INTEGER], "erlterm.integer", "Integer", FT_INT64, "An integer of up to 64 bits, also as an element of a string"),

@@ -1,5 +1,6 @@
 /* Looks up the shape of a record, which gives its kind and the meanings of its elements. To support
- * a new event, add a row to a table in shapes.c. SPDX-License-Identifier: GPL-2.0-or-later */
+ * a new event, add a row to a table in shapes.c.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "event/event.h"

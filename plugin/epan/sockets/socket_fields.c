@@ -30,7 +30,7 @@ void socket_fields_register(int protocol)
         FIELD(hf.mid_stream, "erltrace.socket.mid_stream", "The trace does not show what came before on this socket", FT_NONE, "On the first bytes of a socket whose start is not in the trace"),
         LINK_FIELD(hf.data_in, "erltrace.socket.data_in", "Same bytes decoded in", NONE, "On a further record of the same read or write: the frame that carries them"),
         LINK_FIELD(hf.crash_in, "erltrace.socket.crash_in", "Written after the crash in", NONE, "On a write: a crash since the socket last read, in work with the same first cause"),
-        LINK_FIELD(hf.error_in, "erltrace.socket.error_in", "Written after the error logged in", NONE, "The same for a logged error"),
+        LINK_FIELD(hf.error_in, "erltrace.socket.error_in", "Written after the error logged in", NONE, "On a write: an error that was logged since the socket last read, in work with the same first cause"),
         STRING_FIELD(hf.guess, "erltrace.socket.guess", "Guess", "Why the socket, or the link to a crash or an error, could be wrong"),
     };
     static ei_register_info experts[] = {

@@ -1,7 +1,7 @@
 /* The slow requests that went to one kind of server with one tag are one problem, and so are those
  * that have waited too long when the trace ends. What is slow depends on who asks, so an
- * explanation lists the slowest requests whatever the rules are. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * explanation lists the slowest requests whatever the rules are.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/queries/open_requests.h"
 #include "report/guesses.h"
 #include "report/problems/kind.h"
