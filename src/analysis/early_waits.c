@@ -7,6 +7,7 @@
 typedef struct {
     EventId seen_in;    /* its first `waiting` or `stack` record */
     EventId went_on_in; /* its first event that cannot happen in the midst of a call */
+    Outcome failure;    /* what that event shows, if the call has failed */
     bool has_run;       /* the recorder has found that it ran after its `waiting` record */
     bool shows_events;
 } Process;
@@ -53,6 +54,30 @@ static bool goes_on(const EarlyWaitTracker *tracker, const Event *event, const P
     return process->seen_in && (!server || !dead || dead == server);
 }
 
+/* The event ends the call. A DOWN is known to be its server's only if the record names one. */
+static Outcome failure_in(const EarlyWaitTracker *tracker, const Event *end, const Process *caller)
+{
+    const TraceMessage *message = end->seen->inbound ? end->seen->content.parts : NULL;
+    if (!caller->seen_in || !message ||
+        losses_since(tracker->basics->losses, caller->seen_in, end->who) ||
+        losses_may_be_anywhere(tracker->basics->losses))
+        return OUTCOME_NONE;
+    if (messages_is_timeout(tracker->messages, end->id))
+        return OUTCOME_NO_REPLY;
+    if (message->kind != MESSAGE_DOWN || *server_is_guess(tracker, caller->seen_in) ||
+        !event_log_at(tracker->basics->log, caller->seen_in)->other)
+        return OUTCOME_NONE;
+    return etf_is_atom(message->body, "noconnection") ? OUTCOME_CONNECTION_LOST
+                                                      : OUTCOME_SERVER_DIED;
+}
+
+static void track_end(EarlyWaitTracker *tracker, const Event *end)
+{
+    Process *caller = edit_process(tracker, end->process);
+    caller->went_on_in = end->id;
+    caller->failure = failure_in(tracker, end, caller);
+}
+
 /* The recorder goes on looking at a caller that may hide its events. */
 static void track_later_look(Process *caller, const Event *look)
 {
@@ -81,7 +106,7 @@ void early_waits_track(EarlyWaitTracker *tracker, const Event *event)
     else if (seen->action == ACTION_SHOW_STACK)
         track_later_look(edit_process(tracker, event->process), event);
     else if (!process->went_on_in && goes_on(tracker, event, process))
-        edit_process(tracker, event->process)->went_on_in = event->id;
+        track_end(tracker, event);
     if (process->seen_in && seen->from_tracer && !trace_action_is_look(seen->action))
         edit_process(tracker, event->process)->shows_events = true;
 }
@@ -113,6 +138,10 @@ Guesses early_waits_find(const EarlyWaitTracker *tracker, EventId event, bool co
     found->went_on_in = event_log_frame(tracker->basics->log, caller->went_on_in);
     found->server_seen_in =
         event_log_frame(tracker->basics->log, process_at(tracker, wait.server)->seen_in);
+    found->failure = wait.is_early ? caller->failure : OUTCOME_NONE;
+    if (found->failure == OUTCOME_SERVER_DIED)
+        found->server_exit_in = event_log_frame(
+            tracker->basics->log, processes_exit(tracker->basics->processes, wait.server));
     bool ran_unseen = found->lasts && caller->has_run && !caller->shows_events;
     return (*server_is_guess(tracker, event) ? guess_bit(GUESS_MONITORED) : 0) |
            (ran_unseen ? guess_bit(GUESS_RAN_UNSEEN) : 0);

@@ -5,6 +5,7 @@
 
 #include "analysis/horizons.h"
 #include "analysis/messages/messages.h"
+#include "analysis/requests/requests.h"
 
 typedef struct EarlyWaitTracker EarlyWaitTracker;
 
@@ -27,6 +28,8 @@ typedef struct {
     bool lasts;                 /* from before the trace to its end; only hindsight tells */
     FrameNumber went_on_in;     /* the event that ends it, which may stand before the record */
     FrameNumber server_seen_in; /* the `waiting` or `stack` record that says where the server is */
+    Outcome failure; /* OUTCOME_NONE unless a timeout or its server's DOWN has ended it */
+    FrameNumber server_exit_in; /* if that is why it failed */
 } EarlyWaitFindings;
 
 Guesses early_waits_find(const EarlyWaitTracker *tracker, EventId event, bool complete,

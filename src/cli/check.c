@@ -124,8 +124,8 @@ static char *line_about(const Check *check, const ReportFrame *frame, size_t ran
                        .local_node = trace_event_node(&frame->record.event) };
     TEXT_ON_STACK(text, SYMPTOM_TEXT_SIZE + REPORT_PARTY_SIZE);
     report_add_symptom(&text, frame, symptom, &style);
-    if (problem_kind_at(rank) == &unanswered_kind) {
-        const Party *caller = found->request.part == PART_REQUEST ? &found->from : &found->to;
+    if (problem_kind_at(rank) == &unanswered_kind && found->request.part) {
+        const Party *caller = found->request.part == PART_REPLY ? &found->to : &found->from;
         if (found->request.part == PART_REPLY) {
             text_add(&text, ", to #");
             text_add_uint(&text, found->request.request_in);
@@ -194,7 +194,7 @@ static void judge(void *data, const ReportFrame *frame, const TraceFrame *raw G_
         table_set(&check->allowed_exits, key_of_pair(frame->number, 0), true);
 }
 
-static void print_failures(const Check *check)
+static void print_failures(const Check *check, const Coverage *coverage)
 {
     guint count = g_hash_table_size(check->failures), listed = 0;
     for (size_t i = 0; i < problems_count(check->problems) && listed < MOST_LISTED; i++) {
@@ -209,8 +209,9 @@ static void print_failures(const Check *check)
     }
     if (listed < count)
         command_print(check->command, "… and %u more\n", count - listed);
-    command_print(check->command, "Failed: %u problem%s. erltrace explain tells why.\n", count,
-                  count > 1 ? "s" : "");
+    command_print(check->command, "Failed: %u problem%s%s. erltrace explain tells why.\n", count,
+                  count > 1 ? "s" : "",
+                  coverage->ending == ENDED_BY_CUT ? ", in a cut from a larger trace" : "");
 }
 
 /* Names the kinds of problem that the trace has, and that fail only on request. */
@@ -257,7 +258,7 @@ static int give_verdict(Check *check, Analysis *analysis)
         problems_count(problems) == 0 ||
         study_visit(check->command, analysis, (StudyVisitor){ is_in_problem, judge, check });
     if (is_judged && g_hash_table_size(failures) > 0)
-        print_failures(check);
+        print_failures(check, &coverage);
     else if (is_judged)
         print_pass(check, &coverage);
     table_clear(&check->allowed_exits);

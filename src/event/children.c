@@ -23,6 +23,17 @@ bool trace_starts_child(EtfTerm request, EtfTerm *id)
     return true;
 }
 
+EtfTerm trace_start_failure(EtfTerm reason)
+{
+    static const char *const taken[] = { "already_started", NULL };
+    EtfTerm pair[2], failure[3];
+    bool has_failed = etf_tuple(reason, pair, 2) && etf_is_atom(pair[0], "shutdown") &&
+                      etf_tuple(pair[1], failure, 3) &&
+                      etf_is_atom(failure[0], "failed_to_start_child") &&
+                      !etf_leads_with_one_of(failure[2], taken);
+    return has_failed ? failure[2] : (EtfTerm){ 0 };
+}
+
 EtfTerm trace_started_child(EtfTerm reply)
 {
     EtfTerm parts[3];

@@ -11,6 +11,10 @@ bool trace_starts_child(EtfTerm request, EtfTerm *id);
 /* The child in the reply to such a request. Absent if none was started. */
 EtfTerm trace_started_child(EtfTerm reply);
 
+/* The child's reason in {shutdown, {failed_to_start_child, Id, Reason}}. Absent for any other term,
+ * and if the child's name was taken, since it then ends normally. */
+EtfTerm trace_start_failure(EtfTerm reason);
+
 /* An element of the reply to which_children. */
 typedef struct {
     EtfTerm id; /* absent if the children of that supervisor have none */

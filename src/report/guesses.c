@@ -44,6 +44,7 @@ static const struct {
     [GUESS_RAN_UNSEEN] = { LASTING, "The caller has run without leaving an event, so it may hide its events and be in another call", NULL },
     [GUESS_TIMEOUT] = { OUTCOME, "The caller did other work first, so its timeout may not be this request's", NULL },
     [GUESS_PAUSE] = { OUTCOME, "The protocol is unknown, so the caller's timeout may have been a pause", NULL },
+    [GUESS_SLEEP] = { OUTCOME, "The owner ended its task after a timeout, which may have been a sleep and no wait for the result", NULL },
     [GUESS_REPLY_AFTER_DEATH] = { OUTCOME, "The server died before another process replied, and the caller is not traced", NULL },
     [GUESS_UNSEEN_REPLY] = { OUTCOME, "The caller's receives are not traced, so it may have had a reply that the trace does not show", NULL },
     [GUESS_NO_RETURN_ADDRESS] = { REPLY, "A reference came back, but the first message did not say who was asking", NULL },
@@ -77,6 +78,7 @@ static const struct {
     [GUESS_CYCLE_REPLY] = { 0, "A caller in the cycle may have had its reply, in a gap or because its receives are not traced", "erltrace.deadlock" },
     [GUESS_CYCLE_SERVER] = { 0, "A call in the cycle began before the trace, and may have gone to another process that its caller monitors", "erltrace.deadlock" },
     [GUESS_NO_LIMIT_REPORT] = { 0, "The supervisor logged the crash but no limit, so it may have stopped for a significant child", "erltrace.gave_up" },
+    [GUESS_CUT_AWAY] = { 0, "The records that would show this exit to be deliberate may have been cut away", "erltrace.abnormal_exit" },
     [GUESS_SUPERVISOR] = { 0, "The process acts like a supervisor, but nothing says that it is one", "erltrace.gave_up" },
 };
 /* clang-format on */

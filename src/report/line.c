@@ -174,6 +174,8 @@ static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
     note_deadlock(notes, &found->deadlock);
     if (fate_of(&found->request))
         note(notes, fate_of(&found->request));
+    if (found->early_wait.failure)
+        note(notes, fate_of(&(RequestFindings){ .outcome = found->early_wait.failure }));
     if (found->early_wait.lasts && !found->deadlock.closed_in)
         note(notes, "lasts to the end");
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)

@@ -40,8 +40,9 @@ def test_an_alarm_is_one_problem_however_often_it_is_set(timed):
     assert erltrace("check", "--fail-on", "alarm", path, status=1).stdout.startswith(b"#1 Alarm: {disk_almost_full")
 
 
-def test_a_lost_node_is_one_problem_with_the_calls_that_it_cost(timed):
-    path = timed(send(C, call(C, 1), FAR), receive(C, ("DOWN", ref(1), "process", FAR, "noconnection")),
+@pytest.mark.parametrize("server", [FAR, ("stock", "b@h")], ids=["pid", "name"])
+def test_a_lost_node_is_one_problem_with_the_calls_that_it_cost(timed, server):
+    path = timed(send(C, call(C, 1), server), receive(C, ("DOWN", ref(1), "process", server, "noconnection")),
                  receive(A, ("nodedown", "b@h")), receive(B, ("nodedown", "b@h", {"connection_id": 7})),
                  receive(A, ("nodeup", "b@h")))
     (problem,) = explained(path)["problems"]

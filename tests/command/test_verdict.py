@@ -190,6 +190,16 @@ def test_a_cut_has_the_same_terms_for_erlang_and_is_no_reason_to_fail(write):
     assert erltrace("grep", sends).stdout == sends.read_bytes()
 
 
+def test_an_exit_in_a_cut_is_certain_to_be_a_crash_only_if_it_has_a_stack(write):
+    path = write(EVENT, at(5, (A, "exit", "killed")), at(6, (B, "exit", ("badarith", [("m", "f", 0, [])]))))
+    cut = write(erltrace("grep", "--tag", "exit", path).stdout, name="cut.trace")
+    for trace, guesses in (path, [False, False]), (cut, [True, False]):
+        told = json.loads(erltrace("explain", "--json", trace).stdout)
+        assert [item["guess"] for item in told["problems"]] == guesses
+    assert matching(cut, 'erltrace.cause.guess.about == "erltrace.abnormal_exit"') == [1]
+    assert b"in a cut from a larger trace" in erltrace("check", cut, status=1).stdout
+
+
 def test_a_cut_that_reaches_the_end_still_shows_who_waits(write):
     path = write(at(0, receive(A, "old")), at(MS, send(A, ASKED, B)), at(MS, receive(B, ASKED)),
                  at(900 * MS, send(B, "x", C)))

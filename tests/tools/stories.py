@@ -61,6 +61,7 @@ GUESSES = {
     "counts a restart": "restart period",
     "an untraced sender": "untraced rival",
     "without leaving an event": "ran unseen",
+    "may have been a sleep": "sleep",
 }
 CAUSE_GUESSES = {
     "order and timing": "inferred",

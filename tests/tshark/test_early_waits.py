@@ -1,8 +1,10 @@
 """Calls that began before the recording: as built traces show them."""
 import json
 
+import pytest
+
 from events import A, B, C, call, described, receive, reply, send
-from shark import INFO, dissect, erltrace
+from shark import INFO, dissect, erltrace, matching
 from stories import Stories, at
 from terms import drop, pid, record, ref, wall
 
@@ -136,3 +138,28 @@ def test_a_cut_has_no_wait_without_the_reply_that_ends_it(write):
     for frame in 2, 3, 5:
         cut = write(erltrace("grep", "--around", frame, path).stdout, name="cut.trace")
         assert not any(shown["still_waiting"] for shown in dissect(cut, "still_waiting", options=["-2"]).values())
+
+
+def down(server, reason):
+    return at(9, receive(A, ("DOWN", ref(1), "process", server, reason)))
+
+
+TIMEOUT = at(9, receive(A, "timeout"))
+
+
+@pytest.mark.parametrize("records, problems", [
+    ([waiting(A, B), TIMEOUT], ["no_reply"]),
+    ([waiting(A), TIMEOUT], ["no_reply"]),
+    ([waiting(A, B), at(8, (B, "exit", "normal")), down(B, "normal")], ["server_died"]),
+    ([waiting(A, B), down(B, "noconnection")], ["connection_lost"]),
+    ([waiting(A, B), TIMEOUT, at(10, (A, "exit", ("timeout", ("gen_server", "call", [B, "ping"]))))], ["crash"]),
+    ([waiting(A, B), at(8, (B, "exit", "broken")), down(B, "broken")], ["crash"]),
+    ([waiting(A, B), at(8, receive(A, reply(1))), TIMEOUT], []),
+    ([waiting(A), down(C, "normal")], []),
+    ([waiting(A, B), drop(1), TIMEOUT], ["incomplete"]),
+])
+def test_a_wait_that_fails_is_a_problem_as_any_failed_request_is(write, records, problems):
+    path = write(*records)
+    assert [item["kind"] for item in json.loads(erltrace("explain", "--json", path).stdout)["problems"]] == problems
+    erltrace("check", path, status=len(problems))
+    assert (1 in matching(path, "erltrace.problem", "-2")) == (problems not in ([], ["incomplete"]))

@@ -4,7 +4,7 @@ from shark import matching, run
 from stories import Stories, at
 from terms import fun_of, ref
 
-story = Stories("abnormal_exit", "outcome", "incident")
+story = Stories("abnormal_exit", "outcome", "incident", "guess")
 lenient = Stories("abnormal_exit", options=["-o", "erltrace.harmless_reasons:drained, idle"])
 
 STACK = [("m", "f", 0, [])]
@@ -98,3 +98,10 @@ def test_a_task_is_ignored_if_its_owner_lets_go_after_a_timeout():
     result = at(9000, send(B, (ref(1), "done"), ref(1)))
     ignored, late = yield [*timed_out, at(5001, (A, "unlink", B)), result], [*timed_out, result]
     assert (ignored.outcome[1], late.outcome[1]) == ("cancelled", "late")
+
+
+@story
+def test_a_timeout_before_a_task_is_ended_may_have_been_a_sleep():
+    shown = yield [TASK, receive(B, TASK[2]), at(5000, receive(A, "timeout")), at(5001, (A, "unlink", B)),
+                   at(5002, (B, "exit", "shutdown"))]
+    assert (shown.outcome[1], shown.guess[1]) == ("no_reply", "sleep")

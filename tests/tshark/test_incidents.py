@@ -333,3 +333,15 @@ def test_a_caller_that_dies_of_a_deliberate_kill_begins_an_incident_of_its_own()
     shown = yield [SUPERVISOR, (A, "link", B), (B, "exit", "killed"), (C, "exit", failed_call("killed", B)[2]),
                    receive(A, down(B, "killed"))]
     assert firsts(shown) == {4: 4}
+
+
+@story
+def test_a_child_that_fails_to_start_has_crashed_though_its_supervisors_exit_overtakes_its_own():
+    def overtaken(why, *before):
+        reason = "shutdown", ("failed_to_start_child", "b", why)
+        return [(A, "spawn", B, gen()), (A, "link", B), *before, (A, "exit", reason), (B, "exit", reason)]
+
+    raised, name_taken, refused, sibling = yield (
+        overtaken(crash(1)), overtaken(("already_started", C)), overtaken("shutdown"),
+        overtaken(crash(1), receive(A, ("ack", B, ("ok", B)))))
+    assert (firsts(raised), firsts(name_taken), firsts(refused), firsts(sibling)) == ({4: 4}, {}, {}, {})

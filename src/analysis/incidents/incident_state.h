@@ -24,6 +24,7 @@ typedef struct {
     Guesses guesses;     /* about the tie, and about those that lead on from it to the root */
     bool has_bad_reason; /* in its exit or, until that shows, in the signal that its parent got */
     bool is_starting;    /* it is a behaviour, and has not yet said that its start went well */
+    bool has_raised;     /* its reason has a stack trace */
     bool has_left_vacancy;
     bool gave_up;
     Guesses giving_up_guesses;

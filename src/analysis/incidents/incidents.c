@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
+#include "event/children.h"
 #include "event/harmless.h"
 #include "event/reason.h"
 #include "event/spelling.h"
@@ -234,18 +235,33 @@ static void describe_reason(IncidentTracker *tracker, Fate *fate, EtfTerm reason
     trace_add_reason_name(&name, reason);
     fate->reason = name.length > 0 ? texts_keep(&tracker->texts, text_string(&name)) : NULL;
     fate->signature = signature_of(reason);
+    fate->has_raised = trace_reason_split(reason, &(EtfTerm){ 0 }, &(TracePlace){ 0 });
+}
+
+/* A child says that its start has failed before it exits. If its supervisor is quicker to exit, the
+ * child dies of that, with its own reason inside the supervisor's. */
+static EtfTerm own_reason(const IncidentTracker *tracker, const Event *exit)
+{
+    EtfTerm failure = trace_start_failure(exit->seen->reason);
+    ProcessId linked = exits_followed(tracker->exits, exit->process);
+    bool is_overtaken =
+        failure.start && fate_of(tracker, exit->process)->is_starting && linked &&
+        linked == process_named(tracker->basics,
+                                processes_parent(tracker->basics->processes, exit->process));
+    return is_overtaken ? failure : exit->seen->reason;
 }
 
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
     ProcessId process = exit->process, linked = exits_followed(tracker->exits, process);
     Fate *fate = edit_fate(tracker, process);
-    fate->has_bad_reason = incident_is_bad_reason(tracker, process, exit->seen->reason);
+    EtfTerm reason = own_reason(tracker, exit);
+    fate->has_bad_reason = incident_is_bad_reason(tracker, process, reason);
     bool is_crash = incident_is_crash(tracker, process);
     bool has_failed_to_start =
         fate->is_starting && fate->replaces && !etf_is_atom(exit->seen->reason, "normal");
     if (is_crash || has_failed_to_start)
-        describe_reason(tracker, fate, exit->seen->reason);
+        describe_reason(tracker, fate, reason);
     if (linked && (!is_crash || incidents_has(tracker, linked)))
         incident_tie(tracker, process, linked, TIE_LINK);
     /* {shutdown, {failed_to_start_child, Id, Reason}} is no crash, but follows from one. */
@@ -355,6 +371,9 @@ Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFi
         .gave_up = fate->gave_up,
         .guesses = fate->giving_up_guesses,
     };
+    if (losses_may_be_anywhere(tracker->basics->losses) && is_trouble(tracker, process) &&
+        !fate->has_raised)
+        found->guesses |= guess_bit(GUESS_CUT_AWAY);
     if (first != process) {
         ExitFindings chain;
         found->follows_in = frame_of_exit(tracker, fate->follows);

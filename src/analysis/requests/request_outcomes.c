@@ -166,6 +166,9 @@ static Guesses guesses_about(const RequestTracker *tracker, const Request *reque
         guesses |= guess_bit(GUESS_TIMEOUT);
     if (rests_on_timeout && request->protocol == PROTOCOL_UNKNOWN)
         guesses |= guess_bit(GUESS_PAUSE);
+    if (outcome == OUTCOME_NO_REPLY && request->ending == ENDING_WORKER_STOPPED &&
+        !request->has_wrapped_tag && !has_lost_caller(tracker, request))
+        guesses |= guess_bit(GUESS_SLEEP);
     if (outcome == OUTCOME_SERVER_DIED && has_reply(request) && !request->ending)
         guesses |= guess_bit(GUESS_REPLY_AFTER_DEATH);
     if (outcome == OUTCOME_SERVER_DIED && !has_reply(request) && !request->ending &&
@@ -241,8 +244,10 @@ Guesses requests_find(const RequestTracker *tracker, EventId event, bool complet
     found->is_first_record = event == (membership.part == PART_REQUEST ? asked : answered);
     found->reply_time = reply_time(tracker, request);
     found->is_rpc = request->protocol == PROTOCOL_RPC;
-    found->server = found->is_rpc ? namings_party(tracker->basics->namings, request->server).node
-                                  : spell_server(tracker, request);
+    found->server_node = request->server
+                             ? namings_party(tracker->basics->namings, request->server).node
+                             : request->addressee_node;
+    found->server = found->is_rpc ? found->server_node : spell_server(tracker, request);
     found->server_process = process_named(tracker->basics, request->server);
     found->tag = request->tag;
     if (complete || answered || request->ending)

@@ -44,6 +44,7 @@ typedef struct {
     bool lacks_return_address : 1; /* of PROTOCOL_UNKNOWN: it did not say who was asking */
     const char *tag;
     const char *addressee; /* the name that it was sent to, if the trace does not say whose it is */
+    const char *addressee_node; /* if that was {Name, Node} */
 } Request;
 
 DEFINE_ID(OfferId, NO_OFFER);

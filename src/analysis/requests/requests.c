@@ -178,6 +178,12 @@ static void track_first_send(RequestTracker *tracker, const Event *event, Reques
         TEXT_ON_STACK(text, ETF_NAME_SIZE);
         trace_add_party(&text, event->seen->other);
         request->addressee = texts_keep(&tracker->texts, text_string(&text));
+        EtfTerm name_and_node[2];
+        if (etf_tuple(event->seen->other, name_and_node, 2)) {
+            TEXT_ON_STACK(node, ETF_NAME_SIZE);
+            trace_add_party(&node, name_and_node[1]);
+            request->addressee_node = texts_keep(&tracker->texts, text_string(&node));
+        }
     }
 }
 

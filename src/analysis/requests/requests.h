@@ -84,7 +84,8 @@ typedef struct {
     bool is_rpc; /* so its server's process lives for this one request, and says nothing */
     Outcome outcome;
     int64_t reply_time;
-    const char *server; /* its name, else its pid, else the addressee; for an rpc, its node */
+    const char *server;      /* its name, else its pid, else the addressee; for an rpc, its node */
+    const char *server_node; /* NULL if the trace does not say */
     ProcessId server_process;
     const char *tag; /* the request's leading atom, or a task's or rpc's function */
 } RequestFindings;

@@ -39,8 +39,7 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
     TraceLossKind loss = trace_record_loss(&frame->record).kind;
-    if (loss != LOSS_NONE && loss != LOSS_ATTRIBUTION && event->kind != EVENT_LOST_UNTIL &&
-        event->kind != EVENT_NOTICE) {
+    if (loss != LOSS_NONE && loss != LOSS_ATTRIBUTION && event->kind != EVENT_LOST_UNTIL) {
         provenance->first_gap = provenance->gaps++ ? provenance->first_gap : frame->number;
     } else if (event->kind == EVENT_RECORDING) {
         see_recording(provenance, event);
@@ -105,7 +104,7 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
     if (provenance->last_notice)
         outline_add(outline, DEPTH_ITEM, "notice", provenance->last_notice_in, "#%u %s",
                     provenance->last_notice_in, provenance->last_notice);
-    outline_add(
-        outline, DEPTH_ITEM, "unseen", NO_FRAME,
-        "No trace shows who called exit/2, or an exception that was caught and not logged.");
+    outline_add(outline, DEPTH_ITEM, "unseen", NO_FRAME,
+                "No trace shows who called exit/2, an exception that was caught and not logged, "
+                "or an rpc to an untraced node.");
 }

@@ -66,6 +66,7 @@ void tell_casualties(const Writer *writer, const Problems *problems, const Probl
     for (FrameNumber at = problem->first_member; at; at = problems_next_member(problems, at)) {
         Findings found = writer_find(writer, at);
         bool is_stuck = found.deadlock.closed_in && !found.deadlock.next_in;
+        found.request = request_in_frame(&found, at);
         if (found.action == ACTION_EXIT)
             groups_add(&exits, likeness_of_exit(writer, &found), at);
         else if (is_stuck || (found.request.part == PART_REQUEST && !found.deadlock.closed_in &&

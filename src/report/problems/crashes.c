@@ -4,6 +4,13 @@
 #include "report/guesses.h"
 #include "report/problems/kind.h"
 
+static void add_crash(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    if (frame->found.incident.guesses)
+        text_add(text, " (guess)");
+    add_about_process(text, frame, style);
+}
+
 static void add_origin(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     const Findings *found = &frame->found;
@@ -14,9 +21,7 @@ static void add_origin(Text *text, const ReportFrame *frame, const EtfStyle *sty
         text_add(text, " after the crash in #");
         text_add_uint(text, found->incident.first_in);
     }
-    if (found->incident.guesses)
-        text_add(text, " (guess)");
-    add_about_process(text, frame, style);
+    add_crash(text, frame, style);
 }
 
 /* Such as "its supervisor shop_sup, as it did not stop within 5 s". */
@@ -40,9 +45,9 @@ static void add_slow_stop(Text *text, const ReportFrame *frame, const EtfStyle *
 }
 
 /* clang-format off */
-static const Symptom first_crash = { "Abnormal exit", "erltrace.abnormal_exit", add_about_process };
+static const Symptom first_crash = { "Abnormal exit", "erltrace.abnormal_exit", add_crash };
 static const Symptom slow_stop = { "Killed", "erltrace.abnormal_exit", add_slow_stop };
-static const Symptom linked_crash = { "Abnormal exit through a link", "erltrace.linked_exit", add_about_process };
+static const Symptom linked_crash = { "Abnormal exit through a link", "erltrace.linked_exit", add_crash };
 static const Symptom further_crash = { "Abnormal exit", "erltrace.further_exit", add_origin };
 static const Symptom giving_up = { "A supervisor gave up", "erltrace.gave_up", add_origin };
 /* clang-format on */
@@ -105,7 +110,8 @@ static Claim claim_giving_up(const Suspect *suspect)
 static void write_heading(const Writer *writer, const Problems *problems, const Problem *problem)
 {
     Findings first = writer_find(writer, problem->frame);
-    bool gave_up = problem_kind_at(problem->rank) == &gave_up_kind, is_certain = !gave_up;
+    bool gave_up = problem_kind_at(problem->rank) == &gave_up_kind,
+         is_certain = !gave_up && !first.incident.guesses;
     uint64_t crashes = 0;
     for (FrameNumber at = problem->first_member; at; at = problems_next_member(problems, at)) {
         IncidentFindings incident = writer_find(writer, at).incident;
@@ -143,6 +149,7 @@ static FrameNumber fatal_request(const Writer *writer, const Problems *problems,
     for (FrameNumber at = problem->first_member; at && at < problem->frame;
          at = problems_next_member(problems, at)) {
         Findings found = writer_find(writer, at);
+        found.request = request_in_frame(&found, at);
         if (found.request.part == PART_REQUEST && found.request.timeout_in &&
             writer_find(writer, found.request.timeout_in).who.process == dead)
             fatal = at;

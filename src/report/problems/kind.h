@@ -53,6 +53,9 @@ static inline Findings suspect_find(const Suspect *suspect, FrameNumber other)
     return found;
 }
 
+/* The frame's request. A call from before the trace that has failed is given as one too. */
+RequestFindings request_in_frame(const Findings *found, FrameNumber frame);
+
 /* Whether these are the findings of an exit that is part of an incident, by the user's rules. */
 bool exit_counts(const Suspect *suspect, const Findings *exit);
 

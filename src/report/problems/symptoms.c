@@ -48,7 +48,12 @@ void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *sty
 void add_about_server(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     Text detail = begin_detail(text);
-    report_add_server(&detail, frame->analysis, &frame->found, style);
+    const Findings *found = &frame->found;
+    /* The summary of a call from before the trace tells where its caller is. */
+    if (found->action == ACTION_WAIT)
+        report_add_process(&detail, &found->who, found->who.node, style);
+    else
+        report_add_server(&detail, frame->analysis, found, style);
     add_summary(text, &detail, frame, style);
 }
 

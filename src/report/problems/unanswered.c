@@ -27,10 +27,28 @@ static const struct {
 };
 /* clang-format on */
 
-/* The exit of the caller, if its timeout in this request most likely began an incident. */
-static FrameNumber death_by_timeout(const Suspect *suspect)
+RequestFindings request_in_frame(const Findings *found, FrameNumber frame)
 {
-    Findings timeout = suspect_find(suspect, suspect->found->request.timeout_in);
+    const EarlyWaitFindings *wait = &found->early_wait;
+    if (!wait->failure)
+        return found->request;
+    return (RequestFindings){
+        .part = PART_REQUEST,
+        .is_first_record = true,
+        .outcome = wait->failure,
+        .request_in = frame,
+        .timeout_in = wait->failure == OUTCOME_NO_REPLY ? wait->went_on_in : NO_FRAME,
+        .server_exit_in = wait->server_exit_in,
+        .reply_time = NO_DURATION,
+        .server_process = found->to.process,
+        .server_node = found->to.node,
+    };
+}
+
+/* The exit of the caller, if its timeout in this request most likely began an incident. */
+static FrameNumber death_by_timeout(const Suspect *suspect, const RequestFindings *request)
+{
+    Findings timeout = suspect_find(suspect, request->timeout_in);
     Findings death = suspect_find(suspect, timeout.process.exit_in);
     bool is_fatal = exit_counts(suspect, &death) && death.incident.is_crash &&
                     (!death.incident.tie || tie_is_own_crash(death.incident.tie)) &&
@@ -39,48 +57,48 @@ static FrameNumber death_by_timeout(const Suspect *suspect)
 }
 
 /* Nobody is failed by a server that ends after the caller itself has. */
-static bool has_outlived_caller(const Suspect *suspect)
+static bool has_outlived_caller(const Suspect *suspect, const RequestFindings *request)
 {
     const Findings *found = suspect->found;
     FrameNumber callers_exit =
         found->who.process == found->from.process ? found->process.exit_in : NO_FRAME;
-    return callers_exit && callers_exit < found->request.server_exit_in;
+    return callers_exit && callers_exit < request->server_exit_in;
 }
 
-static FrameNumber loss_of_servers_node(const Suspect *suspect)
+static FrameNumber loss_of_servers_node(const Suspect *suspect, const RequestFindings *request)
 {
-    const RequestFindings *request = &suspect->found->request;
-    if (request->outcome != OUTCOME_CONNECTION_LOST)
-        return NO_FRAME;
-    return announcements_loss_of(analysis_announcements(suspect->analysis),
-                                 analysis_process(suspect->analysis, request->server_process).node);
+    return request->outcome == OUTCOME_CONNECTION_LOST
+               ? announcements_loss_of(analysis_announcements(suspect->analysis),
+                                       request->server_node)
+               : NO_FRAME;
 }
 
 /* A missing reply shows on the request, and a late one on the reply. The earliest request stands
  * for the others. */
 static Claim claim(const Suspect *suspect)
 {
-    const RequestFindings *request = &suspect->found->request;
+    const RequestFindings call = request_in_frame(suspect->found, suspect->number),
+                          *request = &call;
     bool is_reply = request->part == PART_REPLY, is_late = request->outcome == OUTCOME_LATE;
     /* Where the server is not traced, only the caller's death shows that its request failed. */
     if (request->is_first_record && request->outcome == OUTCOME_UNKNOWN && request->timeout_in)
-        return (Claim){ .part_of = death_by_timeout(suspect) };
+        return (Claim){ .part_of = death_by_timeout(suspect, request) };
     if (!request->is_first_record || !failures[request->outcome].ending || (is_reply && !is_late))
         return (Claim){ 0 };
     Findings death = suspect_find(suspect, request->server_exit_in);
     Findings asked = is_reply ? suspect_find(suspect, request->request_in) : *suspect->found;
     bool is_casualty = exit_counts(suspect, &death);
-    if (!is_casualty && has_outlived_caller(suspect))
+    if (!is_casualty && has_outlived_caller(suspect, request))
         return (Claim){ 0 };
 
     Claim claim = { is_reply == is_late ? &failures[request->outcome].symptom : NULL,
                     .blamed = request->server_process, .weight = -(int64_t)request->request_in,
                     .is_consequence = is_casualty || asked.deadlock.closed_in };
-    FrameNumber fatal = death_by_timeout(suspect);
+    FrameNumber fatal = death_by_timeout(suspect, request);
     claim.part_of = is_reply      ? request->request_in
                     : is_casualty ? request->server_exit_in
                     : fatal       ? fatal
-                                  : loss_of_servers_node(suspect);
+                                  : loss_of_servers_node(suspect, request);
     if (!claim.part_of)
         claim.key = etf_mix(likeness_of_request(suspect->analysis, request), request->outcome);
     return claim;
@@ -90,8 +108,9 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
 {
     uint64_t count = 0;
     for (FrameNumber at = problem->first_member; at; at = problems_next_member(problems, at))
-        count += writer_find(writer, at).request.part == PART_REQUEST;
+        count += writer_find(writer, at).request.part != PART_REPLY;
     Findings found = writer_find(writer, problem->frame);
+    found.request = request_in_frame(&found, problem->frame);
     TEXT_ON_STACK(request, TITLE_SIZE);
     report_add_request(&request, writer->analysis, &found, &writer->style);
     OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, outcome_name(found.request.outcome),
