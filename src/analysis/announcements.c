@@ -3,8 +3,8 @@
 
 #include "analysis/storage/texts.h"
 #include "etf/term.h"
+#include "event/spelling.h"
 #include "syntax/escape.h"
-#include "syntax/print.h"
 
 DEFINE_ID(TopicId, NO_TOPIC);
 
@@ -48,11 +48,7 @@ void announcements_free(AnnouncementTracker *tracker)
 static const char *spell(AnnouncementTracker *tracker, EtfTerm subject)
 {
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
-    EtfToken atom;
-    if (etf_match(subject, ETF_ATOM, &atom))
-        etf_add_name(&text, atom.atom);
-    else
-        etf_print(&text, subject, &etf_plain_style);
+    trace_add_party(&text, subject);
     return texts_keep(&tracker->texts, text_string(&text));
 }
 

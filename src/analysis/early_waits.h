@@ -29,7 +29,7 @@ typedef struct {
     FrameNumber went_on_in;     /* the event that ends it, which may stand before the record */
     FrameNumber server_seen_in; /* the `waiting` or `stack` record that says where the server is */
     Outcome failure; /* OUTCOME_NONE unless a timeout or its server's DOWN has ended it */
-    FrameNumber server_exit_in; /* if that is why it failed */
+    FrameNumber server_exit_in; /* the server's exit, if the call failed for that */
 } EarlyWaitFindings;
 
 Guesses early_waits_find(const EarlyWaitTracker *tracker, EventId event, bool complete,

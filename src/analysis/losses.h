@@ -19,6 +19,7 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss);
 /* Another recording of a node begins. What happened since the last one is missing. */
 void losses_note_pause(LossTracker *tracker, EtfAtom node);
 
+/* A record bears the mark of a cut. Of several, the one that hides most counts. */
 void losses_note_cut(LossTracker *tracker, TraceCut cut);
 
 /* Whether the trace was cut from one that goes on, so that what is open at its end need not have

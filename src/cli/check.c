@@ -146,9 +146,8 @@ static void free_failure(void *data)
     g_free(failure);
 }
 
-/* The frame by which a problem is known stands for it, unless that is allowed or another is
- * heavier.
- */
+/* A problem's line is about the frame by which it is known, unless that frame is allowed or another
+ * has a claim of more weight. */
 static void note_failure(Check *check, const ReportFrame *frame, size_t rank, const Claim *claim)
 {
     const Problem *problem = problems_of_frame(check->problems, frame->number);

@@ -119,8 +119,8 @@ static const char *const elixir_modules[] = {
     NULL,
 };
 
-/* The same for the usual packages. Mix compiles each in its own folder, so their files are named
- * "lib/..." like the application's. */
+/* These are the namespaces of the usual Elixir packages. Mix compiles each in its own folder, so
+ * their files are named "lib/..." like the application's. */
 /* clang-format off */
 static const char *const elixir_packages[] = {
     "Absinthe", "Ash", "Bandit", "Bcrypt", "Broadway", "Cachex", "DBConnection", "Decimal", "Ecto",

@@ -7,6 +7,5 @@
 bool trace_is_library_code(const TracePlace *place);
 
 /* Whether the callee could be of a Mix dependency that the caller uses. No stack shows that for
- * sure.
- */
+ * sure. */
 bool trace_may_be_other_project(const TracePlace *callee, const TracePlace *caller);

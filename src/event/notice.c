@@ -27,7 +27,8 @@ static const struct {
 };
 /* clang-format on */
 
-/* The words may start at `at`, and are kept together with all from `start` on. */
+/* Looks for a phrase at `at`. The notice's `words` then run from `start` to the end of that phrase.
+ */
 static TraceNotice parse_at(const uint8_t *start, const uint8_t *at, const uint8_t *end)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {

@@ -9,8 +9,8 @@
 /* A timeout after a shorter silence than this may be an `after 0`, which waits for nothing. */
 #define SHORTEST_PATIENCE_NS (NS_PER_SECOND / 10)
 
-/* An application master looks at every process of the node, and does not wait for those it kills.
- */
+/* An application master looks at every process of the node, which can take seconds. It does not
+ * wait for those that it kills, so their exits can come just after its own. */
 #define LONGEST_SWEEP_NS (5 * NS_PER_SECOND)
 #define LONGEST_AFTER_SWEEP_NS (NS_PER_SECOND / 100)
 
@@ -28,7 +28,7 @@ static bool may_stop_children(const IncidentTracker *tracker, ProcessId process)
            supervision_of(tracker, process)->was_told_to_stop;
 }
 
-/* {timeout, Timer, kill} */
+/* A supervisor gets {timeout, Timer, kill} when the time for all its dynamic children is up. */
 static bool is_timer_for_several(const TraceMessage *message)
 {
     EtfTerm parts[3];
@@ -43,7 +43,9 @@ static void track_patience(IncidentTracker *tracker, const Event *event)
     bool is_for_several = message && is_timer_for_several(message);
     if (is_for_several ||
         (message && message->kind == MESSAGE_TIMEOUT && !patience->is_for_several))
-        *patience = (Patience){ .timeout = event->id, patience->latest_event, is_for_several };
+        *patience = (Patience){ .timeout = event->id,
+                                .wait_start = patience->latest_event,
+                                .is_for_several = is_for_several };
     else if (event->seen->action == ACTION_SEND || event->seen->action == ACTION_SPAWN)
         *patience = (Patience){ 0 };
     if (event->seen->content.parts || event->seen->action == ACTION_TAKE)
@@ -94,7 +96,7 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
     const TraceMessage *message = signal->seen->content.parts;
     ProcessId sender = process_with_pid(tracker->basics, message->process);
     const char *code = initial_calls_of(tracker->initial_calls, signal->process);
-    /* Its arity differs between releases. */
+    /* The arity of an application master's initial call differs between releases. */
     if (exit_of(tracker, sender) && code && g_str_has_prefix(code, "application_master:init/"))
         *edit_sweep(tracker, system_of(tracker->basics, signal->id)) = signal->id;
     if (!exit_of(tracker, sender) && etf_is_atom(message->body, "shutdown"))

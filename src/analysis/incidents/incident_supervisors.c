@@ -145,7 +145,7 @@ static void track_down(IncidentTracker *tracker, const Event *down)
 {
     ProcessId dead = process_with_pid(tracker->basics, down->seen->content.parts->process);
     Reaction *reaction = edit_reaction(tracker, down->process);
-    /* The signal that came before this DOWN was no news, if the process has killed that child. */
+    /* A child that the process has killed itself is no trouble for it to deal with. */
     if (reaction->trouble == dead &&
         (stop_of(tracker, dead)->is_deliberate || stop_of(tracker, dead)->slow.supervisor))
         end_reaction(tracker, down->process);
@@ -163,7 +163,7 @@ static void track_system_message(IncidentTracker *tracker, const Event *event)
     edit_supervision(tracker, event->process)->was_told_to_stop = true;
 }
 
-/* {ack, Child, {ok, Child}} */
+/* A child says that its start went well with {ack, Child, {ok, Child}}. */
 static void track_start_ack(IncidentTracker *tracker, const Event *ack)
 {
     EtfTerm parts[3];

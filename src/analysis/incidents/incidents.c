@@ -244,10 +244,8 @@ static EtfTerm own_reason(const IncidentTracker *tracker, const Event *exit)
 {
     EtfTerm failure = trace_start_failure(exit->seen->reason);
     ProcessId linked = exits_followed(tracker->exits, exit->process);
-    bool is_overtaken =
-        failure.start && fate_of(tracker, exit->process)->is_starting && linked &&
-        linked == process_named(tracker->basics,
-                                processes_parent(tracker->basics->processes, exit->process));
+    bool is_overtaken = failure.start && fate_of(tracker, exit->process)->is_starting && linked &&
+                        linked == parent_of(tracker, exit->process);
     return is_overtaken ? failure : exit->seen->reason;
 }
 
@@ -327,9 +325,8 @@ static FrameNumber frame_of_exit(const IncidentTracker *tracker, ProcessId proce
     return event_log_frame(tracker->basics->log, exit_of(tracker, process));
 }
 
-/* An exit can be tied to a kill that then turns out to be deliberate. The incident begins after
- * that.
- */
+/* An exit can be tied to a kill that then turns out to be deliberate. The incident then begins with
+ * the first exit after that kill. */
 static ProcessId first_of_incident(const IncidentTracker *tracker, ProcessId process)
 {
     ProcessId root = incident_root(tracker, process);

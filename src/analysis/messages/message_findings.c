@@ -25,8 +25,9 @@ static uint64_t key_of_receive(const MessageTracker *tracker, EventId receive)
     return etf_mix(*ends_content(&tracker->ends, receive), process_of(tracker->basics, receive));
 }
 
-/* If a message that has no send was paired with that of an equal one, a later receive is left over.
- * So each pair before such a receive is a guess. Only those are kept that an earlier pair needs. */
+/* A message from a timer or an untraced process has no send. If its receive was paired with the
+ * send of an equal message, a later receive is left over, so each pair before that is a guess.
+ * This keeps the receives that are left over after such a pair. */
 static void find_untraced_rivals(MessageTracker *tracker)
 {
     Table unsent = { 0 };

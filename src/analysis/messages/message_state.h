@@ -27,8 +27,9 @@ struct MessageTracker {
     MessageEnds ends;
     Review review;
     Rows correspondents;
-    Table
-        latest_unsent; /* by receiver and content: the latest receive that a review left unpaired */
+
+    /* By receiver and content, this has the latest receive that a review has left unpaired. */
+    Table latest_unsent;
 
     Queues sends;                      /* a send has only one Addressing, so one set holds both */
     Queues receives[ADDRESSING_COUNT]; /* most of these wait for ever: timers, untraced senders */

@@ -97,7 +97,8 @@ static Outcome outcome_without_reply(const RequestTracker *tracker, RequestId id
                                                                              : OUTCOME_UNKNOWN;
 }
 
-/* Task.await with no time to wait ends its caller. */
+/* Whether the caller exited as one does whose call has failed, which Task.await does on a timeout.
+ */
 static bool has_lost_caller(const RequestTracker *tracker, const Request *request)
 {
     return participant_at(tracker, process_named(tracker->basics, request->caller))

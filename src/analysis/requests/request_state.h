@@ -60,7 +60,7 @@ typedef struct {
     EventId latest_spawn;
     EventId unfinished_from; /* it died before it had dealt with what arrived from this event on */
     bool has_abnormal_exit;
-    bool has_failed_call; /* its exit reason is that of one */
+    bool has_failed_call; /* it has exited because a call of its own failed */
     bool died_serving_is_guess;
     bool is_stopping_tasks; /* it has begun to shut down a task, and awaits a DOWN */
 } Participant;

@@ -59,7 +59,7 @@ typedef struct {
     EventId sent, received;
     EventId reply_sent, reply_received;
     EventId timeout;           /* the caller's */
-    bool was_answered_in_time; /* so that timeout was a pause, and no end of the wait */
+    bool was_answered_in_time; /* the reply came in time, so `timeout` was only a pause */
     ProcessId caller;
     ProcessId server; /* the one that it reached first */
     const char *tag;

@@ -5,7 +5,7 @@
 #define MOST_PROBLEMS 6
 #define MOST_WARNINGS 2
 
-/* A problem, and how many that are like it it stands for, with itself. */
+/* A problem that is told of once for `repeats` problems that are alike. */
 typedef struct {
     const Problem *problem;
     uint64_t repeats;

@@ -30,8 +30,9 @@ typedef struct {
     FrameNumber last_notice_in;
     char *last_notice;
     bool has_recording; /* the record with which our recorder begins */
-    uint32_t
-        gathered; /* a bit for each kind of event in limits.c that our recorder was asked for */
+
+    /* This has a bit for each kind of event in limits.c that our recorder was asked for. */
+    uint32_t gathered;
 } Provenance;
 
 void provenance_see(Provenance *provenance, const ReportFrame *frame);

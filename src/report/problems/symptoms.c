@@ -47,13 +47,13 @@ void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *sty
 
 void add_about_server(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
+    /* The summary of a call from before the trace tells where its caller is, so it names that. */
+    if (frame->found.action == ACTION_WAIT) {
+        add_about_process(text, frame, style);
+        return;
+    }
     Text detail = begin_detail(text);
-    const Findings *found = &frame->found;
-    /* The summary of a call from before the trace tells where its caller is. */
-    if (found->action == ACTION_WAIT)
-        report_add_process(&detail, &found->who, found->who.node, style);
-    else
-        report_add_server(&detail, frame->analysis, found, style);
+    report_add_server(&detail, frame->analysis, &frame->found, style);
     add_summary(text, &detail, frame, style);
 }
 

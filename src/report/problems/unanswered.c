@@ -77,8 +77,8 @@ static FrameNumber loss_of_servers_node(const Suspect *suspect, const RequestFin
  * for the others. */
 static Claim claim(const Suspect *suspect)
 {
-    const RequestFindings call = request_in_frame(suspect->found, suspect->number),
-                          *request = &call;
+    const RequestFindings call = request_in_frame(suspect->found, suspect->number);
+    const RequestFindings *request = &call;
     bool is_reply = request->part == PART_REPLY, is_late = request->outcome == OUTCOME_LATE;
     /* Where the server is not traced, only the caller's death shows that its request failed. */
     if (request->is_first_record && request->outcome == OUTCOME_UNKNOWN && request->timeout_in)

@@ -43,7 +43,7 @@ void write_work(const Writer *writer, FrameNumber frame)
     FrameNumber origin = causes_origin(writer->causes, frame);
     int64_t age = writer_find(writer, frame).ns - writer_find(writer, cause.above).ns;
     if (!cause.is_own_work ||
-        ((has_guess(cause.guesses, GUESS_OUTSIDE_EXIT)) && age > LONGEST_LIKELY_WORK_NS))
+        (has_guess(cause.guesses, GUESS_OUTSIDE_EXIT) && age > LONGEST_LIKELY_WORK_NS))
         return;
     FrameNumber http_request = write_http_cause(writer, frame);
     /* One wrong link anywhere in the chain would name an origin that has nothing to do with it. */
