@@ -5,13 +5,7 @@ import pytest
 
 from recording import ERLTRACE, arguments_for
 from shark import dissect, erltrace
-from shopping import recording, shop_node, until
-
-
-@pytest.fixture
-def node(tmp_path):
-    with shop_node(tmp_path) as running:
-        yield running
+from shopping import recording, until
 
 
 WAITS = (

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from capturing import GUARDS, TRACED, helper_of
-from shopping import events, facts, load, recording, shop_node, until
+from shopping import events, facts, load, recording, until
 
 # ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
 RABBIT = glob.glob(os.environ.get("ERLTRACE_RABBITMQ", "") + "/usr/lib/rabbitmq/lib/*/plugins/rabbit_common*/ebin")
@@ -16,12 +16,6 @@ PATTERNS = (
 )
 NO_PATTERNS = "{{match_spec,true},[]}"
 HEADING = "element(3, hd(Read()))"
-
-
-@pytest.fixture
-def node(tmp_path):
-    with shop_node(tmp_path) as running:
-        yield running
 
 
 def test_senders_and_what_the_servers_took(node):

@@ -4,17 +4,11 @@ import shutil
 
 import pytest
 
-from shopping import events, facts, recording, shop_node, until
+from shopping import events, facts, recording, until
 
 pytestmark = pytest.mark.long
 
 TABLES = "[T || T <- ets:all(), lists:prefix(\"erltrace\", atom_to_list(ets:info(T, name)))]"
-
-
-@pytest.fixture
-def node(tmp_path):
-    with shop_node(tmp_path) as running:
-        yield running
 
 
 def test_the_traced_processes_and_those_that_turn_up(node):

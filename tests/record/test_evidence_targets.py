@@ -1,17 +1,11 @@
 """--app, --supervisor and wildcards, on a real node."""
 import pytest
 
-from shopping import recording, shop_node, until
+from shopping import recording, until
 
 pytestmark = pytest.mark.long
 
 GREETED = "lists:sort([P || {trace_ts, P, 'receive', hello, _} <- Read()])"
-
-
-@pytest.fixture
-def node(tmp_path):
-    with shop_node(tmp_path) as running:
-        yield running
 
 
 @pytest.mark.parametrize(

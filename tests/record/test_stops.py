@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from shark import TOOLS, dissect, erlang, erltrace
+from shark import dissect, erltrace, traced
 
 
 @pytest.fixture(scope="module", params=["dbg", pytest.param("record", marks=pytest.mark.long)])
@@ -15,12 +15,7 @@ def way(request):
 
 @pytest.fixture(scope="module")
 def path(way, tmp_path_factory):
-    path = tmp_path_factory.mktemp("stops") / "stops.trace"
-    if way == "dbg":
-        erlang("stops.escript", path)
-    else:
-        erltrace("record", "-o", path, "--", "escript", TOOLS / "stops.escript", "-")
-    return path
+    return traced("stops", way, tmp_path_factory.mktemp("stops"))
 
 
 @pytest.fixture(scope="module")

@@ -79,6 +79,16 @@ def matching(path, display_filter, *options):
     return [int(number) for number in text.split()]
 
 
+def traced(script, way, folder):
+    """The trace of a script of ours that runs dbg itself if given a file. `way` is "dbg" or "record"."""
+    path = folder / f"{script}.trace"
+    if way == "dbg":
+        erlang(f"{script}.escript", path)
+    else:
+        erltrace("record", "-o", path, "--", "escript", TOOLS / f"{script}.escript", "-")
+    return path
+
+
 def erlang(script, *arguments):
     return subprocess.run(
         ["escript", TOOLS / script, *map(str, arguments)], stdout=subprocess.PIPE, check=True, timeout=200

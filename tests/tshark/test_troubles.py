@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from shark import INFO, TOOLS, dissect, erlang, erltrace
+from shark import INFO, TOOLS, dissect, erltrace, traced
 
 FIELDS = (
     "role",
@@ -27,12 +27,7 @@ ERROR = str(0x800000)
 
 @pytest.fixture(scope="module", params=["dbg", pytest.param("record", marks=pytest.mark.long)])
 def path(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("troubles") / "troubles.trace"
-    if request.param == "dbg":
-        erlang("troubles.escript", path)
-    else:
-        erltrace("record", "-o", path, "--", "escript", TOOLS / "troubles.escript", "-")
-    return path
+    return traced("troubles", request.param, tmp_path_factory.mktemp("troubles"))
 
 
 @pytest.fixture(scope="module")
