@@ -51,13 +51,14 @@ add_layer(framing USES syntax FILES
   record_tests.c record_tests.h window.c window.h)
 
 add_layer(event USES framing FILES
-  announcement.c announcement.h callers.c callers.h children.c children.h cut.c cut.h event.c
-  event.h facts.c facts.h harmless.c harmless.h libraries.c libraries.h log.c log.h log_text.c
-  log_text.h loss.c loss.h notice.c notice.h observation.c observation.h probe.c probe.h protocol.c
-  protocol.h reason.c reason.h record.c record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c
-  sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c sockets/handle.h
-  sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h
-  source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
+  announcement.c announcement.h callers.c callers.h children.c children.h coverage/cut.c
+  coverage/cut.h coverage/loss.c coverage/loss.h coverage/notice.c coverage/notice.h event.c event.h
+  exits/harmless.c exits/harmless.h exits/libraries.c exits/libraries.h exits/reason.c
+  exits/reason.h facts.c facts.h log.c log.h log_text.c log_text.h observation.c observation.h
+  probe.c probe.h protocol.c protocol.h record.c record.h rpc.c rpc.h shapes.c shapes.h
+  sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c
+  sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c
+  sockets/wire.h source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "extcap/capture.h"
 
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 #include "event/record.h"
 #include "framing/capture.h"
 #include "framing/framer.h"

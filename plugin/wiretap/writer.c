@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "wiretap/writer.h"
 
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "event/record.h"
 #include "framing/capture.h"
 

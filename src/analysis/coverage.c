@@ -3,7 +3,7 @@
 
 #include "analysis/storage/texts.h"
 #include "etf/term.h"
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 #include "syntax/escape.h"
 
 DEFINE_ID(RecordingId, NO_RECORDING);

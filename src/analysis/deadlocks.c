@@ -8,7 +8,7 @@
 #include "analysis/storage/rows.h"
 #include "analysis/storage/table.h"
 #include "etf/term.h"
-#include "event/reason.h"
+#include "event/exits/reason.h"
 #include "event/start.h"
 
 /* A cycle that an `after 0` breaks within this time had nobody waiting. */

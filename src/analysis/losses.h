@@ -5,8 +5,8 @@
 
 #include "analysis/event_log.h"
 #include "analysis/identity/namings.h"
-#include "event/cut.h"
-#include "event/loss.h"
+#include "event/coverage/cut.h"
+#include "event/coverage/loss.h"
 
 typedef struct LossTracker LossTracker;
 

@@ -51,7 +51,7 @@ typedef enum {
     EVENT_WAITING,   /* our recorder found a process in a call from before the recording */
     EVENT_STACK,     /* where our recorder found the server of such a call */
     EVENT_ALARM,     /* our recorder found that an alarm handler already had this alarm */
-    EVENT_LOST,      /* see loss.h */
+    EVENT_LOST,      /* see coverage/loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
     EVENT_KIND_COUNT,

@@ -2,7 +2,7 @@
 #include "input/losses.h"
 
 #include "etf/term.h"
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "input/first_event.h"
 #include "input/merge.h"
 

@@ -3,8 +3,8 @@
 
 #include "etf/term.h"
 #include "etf/writer.h"
+#include "event/coverage/loss.h"
 #include "event/event.h"
-#include "event/loss.h"
 #include "input/ttb_info.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/run.h"
 
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "input/archive.h"
 #include "input/chain.h"
 #include "input/name_list.h"

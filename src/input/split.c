@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/split.h"
 
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "platform/platform.h"
 #include "syntax/escape.h"
 

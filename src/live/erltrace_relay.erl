@@ -4,7 +4,8 @@
 -export([run/2, await_clean/1, broken_off/1, notice/1]).
 -export_type([ending/0]).
 
-%% Readers know an ending by the words that it starts with, which event/notice.c lists. Those must not change.
+%% Readers know an ending by the words that it starts with, which event/coverage/notice.c lists.
+%% Those must not change.
 -define(LIMITS, #{count => "Tracing stopped at the limit of ~b events",
                   seconds => "Tracing stopped at the limit of ~b s",
                   rate => "Tracing stopped: the rate was over the limit of ~b events a second",

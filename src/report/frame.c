@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/frame.h"
 
-#include "event/harmless.h"
+#include "event/exits/harmless.h"
 #include "event/probe.h"
 
 /* A pair that starts with a reference, with {Reference, _} or with a pid is common enough in any

@@ -11,7 +11,7 @@
 #include "analysis/causes/causes.h"
 #include "analysis/storage/rows.h"
 #include "analysis/storage/table.h"
-#include "event/reason.h"
+#include "event/exits/reason.h"
 
 /* A piece of work is known by the receive of its message, by a take that has no receive, or by the
  * birth of its process. An action is what a process does while it works: a send, a spawn, a call, a

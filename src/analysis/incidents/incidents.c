@@ -2,8 +2,8 @@
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
 #include "event/children.h"
-#include "event/harmless.h"
-#include "event/reason.h"
+#include "event/exits/harmless.h"
+#include "event/exits/reason.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
 

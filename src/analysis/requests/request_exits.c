@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/requests/request_state.h"
 #include "etf/term.h"
-#include "event/reason.h"
+#include "event/exits/reason.h"
 #include "event/start.h"
 
 static bool is_being_stopped(const RequestTracker *tracker, const Request *request, EtfTerm reason)

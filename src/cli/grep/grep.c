@@ -9,9 +9,9 @@
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
 #include "etf/term.h"
-#include "event/cut.h"
-#include "event/loss.h"
-#include "event/notice.h"
+#include "event/coverage/cut.h"
+#include "event/coverage/loss.h"
+#include "event/coverage/notice.h"
 #include "report/problems/problems.h"
 #include "syntax/escape.h"
 

@@ -2,7 +2,7 @@
 #include "cli/record/crash.h"
 
 #include "etf/term.h"
-#include "event/harmless.h"
+#include "event/exits/harmless.h"
 #include "event/start.h"
 #include "report/summary.h"
 #include "syntax/escape.h"

@@ -1,4 +1,4 @@
-/* Watches for an exit that is a crash, by the rules of event/harmless.h.
+/* Watches for an exit that is a crash, by the rules of event/exits/harmless.h.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

@@ -3,7 +3,7 @@
 
 #include "etf/term.h"
 #include "etf/writer.h"
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 #include "event/shapes.h"
 #include "event/source.h"
 #include "syntax/escape.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/record/recording.h"
 
-#include "event/loss.h"
-#include "event/notice.h"
+#include "event/coverage/loss.h"
+#include "event/coverage/notice.h"
 #include "syntax/text.h"
 
 #include <errno.h>

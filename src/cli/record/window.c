@@ -2,7 +2,7 @@
 #include "cli/record/window.h"
 
 #include "cli/record/roster.h"
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 #include "syntax/text.h"
 
 #define MEGABYTE 1000000

@@ -7,7 +7,7 @@
 #include "cli/redact/redact_lists.h"
 #include "etf/term.h"
 #include "etf/writer.h"
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 #include "input/merge.h"
 
 /* A short host name has few aliases of its length, and they may all be taken. */

@@ -2,7 +2,7 @@
  * be said. Our recorder notes what it was asked for.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "report/explain/sections.h"
 #include "report/summary.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/exits/reason.h"
 #include "event/probe.h"
-#include "event/reason.h"
 #include "report/line.h"
 #include "report/offsets.h"
 #include "report/problems/kind.h"

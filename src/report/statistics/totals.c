@@ -2,7 +2,7 @@
 #include "report/statistics/totals.h"
 
 #include "etf/term.h"
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 #include "syntax/escape.h"
 
 static int compare_names(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)

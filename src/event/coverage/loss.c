@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/loss.h"
+#include "event/coverage/loss.h"
 
 #include "etf/term.h"
 #include "etf/writer.h"

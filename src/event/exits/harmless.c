@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/harmless.h"
+#include "event/exits/harmless.h"
 
 #include "etf/term.h"
-#include "event/reason.h"
+#include "event/exits/reason.h"
 
 #include <glib.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/libraries.h"
+#include "event/exits/libraries.h"
 
 #include "syntax/escape.h"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/reason.h"
+#include "event/exits/reason.h"
 
 #include "etf/term.h"
-#include "event/libraries.h"
+#include "event/exits/libraries.h"
 #include "syntax/escape.h"
 
 #include <glib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/notice.h"
+#include "event/coverage/notice.h"
 
 #include "etf/term.h"
 #include "etf/writer.h"
