@@ -345,3 +345,12 @@ def test_a_child_that_fails_to_start_has_crashed_though_its_supervisors_exit_ove
         overtaken(crash(1)), overtaken(("already_started", C)), overtaken("shutdown"),
         overtaken(crash(1), receive(A, ("ack", B, ("ok", B)))))
     assert (firsts(raised), firsts(name_taken), firsts(refused), firsts(sibling)) == ({4: 4}, {}, {}, {})
+
+
+@story
+def test_a_restarted_child_that_shows_its_exit_before_its_supervisor_shows_the_spawn_is_still_a_restart():
+    for_crash, for_refusal = yield tuple(
+        [SUPERVISOR, *dies(B, crash(1)), (C, "spawned", A, gen()), (C, "exit", reason), (A, "spawn", C, gen()),
+         receive(A, ("EXIT", C, reason)), (A, "exit", "shutdown")]
+        for reason in (crash(2), ("shutdown", "no_database")))
+    assert firsts(for_crash) == firsts(for_refusal) == {2: 2, 5: 2, 8: 2}

@@ -230,21 +230,35 @@ static ProcessId take_vacancy(IncidentTracker *tracker, Reaction *reaction, Proc
     return best;
 }
 
-static void track_spawn(IncidentTracker *tracker, const Event *spawn)
+static void fill_vacancy(IncidentTracker *tracker, ProcessId supervisor, ProcessId child)
 {
-    Reaction *reaction = edit_reaction(tracker, spawn->process);
-    ProcessId child = process_named(tracker->basics, spawn->other);
-    ProcessId vacancy = child ? take_vacancy(tracker, reaction, child) : NO_PROCESS;
+    Reaction *reaction = edit_reaction(tracker, supervisor);
+    ProcessId vacancy = child && !fate_of(tracker, child)->replaces
+                            ? take_vacancy(tracker, reaction, child)
+                            : NO_PROCESS;
     if (!vacancy)
         return;
     edit_fate(tracker, child)->replaces = vacancy;
-    Supervision *supervision = edit_supervision(tracker, spawn->process);
+    Supervision *supervision = edit_supervision(tracker, supervisor);
     edit_fate(tracker, vacancy)->earlier_restart = supervision->latest_restart;
     supervision->latest_restart = vacancy;
     supervision->has_reported_limit = false;
     /* A signal that may be its parent's is still in its mailbox. */
     if (!reaction->first_vacancy && !reaction->unknown_signaller)
-        end_reaction(tracker, spawn->process);
+        end_reaction(tracker, supervisor);
+}
+
+/* The records of two processes can overtake each other. So a child that ends at once may show its
+ * whole life before its supervisor shows the spawn. */
+static void track_early_exit(IncidentTracker *tracker, const Event *exit)
+{
+    ProcessId parent = parent_of(tracker, exit->process);
+    EventId birth = processes_birth(tracker->basics->processes, exit->process);
+    const Reaction *reaction = reaction_of(tracker, parent);
+    if (reaction->since && reaction->latest_event < birth &&
+        event_log_time_between(tracker->basics->log, reaction->latest_event, birth) <=
+            LONGEST_REACTION_NS)
+        fill_vacancy(tracker, parent, exit->process);
 }
 
 /* A supervisor that has been restarted starts all its children anew, before it acknowledges that.
@@ -310,11 +324,13 @@ void incident_supervisors_track(IncidentTracker *tracker, const Event *event)
     else if (reaction->since && kind == MESSAGE_DOWN && seen->inbound)
         track_down(tracker, event);
     else if (reaction->since && seen->action == ACTION_SPAWN && !seen->inbound)
-        track_spawn(tracker, event);
+        fill_vacancy(tracker, event->process, process_named(tracker->basics, event->other));
     else if (seen->action == ACTION_SPAWN && !seen->inbound)
         track_spawn_in_branch(tracker, event);
     else if (kind == MESSAGE_SYSTEM && seen->inbound)
         track_system_message(tracker, event);
+    else if (seen->action == ACTION_EXIT)
+        track_early_exit(tracker, event);
     else if (kind == MESSAGE_START_ACK)
         track_start_ack(tracker, event);
     if (seen->action == ACTION_SPAWN)
