@@ -102,9 +102,10 @@ add_layer(report USES analysis FILES
   explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/sections.h
   explain/survey.c explain/survey.h frame.c frame.h guesses.c guesses.h line.c line.h mentions.c
   mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems/announcements.c
-  problems/casualties.c problems/crashes.c problems/deadlocks.c problems/incomplete.c
-  problems/kind.h problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c
-  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
+  problems/casualties.c problems/crashes.c problems/deadlocks.c problems/failed_command.c
+  problems/incomplete.c problems/kind.h problems/logged_errors.c problems/problems.c
+  problems/problems.h problems/slow.c problems/symptoms.c problems/symptoms.h problems/unanswered.c
+  statistics/by_role.c
   statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
   statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
   statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h

@@ -19,7 +19,7 @@ static expert_field crash = EI_INIT, linked_crash = EI_INIT, further_crash = EI_
                     exception = EI_INIT, unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT,
                     dead_recipient = EI_INIT, lost = EI_INIT, skew = EI_INIT, unreadable = EI_INIT,
                     notice = EI_INIT, alarm_set = EI_INIT, node_down = EI_INIT,
-                    incomplete = EI_INIT;
+                    incomplete = EI_INIT, failed_command = EI_INIT;
 
 /* A Symptom names its row. */
 /* clang-format off */
@@ -42,6 +42,7 @@ static ei_register_info experts[] = {
     EXPERT(alarm_set, "erltrace.alarm", PI_SEQUENCE, PI_WARN, "An alarm was set"),
     EXPERT(node_down, "erltrace.node_down", PI_SEQUENCE, PI_WARN, "The connection to a node was lost"),
     EXPERT(incomplete, "erltrace.incomplete", PI_SEQUENCE, PI_WARN, "The trace may lack a crash, for another reason than lost events"),
+    EXPERT(failed_command, "erltrace.failed_command", PI_RESPONSE_CODE, PI_WARN, "The recorded command ended with another status than 0"),
 };
 /* clang-format on */
 

@@ -20,6 +20,7 @@ struct CoverageTracker {
     const Basics *basics;
     Coverage so_far;
     EventId ending; /* the record behind the ending in `so_far` */
+    EventId failed_command;
 
     /* A quiet node is watched from the start of its recording, long before its first event. This is
      * 0 if the trace has no such start, or lacks what came right after it. */
@@ -176,6 +177,8 @@ static void track_notice(CoverageTracker *tracker, EventId id, const TraceEvent 
     if (meanings[notice.kind].shortfall)
         fall_short(tracker, id, meanings[notice.kind].shortfall,
                    recording_at(tracker, ended)->node);
+    if (notice.kind == NOTICE_FAILED_COMMAND && !tracker->failed_command)
+        tracker->failed_command = id;
     if (notice.kind == NOTICE_WINDOW) {
         tracker->so_far.clock = CLOCK_NONE;
         tracker->watched_from_ns = 0;
@@ -233,6 +236,7 @@ Coverage coverage_sum_up(const CoverageTracker *tracker)
 {
     Coverage coverage = tracker->so_far;
     coverage.ended_in = event_log_frame(tracker->basics->log, tracker->ending);
+    coverage.command_failed_in = event_log_frame(tracker->basics->log, tracker->failed_command);
     bool is_cut = coverage.ending == ENDED_BY_CUT;
     coverage.is_whole = !tracker->shortfalls.last_id && !lacks_an_end(tracker) && !is_cut;
     if (lacks_an_end(tracker) && coverage.ending < ENDED_WITHOUT_END) {

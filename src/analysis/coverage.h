@@ -58,9 +58,10 @@ typedef struct {
     TraceClock clock; /* of the first time; CLOCK_NONE if no record has one */
     int64_t first_ns, last_ns;
     TraceEnding ending;
-    FrameNumber ended_in; /* the record that says so, if there is one */
-    bool is_whole;        /* it has no shortfall, and is no cut */
-    bool hides_exits;     /* our recorder says that it was not asked for them */
+    FrameNumber ended_in;          /* the record that says so, if there is one */
+    FrameNumber command_failed_in; /* the first notice that a recorded command failed, if any */
+    bool is_whole;                 /* it has no shortfall, and is no cut */
+    bool hides_exits;              /* our recorder says that it was not asked for them */
 } Coverage;
 
 static inline uint64_t coverage_all_events(const Coverage *coverage)

@@ -143,6 +143,18 @@ def test_a_trace_that_may_lack_a_crash_is_never_called_healthy(write, records, e
     assert erltrace("check", "--allow", "incomplete", path).stdout.endswith(b"incomplete.\n") == bool(reasons)
 
 
+@pytest.mark.parametrize("then", ["merge", "redact"])
+def test_a_command_that_failed_is_one_problem_to_all_in_a_complete_trace(write, then):
+    original = write(recording(), EVENT, stopped(), notice("The command failed with status 1"))
+    path = write(erltrace(then, original).stdout, name="rewritten.trace")
+    told = explained(path)
+    assert [(item["kind"], item["frame"]) for item in told["problems"]] == [("failed_command", 4)]
+    assert told["coverage"]["complete"] and checked(path)[:2] == ([4], 1)
+    assert "notice" not in [item["kind"] for item in told["limits"]]
+    assert matching(path, "erltrace.failed_command && erltrace.problem == 4", "-2") == [4]
+    assert erltrace("check", "--allow", "failed-command", path).stdout == b"Passed.\n"
+
+
 def test_wireshark_says_the_same_of_an_incomplete_trace(write):
     path = write(recording(), EVENT, drop(4))
     assert tshark(path, "-2qz", "erltrace_explain") == erltrace("explain", path).stdout.decode()

@@ -2,11 +2,12 @@
 import json
 import re
 import signal
+import subprocess
 
 import pytest
 
-from capturing import running_node
-from recording import arguments_for, record, recording, summary, wait_for_bytes
+from capturing import running_node, started
+from recording import ERLTRACE, arguments_for, record, recording, summary, wait_for_bytes
 from shark import erltrace
 from shopping import shop_node
 
@@ -104,6 +105,27 @@ ERL = "erl -noshell -eval '[self() ! N || N <- lists:seq(1, 99)], timer:sleep(30
 def test_a_command_that_outlives_its_recording(output, options, script, expected):
     record("-o", output, *options, "--", "sh", "-c", script)
     assert verdict(output) == expected
+
+
+@pytest.mark.parametrize("script, status", [
+    (ERL.replace("halt()", 'halt("no database")'), 1),
+    (ERL.replace("halt()", "init:stop(3)"), 3),
+    (f"{ERL}; kill -TERM $$", 128 + signal.SIGTERM),
+], ids=["crash dump", "orderly", "killed by another"])
+def test_a_command_that_fails_without_a_crash_is_a_problem(output, script, status):
+    record("-o", output, "--", "sh", "-c", script, status=status, cwd=output.parent)
+    (problem,) = json.loads(erltrace("explain", "--json", output).stdout)["problems"]
+    assert problem["kind"] == "failed_command" and f"status {status}" in problem["details"][0]["line"]
+    erltrace("check", output, status=1)
+
+
+def test_a_command_that_the_user_stops_has_not_failed(output):
+    script = f"{ERL}; echo ready; exec sleep 60"
+    with started(ERLTRACE, "record", "-o", output, "--", "sh", "-c", script, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.terminate()
+        assert process.wait(60) == 128 + signal.SIGTERM
+    assert verdict(output) == ("stopped", [])
 
 
 def test_an_alarm_from_before_the_recording_is_told(tmp_path, output):

@@ -32,9 +32,9 @@ def test_a_halt_loses_nothing_and_the_command_notices_nothing(output):
     )
     env = os.environ | {"ERL_AFLAGS": "-theirs 'a b'"}
     result = record("-o", output, "--events", "send", "--", *erl(program), status=7, input="typed\n", env=env)
-    assert result.stdout == "typed\n-theirs 'a b' false\n" and "The command ended with status 7" in result.stderr
+    assert result.stdout == "typed\n-theirs 'a b' false\n" and result.stderr.count("with status 7") == 1
     lines = records(output)
-    assert bursts(lines, "last") == list(range(1, 20001)) and notices(lines) == []
+    assert bursts(lines, "last") == list(range(1, 20001)) and notices(lines) == ["The command failed with status 7"]
 
 
 @pytest.mark.long
@@ -60,7 +60,8 @@ def test_one_of_several_vms_is_recorded(output):
 @pytest.mark.long
 def test_a_vm_that_is_killed_leaves_a_notice(output):
     record("-o", output, "--", *erl('os:cmd("kill -9 " ++ os:getpid())'), status=137)
-    assert "its last events may be missing" in notices(records(output))[-1]
+    ending, failure = notices(records(output))
+    assert "its last events may be missing" in ending and failure == "The command failed with status 137"
 
 
 @pytest.mark.long

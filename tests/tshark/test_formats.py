@@ -118,9 +118,11 @@ def test_calls_from_before_a_recording_open_whole():
 
 
 @pytest.mark.parametrize("name, ended, problems", [("alarm-3", "limit", ["alarm"]), ("live-3", "stopped", ["alarm"]),
-                                                   ("outlived-3", "limit", ["incomplete"])])
+                                                   ("outlived-3", "limit", ["incomplete"]),
+                                                   ("failed-3", "stopped", ["failed_command"])])
 def test_what_a_recording_says_of_alarms_and_of_its_end_opens_whole(name, ended, problems):
-    """A node with one alarm was recorded up to a limit, and captured live. A command outlived its recording."""
+    """A node with one alarm was recorded up to a limit, and captured live. One command outlived its recording,
+    and another halted with a crash dump."""
     told = json.loads(erltrace("explain", "--json", DATA / f"formats/{name}.trace").stdout)
     assert (told["coverage"]["ended"], [problem["kind"] for problem in told["problems"]]) == (ended, problems)
 

@@ -6,6 +6,7 @@
 #include "cli/record/subjects.h"
 #include "cli/record/sweeper.h"
 #include "etf/writer.h"
+#include "event/coverage/notice.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +35,7 @@ typedef struct {
     Channel channel; /* to the one that is recorded; its descriptor is -1 before and after that */
     bool has_asked;  /* that VM to finish */
     bool was_cut_short; /* it was asked while the command was still running */
+    bool was_outlived;  /* the file says that the command went on without that VM's recording */
     pid_t process;      /* the command; 0 once it has ended */
     int status;         /* the command's, from then on */
 } Launch;
@@ -136,6 +138,20 @@ static void hang_up(Launch *launch, const char *cause)
     recording_end(launch->recording, cause);
 }
 
+/* A command that dies of the signal by which the user stops it has not failed. */
+static bool has_failed(const Launch *launch)
+{
+    return launch->status != 0 && !(launch->status > SIGNAL_STATUS && signals_ask_to_stop());
+}
+
+/* The caller frees the sentence. */
+static char *describe_status(const Launch *launch)
+{
+    const char *words =
+        has_failed(launch) ? trace_notice_words(NOTICE_FAILED_COMMAND) : "The command ended ";
+    return g_strdup_printf("%swith status %d", words, launch->status);
+}
+
 /* The command decides what a signal means. We stay to record that. */
 static void look_after_command(Launch *launch)
 {
@@ -146,7 +162,7 @@ static void look_after_command(Launch *launch)
         return;
     launch->process = 0;
     launch->status = WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
-    g_autofree char *reason = g_strdup_printf("The command ended with status %d", launch->status);
+    g_autofree char *reason = describe_status(launch);
     recording_stop(launch->recording, reason);
 }
 
@@ -154,7 +170,7 @@ static void look_after_command(Launch *launch)
  * A user who has picked a VM knows of the others. */
 static bool is_outlived(const Launch *launch)
 {
-    return launch->channel.descriptor < 0 &&
+    return launch->recording->started_us && launch->channel.descriptor < 0 &&
            (launch->recording->met_limit || launch->was_cut_short ||
             (launch->vms > 1 && !launch->settings->has_chosen_vm));
 }
@@ -180,13 +196,23 @@ static void follow(Launch *launch)
             launch->has_asked = send_packet(launch->channel.descriptor, finish);
             launch->was_cut_short = launch->process != 0;
         }
-        if (is_outlived(launch))
-            recording_note_outlived(launch->recording);
+        if (!launch->was_outlived && is_outlived(launch)) {
+            launch->was_outlived = true;
+            recording_add_postscript(launch->recording, trace_notice_words(NOTICE_OUTLIVED));
+        }
         if (ready[1].revents || launch->process)
             heard_us = g_get_monotonic_time();
         if (launch->process)
             look_after_command(launch);
     }
+}
+
+/* A VM that halts with an error leaves no event, so the status may be the only sign of that. */
+static void note_failure(const Launch *launch)
+{
+    g_autofree char *text = describe_status(launch);
+    if (has_failed(launch))
+        recording_add_postscript(launch->recording, text);
 }
 
 static bool names_anything(const RecordSettings *settings)
@@ -229,6 +255,7 @@ int record_launched(Command *command, Recording *recording, const RecordSettings
     Launch launch = { settings, recording, .listener = -1, .channel = channel_open(-1) };
     if (listen_privately(&launch, command) && start_command(&launch, command, sources)) {
         follow(&launch);
+        note_failure(&launch);
         explain_vms(&launch, command);
     }
     if (launch.listener >= 0)

@@ -298,11 +298,10 @@ void recording_end(Recording *recording, const char *cause)
     record_file_flush(&recording->file);
 }
 
-void recording_note_outlived(Recording *recording)
+void recording_add_postscript(Recording *recording, const char *text)
 {
-    if (!recording->started_us || recording->was_outlived)
+    if (!recording->started_us)
         return;
-    recording->was_outlived = true;
-    write_entry(recording, entry_new_notice(trace_notice_words(NOTICE_OUTLIVED), 0));
+    write_entry(recording, entry_new_notice(text, 0));
     record_file_flush(&recording->file);
 }

@@ -46,7 +46,6 @@ typedef struct {
     bool met_fault;      /* a crash was awaited, and has come */
     bool broke_off;      /* a node was lost before it was asked to stop */
     bool met_limit;      /* a limit has ended the recording of a node */
-    bool was_outlived;   /* the file says that the command went on without it */
     bool has_default_event_limit;
 
     RecordCounts received, written;
@@ -73,5 +72,5 @@ guint recording_count_nodes(const Recording *recording, NodeState state);
 /* Writes the rest, once the channel has ended. Any node that had not was broken off, by `cause`. */
 void recording_end(Recording *recording, const char *cause);
 
-/* Says in the file that the recorded command has gone on. Call it after recording_end. */
-void recording_note_outlived(Recording *recording);
+/* Adds a notice after recording_end, unless nothing was recorded. */
+void recording_add_postscript(Recording *recording, const char *text);

@@ -20,6 +20,7 @@ static const struct {
     { NOTICE_AWAITED_CRASH, "The awaited crash: " },
     { NOTICE_DEFAULT_LIMIT, "That limit is only the default, and ended the recording before its time" },
     { NOTICE_OUTLIVED, "The command went on after its recording had ended" },
+    { NOTICE_FAILED_COMMAND, "The command failed " },
     { NOTICE_NOT_RECORDED, "not recorded: " },
     { NOTICE_RECONNECTING, "Reconnecting: " },
     { NOTICE_WINDOW, "Only the last " },

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/term.h"
 #include "event/coverage/loss.h"
+#include "event/coverage/notice.h"
 #include "report/explain/sections.h"
 #include "report/summary.h"
 
@@ -43,7 +44,8 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
         provenance->first_gap = provenance->gaps++ ? provenance->first_gap : frame->number;
     } else if (event->kind == EVENT_RECORDING) {
         see_recording(provenance, event);
-    } else if (event->kind == EVENT_NOTICE) {
+    } else if (event->kind == EVENT_NOTICE &&
+               trace_notice_parse(event).kind != NOTICE_FAILED_COMMAND) {
         TEXT_ON_STACK(text, NOTICE_SIZE);
         trace_add_summary(&text, event, &frame->message, &(EtfStyle){ .syntax = &etf_erlang });
         g_free(provenance->last_notice);

@@ -41,7 +41,7 @@ struct ProblemKind {
 };
 
 extern const ProblemKind gave_up_kind, deadlock_kind, crash_kind, node_down_kind, alarm_kind,
-    unanswered_kind, logged_error_kind, slow_kind, loss_kind, incomplete_kind;
+    unanswered_kind, logged_error_kind, failed_command_kind, slow_kind, loss_kind, incomplete_kind;
 
 /* Gives what each kind says of the frame, in the order of the table. */
 void problem_claims(const Suspect *suspect, Claim claims[MOST_PROBLEM_KINDS]);
