@@ -105,14 +105,13 @@ add_layer(report USES analysis FILES
   problems/casualties.c problems/crashes.c problems/deadlocks.c problems/failed_command.c
   problems/incomplete.c problems/kind.h problems/logged_errors.c problems/problems.c
   problems/problems.h problems/slow.c problems/symptoms.c problems/symptoms.h problems/unanswered.c
-  statistics/by_role.c
-  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
-  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
-  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
-  story/request_story.c story/writer.c story/writer.h summary.c summary.h time_split.c time_split.h
-  timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c timeline/stacks.h
-  timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
-  wording.c wording.h)
+  statistics/by_role.c statistics/by_role.h statistics/message_count.c statistics/message_count.h
+  statistics/statistics.c statistics/statistics.h statistics/tally.c statistics/tally.h
+  statistics/totals.c statistics/totals.h story/groups.c story/groups.h story/outline.c
+  story/outline.h story/request_story.c story/writer.c story/writer.h summary.c summary.h
+  time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c
+  timeline/stacks.h timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c
+  timeline/timeline_requests.h wording.c wording.h)
 
 add_layer(live USES report FILES
   helper.c helper.h options.c options.h release.c release.h sources.c sources.h)

@@ -19,8 +19,8 @@ typedef struct {
 struct CoverageTracker {
     const Basics *basics;
     Coverage so_far;
-    EventId ending; /* the record behind the ending in `so_far` */
-    EventId failed_command;
+    EventId ending;         /* the record behind the ending in `so_far` */
+    EventId failed_command; /* the first notice that a recorded command failed */
 
     /* A quiet node is watched from the start of its recording, long before its first event. This is
      * 0 if the trace has no such start, or lacks what came right after it. */

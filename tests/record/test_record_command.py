@@ -32,7 +32,8 @@ def test_a_halt_loses_nothing_and_the_command_notices_nothing(output):
     )
     env = os.environ | {"ERL_AFLAGS": "-theirs 'a b'"}
     result = record("-o", output, "--events", "send", "--", *erl(program), status=7, input="typed\n", env=env)
-    assert result.stdout == "typed\n-theirs 'a b' false\n" and result.stderr.count("with status 7") == 1
+    assert result.stdout == "typed\n-theirs 'a b' false\n"
+    assert result.stderr.count("The command failed with status 7") == 1
     lines = records(output)
     assert bursts(lines, "last") == list(range(1, 20001)) and notices(lines) == ["The command failed with status 7"]
 

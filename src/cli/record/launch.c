@@ -38,6 +38,8 @@ typedef struct {
     bool was_outlived;  /* the file says that the command went on without that VM's recording */
     pid_t process;      /* the command; 0 once it has ended */
     int status;         /* the command's, from then on */
+    bool has_failed;    /* that status is a failure */
+    char *ending;       /* the sentence that tells that status */
 } Launch;
 
 static bool listen_privately(Launch *launch, Command *command)
@@ -138,20 +140,6 @@ static void hang_up(Launch *launch, const char *cause)
     recording_end(launch->recording, cause);
 }
 
-/* A command that dies of the signal by which the user stops it has not failed. */
-static bool has_failed(const Launch *launch)
-{
-    return launch->status != 0 && !(launch->status > SIGNAL_STATUS && signals_ask_to_stop());
-}
-
-/* The caller frees the sentence. */
-static char *describe_status(const Launch *launch)
-{
-    const char *words =
-        has_failed(launch) ? trace_notice_words(NOTICE_FAILED_COMMAND) : "The command ended ";
-    return g_strdup_printf("%swith status %d", words, launch->status);
-}
-
 /* The command decides what a signal means. We stay to record that. */
 static void look_after_command(Launch *launch)
 {
@@ -162,8 +150,13 @@ static void look_after_command(Launch *launch)
         return;
     launch->process = 0;
     launch->status = WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
-    g_autofree char *reason = describe_status(launch);
-    recording_stop(launch->recording, reason);
+    /* A command that dies of the signal by which the user stops it has not failed. */
+    launch->has_failed =
+        launch->status != 0 && !(launch->status > SIGNAL_STATUS && signals_ask_to_stop());
+    const char *words =
+        launch->has_failed ? trace_notice_words(NOTICE_FAILED_COMMAND) : "The command ended ";
+    launch->ending = g_strdup_printf("%swith status %d", words, launch->status);
+    recording_stop(launch->recording, launch->ending);
 }
 
 /* What the command does after its recording has ended is not seen, and nor is any other VM of it.
@@ -207,14 +200,6 @@ static void follow(Launch *launch)
     }
 }
 
-/* A VM that halts with an error leaves no event, so the status may be the only sign of that. */
-static void note_failure(const Launch *launch)
-{
-    g_autofree char *text = describe_status(launch);
-    if (has_failed(launch))
-        recording_add_postscript(launch->recording, text);
-}
-
 static bool names_anything(const RecordSettings *settings)
 {
     char *const *values = settings->values;
@@ -255,7 +240,9 @@ int record_launched(Command *command, Recording *recording, const RecordSettings
     Launch launch = { settings, recording, .listener = -1, .channel = channel_open(-1) };
     if (listen_privately(&launch, command) && start_command(&launch, command, sources)) {
         follow(&launch);
-        note_failure(&launch);
+        /* A VM that halts with an error leaves no event, so the status may be the only sign. */
+        if (launch.has_failed)
+            recording_add_postscript(recording, launch.ending);
         explain_vms(&launch, command);
     }
     if (launch.listener >= 0)
@@ -266,6 +253,7 @@ int record_launched(Command *command, Recording *recording, const RecordSettings
         sweeper_dismiss(launch.sweeper);
     }
     g_free(launch.folder);
+    g_free(launch.ending);
     channel_clear(&launch.channel);
     return launch.status;
 }

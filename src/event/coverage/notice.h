@@ -20,7 +20,7 @@ typedef enum {
     NOTICE_AWAITED_CRASH,
     NOTICE_DEFAULT_LIMIT,  /* the limit on events that it met was none of the user's */
     NOTICE_OUTLIVED,       /* the recorded command ran for longer than its recording */
-    NOTICE_FAILED_COMMAND, /* it ended with another status than 0 */
+    NOTICE_FAILED_COMMAND, /* the recorded command ended with a status other than 0 */
     NOTICE_NOT_RECORDED,   /* one of several nodes was refused */
     NOTICE_RECONNECTING,
     NOTICE_WINDOW, /* what came before the notice was let go, as --keep asks */

@@ -46,6 +46,7 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
         see_recording(provenance, event);
     } else if (event->kind == EVENT_NOTICE &&
                trace_notice_parse(event).kind != NOTICE_FAILED_COMMAND) {
+        /* A command's failure is told as a problem, and must not hide why the recording ended. */
         TEXT_ON_STACK(text, NOTICE_SIZE);
         trace_add_summary(&text, event, &frame->message, &(EtfStyle){ .syntax = &etf_erlang });
         g_free(provenance->last_notice);

@@ -1,5 +1,5 @@
 /* A recorded command that fails is a problem even if no process crashed, as when its VM halts with
- * a crash dump. The trace does not show whether any other problem made it fail.
+ * a crash dump. It is tied to no other problem, since a trace does not show what set the status.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems/kind.h"
 
