@@ -10,19 +10,23 @@ FrameNumber study_latest_frame(const Command *command)
     return (uint32_t)MIN(command->frames + others, NO_FRAME_HIGHEST);
 }
 
+void study_add_frame(Analysis *analysis, FrameNumber frame, const uint8_t *bytes, size_t size)
+{
+    TraceRecord record;
+    TraceMessage message;
+    trace_record_decode(&record, bytes, size);
+    trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
+    analysis_add(analysis, frame, record.event.time.ns, &record, &message);
+    trace_record_clear(&record);
+}
+
 bool study_analyse(Command *command, Purpose purpose, Analysis *analysis)
 {
     if (!trace_run_make_rereadable(command->run, &command->error) ||
         !command_start(command, ORDER_IF_POSSIBLE, purpose))
         return false;
-    TraceRecord record;
-    TraceMessage message;
-    for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&record)) {
-        trace_record_decode(&record, frame.bytes, frame.size);
-        trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
-        analysis_add(analysis, study_latest_frame(command), record.event.time.ns, &record,
-                     &message);
-    }
+    for (TraceFrame frame; command_next(command, &frame);)
+        study_add_frame(analysis, study_latest_frame(command), frame.bytes, frame.size);
     analysis_review(analysis, true);
     return !command->error;
 }

@@ -11,6 +11,9 @@
  * packets of a capture. Several inputs are numbered as their merge would be, which has none. */
 FrameNumber study_latest_frame(const Command *command);
 
+/* Decodes the bytes of one frame, and gives them to analysis_add. */
+void study_add_frame(Analysis *analysis, FrameNumber frame, const uint8_t *bytes, size_t size);
+
 /* Takes the place of command_start. False if the command has failed. */
 bool study_analyse(Command *command, Purpose purpose, Analysis *analysis);
 

@@ -58,8 +58,9 @@ static void track_killed_child(IncidentTracker *tracker, ProcessId supervisor, P
     Patience *patience = edit_patience(tracker, supervisor);
     EventId asked = stop->asker == supervisor ? stop->asked : NO_EVENT;
     int64_t waited = time_between(tracker, asked ? asked : patience->wait_start, patience->timeout);
-    bool has_waited = asked ? patience->timeout > asked
-                            : patience->is_for_several || waited >= SHORTEST_PATIENCE_NS;
+    /* A wait that began before the trace did was no `after 0`. */
+    bool was_long = waited >= SHORTEST_PATIENCE_NS || (patience->timeout && !patience->wait_start);
+    bool has_waited = asked ? patience->timeout > asked : patience->is_for_several || was_long;
     /* A child that was asked, and is killed before its time is up, was killed by someone else. */
     stop->is_deliberate = !asked && !has_waited;
     /* Its exit was taken for a crash, and may have been tied to an earlier one as such. */

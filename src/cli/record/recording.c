@@ -59,9 +59,8 @@ guint recording_count_nodes(const Recording *recording, NodeState state)
     return count;
 }
 
-static void stop_after(Recording *recording, int64_t delay_us, const char *reason)
+static void stop_at(Recording *recording, int64_t due_us, const char *reason)
 {
-    int64_t due_us = g_get_monotonic_time() + delay_us;
     if (!recording->stop_due_us || due_us < recording->stop_due_us)
         recording->stop_due_us = due_us;
     if (!recording->stop_reason)
@@ -70,7 +69,7 @@ static void stop_after(Recording *recording, int64_t delay_us, const char *reaso
 
 void recording_stop(Recording *recording, const char *reason)
 {
-    stop_after(recording, 0, reason);
+    stop_at(recording, g_get_monotonic_time(), reason);
 }
 
 /* From the order to the file. */
@@ -109,36 +108,53 @@ static void write_window(Recording *recording)
         write_entry(recording, g_queue_pop_head(&entries));
 }
 
-static void meet_fault(Recording *recording, const char *reason)
+static void meet_fault(Recording *recording, const char *reason, int64_t seen_us)
 {
     recording->met_fault = true;
     g_clear_pointer(&recording->watch, crash_watch_free);
     write_window(recording);
-    stop_after(recording, AFTERMATH_US, reason);
+    stop_at(recording, seen_us + AFTERMATH_US, reason);
 }
 
 static void pass_on(Recording *recording, Entry *entry)
 {
-    g_autofree char *crash = recording->watch ? crash_watch_see(recording->watch, entry) : NULL;
-    uint32_t node = entry->node;
     if (recording->window)
         window_push(recording->window, entry);
     else
         write_entry(recording, entry);
-    if (crash) {
-        g_autofree char *reason =
-            g_strconcat(trace_notice_words(NOTICE_AWAITED_CRASH), crash, NULL);
-        meet_fault(recording, reason);
-        write_entry(recording, entry_new_notice(reason, node));
+}
+
+static void pass_on_crash(Recording *recording, Entry *exit)
+{
+    g_autofree char *crash = crash_describe(exit);
+    g_autofree char *reason = g_strconcat(trace_notice_words(NOTICE_AWAITED_CRASH), crash, NULL);
+    Entry *notice = entry_new_notice(reason, exit->node);
+    int64_t seen_us = exit->arrived_us;
+    pass_on(recording, exit);
+    meet_fault(recording, reason, seen_us);
+    write_entry(recording, notice);
+}
+
+/* Passes on what is ready. With `is_last`, the watch for a crash holds nothing back. */
+static void advance(Recording *recording, bool is_last)
+{
+    int64_t now_us = g_get_monotonic_time();
+    /* Until some node has started, there may only be refusals, and no file is made for those. */
+    for (Entry *entry; recording->started_us && (entry = order_pop(recording->order, now_us));) {
+        if (!recording->watch || !crash_watch_hold(recording->watch, entry))
+            pass_on(recording, entry);
     }
+    if (!recording->watch)
+        return;
+    GQueue released = G_QUEUE_INIT;
+    const Entry *crash = crash_watch_judge(recording->watch, recording->window, is_last, &released);
+    for (Entry *entry; (entry = g_queue_pop_head(&released));)
+        (entry == crash ? pass_on_crash : pass_on)(recording, entry);
 }
 
 bool recording_tick(Recording *recording)
 {
-    int64_t now_us = g_get_monotonic_time();
-    /* Until some node has started, there may only be refusals, and no file is made for those. */
-    for (Entry *entry; recording->started_us && (entry = order_pop(recording->order, now_us));)
-        pass_on(recording, entry);
+    advance(recording, false);
     record_file_flush(&recording->file);
     if (recording->file.failure)
         recording_stop(recording, recording->file.failure == EPIPE ? "The reader has gone"
@@ -220,9 +236,9 @@ static void break_off(Recording *recording, guint node, const char *cause)
     /* A node that goes down is as much the awaited fault as a process that does. */
     if (recording->watch) {
         g_autofree char *reason = about_node(recording, node, text);
-        recording_tick(recording);
+        advance(recording, true);
         if (recording->watch && recording->started_us)
-            meet_fault(recording, reason);
+            meet_fault(recording, reason, g_get_monotonic_time());
     }
 }
 
@@ -286,6 +302,7 @@ void recording_end(Recording *recording, const char *cause)
         if (node_at(recording, i)->state < NODE_ENDED)
             break_off(recording, i, cause);
     }
+    advance(recording, true);
     recording_tick(recording);
     write_window(recording);
     uint64_t late = order_late_events(recording->order);

@@ -164,31 +164,42 @@ static int compare_times(const void *one, const void *other, void *unused)
     return (a > b) - (a < b);
 }
 
-static void move_all(GQueue *from, GQueue *to)
+static void list_all(const GQueue *from, GQueue *to)
 {
-    while (!g_queue_is_empty(from))
-        g_queue_push_tail_link(to, g_queue_pop_head_link(from));
+    for (const GList *link = from->head; link; link = link->next)
+        g_queue_push_tail(to, link->data);
 }
 
-void roster_move_to(Roster *roster, GQueue *entries)
+void roster_list(const Roster *roster, GQueue *entries)
 {
     GQueue others = G_QUEUE_INIT;
     bool keeps_wait = false;
-    move_all(&roster->notices, &others);
-    while (!g_queue_is_empty(&roster->by_activity)) {
-        Member *member = take_out(roster, g_queue_peek_head(&roster->by_activity));
+    list_all(&roster->notices, &others);
+    for (const GList *link = roster->by_activity.head; link; link = link->next) {
+        const Member *member = link->data;
         for (size_t i = 0; i < SLOT_COUNT; i++) {
             if (member->slots[i])
                 g_queue_push_tail(&others, member->slots[i]);
         }
         keeps_wait |= member->slots[SLOT_WAIT] != NULL;
-        g_free(member);
     }
     g_queue_sort(&others, compare_times, NULL);
-    move_all(&roster->recordings, entries);
-    move_all(&others, entries);
+    list_all(&roster->recordings, entries);
+    list_all(&others, entries);
+    g_queue_clear(&others);
     if (roster->latest_drop && keeps_wait)
-        g_queue_push_tail(entries, g_steal_pointer(&roster->latest_drop));
+        g_queue_push_tail(entries, roster->latest_drop);
+}
+
+void roster_move_to(Roster *roster, GQueue *entries)
+{
+    roster_list(roster, entries);
+    if (g_queue_peek_tail(entries) == roster->latest_drop)
+        roster->latest_drop = NULL;
+    g_queue_clear(&roster->recordings);
+    g_queue_clear(&roster->notices);
+    while (!g_queue_is_empty(&roster->by_activity))
+        g_free(take_out(roster, g_queue_peek_head(&roster->by_activity)));
 }
 
 void roster_free(Roster *roster)

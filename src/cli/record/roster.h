@@ -17,5 +17,8 @@ void roster_take(Roster *roster, Entry *entry);
 size_t roster_weight(const Roster *roster);
 uint64_t roster_forgotten_processes(const Roster *roster);
 
-/* Moves all its entries to the end of a queue, in order of time. */
+/* Adds its entries to the end of a queue, in order of time. They remain the roster's. */
+void roster_list(const Roster *roster, GQueue *entries);
+
+/* Adds the entries that roster_list does, and gives them up to the caller. */
 void roster_move_to(Roster *roster, GQueue *entries);

@@ -55,6 +55,16 @@ void window_push(Window *window, Entry *entry)
     }
 }
 
+void window_list(const Window *window, guint most, GQueue *entries)
+{
+    roster_list(window->roster, entries);
+    guint left = window->entries.length;
+    for (const GList *link = window->entries.head; link; link = link->next, left--) {
+        if (left <= most || ((const Entry *)link->data)->topic != TELLS_OTHER)
+            g_queue_push_tail(entries, link->data);
+    }
+}
+
 static Entry *notice_of_cut(const Window *window)
 {
     g_autoptr(GString) text = g_string_new(NULL);

@@ -14,6 +14,10 @@ void window_push(Window *window, Entry *entry);
 
 size_t window_weight(const Window *window);
 
+/* Adds to a queue the roster, the `most` latest entries, and what the older ones tell of who each
+ * process is. They all remain the window's. */
+void window_list(const Window *window, guint most, GQueue *entries);
+
 /* Frees the window, and adds to a queue all that belongs in the file: the roster, a notice if
  * anything was let go, and the last seconds. */
 void window_close(Window *window, GQueue *entries);
