@@ -93,7 +93,10 @@ check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
 add_compile_options($<$<BOOL:${HAS_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall>)
 
 include(GNUInstallDirs)
-file(GLOB erlang_sources CONFIGURE_DEPENDS src/live/erltrace_*)
+add_custom_target(agent) # What is sent to a node, and the helper that sends it.
+add_subdirectory(src/live/node/native)
+file(GLOB agent_files CONFIGURE_DEPENDS src/live/host/erltrace_* src/live/node/erltrace_*)
+list(APPEND agent_files ${native_tracers})
 add_subdirectory(src)
 if(ERLTRACE_PLUGINS)
   add_subdirectory(plugin)

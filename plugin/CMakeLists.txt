@@ -52,10 +52,11 @@ target_link_libraries(erltrace-capture PRIVATE live PkgConfig::GLIB)
 set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
 
 # Wireshark ends an extcap program by a signal, so it would leave unpacked sources behind. They lie beside it.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/extcap)
-foreach(file IN LISTS erlang_sources)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/extcap/ COPYONLY)
-endforeach()
+add_custom_target(extcap-files
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/extcap
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${agent_files} ${PROJECT_BINARY_DIR}/extcap)
+add_dependencies(extcap-files agent)
+add_dependencies(erltrace-capture extcap-files)
 
 # For the launcher: Wireshark's data folder as links, with our profiles among its own.
 set(ERLTRACE_DATA_DIR ${wireshark_prefix}/share/wireshark CACHE PATH "Wireshark's data folder")

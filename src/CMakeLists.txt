@@ -8,7 +8,7 @@ function(add_layer layer)
   set(published ${PROJECT_BINARY_DIR}/layers/${layer})
   list(TRANSFORM arg_FILES PREPEND ${layer}/)
   if(WIN32) # The command does not record there.
-    list(FILTER arg_FILES EXCLUDE REGEX "^cli/record/|^live/(helper|release)")
+    list(FILTER arg_FILES EXCLUDE REGEX "^cli/record/|^live/(channel|helper|release|stream/stream)")
   else()
     list(REMOVE_ITEM arg_FILES cli/record_refusal.c)
   endif()
@@ -33,8 +33,8 @@ else()
 endif()
 
 add_layer(etf USES platform PkgConfig::ZLIB FILES
-  chars.c chars.h checked.c checked.h embedded.c embedded.h envelope.c envelope.h hash.c hash.h
-  iodata.c iodata.h reader.c reader.h term.c term.h token.h writer.c writer.h)
+  bytes.c bytes.h chars.c chars.h checked.c checked.h embedded.c embedded.h envelope.c envelope.h
+  hash.c hash.h iodata.c iodata.h reader.c reader.h term.c term.h token.h writer.c writer.h)
 
 add_layer(syntax USES etf FILES
   arguments.c arguments.h chardata.c chardata.h elixir.c elixir_literal.c elixir_literal.h
@@ -52,13 +52,14 @@ add_layer(framing USES syntax FILES
 
 add_layer(event USES framing FILES
   announcement.c announcement.h callers.c callers.h children.c children.h coverage/cut.c
-  coverage/cut.h coverage/loss.c coverage/loss.h coverage/notice.c coverage/notice.h event.c event.h
-  exits/harmless.c exits/harmless.h exits/libraries.c exits/libraries.h exits/reason.c
-  exits/reason.h facts.c facts.h log.c log.h log_text.c log_text.h observation.c observation.h
-  probe.c probe.h protocol.c protocol.h record.c record.h rpc.c rpc.h shapes.c shapes.h
-  sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c
-  sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c
-  sockets/wire.h source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
+  coverage/cut.h coverage/loss.c coverage/loss.h coverage/notice.c coverage/notice.h
+  coverage/term_cut.h event.c event.h exits/harmless.c exits/harmless.h exits/libraries.c
+  exits/libraries.h exits/reason.c exits/reason.h facts.c facts.h log.c log.h log_text.c log_text.h
+  observation.c observation.h probe.c probe.h protocol.c protocol.h record.c record.h rpc.c rpc.h
+  shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h
+  sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c
+  sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
+  start.h time.c time.h)
 
 add_layer(probes USES event FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -88,14 +89,15 @@ add_layer(analysis USES input FILES
   messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h probe_stays.c
   probe_stays.h queries/consequences.c queries/consequences.h queries/open_requests.c
   queries/open_requests.h queries/socket_story.c queries/socket_story.h queries/surroundings.c
-  queries/surroundings.h requests/backlog.c requests/backlog.h requests/request_exits.c
-  requests/request_offers.c requests/request_outcomes.c requests/request_spawns.c
-  requests/request_state.h requests/request_tags.c requests/requests.c requests/requests.h
-  roles/role_addresses.c roles/role_children.c roles/role_state.h roles/role_words.c roles/roles.c
-  roles/roles.h slices.c slices.h sockets/socket_flows.c sockets/socket_http.c
-  sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c sockets/sockets.h
-  storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c storage/table.h
-  storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c twins.h)
+  queries/surroundings.h reloads.c reloads.h requests/backlog.c requests/backlog.h
+  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
+  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/requests.c
+  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
+  roles/role_words.c roles/roles.c roles/roles.h slices.c slices.h sockets/socket_flows.c
+  sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
+  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
+  storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
+  twins.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
@@ -114,24 +116,29 @@ add_layer(report USES analysis FILES
   timeline/timeline_requests.h wording.c wording.h)
 
 add_layer(live USES report FILES
-  helper.c helper.h options.c options.h release.c release.h sources.c sources.h)
+  channel.c channel.h helper.c helper.h job.c job.h options.c options.h release.c release.h
+  sources.c sources.h stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c
+  stream/hooks.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/order.c
+  stream/order.h stream/own_work.c stream/own_work.h stream/questions.c stream/questions.h
+  stream/secrets.c stream/secrets.h stream/shaper.c stream/shaper.h stream/sockets.c
+  stream/sockets.h stream/stream.c stream/stream.h stream/terms.c stream/terms.h)
 
-add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake ${erlang_sources}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -P ${CMAKE_CURRENT_SOURCE_DIR}/live/embed.cmake)
+add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake agent ${agent_files} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c "-DFILES=${agent_files}"
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/live/embed.cmake)
 target_sources(live PRIVATE embedded.c)
 
 add_layer(cli USES live FILES
   align.c align.h check.c command.c command.h doctor/capture.c doctor/doctor.c doctor/doctor.h
-  doctor/sample.c doctor/wireshark.c explain.c export.c grep/bytes.c grep/bytes.h grep/grep.c
-  grep/sought_identifiers.c grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c
-  merge.c output.c output.h patterns.c patterns.h perfetto.c perfetto.h record/attach.c
-  record/channel.c record/channel.h record/crash.c record/crash.h record/entry.c record/entry.h
-  record/file.c record/file.h record/launch.c record/order.c record/order.h record/record.c
-  record/recording.c record/recording.h record/roster.c record/roster.h record/settings.c
-  record/settings.h record/signals.c record/signals.h record/status.c record/status.h
-  record/subjects.h record/sweeper.c record/sweeper.h record/window.c record/window.h
-  record_refusal.c redact/cookies.c redact/cookies.h redact/redact.c redact/redact_lists.c
-  redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c study.c study.h)
+  doctor/sample.c doctor/wireshark.c explain.c export.c grep/grep.c grep/sought_identifiers.c
+  grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c merge.c output.c output.h
+  patterns.c patterns.h perfetto.c perfetto.h record/attach.c record/crash.c record/crash.h
+  record/file.c record/file.h record/launch.c record/record.c record/recording.c record/recording.h
+  record/roster.c record/roster.h record/settings.c record/settings.h record/signals.c
+  record/signals.h record/status.c record/status.h record/subjects.h record/sweeper.c
+  record/sweeper.h record/window.c record/window.h record_refusal.c redact/cookies.c
+  redact/cookies.h redact/redact.c redact/redact_lists.c redact/redact_lists.h redact/scramble.c
+  redact/scramble.h roles.c study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

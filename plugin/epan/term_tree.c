@@ -15,6 +15,7 @@
 #include "epan/term_search.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
+#include "event/coverage/term_cut.h"
 #include "syntax/arguments.h"
 #include "syntax/escape.h"
 
@@ -39,7 +40,7 @@
 #define OWN_SUBTREES 16
 
 static int subtrees[OWN_SUBTREES + 1];
-static expert_field limit_expert = EI_INIT;
+static expert_field limit_expert = EI_INIT, cut_expert = EI_INIT;
 
 /* A container whose children are being added. A map entry is a level of its own. */
 typedef struct {
@@ -87,6 +88,8 @@ void term_tree_register(int protocol)
     static ei_register_info experts[] = {
         EXPERT(limit_expert, "erlterm.limit", PI_UNDECODED, PI_NOTE,
                "The term is too deep or too long to show whole"),
+        EXPERT(cut_expert, "erlterm.cut", PI_UNDECODED, PI_NOTE,
+               "The recorder has left out a part of the term here"),
     };
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
     register_subtrees(subtrees, G_N_ELEMENTS(subtrees));
@@ -289,6 +292,10 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
     else if (item)
         shows_elements |= label_row(walk, parent, item, token);
     proto_tree *below = item ? proto_item_get_subtree(item) : parent->tree;
+    if (token->kind == ETF_ATOM && trace_is_cut_atom(token->atom))
+        proto_tree_add_expert(parent->tree, walk->pinfo, &cut_expert, walk->rows.source.tvb,
+                              term_offset(&walk->rows.source, token->start),
+                              (int)(token->end - token->start));
     if (field_name(parent).start) {
         EtfReader names = etf_reader(parent->field_names);
         EtfTerm name = etf_skip_term(&names);
@@ -357,12 +364,12 @@ static void walk_term(Walk *walk, const Inflated *start)
         close_level(walk);
 }
 
-static bool could_want_limit(proto_tree *tree)
+static bool could_want(proto_tree *tree, const expert_field *expert)
 {
     static int any_expert;
     if (!any_expert)
         any_expert = proto_get_id_by_filter_name("_ws.expert");
-    return is_wanted(tree, limit_expert.hf) || is_wanted(tree, any_expert);
+    return is_wanted(tree, expert->hf) || is_wanted(tree, any_expert);
 }
 
 void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source,
@@ -371,8 +378,9 @@ void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source
     /* The members are set one by one, since zeroing all the levels for every frame is slow. */
     Walk walk;
     term_rows_init(&walk.rows, tree);
-    /* So it is for the profiles' colours, which ask only whether the term is malformed. */
-    if (!walk.rows.wanted && !could_want_limit(tree))
+    /* Nothing may ask for a field of the term, as when only a colour rule runs. */
+    bool wants_cuts = could_want(tree, &cut_expert) && trace_may_have_cut(term);
+    if (!walk.rows.wanted && !wants_cuts && !could_want(tree, &limit_expert))
         return;
     walk.search = (TermSearch){ .rows = &walk.rows, .pool = pinfo->pool };
     walk.pinfo = pinfo;
@@ -388,7 +396,7 @@ void term_tree_add(proto_tree *tree, packet_info *pinfo, const TermBytes *source
     size_t levels = (size_t)CLAMP((int64_t)prefs.gui_max_tree_depth - OTHER_LEVELS, 1, MOST_LEVELS);
     walk.rows.source = *source;
     walk.rows.end = term.end;
-    if (MOST_ITEMS_PER_BYTE * (int64_t)etf_size(term) < walk.items_left &&
+    if (!wants_cuts && MOST_ITEMS_PER_BYTE * (int64_t)etf_size(term) < walk.items_left &&
         term_search_instead_of_tree(&walk.rows, tree, term, levels))
         return;
     walk_term(&walk, &(Inflated){ *source, term, tree, levels });

@@ -108,6 +108,14 @@ StreamEnd capture_relay(Capture *capture, int descriptor)
     return end;
 }
 
+void capture_record(Capture *capture, const uint8_t *record, size_t size, int64_t ns)
+{
+    if (ns)
+        capture->latest = (TraceTime){ CLOCK_WALL, ns };
+    write_packet(capture,
+                 &(TraceFrame){ .kind = FRAME_WHOLE, .span = size, .bytes = record, .size = size });
+}
+
 void capture_notice(Capture *capture, const char *format, ...)
 {
     va_list arguments;
@@ -115,10 +123,7 @@ void capture_notice(Capture *capture, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autoptr(GByteArray) record = trace_notice_record(text);
-    write_packet(capture, &(TraceFrame){ .kind = FRAME_WHOLE,
-                                         .span = record->len,
-                                         .bytes = record->data,
-                                         .size = record->len });
+    capture_record(capture, record->data, record->len, 0);
 }
 
 int capture_break_off(Capture *capture, const char *cause)

@@ -48,6 +48,9 @@ typedef struct {
  * ends or the capture stops. The descriptor stays open. */
 StreamEnd capture_relay(Capture *capture, int descriptor);
 
+/* Adds one whole record. With a time of 0 it inherits the last. */
+void capture_record(Capture *capture, const uint8_t *record, size_t size, int64_t ns);
+
 /* Adds a frame with the tag `notice`. */
 void capture_notice(Capture *capture, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -55,6 +58,6 @@ void capture_notice(Capture *capture, const char *format, ...) G_GNUC_PRINTF(2, 
  * with a saved capture, and as an error. Returns EXIT_FAILURE. */
 int capture_break_off(Capture *capture, const char *cause);
 
-/* Flushes the pipe and waits up to 200 ms for input, or just waits if `descriptor` is -1. Returns
+/* Flushes the pipe and waits a moment for input, or just waits if `descriptor` is -1. Returns
  * whether a read would return at once. Sets `stopped` if Wireshark has gone. */
 bool capture_wait(Capture *capture, int descriptor);

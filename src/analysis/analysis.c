@@ -29,6 +29,7 @@ struct Analysis {
     PlumbingTracker *plumbing;
     CallTracker *calls;
     SliceTracker *slices;
+    ReloadTracker *reloads;
     ProbeStayTracker *probe_stays;
     TwinTracker *twins;
 };
@@ -68,6 +69,7 @@ Analysis *analysis_new(void)
     all->plumbing = plumbing_new(basics, all->messages);
     all->calls = calls_new(basics);
     all->slices = slices_new(basics);
+    all->reloads = reloads_new(basics);
     all->probe_stays = probe_stays_new(basics);
     all->twins = twins_new(basics, all->messages);
     return all;
@@ -77,6 +79,7 @@ void analysis_free(Analysis *analysis)
 {
     twins_free(analysis->twins);
     probe_stays_free(analysis->probe_stays);
+    reloads_free(analysis->reloads);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
     plumbing_free(analysis->plumbing);
@@ -135,6 +138,7 @@ static void track(Analysis *analysis, Event *event)
     plumbing_track(analysis->plumbing, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
+    reloads_track(analysis->reloads, event);
     probe_stays_track(analysis->probe_stays, event);
     twins_track(analysis->twins, event);
 }
@@ -150,6 +154,8 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     if (loss.kind != LOSS_NONE)
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
+    if (record->event.kind == EVENT_NOTICE)
+        reloads_track_notice(analysis->reloads, id, &record->event);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
     track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
@@ -232,6 +238,11 @@ Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool c
 Coverage analysis_coverage(const Analysis *analysis)
 {
     return coverage_sum_up(analysis->coverage);
+}
+
+const ReloadTracker *analysis_reloads(const Analysis *analysis)
+{
+    return analysis->reloads;
 }
 
 const AnnouncementTracker *analysis_announcements(const Analysis *analysis)

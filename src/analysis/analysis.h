@@ -8,6 +8,7 @@
 #include "analysis/coverage.h"
 #include "analysis/findings.h"
 #include "analysis/peaks.h"
+#include "analysis/reloads.h"
 #include "analysis/roles/roles.h"
 #include "analysis/streams.h"
 #include "event/record.h"
@@ -40,6 +41,7 @@ Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool c
 /* For questions that are not about one frame. */
 Coverage analysis_coverage(const Analysis *analysis);
 const AnnouncementTracker *analysis_announcements(const Analysis *analysis);
+const ReloadTracker *analysis_reloads(const Analysis *analysis);
 const CallTracker *analysis_calls(const Analysis *analysis);
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */

@@ -13,7 +13,9 @@ DEFINE_ID(ShortfallId, NO_SHORTFALL);
 typedef struct {
     const char *node;
     EventId start;
-    bool is_open; /* nothing has said yet why it ended */
+    bool is_open;            /* nothing has said yet why it ended */
+    int64_t paused_since_ns; /* 0 unless it is in a pause */
+    int64_t paused_ns;       /* the sum of the pauses that are over */
 } Recording;
 
 struct CoverageTracker {
@@ -49,6 +51,8 @@ static const struct {
 } meanings[NOTICE_KIND_COUNT] = {
     [NOTICE_LIMIT] = { ENDED_AT_LIMIT, SHORTFALL_NONE, true },
     [NOTICE_OVERLOAD] = { ENDED_EARLY, SHORTFALL_EARLY_STOP, true },
+    [NOTICE_RATE] = { ENDED_EARLY, SHORTFALL_EARLY_STOP, true },
+    [NOTICE_FULL] = { ENDED_EARLY, SHORTFALL_EARLY_STOP, true },
     [NOTICE_NODE_LOST] = { ENDED_NODE_LOST, SHORTFALL_NODE_LOST, true },
     [NOTICE_BROKEN_OFF] = { ENDED_BROKEN_OFF, SHORTFALL_BROKEN_OFF, true },
     [NOTICE_AWAITED_CRASH] = { ENDED_AT_CRASH, SHORTFALL_NONE, false },
@@ -142,6 +146,7 @@ static void track_start(CoverageTracker *tracker, EventId id, int64_t ns, const 
         table_set(&tracker->recording_by_node, etf_hash_atom(node), recording);
     }
     edit_recording(tracker, recording)->start = id;
+    edit_recording(tracker, recording)->paused_since_ns = 0;
     table_set(&tracker->recording_by_start, key_of_pair(id, 0), recording);
     if (!tracker->latest_begun && event->time.clock == CLOCK_WALL)
         tracker->watched_from_ns = ns;
@@ -182,7 +187,32 @@ static void track_notice(CoverageTracker *tracker, EventId id, const TraceEvent 
     if (notice.kind == NOTICE_WINDOW) {
         tracker->so_far.clock = CLOCK_NONE;
         tracker->watched_from_ns = 0;
+        for (RecordingId each = 1; each <= tracker->recordings.last_id; each++)
+            edit_recording(tracker, each)->paused_ns = 0;
     }
+}
+
+/* A pause that began before a window counts from the window's start. */
+static int64_t length_of_pause(const Coverage *coverage, const Recording *recording,
+                               int64_t until_ns)
+{
+    return recording->paused_since_ns
+               ? MAX(0, until_ns - MAX(recording->paused_since_ns, coverage->first_ns))
+               : 0;
+}
+
+/* A cut by grep has kept the pauses, but may lack the start of their recording. */
+static void track_pause(CoverageTracker *tracker, EventId id, int64_t ns, const TraceEvent *event)
+{
+    RecordingId known = recording_of(tracker, trace_event_node(event));
+    if (event->kind == EVENT_PAUSED)
+        fall_short(tracker, id, SHORTFALL_BURSTS, recording_at(tracker, known)->node);
+    if (!known)
+        return;
+    note_time(tracker, event->time.clock, ns);
+    Recording *recording = edit_recording(tracker, known);
+    recording->paused_ns += length_of_pause(&tracker->so_far, recording, ns);
+    recording->paused_since_ns = event->kind == EVENT_PAUSED ? ns : 0;
 }
 
 void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const TraceRecord *record)
@@ -204,6 +234,8 @@ void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const Trac
         track_notice(tracker, id, event);
     } else if (event->kind == EVENT_RECORDING) {
         track_start(tracker, id, ns, event);
+    } else if (event->kind == EVENT_PAUSED || event->kind == EVENT_RESUMED) {
+        track_pause(tracker, id, ns, event);
     } else if (event->kind == EVENT_STOPPED) {
         set_open(tracker, recording_of(tracker, trace_event_node(event)), false);
         note_ending(tracker, id, ENDED_AS_ASKED);
@@ -245,5 +277,11 @@ Coverage coverage_sum_up(const CoverageTracker *tracker)
     }
     if (tracker->watched_from_ns && !is_cut && coverage.clock == CLOCK_WALL)
         coverage.first_ns = MIN(coverage.first_ns, tracker->watched_from_ns);
+    for (RecordingId each = 1; each <= tracker->recordings.last_id; each++) {
+        const Recording *recording = recording_at(tracker, each);
+        int64_t paused_ns =
+            recording->paused_ns + length_of_pause(&coverage, recording, coverage.last_ns);
+        coverage.paused_ns += paused_ns / tracker->recordings.last_id;
+    }
     return coverage;
 }

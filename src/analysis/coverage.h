@@ -14,12 +14,13 @@ void coverage_free(CoverageTracker *tracker);
 /* Takes every frame, damaged ones too. */
 void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const TraceRecord *record);
 
-/* A reason why the trace may lack a crash. A cut is none, since the user chose what it has. */
+/* A reason why the trace may lack a problem. A cut is none, since the user chose what it has. */
 typedef enum {
     SHORTFALL_NONE,
     SHORTFALL_DROP,
     SHORTFALL_DAMAGE,
-    SHORTFALL_PAUSE, /* between two recordings of one node */
+    SHORTFALL_PAUSE,  /* between two recordings of one node */
+    SHORTFALL_BURSTS, /* our recorder has paused messages, which hides no crash */
     SHORTFALL_EARLY_STOP,
     SHORTFALL_NODE_LOST,
     SHORTFALL_BROKEN_OFF,
@@ -57,6 +58,7 @@ typedef struct {
     bool has_damage;  /* which has cost events that nobody has counted */
     TraceClock clock; /* of the first time; CLOCK_NONE if no record has one */
     int64_t first_ns, last_ns;
+    int64_t paused_ns; /* of that time, what our recorder has paused; among nodes, their mean */
     TraceEnding ending;
     FrameNumber ended_in;          /* the record that says so, if there is one */
     FrameNumber command_failed_in; /* the first notice that a recorded command failed, if any */
@@ -73,6 +75,13 @@ static inline uint64_t coverage_all_events(const Coverage *coverage)
 static inline double coverage_lost_share(const Coverage *coverage)
 {
     return (double)coverage->dropped / (double)MAX(coverage_all_events(coverage), 1);
+}
+
+/* From 0 to 1. */
+static inline double coverage_paused_share(const Coverage *coverage)
+{
+    return MIN(1, (double)coverage->paused_ns /
+                      (double)MAX(coverage->last_ns - coverage->first_ns, 1));
 }
 
 /* The whole file must be tracked. */

@@ -11,6 +11,7 @@ typedef enum {
     GAP_CLOSED,
     GAP_OPEN,     /* events are missing, and none has come since */
     GAP_POSSIBLE, /* a record was cut short, which is a gap only if more follows */
+    GAP_PAUSED,   /* events are missing, and will be until the recorder says otherwise */
 } GapState;
 
 typedef struct {
@@ -56,14 +57,26 @@ static LosingNodeId identify_node(LossTracker *tracker, EtfAtom name)
     return node;
 }
 
-static void open_node_gap(LossTracker *tracker, LosingNodeId node, GapState state)
+static bool is_open(GapState state)
+{
+    return state == GAP_OPEN || state == GAP_PAUSED;
+}
+
+static void set_state(LossTracker *tracker, LosingNodeId node, GapState state)
 {
     Gaps *gaps = edit_gaps(tracker, node);
-    if (gaps->state == GAP_OPEN)
-        return;
+    assert(!is_open(gaps->state) || tracker->open_node_gaps > 0);
+    tracker->open_node_gaps += is_open(state);
+    tracker->open_node_gaps -= is_open(gaps->state);
+    gaps->state = state;
+}
+
+static void open_node_gap(LossTracker *tracker, LosingNodeId node, GapState state)
+{
+    GapState before = gaps_of(tracker, node)->state;
     /* A second loss is more that follows the first, which so was not the end. */
-    gaps->state = gaps->state == GAP_POSSIBLE ? GAP_OPEN : state;
-    tracker->open_node_gaps += gaps->state == GAP_OPEN;
+    if (!is_open(before))
+        set_state(tracker, node, before == GAP_POSSIBLE ? GAP_OPEN : state);
 }
 
 void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
@@ -78,6 +91,9 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
     GapState state = loss.kind == LOSS_CERTAIN ? GAP_OPEN : GAP_POSSIBLE;
     if (loss.kind == LOSS_ATTRIBUTION)
         tracker->attributed = identify_node(tracker, loss.node);
+    else if (loss.kind == LOSS_PAUSE || loss.kind == LOSS_RESUMPTION)
+        set_state(tracker, identify_node(tracker, loss.node),
+                  loss.kind == LOSS_PAUSE ? GAP_PAUSED : GAP_OPEN);
     else if (node)
         open_node_gap(tracker, node, state);
     else
@@ -86,7 +102,7 @@ void losses_track_frame(LossTracker *tracker, EventId frame, TraceLoss loss)
 
 void losses_note_pause(LossTracker *tracker, EtfAtom node)
 {
-    open_node_gap(tracker, identify_node(tracker, node), GAP_OPEN);
+    set_state(tracker, identify_node(tracker, node), GAP_OPEN);
 }
 
 void losses_note_cut(LossTracker *tracker, TraceCut cut)
@@ -113,17 +129,15 @@ void losses_track(LossTracker *tracker, const Event *event)
 {
     LosingNodeId node = tracker->node_by_name.used ? node_of(tracker, event->who) : NO_LOSING_NODE;
     GapState state = gaps_of(tracker, node)->state;
-    if (state == GAP_CLOSED)
+    if (state == GAP_CLOSED || state == GAP_PAUSED)
         return;
-    assert(state != GAP_OPEN || tracker->open_node_gaps > 0);
-    tracker->open_node_gaps -= state == GAP_OPEN;
-    tracker->latest_node_gap_end = event->id;
-    *edit_gaps(tracker, node) = (Gaps){ .end = event->id, .state = GAP_CLOSED };
+    set_state(tracker, node, GAP_CLOSED);
+    tracker->latest_node_gap_end = edit_gaps(tracker, node)->end = event->id;
 }
 
 static bool has_gap_since(const Gaps *gaps, EventId since)
 {
-    return gaps->state == GAP_OPEN || since < gaps->end;
+    return is_open(gaps->state) || since < gaps->end;
 }
 
 bool losses_since(const LossTracker *tracker, EventId since, NamingId party)

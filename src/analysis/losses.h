@@ -30,7 +30,8 @@ bool losses_hide_the_end(const LossTracker *tracker);
  * do, are still paired, but no outcome may rest on a record that is absent. */
 bool losses_may_be_anywhere(const LossTracker *tracker);
 
-/* A node's gap lasts until its next event, however many events of other nodes come between. */
+/* A node's gap lasts until its next event, however many events of other nodes come between. In a
+ * pause it lasts until the first event after that. */
 void losses_track(LossTracker *tracker, const Event *event);
 
 /* Whether events of this party's node may be missing at some place after `since`.

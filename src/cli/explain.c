@@ -77,6 +77,7 @@ static void print_coverage(Command *command, const Analysis *analysis)
         print_seconds(command, "first", coverage.first_ns);
         print_seconds(command, "last", coverage.last_ns);
         print_seconds(command, "span", coverage.last_ns - coverage.first_ns);
+        print_seconds(command, "paused", coverage.paused_ns);
     }
     print_member(command, "ended", ending_name(coverage.ending));
     if (shutdown.ordered_in)

@@ -199,7 +199,11 @@ static inline void take_fun(Cursor *cursor, uint32_t tag, EtfToken *token)
         /* The fun's total size is not needed, since its parts show where it ends. */
         take(cursor, 4);
         token->fun.arity = take_uint(cursor, 1);
+        /* Our recorder cannot see a fun's arity, and says so by a checksum of zeros. */
+        const uint8_t *checksum = cursor->at;
         take(cursor, FUN_HASH_SIZE + 4);
+        if (cursor->status == ETF_OK && (etf_u64(checksum) | etf_u64(checksum + 8)) == 0)
+            token->fun.arity = -1;
     }
     token->children = token->count = take_uint(cursor, 4);
     if (tag == TAG_FUN_EXT)

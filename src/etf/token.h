@@ -125,7 +125,7 @@ typedef struct {
         struct {
             EtfAtom module;
             EtfAtom name;    /* set only for an external fun */
-            int64_t arity;   /* -1 in the old FUN_EXT, which does not store it */
+            int64_t arity;   /* -1 if it is not known, as in the old FUN_EXT */
             int64_t index;   /* of a local fun: the 3 in #Fun<m.3.12345> */
             int64_t hash;    /* of a local fun: the 12345 */
             EtfTerm creator; /* of a local fun: the pid that is stored in it */

@@ -248,8 +248,7 @@ bool trace_mfa_parse(TraceMfa *mfa, EtfTerm term)
 EtfAtom trace_event_node(const TraceEvent *event)
 {
     EtfToken who, node;
-    if ((event->kind == EVENT_RECORDING || event->kind == EVENT_STOPPED) &&
-        etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
+    if (event->kind != EVENT_LOST_ON && etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
         return node.atom;
     return etf_peek(event->elements[ELEMENT_WHO], &who) && etf_is_identifier(&who) ? who.id.node
                                                                                    : (EtfAtom){ 0 };

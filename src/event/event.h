@@ -54,6 +54,8 @@ typedef enum {
     EVENT_LOST,      /* see coverage/loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
+    EVENT_PAUSED,
+    EVENT_RESUMED,
     EVENT_KIND_COUNT,
 } TraceEventKind;
 
@@ -121,7 +123,7 @@ typedef enum {
     ELEMENT_DATA,          /* what is written to a socket */
     ELEMENT_LABEL,         /* of a seq_trace token */
     ELEMENT_SERIAL,        /* of a seq_trace token: {Previous, Current} */
-    ELEMENT_STATE,         /* in a profile record: active or inactive */
+    ELEMENT_STATE,         /* active or inactive in a profile; what a pause hides */
     ELEMENT_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
     ELEMENT_TEXT,          /* of a notice, or what was logged */
     ELEMENT_LEVEL,         /* of a log event */

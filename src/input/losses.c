@@ -128,7 +128,7 @@ static bool next_attributed(TraceSource *source, TraceFrame *frame, GError **err
     TraceLossKind loss = trace_frame_loss_kind(frame);
     if (loss == LOSS_NONE) {
         pass_event(attributor, frame);
-    } else if (loss != LOSS_ATTRIBUTION && !attributor->next_is_attributed) {
+    } else if (trace_is_gap(loss) && !attributor->next_is_attributed) {
         attributor->had_loss = true;
         if (!attributor->has_other_nodes) {
             hold(wrapper, frame);

@@ -1,9 +1,9 @@
-# Writes OUTPUT, a C file with the table of sources.h. Run it with cmake -P.
-file(GLOB sources RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/erltrace_*)
+# Writes OUTPUT, a C file with the table of sources.h, which holds the FILES. Run it with cmake -P.
 set(texts "")
 set(rows "")
-foreach(name IN LISTS sources)
-  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} digits HEX)
+foreach(path IN LISTS FILES)
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} digits HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
   string(MAKE_C_IDENTIFIER ${name} text)
   string(APPEND texts "static const unsigned char ${text}[] = { ${bytes} };\n")

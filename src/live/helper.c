@@ -112,44 +112,26 @@ static void leave_process_group(void *unused)
     setpgid(0, 0);
 }
 
-static bool start(LiveHelper *helper, const char *folder, const char *const *values,
-                  const LiveRecording *recording, GError **error)
+bool live_helper_start(LiveHelper *helper, const char *folder, const LiveJob *job, GError **error)
 {
-    const LiveRelease *release = recording ? recording->release : NULL;
+    const char *const *values = job->values;
     g_auto(GStrv) environment = helper_environment(values, error);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     const char *escript = values[LIVE_ESCRIPT];
     if (!environment || !(*escript ? add_named_runtime(command, escript, error)
-                                   : add_runtime(command, &environment, release, error)))
+                                   : add_runtime(command, &environment, job->release, error)))
         return false;
     g_ptr_array_add(command, g_build_filename(folder, "erltrace_helper.escript", NULL));
-    g_ptr_array_add(command, g_strdup(recording ? "record" : "capture"));
-    for (size_t i = 0; live_options[i].name; i++)
-        g_ptr_array_add(command, g_strconcat(live_options[i].name, "=", values[i], NULL));
-    if (recording) {
-        g_ptr_array_add(command, g_strconcat("cluster=", recording->cluster ? "true" : "", NULL));
-        g_ptr_array_add(command, g_strconcat("release=", release ? release->version : "", NULL));
-    }
+    g_auto(GStrv) words = live_job_words(job);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(command, g_strdup(*word));
     g_ptr_array_add(command, NULL);
 
     /* Our starter may have set this signal to be ignored, and the helper's status would be lost. */
     signal(SIGCHLD, SIG_DFL);
-    return g_spawn_async_with_pipes(NULL, (char **)command->pdata, environment,
-                                    G_SPAWN_DO_NOT_REAP_CHILD,
-                                    recording ? leave_process_group : NULL, NULL, &helper->process,
-                                    &helper->lifeline, &helper->records, NULL, error);
-}
-
-bool live_helper_start(LiveHelper *helper, const char *folder, const char *const *values,
-                       GError **error)
-{
-    return start(helper, folder, values, NULL, error);
-}
-
-bool live_helper_start_recording(LiveHelper *helper, const char *folder, const char *const *values,
-                                 const LiveRecording *recording, GError **error)
-{
-    return start(helper, folder, values, recording, error);
+    return g_spawn_async_with_pipes(
+        NULL, (char **)command->pdata, environment, G_SPAWN_DO_NOT_REAP_CHILD, leave_process_group,
+        NULL, &helper->process, &helper->lifeline, &helper->records, NULL, error);
 }
 
 bool live_helper_finish(LiveHelper *helper, GError **error)

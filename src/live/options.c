@@ -15,8 +15,10 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_SUPERVISOR] = { "supervisor", "Supervisors", OPTION_TEXT, "",
                           "Trace these supervisors and all below them: names or pids, with commas "
                           "between" },
-    [LIVE_EVENTS] = { "events", "Events", OPTION_TEXT, "send,receive,procs,call,return",
-                      "Any of send, receive, procs, call, return, gc, running; children to trace "
+    [LIVE_EVENTS] = { "events", "Events", OPTION_TEXT, "send,receive,procs,call,callback_return",
+                      "Any of send, receive, procs, call, gc, running; return, or callback_return "
+                      "for "
+                      "only those that are safe on a loop; children to trace "
                       "what the processes spawn; sender, took, log, mailbox, or evidence for "
                       "those four; sockets for what they read and write, with send, receive and "
                       "procs" },
@@ -29,8 +31,19 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
                           "Tracing stops after this many events" },
     [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",
                            "Tracing stops after this long" },
-    [LIVE_MAX_RATE] = { "max-rate", "Stop above events a second", OPTION_NUMBER, "10000",
+    [LIVE_MAX_RATE] = { "max-rate", "Stop above events a second", OPTION_NUMBER, "",
                         "Tracing stops when one second has more events" },
+    [LIVE_MAX_CPU] = { "max-cpu", "Pause above CPU percent", OPTION_NUMBER, "10",
+                       "Messages and calls pause while tracing would take more than this "
+                       "percentage "
+                       "of the node's schedulers" },
+    [LIVE_MAX_SIZE] = { "max-size", "Most megabytes", OPTION_NUMBER, "200",
+                        "Messages and calls pause so that the recording stays within this many "
+                        "MB" },
+    [LIVE_MAX_TERM_SIZE] = { "max-term-size", "Cut terms at KiB", OPTION_NUMBER, "",
+                             "A larger term is cut. The default is 64, or 240 with sockets" },
+    [LIVE_TRACER] = { "tracer", "Tracer", OPTION_TEXT, "",
+                      "native or erlang. The default is the native one where it has been tested" },
     [LIVE_IPV6] = { "ipv6", "IPv6", OPTION_SWITCH, "",
                     "For a node with -proto_dist inet6_tcp or inet6_tls" },
     [LIVE_TLS_OPTIONS] = { "tls-options", "TLS options file", OPTION_FILE, "",

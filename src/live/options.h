@@ -4,7 +4,7 @@
 #pragma once
 
 /* The size of a table of options, which ends with an unused entry. */
-#define LIVE_MOST_OPTIONS 16
+#define LIVE_MOST_OPTIONS 20
 
 typedef enum {
     OPTION_TEXT,
@@ -34,6 +34,10 @@ enum {
     LIVE_MAX_EVENTS,
     LIVE_MAX_SECONDS,
     LIVE_MAX_RATE,
+    LIVE_MAX_CPU,
+    LIVE_MAX_SIZE,
+    LIVE_MAX_TERM_SIZE,
+    LIVE_TRACER,
     LIVE_IPV6,
     LIVE_TLS_OPTIONS,
     LIVE_DIST_PORT,

@@ -257,6 +257,13 @@ static void add_stop(const Line *line)
     add_element(line, " recording ", ELEMENT_NODE);
 }
 
+static void add_pause(const Line *line)
+{
+    text_add_char(line->text, ' ');
+    text_add(line->text, trace_pause_text(line->event));
+    add_element(line, " on ", ELEMENT_NODE);
+}
+
 static void add_wrote(const Line *line)
 {
     add_element(line, " ", ELEMENT_DATA);
@@ -348,6 +355,8 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_PROCESS] = add_process,
         [EVENT_RECORDING] = add_recording,
         [EVENT_STOPPED] = add_stop,
+        [EVENT_PAUSED] = add_pause,
+        [EVENT_RESUMED] = add_stop,
     };
     Line line = { text, event, style };
     if (trace_is_message(event->kind) || event->kind == EVENT_TOOK) {

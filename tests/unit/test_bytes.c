@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "unit.h"
 
-#include "cli/grep/bytes.h"
+#include "etf/bytes.h"
 
 #define LONGEST 100
 

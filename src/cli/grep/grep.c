@@ -4,10 +4,10 @@
 
 #include "analysis/queries/consequences.h"
 #include "analysis/queries/surroundings.h"
-#include "cli/grep/bytes.h"
 #include "cli/grep/sought_identifiers.h"
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
+#include "etf/bytes.h"
 #include "etf/term.h"
 #include "event/coverage/cut.h"
 #include "event/coverage/loss.h"

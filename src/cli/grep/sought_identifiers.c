@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/grep/sought_identifiers.h"
 
-#include "cli/grep/bytes.h"
+#include "etf/bytes.h"
 #include "etf/embedded.h"
 #include "syntax/escape.h"
 #include "syntax/identifier.h"

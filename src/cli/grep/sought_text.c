@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/grep/sought_text.h"
 
-#include "cli/grep/bytes.h"
+#include "etf/bytes.h"
 #include "etf/chars.h"
 #include "etf/embedded.h"
 #include "etf/term.h"

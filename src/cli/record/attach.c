@@ -13,33 +13,32 @@
 #define PATIENCE_US (15 * G_USEC_PER_SEC)
 
 /* Returns NULL once the helper has closed the channel, or else why we wait for it no longer. */
-static const char *follow(Command *command, Recording *recording, const RecordSettings *settings,
-                          const LiveHelper *helper, Channel *channel)
+static const char *follow(Command *command, Recording *recording, const RecordSettings *settings)
 {
+    LiveStream *stream = &recording->stream;
     bool has_announced = false, has_asked = false;
     int64_t heard_us = 0;
     for (;;) {
-        struct pollfd ready = { helper->records, POLLIN, 0 };
-        bool has_input = poll(&ready, 1, RECORDING_TICK_MS) > 0;
-        if (has_input && !recording_read(recording, channel))
+        struct pollfd ready = { stream->channel.input, POLLIN, 0 };
+        bool has_input = poll(&ready, 1, LIVE_TICK_MS) > 0;
+        if (has_input && !live_stream_read(stream))
             return NULL;
-        if (signals_insist() || (signals_ask_to_stop() && !recording->started_us))
+        if (signals_insist() || (signals_ask_to_stop() && !stream->started_us))
             return "interrupted before the last events had come";
         if (signals_ask_to_stop())
             recording_stop(recording, "Stopped at your request");
         if (!has_input && has_asked && g_get_monotonic_time() - heard_us > PATIENCE_US)
             return "the node did not answer when it was asked to finish";
 
-        if (!has_announced && recording->started_us &&
-            recording_count_nodes(recording, NODE_STARTING) == 0) {
+        if (!has_announced && stream->started_us &&
+            live_stream_count_nodes(stream, NODE_STARTING) == 0) {
             status_announce(command, recording, settings);
             has_announced = true;
         }
-        bool should_finish = recording_tick(recording);
-        if (has_input || !has_asked)
+        bool had_asked = has_asked;
+        has_asked = recording_tick(recording);
+        if (has_input || !had_asked)
             heard_us = g_get_monotonic_time();
-        if (should_finish && !has_asked)
-            has_asked = write(helper->lifeline, "", 1) == 1;
         if (has_announced)
             status_show_progress(command, recording);
     }
@@ -48,18 +47,12 @@ static const char *follow(Command *command, Recording *recording, const RecordSe
 bool record_nodes(Command *command, Recording *recording, const RecordSettings *settings,
                   const char *sources)
 {
-    g_autoptr(LiveRelease) release = NULL;
-    if (settings->release && !(release = live_release_open(settings->release, &command->error)))
-        return false;
     LiveHelper helper;
-    if (!live_helper_start_recording(&helper, sources, (const char *const *)settings->values,
-                                     &(LiveRecording){ release, settings->cluster },
-                                     &command->error))
+    if (!live_helper_start(&helper, sources, &settings->job, &command->error))
         return false;
 
-    Channel channel = channel_open(helper.records);
-    const char *impatience = follow(command, recording, settings, &helper, &channel);
-    channel_clear(&channel);
+    channel_open(&recording->stream.channel, helper.records, helper.lifeline);
+    const char *impatience = follow(command, recording, settings);
     /* The agents see the connection close, and undo their work. */
     if (impatience)
         kill(helper.process, SIGKILL);
@@ -67,7 +60,7 @@ bool record_nodes(Command *command, Recording *recording, const RecordSettings *
     bool succeeded = live_helper_finish(&helper, &failure);
 
     const char *cause = impatience ? impatience : failure ? failure->message : NULL;
-    if (cause && !recording->started_us)
+    if (cause && !recording->stream.started_us)
         command_fail(command, "%s", impatience ? "interrupted before tracing started" : cause);
     recording_end(recording, cause ? cause : "the Erlang helper failed");
     return succeeded || impatience;

@@ -50,8 +50,10 @@ void crash_watch_free(CrashWatch *watch)
 
 static void remember_start(CrashWatch *watch, const Entry *entry)
 {
+    TraceEvent event;
     TraceStart start;
-    if (!trace_start_parse(&start, entry->detail))
+    entry_decode(entry, &event);
+    if (!trace_start_parse(&start, event.elements[ELEMENT_MFA]))
         return;
     TEXT_ON_STACK(initial_call, ETF_NAME_SIZE);
     trace_add_initial_call(&initial_call, &start);
@@ -65,23 +67,30 @@ static void remember_start(CrashWatch *watch, const Entry *entry)
     g_hash_table_replace(watch->initial_calls, key, g_strdup(text_string(&initial_call)));
 }
 
+static EtfTerm reason_of(const Entry *exit)
+{
+    TraceEvent event;
+    entry_decode(exit, &event);
+    return event.elements[ELEMENT_REASON];
+}
+
 char *crash_describe(const Entry *exit)
 {
     TEXT_ON_STACK(who, ETF_NAME_SIZE);
     TEXT_ON_STACK(why, REASON_SIZE);
     etf_print(&who, exit->who, &(EtfStyle){ .syntax = &etf_erlang });
-    trace_add_reason(&why, exit->detail, &(EtfStyle){ .syntax = &etf_erlang });
+    trace_add_reason(&why, reason_of(exit), &(EtfStyle){ .syntax = &etf_erlang });
     return g_strconcat(text_string(&who), " crashed with ", text_string(&why), NULL);
 }
 
 static bool is_exit_with_bad_reason(CrashWatch *watch, const Entry *entry)
 {
-    if (entry->topic == TELLS_START)
+    if (entry->kind == EVENT_SPAWNED)
         remember_start(watch, entry);
-    if (entry->topic != TELLS_EXIT)
+    if (entry->kind != EVENT_EXIT)
         return false;
     bool is_harmless =
-        trace_exit_is_harmless(entry->detail, g_hash_table_lookup(watch->initial_calls, entry));
+        trace_exit_is_harmless(reason_of(entry), g_hash_table_lookup(watch->initial_calls, entry));
     g_hash_table_remove(watch->initial_calls, entry);
     return !is_harmless;
 }

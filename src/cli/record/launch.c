@@ -31,9 +31,9 @@ typedef struct {
     int sweeper; /* of that folder */
     struct sockaddr_un address;
     int listener;
-    int vms;         /* how many have connected */
-    Channel channel; /* to the one that is recorded; its descriptor is -1 before and after that */
-    bool has_asked;  /* that VM to finish */
+    int vms;            /* how many have connected */
+    Channel *channel;   /* to the one that is recorded; it is open only for that time */
+    bool has_asked;     /* that VM has been asked to finish */
     bool was_cut_short; /* it was asked while the command was still running */
     bool was_outlived;  /* the file says that the command went on without that VM's recording */
     pid_t process;      /* the command; 0 once it has ended */
@@ -126,17 +126,17 @@ static void accept_vm(Launch *launch)
         return;
     }
     g_autoptr(GString) options = g_string_new(NULL);
-    for (size_t i = 0; live_options[i].name; i++)
-        g_string_append_printf(options, "%s=%s%c", live_options[i].name,
-                               launch->settings->values[i], '\0');
+    g_auto(GStrv) words = live_job_words(&launch->settings->job);
+    for (char **word = words; *word; word++)
+        g_string_append_len(options, *word, (gssize)strlen(*word) + 1);
     send_packet(descriptor, options);
-    launch->channel.descriptor = descriptor;
+    channel_open(launch->channel, descriptor, descriptor);
 }
 
 static void hang_up(Launch *launch, const char *cause)
 {
-    close(launch->channel.descriptor);
-    launch->channel.descriptor = -1;
+    close(launch->channel->input);
+    launch->channel->input = launch->channel->output = -1;
     recording_end(launch->recording, cause);
 }
 
@@ -163,30 +163,29 @@ static void look_after_command(Launch *launch)
  * A user who has picked a VM knows of the others. */
 static bool is_outlived(const Launch *launch)
 {
-    return launch->recording->started_us && launch->channel.descriptor < 0 &&
-           (launch->recording->met_limit || launch->was_cut_short ||
+    return launch->recording->stream.started_us && launch->channel->input < 0 &&
+           (launch->recording->stream.limit || launch->was_cut_short ||
             (launch->vms > 1 && !launch->settings->has_chosen_vm));
 }
 
 static void follow(Launch *launch)
 {
-    g_autoptr(GString) finish = g_string_new("finish");
     int64_t heard_us = 0;
-    while (launch->process || launch->channel.descriptor >= 0) {
+    while (launch->process || launch->channel->input >= 0) {
         struct pollfd ready[] = { { launch->listener, POLLIN, 0 },
-                                  { launch->channel.descriptor, POLLIN, 0 } };
-        poll(ready, G_N_ELEMENTS(ready), RECORDING_TICK_MS);
+                                  { launch->channel->input, POLLIN, 0 } };
+        poll(ready, G_N_ELEMENTS(ready), LIVE_TICK_MS);
         if (ready[0].revents)
             accept_vm(launch);
-        if (ready[1].revents && !recording_read(launch->recording, &launch->channel))
+        if (ready[1].revents && !live_stream_read(&launch->recording->stream))
             hang_up(launch, "the VM ended abruptly, so its last events may be missing");
         else if (!ready[1].revents && !launch->process &&
                  g_get_monotonic_time() - heard_us > PATIENCE_US)
             hang_up(launch, "the VM did not answer when it was asked to finish");
 
-        if (recording_tick(launch->recording) && launch->channel.descriptor >= 0 &&
+        if (recording_tick(launch->recording) && launch->channel->input >= 0 &&
             !launch->has_asked) {
-            launch->has_asked = send_packet(launch->channel.descriptor, finish);
+            launch->has_asked = true;
             launch->was_cut_short = launch->process != 0;
         }
         if (!launch->was_outlived && is_outlived(launch)) {
@@ -218,14 +217,14 @@ static void explain_vms(const Launch *launch, Command *command)
     else if (launch->vms < launch->settings->vm)
         command_fail(command, "nothing was recorded: --vm is %d, but %s started only %d",
                      launch->settings->vm, name, launch->vms);
-    else if (!launch->recording->started_us && launch->recording->refusal)
+    else if (!launch->recording->stream.started_us && launch->recording->stream.failure)
         command_fail(
-            command, "%s%s", launch->recording->refusal,
+            command, "%s%s", launch->recording->stream.failure,
             names_anything(launch->settings)
                 ? ". Names are looked up as the VM starts, before the command has run "
                   "anything; ERL_LIBS can show it compiled modules, such as _build/test/lib"
                 : "");
-    else if (!launch->recording->started_us)
+    else if (!launch->recording->stream.started_us)
         command_fail(command, "nothing was recorded: the VM ended before tracing started, or lacks "
                               "OTP's compiler application, or is older than OTP 25");
     else if (launch->vms > 1)
@@ -237,7 +236,7 @@ static void explain_vms(const Launch *launch, Command *command)
 int record_launched(Command *command, Recording *recording, const RecordSettings *settings,
                     const char *sources)
 {
-    Launch launch = { settings, recording, .listener = -1, .channel = channel_open(-1) };
+    Launch launch = { settings, recording, .listener = -1, .channel = &recording->stream.channel };
     if (listen_privately(&launch, command) && start_command(&launch, command, sources)) {
         follow(&launch);
         /* A VM that halts with an error leaves no event, so the status may be the only sign. */
@@ -254,6 +253,5 @@ int record_launched(Command *command, Recording *recording, const RecordSettings
     }
     g_free(launch.folder);
     g_free(launch.ending);
-    channel_clear(&launch.channel);
     return launch.status;
 }

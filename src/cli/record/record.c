@@ -8,10 +8,10 @@
 
 static void conclude(Command *command, Recording *recording)
 {
-    if (recording->started_us)
+    if (recording->stream.started_us)
         status_summarize(command, recording);
-    else if (recording->refusal)
-        command_fail(command, "%s", recording->refusal);
+    else if (recording->stream.failure)
+        command_fail(command, "%s", recording->stream.failure);
     record_file_close(&recording->file, command->error ? NULL : &command->error);
 }
 
@@ -20,7 +20,7 @@ static int run_nodes(Command *command, Recording *recording, const RecordSetting
 {
     bool succeeded = record_nodes(command, recording, settings, sources);
     conclude(command, recording);
-    if (!succeeded || recording->broke_off)
+    if (!succeeded || recording->stream.breakage)
         return STATUS_TROUBLE;
     return settings->until_crash && !recording->met_fault ? STATUS_NO_MATCH : STATUS_OK;
 }

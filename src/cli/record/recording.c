@@ -11,18 +11,10 @@
 #define AFTERMATH_US G_USEC_PER_SEC
 #define MOST_NOTICES_KEPT 20
 
-static void free_node(void *node)
-{
-    g_free(((RecordedNode *)node)->name);
-    g_free(node);
-}
-
 bool recording_init(Recording *recording, const RecordSettings *settings, Command *command)
 {
-    *recording = (Recording){ .nodes = g_ptr_array_new_with_free_func(free_node),
-                              .order = order_new(),
-                              .has_default_event_limit = settings->has_default_event_limit,
-                              .notices = g_ptr_array_new_with_free_func(g_free) };
+    *recording = (Recording){ .notices = g_ptr_array_new_with_free_func(g_free) };
+    live_stream_init(&recording->stream, &settings->job);
     if (settings->until_crash)
         recording->watch = crash_watch_new();
     if (settings->keep_ns)
@@ -38,25 +30,10 @@ void recording_clear(Recording *recording)
     g_queue_clear_full(&unwritten, g_free);
     if (recording->file.pending)
         record_file_close(&recording->file, NULL);
-    g_clear_pointer(&recording->nodes, g_ptr_array_unref);
-    g_clear_pointer(&recording->order, order_free);
+    live_stream_clear(&recording->stream);
     g_clear_pointer(&recording->watch, crash_watch_free);
     g_clear_pointer(&recording->notices, g_ptr_array_unref);
     g_free(recording->stop_reason);
-    g_free(recording->refusal);
-}
-
-static RecordedNode *node_at(const Recording *recording, guint number)
-{
-    return recording->nodes->pdata[number];
-}
-
-guint recording_count_nodes(const Recording *recording, NodeState state)
-{
-    guint count = 0;
-    for (guint i = 0; i < recording->nodes->len; i++)
-        count += node_at(recording, i)->state == state;
-    return count;
 }
 
 static void stop_at(Recording *recording, int64_t due_us, const char *reason)
@@ -72,26 +49,26 @@ void recording_stop(Recording *recording, const char *reason)
     stop_at(recording, g_get_monotonic_time(), reason);
 }
 
-/* From the order to the file. */
-
 static void count(RecordCounts *counts, const Entry *entry)
 {
-    counts->events += entry->kind == ENTRY_EVENT;
-    counts->evidence += entry->kind == ENTRY_EVIDENCE;
-    counts->dropped += entry->kind == ENTRY_DROP ? etf_u32(entry->bytes + 1) : 0;
+    counts->events += trace_counts_as(entry->kind) == COUNTS_AS_EVENT;
+    counts->evidence += trace_counts_as(entry->kind) == COUNTS_AS_EVIDENCE;
+    counts->dropped += entry_dropped(entry);
+    counts->pauses += entry->kind == EVENT_PAUSED;
 }
 
 /* Frees the entry. */
 static void write_entry(Recording *recording, Entry *entry)
 {
     /* Among several nodes, a loss would otherwise count against all of them. */
-    if (entry->kind == ENTRY_DROP && recording->nodes->len > 1) {
+    if (entry->kind == EVENT_DROP && recording->stream.nodes->len > 1) {
         g_autoptr(GByteArray) record = g_byte_array_new();
         TraceFrame frame;
-        trace_write_lost_on(record, node_at(recording, entry->node)->name, &frame);
+        trace_write_lost_on(record, live_stream_node(&recording->stream, entry->node)->name,
+                            &frame);
         record_file_add(&recording->file, frame.bytes, frame.size);
     }
-    if (entry->kind == ENTRY_NOTICE && recording->notice_count++ < MOST_NOTICES_KEPT)
+    if (entry->kind == EVENT_NOTICE && recording->notice_count++ < MOST_NOTICES_KEPT)
         g_ptr_array_add(recording->notices, entry_notice_text(entry));
     count(&recording->written, entry);
     record_file_add(&recording->file, entry->bytes, entry->size);
@@ -138,9 +115,7 @@ static void pass_on_crash(Recording *recording, Entry *exit)
 /* Passes on what is ready. With `is_last`, the watch for a crash holds nothing back. */
 static void advance(Recording *recording, bool is_last)
 {
-    int64_t now_us = g_get_monotonic_time();
-    /* Until some node has started, there may only be refusals, and no file is made for those. */
-    for (Entry *entry; recording->started_us && (entry = order_pop(recording->order, now_us));) {
+    for (Entry *entry; (entry = live_stream_pop(&recording->stream));) {
         if (!recording->watch || !crash_watch_hold(recording->watch, entry))
             pass_on(recording, entry);
     }
@@ -152,160 +127,39 @@ static void advance(Recording *recording, bool is_last)
         (entry == crash ? pass_on_crash : pass_on)(recording, entry);
 }
 
+/* A node that goes down is as much the awaited fault as a process that does. */
+static void follow_stream(Recording *recording, bool is_last)
+{
+    const LiveStream *stream = &recording->stream;
+    advance(recording, is_last || stream->breakage);
+    if (stream->breakage && recording->watch && stream->started_us)
+        meet_fault(recording, stream->breakage, g_get_monotonic_time());
+    if (stream->limit)
+        recording_stop(recording, stream->limit);
+}
+
 bool recording_tick(Recording *recording)
 {
-    advance(recording, false);
+    live_stream_tick(&recording->stream);
+    follow_stream(recording, false);
     record_file_flush(&recording->file);
     if (recording->file.failure)
         recording_stop(recording, recording->file.failure == EPIPE ? "The reader has gone"
                                                                    : "Writing has failed");
-    return recording->stop_due_us && g_get_monotonic_time() >= recording->stop_due_us;
-}
-
-/* From the channel to the order. */
-
-/* The caller frees the result. */
-static char *about_node(const Recording *recording, guint node, const char *text)
-{
-    return recording->nodes->len > 1 ? g_strconcat(node_at(recording, node)->name, ": ", text, NULL)
-                                     : g_strdup(text);
-}
-
-static void add_notice(Recording *recording, guint node, const char *text)
-{
-    g_autofree char *whole = about_node(recording, node, text);
-    order_push(recording->order, entry_new_notice(whole, node), g_get_monotonic_time());
-}
-
-static void take_records(Recording *recording, const Packet *packet)
-{
-    int64_t now_us = g_get_monotonic_time(), shift_ns = node_at(recording, packet->node)->shift_ns;
-    const uint8_t *at = packet->content, *end = at + packet->size;
-    if (!recording->started_us)
-        recording->started_us = now_us;
-    while (end - at >= TRACE_HEADER_SIZE && trace_stated_size(at) <= (size_t)(end - at)) {
-        size_t size = (size_t)trace_stated_size(at);
-        g_autofree Entry *entry = entry_new(at, size, packet->node, shift_ns);
-        count(&recording->received, entry);
-        if (entry->kind == ENTRY_NOTICE && recording->nodes->len > 1) {
-            g_autofree char *text = entry_notice_text(entry);
-            add_notice(recording, packet->node, text);
-        } else {
-            order_push(recording->order, g_steal_pointer(&entry), now_us);
-        }
-        at += size;
-    }
-}
-
-static int64_t read_ns(const uint8_t *bytes)
-{
-    return (int64_t)((uint64_t)etf_u32(bytes) << 32 | etf_u32(bytes + 4));
-}
-
-/* A correction is changed only when a measurement rules it out. Clocks that agree, as on one host,
- * would otherwise be pulled apart by the error of measuring. */
-static void take_clock(Recording *recording, const Packet *packet)
-{
-    RecordedNode *node = node_at(recording, packet->node);
-    int64_t ahead_ns = read_ns(packet->content), error_ns = read_ns(packet->content + 8);
-    bool still_fits = ABS(ahead_ns + node->shift_ns) <= error_ns;
-    if (node->state >= NODE_ENDED || (still_fits && node->is_measured))
-        return;
-    node->is_measured = true;
-    if (!still_fits)
-        node->shift_ns = -ahead_ns;
-    g_autofree char *text = g_strdup_printf(
-        "its clock is %+.6f s from that of %s, give or take %.6f s; its times are %s",
-        (double)ahead_ns / NS_PER_SECOND, node_at(recording, 0)->name,
-        (double)error_ns / NS_PER_SECOND, still_fits ? "left as they are" : "corrected");
-    add_notice(recording, packet->node, text);
-}
-
-static void end_node(Recording *recording, guint node, NodeState state)
-{
-    node_at(recording, node)->state = state;
-    order_end_node(recording->order, node);
-}
-
-static void break_off(Recording *recording, guint node, const char *cause)
-{
-    g_autofree char *text = g_strconcat(trace_notice_words(NOTICE_BROKEN_OFF), cause, NULL);
-    add_notice(recording, node, text);
-    end_node(recording, node, NODE_ENDED);
-    recording->broke_off = true;
-    /* A node that goes down is as much the awaited fault as a process that does. */
-    if (recording->watch) {
-        g_autofree char *reason = about_node(recording, node, text);
-        advance(recording, true);
-        if (recording->watch && recording->started_us)
-            meet_fault(recording, reason, g_get_monotonic_time());
-    }
-}
-
-static void take_ending(Recording *recording, const Packet *packet)
-{
-    g_autofree char *text = entry_safe_text(packet->content, packet->size);
-    g_autofree char *named = about_node(recording, packet->node, text);
-    if ((packet->kind == PACKET_REFUSED || packet->kind == PACKET_BROKEN) && !recording->refusal)
-        recording->refusal = g_strdup(named);
-    if (packet->kind == PACKET_BROKEN) {
-        break_off(recording, packet->node, text);
-        return;
-    }
-    if (packet->kind == PACKET_REFUSED) {
-        g_autofree char *notice = g_strconcat(trace_notice_words(NOTICE_NOT_RECORDED), text, NULL);
-        add_notice(recording, packet->node, notice);
-    } else if (packet->kind == PACKET_LIMIT) {
-        /* The others stop too, so that the file covers the same time for all. */
-        add_notice(recording, packet->node, text);
-        if (recording->has_default_event_limit && g_str_has_suffix(text, "(--max-events)"))
-            add_notice(recording, packet->node, trace_notice_words(NOTICE_DEFAULT_LIMIT));
-        recording->met_limit = true;
-        recording_stop(recording, named);
-    }
-    end_node(recording, packet->node, packet->kind == PACKET_REFUSED ? NODE_REFUSED : NODE_ENDED);
-}
-
-static void take_packet(Recording *recording, const Packet *packet)
-{
-    if (packet->kind == PACKET_NODE) {
-        RecordedNode *node = g_new0(RecordedNode, 1);
-        node->name = entry_safe_text(packet->content, packet->size);
-        g_ptr_array_add(recording->nodes, node);
-        order_add_node(recording->order);
-    } else if (packet->node >= recording->nodes->len) {
-        return;
-    } else if (packet->kind == PACKET_RECORDS) {
-        take_records(recording, packet);
-    } else if (packet->kind == PACKET_TRACING) {
-        node_at(recording, packet->node)->state = NODE_TRACING;
-    } else if (packet->kind != PACKET_CLOCK) {
-        take_ending(recording, packet);
-    } else if (packet->size == 2 * sizeof(int64_t)) {
-        take_clock(recording, packet);
-    }
-}
-
-bool recording_read(Recording *recording, Channel *channel)
-{
-    bool goes_on = channel_read(channel);
-    for (Packet packet; channel_next(channel, &packet);)
-        take_packet(recording, &packet);
-    return goes_on;
+    bool is_due = recording->stop_due_us && g_get_monotonic_time() >= recording->stop_due_us;
+    if (is_due)
+        live_stream_finish(&recording->stream);
+    return is_due;
 }
 
 void recording_end(Recording *recording, const char *cause)
 {
-    if (!recording->started_us)
+    if (!recording->stream.started_us)
         return;
-    for (guint i = 0; i < recording->nodes->len; i++) {
-        if (node_at(recording, i)->state < NODE_ENDED)
-            break_off(recording, i, cause);
-    }
-    advance(recording, true);
-    recording_tick(recording);
+    live_stream_end(&recording->stream, cause);
+    follow_stream(recording, true);
     write_window(recording);
-    uint64_t late = order_late_events(recording->order);
+    uint64_t late = order_late_events(recording->stream.order);
     if (late > 0) {
         g_autofree char *text = g_strdup_printf(
             "%" G_GUINT64_FORMAT " events arrived too late for their place in the order of time",
@@ -317,7 +171,7 @@ void recording_end(Recording *recording, const char *cause)
 
 void recording_add_postscript(Recording *recording, const char *text)
 {
-    if (!recording->started_us)
+    if (!recording->stream.started_us)
         return;
     write_entry(recording, entry_new_notice(text, 0));
     record_file_flush(&recording->file);

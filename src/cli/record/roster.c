@@ -1,10 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/record/roster.h"
 
+#include "etf/writer.h"
 #include "event/observation.h"
-#include "event/record.h"
+#include "event/source.h"
 
 #define MOST_NOTICES 1000
+
+/* What an entry tells, where that matters to the roster. */
+typedef enum {
+    TELLS_OTHER,
+    TELLS_RECORDING, /* how its node is traced */
+    TELLS_REMARK,    /* a notice, or an alarm from before the recording */
+    TELLS_PAUSE,     /* that a pause begins or ends */
+    TELLS_FACTS,     /* the snapshot of a process */
+    TELLS_WAIT,      /* a call from before the recording, or where its server is */
+    TELLS_NAME,      /* the name that a process had already or has just taken */
+    TELLS_NO_NAME,   /* the name that it has given up */
+    TELLS_START,     /* the function that it was spawned to run */
+    TELLS_EXIT,
+} Topic;
+
+static const Topic topics[EVENT_KIND_COUNT] = {
+    [EVENT_RECORDING] = TELLS_RECORDING, [EVENT_NOTICE] = TELLS_REMARK,
+    [EVENT_ALARM] = TELLS_REMARK,        [EVENT_PAUSED] = TELLS_PAUSE,
+    [EVENT_RESUMED] = TELLS_PAUSE,       [EVENT_PROCESS] = TELLS_FACTS,
+    [EVENT_WAITING] = TELLS_WAIT,        [EVENT_STACK] = TELLS_WAIT,
+    [EVENT_NAME] = TELLS_NAME,           [EVENT_REGISTER] = TELLS_NAME,
+    [EVENT_UNREGISTER] = TELLS_NO_NAME,  [EVENT_SPAWNED] = TELLS_START,
+    [EVENT_EXIT] = TELLS_EXIT,
+};
 
 /* A process has the latest entry of each of these. */
 enum {
@@ -21,7 +46,7 @@ typedef struct {
 } Member;
 
 struct Roster {
-    GQueue recordings, notices;
+    GQueue recordings, notices, pauses;
     GHashTable *members; /* each by one of its own entries */
     GQueue by_activity;  /* the members; the one that has been quiet for longest is first */
     size_t weight, most_weight;
@@ -92,34 +117,77 @@ static void set_slot(Roster *roster, Member *member, size_t slot, Entry *entry)
 
 static bool may_end_call(const Entry *entry)
 {
-    TraceRecord record;
+    TraceEvent event;
     TraceMessage message;
     TraceObservation seen;
-    trace_record_decode(&record, entry->bytes, entry->size);
-    trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
-    trace_observe(&seen, &record.event, &message);
-    bool may_end = trace_may_end_call(&seen);
-    trace_record_clear(&record);
-    return may_end;
+    entry_decode(entry, &event);
+    trace_message_parse(&message, event.elements[ELEMENT_MESSAGE]);
+    trace_observe(&seen, &event, &message);
+    return trace_may_end_call(&seen);
+}
+
+/* A name record that says what an entry about a name or a start does, but is no event. */
+static Entry *name_from(const Entry *source)
+{
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    TraceEvent event;
+    TraceFrame frame;
+    entry_decode(source, &event);
+    trace_record_begin(record);
+    etf_write_tuple(record, 4);
+    etf_write_name(record, "name");
+    etf_write_term(record, source->who);
+    if (source->kind == EVENT_UNREGISTER)
+        etf_write_u8(record, TAG_NIL_EXT);
+    else
+        etf_write_term(record,
+                       event.elements[source->kind == EVENT_SPAWNED ? ELEMENT_MFA : ELEMENT_NAME]);
+    trace_write_time(record, (TraceTime){ CLOCK_WALL, source->ns }, false);
+    trace_record_finish(record, &frame);
+    return entry_of_record(frame.bytes, frame.size, source->node);
+}
+
+bool roster_concerns(const Entry *entry)
+{
+    return topics[entry->kind] != TELLS_OTHER;
+}
+
+/* A node's latest pause is kept while it lasts. Once there has been a wait, the pause may hide the
+ * end of that, and so it is kept for good, with its own end. */
+static void note_pause(Roster *roster, Entry *entry)
+{
+    for (GList *link = roster->pauses.head, *next; link; link = next) {
+        next = link->next;
+        const Entry *older = link->data;
+        if (older->node == entry->node && (entry->kind == EVENT_PAUSED || !roster->has_had_wait)) {
+            g_free(link->data);
+            g_queue_delete_link(&roster->pauses, link);
+        }
+    }
+    if (entry->kind == EVENT_PAUSED || roster->has_had_wait)
+        g_queue_push_tail(&roster->pauses, entry);
+    else
+        g_free(entry);
 }
 
 static void learn_of_process(Roster *roster, const Entry *entry)
 {
+    Topic topic = topics[entry->kind];
     Member *member = g_hash_table_lookup(roster->members, entry);
     if (member && member->slots[SLOT_WAIT] && may_end_call(entry)) {
         set_slot(roster, member, SLOT_WAIT, NULL);
         member = g_hash_table_lookup(roster->members, entry);
     }
-    if (entry->topic == TELLS_FACTS || entry->topic == TELLS_WAIT) {
-        roster->has_had_wait |= entry->topic == TELLS_WAIT;
-        set_slot(roster, member, entry->topic == TELLS_WAIT ? SLOT_WAIT : SLOT_FACTS,
-                 entry_new(entry->bytes, entry->size, entry->node, 0));
-    } else if (entry->topic == TELLS_START) {
-        set_slot(roster, member, SLOT_START, entry_new_name(entry));
-    } else if (entry->topic == TELLS_NAME || (member && entry->topic == TELLS_NO_NAME)) {
+    if (topic == TELLS_FACTS || topic == TELLS_WAIT) {
+        roster->has_had_wait |= topic == TELLS_WAIT;
+        set_slot(roster, member, topic == TELLS_WAIT ? SLOT_WAIT : SLOT_FACTS,
+                 entry_of_record(entry->bytes, entry->size, entry->node));
+    } else if (topic == TELLS_START) {
+        set_slot(roster, member, SLOT_START, name_from(entry));
+    } else if (topic == TELLS_NAME || (member && topic == TELLS_NO_NAME)) {
         /* A process gives up its name after its exit, which must not bring it back. */
-        set_slot(roster, member, SLOT_NAME, entry_new_name(entry));
-    } else if (member && entry->topic == TELLS_EXIT) {
+        set_slot(roster, member, SLOT_NAME, name_from(entry));
+    } else if (member && topic == TELLS_EXIT) {
         free_member(take_out(roster, member));
     } else if (member) {
         g_queue_unlink(&roster->by_activity, &member->link);
@@ -131,13 +199,16 @@ static void learn_of_process(Roster *roster, const Entry *entry)
 
 void roster_take(Roster *roster, Entry *entry)
 {
-    if (entry->topic == TELLS_RECORDING) {
+    Topic topic = topics[entry->kind];
+    if (topic == TELLS_RECORDING) {
         g_queue_push_tail(&roster->recordings, entry);
-    } else if (entry->kind == ENTRY_NOTICE || entry->topic == TELLS_ALARM) {
+    } else if (topic == TELLS_PAUSE) {
+        note_pause(roster, entry);
+    } else if (topic == TELLS_REMARK) {
         g_queue_push_tail(&roster->notices, entry);
         if (roster->notices.length > MOST_NOTICES)
             g_free(g_queue_pop_head(&roster->notices));
-    } else if (entry->kind == ENTRY_DROP && roster->has_had_wait) {
+    } else if (entry->kind == EVENT_DROP && roster->has_had_wait) {
         g_free(roster->latest_drop);
         roster->latest_drop = entry;
     } else {
@@ -175,6 +246,7 @@ void roster_list(const Roster *roster, GQueue *entries)
     GQueue others = G_QUEUE_INIT;
     bool keeps_wait = false;
     list_all(&roster->notices, &others);
+    list_all(&roster->pauses, &others);
     for (const GList *link = roster->by_activity.head; link; link = link->next) {
         const Member *member = link->data;
         for (size_t i = 0; i < SLOT_COUNT; i++) {
@@ -198,6 +270,7 @@ void roster_move_to(Roster *roster, GQueue *entries)
         roster->latest_drop = NULL;
     g_queue_clear(&roster->recordings);
     g_queue_clear(&roster->notices);
+    g_queue_clear(&roster->pauses);
     while (!g_queue_is_empty(&roster->by_activity))
         g_free(take_out(roster, g_queue_peek_head(&roster->by_activity)));
 }

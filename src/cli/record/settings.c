@@ -10,13 +10,14 @@
 typedef struct {
     GStrv nodes;
     gboolean switches[LIVE_MOST_OPTIONS];
-    gboolean no_evidence;
-    char *keep, *keep_size, *vm;
+    gboolean no_evidence, cluster;
+    char *release, *keep, *keep_size, *vm;
 } Typed;
 
 static void typed_clear(Typed *typed)
 {
     g_strfreev(typed->nodes);
+    g_free(typed->release);
     g_free(typed->keep);
     g_free(typed->keep_size);
     g_free(typed->vm);
@@ -51,9 +52,9 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
     const GOptionEntry options[] = {
         { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
           "Write to FILE, and not to standard output", "FILE" },
-        { "cluster", 0, 0, G_OPTION_ARG_NONE, &settings->cluster,
+        { "cluster", 0, 0, G_OPTION_ARG_NONE, &typed->cluster,
           "Also record every node that NODE is connected to", NULL },
-        { "release", 0, 0, G_OPTION_ARG_FILENAME, &settings->release,
+        { "release", 0, 0, G_OPTION_ARG_FILENAME, &typed->release,
           "Take the node's name, its cookie and Erlang from this release", "FOLDER" },
         { "keep", 0, 0, G_OPTION_ARG_FILENAME, &typed->keep,
           "Hold only the last SECONDS, and write them at the end", "SECONDS" },
@@ -90,7 +91,7 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
 
 static bool check_subject(const RecordSettings *settings, const Typed *typed, Command *command)
 {
-    bool has_nodes = typed->nodes || settings->release;
+    bool has_nodes = typed->nodes || typed->release;
     if (!settings->command) {
         if (!has_nodes)
             return command_fail(command, "no node, release or command; see erltrace record --help");
@@ -98,7 +99,7 @@ static bool check_subject(const RecordSettings *settings, const Typed *typed, Co
     }
     if (!*settings->command)
         return command_fail(command, "no command after --");
-    return !(has_nodes || settings->cluster) ||
+    return !(has_nodes || typed->cluster) ||
            command_fail(command, "give either running nodes or a command after --, not both");
 }
 
@@ -134,18 +135,21 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
 {
     char **values = settings->values;
     values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
-    settings->has_default_event_limit = !values[LIVE_MAX_EVENTS];
     settings->has_chosen_vm = typed->vm != NULL;
-    if (settings->release)
+    if (typed->release)
         default_to(settings, LIVE_COOKIE_FILE, "");
+    /* The usual limit on events is for the sake of Wireshark's window. */
+    default_to(settings, LIVE_MAX_EVENTS, "none");
     /* A command ends by itself, and a fault is waited for as long as it takes. */
     if (settings->command || settings->keep_ns) {
-        default_to(settings, LIVE_MAX_EVENTS, "none");
         default_to(settings, LIVE_MAX_SECONDS, "none");
+        default_to(settings, LIVE_MAX_SIZE, "none");
     }
-    /* That limit spares a node that others depend on. */
-    if (settings->command)
-        default_to(settings, LIVE_MAX_RATE, "none");
+    /* Nobody depends on a command's VM, and none of its code will be upgraded. */
+    if (settings->command) {
+        default_to(settings, LIVE_MAX_CPU, "none");
+        default_to(settings, LIVE_EVENTS, "send,receive,procs,call,return");
+    }
     typed->switches[LIVE_NO_SNAPSHOT] |= typed->no_evidence;
     for (size_t i = 0; live_options[i].name; i++)
         default_to(settings, i, typed->switches[i] ? "true" : live_options[i].fallback);
@@ -167,10 +171,24 @@ static bool check_texts(const RecordSettings *settings, Command *command)
     return true;
 }
 
-static bool traces_exits(const RecordSettings *settings)
+static bool make_job(RecordSettings *settings, const Typed *typed, Command *command)
 {
-    g_auto(GStrv) words = g_strsplit_set(settings->values[LIVE_EVENTS], ", \t", -1);
-    return g_strv_contains((const char *const *)words, "procs");
+    LiveJob *job = &settings->job;
+    if (!live_job_parse(job, settings->command ? SUBJECT_COMMAND : SUBJECT_NODE,
+                        (const char *const *)settings->values, &command->error))
+        return false;
+    if (settings->until_crash && !(job->events & TRACES_PROCS))
+        return command_fail(command,
+                            "--until-crash needs procs among the --events, to see an exit");
+    /* With a window, the file has only what that holds at the end. */
+    if (settings->keep_ns && job->limits[LIVE_MAX_SIZE]) {
+        settings->keep_megabytes = MIN(settings->keep_megabytes, (int)job->limits[LIVE_MAX_SIZE]);
+        job->limits[LIVE_MAX_SIZE] = 0;
+    }
+    job->cluster = typed->cluster;
+    if (typed->release)
+        job->release = settings->release = live_release_open(typed->release, &command->error);
+    return !typed->release || settings->release;
 }
 
 bool record_settings_parse(RecordSettings *settings, Command *command)
@@ -182,15 +200,12 @@ bool record_settings_parse(RecordSettings *settings, Command *command)
         !read_keep(settings, &typed, command))
         return false;
     fill_in_values(settings, &typed);
-    if (!check_texts(settings, command))
-        return false;
-    return !settings->until_crash || traces_exits(settings) ||
-           command_fail(command, "--until-crash needs procs among the --events, to see an exit");
+    return check_texts(settings, command) && make_job(settings, &typed, command);
 }
 
 void record_settings_clear(RecordSettings *settings)
 {
     for (size_t i = 0; i < LIVE_MOST_OPTIONS; i++)
         g_free(settings->values[i]);
-    g_free(settings->release);
+    g_clear_pointer(&settings->release, live_release_free);
 }

@@ -3,17 +3,16 @@
 #pragma once
 
 #include "cli/command.h"
-#include "live/options.h"
+#include "live/job.h"
 
 typedef struct {
     /* One for each of `live_options`. That of LIVE_NODE has all the nodes. */
     char *values[LIVE_MOST_OPTIONS];
-    char *release; /* a folder, or NULL */
-    gboolean cluster;
+    LiveRelease *release; /* NULL unless one is given */
+    LiveJob job;
 
     char **command; /* the words after --, or NULL; borrowed */
     bool has_chosen_vm;
-    bool has_default_event_limit;
     int vm; /* which of the command's VMs is recorded, from 1 */
 
     int64_t keep_ns; /* 0 if everything is kept */

@@ -21,8 +21,8 @@ static void add_ending(GString *text, const RecordSettings *settings)
 void status_announce(Command *command, const Recording *recording, const RecordSettings *settings)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < recording->nodes->len; i++) {
-        const RecordedNode *node = recording->nodes->pdata[i];
+    for (guint i = 0; i < recording->stream.nodes->len; i++) {
+        const LiveNode *node = live_stream_node(&recording->stream, i);
         if (node->state != NODE_REFUSED)
             g_string_append_printf(text, "%s%s", text->len ? ", " : "", node->name);
     }
@@ -43,8 +43,8 @@ void status_show_progress(Command *command, const Recording *recording)
     fprintf(stderr,
             "\r\033[Kerltrace record: %" G_GINT64_FORMAT " s, %" G_GUINT64_FORMAT
             " events, %" G_GUINT64_FORMAT " lost, %s %s",
-            (now_us - recording->started_us) / G_USEC_PER_SEC, recording->received.events,
-            recording->received.dropped, size, window ? "held" : "written");
+            (now_us - recording->stream.started_us) / G_USEC_PER_SEC, recording->stream.events,
+            recording->stream.dropped, size, window ? "held" : "written");
     command->progress_shown = true;
 }
 
@@ -73,6 +73,11 @@ void status_summarize(Command *command, const Recording *recording)
                 recording->notice_count - recording->notices->len);
     if (reason)
         fprintf(stderr, "%s\n", reason);
+    if (counts->pauses > 0)
+        fprintf(stderr,
+                "Messages and calls were recorded in bursts, with %" G_GUINT64_FORMAT
+                " pause%s (--max-cpu, --max-size)\n",
+                counts->pauses, counts->pauses > 1 ? "s" : "");
     if (recording->watch)
         fputs("No process crashed\n", stderr);
     /* The counts include what did not reach the file. */

@@ -3,9 +3,8 @@
 
 #include "cli/record/roster.h"
 #include "event/coverage/notice.h"
+#include "live/job.h"
 #include "syntax/text.h"
-
-#define MEGABYTE 1000000
 
 struct Window {
     int64_t span_ns;
@@ -19,7 +18,7 @@ struct Window {
 
 Window *window_new(int64_t span_ns, int megabytes)
 {
-    size_t most_weight = (size_t)megabytes * MEGABYTE;
+    size_t most_weight = (size_t)megabytes * LIVE_MEGABYTE;
     Window *window = g_new(Window, 1);
     *window =
         (Window){ span_ns, most_weight, roster_new(most_weight / 2), .entries = G_QUEUE_INIT };
@@ -41,7 +40,7 @@ void window_push(Window *window, Entry *entry)
     g_queue_push_tail(&window->entries, entry);
     window->weight += entry_weight(entry);
     /* A node that hangs falls silent, and its last events are those that are wanted. */
-    if (entry->topic != TELLS_STOP && entry->kind != ENTRY_NOTICE)
+    if (entry->kind != EVENT_STOPPED && entry->kind != EVENT_NOTICE)
         window->latest_ns = MAX(window->latest_ns, entry->ns);
     /* The newest entry always stays, since it may be the crash. */
     while (window->entries.length > 1) {
@@ -49,7 +48,7 @@ void window_push(Window *window, Entry *entry)
         if (!is_too_old(window, oldest->ns) && window_weight(window) <= window->most_weight)
             break;
         window->weight -= entry_weight(oldest);
-        if (oldest->kind == ENTRY_EVENT)
+        if (trace_counts_as(oldest->kind) == COUNTS_AS_EVENT)
             window->gone_until_ns = oldest->ns;
         roster_take(window->roster, g_queue_pop_head(&window->entries));
     }
@@ -60,7 +59,7 @@ void window_list(const Window *window, guint most, GQueue *entries)
     roster_list(window->roster, entries);
     guint left = window->entries.length;
     for (const GList *link = window->entries.head; link; link = link->next, left--) {
-        if (left <= most || ((const Entry *)link->data)->topic != TELLS_OTHER)
+        if (left <= most || roster_concerns(link->data))
             g_queue_push_tail(entries, link->data);
     }
 }
@@ -75,7 +74,7 @@ static Entry *notice_of_cut(const Window *window)
     g_string_printf(text, "%s%s were kept", trace_notice_words(NOTICE_WINDOW), text_string(&span));
     if (!is_whole)
         g_string_append_printf(text, ", since no more fit in %zu MB (--keep-size)",
-                               window->most_weight / MEGABYTE);
+                               window->most_weight / LIVE_MEGABYTE);
     return entry_new_notice(text->str, 0);
 }
 

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "cli/record/entry.h"
+#include "live/stream/entry.h"
 
 typedef struct Window Window;
 

@@ -16,8 +16,20 @@ static const struct {
     [LOST_TO_SNAPSHOT] = { "snapshot", "a record was left out, as only its start was captured" },
 };
 
+static const struct {
+    const char *atom, *text;
+} pauses[] = {
+    [PAUSE_MESSAGES] = { "messages", "messages and calls" },
+    [PAUSE_ALL_BUT_CRASHES] = { "all_but_crashes", "all but crashes, logs and alarms" },
+};
+
 TraceLoss trace_record_loss(const TraceRecord *record)
 {
+    static const TraceLossKind of_node[EVENT_KIND_COUNT] = {
+        [EVENT_LOST_ON] = LOSS_ATTRIBUTION,
+        [EVENT_PAUSED] = LOSS_PAUSE,
+        [EVENT_RESUMED] = LOSS_RESUMPTION,
+    };
     const TraceEvent *event = &record->event;
     EtfToken node;
     if (!trace_record_is_sound(record))
@@ -27,15 +39,23 @@ TraceLoss trace_record_loss(const TraceRecord *record)
         return (TraceLoss){ .kind = LOSS_UNLESS_END };
     if (event->kind == EVENT_LOST || event->kind == EVENT_LOST_UNTIL || event->kind == EVENT_DROP)
         return (TraceLoss){ .kind = LOSS_CERTAIN };
-    if (event->kind == EVENT_LOST_ON && etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
-        return (TraceLoss){ LOSS_ATTRIBUTION, node.atom };
+    if (of_node[event->kind] && etf_match(event->elements[ELEMENT_NODE], ETF_ATOM, &node))
+        return (TraceLoss){ of_node[event->kind], node.atom };
     return (TraceLoss){ .kind = LOSS_NONE };
+}
+
+/* The size of a tuple follows the version byte and its tag. Most records of a loss are pairs. */
+static bool may_tell_of_loss(const TraceFrame *tuple)
+{
+    const uint8_t *term = tuple->bytes + TRACE_HEADER_SIZE + 1;
+    return term[1] == 2 ||
+           (term[1] <= 4 && etf_leads_with_one_of((EtfTerm){ term, tuple->bytes + tuple->size },
+                                                  (const char *[]){ "paused", "resumed", NULL }));
 }
 
 TraceLossKind trace_frame_loss_kind(const TraceFrame *frame)
 {
-    /* The size of a tuple follows the version byte and its tag. Each record of a loss is a pair. */
-    if (trace_frame_is_sound_tuple(frame) && frame->bytes[TRACE_HEADER_SIZE + 2] != 2)
+    if (trace_frame_is_sound_tuple(frame) && !may_tell_of_loss(frame))
         return LOSS_NONE;
     TraceRecord record;
     g_free(trace_frame_decode(&record, frame));
@@ -92,4 +112,20 @@ void trace_write_lost_until(GByteArray *record, TraceTime time, TraceFrame *fram
     else
         trace_write_time(record, time, false);
     trace_record_finish(record, frame);
+}
+
+void trace_write_pause(GByteArray *out, EtfTerm node, TracePause pause, EtfTerm time)
+{
+    etf_write_tuple(out, pause ? 4 : 3);
+    etf_write_name(out, pause ? "paused" : "resumed");
+    etf_write_term(out, node);
+    if (pause)
+        etf_write_name(out, pauses[pause].atom);
+    etf_write_term(out, time);
+}
+
+const char *trace_pause_text(const TraceEvent *event)
+{
+    bool is_usual = etf_is_atom(event->elements[ELEMENT_STATE], pauses[PAUSE_MESSAGES].atom);
+    return pauses[is_usual ? PAUSE_MESSAGES : PAUSE_ALL_BUT_CRASHES].text;
 }

@@ -1,10 +1,12 @@
 /* The evidence that events are missing at some place in a trace: a drop record, a frame that is no
- * sound record, or one of three records of our own, which dbg passes over.
+ * sound record, or one of five records of our own, which dbg passes over.
  *
  *     {lost, Cause}     stands where a frame was left out when the file was written
  *     {lost_on, Node}   says that the loss in the next frame is of this node alone
  *     {lost_until, Time} says that an earlier loss may be of any node, and lasts until here
- * SPDX-License-Identifier: GPL-2.0-or-later */
+ *     {paused, Node, What, Time} says that our recorder leaves out the node's common events from
+ * here {resumed, Node, Time} says that it records them again SPDX-License-Identifier:
+ * GPL-2.0-or-later */
 #pragma once
 
 #include "event/record.h"
@@ -18,12 +20,20 @@ typedef enum {
     LOSS_UNLESS_END,
 
     LOSS_ATTRIBUTION, /* {lost_on, Node}, which is no loss itself */
+    LOSS_PAUSE,       /* events of the node are missing from here on, though others of it follow */
+    LOSS_RESUMPTION,  /* the node's pause ends here */
 } TraceLossKind;
 
 typedef struct {
     TraceLossKind kind;
-    EtfAtom node; /* of an attribution */
+    EtfAtom node; /* of an attribution, a pause or its end */
 } TraceLoss;
+
+/* Whether events are missing right here, with nothing to say whose unless an attribution does. */
+static inline bool trace_is_gap(TraceLossKind kind)
+{
+    return kind == LOSS_CERTAIN || kind == LOSS_UNLESS_END;
+}
 
 TraceLoss trace_record_loss(const TraceRecord *record);
 
@@ -48,3 +58,15 @@ const char *trace_lost_text(const TraceEvent *event);
 void trace_write_lost(GByteArray *record, TraceLossCause cause, TraceFrame *frame);
 void trace_write_lost_on(GByteArray *record, const char *node, TraceFrame *frame);
 void trace_write_lost_until(GByteArray *record, TraceTime time, TraceFrame *frame);
+
+typedef enum {
+    PAUSE_NONE,
+    PAUSE_MESSAGES,        /* messages and calls are left out */
+    PAUSE_ALL_BUT_CRASHES, /* so are births, links and ordinary exits */
+} TracePause;
+
+/* Appends the term of a `paused` record, or with PAUSE_NONE that of a `resumed` one. */
+void trace_write_pause(GByteArray *out, EtfTerm node, TracePause pause, EtfTerm time);
+
+/* What a `paused` event says is left out, in words. */
+const char *trace_pause_text(const TraceEvent *event);

@@ -5,7 +5,7 @@
 #include "etf/writer.h"
 #include "event/source.h"
 
-/* The first row that fits counts. live/erltrace_relay.erl writes the first four. */
+/* The first row that fits counts. The Erlang files below live/ have some of them too. */
 /* clang-format off */
 static const struct {
     TraceNoticeKind kind;
@@ -13,7 +13,8 @@ static const struct {
 } phrases[] = {
     { NOTICE_LIMIT, "Tracing stopped at the limit of " },
     { NOTICE_OVERLOAD, "Tracing stopped to protect the node's memory" },
-    { NOTICE_OVERLOAD, "Tracing stopped: the rate was over the limit of " },
+    { NOTICE_RATE, "Tracing stopped: the rate was over the limit of " },
+    { NOTICE_FULL, "Tracing stopped: the file has reached its limit of " },
     { NOTICE_NODE_LOST, "Tracing stopped: the connection to the node was lost" },
     { NOTICE_BROKEN_OFF, "Tracing stopped: " },
     { NOTICE_BROKEN_OFF, "Capture stopped: " },
@@ -23,6 +24,7 @@ static const struct {
     { NOTICE_FAILED_COMMAND, "The command failed " },
     { NOTICE_NOT_RECORDED, "not recorded: " },
     { NOTICE_RECONNECTING, "Reconnecting: " },
+    { NOTICE_RELOADED, "Calls may be missing: " },
     { NOTICE_WINDOW, "Only the last " },
     { NOTICE_CUT, "This was cut from a larger trace, which has more processes and a longer time" },
 };

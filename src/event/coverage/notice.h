@@ -14,6 +14,8 @@ typedef enum {
     /* Each of these is the last that a node's recording has to say. */
     NOTICE_LIMIT,      /* it met a limit on its time or its events */
     NOTICE_OVERLOAD,   /* it stopped to spare the node */
+    NOTICE_RATE,       /* it met a limit on the rate */
+    NOTICE_FULL,       /* what never pauses has filled its file */
     NOTICE_NODE_LOST,  /* the connection to the node was lost */
     NOTICE_BROKEN_OFF, /* it ended in any other way that nobody asked for */
 
@@ -23,8 +25,9 @@ typedef enum {
     NOTICE_FAILED_COMMAND, /* the recorded command ended with a status other than 0 */
     NOTICE_NOT_RECORDED,   /* one of several nodes was refused */
     NOTICE_RECONNECTING,
-    NOTICE_WINDOW, /* what came before the notice was let go, as --keep asks */
-    NOTICE_CUT,    /* it ends the output of grep --around */
+    NOTICE_RELOADED, /* a traced module was loaded anew */
+    NOTICE_WINDOW,   /* what came before the notice was let go, as --keep asks */
+    NOTICE_CUT,      /* it ends the output of grep --around */
     NOTICE_KIND_COUNT,
 } TraceNoticeKind;
 

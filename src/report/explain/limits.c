@@ -8,6 +8,7 @@
 #include "report/summary.h"
 
 #define NOTICE_SIZE 200
+#define MOST_RELOADS 5
 
 /* clang-format off */
 static const struct {
@@ -40,13 +41,14 @@ void provenance_see(Provenance *provenance, const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
     TraceLossKind loss = trace_record_loss(&frame->record).kind;
-    if (loss != LOSS_NONE && loss != LOSS_ATTRIBUTION && event->kind != EVENT_LOST_UNTIL) {
+    if (trace_is_gap(loss) && event->kind != EVENT_LOST_UNTIL) {
         provenance->first_gap = provenance->gaps++ ? provenance->first_gap : frame->number;
     } else if (event->kind == EVENT_RECORDING) {
         see_recording(provenance, event);
     } else if (event->kind == EVENT_NOTICE &&
-               trace_notice_parse(event).kind != NOTICE_FAILED_COMMAND) {
-        /* A command's failure is told as a problem, and must not hide why the recording ended. */
+               trace_notice_parse(event).kind != NOTICE_FAILED_COMMAND &&
+               trace_notice_parse(event).kind != NOTICE_RELOADED) {
+        /* Those two are told elsewhere, and must not hide why the recording ended. */
         TEXT_ON_STACK(text, NOTICE_SIZE);
         trace_add_summary(&text, event, &frame->message, &(EtfStyle){ .syntax = &etf_erlang });
         g_free(provenance->last_notice);
@@ -66,6 +68,17 @@ static void write_untraced(const Writer *writer)
                                       "names, as they were idle or not traced.",
                                       untraced),
                           "count", untraced);
+}
+
+static void write_reloads(const Writer *writer)
+{
+    const ReloadTracker *reloads = analysis_reloads(writer->analysis);
+    for (uint32_t i = 0; i < MIN(reloads_count(reloads), writer_most(writer, MOST_RELOADS)); i++) {
+        Reload reload = reloads_at(reloads, i);
+        outline_add(writer->outline, DEPTH_ITEM, "reloaded", reload.frame,
+                    "It may lack calls of %s, which was loaded anew (#%u).", reload.module,
+                    reload.frame);
+    }
 }
 
 void write_limits(const Writer *writer, const Survey *survey, const Provenance *provenance)
@@ -96,6 +109,7 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
             !survey->actions[abilities[i].other_sign])
             outline_add(outline, DEPTH_ITEM, abilities[i].kind, NO_FRAME, "%s", abilities[i].text);
     }
+    write_reloads(writer);
     write_untraced(writer);
     if (survey->open_requests > 0)
         outline_add_count(outline_add(outline, DEPTH_ITEM, "open_requests", NO_FRAME,

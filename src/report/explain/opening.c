@@ -39,22 +39,33 @@ static void write_size(const Writer *writer, const Survey *survey)
 }
 
 /* A share is never rounded to none or to all. */
+static void add_share(GString *text, double share)
+{
+    int percent = (int)(100 * share);
+    if (percent == 0)
+        g_string_append(text, "under 1%");
+    else
+        g_string_append_printf(text, "%d%%", percent);
+}
+
 static void add_losses(GString *text, const Coverage *coverage)
 {
+    if (coverage->paused_ns > 0) {
+        g_string_append(text, "Messages and calls were paused for ");
+        add_share(text, coverage_paused_share(coverage));
+        g_string_append(text, " of the time. ");
+    }
     if (coverage->dropped > 0) {
         g_string_append_printf(text,
-                               "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " events were lost",
+                               "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " events were lost (",
                                coverage->dropped, coverage_all_events(coverage));
-        int percent = (int)(100 * coverage_lost_share(coverage));
-        if (percent == 0)
-            g_string_append(text, " (under 1%)");
-        else
-            g_string_append_printf(text, " (%d%%)", percent);
-        g_string_append(text, coverage->has_damage ? ", and more to damage." : ".");
+        add_share(text, coverage_lost_share(coverage));
+        g_string_append(text, coverage->has_damage ? "), and more to damage." : ").");
+    } else if (coverage->has_damage) {
+        g_string_append(text, "An unknown number of events were lost to damage.");
     } else {
-        g_string_append(text, coverage->has_damage
-                                  ? "An unknown number of events were lost to damage."
-                                  : "No event is known to be lost.");
+        g_string_append_printf(text, "No %sevent is known to be lost.",
+                               coverage->paused_ns > 0 ? "other " : "");
     }
 }
 

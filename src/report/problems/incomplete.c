@@ -1,4 +1,4 @@
-/* All reasons why a trace may lack a crash are one problem. Lost events are a kind of their own
+/* All reasons why a trace may lack a problem are one problem. Lost events are a kind of their own
  * within it, so that a user can allow the rest and still fail on those.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems/kind.h"
@@ -11,6 +11,7 @@ static const struct {
     [SHORTFALL_DROP] = { "drop", "events were dropped", false },
     [SHORTFALL_DAMAGE] = { "damage", "the file is damaged or cut short", false },
     [SHORTFALL_PAUSE] = { "pause", "the recording had a pause", false },
+    [SHORTFALL_BURSTS] = { "bursts", "messages and calls were paused", false },
     [SHORTFALL_EARLY_STOP] = { "early_stop", "the recording stopped early", true },
     [SHORTFALL_NODE_LOST] = { "node_lost", "the node was lost", false },
     [SHORTFALL_BROKEN_OFF] = { "broken_off", "the recording broke off", true },
@@ -74,12 +75,15 @@ static Claim claim_incomplete(const Suspect *suspect)
 static void tell(const Writer *writer, const Problems *problems, const Problem *problem)
 {
     Groups reasons = { 0 };
+    bool may_lack_crash = false;
     for (FrameNumber at = problem->first_member; at; at = problems_next_member(problems, at)) {
         Shortfall shortfall = analysis_shortfall(writer->analysis, at, true);
         groups_add(&reasons, etf_mix(shortfall.kind, (uintptr_t)shortfall.node), at);
+        may_lack_crash |= shortfall.kind != SHORTFALL_BURSTS;
     }
     outline_add(writer->outline, DEPTH_ITEM, "incomplete", problem->frame,
-                "The trace is incomplete, so it may lack a crash");
+                "The trace is incomplete, so it may lack %s",
+                may_lack_crash ? "a crash" : "a hang or a slow request");
     for (guint i = 0; i < MIN(groups_count(&reasons), writer_most(writer, SHORTFALL_COUNT)); i++) {
         const Group *group = groups_at(&reasons, i);
         Shortfall shortfall = analysis_shortfall(writer->analysis, group->first, true);

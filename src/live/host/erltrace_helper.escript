@@ -1,0 +1,50 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Attaches to nodes and runs erltrace_agent there. helper.c starts it, and gives its VM the flags that it needs.
+%% Each argument is name=value, as job.c writes them. Its standard input and output are the channel of channel.h, and
+%% it ends when that closes.
+-module(erltrace_helper).
+-mode(compile).
+-export([main/1]).
+
+%% The rest of the helper, in source files beside this one, so that any release of OTP can run it.
+%% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
+-define(PARTS, [erltrace_job, erltrace_cookie, erltrace_connection, erltrace_loader, erltrace_tracers, erltrace_relay,
+                erltrace_nodes, erltrace_channel, erltrace_clocks, erltrace_release]).
+
+%% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
+-define(ENDED_WELL, 10).
+-define(FAILED_AND_SAID_SO, 11).
+
+-spec main([string()]) -> no_return().
+main(Arguments) ->
+    %% The VM's orderly shutdown would look to us like a lost connection.
+    os:set_signal(sigterm, default),
+    try run(Arguments) of
+        ok -> halt(?ENDED_WELL)
+    catch
+        throw:{failure, Text} -> complain(Text, ?FAILED_AND_SAID_SO);
+        %% The reason itself could hold the cookie.
+        _:_:Stack -> complain(io_lib:format("the helper failed in ~p", [[{M, F} || {M, F, _, _} <- Stack]]), 1)
+    end.
+
+-spec complain(unicode:chardata(), pos_integer()) -> no_return().
+complain(Text, Status) ->
+    ok = io:setopts(standard_error, [{encoding, unicode}]),
+    io:format(standard_error, "erltrace: ~ts~n", [Text]),
+    halt(Status).
+
+-spec run([string()]) -> ok.
+run(Arguments) ->
+    Folder = filename:dirname(escript:script_name()),
+    lists:foreach(fun(Part) -> load(filename:join(Folder, Part)) end, ?PARTS),
+    Options = maps:from_list([list_to_tuple(string:split(Argument, "=")) || Argument <- Arguments]),
+    process_flag(trap_exit, true),
+    erltrace_nodes:run(open_port({fd, 0, 1}, [binary, eof, {packet, 4}]), Folder, Options).
+
+%% Optimizing would take longer than it could ever save.
+-spec load(string()) -> term().
+load(Path) ->
+    case compile:noenv_file(Path, [binary, no_copt, no_ssa_opt]) of
+        {ok, Module, Code} -> code:load_binary(Module, Path, Code);
+        _ -> throw({failure, io_lib:format("~ts.erl is missing or damaged; install erltrace again", [Path])})
+    end.

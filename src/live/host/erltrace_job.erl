@@ -1,0 +1,123 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Turns the options that say what to trace into the agent's job. What the user typed is only ever parsed.
+-module(erltrace_job).
+-export([parse/1]).
+
+%% Its spellings, each as the pieces of text between its stars.
+-type wildcard() :: {wildcard, [[string()]]}.
+
+%% job.c has checked the events and the numbers. The job's library and its processes are left to erltrace_loader.
+-spec parse(#{string() => string()}) -> erltrace_agent:job().
+parse(#{"events" := Events, "flags" := Flags, "functions" := Functions, "no-snapshot" := NoSnapshot,
+        "max-seconds" := Seconds, "max-cpu" := Percent, "max-size" := Megabytes, "max-term-size" := Kilobytes,
+        "tracer" := Tracer, "subject" := Subject} = Options) ->
+    #{processes => targets(Options),
+      functions => [{Word, function(Word)} || Word <- words(Functions)],
+      events => atoms(Events),
+      flags => atoms(Flags),
+      snapshot => NoSnapshot =:= "",
+      seconds => limit(Seconds, 1),
+      cpu_percent => limit(Percent, 1),
+      file_size => limit(Megabytes, 1000000),
+      term_size => 1024 * list_to_integer(Kilobytes),
+      tracer => case Tracer of "" -> default; _ -> list_to_atom(Tracer) end,
+      library => {error, "it was not looked for"},
+      subject => list_to_atom(Subject),
+      helper => self(),
+      spared => []}.
+
+-spec targets(#{string() => string()}) -> [erltrace_agent_targets:asked()].
+targets(#{"node" := Node, "processes" := Processes, "app" := Applications, "supervisor" := Supervisors}) ->
+    case [target(Word, Node) || Word <- words(Processes)]
+         ++ [{application, Word, application(Word)} || Word <- words(Applications)]
+         ++ [{supervisor, Word, process(Word, Node)} || Word <- words(Supervisors)] of
+        [] -> [all];
+        Targets -> Targets
+    end.
+
+-spec words(string()) -> [string()].
+words(Text) -> string:lexemes(Text, ", \t").
+
+-spec match(string(), string()) -> [string()] | nomatch.
+match(Text, Pattern) ->
+    case re:run(Text, ["^", Pattern, "$"], [unicode, dollar_endonly, {capture, all_but_first, list}]) of
+        {match, Groups} -> Groups;
+        nomatch -> nomatch
+    end.
+
+-spec atoms(string()) -> [atom()].
+atoms(Text) -> lists:usort(lists:map(fun erlang:list_to_atom/1, words(Text))).
+
+-spec limit(string(), Unit :: pos_integer()) -> pos_integer() | infinity.
+limit("none", _) -> infinity;
+limit(Text, Unit) -> Unit * list_to_integer(Text).
+
+%% lists, :lists, 'Elixir.Enum' and Enum are all names.
+-spec name(string()) -> atom().
+name(Word) when length(Word) > 240 -> fail("\"~ts\" is too long for a name", [Word]);
+name(":" ++ Word) -> list_to_atom(Word);
+name("'" ++ Word) -> list_to_atom(string:trim(Word, trailing, "'"));
+name("Elixir." ++ _ = Word) -> list_to_atom(Word);
+name([First | _] = Word) when First >= $A, First =< $Z -> list_to_atom("Elixir." ++ Word);
+name(Word) -> list_to_atom(Word).
+
+%% An application's name is no module's, so a capital letter does not make it Elixir's.
+-spec application(string()) -> atom().
+application([First | _] = Word) when First >= $A, First =< $Z -> name([$: | Word]);
+application(Word) -> name(Word).
+
+-spec target(string(), string()) -> all | new | {pid | name, string(), string() | atom()}.
+target("all", _) -> all;
+target("new", _) -> new;
+target(Word, Node) -> process(Word, Node).
+
+-spec process(string(), string()) -> {pid | name, string(), string() | atom()}.
+process(Word, Node) ->
+    case match(Word, "(?:#PID)?<(.+)(\\.[0-9]+\\.[0-9]+>)") of
+        [Owner, Numbers] when Owner =:= "0"; Owner =:= Node -> {pid, Word, "<0" ++ Numbers};
+        [_, _] -> fail("~ts is a process of another node than ~ts", [Word, Node]);
+        nomatch -> {name, Word, name(Word)}
+    end.
+
+%% A star stands for any text in a module's or function's name, unless that is quoted.
+-spec function(string()) -> {atom() | wildcard(), atom() | wildcard(), arity() | '_'}.
+function(Word) ->
+    Module = "([A-Z*][\\w*]*(?:\\.[A-Z*][\\w*]*)*|:?[a-z*][\\w@*]*|'[^']+')",
+    case match(Word, "&?" ++ Module ++ "(?:[:.]([a-z_*][\\w@*]*[?!]?|'[^']+')(?:/([0-9]{1,3}))?)?") of
+        [M] -> {module(M), '_', '_'};
+        [M, F] -> {module(M), function_name(F), '_'};
+        [_, "'_'", _] -> fail("\"~ts\" has an arity, and so needs a function's name", [Word]);
+        [M, F, Arity] -> {module(M), function_name(F), list_to_integer(Arity)};
+        nomatch -> fail("\"~ts\" is no function; write m, m:f, m:f/1, MyApp.Worker.run/2 or MyApp.*", [Word])
+    end.
+
+%% Shop.* is Shop itself and the modules below it.
+-spec module(string()) -> module() | wildcard().
+module(Word) ->
+    Name = atom_to_list(name(Word)),
+    case has_star(Word) of
+        _ when Word =:= "'_'" -> every_module();
+        false -> name(Word);
+        true ->
+            match(Name, "[*._]*(?:Elixir)?[*._]*") =:= nomatch orelse every_module(),
+            {wildcard, [pieces(Name) | [pieces(lists:sublist(Name, length(Name) - 2)) || lists:suffix(".*", Name)]]}
+    end.
+
+-spec every_module() -> no_return().
+every_module() -> fail("tracing every module would overload the node", []).
+
+-spec function_name(string()) -> atom() | wildcard().
+function_name(Word) ->
+    case has_star(Word) of
+        true -> {wildcard, [pieces(Word)]};
+        false -> name(Word)
+    end.
+
+-spec has_star(string()) -> boolean().
+has_star(Word) -> hd(Word) =/= $' andalso lists:member($*, Word).
+
+-spec pieces(string()) -> [string()].
+pieces(Text) -> string:split(Text, "*", all).
+
+-spec fail(string(), list()) -> no_return().
+fail(Format, Arguments) -> throw({failure, io_lib:format(Format, Arguments)}).

@@ -1,0 +1,116 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Gets evidence out of OTP's internals. A hook is a pattern on a function that the evidence passes through. Its call
+%% event carries {erltrace, Arguments | none, Kind, Part...}, of which live/stream/hooks.c makes the records.
+-module(erltrace_agent_hooks).
+-export([candidates/1, verify/3, in_effect/2, flags/2, is_rare/1, match_spec/3]).
+-export_type([hook/0, clause/0]).
+
+%% Where a behaviour handles a message that it has taken: the function, the argument, and the form that it has there.
+%% The release's number decides nothing. We use the first row that proves to work.
+-define(TOOK, [{{gen_server, decode_msg, 9}, 1, message},           % up to OTP 27
+               {{gen_server, decode_msg, 6}, 6, message},
+               {{gen_statem, loop_receive_result, 4}, 4, event},    % up to OTP 25
+               {{gen_statem, loop_receive_result, 4}, 4, message},  % up to OTP 27
+               {{gen_statem, loop_msg, 4}, 4, message},
+               {{gen_server2, process_msg, 2}, 1, message}]).       % RabbitMQ's, as it leaves the priority queue
+%% These run in the process that logs, after the check of the level.
+-define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
+
+%% The head of a match specification, and the kind and the parts of the evidence to build if that matches.
+-type clause() :: {Head :: term(), [term(), ...]}.
+%% `evidence` is the word of --events that asks for the hook.
+-type hook() :: #{evidence := took | log | sockets, function := mfa(), clauses := [clause()]}.
+
+%% The hooks for these events whose functions the node has. This loads their modules.
+-spec candidates([atom()]) -> [hook()].
+candidates(Events) ->
+    All = [on_argument(took, MFA, Position, took_clauses(Form)) || {MFA, Position, Form} <- ?TOOK]
+        ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
+        ++ [#{evidence => log, function => {gen_event, notify, 2}, clauses => alarm_clauses()}]
+        ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
+            || {MFA, Clauses} <- erltrace_agent_sockets:hooks()],
+    [Hook || #{evidence := Evidence, function := {Module, _, _} = MFA} = Hook <- All, lists:member(Evidence, Events),
+             code:ensure_loaded(Module) =:= {module, Module}, erltrace_agent_functions:matching(MFA) =/= []].
+
+-spec on_argument(took | log, mfa(), pos_integer(), [clause()]) -> hook().
+on_argument(Evidence, {_, _, Arity} = MFA, Position, Clauses) ->
+    Head = fun(Pattern) -> [if N =:= Position -> Pattern; true -> '_' end || N <- lists:seq(1, Arity)] end,
+    #{evidence => Evidence, function => MFA, clauses => [{Head(Pattern), Built} || {Pattern, Built} <- Clauses]}.
+
+%% From a gen_statem's event we rebuild the message. That of one of its own timers is gone, so the event stays.
+-spec took_clauses(message | event) -> [clause()].
+took_clauses(message) ->
+    [{'$1', [took, '$1']}];
+took_clauses(event) ->
+    [{{{call, '$1'}, '$2'}, [took, {{{const, '$gen_call'}, '$1', '$2'}}]},
+     {{cast, '$1'}, [took, {{{const, '$gen_cast'}, '$1'}}]},
+     {{info, '$1'}, [took, '$1']}
+     | took_clauses(message)].
+
+%% A server's state may be huge or secret, so a crash report loses it here. The first clause that matches counts.
+-dialyzer({no_improper_lists, log_clauses/0}).
+-spec log_clauses() -> [clause()].
+log_clauses() ->
+    Servers = [#{label => '$2', name => '$3', reason => '$4', last_message => '$5'}, % gen_server, gen_event
+               #{label => '$2', name => '$3', reason => '$4'},                       % gen_statem
+               #{label => '$2'}],
+    %% After error_info, proc_lib lists the mailbox and the dictionary. Newer releases have a label before it.
+    Crashes = [['$3', '$4', '$5'], ['$3', '$4', '$5', '$6']],
+    Messages = [{{report, Kept#{state => '_'}}, {{report, Kept}}} || Kept <- Servers]
+        ++ [{{report, #{label => {proc_lib, crash}, report => [Before ++ [{error_info, '$2'} | '_'] | '_']}},
+             {{report, #{label => {{proc_lib, crash}}, report => [Before ++ [{{error_info, '$2'}}], []]}}}}
+            || Before <- Crashes]
+        ++ [{'$2', '$2'}],
+    [{#{level => '$1', msg => Pattern}, [log, '$1', Kept]} || {Pattern, Kept} <- Messages].
+
+%% An alarm is a message, so it would not show in a pause.
+-spec alarm_clauses() -> [clause()].
+alarm_clauses() ->
+    [{['$1', {Word, '$2'}], [alarm, {{notify, {{Word, '$2'}}}}, '$1']} || Word <- [set_alarm, clear_alarm]].
+
+%% Whether the hook stays in a pause.
+-spec is_rare(hook()) -> boolean().
+is_rare(#{evidence := Evidence}) -> Evidence =:= log.
+
+%% With '$_' the event has the function's arguments too.
+-spec match_spec(hook(), '$_' | none, Actions :: [tuple()]) -> erltrace_agent_session:match_spec().
+match_spec(#{clauses := Clauses}, Arguments, Actions) ->
+    [{Head, [], [{message, {list_to_tuple([erltrace, Arguments | Built])}} | Actions]} || {Head, Built} <- Clauses].
+
+%% Returns the hooks that work, and a notice for each that is missing. The session's tracer is the caller.
+-spec verify(erltrace_agent_session:session(), [hook()], [atom()]) -> {[hook()], [string()]}.
+verify(Session, Candidates, Events) ->
+    Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {log, logger_backend}],
+    Results = [{Evidence, Module,
+                lists:search(fun(#{function := {M, _, _}} = Hook) -> M =:= Module andalso works(Session, Hook) end,
+                             Candidates)}
+               || {Evidence, Module} <- Doubted, lists:member(Evidence, Events), erlang:module_loaded(Module)],
+    {[Hook || {_, _, {value, Hook}} <- Results]
+         ++ [Hook || #{function := {Module, _, _}} = Hook <- Candidates, not lists:keymember(Module, 2, Doubted)],
+     [lists:concat(["Recording without \"", Evidence, "\" from ", Module, ", whose internals on this node are unknown"])
+      || {Evidence, Module, false} <- Results]}.
+
+%% The log hook is not tried out, since that would write to the node's log.
+-spec works(erltrace_agent_session:session(), hook()) -> boolean().
+works(_, #{evidence := log}) ->
+    true;
+works(Session, #{function := {Behaviour, _, _} = MFA} = Hook) ->
+    erltrace_agent_session:set_pattern(Session, MFA, match_spec(Hook, none, [])),
+    {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),
+    erltrace_agent_session:set_pattern(Session, MFA, false),
+    Sent =:= [Message || {trace_ts, _, call, _, {erltrace, none, took, Message}, _} <- Events].
+
+%% The words of --events that hold, given the hooks that were found.
+-spec in_effect([atom()], [hook()]) -> [atom()].
+in_effect(Events, Hooks) ->
+    Missing = [took, log] -- [Evidence || #{evidence := Evidence, function := {Module, _, _}} <- Hooks,
+                                          Module =/= gen_event],
+    Events -- (Missing ++ [sender || not lists:member('receive', Events)]).
+
+%% The flags that our patterns need beside these.
+-spec flags([atom()], [hook()]) -> [atom()].
+flags(Flags, Hooks) ->
+    case Hooks =/= [] orelse lists:member(call, Flags) of
+        true -> [call, arity];
+        false -> []
+    end.

@@ -1,0 +1,104 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Finds the processes to trace. It sends no message to any, so a supervisor that is stuck holds up nothing.
+-module(erltrace_agent_targets).
+-export([resolve/1, has_new/1, members/2, carriers/1]).
+-export_type([asked/0, target/0, member/0]).
+
+%% A word of --processes, --app or --supervisor. Each tuple has the word as it was typed, and then what it means.
+-type asked() :: all | new | process() | {application, string(), atom()} | {supervisor, string(), process()}.
+-type process() :: {name, string(), atom()} | {pid, string(), string()}.
+-type target() :: all | new | {process | application | tree, pid()}.
+%% A process to trace, and the flags that it needs beside the common ones.
+-type member() :: {pid(), [set_on_spawn]}.
+
+-spec resolve(asked()) -> target().
+resolve(Word) when Word =:= all; Word =:= new ->
+    Word;
+resolve({application, Typed, Name}) ->
+    case application_controller:get_master(Name) of
+        Master when is_pid(Master) -> {application, Master};
+        _ -> throw({refused, {case application:get_key(Name, mod) of
+                                  undefined -> no_application;
+                                  {ok, []} -> library_application;
+                                  {ok, _} -> stopped_application
+                              end, Typed}})
+    end;
+resolve({supervisor, Typed, Process}) ->
+    {process, Pid} = resolve(Process),
+    may_be_supervisor(Pid) orelse throw({refused, {no_supervisor, Typed}}),
+    {tree, Pid};
+resolve({Kind, Typed, Key}) ->
+    Pid = try case Kind of name -> whereis(Key); pid -> list_to_pid(Key) end catch error:badarg -> undefined end,
+    is_pid(Pid) andalso is_process_alive(Pid) orelse throw({refused, {no_process, Typed}}),
+    {process, Pid}.
+
+%% A supervisor of very many children is too large to be read on an older release. It gets the benefit of the doubt.
+-spec may_be_supervisor(pid()) -> boolean().
+may_be_supervisor(Pid) ->
+    case erltrace_agent_dictionary:read(Pid, ['$initial_call']) of
+        too_large -> process_info(Pid, trap_exit) =:= {trap_exit, true};
+        Entries -> erltrace_agent_children:is_supervisor(Entries)
+    end.
+
+%% Whether every process that is spawned from now on is wanted.
+-spec has_new([target()]) -> boolean().
+has_new(Targets) -> lists:member(all, Targets) orelse lists:member(new, Targets).
+
+%% The processes that are wanted at this moment, each once. Those of an application or a tree pass their flags on,
+%% which covers restarts and later children.
+-spec members([target()], Spared :: [pid() | port()]) -> [member()].
+members(Targets, Spared) ->
+    Alone = [{Pid, []} || Target <- Targets, Pid <- alone(Target)],
+    Families = led_by([Master || {application, Master} <- Targets]) ++ below([Root || {tree, Root} <- Targets]),
+    maps:to_list(maps:without(Spared, maps:from_list(Alone ++ [{Pid, [set_on_spawn]} || Pid <- Families]))).
+
+-spec alone(target()) -> [pid()].
+alone(all) -> processes();
+alone({process, Pid}) -> [Pid];
+alone(_) -> [].
+
+%% An application's master is the group leader of all its processes.
+-spec led_by([pid()]) -> [pid()].
+led_by([]) ->
+    [];
+led_by(Masters) ->
+    [Pid || Pid <- processes(), {_, Leader} <- [process_info(Pid, group_leader)], lists:member(Leader, Masters)].
+
+-spec below([pid()]) -> [pid()].
+below([]) ->
+    [];
+below(Roots) ->
+    Add = fun({Elder, Pid}, Offspring) -> Offspring#{Elder => [Pid | maps:get(Elder, Offspring, [])]} end,
+    descend(Roots, lists:foldl(Add, #{}, [{Elder, Pid} || Pid <- processes(), Elder <- elders(Pid)])).
+
+%% The parent alone would not do, since it may have ended.
+-spec elders(pid()) -> [pid()].
+elders(Pid) ->
+    Ancestors = erltrace_agent_dictionary:ancestors(erltrace_agent_dictionary:read(Pid, ['$ancestors'])),
+    Pids = [if is_atom(Ancestor) -> whereis(Ancestor); true -> Ancestor end || Ancestor <- Ancestors],
+    lists:usort([Elder || Elder <- [erltrace_agent_facts:parent(Pid) | Pids], is_pid(Elder)]).
+
+-spec descend([pid()], #{pid() => [pid()]}) -> [pid()].
+descend([], _) -> [];
+descend([Pid | Rest], Offspring) -> [Pid | descend(maps:get(Pid, Offspring, []) ++ Rest, maps:remove(Pid, Offspring))].
+
+%% The processes that carry our connection to that node: its owner, and with TLS a few more. Of those, the one that
+%% receives is linked only to the supervisor that it shares with the one that sends.
+-spec carriers(node()) -> [pid() | port()].
+carriers(Node) ->
+    case lists:keyfind(Node, 1, erlang:system_info(dist_ctrl)) of
+        {_, Controller} ->
+            Near = links(Controller),
+            Supervisors = [Pid || Pid <- Near, is_pid(Pid), node(Pid) =:= node(),
+                                  proc_lib:translate_initial_call(Pid) =:= {supervisor, tls_dyn_connection_sup, 1}],
+            [Controller | Near] ++ lists:flatmap(fun links/1, Supervisors);
+        false ->
+            []
+    end.
+
+-spec links(pid() | port()) -> [pid() | port()].
+links(Party) ->
+    case if is_port(Party) -> erlang:port_info(Party, links); true -> process_info(Party, links) end of
+        {links, Links} -> Links;
+        undefined -> []
+    end.

@@ -1,0 +1,117 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% The tracer for nodes that cannot have the native one. It makes the same records, and holds them for the courier.
+%%
+%% The VM copies each event whole into this process's mailbox, and holds back nobody. So the tracer never waits, and it
+%% exits when its mailbox grows, which ends tracing at once and frees those events.
+-module(erltrace_agent_tracer).
+-export([run/2, fetch/2, set_level/2]).
+
+%% Bytes of events that may wait in the mailbox.
+-define(MOST_BACKLOG, 33554432).
+%% The backlog is weighed after each event that is cut or takes so many bytes, and else after at least so many events.
+-define(LARGE, 16384).
+-define(WEIGH_EVERY, 32).
+%% What the VM takes to copy and deliver an event is counted as this, and as twice our own time for it.
+-define(UNMEASURED_NS, 1000).
+
+-type state() :: #{courier := pid(),
+                   term_size := pos_integer(),
+                   room := pos_integer(),
+                   records := [iodata()],          % those that wait for the courier, newest first
+                   size := non_neg_integer(),      % their bytes
+                   dropped := non_neg_integer(),   % the events that were lost after them
+                   level := erltrace_agent_budget:level(),
+                   cost_ns := non_neg_integer(),   % of the events since the last fetch
+                   has_called := boolean(),        % the courier has been told that a rare event waits
+                   weigh_in := integer()}.         % the events until the backlog is weighed again
+
+-spec run(erltrace_agent:job(), pid()) -> no_return().
+run(#{term_size := TermSize} = Job, Courier) ->
+    serve(#{courier => Courier, term_size => TermSize, room => erltrace_agent_budget:room(Job), records => [],
+            size => 0, dropped => 0, level => 0, cost_ns => 0, has_called => false, weigh_in => 0}).
+
+%% Takes all records that wait, or with 0 none.
+-spec fetch(pid(), non_neg_integer()) -> erltrace_agent_courier:fetched().
+fetch(Tracer, Bytes) ->
+    Monitor = monitor(process, Tracer),
+    Tracer ! {fetch, Bytes > 0},
+    receive
+        {fetched, Fetched} -> demonitor(Monitor, [flush]), Fetched;
+        {'DOWN', Monitor, _, _, _} -> receive {last_records, Records} -> {Records, 0, 0, 0} after 0 -> {[], 0, 0, 0} end
+    end.
+
+%% This only marks the place. It is the guard that makes a pause, by taking back the patterns.
+-spec set_level(pid(), erltrace_agent_budget:level()) -> term().
+set_level(Tracer, Level) -> Tracer ! {level, Level, erlang:timestamp()}.
+
+-spec serve(state()) -> no_return().
+serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = State) ->
+    receive
+        {fetch, true} ->
+            Courier ! {fetched, {all_records(State), Level, CostNs, 0}},
+            %% An idle process collects no garbage, so it would hold on to its last events.
+            Size > 0 andalso garbage_collect(),
+            serve(State#{records := [], size := 0, dropped := 0, cost_ns := 0, has_called := false});
+        {fetch, false} ->
+            Courier ! {fetched, {[], Level, CostNs, Size}},
+            serve(State#{cost_ns := 0});
+        {level, Next, _} = Note ->
+            serve(add(State#{level := Next}, erltrace_agent_courier:frame(Note)));
+        Event ->
+            serve(take(State, Event))
+    end.
+
+-spec take(state(), tuple()) -> state().
+take(#{term_size := TermSize, room := Room, size := Size, dropped := Dropped, cost_ns := CostNs} = State, Event) ->
+    Began = erlang:monotonic_time(nanosecond),
+    Kept = list_to_tuple([cut(Element, TermSize) || Element <- tuple_to_list(Event)]),
+    Record = erltrace_agent_courier:frame(Kept),
+    IsRare = is_rare(Event),
+    IsRare andalso not map_get(has_called, State) andalso (map_get(courier, State) ! fetch),
+    Next = case Size < if IsRare -> Room; true -> Room * 2 div 3 end of
+               true -> add(State, Record);
+               false -> State#{dropped := Dropped + 1}
+           end,
+    Spent = 2 * (erlang:monotonic_time(nanosecond) - Began) + ?UNMEASURED_NS,
+    guard_memory(Next#{cost_ns := CostNs + Spent, has_called := IsRare orelse map_get(has_called, State)},
+                 iolist_size(Record) >= min(?LARGE, TermSize div 8) orelse Kept =/= Event).
+
+%% Each part of what our match specifications build has its own budget, so that a message is cut alike everywhere.
+-spec cut(term(), pos_integer()) -> term().
+cut(Built, Size) when element(1, Built) =:= erltrace, tuple_size(Built) =< 6 ->
+    list_to_tuple([erltrace_agent_terms:cut(Part, Size) || Part <- tuple_to_list(Built)]);
+cut(Term, Size) ->
+    erltrace_agent_terms:cut(Term, Size).
+
+-spec is_rare(tuple()) -> boolean().
+is_rare({_, _, exit, Reason, _}) -> Reason =/= normal;
+is_rare({_, _, call, _, Built, _}) when element(3, Built) =:= log; element(3, Built) =:= alarm -> true;
+is_rare(_) -> false.
+
+-spec add(state(), iodata()) -> state().
+add(#{records := Records, size := Size, dropped := Dropped} = State, Record) ->
+    State#{records := [Record, drop_record(Dropped) | Records], size := Size + iolist_size(Record), dropped := 0}.
+
+-spec drop_record(non_neg_integer()) -> iodata().
+drop_record(0) -> [];
+drop_record(Count) -> [1 | [(Count bsr Shift) band 255 || Shift <- [24, 16, 8, 0]]].
+
+-spec all_records(state()) -> binary().
+all_records(#{records := Records, dropped := Dropped}) -> iolist_to_binary(lists:reverse(Records, [drop_record(Dropped)])).
+
+%% The events that wait take our memory less our heap. The VM visits each to add that up, so a long queue is weighed
+%% less often.
+-spec guard_memory(state(), WasLarge :: boolean()) -> state().
+guard_memory(#{weigh_in := WeighIn} = State, false) when WeighIn > 0 ->
+    State#{weigh_in := WeighIn - 1};
+guard_memory(#{courier := Courier, dropped := Dropped} = State, _) ->
+    [{_, Waiting}, {_, Memory}, {_, HeapWords}] = process_info(self(), [message_queue_len, memory, total_heap_size]),
+    Backlog = Memory - HeapWords * erlang:system_info(wordsize),
+    %% One event by itself is no backlog, however large it is.
+    case Backlog > ?MOST_BACKLOG andalso Waiting > 2 of
+        true ->
+            Courier ! {last_records, all_records(State#{dropped := Dropped + Waiting})},
+            exit({shutdown, {backlog, Backlog div 1048576}});
+        false ->
+            State#{weigh_in := max(?WEIGH_EVERY, Waiting div 4)}
+    end.

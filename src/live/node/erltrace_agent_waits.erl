@@ -1,0 +1,153 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Writes a `waiting` record for each traced process that is still in a call from before the recording, and a `stack`
+%% record for the servers at the end of those calls. A node that hung earlier would leave no event to show it.
+-module(erltrace_agent_waits).
+-export([is_wanted/1, run/1]).
+
+%% A caller must stand still for this long, or its call was just under way.
+-define(STILL_MS, 100).
+%% Any signal makes a process run a little, our own questions too. So it is given several chances.
+-define(CHANCES, 5).
+%% A caller whose events may be hidden is looked at this often. With so many reductions it has done more than to take
+%% in a few signals.
+-define(WATCH_MS, 1000).
+-define(WORK_REDUCTIONS, 10).
+%% Among more monitors than this, the server is not sought.
+-define(MOST_MONITORS, 100).
+%% A behaviour has one of these on its stack while it handles a call.
+-define(HANDLERS, [{gen_server, try_handle_call}, {gen_statem, loop_state_callback}]).
+
+-type server() :: pid() | {atom(), node()}.
+%% What a watched caller had at the last look.
+-type look() :: {pid(), Reductions :: non_neg_integer(), Queued :: non_neg_integer(), Stack :: list()}.
+
+%% The events must show whether a call began or ended during the recording.
+-spec is_wanted(erltrace_agent:job()) -> boolean().
+is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'receive'] -- Flags =:= [].
+
+-spec run(erltrace_agent:view()) -> term().
+run(#{job := #{events := Events}, courier := Courier, pids := Pids, roster := Roster}) ->
+    Early = [Pid || Pid <- Pids, is_calling(Pid), visibility(Pid) =/= hidden],
+    receive tracing -> ok; finish -> exit(normal) end,
+    Traced = Early -- erltrace_agent_keepers:find(Events),
+    Waits = lists:flatmap(fun look_at_caller/1, standing_still(Traced, ?CHANCES, true)),
+    Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
+    lists:foreach(fun(Server) -> erltrace_agent_roster:note(Roster, Server) end, Servers),
+    Stacks = lists:flatmap(fun look_at_server/1, Servers -- [element(2, Wait) || Wait <- Waits]),
+    Looks = [look(Pid) || Wait <- Waits, Pid <- [element(2, Wait)], visibility(Pid) =:= unknown],
+    watch(Looks, write(erltrace_agent_courier:outlet(Courier), Waits ++ Stacks)).
+
+-spec write(erltrace_agent_courier:outlet(), [tuple()]) -> erltrace_agent_courier:outlet().
+write(Outlet, Records) ->
+    lists:foldl(fun(Record, Next) -> erltrace_agent_courier:write(Next, [Record]) end, Outlet, Records).
+
+-spec is_calling(pid()) -> boolean().
+is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}.
+
+%% A sensitive process has no event that would end its wait. The VM does not tell that flag, but it hides the
+%% dictionary too, in which proc_lib always has an entry. It also hides the backtrace, but printing that can hold up
+%% a scheduler for seconds.
+-spec visibility(pid()) -> shown | hidden | unknown.
+visibility(Pid) ->
+    case erltrace_agent_dictionary:read(Pid, ['$initial_call'], [initial_call]) of
+        {Entries, [{_, {proc_lib, init_p, _}}]} when Entries =/= too_large ->
+            case erltrace_agent_dictionary:initial_call(Entries) of undefined -> hidden; _ -> shown end;
+        _ ->
+            unknown
+    end.
+
+%% Writes a `stack` record for each of these callers that has run, so that a reader can tell whether it did so unseen.
+-spec watch([look()], erltrace_agent_courier:outlet()) -> ok.
+watch([], _) ->
+    ok;
+watch(Looks, Outlet) ->
+    IsLast = receive finish -> true after ?WATCH_MS -> false end,
+    Pairs = [{Before, look(element(1, Before))} || Before <- Looks],
+    Written = write(Outlet, [{stack, Pid, [{stack, Stack}], erlang:timestamp()}
+                             || {Before, {Pid, _, _, Stack} = Now} <- Pairs, has_run(Before, Now)]),
+    watch([Now || not IsLast, {{_, _, _, Stack}, {_, _, _, Stack} = Now} <- Pairs, Stack =/= []], Written).
+
+%% A process that has exited has an empty stack.
+-spec look(pid()) -> look().
+look(Pid) ->
+    case process_info(Pid, [reductions, message_queue_len, current_stacktrace]) of
+        [{_, Reductions}, {_, Queued}, {_, Stack}] -> {Pid, Reductions, Queued, Stack};
+        undefined -> {Pid, 0, 0, []}
+    end.
+
+%% New mail costs reductions too.
+-spec has_run(look(), look()) -> boolean().
+has_run({_, Reductions, Queued, [{gen, do_call, _, _} | _] = Stack}, {_, NewReductions, NewQueued, Stack}) ->
+    NewReductions - Reductions >= ?WORK_REDUCTIONS andalso NewQueued =< Queued;
+has_run(_, _) ->
+    true.
+
+%% The callers that did not run during one pause. A caller also runs just to take in new mail, so one whose mailbox has
+%% grown counts too, but only while tracing is on: its events then show whether it did more than that.
+-spec standing_still([pid()], non_neg_integer(), boolean()) -> [pid()].
+standing_still(Pids, Chances, _) when Pids =:= []; Chances =:= 0 ->
+    [];
+standing_still(Pids, Chances, WasTracing) ->
+    Before = [{Pid, process_info(Pid, message_queue_len), process_info(Pid, reductions)} || Pid <- Pids],
+    receive after ?STILL_MS -> ok end,
+    IsTracing = receive finish -> self() ! finish, false after 0 -> WasTracing end,
+    Still = [Pid || {Pid, Queued, Reductions} <- Before,
+                    process_info(Pid, reductions) =:= Reductions
+                        orelse IsTracing andalso process_info(Pid, message_queue_len) > Queued],
+    Still ++ standing_still(lists:filter(fun is_calling/1, Pids -- Still), Chances - 1, IsTracing).
+
+%% A caller monitors its server, and nothing else tells which process that is.
+%% A suspended caller gets no record, since its reply may be in its mailbox already.
+-spec look_at_caller(pid()) -> [tuple()].
+look_at_caller(Pid) ->
+    case process_info(Pid, [status, current_stacktrace, monitors]) of
+        [{_, Status}, {_, [{gen, do_call, _, _} | _] = Stack}, {_, Monitors}] when Status =/= suspended ->
+            Monitored = lists:usort([erltrace_agent_roster:recipient(Who) || {process, Who} <- Monitors]) -- [undefined],
+            Facts = [{stack, Stack} | [{monitors, length(Monitored)} || length(Monitored) > 1]],
+            case likely_servers(Monitored) of
+                [Server] -> [{waiting, Pid, Server, Facts, erlang:timestamp()}];
+                _ -> [{waiting, Pid, Facts, erlang:timestamp()}]
+            end;
+        _ ->
+            []
+    end.
+
+%% A stack trace has only the innermost frames, and may end before the one that shows a server handling a call.
+%% So if no monitored process seems to owe a reply, we take those that are making a call and have a cut stack trace.
+-spec likely_servers([server()]) -> [server()].
+likely_servers([Only]) ->
+    [Only];
+likely_servers(Monitored) when length(Monitored) > ?MOST_MONITORS ->
+    [];
+likely_servers(Monitored) ->
+    case lists:filter(fun may_owe_reply/1, Monitored) of
+        [] -> [Server || Server <- Monitored, is_calling(Server), has_cut_stack(Server)];
+        Owing -> Owing
+    end.
+
+-spec has_cut_stack(pid()) -> boolean().
+has_cut_stack(Pid) ->
+    case process_info(Pid, current_stacktrace) of
+        {_, Stack} -> erltrace_agent_facts:is_cut(Stack);
+        undefined -> false
+    end.
+
+%% A server has the call in its mailbox or is handling it, unless it has put its reply off.
+-spec may_owe_reply(server()) -> boolean().
+may_owe_reply(Server) ->
+    case is_local(Server) andalso process_info(Server, [message_queue_len, current_stacktrace]) of
+        [{_, Queued}, {_, Stack}] -> Queued > 0 orelse lists:any(fun is_handler/1, Stack);
+        undefined -> false;
+        false -> true
+    end.
+
+-spec is_handler(tuple()) -> boolean().
+is_handler(Frame) -> lists:member({element(1, Frame), element(2, Frame)}, ?HANDLERS).
+
+-spec look_at_server(pid()) -> [tuple()].
+look_at_server(Pid) ->
+    [{stack, Pid, [{stack, Stack}], erlang:timestamp()}
+     || {_, [_ | _] = Stack} <- [process_info(Pid, current_stacktrace)]].
+
+-spec is_local(server()) -> boolean().
+is_local(Server) -> is_pid(Server) andalso node(Server) =:= node().

@@ -1,0 +1,75 @@
+/* Writes a term in the external format, in bounded time and space whatever the term is.
+ *
+ * A term that fits its budget is written whole. Any other is written a second time in a quarter of
+ * the budget, which its parts share, so that its outer shape and its small parts stay. The result
+ * depends on the term alone, so both ends of a message are cut alike. docs/evidence.md lists the
+ * marks that stand for what is left out.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <erl_nif.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* An atom, a local pid or a local port, with its encoding. Each of those is one machine word that
+ * always means the same, and the VM would take longer to encode it than we take for an event. */
+typedef struct {
+    ERL_NIF_TERM term;
+    uint8_t size, bytes[87];
+} Memo;
+
+#define ENCODER_MEMOS 1024
+
+/* No budget may be smaller. So much is also enough for a mark, a timestamp or a record's header. */
+#define ENCODER_LEAST_BUDGET 64
+
+/* One thread uses an encoder at a time. All zeros is a valid one, once it has `bytes`. */
+typedef struct {
+    ErlNifEnv *env; /* the environment of the terms */
+    uint8_t *bytes; /* the output */
+    size_t size;    /* how much of the output is used */
+
+    size_t end;            /* the present term must end by this offset */
+    bool is_cutting;       /* this is the second pass over the present term */
+    bool has_failed;       /* the present pass has run out of room */
+    unsigned marks;        /* how many parts have been replaced by a mark */
+    size_t inspected_size; /* the sum of the binaries that this pass has looked at */
+    Memo memos[ENCODER_MEMOS];
+} Encoder;
+
+/* Call this once, before any term is encoded. Integers outside the two bounds are cut, since the VM
+ * can compare an integer but not tell its size. The bounds must outlive all encoders. */
+void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least_integer, ERL_NIF_TERM most_integer);
+
+/* Appends a term in at most `budget` bytes, for which the output must have room. */
+void encoder_add(Encoder *encoder, ERL_NIF_TERM term, size_t budget);
+
+/* A pid is spelled with its node's name, which changes when distribution starts or stops. This
+ * forgets all memos if that has happened since the pid was last written. False if the pid
+ * has no memo to compare with. */
+bool encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid);
+
+/* Writes a big-endian number, and returns the place after it. */
+static inline uint8_t *put_u32(uint8_t *at, uint32_t number)
+{
+    for (int shift = 24; shift >= 0; shift -= 8)
+        *at++ = (uint8_t)(number >> shift);
+    return at;
+}
+
+/* The tags of the external format. */
+enum {
+    NEW_FLOAT_EXT = 70,
+    SMALL_INTEGER_EXT = 97,
+    INTEGER_EXT = 98,
+    SMALL_TUPLE_EXT = 104,
+    LARGE_TUPLE_EXT = 105,
+    NIL_EXT = 106,
+    STRING_EXT = 107,
+    LIST_EXT = 108,
+    BINARY_EXT = 109,
+    SMALL_BIG_EXT = 110,
+    MAP_EXT = 116,
+    SMALL_ATOM_UTF8_EXT = 119,
+    VERSION_MAGIC = 131,
+};

@@ -1,0 +1,16 @@
+/* Tells which events the agent has caused itself, by asking an idle supervisor for its children.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "analysis/storage/table.h"
+#include "event/event.h"
+
+/* A zeroed one is ready for use. */
+typedef struct {
+    Table asked; /* the supervisors that have done nothing for anyone else since our request */
+} OwnWork;
+
+void own_work_clear(OwnWork *work);
+
+/* It must see every event. */
+bool own_work_has_caused(OwnWork *work, const TraceEvent *event);
