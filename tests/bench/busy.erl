@@ -1,6 +1,6 @@
 %% The work of the node that on_node.py measures. It needs shop.erl.
 -module(busy).
--export([crowd/1, settle/0, start/0, burst/1, read_all/0, snapshot_time/2]).
+-export([crowd/1, start/0, rounds/3, flat_out/1, dbg/1, read_all/0, snapshot_time/2]).
 -export([init/1, handle_call/3, handle_cast/2]).
 
 %% Idle servers, a hundred to a supervisor, each with a child id.
@@ -9,20 +9,44 @@ crowd(Count) ->
     [{ok, _} = supervisor:start_link(shop, {supervisor, {#{}, Children}}) || _ <- lists:seq(1, Count div 100)],
     ok.
 
-%% Gives the first snapshot time to end.
-settle() -> timer:sleep(500 + erlang:system_info(process_count) div 100).
-
 %% A server with a state of 1,000 keys.
 start() -> gen_server:start({local, busy}, busy, [], []).
 
-%% The last message has a name that is in no other event, and only its send shows.
-burst(Count) ->
-    lists:foreach(fun(N) -> gen_server:call(busy, {get, N rem 1000}) end, lists:seq(1, Count)),
-    {nobody, node()} ! end_of_burst,
+%% The sizes are those of the encoding.
+payload(small) -> {get, 7};
+payload(map) -> maps:from_list([{integer_to_binary(N), {item, N * 1000, <<"some text here">>}} || N <- lists:seq(1, 55)]);
+payload(megabyte) -> [{N, item, <<"some text here">>} || N <- lists:seq(1, 31000)].
+
+%% Eight clients make so many calls each, with the payload in the request. Between the rounds the recorder catches up.
+rounds(Rounds, Calls, Kind) ->
+    Boss = self(),
+    Work = fun Work(Payload) -> receive go -> call(Calls, Payload), Boss ! done, Work(Payload); stop -> ok end end,
+    Clients = [spawn(fun() -> Work(payload(Kind)) end) || _ <- lists:seq(1, 8)],
+    [begin [Client ! go || Client <- Clients], [receive done -> ok end || _ <- Clients], timer:sleep(20) end
+     || _ <- lists:seq(1, Rounds)],
+    lists:foreach(fun(Client) -> Client ! stop end, Clients).
+
+call(0, _) -> ok;
+call(Count, Payload) -> ok = gen_server:call(busy, Payload), call(Count - 1, Payload).
+
+%% Returns how many calls eight clients make in so long. Halfway, one other process crashes.
+flat_out(Milliseconds) ->
+    Counter = counters:new(1, [write_concurrency]),
+    Work = fun Work() -> call(100, payload(small)), counters:add(Counter, 1, 100), Work() end,
+    Clients = [spawn(Work) || _ <- lists:seq(1, 8)],
+    timer:sleep(Milliseconds div 2),
+    spawn(fun() -> exit(the_one_crash) end),
+    timer:sleep(Milliseconds div 2),
+    lists:foreach(fun(Client) -> exit(Client, shutdown) end, Clients),
+    counters:get(Counter, 1).
+
+dbg(Path) ->
+    {ok, _} = dbg:tracer(port, dbg:trace_port(file, Path)),
+    {ok, _} = dbg:p(processes, [timestamp, send, 'receive', procs]),
     ok.
 
 init([]) -> {ok, maps:from_list([{N, {value, N}} || N <- lists:seq(0, 999)])}.
-handle_call({get, Key}, _, State) -> {reply, map_get(Key, State), State}.
+handle_call(_, _, State) -> {reply, ok, State}.
 handle_cast(_, State) -> {noreply, State}.
 
 %% The least that any snapshot has to do.

@@ -7,19 +7,23 @@ import subprocess
 import tempfile
 import time
 
-from shopping import load, recording, shop_node
+from recording import arguments_for, recording, summary
+from shopping import load, shop_node
 
 HERE = pathlib.Path(__file__).resolve().parent
-BURSTS, CALLS_A_BURST, CROWD = 100, 300, 100_000
-UNLIMITED = dict(max_events="none", max_rate="none", max_seconds="none")
+CROWD, FLAT_OUT_MS = 100_000, 10_000
+UNLIMITED = ["--max-cpu", "none", "--max-size", "none"]
+# The rounds, and each client's calls in one. A round fits the tracer's ring, so no event is dropped.
+WORK = {"small": (40, 500), "map": (40, 100), "megabyte": (10, 3)}
 
 
 @contextlib.contextmanager
-def bench_node():
+def bench_node(schedulers=2):
     """Schedulers that spin while they wait would hide the cost."""
     with tempfile.TemporaryDirectory() as folder:
         with shop_node(pathlib.Path(folder), "+sbwt none +sbwtdcpu none +sbwtdio none") as node:
             load(node, HERE / "busy.erl")
+            node(f"erlang:system_flag(schedulers_online, {schedulers}), busy:start()")
             yield node
 
 
@@ -38,35 +42,54 @@ def timed(node, work):
     return cpu_seconds(node) - cpu, time.monotonic() - start, peak_megabytes(node)
 
 
-def bursts(node, capture=None):
-    """Dropping an event costs less than writing it. So we stay at most two bursts ahead of the capture."""
-    arrived, rest = 0, b""
-    for done in range(BURSTS):
-        while capture and arrived < done - 1:
-            *ends, rest = (rest[-20:] + capture.read()).split(b"end_of_burst")
-            arrived += len(ends)
-            time.sleep(0.001)
-        node(f"busy:burst({CALLS_A_BURST})")
+@contextlib.contextmanager
+def recorded(node, *options):
+    with recording(node.name, *arguments_for(node, *options), env=node.env) as process:
+        yield
+        process.terminate()
+        assert " 0 lost" in (said := summary(process)), said
 
 
-def calls(crowd, **options):
-    with bench_node() as node:
-        node(f"busy:crowd({crowd}), busy:start()")
-        if not options:
-            return timed(node, lambda: bursts(node))
-        with recording(node, processes="all", **UNLIMITED, **options), node.output.open("rb") as capture:
-            node("busy:settle()")
-            capture.read()
-            result = timed(node, lambda: bursts(node, capture))
-        assert node("lists:keymember(drop, 1, Read())") == "false"
-        return result
+@contextlib.contextmanager
+def under_dbg(node):
+    node(f'busy:dbg("{node.folder}/dbg.trace")')
+    yield
 
 
-def evidence(crowd):
+def added_cost(kind, schedulers, tracing):
+    """The same node does the work twice, and this is what it takes more while it is traced."""
+    def work():
+        node("busy:rounds(%d, %d, %s)" % (*WORK[kind], kind))
+
+    with bench_node(schedulers) as node:
+        work()
+        alone = timed(node, work)
+        with tracing(node):
+            return [traced - plain for traced, plain in zip(timed(node, work), alone)]
+
+
+def cost(kind, schedulers):
+    ways = {
+        "dbg's file port": under_dbg,
+        "no evidence": lambda node: recorded(node, *UNLIMITED, "--no-evidence"),
+        "all evidence": lambda node: recorded(node, *UNLIMITED),
+    }
+    return {name: functools.partial(added_cost, kind, schedulers, tracing) for name, tracing in ways.items()}
+
+
+def seconds_a_million(schedulers, is_recorded):
+    with bench_node(schedulers) as node:
+        with recorded(node) if is_recorded else contextlib.nullcontext():
+            seconds = FLAT_OUT_MS * 1000 / int(node(f"busy:flat_out({FLAT_OUT_MS})"))
+        assert not is_recorded or b"the_one_crash" in (node.folder / "out.trace").read_bytes()
+        return seconds, seconds, peak_megabytes(node)
+
+
+def flat_out(schedulers):
+    """The times are elapsed ones, for a million calls. The node keeps as much of its pace as the ratio says."""
     return {
-        "send and receive": functools.partial(calls, crowd, events="send,receive", no_snapshot=True),
-        "with evidence and snapshot": functools.partial(calls, crowd, events="send,receive,evidence"),
-        "untraced": functools.partial(calls, crowd),
+        "recorded, default options": functools.partial(seconds_a_million, schedulers, True),
+        "untraced": functools.partial(seconds_a_million, schedulers, False),
     }
 
 

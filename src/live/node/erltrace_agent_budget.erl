@@ -10,8 +10,12 @@
 
 %% The account of CPU time holds what is earned in so long.
 -define(SAVED_NS, 1000000000).
-%% The percentage of that limit which is for events. The rest is for what the flags cost in a pause, and for samples.
--define(FOR_EVENTS, 70).
+%% The percentage of that limit which the account gets. The rest is for the samples and the snapshot.
+-define(FOR_EVENTS, 80).
+%% The VM asks the tracer something whenever a traced process is scheduled in, also in a pause. That is taken from the
+%% account's income, but leaves it this percentage at least.
+-define(SWITCH_NS, 150).
+-define(LEAST_INCOME, 10).
 
 %% Percentages of the file: what bursts may take, what one must have to begin, and the overdraft.
 -define(FOR_BURSTS, 90).
@@ -36,6 +40,7 @@
                       most_waiting := pos_integer(), % common events pause before more bytes than this wait
                       began_ns := integer(),
                       now_ns := integer(),           % when the accounts were last brought up to date
+                      switches := non_neg_integer(), % the node's context switches until then
                       cpu_ns := integer(),           % the account of CPU time
                       sent := non_neg_integer()}.    % the bytes so far
 
@@ -43,7 +48,7 @@
 new(#{cpu_percent := Percent, file_size := Size, seconds := Seconds} = Job) ->
     Now = erlang:monotonic_time(nanosecond),
     #{cpu_percent => Percent, file_size => Size, seconds => Seconds, began_ns => Now, now_ns => Now,
-      cpu_ns => earned(Percent, ?SAVED_NS), sent => 0,
+      cpu_ns => earned(Percent, ?SAVED_NS), switches => switches(), sent => 0,
       most_waiting => case can_pause(Job) of true -> room(Job) div 2; false -> ?PLENTY end}.
 
 %% The bytes in which a tracer holds events until they are fetched. Several of the largest records must fit.
@@ -63,9 +68,15 @@ earned(Percent, Ns) -> Ns * erlang:system_info(schedulers_online) * Percent * ?F
 -spec spend(budget(), CostNs :: non_neg_integer(), Bytes :: non_neg_integer()) -> budget().
 spend(#{cpu_percent := Percent, now_ns := Before, cpu_ns := Balance, sent := Sent} = Budget, CostNs, Bytes) ->
     Now = erlang:monotonic_time(nanosecond),
+    Switches = switches(),
+    Earned = earned(Percent, Now - Before),
+    Income = max(Earned * ?LEAST_INCOME div 100, Earned - ?SWITCH_NS * (Switches - map_get(switches, Budget))),
     Most = earned(Percent, ?SAVED_NS),
-    Budget#{now_ns := Now, sent := Sent + Bytes,
-            cpu_ns := max(-2 * Most, min(Most, Balance - CostNs + earned(Percent, Now - Before)))}.
+    Budget#{now_ns := Now, switches := Switches, sent := Sent + Bytes,
+            cpu_ns := max(-2 * Most, min(Most, Balance - CostNs + Income))}.
+
+-spec switches() -> non_neg_integer().
+switches() -> element(1, erlang:statistics(context_switches)).
 
 %% Half may be used at once, and the rest is spread over the time.
 -spec bytes(budget()) -> integer().

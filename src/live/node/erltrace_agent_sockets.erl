@@ -61,7 +61,8 @@ addresses(Reference) ->
 -spec look_up(port() | tuple()) -> list().
 look_up(Port) when is_port(Port) ->
     [{Key, Value} || {Key, {ok, Value}} <- [{local, prim_inet:sockname(Port)}, {remote, prim_inet:peername(Port)},
-                                            {packet, prim_inet:getopt(Port, packet)}], Value =/= 0];
+                                            {packet, prim_inet:getopt(Port, packet)}],
+                     not is_unset(Value)];
 look_up(Socket) ->
     try
         [{packet, Type} || {ok, #{packet := Type}} <- [socket:getopt(Socket, otp, meta)], Type =/= raw]
@@ -70,6 +71,11 @@ look_up(Socket) ->
     catch
         error:_ -> []
     end.
+
+%% A socket that is not bound yet has the port 0, and the packet type 0 is the usual one.
+-spec is_unset(term()) -> boolean().
+is_unset({_, 0}) -> true;
+is_unset(Value) -> Value =:= 0.
 
 %% inet keeps the name of its module in the port.
 -spec protocol(term()) -> tcp | udp | none.

@@ -38,9 +38,11 @@ static bool admit_event(const LiveJob *job, NodeCounts *counts, const Entry *ent
 
 bool limits_admit(const LiveJob *job, NodeCounts *counts, uint64_t *size, const Entry *entry)
 {
-    /* The node goes on until it has heard from us. Of what it sends meanwhile, only the
-     * descriptions of the processes are about the time that was recorded. */
-    if (counts->verdict && entry->kind != EVENT_PROCESS && entry->kind != EVENT_NOTICE)
+    /* The node goes on until it has heard from us. What it has looked at is still worth having. */
+    bool is_of_tracer = entry->is_traced || entry->kind == EVENT_DROP ||
+                        entry->kind == EVENT_PAUSED || entry->kind == EVENT_RESUMED ||
+                        entry->kind == EVENT_STOPPED;
+    if (counts->verdict && is_of_tracer)
         return false;
     uint64_t most_size = job->limits[LIVE_MAX_SIZE] * LIVE_MEGABYTE;
     if (most_size && *size + entry->size + ROOM_FOR_NOTICES > most_size) {

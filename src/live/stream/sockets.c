@@ -93,21 +93,26 @@ static Socket *socket_of(SocketBook *book, EtfTerm core)
     return socket;
 }
 
-/* What was known first stays, since the node may be asked later than the bytes went. */
-static void add_fact(Socket *socket, Fact fact, EtfTerm value)
+/* An absent value changes nothing, since a socket that has closed tells none. */
+static void set_fact(Socket *socket, Fact fact, EtfTerm value)
 {
     value = term_alone(value);
-    if (value.start && !socket->facts[fact])
-        socket->facts[fact] = g_bytes_new(value.start, etf_size(value));
+    if (!value.start)
+        return;
+    g_bytes_unref(socket->facts[fact]);
+    socket->facts[fact] = g_bytes_new(value.start, etf_size(value));
 }
 
 void socket_book_learn(SocketBook *book, EtfTerm core, EtfTerm protocol, EtfTerm facts)
 {
     Socket *socket = socket_of(book, core);
-    for (Fact fact = 0; fact < FACT_COUNT; fact++)
-        add_fact(socket, fact, etf_lookup(facts, fact_names[fact]));
+    /* The node is asked later than the bytes went, and may have another packet type by then. */
+    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+        if (fact != FACT_PACKET || !socket->facts[fact])
+            set_fact(socket, fact, etf_lookup(facts, fact_names[fact]));
+    }
     if (etf_is_atom(protocol, "udp"))
-        add_fact(socket, FACT_PROTOCOL, protocol);
+        set_fact(socket, FACT_PROTOCOL, protocol);
     socket->is_tcp |= etf_is_atom(protocol, "tcp");
     /* The agent also looks at each socket as it is opened, which may be before it has a peer. */
     bool is_complete = socket->facts[FACT_LOCAL] && etf_lookup(facts, "remote").start;
@@ -124,7 +129,8 @@ static EtfTerm read_from(const TraceEvent *event)
         return (EtfTerm){ 0 };
     trace_message_parse(&message, event->elements[ELEMENT_MESSAGE]);
     trace_observe(&seen, event, &message);
-    return socket_sign_parse(&sign, &seen) && sign.is_delivery && sign.kind == SIGN_DATA
+    return socket_sign_parse(&sign, &seen) && sign.is_delivery && sign.naming == NAMED_BY_HANDLE &&
+                   sign.kind == SIGN_DATA
                ? sign.socket
                : (EtfTerm){ 0 };
 }
@@ -233,10 +239,9 @@ static void follow_change(SocketBook *book, const Hook *hook, const TraceEvent *
     if (!subject.socket)
         return;
     if (etf_is_atom(hook->kind, "remote")) {
-        add_fact(subject.socket, FACT_REMOTE, hook->parts[1]);
+        set_fact(subject.socket, FACT_REMOTE, hook->parts[1]);
     } else if (etf_is_atom(hook->kind, "packet")) {
-        g_clear_pointer(&subject.socket->facts[FACT_PACKET], g_bytes_unref);
-        add_fact(subject.socket, FACT_PACKET, hook->parts[1]);
+        set_fact(subject.socket, FACT_PACKET, hook->parts[1]);
         tell_change(&subject, "packet", hook->parts[1], event, sink);
     } else {
         tell_change(&subject, "closed", (EtfTerm){ 0 }, event, sink);

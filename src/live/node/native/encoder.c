@@ -34,7 +34,7 @@ void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least, ERL_NIF_TERM most)
 
 /* Appends bytes for the caller to fill in. NULL if they do not fit, and the pass has then failed.
  */
-static uint8_t *claim(Encoder *encoder, size_t size)
+static inline uint8_t *claim(Encoder *encoder, size_t size)
 {
     encoder->has_failed |= size > encoder->end - encoder->size;
     if (encoder->has_failed)
@@ -61,7 +61,7 @@ static bool must_cut(const Encoder *encoder, size_t limit)
 
 /* Leaves */
 
-static void put_bytes(Encoder *encoder, const void *bytes, size_t size)
+static inline void put_bytes(Encoder *encoder, const void *bytes, size_t size)
 {
     uint8_t *at = claim(encoder, size);
     if (at && size > 0)
@@ -94,37 +94,46 @@ static void put_by_vm(Encoder *encoder, ERL_NIF_TERM term)
     enif_release_binary(&encoded);
 }
 
-static Memo *memo_for(Encoder *encoder, ERL_NIF_TERM term)
+static size_t slot_of(ERL_NIF_TERM term)
 {
-    return &encoder->memos[((uint64_t)term * UINT64_C(0x9E3779B97F4A7C15) >> 40) % ENCODER_MEMOS];
+    return ((uint64_t)term * UINT64_C(0x9E3779B97F4A7C15) >> 40) % ENCODER_MEMOS;
 }
 
-static bool put_from_memo(Encoder *encoder, ERL_NIF_TERM term)
+static const Memo *memo_of(const Encoder *encoder, ERL_NIF_TERM term)
 {
-    const Memo *memo = memo_for(encoder, term);
-    if (memo->term != term || memo->size == 0)
-        return false;
-    put_bytes(encoder, memo->bytes, memo->size);
-    return true;
+    const Memo *memo = &encoder->memos[slot_of(term)];
+    return encoder->memo_keys[slot_of(term)] == term && memo->size > 0 ? memo : NULL;
+}
+
+static inline bool put_from_memo(Encoder *encoder, ERL_NIF_TERM term)
+{
+    const Memo *memo = memo_of(encoder, term);
+    uint8_t *at = memo ? claim(encoder, memo->size) : NULL;
+    /* A copy of a fixed size takes two instructions, where any other takes a call. */
+    if (at && memo->size <= ENCODER_SLACK)
+        memcpy(at, memo->bytes, ENCODER_SLACK);
+    else if (at)
+        memcpy(at, memo->bytes, memo->size);
+    return memo != NULL;
 }
 
 static void put_and_remember(Encoder *encoder, ERL_NIF_TERM term)
 {
-    Memo *memo = memo_for(encoder, term);
+    Memo *memo = &encoder->memos[slot_of(term)];
     size_t start = encoder->size;
     put_by_vm(encoder, term);
     if (encoder->has_failed || encoder->size - start > sizeof memo->bytes)
         return;
-    memo->term = term;
+    encoder->memo_keys[slot_of(term)] = term;
     memo->size = (uint8_t)(encoder->size - start);
     memcpy(memo->bytes, encoder->bytes + start, memo->size);
 }
 
 bool encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid)
 {
-    const Memo *memo = memo_for(encoder, local_pid);
+    const Memo *memo = memo_of(encoder, local_pid);
     ErlNifBinary now;
-    if (memo->term != local_pid || !enif_term_to_binary(encoder->env, local_pid, &now))
+    if (!memo || !enif_term_to_binary(encoder->env, local_pid, &now))
         return false;
     if (now.size - 1 != memo->size || memcmp(now.data + 1, memo->bytes, memo->size) != 0)
         memset(encoder->memos, 0, sizeof encoder->memos);

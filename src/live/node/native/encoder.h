@@ -11,17 +11,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* An atom, a local pid or a local port, with its encoding. Each of those is one machine word that
+/* The encoding of an atom, a local pid or a local port. Each of those is one machine word that
  * always means the same, and the VM would take longer to encode it than we take for an event. */
 typedef struct {
-    ERL_NIF_TERM term;
-    uint8_t size, bytes[87];
+    uint8_t bytes[95], size;
 } Memo;
 
 #define ENCODER_MEMOS 1024
 
 /* No budget may be smaller. So much is also enough for a mark, a timestamp or a record's header. */
 #define ENCODER_LEAST_BUDGET 64
+
+/* The output must have this many bytes after the end of the last budget. */
+#define ENCODER_SLACK 32
 
 /* One thread uses an encoder at a time. All zeros is a valid one, once it has `bytes`. */
 typedef struct {
@@ -34,6 +36,9 @@ typedef struct {
     bool has_failed;       /* the present pass has run out of room */
     unsigned marks;        /* how many parts have been replaced by a mark */
     size_t inspected_size; /* the sum of the binaries that this pass has looked at */
+
+    /* Every term is looked up here, so the keys lie close together. */
+    ERL_NIF_TERM memo_keys[ENCODER_MEMOS];
     Memo memos[ENCODER_MEMOS];
 } Encoder;
 
@@ -52,9 +57,11 @@ bool encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid);
 /* Writes a big-endian number, and returns the place after it. */
 static inline uint8_t *put_u32(uint8_t *at, uint32_t number)
 {
-    for (int shift = 24; shift >= 0; shift -= 8)
-        *at++ = (uint8_t)(number >> shift);
-    return at;
+    at[0] = (uint8_t)(number >> 24);
+    at[1] = (uint8_t)(number >> 16);
+    at[2] = (uint8_t)(number >> 8);
+    at[3] = (uint8_t)number;
+    return at + 4;
 }
 
 /* The tags of the external format. */

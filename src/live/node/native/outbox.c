@@ -7,9 +7,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* What an event costs the node outside our own clock readings: the VM's work to call us and to run
- * a match specification, and then a nanosecond a byte to send it. */
-#define UNMEASURED_NS 400
+/* What each event is charged beside a nanosecond a byte, which is for sending it. That covers the
+ * VM's work to call us and to run a match specification, and all of ours for a small event. Our
+ * time is measured only for a larger one or a wait for the lock, since reading the clock is dear
+ * too. */
+#define EVENT_NS 1000
+#define SMALL_EVENT 256
 
 /* The notes of a drop and of a change of level need less than this together. */
 #define NOTES_SIZE 64
@@ -52,11 +55,10 @@ bool outbox_wants(Rank rank)
 
 /* The functions from here to the next public one need the lock. */
 
-/* Reading the clock under the lock keeps the records in the order of their times. A thread that is
- * no scheduler gets an error, which is the lowest number. */
-static void read_clock(void)
+/* No record gets an earlier time than the one before it. A thread that is no scheduler gets an
+ * error for the time, which is the lowest number. */
+static void advance_clock(int64_t now_ns)
 {
-    int64_t now_ns = enif_monotonic_time(ERL_NIF_NSEC);
     box.latest_ns = now_ns > box.latest_ns ? now_ns : box.latest_ns;
 }
 
@@ -141,12 +143,15 @@ static OutboxAnswer keep(Rank rank, uint8_t *record, size_t size)
     return OUTBOX_WAKE_COURIER;
 }
 
-OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t began_ns)
+OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, bool is_cut, int64_t began_ns)
 {
-    enif_mutex_lock(box.lock);
-    read_clock();
-    bool is_timed = began_ns != ERL_NIF_TIME_ERROR && began_ns < box.latest_ns;
-    box.cost_ns += (is_timed ? box.latest_ns - began_ns : 0) + UNMEASURED_NS + (int64_t)size;
+    bool had_to_wait = enif_mutex_trylock(box.lock) != 0;
+    if (had_to_wait)
+        enif_mutex_lock(box.lock);
+    advance_clock(began_ns);
+    box.cost_ns += EVENT_NS + (int64_t)size;
+    if ((had_to_wait || is_cut || size > SMALL_EVENT) && began_ns != ERL_NIF_TIME_ERROR)
+        box.cost_ns += enif_monotonic_time(ERL_NIF_NSEC) - began_ns;
     /* A pause may have begun while this event was encoded. */
     OutboxAnswer answer = outbox_wants(rank) ? keep(rank, record, size) : OUTBOX_LEFT_OUT;
     enif_mutex_unlock(box.lock);
@@ -164,7 +169,7 @@ ERL_NIF_TERM outbox_fetch(ErlNifEnv *env, size_t wanted)
 {
     ERL_NIF_TERM records;
     enif_mutex_lock(box.lock);
-    read_clock();
+    advance_clock(enif_monotonic_time(ERL_NIF_NSEC));
     box.time_offset_ns = enif_time_offset(ERL_NIF_NSEC);
     put_notes();
     size_t size = ring_measure(&box.ring, wanted);
@@ -186,7 +191,7 @@ void outbox_set_level(Rank level)
 {
     enif_mutex_lock(box.lock);
     box.level = level;
-    read_clock();
+    advance_clock(enif_monotonic_time(ERL_NIF_NSEC));
     put_notes();
     enif_mutex_unlock(box.lock);
 }

@@ -33,8 +33,9 @@ typedef enum {
     OUTBOX_WAKE_COURIER, /* the record was kept, and the caller must see that it is fetched soon */
 } OutboxAnswer;
 
-/* Takes a record whose encoding began at the monotonic time `began_ns`. */
-OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t began_ns);
+/* Takes a record whose encoding began at the monotonic time `began_ns`. One with a cut may have
+ * taken long, however small it is. */
+OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, bool is_cut, int64_t began_ns);
 
 /* Counts an event that could not be encoded. */
 void outbox_lose(void);

@@ -48,9 +48,12 @@ static ErlNifEnv *constants;
     X(discard)                                                                                     \
     X(remove)                                                                                      \
     X(trace_status)                                                                                \
-    X(trace_ts) X(extra) X(match_spec_result) X(send) X(receive) X(call) X(exit) X(spawn)          \
-        X(spawned) X(link) X(unlink) X(getting_linked) X(getting_unlinked) X(register)             \
-            X(unregister) X(normal) X(shutdown) X(log) X(alarm) X(opened) X(fetch)
+    X(trace_ts)                                                                                    \
+    X(extra)                                                                                       \
+    X(match_spec_result)                                                                           \
+    X(send) X(receive) X(call) X(exit) X(spawn) X(spawned) X(link) X(unlink) X(getting_linked)     \
+        X(getting_unlinked) X(register) X(unregister) X(normal) X(shutdown) X(log) X(alarm)        \
+            X(opened) X(fetch)
 #define DECLARE_ATOM(name) static ERL_NIF_TERM atom_##name;
 #define MAKE_ATOM(name) atom_##name = enif_make_atom(env, #name);
 ATOMS(DECLARE_ATOM)
@@ -70,7 +73,7 @@ static Lane *take_lane(void)
     while (!try_lane(&lanes[i % LANES]))
         i++;
     Lane *lane = &lanes[i % LANES];
-    if (!lane->desk && (lane->desk = enif_alloc(sizeof(Desk) + record_capacity))) {
+    if (!lane->desk && (lane->desk = enif_alloc(sizeof(Desk) + record_capacity + ENCODER_SLACK))) {
         memset(lane->desk, 0, sizeof(Desk));
         lane->desk->encoder.bytes = lane->desk->record;
         lane->desk->memos_checked_ns = INT64_MIN;
@@ -92,6 +95,9 @@ static Event read_event(ErlNifEnv *env, const ERL_NIF_TERM *arguments)
 {
     ERL_NIF_TERM options = arguments[4], result;
     Event event = { .terms = { arguments[2], arguments[0], arguments[3] }, .count = 3 };
+    size_t count = 0;
+    if (!enif_get_map_size(env, options, &count) || count == 0)
+        return event;
     if (enif_get_map_value(env, options, atom_extra, &event.terms[3]))
         event.count++;
     if (!enif_get_map_value(env, options, atom_match_spec_result, &result) ||
@@ -162,6 +168,7 @@ static size_t encode(Desk *desk, ErlNifEnv *env, const Event *event, int64_t now
 {
     Encoder *encoder = &desk->encoder;
     encoder->env = env;
+    encoder->marks = 0;
     if (now_ns > desk->memos_checked_ns + MEMOS_TRUSTED_NS &&
         encoder_check_memos(encoder, event->terms[0]))
         desk->memos_checked_ns = now_ns;
@@ -182,11 +189,12 @@ static OutboxAnswer record(ErlNifEnv *env, const Event *event, Rank rank)
     int64_t now_ns = enif_monotonic_time(ERL_NIF_NSEC);
     OutboxAnswer answer = OUTBOX_LEFT_OUT;
     Lane *lane = take_lane();
-    if (lane->desk)
-        answer =
-            outbox_put(rank, lane->desk->record, encode(lane->desk, env, event, now_ns), now_ns);
-    else
+    if (lane->desk) {
+        size_t size = encode(lane->desk, env, event, now_ns);
+        answer = outbox_put(rank, lane->desk->record, size, lane->desk->encoder.marks > 0, now_ns);
+    } else {
         outbox_lose();
+    }
     atomic_store_explicit(&lane->is_taken, false, memory_order_release);
     return answer;
 }
