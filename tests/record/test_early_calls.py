@@ -1,8 +1,11 @@
 """What the recorder notes of calls that began before it, on a node that has really hung."""
 import json
+import os
+import signal
 
 import pytest
 
+from capturing import helper_of
 from recording import ERLTRACE, arguments_for
 from shark import dissect, erltrace
 from shopping import recording, until
@@ -114,15 +117,19 @@ def test_a_caller_that_hides_its_events_is_not_said_to_wait_once_it_has_run(node
     assert [item["guess"] for item in waits_in(node.output)] == guesses
 
 
-def test_keep_holds_on_to_a_drop_that_may_hide_the_end_of_a_wait(node, tmp_path):
-    """The second of two large messages finds no credit left, and is dropped long before the window."""
+@pytest.mark.parametrize("cpu, mark", [("none", "drop"), (100, "paused")])
+def test_keep_holds_on_to_a_gap_that_may_hide_the_end_of_a_wait(node, tmp_path, cpu, mark):
+    """A flood finds no room while the helper stands still, long before the window."""
     node("gen_server:cast(shelf, fun shop:idle/0), Client = spawn(shop, run, [shelf, ping])")
     until(node, IS_CALLING % "Client")
     node("spawn(fun Loop() -> shop:run(cart, ping), timer:sleep(5), Loop() end)")
-    options = arguments_for(node, "--keep", 0.2, "--max-seconds", 3)
+    options = arguments_for(node, "--keep", 0.2, "--max-seconds", 3, "--max-cpu", cpu)
     with node.capturing([ERLTRACE, "record", node.name, *options]) as recorder:
-        node("timer:sleep(700), worker ! {flood, 3, fun() -> [binary:copy(<<1>>, 2000000)] end}, ok")
+        node("timer:sleep(500)")
+        os.kill(helper_of(recorder), signal.SIGSTOP)
+        node("worker ! {flood, 300, fun() -> [binary:copy(<<1>>, 60000)] end}, timer:sleep(200)")
+        os.kill(helper_of(recorder), signal.SIGCONT)
         assert recorder.wait(30) == 0
     frames = dissect(tmp_path / "out.trace", "tag", "still_waiting", options=["-2"]).values()
-    assert {"waiting", "drop"} <= {frame.one("tag") for frame in frames}
+    assert {"waiting", mark} <= {frame.one("tag") for frame in frames}
     assert not any(frame["still_waiting"] for frame in frames)

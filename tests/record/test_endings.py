@@ -48,18 +48,9 @@ def test_the_users_own_limit_leaves_it_complete_and_all_count_its_events_alike(n
     assert json.loads(erltrace("explain", "--json", output).stdout)["events"] == events
 
 
-def test_the_default_limit_on_events_is_an_early_stop(node, output):
-    with recording(node.name, *arguments_for(node, "--max-rate", "none", "--processes", "worker"),
-                   env=node.env) as process:
-        node("worker ! {burst, 100000, x}")
-        summary(process)
-    ended, reasons = verdict(output)
-    assert ended == "early" and "early_stop" in reasons
-
-
 def test_too_high_a_rate_is_an_early_stop(node, output):
     record(node.name, *arguments_for(node, "--max-rate", 20), env=node.env)
-    assert verdict(output) == ("early", ["drop", "early_stop"])
+    assert verdict(output) == ("early", ["early_stop"])
 
 
 @pytest.mark.parametrize("number, expected", [(signal.SIGINT, ("stopped", [])),

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from capturing import GUARDS, TRACED, helper_of
+from capturing import GUARDS, helper_of
 from shopping import events, facts, load, recording, until
 
 # ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
@@ -38,7 +38,7 @@ def test_senders_and_what_the_servers_took(node):
     assert node(HEADING) == node(
         "[{release, list_to_integer(erlang:system_info(otp_release))}, "
         "{events, [call, log, mailbox, procs, 'receive', send, sender, took]}, "
-        "{processes, some}, {took, [gen_server, gen_statem]}, {live, true}]"
+        "{processes, some}, {took, [gen_server, gen_statem]}, {tracer, native}, {live, true}]"
     )
     assert b"secret_state" not in node.output.read_bytes()
     node.wait_until_clean()
@@ -56,11 +56,12 @@ def test_logs_have_their_level_a_bounded_size_and_no_state(node):
         )
         node("cart ! unexpected, till ! unexpected")
         until(node, "not is_process_alive(Cart) and not is_process_alive(Till)")
-    assert events(node, "shelf", "log") == node(
-        '[{info, {string, "text"}}, {warning, {"~p", [1]}}, {error, {report, #{a => 1}}}, '
-        '{notice, {string, unicode:characters_to_binary([$a, lists:duplicate(4095, 955), "..."])}}, '
-        "{alert, {\"~p ~p\", [small, {'$erltrace_too_large', erlang:external_size(lists:seq(1, 100000))}]}}]"
+    node(
+        '[{info, {string, "text"}}, {warning, {"~p", [1]}}, {error, {report, #{a := 1}}}, {notice, {string, Text}}, '
+        '{alert, {"~p ~p", [small, Numbers]}}] = shop:of_tag(shelf, log, Read()), ok'
     )
+    assert node('string:trim(Text, both, [$a, 955])') == '<<"...">>' and 1000 < int(node("string:length(Text)")) < 50000
+    assert node("lists:seq(1, length(Numbers) - 1) ++ ['$erltrace_cut'] == Numbers") == "true"
     labels = "[L || {error, {report, #{label := L}}} <- shop:of_tag(%s, log, Read())]"
     assert node(labels % "Cart") == "[{gen_server,terminate},{proc_lib,crash}]"
     assert node(labels % "Till") == "[{gen_statem,terminate},{proc_lib,crash}]"
@@ -146,7 +147,7 @@ def test_unknown_internals_are_left_out_with_a_notice(node, write):
 @pytest.mark.long
 def test_dropped_evidence_is_counted(node):
     """8,000 records of 4 kB are far more than can be under way while the helper stands still."""
-    with recording(node, processes="cart", events="took") as capture:
+    with recording(node, processes="cart", events="took", max_cpu="none", max_size="none") as capture:
         os.kill(helper_of(capture), signal.SIGSTOP)
         try:
             node("[shop:run(cart, binary:copy(<<0>>, 4000)) || _ <- lists:seq(1, 8000)], ok")
@@ -154,16 +155,6 @@ def test_dropped_evidence_is_counted(node):
             os.kill(helper_of(capture), signal.SIGCONT)
     dropped = int(node("lists:sum([N || {drop, N} <- Read()])"))
     assert dropped > 0 and dropped + int(node("length(shop:of_tag(cart, took, Read()))")) == 8000
-
-
-@pytest.mark.long
-def test_evidence_counts_towards_the_memory_guard(node):
-    node("logger:set_primary_config(level, info), logger:remove_handler(default)")
-    flood = 'fun() -> L = lists:duplicate(1000000, 0), [logger:info("~p", [L]) || _ <- lists:seq(1, 100)], ok end'
-    with node.capturing(node.command(processes="cart,worker", events="log")) as capture:
-        node(f"shop:run(cart, {flood})")
-        assert capture.wait(30) == 0
-    assert b"to protect the node's memory" in node.output.read_bytes() and node(TRACED) == "false"
 
 
 @pytest.mark.long

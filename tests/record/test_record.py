@@ -127,6 +127,11 @@ def test_a_failed_start_names_its_cause_and_keeps_the_old_file(node, output):
         (["a@b", "--keep", "soon"], "--keep must be a positive number"),
         (["a@b", "--keep-size", "1"], "--keep-size needs --keep"),
         (["a@b", "--until-crash", "--events", "send"], "needs procs"),
+        (["a@b", "--until-crash", "--events", "sockets"], "escript is not on the PATH"),
+        (["a@b", "--events", "sned"], 'unknown event "sned"'),
+        (["a@b", "--max-cpu", "101"], "--max-cpu must be a positive number up to 100 or none"),
+        (["a@b", "--max-term-size", "none"], "--max-term-size must be a positive number"),
+        (["a@b", "--tracer", "dbg"], "--tracer is native or erlang"),
         (["--functions", "caf\udce9", "--", "true"], "--functions is not UTF-8"),
         (["a@b", "-o", "no/folder"], "no/folder: No such file"),
         (["a@b"], "escript is not on the PATH"),
@@ -202,7 +207,7 @@ def test_until_crash_keeps_the_last_seconds_and_who_is_who(node, output):
 
 @pytest.mark.long
 def test_the_window_is_bounded_in_bytes_and_ctrl_c_writes_it(node, output):
-    arguments = arguments_for(node, "--until-crash", "--keep", 600, "--keep-size", 1, "--max-rate", "none")
+    arguments = arguments_for(node, "--until-crash", "--keep", 600, "--keep-size", 1, "--max-cpu", "none")
     with recording(node.name, *arguments, "--processes", "worker", env=node.env) as process:
         for _ in range(10):
             burst(node, 2000, "x")

@@ -61,16 +61,18 @@ def test_losses_belong_to_their_node_and_a_refusal_stops_no_other(tmp_path):
     with running_node(tmp_path) as first, peer_of(first, "busy@localhost") as busy:
         with peer_of(first, "bare@localhost") as bare:
             bare("unregister(worker)")
-            arguments = arguments_for(first, "--processes", "worker", "--events", "send", "--max-rate", "none")
+            arguments = arguments_for(first, "--processes", "worker", "--events", "send", "--max-cpu", "none",
+                                      "--max-size", "none")
             with recording(first.name, busy.name, bare.name, *arguments, env=first.env) as process:
                 os.kill(helper_of(process), signal.SIGSTOP)
-                busy("worker ! {burst, 20000, x}, worker ! {apply, erlang, send, [self(), x]}, receive _ -> ok end")
+                busy("worker ! {burst, 2000, <<0:80000>>}, worker ! {apply, erlang, send, [self(), x]}")
+                busy("receive _ -> ok end")
                 os.kill(helper_of(process), signal.SIGCONT)
                 process.terminate()
                 text = summary(process)
     lines = records(tmp_path / "out.trace")
     drops = {at: int(line[6:-1]) for at, line in enumerate(lines) if line.startswith("{drop,")}
     assert drops and all(lines[at - 1] == "{lost_on,busy@localhost}" for at in drops)
-    assert sum(",send," in line for line in lines if line.startswith("{trace_ts,")) + sum(drops.values()) == 20001
+    assert sum(",send," in line for line in lines if line.startswith("{trace_ts,")) + sum(drops.values()) == 2001
     assert f" {sum(drops.values())} lost" in text
     assert "bare@localhost: not recorded: the node has no process worker" in text

@@ -152,3 +152,35 @@ def test_both_backends_give_their_bytes_and_addresses(node, backend, active):
         for direction in ("write", "read")
     ]
     assert not any(",call," in line for line in records(path))
+
+
+def test_a_write_or_read_that_was_cut_is_marked_and_starts_a_new_stream(node):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with recording_sockets(node, "--max-term-size", 1) as process:
+            node(f"{{ok, S}} = gen_tcp:connect({{127,0,0,1}}, {listener.getsockname()[1]}, [binary, {{active, false}}])")
+            with listener.accept()[0] as peer:
+                node('[gen_tcp:send(S, Data) || Data <- ["one", ["head", <<0:16000>>], "two"]]')
+                peer.sendall(bytes(2000) + b"three")
+                node("{ok, _} = gen_tcp:recv(S, 2000), gen_tcp:recv(S, 5)")
+                path = stop(process, node, b"three")
+    frames = dissect(path, "socket.bytes", "socket.gap", options=["-Y", "erltrace.socket.bytes"]).values()
+    assert [(frame.number("socket.bytes"), bool(frame["socket.gap"])) for frame in frames] == [
+        (3, False), (3, True), (5, True)]
+    assert len(matching(path, "erlterm.cut")) == 2
+
+
+def test_connections_that_close_at_once_have_their_addresses(node):
+    node("{ok, L} = gen_tcp:listen(0, [{ip, loopback}, {active, false}]), {ok, Port} = inet:port(L)")
+    port, clients = int(node("Port")), []
+    with recording_sockets(node) as process:
+        node("spawn(fun Serve() -> {ok, S} = gen_tcp:accept(L), {ok, _} = gen_tcp:recv(S, 0), timer:sleep(1), "
+             'gen_tcp:send(S, "bye"), gen_tcp:close(S), Serve() end)')
+        for _ in range(20):
+            with socket.create_connection(("127.0.0.1", port)) as client:
+                clients.append(f"127.0.0.1:{client.getsockname()[1]}")
+                client.sendall(b"hello")
+                client.recv(3)
+        node("worker ! {burst, 1, the_end}")
+        path = stop(process, node, b"the_end")
+    frames = dissect(path, "socket.remote", options=["-Y", "erltrace.socket.bytes == 5"]).values()
+    assert [frame.one("socket.remote") for frame in frames] == clients

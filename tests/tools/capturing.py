@@ -41,7 +41,7 @@ def started(*command, **options):
 class Node:
     def __init__(self, name, process, env, folder):
         self.name, self.process, self.env, self.folder = name, process, env, folder
-        self.output = folder / "live.pcap"
+        self.output, self.extcap = folder / "live.pcap", EXTCAP
         (folder / "cookie").write_text(COOKIE + "\n")
 
     def __call__(self, expression):
@@ -61,7 +61,7 @@ class Node:
 
     def command(self, **options):
         return [
-            EXTCAP,
+            self.extcap,
             "--extcap-interface",
             "erltrace-node",
             "--capture",
@@ -91,17 +91,16 @@ class Node:
 
 
 @contextlib.contextmanager
-def running_node(folder, flags="", name="target@localhost", address="127.0.0.1"):
-    """A node with an epmd of its own. `flags` are the node's alone, and not the capture's."""
+def running_node(folder, flags="", name="target@localhost", address="127.0.0.1", variables=None):
+    """A node with an epmd of its own. `flags` and `variables` are the node's alone, and not the capture's."""
     port = free_port()
     env = dict(os.environ, ERL_EPMD_PORT=str(port), ERL_EPMD_ADDRESS="127.0.0.1")
     escript = shutil.which("escript", path=os.environ.get("ERLTRACE_NODE_BIN"))
     with started("epmd", "-port", port, env=env):
         wait_for("epmd", lambda: subprocess.run(["epmd", "-names"], env=env, capture_output=True).returncode == 0)
         pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        with started(
-            escript, TOOLS / "node.escript", COOKIE, name, address, env=env | {"ERL_FLAGS": flags}, **pipes
-        ) as process:
+        own = env | {"ERL_FLAGS": flags} | (variables or {})
+        with started(escript, TOOLS / "node.escript", COOKIE, name, address, env=own, **pipes) as process:
             running = Node(name, process, env, folder)
             assert running("node()").strip("'") == name
             yield running

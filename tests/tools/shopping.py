@@ -9,8 +9,8 @@ EVERYTHING = "send,receive,procs,evidence"
 
 
 @contextlib.contextmanager
-def shop_node(folder, flags=""):
-    with running_node(folder, flags) as node:
+def shop_node(folder, flags="", variables=None):
+    with running_node(folder, flags, variables=variables) as node:
         load(node, TOOLS / "shop.erl")
         assert node("shop:start()") == "ok"
         node(f'Read = fun() -> shop:records("{node.output}") end, ok')

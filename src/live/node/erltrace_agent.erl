@@ -92,7 +92,7 @@ plan(#{processes := Processes, functions := Asked, events := Events} = Job, Jani
     Candidates = erltrace_agent_hooks:candidates(Events),
     Patterns = erltrace_agent_patterns:new(Job, Functions, Candidates),
     erltrace_agent_patterns:check_unused(Patterns),
-    {Tracer, TracerNotices} = choose_tracer(Job),
+    {Tracer, TracerNotices} = choose_tracer(Job, Janitor),
     Session = erltrace_agent_session:open(self()),
     {Hooks, HookNotices} =
         erltrace_agent_janitor:ensure(
@@ -102,11 +102,11 @@ plan(#{processes := Processes, functions := Asked, events := Events} = Job, Jani
     #{janitor => Janitor, tracer => Tracer, targets => Targets, functions => Functions, hooks => Hooks,
       notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)}.
 
--spec choose_tracer(job()) -> {native | erlang, Notices :: [unicode:chardata()]}.
-choose_tracer(#{tracer := erlang}) ->
+-spec choose_tracer(job(), pid()) -> {native | erlang, Notices :: [unicode:chardata()]}.
+choose_tracer(#{tracer := erlang}, _) ->
     {erlang, []};
-choose_tracer(#{tracer := Wish} = Job) ->
-    case erltrace_agent_native:load(Job) of
+choose_tracer(#{tracer := Wish} = Job, Janitor) ->
+    case erltrace_agent_native:load(Job, Janitor) of
         ok ->
             {native, []};
         {error, Why} ->

@@ -2,7 +2,7 @@
 %% Loads the native tracer, whose source is in the folder `native`, and tries it out. The library goes when the agent's
 %% module is purged.
 -module(erltrace_agent_native).
--export([load/1, tracer/1]).
+-export([load/2, tracer/1]).
 %% The library replaces these. native/tracer.c describes them.
 -export([enabled/3, trace/5, native_fetch/1, native_set_level/1, native_allow/2]).
 
@@ -12,13 +12,13 @@
 %% The first of these that allows execution takes the library for a moment, unless the node has a TMPDIR.
 -define(FOLDERS, ["/tmp", "/var/tmp", "/dev/shm"]).
 
--spec load(erltrace_agent:job()) -> ok | {error, Why :: unicode:chardata()}.
-load(#{library := {error, _} = Error}) ->
+-spec load(erltrace_agent:job(), Janitor :: pid()) -> ok | {error, Why :: unicode:chardata()}.
+load(#{library := {error, _} = Error}, _) ->
     Error;
-load(#{library := {ok, Library}, term_size := TermSize} = Job) ->
+load(#{library := {ok, Library}, term_size := TermSize} = Job, Janitor) ->
     Settings = {TermSize, erltrace_agent_budget:room(Job), -(1 bsl ?MOST_BITS), 1 bsl ?MOST_BITS},
-    Folders = case os:getenv("TMPDIR", "") of "" -> ?FOLDERS; Folder -> [Folder] end,
-    case load_in_any(Folders, Library, Settings) of
+    Folders = case os:getenv("TMPDIR", "") of "" -> ?FOLDERS; Own -> [Own] end,
+    case load_in_any(Folders, fun(Folder) -> load_in(Folder, Library, Settings, Janitor) end) of
         ok -> check(TermSize);
         {error, Why} -> {error, io_lib:format("the native one cannot be loaded in ~ts: ~ts", [hd(Folders), Why])}
     end.
@@ -28,31 +28,28 @@ load(#{library := {ok, Library}, term_size := TermSize} = Job) ->
 tracer(Courier) -> {?MODULE, Courier}.
 
 %% If all fail, the first folder's failure is told.
--spec load_in_any([string(), ...], binary(), tuple()) -> ok | {error, string()}.
-load_in_any([Folder | Others], Library, Settings) ->
-    case load_in(Folder, Library, Settings) of
-        {error, _} = Error when Others =/= [] ->
-            case load_in_any(Others, Library, Settings) of ok -> ok; {error, _} -> Error end;
-        Result ->
-            Result
+-spec load_in_any([string(), ...], fun((string()) -> Result)) -> Result when Result :: ok | {error, string()}.
+load_in_any([Folder | Others], Load) ->
+    case Load(Folder) of
+        {error, _} = Error when Others =/= [] -> case load_in_any(Others, Load) of ok -> ok; {error, _} -> Error end;
+        Result -> Result
     end.
 
 %% Nobody else can reach the file, and it is gone again before tracing starts. The module `file` would ask the file
 %% server, which may be what hangs.
--spec load_in(string(), binary(), tuple()) -> ok | {error, string()}.
-load_in(Folder, Library, Settings) ->
+-spec load_in(string(), binary(), tuple(), pid()) -> ok | {error, string()}.
+load_in(Folder, Library, Settings, Janitor) ->
     Private = Folder ++ "/" ++ atom_to_list(?MODULE),
     Path = Private ++ "/tracer",
+    Load = fun() ->
+               ok = prim_file:make_dir(Private),
+               ok = file:write_file_info(Private, only_for_owner(), [raw]),
+               ok = file:write_file(Path ++ ".so", Library, [exclusive, raw]),
+               ok = erlang:load_nif(Path, Settings)
+           end,
     try
-        ok = prim_file:make_dir(Private),
-        try
-            ok = file:write_file_info(Private, only_for_owner(), [raw]),
-            ok = file:write_file(Path ++ ".so", Library, [exclusive, raw]),
-            ok = erlang:load_nif(Path, Settings)
-        after
-            prim_file:delete(Path ++ ".so"),
-            prim_file:del_dir(Private)
-        end
+        erltrace_agent_janitor:ensure(Janitor, Load,
+                                      fun() -> prim_file:delete(Path ++ ".so"), prim_file:del_dir(Private) end)
     catch
         error:{badmatch, {error, {_, Text}}} -> {error, Text};
         error:{badmatch, {error, Reason}} -> {error, atom_to_list(Reason)}

@@ -12,7 +12,8 @@
 #define MOST_KEPT_PARTS 32
 
 /* To look at a binary that does not start at a whole byte, the VM copies it. Nothing tells which
- * binaries those are, so a pass looks at no more once it has seen this many bytes. */
+ * binaries those are, so a pass looks at no more once it has seen this many bytes beside the
+ * largest. */
 #define MOST_INSPECTED ((size_t)16 << 20)
 
 #define LONGEST_STRING 65535
@@ -32,11 +33,16 @@ void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least, ERL_NIF_TERM most)
 
 /* Room */
 
-/* Appends bytes for the caller to fill in. NULL if they do not fit, and the pass has then failed.
- */
+/* The offset that is held against all limits. What was taken back counts, since it took time. */
+static inline size_t spent(const Encoder *encoder)
+{
+    return encoder->size + encoder->taken_back;
+}
+
+/* Appends bytes for the caller to fill in. NULL if they do not fit, which fails the pass. */
 static inline uint8_t *claim(Encoder *encoder, size_t size)
 {
-    encoder->has_failed |= size > encoder->end - encoder->size;
+    encoder->has_failed |= size > encoder->end - spent(encoder);
     if (encoder->has_failed)
         return NULL;
     encoder->size += size;
@@ -45,13 +51,13 @@ static inline uint8_t *claim(Encoder *encoder, size_t size)
 
 static size_t room_before(const Encoder *encoder, size_t limit)
 {
-    return limit > encoder->size ? limit - encoder->size : 0;
+    return limit > spent(encoder) ? limit - spent(encoder) : 0;
 }
 
 /* The limit for a part that gets one of so many equal shares of the room. */
 static size_t share_of(const Encoder *encoder, size_t limit, size_t shares)
 {
-    return encoder->is_cutting ? encoder->size + room_before(encoder, limit) / shares : limit;
+    return encoder->is_cutting ? spent(encoder) + room_before(encoder, limit) / shares : limit;
 }
 
 static bool must_cut(const Encoder *encoder, size_t limit)
@@ -129,16 +135,19 @@ static void put_and_remember(Encoder *encoder, ERL_NIF_TERM term)
     memcpy(memo->bytes, encoder->bytes + start, memo->size);
 }
 
-bool encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid)
+void encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid)
 {
-    const Memo *memo = memo_of(encoder, local_pid);
-    ErlNifBinary now;
-    if (!memo || !enif_term_to_binary(encoder->env, local_pid, &now))
-        return false;
-    if (now.size - 1 != memo->size || memcmp(now.data + 1, memo->bytes, memo->size) != 0)
+    Memo spelling = { .size = 0 };
+    ErlNifBinary encoded;
+    if (enif_term_to_binary(encoder->env, local_pid, &encoded)) {
+        spelling.size =
+            (uint8_t)(encoded.size < sizeof spelling.bytes ? encoded.size : sizeof spelling.bytes);
+        memcpy(spelling.bytes, encoded.data + encoded.size - spelling.size, spelling.size);
+        enif_release_binary(&encoded);
+    }
+    if (memcmp(&spelling, &encoder->witness, sizeof spelling) != 0)
         memset(encoder->memos, 0, sizeof encoder->memos);
-    enif_release_binary(&now);
-    return true;
+    encoder->witness = spelling;
 }
 
 static void put_mark(Encoder *encoder, ERL_NIF_TERM atom)
@@ -171,10 +180,27 @@ static void put_float(Encoder *encoder, double number)
     put_bytes(encoder, encoded, sizeof encoded);
 }
 
+/* The largest binary is remembered, so that the second pass does not have it copied again. */
+static bool inspect_binary(Encoder *encoder, ERL_NIF_TERM term, ErlNifBinary *binary)
+{
+    if (encoder->inspected_size >= MOST_INSPECTED + encoder->largest.size)
+        return false;
+    if (encoder->largest.size > 0 && term == encoder->largest_term)
+        *binary = encoder->largest;
+    else if (!enif_inspect_binary(encoder->env, term, binary))
+        return false;
+    if (binary->size > encoder->largest.size) {
+        encoder->largest = *binary;
+        encoder->largest_term = term;
+    }
+    encoder->inspected_size += binary->size;
+    encoder->binary_bytes += binary->size;
+    return true;
+}
+
 static void put_binary(Encoder *encoder, const ErlNifBinary *binary, size_t limit)
 {
     size_t size = binary->size, room = room_before(encoder, limit);
-    encoder->inspected_size += size;
     if (encoder->is_cutting && size > room && size > ENCODER_LEAST_BUDGET) {
         put_short_head(encoder, SMALL_TUPLE_EXT, 3);
         put_mark(encoder, cut_atom);
@@ -292,7 +318,7 @@ static bool put_pairs(Encoder *encoder, ERL_NIF_TERM map, size_t count, size_t l
     for (ERL_NIF_TERM key, value; keys_are_whole && !encoder->has_failed &&
                                   enif_map_iterator_get_pair(encoder->env, &pairs, &key, &value);
          enif_map_iterator_next(encoder->env, &pairs)) {
-        size_t pair_limit = encoder->is_cutting ? encoder->size + share : limit;
+        size_t pair_limit = encoder->is_cutting ? spent(encoder) + share : limit;
         unsigned marks = encoder->marks;
         put_term(encoder, key, pair_limit, depth);
         keys_are_whole = encoder->marks == marks;
@@ -306,12 +332,11 @@ static void put_map(Encoder *encoder, ERL_NIF_TERM map, size_t count, size_t lim
 {
     size_t start = encoder->size;
     if (!encoder->is_cutting || count <= MOST_KEPT_PARTS) {
-        encoder->has_failed |= count > encoder->end - start;
+        encoder->has_failed |= count > encoder->end - spent(encoder);
         put_head(encoder, MAP_EXT, (uint32_t)count);
         if (put_pairs(encoder, map, count, limit, depth))
             return;
-        /* What is taken back still counts, or many such maps would take unbounded time. */
-        encoder->end -= encoder->size - start;
+        encoder->taken_back += encoder->size - start;
         encoder->size = start;
     }
     put_head(encoder, MAP_EXT, 1);
@@ -354,8 +379,7 @@ static void put_term(Encoder *encoder, ERL_NIF_TERM term, size_t limit, int dept
     } else if (may_open && enif_is_list(env, term)) {
         if (!put_string(encoder, term, limit))
             put_list(encoder, term, limit, depth + 1);
-    } else if (encoder->inspected_size < MOST_INSPECTED + encoder->size &&
-               enif_inspect_binary(env, term, &as.binary)) {
+    } else if (inspect_binary(encoder, term, &as.binary)) {
         put_binary(encoder, &as.binary, limit);
     } else if (may_open && enif_get_map_size(env, term, &as.count)) {
         put_map(encoder, term, as.count, limit, depth + 1);
@@ -381,7 +405,7 @@ static bool make_pass(Encoder *encoder, ERL_NIF_TERM term, size_t start, size_t 
     encoder->end = start + budget;
     encoder->is_cutting = is_cutting;
     encoder->has_failed = false;
-    encoder->inspected_size = 0;
+    encoder->taken_back = encoder->inspected_size = 0;
     put_term(encoder, term, start + (is_cutting ? budget / 4 : budget), 0);
     return !encoder->has_failed;
 }
@@ -389,6 +413,7 @@ static bool make_pass(Encoder *encoder, ERL_NIF_TERM term, size_t start, size_t 
 void encoder_add(Encoder *encoder, ERL_NIF_TERM term, size_t budget)
 {
     size_t start = encoder->size;
+    encoder->largest.size = 0;
     if (!make_pass(encoder, term, start, budget, false) &&
         !make_pass(encoder, term, start, budget, true))
         make_pass(encoder, cut_atom, start, budget, false);

@@ -31,12 +31,19 @@ typedef struct {
     uint8_t *bytes; /* the output */
     size_t size;    /* how much of the output is used */
 
+    /* The caller may read and reset these. */
+    unsigned marks;      /* how many parts have been replaced by a mark */
+    size_t binary_bytes; /* the sum of the binaries that were looked at, in each pass */
+
     size_t end;            /* the present term must end by this offset */
+    size_t taken_back;     /* the bytes that this pass has written and then discarded */
     bool is_cutting;       /* this is the second pass over the present term */
     bool has_failed;       /* the present pass has run out of room */
-    unsigned marks;        /* how many parts have been replaced by a mark */
     size_t inspected_size; /* the sum of the binaries that this pass has looked at */
+    ErlNifBinary largest;  /* the largest binary so far in the present term */
+    ERL_NIF_TERM largest_term;
 
+    Memo witness; /* how a local pid was spelled when the memos were last checked */
     /* Every term is looked up here, so the keys lie close together. */
     ERL_NIF_TERM memo_keys[ENCODER_MEMOS];
     Memo memos[ENCODER_MEMOS];
@@ -50,9 +57,8 @@ void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least_integer, ERL_NIF_TERM mos
 void encoder_add(Encoder *encoder, ERL_NIF_TERM term, size_t budget);
 
 /* A pid is spelled with its node's name, which changes when distribution starts or stops. This
- * forgets all memos if that has happened since the pid was last written. False if the pid
- * has no memo to compare with. */
-bool encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid);
+ * forgets all memos if that has happened since the last call. The pid must always be the same. */
+void encoder_check_memos(Encoder *encoder, ERL_NIF_TERM local_pid);
 
 /* Writes a big-endian number, and returns the place after it. */
 static inline uint8_t *put_u32(uint8_t *at, uint32_t number)

@@ -7,13 +7,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* What each event is charged beside a nanosecond a byte, which is for sending it. That covers the
- * VM's work to call us and to run a match specification, and all of ours for a small event. Our
- * time is measured only for a larger one or a wait for the lock, since reading the clock is dear
- * too. */
-#define EVENT_NS 1000
-#define SMALL_EVENT 256
-
 /* The notes of a drop and of a change of level need less than this together. */
 #define NOTES_SIZE 64
 
@@ -143,15 +136,15 @@ static OutboxAnswer keep(Rank rank, uint8_t *record, size_t size)
     return OUTBOX_WAKE_COURIER;
 }
 
-OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, bool is_cut, int64_t began_ns)
+OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t at_ns, int64_t cost_ns)
 {
-    bool had_to_wait = enif_mutex_trylock(box.lock) != 0;
-    if (had_to_wait)
+    if (enif_mutex_trylock(box.lock) != 0) {
+        int64_t began_ns = enif_monotonic_time(ERL_NIF_NSEC);
         enif_mutex_lock(box.lock);
-    advance_clock(began_ns);
-    box.cost_ns += EVENT_NS + (int64_t)size;
-    if ((had_to_wait || is_cut || size > SMALL_EVENT) && began_ns != ERL_NIF_TIME_ERROR)
-        box.cost_ns += enif_monotonic_time(ERL_NIF_NSEC) - began_ns;
+        cost_ns += enif_monotonic_time(ERL_NIF_NSEC) - began_ns;
+    }
+    advance_clock(at_ns);
+    box.cost_ns += cost_ns;
     /* A pause may have begun while this event was encoded. */
     OutboxAnswer answer = outbox_wants(rank) ? keep(rank, record, size) : OUTBOX_LEFT_OUT;
     enif_mutex_unlock(box.lock);

@@ -33,9 +33,8 @@ typedef enum {
     OUTBOX_WAKE_COURIER, /* the record was kept, and the caller must see that it is fetched soon */
 } OutboxAnswer;
 
-/* Takes a record whose encoding began at the monotonic time `began_ns`. One with a cut may have
- * taken long, however small it is. */
-OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, bool is_cut, int64_t began_ns);
+/* Takes the record of an event at the monotonic time `at_ns`, which has cost the node so much. */
+OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t at_ns, int64_t cost_ns);
 
 /* Counts an event that could not be encoded. */
 void outbox_lose(void);

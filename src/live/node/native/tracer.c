@@ -19,10 +19,20 @@
 
 /* The match specifications of erltrace_agent_hooks.erl build no larger tuple. */
 #define MOST_HOOK_PARTS 6
-#define HOOK_KIND 2 /* the index of the atom that says what a hook has caught */
+#define HOOK_ARGUMENTS 1 /* the index of the arguments, if the user has asked for the function */
+#define HOOK_KIND 2      /* the index of the atom that says what a hook has caught */
 
 /* Changing the node's name stops all schedulers, which takes longer than this. */
 #define MEMOS_TRUSTED_NS 20000
+
+/* What each event is charged beside a nanosecond a byte, which is for sending it. That covers the
+ * VM's work to call us and to run a match specification, and all of ours for a small event. Our
+ * time is measured only for a larger one, since reading the clock is dear too. */
+#define EVENT_NS 1000
+#define SMALL_EVENT 256
+
+/* A process may run for about a millisecond at a time. This is a hundredth of that. */
+#define TURN_PERCENT_NS 10000
 
 /* What one thread needs to encode an event. It is allocated when it is first used. */
 typedef struct {
@@ -42,18 +52,13 @@ static Lane lanes[LANES];
 static size_t term_budget, record_capacity;
 static ErlNifEnv *constants;
 
+/* clang-format off */
 #define ATOMS(X)                                                                                   \
-    X(ok)                                                                                          \
-    X(trace)                                                                                       \
-    X(discard)                                                                                     \
-    X(remove)                                                                                      \
-    X(trace_status)                                                                                \
-    X(trace_ts)                                                                                    \
-    X(extra)                                                                                       \
-    X(match_spec_result)                                                                           \
-    X(send) X(receive) X(call) X(exit) X(spawn) X(spawned) X(link) X(unlink) X(getting_linked)     \
-        X(getting_unlinked) X(register) X(unregister) X(normal) X(shutdown) X(log) X(alarm)        \
-            X(opened) X(fetch)
+    X(ok) X(trace) X(discard) X(remove) X(trace_status) X(trace_ts) X(extra) X(match_spec_result)  \
+    X(send) X(receive) X(call) X(return_from) X(exception_from) X(exit) X(spawn) X(spawned)        \
+    X(link) X(unlink) X(getting_linked) X(getting_unlinked) X(register) X(unregister)              \
+    X(normal) X(shutdown) X(log) X(alarm) X(opened) X(fetch)
+/* clang-format on */
 #define DECLARE_ATOM(name) static ERL_NIF_TERM atom_##name;
 #define MAKE_ATOM(name) atom_##name = enif_make_atom(env, #name);
 ATOMS(DECLARE_ATOM)
@@ -89,12 +94,15 @@ typedef struct {
     int count;
     const ERL_NIF_TERM *result; /* the parts of the tuple that our match specification has built */
     int result_count;
+    ERL_NIF_TERM courier;
 } Event;
 
 static Event read_event(ErlNifEnv *env, const ERL_NIF_TERM *arguments)
 {
     ERL_NIF_TERM options = arguments[4], result;
-    Event event = { .terms = { arguments[2], arguments[0], arguments[3] }, .count = 3 };
+    Event event = { .terms = { arguments[2], arguments[0], arguments[3] },
+                    .count = 3,
+                    .courier = arguments[1] };
     size_t count = 0;
     if (!enif_get_map_size(env, options, &count) || count == 0)
         return event;
@@ -169,9 +177,11 @@ static size_t encode(Desk *desk, ErlNifEnv *env, const Event *event, int64_t now
     Encoder *encoder = &desk->encoder;
     encoder->env = env;
     encoder->marks = 0;
-    if (now_ns > desk->memos_checked_ns + MEMOS_TRUSTED_NS &&
-        encoder_check_memos(encoder, event->terms[0]))
+    encoder->binary_bytes = 0;
+    if (now_ns > desk->memos_checked_ns + MEMOS_TRUSTED_NS) {
+        encoder_check_memos(encoder, event->courier);
         desk->memos_checked_ns = now_ns;
+    }
     encoder->size = RECORD_HEADER_SIZE;
     encoder->bytes[encoder->size++] = VERSION_MAGIC;
     add_tuple_head(encoder, 1 + event->count + (event->result_count > 0) + 1);
@@ -184,6 +194,29 @@ static size_t encode(Desk *desk, ErlNifEnv *env, const Event *event, int64_t now
     return encoder->size + OUTBOX_TIME_SIZE;
 }
 
+/* Once a binary has been looked at, the next append to it must copy it. Sending it has the same
+ * effect, so we are to blame only with a function's arguments and results. A large binary is
+ * counted in both passes, so this comes to half a nanosecond a byte. */
+static int64_t later_copies_ns(ErlNifEnv *env, const Event *event, const Encoder *encoder)
+{
+    ERL_NIF_TERM tag = event->terms[1];
+    bool is_of_function = tag == atom_return_from || tag == atom_exception_from ||
+                          (tag == atom_call && event->result_count > HOOK_ARGUMENTS &&
+                           enif_is_list(env, event->result[HOOK_ARGUMENTS]));
+    return is_of_function ? (int64_t)(encoder->binary_bytes / 4) : 0;
+}
+
+/* Our time costs no reductions by itself, so a process that sends or calls with large terms in a
+ * loop would keep its scheduler from all others. Only those two events come from running code. */
+static void shorten_turn(ErlNifEnv *env, const Event *event, int64_t spent_ns)
+{
+    int64_t percent = spent_ns / TURN_PERCENT_NS;
+    ErlNifPid self;
+    if (percent > 0 && (event->terms[1] == atom_send || event->terms[1] == atom_call) &&
+        enif_thread_type() == ERL_NIF_THR_NORMAL_SCHEDULER && enif_self(env, &self))
+        enif_consume_timeslice(env, percent < 100 ? (int)percent : 100);
+}
+
 static OutboxAnswer record(ErlNifEnv *env, const Event *event, Rank rank)
 {
     int64_t now_ns = enif_monotonic_time(ERL_NIF_NSEC);
@@ -191,7 +224,14 @@ static OutboxAnswer record(ErlNifEnv *env, const Event *event, Rank rank)
     Lane *lane = take_lane();
     if (lane->desk) {
         size_t size = encode(lane->desk, env, event, now_ns);
-        answer = outbox_put(rank, lane->desk->record, size, lane->desk->encoder.marks > 0, now_ns);
+        const Encoder *encoder = &lane->desk->encoder;
+        int64_t spent_ns = later_copies_ns(env, event, encoder);
+        /* An event with a cut may have taken long, however small it is. */
+        if (size > SMALL_EVENT || encoder->marks > 0)
+            spent_ns += enif_monotonic_time(ERL_NIF_NSEC) - now_ns;
+        answer =
+            outbox_put(rank, lane->desk->record, size, now_ns, EVENT_NS + (int64_t)size + spent_ns);
+        shorten_turn(env, event, spent_ns);
     } else {
         outbox_lose();
     }
@@ -264,8 +304,7 @@ static ERL_NIF_TERM allow(ErlNifEnv *env, int count, const ERL_NIF_TERM *argumen
     return atom_ok;
 }
 
-/* `settings` is {TermBudget, RingSize, LeastInteger, MostInteger}. Any result but 0 is a failure.
- */
+/* `settings` is {TermBudget, RingSize, LeastInteger, MostInteger}. It returns 0 on success. */
 static int load(ErlNifEnv *env, void **private_data, ERL_NIF_TERM settings)
 {
     (void)private_data;
@@ -284,7 +323,8 @@ static int load(ErlNifEnv *env, void **private_data, ERL_NIF_TERM settings)
     return 0;
 }
 
-/* A dirty scheduler does not stop for a purge, so this waits for each lane, and keeps it. */
+/* The VM waits for all callbacks before a purge, but does not promise so for dirty schedulers. So
+ * this waits for each lane too, and keeps it. */
 static void unload(ErlNifEnv *env, void *private_data)
 {
     (void)env;
