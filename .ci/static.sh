@@ -16,28 +16,38 @@ private_apt() {
         -o Dir::Cache="$1/cache" -o APT::Sandbox::User="$(id -un)" "${@:2}")
 }
 
-# unpack_libraries ARCHITECTURE FOLDER
-unpack_libraries() {
-    local options=(-o "APT::Architecture=$1" -o "APT::Architectures=$1") package
-    [ ! -e "$2/.unpacked" ] || return 0
+# install_compiler ARCHITECTURE
+install_compiler() {
+    [ "$1" = "$(dpkg --print-architecture)" ] || install_packages "gcc-${triples[$1]//_/-}" "libc6-dev-$1-cross"
+}
+
+# unpack_packages ARCHITECTURE FOLDER [APT_OPTION...] -- PACKAGE...
+unpack_packages() {
+    local root=$2 options=(-o "APT::Architecture=$1" -o "APT::Architectures=$1") package
+    [ ! -e "$root/.unpacked" ] || return 0
+    shift 2
+    while [ "$1" != -- ]; do options+=("$1") && shift; done
     # An unrelated repository may be out of reach. If ours is, the next command says so.
-    private_apt "$2/apt" "${options[@]}" update || true
-    private_apt "$2/apt" "${options[@]}" download "${STATIC_LIBRARIES[@]}"
-    for package in "$2"/apt/*.deb; do
-        dpkg-deb -x "$package" "$2"
+    private_apt "$root/apt" "${options[@]}" update || true
+    private_apt "$root/apt" "${options[@]}" download "$@"
+    for package in "$root"/apt/*.deb; do
+        dpkg-deb -x "$package" "$root"
     done
-    touch "$2/.unpacked"
+    touch "$root/.unpacked"
 }
 
 # build_static ARCHITECTURE: leaves build-cross/ARCHITECTURE/bin/erltrace.
 build_static() {
     local triple=${triples[$1]} root=$cross/root-$1 settings=() options=()
-    install_packages gcc libc6-dev make cmake pkg-config
+    install_packages gcc libc6-dev make cmake pkg-config erlang-dev
+    # The node need not be of the command's kind, so each command has the native tracer for both of these.
+    install_compiler amd64
+    install_compiler arm64
     if [ "$1" = "$(dpkg --print-architecture)" ]; then
         install_packages "${STATIC_LIBRARIES[@]}"
     else
-        install_packages "gcc-${triple//_/-}" "libc6-dev-$1-cross"
-        unpack_libraries "$1" "$root"
+        install_compiler "$1"
+        unpack_packages "$1" "$root" -- "${STATIC_LIBRARIES[@]}"
         settings=("PKG_CONFIG_SYSROOT_DIR=$root" "PKG_CONFIG_LIBDIR=$root/usr/lib/$triple/pkgconfig")
         options=(-DCMAKE_SYSTEM_NAME=Linux "-DCMAKE_C_COMPILER=$triple-gcc" "-DCMAKE_FIND_ROOT_PATH=$root")
     fi

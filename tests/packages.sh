@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034  # for those scripts
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev libarchive-dev
-    libwireshark-dev libwiretap-dev tshark)
+    libwireshark-dev libwiretap-dev tshark erlang-dev)
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
@@ -27,12 +27,12 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs a release of OTP with an Elixir for it, unless it is there already, and prints its folder.
+# install_otp RELEASE [PACKAGE]: installs that OTP, unless it is there already, and prints its folder.
 install_otp() {
     local folder=${XDG_CACHE_HOME:-$HOME/.cache}/erltrace/otp-$1
-    if [ ! -x "$folder/bin/elixir" ]; then
+    if [ ! -x "$folder/bin/${2:-erl}" ]; then
         command -v micromamba >/dev/null || { echo "OTP $1 is installed with micromamba, which is missing" >&2 && return 1; }
-        micromamba create -y -q -p "$folder" --override-channels -c conda-forge "erlang=$1" elixir >&2 || return
+        micromamba create -y -q -p "$folder" --override-channels -c conda-forge "erlang=$1" "${@:2}" >&2 || return
     fi
     echo "$folder"
 }

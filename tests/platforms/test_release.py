@@ -38,4 +38,4 @@ def test_the_packages_and_the_source_have_their_checksums():
     checked = subprocess.run(["sha256sum", "-c", "SHA256SUMS"], cwd=RELEASE, capture_output=True, text=True, check=True)
     assert checked.stdout.count(": OK") == len(list(RELEASE.glob("erltrace*"))) >= 4
     with tarfile.open(next(RELEASE.glob("*.tar.gz"))) as source:
-        assert any(name.endswith("/src/live/erltrace_agent.erl") for name in source.getnames())
+        assert any(name.endswith("/src/live/node/erltrace_agent.erl") for name in source.getnames())

@@ -1,5 +1,6 @@
 """The native tracer, inside a real VM. It is the default wherever this file is run; erltrace_tracers.erl lists those."""
 import json
+import os
 import shutil
 import subprocess
 
@@ -46,6 +47,15 @@ def judged(node, terms, kilobytes, **options):
     whole, cut, wrong = json.loads(node(judgement))
     assert wrong == [] and node(TRACER) == options.get("tracer", "native")
     return whole, cut
+
+
+def test_it_is_the_default_on_the_system_that_is_under_test(node):
+    """The scripts that run these tests on other nodes say which they mean."""
+    assert os.environ.get("ERLTRACE_EXPECTED_SYSTEM", "") in node("erlang:system_info(system_architecture)")
+    assert os.environ.get("ERLTRACE_EXPECTED_OTP", "") in node("erlang:system_info(otp_release)")
+    with recording(node):
+        pass
+    assert node(TRACER) == "native"
 
 
 @pytest.mark.parametrize("seed, kilobytes", [(1, 64), (2, 1)])

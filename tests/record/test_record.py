@@ -243,9 +243,3 @@ def test_escript_can_be_named_where_the_path_lacks_it(node, output):
     assert "is no program" in record(node.name, *options, node.folder, status=2, env=env).stderr
     record(node.name, *options, os.path.realpath(shutil.which("escript")), env=env)
     assert records(output)[0].startswith("{recording,")
-
-
-@pytest.mark.skipif("ERLTRACE_EXPECTED_OTP" not in os.environ, reason="only tests/run --otp asks for a release")
-def test_the_node_is_of_the_release_that_was_asked_for(tmp_path):
-    with running_node(tmp_path) as node:
-        assert node("list_to_integer(erlang:system_info(otp_release))") == os.environ["ERLTRACE_EXPECTED_OTP"]

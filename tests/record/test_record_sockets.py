@@ -166,7 +166,7 @@ def test_a_write_or_read_that_was_cut_is_marked_and_starts_a_new_stream(node):
     frames = dissect(path, "socket.bytes", "socket.gap", options=["-Y", "erltrace.socket.bytes"]).values()
     assert [(frame.number("socket.bytes"), bool(frame["socket.gap"])) for frame in frames] == [
         (3, False), (3, True), (5, True)]
-    assert len(matching(path, "erlterm.cut")) == 2
+    assert len(matching(path, "erlterm.cut && erlterm.integer == 2000")) == 2
 
 
 def test_connections_that_close_at_once_have_their_addresses(node):

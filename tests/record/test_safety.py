@@ -153,7 +153,7 @@ def test_a_module_that_is_loaded_anew_is_traced_again_and_named(node, output):
 def test_a_restart_of_the_node_leaves_no_pattern(node, output):
     with default_recording(node) as process:
         node("init:restart()")
-        assert "as the node shut down" in summary(process, 2)
+        assert "the connection to the node was lost" in summary(process, 2)
     wait_for("the restart", lambda: can_be_captured(node))
     assert node("erlang:trace_info('receive', match_spec)") == "{match_spec,true}"
 

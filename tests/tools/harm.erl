@@ -18,10 +18,11 @@ to_self(Term) -> self() ! {step, Term}, receive {step, _} -> ok end.
 
 shared_rows() -> to_self(rows()).
 
-%% The VM sends a persistent term without a copy.
+%% The VM sends a persistent term without a copy. It would compare a new value with the old one, so the key is new.
 shared_literal() ->
-    persistent_term:put(graph, graph(40)),
-    spawn(fun() -> receive _ -> ok end end) ! {step, persistent_term:get(graph)},
+    Key = make_ref(),
+    persistent_term:put(Key, graph(40)),
+    spawn(fun() -> receive _ -> ok end end) ! {step, persistent_term:get(Key)},
     ok.
 
 shared_log() ->

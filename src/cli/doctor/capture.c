@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/doctor/doctor.h"
+#include "live/sources.h"
 #include "platform/platform.h"
 
 #include <string.h>
@@ -28,6 +29,26 @@ void doctor_check_erlang(Doctor *doctor)
         doctor_fault(doctor, ERLANG_CURE, "%s is of OTP %s", escript, printed.output);
     else
         doctor_ok("Recording has OTP %s, with %s", printed.output, escript);
+}
+
+/* It is no fault to lack the tracer for one kind of processor, since few people have both. */
+void doctor_check_tracers(Doctor *doctor)
+{
+    static const char prefix[] = "erltrace_tracer.";
+    g_autoptr(GString) processors = g_string_new(NULL);
+    for (const LiveSource *source = live_sources; source->name; source++) {
+        if (g_str_has_prefix(source->name, prefix))
+            g_string_append_printf(processors, "%s%s", processors->len ? " and " : "",
+                                   source->name + strlen(prefix));
+    }
+    if (processors->len)
+        doctor_ok("The native tracer is built for Linux on %s", processors->str);
+    else
+        doctor_fault(
+            doctor,
+            "take the static command of a release, or build again with erl_nif.h, which is in "
+            "Debian's erlang-dev, and a compiler for Linux",
+            "This build has no native tracer, so a node must copy each term that is recorded");
 }
 
 /* Wireshark reads every capture through dumpcap, even one that needs no privilege. */

@@ -101,8 +101,10 @@ int run_doctor(Command *command)
     bool has_extcap = false, has_plugins = doctor_check_wireshark(&doctor, &has_extcap);
     if (has_plugins)
         doctor_check_sample(&doctor);
-    if (PLATFORM_CAN_RECORD)
+    if (PLATFORM_CAN_RECORD) {
         doctor_check_erlang(&doctor);
+        doctor_check_tracers(&doctor);
+    }
     if (PLATFORM_CAN_RECORD && has_plugins)
         doctor_check_capture(&doctor, has_extcap);
     printf("\n%s\n\nFor a bug report, paste all of this output.\n%s",

@@ -40,4 +40,5 @@ bool doctor_check_wireshark(Doctor *doctor, bool *has_extcap);
 
 void doctor_check_sample(Doctor *doctor);
 void doctor_check_erlang(Doctor *doctor);
+void doctor_check_tracers(Doctor *doctor);
 void doctor_check_capture(Doctor *doctor, bool has_extcap);

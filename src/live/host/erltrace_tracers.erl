@@ -6,7 +6,7 @@
 %% The systems on which tests/record/test_native.py is run: the processor, the rest of the system's name, and the
 %% releases. Anywhere else the library is loaded only on request.
 -define(TESTED, [{"x86_64", "linux-gnu", [25, 26, 27, 28, 29]},
-                 {"aarch64", "linux-gnu", [25]}]).
+                 {"aarch64", "linux-gnu", [25, 27, 29]}]).
 
 %% The name of the module that node/native/tracer.c is compiled for.
 -define(PLACEHOLDER, <<"erltrace_agent_with_room_for_any_other_name">>).

@@ -27,7 +27,7 @@ hooks() ->
      {{prim_inet, do_sendto, 4}, [{['$1', '$3', '_', '$2'], Sent}]},
      {{prim_inet, sendfile, 4}, [{['$1', '_', '_', '$2'], [wrote, '$1', {{sendfile, '$2'}}]}]},
      {{prim_inet, setopts, 2}, Packet},
-     {{prim_inet, connect, 4}, [{['$1', '$2', '$3', '_'], [remote, '$1', {{'$2', '$3'}}]}]},
+     {{prim_inet, connect, 4}, [{['$1', {'$2', '$3'}, '_', '_'], [remote, '$1', {{'$2', '$3'}}]}]},
      {{inet_db, register_socket, 2}, [{['$1', '_'], [opened, '$1']}]},
      {{erlang, port_command, 2}, [{['$1', '$2'], [port_command, '$1', '$2', {caller}]}]},
      {{gen_tcp_socket, send, 2}, [{['$1', '$2'], Wrote}]},
