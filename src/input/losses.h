@@ -1,6 +1,8 @@
 /* Two sources that keep the evidence of loss true when frames are merged or written anew.
  * event/coverage/loss.h describes the records that they make. Each takes over the source that it
- * wraps. SPDX-License-Identifier: GPL-2.0-or-later */
+ * wraps.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "event/source.h"

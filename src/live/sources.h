@@ -1,6 +1,8 @@
 /* The Erlang files and the native tracers, which the build puts inside the command. So one copied
- * file is enough to record. Erlang compiles from files, and these are written out for as long as it
- * runs. SPDX-License-Identifier: GPL-2.0-or-later */
+ * file is enough to record. Erlang compiles from files, and these are written out for as long as
+ * it runs.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include <glib.h>

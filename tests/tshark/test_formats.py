@@ -127,6 +127,18 @@ def test_what_a_recording_says_of_alarms_and_of_its_end_opens_whole(name, ended,
     assert (told["coverage"]["ended"], [problem["kind"] for problem in told["problems"]]) == (ended, problems)
 
 
+def test_a_recording_in_bursts_with_cut_terms_opens_whole():
+    """A process sent a closure and then a long binary, string, list, tuple and map. Later it called a function with a
+    buffer until messages and then more were paused, and sent one more message after the pause."""
+    path = DATA / "formats/bursts-3.trace"
+    frames = list(dissect(path, "tag", "erlterm.cut", "message", "_ws.malformed").values())
+    sends = [frame for frame in frames if frame.one("tag") == "send"]
+    assert [bool(frame["erlterm.cut"]) for frame in sends] == [False, True, True, True, True, True, False]
+    assert "#Fun<erl_eval." in sends[0].one("message") and not any(frame["_ws.malformed"] for frame in frames)
+    assert [frame.one("tag") for frame in frames][-6:] == ["paused"] * 3 + ["resumed", "send", "stopped"]
+    assert erlang("client.escript", path).count("'$erltrace_cut'") >= 5
+
+
 @pytest.mark.parametrize("kind, outcomes", [("to-end", ["no_reply", "pending"]), ("short", ["no_reply", "unknown"]),
                                             ("sieved", ["unknown", "unknown"])])
 def test_each_kind_of_cut_opens_whole(kind, outcomes):

@@ -54,7 +54,7 @@ static void count(RecordCounts *counts, const Entry *entry)
     counts->events += trace_counts_as(entry->kind) == COUNTS_AS_EVENT;
     counts->evidence += trace_counts_as(entry->kind) == COUNTS_AS_EVIDENCE;
     counts->dropped += entry_dropped(entry);
-    counts->pauses += entry->kind == EVENT_PAUSED;
+    counts->has_paused |= entry->kind == EVENT_PAUSED;
 }
 
 /* Frees the entry. */

@@ -11,7 +11,8 @@
 #include "live/stream/stream.h"
 
 typedef struct {
-    uint64_t events, evidence, dropped, pauses;
+    uint64_t events, evidence, dropped;
+    bool has_paused;
 } RecordCounts;
 
 typedef struct {

@@ -73,11 +73,10 @@ void status_summarize(Command *command, const Recording *recording)
                 recording->notice_count - recording->notices->len);
     if (reason)
         fprintf(stderr, "%s\n", reason);
-    if (counts->pauses > 0)
-        fprintf(stderr,
-                "Messages and calls were recorded in bursts, with %" G_GUINT64_FORMAT
-                " pause%s (--max-cpu, --max-size)\n",
-                counts->pauses, counts->pauses > 1 ? "s" : "");
+    if (counts->has_paused)
+        fputs("Messages and calls were recorded in bursts, with pauses between (--max-cpu, "
+              "--max-size)\n",
+              stderr);
     if (recording->watch)
         fputs("No process crashed\n", stderr);
     /* The counts include what did not reach the file. */

@@ -1,12 +1,13 @@
 /* The evidence that events are missing at some place in a trace: a drop record, a frame that is no
  * sound record, or one of five records of our own, which dbg passes over.
  *
- *     {lost, Cause}     stands where a frame was left out when the file was written
- *     {lost_on, Node}   says that the loss in the next frame is of this node alone
- *     {lost_until, Time} says that an earlier loss may be of any node, and lasts until here
- *     {paused, Node, What, Time} says that our recorder leaves out the node's common events from
- * here {resumed, Node, Time} says that it records them again SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ *   {lost, Cause}               stands where a frame was left out when the file was written
+ *   {lost_on, Node}             says that the loss in the next frame is of this node alone
+ *   {lost_until, Time}          says that an earlier loss may be of any node, and lasts until here
+ *   {paused, Node, What, Time}  says that our recorder leaves out the node's common events
+ *   {resumed, Node, Time}       says that it records them again
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "event/record.h"

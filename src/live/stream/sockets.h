@@ -1,6 +1,8 @@
 /* Makes the records of --events sockets: `wrote` for each write that a hook has caught, and before
  * a socket's first bytes a `socket` that tells its addresses. Only the node knows those, so an
- * event may have to wait for its answer. SPDX-License-Identifier: GPL-2.0-or-later */
+ * event may have to wait for its answer.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "live/stream/hooks.h"
