@@ -14,6 +14,8 @@ from shopping import load, recording, shop_node, until
 pytestmark = pytest.mark.long
 
 UNLIMITED = dict(processes="cart", events="send,receive", max_cpu="none", max_size="none", no_snapshot=True)
+# Under an emulator the node is ten times as slow.
+THOUSAND = 200 if "ERLTRACE_EXPECTED_SYSTEM" in os.environ else 1000
 TRACER = "proplists:get_value(tracer, element(3, hd(Read())))"
 
 
@@ -41,8 +43,9 @@ def any_node(request, tmp_path):
 def judged(node, terms, kilobytes, **options):
     """How many of the terms came whole and how many cut. Erlang finds none of them wrong."""
     load(node, TOOLS / "specimens.erl")
+    node(f"shop:run(cart, fun() -> put(terms, specimens:{terms}), ok end)")
     with recording(node, **UNLIMITED, max_term_size=kilobytes, **options):
-        node(f"shop:run(cart, fun() -> put(terms, specimens:{terms}), specimens:send_all(get(terms)) end)")
+        node("shop:run(cart, fun() -> specimens:send_all(get(terms)) end)")
     judgement = f"shop:run(cart, fun() -> specimens:judge(get(terms), Read(), {kilobytes * 1024}) end)"
     whole, cut, wrong = json.loads(node(judgement))
     assert wrong == [] and node(TRACER) == options.get("tracer", "native")
@@ -60,14 +63,14 @@ def test_it_is_the_default_on_the_system_that_is_under_test(node):
 
 @pytest.mark.parametrize("seed, kilobytes", [(1, 64), (2, 1)])
 def test_random_terms_come_out_as_term_to_binary_has_them_or_marked(any_node, seed, kilobytes):
-    whole, cut = judged(any_node, f"random({seed}, 3000)", kilobytes)
-    assert whole + cut == 3000 and min(whole, cut) > 300
+    whole, cut = judged(any_node, f"random({seed}, {3 * THOUSAND})", kilobytes)
+    assert whole + cut == 3 * THOUSAND < 10 * min(whole, cut)
 
 
 @pytest.mark.parametrize("seed, kilobytes", [(3, 64), (4, 1)])
 def test_the_erlang_tracer_keeps_the_same_rules(node, seed, kilobytes):
-    whole, cut = judged(node, f"random({seed}, 1000)", kilobytes, tracer="erlang")
-    assert whole + cut == 1000 and min(whole, cut) > 100
+    whole, cut = judged(node, f"random({seed}, {THOUSAND})", kilobytes, tracer="erlang")
+    assert whole + cut == THOUSAND < 10 * min(whole, cut)
 
 
 def test_giants_are_cut(any_node):
@@ -126,7 +129,7 @@ def test_pids_follow_a_change_of_the_nodes_name(node, tmp_path):
 
 def test_a_thousand_loads_under_load_with_either_side_killed_leave_nothing(any_node):
     """Under the sanitizers a round is slower, and a fault shows sooner."""
-    rounds = 1000 if any_node.extcap == EXTCAP else 300
+    rounds = THOUSAND if any_node.extcap == EXTCAP else 300
     load(any_node, TOOLS / "churned.erl")
     any_node("churned:start()")
     before = int(any_node("length(processes())"))

@@ -30,11 +30,12 @@ round(Node, Start, Module, Counts) ->
     Boss = self(),
     {Relay, Monitor} = spawn_monitor(fun() -> {Guard, _} = Start(), Boss ! {guard, Guard}, relay(Boss, none, Counts) end),
     Guard = receive {guard, Pid} -> Pid end,
-    await("the code to be loaded", fun() -> erpc:call(Node, erlang, module_loaded, [Module]) end),
+    await(fun() -> [no_janitor || not erpc:call(Node, churned, has_janitor, [Guard])] end),
     HasBegun = rand:uniform(3) > 1 andalso receive {tracing, Relay} -> true after 60000 -> error(no_start) end,
     HasBegun andalso counters:add(Counts, 1, 1),
-    timer:sleep(rand:uniform(30) - 1),
-    case rand:uniform(5) of
+    timer:sleep(max(0, rand:uniform(40) - 10)),
+    Way = rand:uniform(5),
+    case Way of
         1 -> Guard ! {finish, asked};
         2 -> exit(Relay, kill);
         3 -> erlang:disconnect_node(Node);
@@ -45,7 +46,7 @@ round(Node, Start, Module, Counts) ->
              HasBegun orelse (Guard ! {finish, asked})
     end,
     receive {'DOWN', Monitor, _, _, _} -> ok after 60000 -> error(no_end) end,
-    await("the node to be clean", fun() -> erpc:call(Node, churned, remains, [Module]) =:= [] end).
+    await(fun() -> [{Left, Way, HasBegun} || Left <- erpc:call(Node, churned, remains, [Module])] end).
 
 relay(Boss, Courier, Counts) ->
     receive
@@ -62,7 +63,12 @@ act(tracing, Boss, _, _) -> Boss ! {tracing, self()};
 act(last_events, _, Courier, _) -> Courier ! no_more_questions;
 act({stopped, _}, _, _, _) -> ok.
 
-await(What, Probe) -> await(What, Probe, 10000).
+%% The probe lists what is still amiss.
+await(Probe) -> await(Probe, erlang:monotonic_time(second) + 30).
 
-await(What, _, 0) -> error({timed_out, What});
-await(What, Probe, Tries) -> Probe() orelse (timer:sleep(1) =:= ok andalso await(What, Probe, Tries - 1)).
+await(Probe, Deadline) ->
+    case {Probe(), erlang:monotonic_time(second) < Deadline} of
+        {[], _} -> ok;
+        {_, true} -> timer:sleep(1), await(Probe, Deadline);
+        {Amiss, false} -> error({timed_out, Amiss})
+    end.

@@ -1,6 +1,6 @@
 %% The node's side of churn.escript.
 -module(churned).
--export([start/0, remains/1]).
+-export([start/0, has_janitor/1, remains/1]).
 
 %% Calls, births, crashes, log events, large terms, and work on both kinds of dirty scheduler.
 start() ->
@@ -13,6 +13,11 @@ start() ->
             fun() -> self() ! prim_file:read_file_info("/"), receive _ -> ok end end],
     [spawn(fun Loop() -> Job(), timer:sleep(2), Loop() end) || Job <- Jobs],
     ok.
+
+%% For the few microseconds before that, a kill would leave the agent's code loaded, though nothing else.
+has_janitor(Guard) ->
+    {links, Links} = process_info(Guard, links),
+    lists:any(fun(Pid) -> process_info(Pid, trap_exit) =:= {trap_exit, true} end, Links).
 
 remains(Module) ->
     {ok, Maps} = file:read_file("/proc/self/maps"),
