@@ -14,13 +14,14 @@
 
 %% `nameless` has {Supervisor} for each whose children have no ids, so that it is not asked again.
 %% Without its receives or `took`, the calls that a supervisor makes for us could not be told from its others.
--opaque inquiry() :: #{nameless := ets:tid(), session := erltrace_agent_session:session(), can_hide_calls := boolean()}.
+-opaque inquiry() :: #{nameless := ets:tid(), session := erltrace_agent_session:session(), courier := pid(),
+                     can_hide_calls := boolean()}.
 %% What is known of each parent. A supervisor is `busy` if it could not be asked just now.
 -type families() :: #{pid() | undefined => no_supervisor | nameless | busy | {ids, #{pid() => term()}}}.
 
 -spec new(erltrace_agent:view()) -> inquiry().
-new(#{job := #{functions := Functions, events := Events}, session := Session}) ->
-    #{nameless => ets:new(erltrace_nameless, [public]), session => Session,
+new(#{job := #{functions := Functions, events := Events}, session := Session, courier := Courier}) ->
+    #{nameless => ets:new(erltrace_nameless, [public]), session => Session, courier => Courier,
       can_hide_calls => Functions =:= [] orelse lists:member('receive', Events) orelse lists:member(took, Events)}.
 
 %% A call with such a tag is left out of the trace, and so is its reply.
@@ -59,7 +60,7 @@ approach(Parent, #{nameless := Nameless} = Inquiry) ->
         Entries ->
             case is_supervisor(Entries) andalso {is_small(Parent), can_hide(Parent, Inquiry)} of
                 false -> no_supervisor;
-                {true, true} -> ask_if_idle(Parent);
+                {true, true} -> ask_if_idle(Parent, Inquiry);
                 _ -> nameless
             end
     end.
@@ -72,13 +73,16 @@ can_hide(Supervisor, #{can_hide_calls := CanHideCalls, session := Session}) ->
     CanHideCalls orelse not erltrace_agent_session:is_traced(Session, Supervisor).
 
 %% Asking only an idle supervisor leaves nothing in the mailbox of one that is stuck or suspended.
--spec ask_if_idle(pid()) -> busy | {ask, term()}.
-ask_if_idle(Supervisor) ->
+-spec ask_if_idle(pid(), inquiry()) -> busy | {ask, term()}.
+ask_if_idle(Supervisor, #{session := Session, courier := Courier}) ->
     case process_info(Supervisor, [status, message_queue_len, current_function]) of
         [{_, waiting}, {_, 0}, {_, {Module, Function, _}}]
           when Module =:= gen_server, Function =:= loop orelse Function =:= loop_hibernate;
                Module =:= erlang, Function =:= hibernate ->
             Tag = new_tag(),
+            %% The request would leave no event, but what follows from it may.
+            erltrace_agent_session:is_traced(Session, Supervisor)
+                orelse erltrace_agent_courier:post(Courier, [{asked, Supervisor}]),
             Supervisor ! {'$gen_call', {self(), Tag}, which_children},
             {ask, Tag};
         _ ->

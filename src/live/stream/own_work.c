@@ -42,12 +42,17 @@ static bool is_timeout(EtfTerm message)
             etf_is(parts[2], ETF_REF));
 }
 
+void own_work_note_request(OwnWork *work, EtfTerm supervisor)
+{
+    table_set(&work->asked, term_key(supervisor), true);
+}
+
 bool own_work_has_caused(OwnWork *work, const TraceEvent *event)
 {
     EtfTerm who = event->elements[ELEMENT_WHO], message = event->elements[ELEMENT_MESSAGE];
     bool is_inbound = event->kind == EVENT_RECEIVE || event->kind == EVENT_TOOK;
     if (is_inbound && is_our_request(message)) {
-        table_set(&work->asked, term_key(who), true);
+        own_work_note_request(work, who);
         return true;
     }
     if (trace_is_send(event->kind) && is_our_answer(message))

@@ -12,5 +12,8 @@ typedef struct {
 
 void own_work_clear(OwnWork *work);
 
+/* For a request that no event shows, as it was made before tracing began. */
+void own_work_note_request(OwnWork *work, EtfTerm supervisor);
+
 /* It must see every event. */
 bool own_work_has_caused(OwnWork *work, const TraceEvent *event);

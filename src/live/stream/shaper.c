@@ -99,7 +99,11 @@ static bool read_level(const TraceEvent *event, TracePause *pause, EtfTerm *time
 static void shape(Shaper *shaper, const Hook *hook, const TraceEvent *event)
 {
     TracePause pause;
-    EtfTerm time;
+    EtfTerm time, parts[2];
+    if (is_note(event, "asked", parts, 2)) {
+        own_work_note_request(&shaper->own_work, parts[1]);
+        return;
+    }
     if (read_level(event, &pause, &time)) {
         GByteArray *out = g_byte_array_set_size(shaper->sink.scratch, 0);
         TraceEvent mark;
