@@ -14,7 +14,8 @@ start() -> gen_server:start({local, busy}, busy, [], []).
 
 %% The sizes are those of the encoding.
 payload(small) -> {get, 7};
-payload(map) -> maps:from_list([{integer_to_binary(N), {item, N * 1000, <<"some text here">>}} || N <- lists:seq(1, 55)]);
+payload(map) ->
+    maps:from_list([{integer_to_binary(N), {item, N * 1000, <<"some text here">>}} || N <- lists:seq(1, 55)]);
 payload(megabyte) -> [{N, item, <<"some text here">>} || N <- lists:seq(1, 31000)].
 
 %% Eight clients make so many calls each, with the payload in the request. Between the rounds the recorder catches up.

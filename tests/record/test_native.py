@@ -1,4 +1,4 @@
-"""The native tracer, inside a real VM. It is the default wherever this file is run; erltrace_tracers.erl lists those."""
+"""The native tracer, in a real VM. It is the default on the systems that run this, which erltrace_tracers.erl lists."""
 import json
 import os
 import shutil

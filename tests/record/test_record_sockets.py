@@ -157,7 +157,8 @@ def test_both_backends_give_their_bytes_and_addresses(node, backend, active):
 def test_a_write_or_read_that_was_cut_is_marked_and_starts_a_new_stream(node):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         with recording_sockets(node, "--max-term-size", 1) as process:
-            node(f"{{ok, S}} = gen_tcp:connect({{127,0,0,1}}, {listener.getsockname()[1]}, [binary, {{active, false}}])")
+            port = listener.getsockname()[1]
+            node(f"{{ok, S}} = gen_tcp:connect({{127,0,0,1}}, {port}, [binary, {{active, false}}])")
             with listener.accept()[0] as peer:
                 node('[gen_tcp:send(S, Data) || Data <- ["one", ["head", <<0:16000>>], "two"]]')
                 peer.sendall(bytes(2000) + b"three")

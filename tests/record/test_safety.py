@@ -49,8 +49,8 @@ def peak_megabytes(node):
 
 
 @pytest.mark.parametrize("schedulers", [1, 2])
-@pytest.mark.parametrize("program", ["shared_rows", "shared_literal", "shared_log", "shared_reason", "shared_dictionary",
-                                     "table_to_self", "persistent_table", "large_binaries"])
+@pytest.mark.parametrize("program", ["shared_rows", "shared_literal", "shared_log", "shared_reason",
+                                     "shared_dictionary", "table_to_self", "persistent_table", "large_binaries"])
 def test_no_term_adds_more_than_32_mb_or_ends_the_recording(node, output, program, schedulers):
     node(f"erlang:system_flag(schedulers_online, {schedulers}), harm:{program}(), timer:sleep(50)")
     alone = peak_megabytes(node)

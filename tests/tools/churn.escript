@@ -1,15 +1,16 @@
 #!/usr/bin/env escript
 %%! -noinput -hidden -dist_listen false -start_epmd false
-%% churn.escript FOLDER NODE COOKIE ROUNDS: starts the agent of FOLDER on a busy node again and again, as the helper does.
-%% Each round ends at a random moment, in order or by a kill on either side. After each, nothing of it may be left.
-%% It prints how many rounds had begun to trace, and how many bytes of records came.
+%% churn.escript FOLDER NODE COOKIE ROUNDS: starts the agent of FOLDER on a busy node again and again, as the helper
+%% does. Each round ends at a random moment, in order or by a kill on either side. After each, nothing of it may be
+%% left. It prints how many rounds had begun to trace, and how many bytes of records came.
 -mode(compile).
 
 main([Folder, Name, Cookie, Rounds]) ->
     [{module, _} = load(filename:join(Folder, Part))
      || Part <- [erltrace_job, erltrace_connection, erltrace_loader, erltrace_tracers]],
     Node = erltrace_connection:open(Name, list_to_atom(Cookie)),
-    Job = erltrace_job:parse(#{"node" => Name, "processes" => "", "app" => "", "supervisor" => "", "functions" => "lists:seq",
+    Job = erltrace_job:parse(#{"node" => Name, "processes" => "", "app" => "", "supervisor" => "",
+                               "functions" => "lists:seq",
                                "events" => "send,receive,procs,call,gc,sender,took,log,mailbox",
                                "flags" => "send,receive,procs,call,garbage_collection", "no-snapshot" => "",
                                "max-seconds" => "none", "max-cpu" => "1", "max-size" => "none", "max-term-size" => "4",
@@ -28,7 +29,7 @@ load(Path) ->
 %% One round in three does not wait for tracing to begin.
 round(Node, Start, Module, Counts) ->
     Boss = self(),
-    {Relay, Monitor} = spawn_monitor(fun() -> {Guard, _} = Start(), Boss ! {guard, Guard}, relay(Boss, none, Counts) end),
+    {Relay, Monitor} = spawn_monitor(fun() -> Boss ! {guard, element(1, Start())}, relay(Boss, none, Counts) end),
     Guard = receive {guard, Pid} -> Pid end,
     await(fun() -> [no_janitor || not erpc:call(Node, churned, has_janitor, [Guard])] end),
     HasBegun = rand:uniform(3) > 1 andalso receive {tracing, Relay} -> true after 60000 -> error(no_start) end,

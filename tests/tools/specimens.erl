@@ -140,6 +140,7 @@ is_part(Got, Tuple) when is_tuple(Got), is_tuple(Tuple) ->
     (tuple_size(Got) =:= tuple_size(Tuple) orelse tuple_size(Tuple) > 32)
         andalso is_part(tuple_to_list(Got), tuple_to_list(Tuple));
 is_part(Got, Map) when map_size(Got) =:= map_size(Map) ->
-    lists:all(fun({Key, Value}) -> is_map_key(Key, Map) andalso is_part(Value, map_get(Key, Map)) end, maps:to_list(Got));
+    lists:all(fun({Key, Value}) -> is_map_key(Key, Map) andalso is_part(Value, map_get(Key, Map)) end,
+              maps:to_list(Got));
 is_part(Got, Fun) when is_function(Got), is_function(Fun) -> erlang:fun_to_list(Got) =:= erlang:fun_to_list(Fun);
 is_part(Got, Leaf) -> Got =:= Leaf.

@@ -1,4 +1,4 @@
-/* The marks that our recorder leaves where it has cut a term. docs/evidence.md lists them.
+/* The marks that our recorder leaves where it has cut a term. docs/safety.md lists them.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

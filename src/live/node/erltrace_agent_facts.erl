@@ -118,7 +118,8 @@ parent(Pid) ->
 keys(Pid, Links, Partitions) ->
     Registries = lists:usort([map_get(Link, Partitions) || Link <- Links, is_map_key(Link, Partitions)]),
     [{registry, Registry, Key}
-     || Registry <- Registries, Key <- first_keys(Registry, fun() -> apply('Elixir.Registry', keys, [Registry, Pid]) end)]
+     || Registry <- Registries,
+        Key <- first_keys(Registry, fun() -> apply('Elixir.Registry', keys, [Registry, Pid]) end)]
         ++ [{gproc, Key} || Key <- first_keys(gproc, fun() -> gproc_names(Pid) end)]
         ++ [{global, Key} || Key <- first_keys(global_pid_names, fun() -> global_names(Pid) end)].
 

@@ -76,8 +76,9 @@ matching({Module, _, _} = Pattern) ->
 covers({Module, Function, Arity}, {M, F, A}) ->
     Module =:= M andalso (Function =:= '_' orelse Function =:= F) andalso (Arity =:= '_' orelse Arity =:= A).
 
-%% Those of the functions that are sure to return. Tracing a return leaves a frame on the stack until then, and a process
-%% that still has one is killed when its module is upgraded. `init` is not among them, since it may enter a loop.
+%% Those of the functions that are sure to return. Tracing a return leaves a frame on the stack until then, and a
+%% process that still has one is killed when its module is upgraded. `init` is not among them, since it may enter a
+%% loop.
 -spec callbacks([mfa()]) -> [mfa()].
 callbacks(Functions) ->
     Known = maps:from_list([{{Module, Name, Arity}, true}

@@ -1,6 +1,6 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Removes the agent's code at the end. A killed guard runs no `after`: its other processes die with it, but its patterns
-%% would stay, so the janitor removes those too.
+%% Removes the agent's code at the end. A killed guard runs no `after`: its other processes die with it, but its
+%% patterns would stay, so the janitor removes those too.
 -module(erltrace_agent_janitor).
 -export([run/0, ensure/3]).
 

@@ -1,6 +1,6 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% What `--events sockets` needs on the node. Reads are messages already, but a write to a plain socket is none, so hooks
-%% catch those. A socket's addresses are looked up when the recorder asks. live/stream/sockets.c makes the records.
+%% What `--events sockets` needs on the node. Reads are messages already, but a write to a plain socket is none, so
+%% hooks catch those. A socket's addresses are looked up on request. live/stream/sockets.c makes the records.
 %%
 %% Hooks follow the processes that were chosen, where tracing ports would record every socket of the node.
 -module(erltrace_agent_sockets).

@@ -49,7 +49,9 @@ part(Bits, Room, Pass) when is_bitstring(Bits), is_binary(Bits) orelse Pass =:= 
 part(Fun, _, _) when is_function(Fun) ->
     case erlang:fun_info(Fun, type) of
         {type, external} -> {Fun, erlang:external_size(Fun)};
-        {type, local} -> Name = list_to_binary(erlang:fun_to_list(Fun)), {{'$erltrace_fun', Name}, ?MARK + byte_size(Name)}
+        {type, local} ->
+            Name = list_to_binary(erlang:fun_to_list(Fun)),
+            {{'$erltrace_fun', Name}, ?MARK + byte_size(Name)}
     end;
 part(Term, Room, Pass) ->
     case may_open(Room, Pass) of
@@ -89,7 +91,8 @@ elements(Tuple, Index, _, _, Kept, Used) when Index > tuple_size(Tuple) ->
 elements(Tuple, _, Room, cutting, Kept, Used) when tuple_size(Tuple) > ?MOST_KEPT_PARTS, Room < ?LEAST_ROOM ->
     {list_to_tuple(lists:reverse(Kept, [?CUT])), Used + ?MARK};
 elements(Tuple, Index, Room, Pass, Kept, Used) ->
-    {Part, Size} = walk(element(Index, Tuple), if Index < tuple_size(Tuple) -> share(Room, Pass); true -> Room end, Pass),
+    Own = if Index < tuple_size(Tuple) -> share(Room, Pass); true -> Room end,
+    {Part, Size} = walk(element(Index, Tuple), Own, Pass),
     elements(Tuple, Index + 1, Room - Size, Pass, [Part | Kept], Used + Size).
 
 -spec leading_bytes(term(), integer(), [byte()]) -> {[byte()], Rest :: term()}.

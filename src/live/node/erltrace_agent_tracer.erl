@@ -97,7 +97,8 @@ drop_record(0) -> [];
 drop_record(Count) -> [1 | [(Count bsr Shift) band 255 || Shift <- [24, 16, 8, 0]]].
 
 -spec all_records(state()) -> binary().
-all_records(#{records := Records, dropped := Dropped}) -> iolist_to_binary(lists:reverse(Records, [drop_record(Dropped)])).
+all_records(#{records := Records, dropped := Dropped}) ->
+    iolist_to_binary(lists:reverse(Records, [drop_record(Dropped)])).
 
 %% The events that wait take our memory less our heap. The VM visits each to add that up, so a long queue is weighed
 %% less often.

@@ -102,7 +102,8 @@ standing_still(Pids, Chances, WasTracing) ->
 look_at_caller(Pid) ->
     case process_info(Pid, [status, current_stacktrace, monitors]) of
         [{_, Status}, {_, [{gen, do_call, _, _} | _] = Stack}, {_, Monitors}] when Status =/= suspended ->
-            Monitored = lists:usort([erltrace_agent_roster:recipient(Who) || {process, Who} <- Monitors]) -- [undefined],
+            Monitored = lists:usort([erltrace_agent_roster:recipient(Who) || {process, Who} <- Monitors])
+                -- [undefined],
             Facts = [{stack, Stack} | [{monitors, length(Monitored)} || length(Monitored) > 1]],
             case likely_servers(Monitored) of
                 [Server] -> [{waiting, Pid, Server, Facts, erlang:timestamp()}];

@@ -231,6 +231,8 @@ __attribute__((noinline)) static void put_fun(Encoder *encoder, ERL_NIF_TERM fun
 
 /* Containers */
 
+/* NOLINTBEGIN(misc-no-recursion): MOST_DEPTH limits it */
+
 /* The head of a long container is written before its size is known. */
 static void set_count(Encoder *encoder, size_t head, uint32_t count)
 {
@@ -397,6 +399,8 @@ static void put_term(Encoder *encoder, ERL_NIF_TERM term, size_t limit, int dept
         put_mark(encoder, cut_atom);
     }
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static bool make_pass(Encoder *encoder, ERL_NIF_TERM term, size_t start, size_t budget,
                       bool is_cutting)

@@ -2,7 +2,7 @@
  *
  * A term that fits its budget is written whole. Any other is written a second time in a quarter of
  * the budget, which its parts share, so that its outer shape and its small parts stay. The result
- * depends on the term alone, so both ends of a message are cut alike. docs/evidence.md lists the
+ * depends on the term alone, so both ends of a message are cut alike. docs/safety.md lists the
  * marks that stand for what is left out.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
