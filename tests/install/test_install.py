@@ -98,6 +98,18 @@ def test_a_missing_dependency_is_named(home):
 
 
 @pytest.mark.exhaustive
+def test_without_erl_nif_h_the_build_goes_on_and_doctor_says_so(home):
+    output = shell(
+        f"cmake -S '{ROOT}' -B build -DCMAKE_BUILD_TYPE=None -DERLTRACE_PLUGINS=OFF -DERL_NIF_DIR=$PWD && "
+        "cmake --build build -j 2 && ! build/bin/erltrace doctor && "
+        "build/bin/erltrace record -o own.trace -- erl -noshell -eval 'self() ! recorded, halt().' && "
+        "build/bin/erltrace grep -c --text recorded own.trace",
+        home,
+    )
+    assert "FAULT  This build has no native tracer" in output and "erlang-dev" in output
+    assert b"Recording with the Erlang tracer" in (home / "own.trace").read_bytes()
+
+
 def test_another_layout_is_refused(home):
     """A source tree whose handle has one more member than the installed Wireshark's."""
     declaration = (ROOT / "plugin/compat/wtap_private.h").read_text().split("#else\n", 1)[1].rsplit("#endif", 1)[0]

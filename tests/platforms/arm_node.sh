@@ -2,7 +2,7 @@
 # Debian's Erlang for arm64, under qemu, as a node for the recorder's tests. Sourced by tests/platforms/run.
 # shellcheck disable=SC2154  # .ci/static.sh sets `cross`
 
-ARM_NODE_PACKAGES=(erlang-base libc6 libstdc++6 libgcc-s1 libatomic1 libtinfo6 zlib1g)
+ARM_NODE_PACKAGES=(erlang-base libc6 libstdc++6 libgcc-s1 libatomic1 libsctp1 libtinfo6 zlib1g)
 
 # install_arm_node SUITE: prints the folder that has its escript.
 install_arm_node() {

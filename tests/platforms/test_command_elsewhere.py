@@ -163,6 +163,8 @@ def test_one_copied_file_records_explains_and_checks(target, tmp_path):
     assert b"EXIT boom" in subprocess.run([*command, "explain", "out.trace"], cwd=tmp_path, capture_output=True).stdout
     assert subprocess.run([*command, "check", "out.trace"], cwd=tmp_path).returncode == 1
     assert not os.listdir(tmp_path / "temporary")
+    assert "{tracer,native}" in records(tmp_path / "out.trace")[0]
+    assert b"for Linux on x86_64 and aarch64" in subprocess.run([*command, "doctor"], capture_output=True).stdout
 
 
 @pytest.mark.parametrize("other", ["windows"], indirect=True)

@@ -176,8 +176,7 @@ def test_200000_idle_processes_give_next_to_no_event(node, output):
     node("length([spawn(erlang, hibernate, [erlang, exit, [normal]]) || _ <- lists:seq(1, 200000)])")
     record(node.name, *arguments_for(node, "--max-seconds", 1), env=node.env)
     info = json.loads(erltrace("info", "--json", output).stdout)
-    # The VM's own processes have some events, when one that we ask is collecting garbage.
-    assert info["event_count"] < 10_000 < 200_000 < info["evidence_count"]
+    assert info["event_count"] < 100 < 200_000 < info["evidence_count"]
 
 
 class TestWithoutTheNativeTracer:

@@ -166,10 +166,11 @@ start_hidden(Priority, Fun) ->
 pids_of(#{tracer := Tracer, courier := Courier, observers := Observers}) ->
     [Courier | [Tracer || is_pid(Tracer)] ++ maps:keys(Observers)].
 
-%% The processes that are there for the recording's sake, and are neither traced nor described.
+%% The processes that work for the recording, and are neither traced nor described.
 -spec spared(job(), plan(), staff()) -> [pid() | port()].
 spared(#{helper := Helper, spared := Spared}, #{janitor := Janitor}, Staff) ->
-    [self(), Janitor, Helper | pids_of(Staff)] ++ Spared ++ erltrace_agent_targets:carriers(node(Helper)).
+    [self(), Janitor, Helper | pids_of(Staff)] ++ Spared ++ erltrace_agent_targets:carriers(node(Helper))
+        ++ erltrace_agent_targets:signal_handlers().
 
 %% Writes what comes before the first event. No event would tell the names that were registered before.
 -spec introduce(job(), plan(), staff()) -> term().

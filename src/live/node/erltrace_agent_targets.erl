@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Finds the processes to trace. It sends no message to any, so a supervisor that is stuck holds up nothing.
 -module(erltrace_agent_targets).
--export([resolve/1, has_new/1, members/2, carriers/1]).
+-export([resolve/1, has_new/1, members/2, carriers/1, signal_handlers/0]).
 -export_type([asked/0, target/0, member/0]).
 
 %% A word of --processes, --app or --supervisor. Each tuple has the word as it was typed, and then what it means.
@@ -95,6 +95,13 @@ carriers(Node) ->
         false ->
             []
     end.
+
+%% The VM's processes that answer for one on a dirty scheduler. They send themselves messages until they get at it, so
+%% each of our questions could give hundreds of events. They are among the first that the VM starts.
+-spec signal_handlers() -> [pid()].
+signal_handlers() ->
+    [Pid || Number <- lists:seq(0, 9), Pid <- [list_to_pid("<0." ++ integer_to_list(Number) ++ ".0>")],
+            process_info(Pid, initial_call) =:= {initial_call, {erts_dirty_process_signal_handler, start, 0}}].
 
 -spec links(pid() | port()) -> [pid() | port()].
 links(Party) ->
