@@ -154,7 +154,8 @@ static void mention_fun(Speller *speller, const EtfToken *token, const uint8_t *
     text_add_int(text, token->fun.index);
     text_add_char(text, '.');
     text_add_int(text, token->fun.hash);
-    add_arity(text, token->fun.arity);
+    if (token->fun.arity >= 0)
+        add_arity(text, token->fun.arity);
     text_add(text, " in ");
     etf_print_atom(text, token->fun.module, &elixir);
     text_add_char(text, '>');

@@ -4,11 +4,11 @@ import struct
 import pytest
 
 from shark import dissect, erltrace, matching, run
-from terms import Raw, cons, encode, event, marked, pid, port, ref, split, string, term_to_binary
+from terms import Raw, cons, encode, event, marked, fun_of, pid, port, ref, split, string, term_to_binary
 
 A, B = pid(1), pid(2)
 CART = "Elixir.Shop.Cart"
-FUN = b"\1" + bytes(16) + struct.pack(">II", 0, 1) + b"".join(map(encode, [CART, 3, 12345, A, "captured"]))
+FUN = b"\1" + bytes(range(16)) + struct.pack(">II", 0, 1) + b"".join(map(encode, [CART, 3, 12345, A, "captured"]))
 LOCATION = [("file", string("cart.ex")), ("line", 7)]
 
 # Each term, with its spellings as erl and iex print them, and near misses.
@@ -36,6 +36,7 @@ SPELLINGS = [
         ["#Fun<Elixir.Shop.Cart.3.12345>", "#Function<3.12345/1 in Shop.Cart>", ":captured"],
         [],
     ),
+    (fun_of("m"), ["#Fun<m.0.1>", "#Function<0.1 in :m>"], []),  # its checksum of zeros leaves its arity unknown
     (b"paid", ["paid", '"paid"', '<<"paid">>'], [":paid"]),
     (string("due"), ["due", '"due"', '~c"due"'], []),
     ([b"one", b"two"], ["one", "onetwo"], []),
