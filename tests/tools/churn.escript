@@ -42,12 +42,21 @@ round(Node, Start, Module, Counts) ->
         3 -> erlang:disconnect_node(Node);
         4 -> exit(Guard, kill);
         5 -> {links, Staff} = erpc:call(Node, erlang, process_info, [Guard, links]),
-             exit(lists:nth(rand:uniform(length(Staff) + 1), [Guard | Staff]), kill),
-             %% Before tracing, that may have been a process which only tries something out.
-             HasBegun orelse (Guard ! {finish, asked})
+             WasKilled = kill(lists:nth(rand:uniform(length(Staff) + 1), [Guard | Staff])),
+             %% It may have had its work done already. Before tracing, it may only have been trying something out.
+             (WasKilled andalso HasBegun) orelse (Guard ! {finish, asked})
     end,
-    receive {'DOWN', Monitor, _, _, _} -> ok after 60000 -> error(no_end) end,
+    receive
+        {'DOWN', Monitor, _, _, _} -> ok
+    after 60000 ->
+        error({no_end, Way, HasBegun, erpc:call(Node, erlang, process_info, [Guard, current_function], 5000)})
+    end,
     await(fun() -> [{Left, Way, HasBegun} || Left <- erpc:call(Node, churned, remains, [Module])] end).
+
+kill(Pid) ->
+    Monitor = monitor(process, Pid),
+    exit(Pid, kill),
+    receive {'DOWN', Monitor, _, _, Reason} -> Reason =:= killed end.
 
 relay(Boss, Courier, Counts) ->
     receive
