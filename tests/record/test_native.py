@@ -1,6 +1,7 @@
 """The native tracer, in a real VM. It is the default on the systems that run this, which erltrace_tracers.erl lists."""
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -136,5 +137,6 @@ def test_a_thousand_loads_under_load_with_either_side_killed_leave_nothing(any_n
     command = ["escript", TOOLS / "churn.escript", any_node.extcap.parent, any_node.name, COOKIE, str(rounds)]
     result = subprocess.run(command, env=any_node.env, capture_output=True, text=True, timeout=3000)
     assert result.returncode == 0, result.stdout + result.stderr
-    began, size = map(int, result.stdout.split())
+    print(result.stdout)  # a kill may be reported there too
+    began, size = map(int, re.search(r"^(\d+) (\d+)$", result.stdout, re.M).groups())
     assert began > 0.6 * rounds and size > 10_000 * rounds and int(any_node("length(processes())")) < before + 10
