@@ -2,7 +2,6 @@
 import contextlib
 import functools
 import pathlib
-import re
 import subprocess
 import tempfile
 import time
@@ -32,14 +31,10 @@ def cpu_seconds(node):
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 
-def peak_megabytes(node):
-    return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{node.process.pid}/status").read_text())[1]) / 1024
-
-
 def timed(node, work):
     cpu, start = cpu_seconds(node), time.monotonic()
     work()
-    return cpu_seconds(node) - cpu, time.monotonic() - start, peak_megabytes(node)
+    return cpu_seconds(node) - cpu, time.monotonic() - start, node.peak_megabytes()
 
 
 @contextlib.contextmanager
@@ -82,7 +77,7 @@ def seconds_a_million(schedulers, is_recorded):
         with recorded(node) if is_recorded else contextlib.nullcontext():
             seconds = FLAT_OUT_MS * 1000 / int(node(f"busy:flat_out({FLAT_OUT_MS})"))
         assert not is_recorded or b"the_one_crash" in (node.folder / "out.trace").read_bytes()
-        return seconds, seconds, peak_megabytes(node)
+        return seconds, seconds, node.peak_megabytes()
 
 
 def flat_out(schedulers):
@@ -104,7 +99,7 @@ def first_snapshot():
     with bench_node() as node:
         node(f"busy:crowd({CROWD})")
         subprocess.run(node.command(processes="all", events="procs", max_seconds=2), env=node.env, check=True)
-        peak = peak_megabytes(node)
+        peak = node.peak_megabytes()
         seconds = int(node(f"busy:snapshot_time(Read(), {CROWD})")) / 1e6
         return seconds, seconds, peak
 

@@ -23,11 +23,6 @@ def prepared(node):
     node("logger:set_primary_config(level, error), logger:remove_handler(default), alarm_handler:start_link()")
 
 
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "out.trace"
-
-
 def explained(path):
     return json.loads(erltrace("explain", "--json", path).stdout)
 

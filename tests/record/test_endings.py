@@ -32,11 +32,6 @@ def node(tmp_path):
         yield running
 
 
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "out.trace"
-
-
 @pytest.mark.parametrize("limit", [["--max-events", 50], ["--max-seconds", 1], ["--max-seconds", 1, "--keep", 0.2]],
                          ids=str)
 def test_the_users_own_limit_leaves_it_complete_and_all_count_its_events_alike(node, output, limit):

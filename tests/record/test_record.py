@@ -26,11 +26,6 @@ def node(tmp_path):
         yield running
 
 
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "out.trace"
-
-
 def burst(node, count, word):
     """Returns once the worker has sent them all."""
     node(

@@ -12,11 +12,6 @@ from recording import ERLTRACE, bursts, notices, record, records
 from shark import erltrace
 
 
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "out.trace"
-
-
 def erl(expressions):
     return ["erl", "-noshell", "-eval", expressions]
 

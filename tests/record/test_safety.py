@@ -1,7 +1,6 @@
 """A default recording must not harm a node, and must leave it as it was."""
 import json
 import os
-import pathlib
 import re
 import resource
 import shutil
@@ -30,11 +29,6 @@ def node(tmp_path, request):
         yield running
 
 
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "out.trace"
-
-
 def default_recording(node, *more):
     return recording(node.name, *arguments_for(node, *more), env=node.env)
 
@@ -44,33 +38,29 @@ def stop(process):
     return summary(process)
 
 
-def peak_megabytes(node):
-    return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{node.process.pid}/status").read_text())[1]) / 1024
-
-
 @pytest.mark.parametrize("schedulers", [1, 2])
 @pytest.mark.parametrize("program", ["shared_rows", "shared_literal", "shared_log", "shared_reason",
                                      "shared_dictionary", "table_to_self", "persistent_table", "large_binaries"])
 def test_no_term_adds_more_than_32_mb_or_ends_the_recording(node, output, program, schedulers):
     node(f"erlang:system_flag(schedulers_online, {schedulers}), harm:{program}(), timer:sleep(50)")
-    alone = peak_megabytes(node)
+    alone = node.peak_megabytes()
     with default_recording(node) as process:
         assert node(f"harm:{program}(), timer:sleep(50)") == "ok"
         said = stop(process)
-    assert peak_megabytes(node) < alone + 32
+    assert node.peak_megabytes() < alone + 32
     assert "Stopped at your request" in said and " 0 lost" in said and b"step" in output.read_bytes()
     node.wait_until_clean()
 
 
 def test_a_reader_that_stands_still_costs_the_node_no_more(node):
     node("harm:large_binaries()")
-    alone = peak_megabytes(node)
+    alone = node.peak_megabytes()
     with default_recording(node, "--max-cpu", "none", "--max-size", "none") as process:
         os.kill(helper_of(process), signal.SIGSTOP)
         node("harm:large_binaries()")
         os.kill(helper_of(process), signal.SIGCONT)
         stop(process)
-    assert peak_megabytes(node) < alone + 32
+    assert node.peak_megabytes() < alone + 32
 
 
 def test_the_limit_on_time_holds_while_the_recorder_hangs(node):

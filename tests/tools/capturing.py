@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pathlib
+import re
 import shutil
 import socket
 import subprocess
@@ -81,6 +82,10 @@ class Node:
         with started(*command, env=self.env, **options) as process:
             wait_for("tracing to start", lambda: self(GUARDS) != "[]")
             yield process
+
+    def peak_megabytes(self):
+        status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
     def wait_until_clean(self):
         wait_for(
