@@ -4,6 +4,7 @@ import pathlib
 import tempfile
 import time
 
+from capturing import peak_megabytes
 from desktop import Desktop
 from shark import BUILD
 
@@ -14,11 +15,6 @@ IDLE_SECONDS, IDLE_SHARE = 2, 0.05
 def cpu_seconds(process):
     user, system = pathlib.Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_megabytes(process):
-    lines = pathlib.Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
 def loading(path, *options):

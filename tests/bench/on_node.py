@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 
+from capturing import peak_megabytes
 from recording import arguments_for, recording, summary
 from shopping import load, shop_node
 
@@ -34,7 +35,7 @@ def cpu_seconds(node):
 def timed(node, work):
     cpu, start = cpu_seconds(node), time.monotonic()
     work()
-    return cpu_seconds(node) - cpu, time.monotonic() - start, node.peak_megabytes()
+    return cpu_seconds(node) - cpu, time.monotonic() - start, peak_megabytes(node.process)
 
 
 @contextlib.contextmanager
@@ -77,7 +78,7 @@ def seconds_a_million(schedulers, is_recorded):
         with recorded(node) if is_recorded else contextlib.nullcontext():
             seconds = FLAT_OUT_MS * 1000 / int(node(f"busy:flat_out({FLAT_OUT_MS})"))
         assert not is_recorded or b"the_one_crash" in (node.folder / "out.trace").read_bytes()
-        return seconds, seconds, node.peak_megabytes()
+        return seconds, seconds, peak_megabytes(node.process)
 
 
 def flat_out(schedulers):
@@ -99,7 +100,7 @@ def first_snapshot():
     with bench_node() as node:
         node(f"busy:crowd({CROWD})")
         subprocess.run(node.command(processes="all", events="procs", max_seconds=2), env=node.env, check=True)
-        peak = node.peak_megabytes()
+        peak = peak_megabytes(node.process)
         seconds = int(node(f"busy:snapshot_time(Read(), {CROWD})")) / 1e6
         return seconds, seconds, peak
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from capturing import EXTCAP, REMAINS, TRACED, helper_of, running_node
+from capturing import EXTCAP, REMAINS, TRACED, helper_of, peak_megabytes, running_node
 from desktop import wait_for
 from recording import arguments_for, notices, record, recording, records, summary
 from shark import TOOLS, dissect, erltrace, matching
@@ -43,24 +43,24 @@ def stop(process):
                                      "shared_dictionary", "table_to_self", "persistent_table", "large_binaries"])
 def test_no_term_adds_more_than_32_mb_or_ends_the_recording(node, output, program, schedulers):
     node(f"erlang:system_flag(schedulers_online, {schedulers}), harm:{program}(), timer:sleep(50)")
-    alone = node.peak_megabytes()
+    alone = peak_megabytes(node.process)
     with default_recording(node) as process:
         assert node(f"harm:{program}(), timer:sleep(50)") == "ok"
         said = stop(process)
-    assert node.peak_megabytes() < alone + 32
+    assert peak_megabytes(node.process) < alone + 32
     assert "Stopped at your request" in said and " 0 lost" in said and b"step" in output.read_bytes()
     node.wait_until_clean()
 
 
 def test_a_reader_that_stands_still_costs_the_node_no_more(node):
     node("harm:large_binaries()")
-    alone = node.peak_megabytes()
+    alone = peak_megabytes(node.process)
     with default_recording(node, "--max-cpu", "none", "--max-size", "none") as process:
         os.kill(helper_of(process), signal.SIGSTOP)
         node("harm:large_binaries()")
         os.kill(helper_of(process), signal.SIGCONT)
         stop(process)
-    assert node.peak_megabytes() < alone + 32
+    assert peak_megabytes(node.process) < alone + 32
 
 
 def test_the_limit_on_time_holds_while_the_recorder_hangs(node):

@@ -2,7 +2,6 @@
 import contextlib
 import os
 import pathlib
-import re
 import shutil
 import socket
 import subprocess
@@ -83,10 +82,6 @@ class Node:
             wait_for("tracing to start", lambda: self(GUARDS) != "[]")
             yield process
 
-    def peak_megabytes(self):
-        status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
-
     def wait_until_clean(self):
         wait_for(
             "the node to be clean",
@@ -109,6 +104,11 @@ def running_node(folder, flags="", name="target@localhost", address="127.0.0.1",
             running = Node(name, process, env, folder)
             assert running("node()").strip("'") == name
             yield running
+
+
+def peak_megabytes(process):
+    lines = pathlib.Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
 def helper_of(capture):

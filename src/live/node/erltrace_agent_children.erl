@@ -80,7 +80,8 @@ ask_if_idle(Supervisor, #{session := Session, courier := Courier}) ->
           when Module =:= gen_server, Function =:= loop orelse Function =:= loop_hibernate;
                Module =:= erlang, Function =:= hibernate ->
             Tag = new_tag(),
-            %% The request would leave no event, but what follows from it may.
+            %% Tracing may begin between the request and the timers that it sets off. No event shows the request then,
+            %% so this note tells the recorder to leave those out.
             erltrace_agent_session:is_traced(Session, Supervisor)
                 orelse erltrace_agent_courier:post(Courier, [{asked, Supervisor}]),
             Supervisor ! {'$gen_call', {self(), Tag}, which_children},

@@ -96,8 +96,8 @@ carriers(Node) ->
             []
     end.
 
-%% The VM's processes that answer for one on a dirty scheduler. They send themselves messages until they get at it, so
-%% each of our questions could give hundreds of events. They are among the first that the VM starts.
+%% The VM has a few processes that handle signals for any process that is on a dirty scheduler. They retry by sending
+%% themselves messages, so one process_info/2 of ours could give hundreds of events. Their pids are among the lowest.
 -spec signal_handlers() -> [pid()].
 signal_handlers() ->
     [Pid || Number <- lists:seq(0, 9), Pid <- [list_to_pid("<0." ++ integer_to_list(Number) ++ ".0>")],

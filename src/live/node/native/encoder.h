@@ -35,13 +35,13 @@ typedef struct {
     unsigned marks;      /* how many parts have been replaced by a mark */
     size_t binary_bytes; /* the sum of the binaries that were looked at, in each pass */
 
-    size_t end;            /* the present term must end by this offset */
-    size_t taken_back;     /* the bytes that this pass has written and then discarded */
-    bool is_cutting;       /* this is the second pass over the present term */
-    bool has_failed;       /* the present pass has run out of room */
-    size_t inspected_size; /* the sum of the binaries that this pass has looked at */
-    ErlNifBinary largest;  /* the largest binary so far in the present term */
-    ERL_NIF_TERM largest_term;
+    size_t end;                /* the present term must end by this offset */
+    size_t taken_back;         /* the bytes that this pass has written and then discarded */
+    bool is_cutting;           /* this is the second pass over the present term */
+    bool has_failed;           /* the present pass has run out of room */
+    size_t inspected_size;     /* the sum of the binaries that this pass has looked at */
+    ErlNifBinary largest;      /* the largest binary so far in the present term */
+    ERL_NIF_TERM largest_term; /* the term that `largest` is of */
 
     Memo witness; /* how a local pid was spelled when the memos were last checked */
     /* Every term is looked up here, so the keys lie close together. */

@@ -207,7 +207,8 @@ static int64_t later_copies_ns(ErlNifEnv *env, const Event *event, const Encoder
 }
 
 /* Our time costs no reductions by itself, so a process that sends or calls with large terms in a
- * loop would keep its scheduler from all others. Only those two events come from running code. */
+ * loop would keep its scheduler from all others. This charges its turn for that time. Other events
+ * may come while the VM is switching processes or collecting garbage, and are left alone. */
 static void shorten_turn(ErlNifEnv *env, const Event *event, int64_t spent_ns)
 {
     int64_t percent = spent_ns / TURN_PERCENT_NS;
@@ -324,7 +325,7 @@ static int load(ErlNifEnv *env, void **private_data, ERL_NIF_TERM settings)
 }
 
 /* The VM waits for all callbacks before a purge, but does not promise so for dirty schedulers. So
- * this waits for each lane too, and keeps it. */
+ * this takes each lane before it frees anything, and never gives one back. */
 static void unload(ErlNifEnv *env, void *private_data)
 {
     (void)env;
