@@ -200,10 +200,9 @@ class TestWithoutTheNativeTracer:
         node.wait_until_clean()
 
     def test_it_stops_before_a_flood_has_been_copied(self, node, output):
-        """All of the flood would take 2 GB, and the node has less."""
+        """All of the flood would take 2 GB, and the node has less. It comes too fast for a pause to end it."""
         with default_recording(node) as process:
-            node("Table = lists:seq(1, 100000), Echo = fun() -> self() ! Table, receive _ -> ok end end, ok")
-            node("[Echo() || _ <- lists:seq(1, 600)], ok")
+            node("worker ! {flood, 6000, fun() -> [lists:seq(1, 20000)] end}, ok")
             assert "to protect the node's memory" in summary(process)
         assert dissect(output, "dropped", options=["-Y", "erltrace.dropped"])
         node.wait_until_clean()
