@@ -79,6 +79,16 @@ def test_a_live_capture_that_was_stopped_is_complete(node):
     assert verdict(node.output) == ("stopped", [])
 
 
+@pytest.mark.parametrize("limit, expected", [("", ("early", ["early_stop"])), (100_000, ("early", ["early_stop"])),
+                                             (500, ("limit", []))], ids=["default", "as Wireshark gives it", "chosen"])
+def test_a_live_capture_that_meets_its_default_limit_on_events_is_not(node, limit, expected):
+    with node.capturing(node.command(max_events=limit, max_cpu="none")) as capture:
+        node("[begin worker ! {burst, 10000, x}, timer:sleep(10) end || _ <- lists:seq(1, 11)], ok")
+        assert capture.wait(30) == 0
+    assert verdict(node.output) == expected
+    assert node.output.read_bytes().endswith(f"Tracing stopped at the limit of {limit or 100_000} events".encode())
+
+
 ERL = "erl -noshell -eval '[self() ! N || N <- lists:seq(1, 99)], timer:sleep(300), halt()'"
 
 

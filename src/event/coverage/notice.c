@@ -19,7 +19,7 @@ static const struct {
     { NOTICE_BROKEN_OFF, "Tracing stopped: " },
     { NOTICE_BROKEN_OFF, "Capture stopped: " },
     { NOTICE_AWAITED_CRASH, "The awaited crash: " },
-    { NOTICE_DEFAULT_LIMIT, "That limit is only the default, and ended the recording before its time" },
+    { NOTICE_DEFAULT_LIMIT, "The default limit on events ends the capture before its time" },
     { NOTICE_OUTLIVED, "The command went on after its recording had ended" },
     { NOTICE_FAILED_COMMAND, "The command failed " },
     { NOTICE_NOT_RECORDED, "not recorded: " },

@@ -54,3 +54,9 @@ bool limits_admit(const LiveJob *job, NodeCounts *counts, uint64_t *size, const 
     *size += entry->size;
     return true;
 }
+
+bool limits_met_default(const LiveJob *job, const NodeCounts *counts)
+{
+    return job->subject == SUBJECT_CAPTURE && counts->events == job->limits[LIVE_MAX_EVENTS] &&
+           g_str_equal(job->values[LIVE_MAX_EVENTS], live_options[LIVE_MAX_EVENTS].fallback);
+}

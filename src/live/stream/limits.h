@@ -17,5 +17,9 @@ typedef struct {
 /* Whether the entry belongs in the recording. `size` counts the bytes of all nodes. */
 bool limits_admit(const LiveJob *job, NodeCounts *counts, uint64_t *size, const Entry *entry);
 
+/* Whether a live capture has met the limit on events that it has by default. Wireshark passes a
+ * default like any other value, so only the number tells. */
+bool limits_met_default(const LiveJob *job, const NodeCounts *counts);
+
 /* Adds to a notice the option that sets its limit, where the user has a command line. */
 char *limits_name_option(const LiveJob *job, const char *notice, size_t option);

@@ -168,6 +168,8 @@ static void end_node(LiveStream *stream, guint number, PacketKind kind, const ch
     LiveNode *node = live_stream_node(stream, number);
     shaper_advance(node->shaper, INT64_MAX);
     gather(stream, number, g_get_monotonic_time());
+    if (limits_met_default(stream->job, &node->counts))
+        add_notice(stream, number, trace_notice_words(NOTICE_DEFAULT_LIMIT));
     g_autofree char *notice = NULL;
     if (node->counts.verdict) {
         notice = g_strdup(node->counts.verdict);
