@@ -118,10 +118,11 @@ add_layer(report USES analysis FILES
 add_layer(live USES report FILES
   channel.c channel.h helper.c helper.h job.c job.h options.c options.h release.c release.h
   sources.c sources.h stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c
-  stream/hooks.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/order.c
-  stream/order.h stream/own_work.c stream/own_work.h stream/questions.c stream/questions.h
-  stream/secrets.c stream/secrets.h stream/shaper.c stream/shaper.h stream/sockets.c
-  stream/sockets.h stream/stream.c stream/stream.h stream/terms.c stream/terms.h)
+  stream/hooks.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
+  stream/modules.h stream/order.c stream/order.h stream/own_work.c stream/own_work.h
+  stream/questions.c stream/questions.h stream/secrets.c stream/secrets.h stream/shaper.c
+  stream/shaper.h stream/sockets.c stream/sockets.h stream/stream.c stream/stream.h stream/terms.c
+  stream/terms.h)
 
 add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake agent ${agent_files} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c "-DFILES=${agent_files}"

@@ -12,15 +12,11 @@ TraceFacts trace_facts_parse(EtfTerm list)
         const char *key;
         EtfTerm *value;
     } places[] = {
-        { "name", &facts.name },
-        { "label", &facts.label },
-        { "keys", &facts.keys },
-        { "initial_call", &facts.initial_call },
-        { "running", &facts.running },
-        { "supervisor", &facts.supervisor },
-        { "child_id", &facts.child_id },
-        { "links", &facts.links },
-        { "queue_length", &facts.queue_length },
+        { "name", &facts.name },         { "label", &facts.label },
+        { "keys", &facts.keys },         { "initial_call", &facts.initial_call },
+        { "running", &facts.running },   { "supervisor", &facts.supervisor },
+        { "child_id", &facts.child_id }, { "parent", &facts.parent },
+        { "links", &facts.links },       { "queue_length", &facts.queue_length },
         { "driver", &facts.driver },
     };
     EtfElements elements = etf_elements(list);

@@ -139,6 +139,11 @@ bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call)
     return true;
 }
 
+bool trace_start_is_hidden(const TraceStart *start)
+{
+    return !start->fun.start && etf_atom_is(start->mfa.module, "proc_lib");
+}
+
 void trace_add_initial_call(Text *text, const TraceStart *start)
 {
     EtfToken fun;

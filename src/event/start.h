@@ -25,5 +25,8 @@ bool trace_start_parse(TraceStart *start, EtfTerm function);
 /* The same for a process that is running already, from what proc_lib keeps as its initial call. */
 bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call);
 
+/* Whether only proc_lib's wrapper is known, behind which any code may run, a supervisor too. */
+bool trace_start_is_hidden(const TraceStart *start);
+
 /* Such as "my_server:init/1", or "#Fun<shop.0.123>" for a fun without a name. */
 void trace_add_initial_call(Text *text, const TraceStart *start);

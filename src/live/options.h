@@ -4,7 +4,7 @@
 #pragma once
 
 /* The size of a table of options, which ends with an unused entry. */
-#define LIVE_MOST_OPTIONS 20
+#define LIVE_MOST_OPTIONS 21
 
 typedef enum {
     OPTION_TEXT,
@@ -31,6 +31,7 @@ enum {
     LIVE_EVENTS,
     LIVE_FUNCTIONS,
     LIVE_NO_SNAPSHOT,
+    LIVE_COPY_DICTIONARIES,
     LIVE_MAX_EVENTS,
     LIVE_MAX_SECONDS,
     LIVE_MAX_RATE,

@@ -233,7 +233,8 @@ static void add_process(const Line *line)
     TraceFacts facts = trace_facts_parse(line->event->elements[ELEMENT_DETAILS]);
     TraceStart start;
     if (trace_start_parse(&start, facts.running) ||
-        trace_start_parse_initial_call(&start, facts.initial_call)) {
+        (trace_start_parse_initial_call(&start, facts.initial_call) &&
+         !trace_start_is_hidden(&start))) {
         text_add_char(line->text, ' ');
         etf_print_function(line->text, start.mfa.module, start.mfa.function, line->style);
         add_arity(line->text, &start.mfa);
@@ -242,6 +243,7 @@ static void add_process(const Line *line)
     add_fact(line, " in ", "application");
     add_fact(line, ", child of ", "supervisor");
     add_fact(line, " as ", "child_id");
+    add_fact(line, ", started by ", "parent");
     add_fact(line, ", waiting: ", "queue_length");
 }
 

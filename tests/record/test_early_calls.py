@@ -51,7 +51,7 @@ def test_callers_that_only_seem_to_wait(node):
     node("Held = spawn(shop, run, [cart, fun shop:idle/0])")
     until(node, IS_CALLING % "Held")
     node("erlang:suspend_process(Held), cart ! {stop, now}")
-    with recording(node):
+    with recording(node, copy_dictionaries=True):
         node("timer:sleep(800)")
     assert b"\7waiting" not in node.output.read_bytes()
 

@@ -167,7 +167,7 @@ def test_rabbitmqs_server_and_supervisor(node):
     node("Specs = {{one_for_one, 1, 1}, [{queue, Start, temporary, 100, worker, []}]}, ok")
     node("{ok, Sup} = supervisor2:start_link({local, rabbit_sup}, shop, {supervisor, Specs})")
     node("[{_, Queue, _, _}] = supervisor2:which_children(Sup), Slow = fun() -> timer:sleep(100) end, ok")
-    with recording(node, supervisor="rabbit_sup", events="receive,evidence"):
+    with recording(node, supervisor="rabbit_sup", events="receive,evidence", copy_dictionaries=True):
         node("[Queue ! Message || Message <- [Slow, second, unexpected]], ok")
         until(node, "not is_process_alive(Queue)")
     assert events(node, "Queue", "took") == node("[Slow, second, unexpected]")

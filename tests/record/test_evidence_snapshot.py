@@ -1,12 +1,17 @@
 """The snapshot: what it says of each process of a real node, and that taking it disturbs nothing."""
+import functools
 import pathlib
 import shutil
 
 import pytest
 
-from shopping import events, facts, recording, until
+import shopping
+from shopping import READS_ONE_KEY, events, facts, until
 
 pytestmark = pytest.mark.long
+
+# test_unread_dictionaries.py has what the older releases give without this option.
+recording = functools.partial(shopping.recording, copy_dictionaries=True)
 
 TABLES = "[T || T <- ets:all(), lists:prefix(\"erltrace\", atom_to_list(ets:info(T, name)))]"
 
@@ -75,7 +80,7 @@ def test_busy_and_large_processes_hold_up_nothing(node):
         )
         node("starting ! go")
         until(node, "shop:facts([child_id], shop:latest(starting, Read())) == [stuck]")
-    reads_one_key = node("is_tuple(element(1, catch process_info(self(), {dictionary, key})))") == "true"
+    reads_one_key = node(READS_ONE_KEY) == "true"
     assert facts(node, "cart", "child_id, label") == f"[the_cart,{'big' if reads_one_key else 'undefined'}]"
 
 
@@ -112,6 +117,11 @@ def test_elixirs_registry_supervisor_and_logger(node):
         node("shop:run(Child, Log)")
     assert facts(node, "Child", "supervisor, keys") == node("[Sup, [{registry, 'Elixir.Carts', {user, 7}}]]")
     assert events(node, "Child", "log") == '[{error,{string,<<"no">>}}]'
+    node("{ok, _} = 'Elixir.Registry':start_link([{keys, duplicate}, {name, tills}, {partitions, 1}])")
+    node("shop:run(cart, fun() -> 'Elixir.Registry':register(tills, open, nil) end)")
+    with shopping.recording(node, processes="cart"):
+        pass
+    assert facts(node, "cart", "keys") == "[[{registry,tills,open}]]"
 
 
 def test_a_stack_trace_that_is_cut_says_nothing_of_what_a_process_is(node):

@@ -26,6 +26,16 @@ def test_all_below_is_traced_with_restarts_and_later_children(node, options, ins
     node.wait_until_clean()
 
 
+def test_a_process_whose_parent_has_ended_is_still_below(node):
+    node("Me = self(), Spawn = fun() -> Me ! proc_lib:spawn(fun() -> link(whereis(shelf)), shop:idle() end) end, ok")
+    node("shop:run(shelf, fun() -> proc_lib:spawn(Spawn) end), Orphan = receive P when is_pid(P) -> P end")
+    node("Outside = spawn(fun() -> link(whereis(shelf)), shop:idle() end), timer:sleep(50)")
+    with recording(node, events="receive", supervisor="shelf_sup"):
+        node("Outside ! hello, Orphan ! hello")
+        until(node, f"{GREETED} /= []")
+    assert node(GREETED) == node("[Orphan]")
+
+
 def test_wildcards_take_modules_that_are_not_loaded_yet(node, write, tmp_path):
     taken = ["Elixir.Shop", "Elixir.Shop.Cart", "Elixir.Shop.Cart.Item", "shop_a", "x_db_y"]
     modules = [*taken, "Elixir.Shopping", "a_shop_a", "x_db"]

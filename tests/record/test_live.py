@@ -109,7 +109,7 @@ def test_the_users_own_stop_is_no_failure(node):
     with node.capturing(command, stderr=subprocess.PIPE, text=True) as tshark:
         tshark.send_signal(signal.SIGINT)
         assert "erltrace:" not in tshark.communicate(timeout=30)[1] and tshark.returncode == 0
-    assert b"notice" not in node.output.read_bytes()
+    assert b"Tracing stopped" not in node.output.read_bytes() and b"Capture stopped" not in node.output.read_bytes()
     node.wait_until_clean()
 
 

@@ -40,7 +40,8 @@ def stop(process):
 
 @pytest.mark.parametrize("schedulers", [1, 2])
 @pytest.mark.parametrize("program", ["shared_rows", "shared_literal", "shared_log", "shared_reason",
-                                     "shared_dictionary", "table_to_self", "persistent_table", "large_binaries"])
+                                     "shared_dictionary", "nested_dictionary", "literal_dictionary", "table_to_self",
+                                     "persistent_table", "large_binaries"])
 def test_no_term_adds_more_than_32_mb_or_ends_the_recording(node, output, program, schedulers):
     node(f"erlang:system_flag(schedulers_online, {schedulers}), harm:{program}(), timer:sleep(50)")
     alone = peak_megabytes(node.process)
@@ -49,6 +50,12 @@ def test_no_term_adds_more_than_32_mb_or_ends_the_recording(node, output, progra
         said = stop(process)
     assert peak_megabytes(node.process) < alone + 32
     assert "Stopped at your request" in said and " 0 lost" in said and b"step" in output.read_bytes()
+    node.wait_until_clean()
+
+
+def test_finding_a_tree_copies_no_dictionary(node):
+    node("harm:nested_dictionary()")
+    record(node.name, *arguments_for(node, "--supervisor", "kernel_safe_sup", "--max-seconds", 1), env=node.env)
     node.wait_until_clean()
 
 

@@ -14,7 +14,7 @@ main([Folder, Name, Cookie, Rounds]) ->
                                "events" => "send,receive,procs,call,gc,sender,took,log,mailbox",
                                "flags" => "send,receive,procs,call,garbage_collection", "no-snapshot" => "",
                                "max-seconds" => "none", "max-cpu" => "1", "max-size" => "none", "max-term-size" => "4",
-                               "tracer" => "native", "subject" => "node"}),
+                               "copy-dictionaries" => "", "tracer" => "native", "subject" => "node"}),
     Compiled = erltrace_loader:compile_agent(Node, Folder),
     rand:seed(exsss, 27),
     Counts = counters:new(2, []),

@@ -1,7 +1,8 @@
 %% Programs that are harmless by themselves, and that a careless tracer would turn against their node.
 -module(harm).
--export([shared_rows/0, shared_literal/0, shared_log/0, shared_reason/0, shared_dictionary/0, table_to_self/0,
-         persistent_table/0, large_binaries/0, leak_atoms/1, fill_processes/1, tick/0]).
+-export([shared_rows/0, shared_literal/0, shared_log/0, shared_reason/0, shared_dictionary/0, nested_dictionary/0,
+         literal_dictionary/0, table_to_self/0, persistent_table/0, large_binaries/0, leak_atoms/1, fill_processes/1,
+         tick/0]).
 -export([loop/1, flood/0, spawn_flood/0, send_large/1, call_with_large/1, grow/2, ignore/1]).
 
 %% Under 1 MB in memory, and over 1 GB as a copy.
@@ -34,9 +35,24 @@ shared_reason() ->
     spawn(fun() -> exit({step, rows()}) end),
     ok.
 
-%% The process is new, so the snapshot comes to it.
-shared_dictionary() ->
-    proc_lib:spawn(fun() -> put(rows, rows()), to_self(x), receive never -> ok end end),
+shared_dictionary() -> keep_in_dictionary(fun rows/0).
+
+%% These two leave the heap as small as any.
+nested_dictionary() -> keep_in_dictionary(fun() -> graph(40) end).
+
+literal_dictionary() ->
+    Key = make_ref(),
+    persistent_term:put(Key, graph(40)),
+    keep_in_dictionary(fun() -> persistent_term:get(Key) end).
+
+%% The process gives the recorder every reason to look: it is new, may be a supervisor, and stands still in a call.
+keep_in_dictionary(Make) ->
+    proc_lib:spawn(fun() ->
+                       put(kept, Make()),
+                       process_flag(trap_exit, true),
+                       to_self(x),
+                       gen_server:call(proc_lib:spawn_link(timer, sleep, [infinity]), x, infinity)
+                   end),
     timer:sleep(400).
 
 table_to_self() ->

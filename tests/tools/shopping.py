@@ -6,6 +6,7 @@ from desktop import wait_for
 from shark import TOOLS
 
 EVERYTHING = "send,receive,procs,evidence"
+READS_ONE_KEY = "is_tuple(element(1, catch process_info(self(), {dictionary, key})))"
 
 
 @contextlib.contextmanager

@@ -1,5 +1,5 @@
 """The edges of incidents, deadlocks and logged errors, which a real VM cannot be made to show on demand."""
-from events import A, B, C, FAR, call, gen, receive, reply, send, took
+from events import A, B, C, FAR, call, described, gen, receive, reply, send, took
 from shark import INFO
 from stories import Stories, at
 from terms import drop, pid, ref, string
@@ -80,6 +80,16 @@ def test_children_that_are_older_than_the_trace_are_replaced_by_their_namesakes(
         *dies(E, crash(1)),
     ]
     assert "[restarted after exit #3]" in shown.info[9]
+
+
+@story
+def test_proc_libs_wrapper_may_hide_a_supervisor():
+    end = [*dies(B, crash(1)), (A, "exit", "shutdown")]
+    hidden, bare = yield (
+        [described(A, initial_call=("proc_lib", "init_p", 5)), *end],
+        [described(A, initial_call=("erlang", "apply", 2)), *end],
+    )
+    assert (list(hidden.gave_up), bare.gave_up) == ([4], {})
 
 
 @story

@@ -36,6 +36,8 @@ void initial_calls_free(InitialCallTracker *tracker)
 
 static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStart *start)
 {
+    if (trace_start_is_hidden(start))
+        return;
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     trace_add_initial_call(&text, start);
     edit_call(tracker, process)->text = texts_keep(&tracker->texts, text_string(&text));

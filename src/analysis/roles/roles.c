@@ -97,9 +97,9 @@ static void learn_registry_key(RoleTracker *tracker, ProcessId process, EtfTerm 
 static bool says_nothing(const TraceStart *start)
 {
     const TraceMfa *mfa = &start->mfa;
-    return !start->fun.start &&
-           (etf_atom_is(mfa->module, "proc_lib") ||
-            (etf_atom_is(mfa->module, "erlang") && etf_atom_is(mfa->function, "apply")));
+    return trace_start_is_hidden(start) ||
+           (!start->fun.start && etf_atom_is(mfa->module, "erlang") &&
+            etf_atom_is(mfa->function, "apply"));
 }
 
 static void learn_start(RoleTracker *tracker, ProcessId process, const TraceStart *start)
@@ -163,6 +163,9 @@ static void track_description(RoleTracker *tracker, const Event *event)
     role_learn_key(tracker, process, role_key_of_term(tracker, facts.label), KEY_LABEL);
     learn_registered_name(tracker, process);
     role_learn_supervisor(tracker, process, process_with_pid(tracker->basics, facts.supervisor));
+    if (process && facts.parent.start)
+        edit_actor(tracker, process)->linked_parent =
+            process_with_pid(tracker->basics, facts.parent);
 }
 
 /* A test of ExUnit's ends by sending {Pid, test_finished, Test}. */
@@ -222,10 +225,13 @@ const Role *roles_kind(const RoleTracker *tracker, ProcessId process)
 }
 
 /* A supervisor spawns nothing but its children, unless a start function has work done on the side.
- * So a child must also have acknowledged its start, which makes its birth a request. */
+ * So a child must also be linked to it in the snapshot, or have acknowledged its start, which makes
+ * its birth a request. */
 ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process)
 {
-    ProcessId known = actor_at(tracker, process)->supervisor;
+    const Actor *actor = actor_at(tracker, process);
+    ProcessId known = roles_is_supervisor(tracker, actor->linked_parent) ? actor->linked_parent
+                                                                         : actor->supervisor;
     ProcessId parent =
         process_named(tracker->basics, processes_parent(tracker->basics->processes, process));
     if (known || !roles_is_supervisor(tracker, parent))

@@ -17,7 +17,7 @@ typedef enum {
     TELLS_WAIT,      /* a call from before the recording, or where its server is */
     TELLS_NAME,      /* the name that a process had already or has just taken */
     TELLS_NO_NAME,   /* the name that it has given up */
-    TELLS_START,     /* the function that it was spawned to run */
+    TELLS_START,     /* the function that it was started to run */
     TELLS_EXIT,
 } Topic;
 
@@ -147,6 +147,17 @@ static Entry *name_from(const Entry *source)
     return entry_of_record(frame.bytes, frame.size, source->node);
 }
 
+/* A name record may have an initial call in place of a name. */
+static Topic topic_of(const Entry *entry)
+{
+    TraceEvent event;
+    TraceMfa initial_call;
+    if (entry->kind != EVENT_NAME)
+        return topics[entry->kind];
+    entry_decode(entry, &event);
+    return trace_mfa_parse(&initial_call, event.elements[ELEMENT_NAME]) ? TELLS_START : TELLS_NAME;
+}
+
 bool roster_concerns(const Entry *entry)
 {
     return topics[entry->kind] != TELLS_OTHER;
@@ -172,7 +183,7 @@ static void note_pause(Roster *roster, Entry *entry)
 
 static void learn_of_process(Roster *roster, const Entry *entry)
 {
-    Topic topic = topics[entry->kind];
+    Topic topic = topic_of(entry);
     Member *member = g_hash_table_lookup(roster->members, entry);
     if (member && member->slots[SLOT_WAIT] && may_end_call(entry)) {
         set_slot(roster, member, SLOT_WAIT, NULL);

@@ -10,12 +10,13 @@
 -spec parse(#{string() => string()}) -> erltrace_agent:job().
 parse(#{"events" := Events, "flags" := Flags, "functions" := Functions, "no-snapshot" := NoSnapshot,
         "max-seconds" := Seconds, "max-cpu" := Percent, "max-size" := Megabytes, "max-term-size" := Kilobytes,
-        "tracer" := Tracer, "subject" := Subject} = Options) ->
+        "copy-dictionaries" := Copies, "tracer" := Tracer, "subject" := Subject} = Options) ->
     #{processes => targets(Options),
       functions => [{Word, function(Word)} || Word <- words(Functions)],
       events => atoms(Events),
       flags => atoms(Flags),
       snapshot => NoSnapshot =:= "",
+      copies_dictionaries => Copies =/= "",
       seconds => limit(Seconds, 1),
       cpu_percent => limit(Percent, 1),
       file_size => limit(Megabytes, 1000000),

@@ -12,6 +12,8 @@
                   schedulers => "Tracing stopped to protect the node's memory: it went down to ~b scheduler"}).
 -define(REFUSALS, #{no_process => "the node has no process ~ts",
                     no_supervisor => "~ts is no supervisor",
+                    no_parents => "before OTP 25 only dictionaries tell what is below ~ts, and reading them can stall "
+                                  "the node. Use --app, or take that risk with --copy-dictionaries",
                     no_application => "the node has no application ~ts",
                     stopped_application => "the application ~ts is not running",
                     library_application => "the application ~ts is a library, and has no processes",

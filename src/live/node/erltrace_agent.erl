@@ -30,6 +30,7 @@
                  events := [atom()],                    % the words of --events, with their abbreviations spelled out
                  flags := [atom()],                     % the process flags that those words need
                  snapshot := boolean(),
+                 copies_dictionaries := boolean(),      % where they can only be read whole
                  seconds := pos_integer() | infinity,
                  cpu_percent := pos_integer() | infinity,
                  file_size := pos_integer() | infinity, % this node's share of the file, in bytes
@@ -43,6 +44,7 @@
 %% What the guard has found out about the node before it starts anything.
 -type plan() :: #{janitor := pid(),
                   tracer := native | erlang,
+                  access := erltrace_agent_dictionary:access(),
                   targets := [erltrace_agent_targets:target()],
                   functions := [erltrace_agent_functions:pattern()],
                   hooks := [erltrace_agent_hooks:hook()],
@@ -63,6 +65,7 @@
                   session := erltrace_agent_session:session(),
                   roster := erltrace_agent_roster:roster(),
                   hints := erltrace_agent_mailboxes:hints(),
+                  access := erltrace_agent_dictionary:access(),
                   targets := [erltrace_agent_targets:target()],
                   pids := [pid()],                      % the processes that are wanted at the start
                   spared := [pid() | port()]}.          % those that are there for the recording's sake
@@ -86,10 +89,11 @@ run(#{helper := Helper} = Job) ->
 %%% Before tracing
 
 -spec plan(job(), pid()) -> plan().
-plan(#{processes := Processes, functions := Asked, events := Events} = Job, Janitor) ->
-    Targets = lists:map(fun erltrace_agent_targets:resolve/1, Processes),
+plan(#{processes := Processes, functions := Asked, events := Events, snapshot := Snapshot} = Job, Janitor) ->
+    Access = erltrace_agent_dictionary:access(Job),
+    Targets = [erltrace_agent_targets:resolve(Word, Access) || Word <- Processes],
     Functions = lists:usort(lists:flatmap(fun erltrace_agent_functions:resolve/1, Asked)),
-    Candidates = erltrace_agent_hooks:candidates(Events),
+    Candidates = erltrace_agent_hooks:candidates(Events, Snapshot andalso Access =/= keys),
     Patterns = erltrace_agent_patterns:new(Job, Functions, Candidates),
     erltrace_agent_patterns:check_unused(Patterns),
     {Tracer, TracerNotices} = choose_tracer(Job, Janitor),
@@ -99,8 +103,10 @@ plan(#{processes := Processes, functions := Asked, events := Events} = Job, Jani
           Janitor,
           fun() -> erltrace_agent_hooks:verify(Session, Candidates, Events) end,
           fun() -> erltrace_agent_session:close(Session, [MFA || #{function := MFA} <- Candidates]) end),
-    #{janitor => Janitor, tracer => Tracer, targets => Targets, functions => Functions, hooks => Hooks,
-      notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)}.
+    #{janitor => Janitor, tracer => Tracer, access => Access, targets => Targets, functions => Functions,
+      hooks => Hooks,
+      notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)
+          ++ [Notice || Snapshot, Notice <- erltrace_agent_dictionary:notices(Access)]}.
 
 -spec choose_tracer(job(), pid()) -> {native | erlang, Notices :: [unicode:chardata()]}.
 choose_tracer(#{tracer := erlang}, _) ->
@@ -174,17 +180,17 @@ spared(#{helper := Helper, spared := Spared}, #{janitor := Janitor}, Staff) ->
 
 %% Writes what comes before the first event. No event would tell the names that were registered before.
 -spec introduce(job(), plan(), staff()) -> term().
-introduce(#{snapshot := Snapshot} = Job, #{targets := Targets, notices := Notices} = Plan,
+introduce(#{snapshot := Snapshot} = Job, #{access := Access, targets := Targets, notices := Notices} = Plan,
           #{observers := Observers} = Staff) ->
     Spared = spared(Job, Plan, Staff),
-    Pids = [Pid || {Pid, _} <- erltrace_agent_targets:members(Targets, Spared)],
+    Pids = [Pid || {Pid, _} <- erltrace_agent_targets:members(Targets, Access, Spared)],
     Heading = heading(Job, Plan),
     Names = [{name, Pid, Name, erlang:timestamp()}
              || Pid <- Pids, {registered_name, Name} <- [process_info(Pid, registered_name)]],
     Alarms = [Alarm || Snapshot, Alarm <- erltrace_agent_alarms:standing()],
     post(Staff, [Heading | lists:map(fun notice/1, Notices)] ++ Names ++ Alarms),
     View = (maps:with([courier, session, roster, hints], Staff))#{job => Job, guard => self(), targets => Targets,
-                                                                  pids => Pids, spared => Spared},
+                                                                  access => Access, pids => Pids, spared => Spared},
     [Observer ! {start, View} || Observer <- maps:keys(Observers)],
     Snapshot andalso receive first_snapshot_taken -> ok after ?FIRST_SNAPSHOT_MS -> ok end.
 
@@ -244,8 +250,8 @@ set_flags(#{flags := Flags, events := Events} = Job, #{targets := Targets, hooks
 
 %% The keepers are sought after the members, so that none of those is missed.
 -spec members(job(), plan(), staff()) -> [erltrace_agent_targets:member()].
-members(#{events := Events} = Job, #{targets := Targets} = Plan, Staff) ->
-    Members = erltrace_agent_targets:members(Targets, spared(Job, Plan, Staff)),
+members(#{events := Events} = Job, #{access := Access, targets := Targets} = Plan, Staff) ->
+    Members = erltrace_agent_targets:members(Targets, Access, spared(Job, Plan, Staff)),
     Keepers = erltrace_agent_keepers:find(Events),
     post(Staff, [erltrace_agent_keepers:record(Keepers) || lists:member(sockets, Events)]),
     maps:to_list(maps:without(Keepers, maps:from_list(Members))).

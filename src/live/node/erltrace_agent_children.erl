@@ -15,13 +15,13 @@
 %% `nameless` has {Supervisor} for each whose children have no ids, so that it is not asked again.
 %% Without its receives or `took`, the calls that a supervisor makes for us could not be told from its others.
 -opaque inquiry() :: #{nameless := ets:tid(), session := erltrace_agent_session:session(), courier := pid(),
-                     can_hide_calls := boolean()}.
+                     access := erltrace_agent_dictionary:access(), can_hide_calls := boolean()}.
 %% What is known of each parent. A supervisor is `busy` if it could not be asked just now.
--type families() :: #{pid() | undefined => no_supervisor | nameless | busy | {ids, #{pid() => term()}}}.
+-type families() :: #{pid() | undefined => no_supervisor | unknown | nameless | busy | {ids, #{pid() => term()}}}.
 
 -spec new(erltrace_agent:view()) -> inquiry().
-new(#{job := #{functions := Functions, events := Events}, session := Session, courier := Courier}) ->
-    #{nameless => ets:new(erltrace_nameless, [public]), session => Session, courier => Courier,
+new(#{job := #{functions := Functions, events := Events}, session := Session, courier := Courier, access := Access}) ->
+    #{nameless => ets:new(erltrace_nameless, [public]), session => Session, courier => Courier, access => Access,
       can_hide_calls => Functions =:= [] orelse lists:member('receive', Events) orelse lists:member(took, Events)}.
 
 %% A call with such a tag is left out of the trace, and so is its reply.
@@ -50,13 +50,15 @@ look_up(Parents, Families, Inquiry) ->
 discard_late_answers() ->
     receive {{?TAG, _}, _} -> discard_late_answers() after 0 -> ok end.
 
+%% Only its dictionary proves that a process is a supervisor, and the question would crash any other server.
 %% A large supervisor would take long over its answer, and is nearly always one whose children have no ids.
--spec approach(pid() | undefined, inquiry()) -> no_supervisor | nameless | busy | {ask, term()}.
+-spec approach(pid() | undefined, inquiry()) -> no_supervisor | unknown | nameless | busy | {ask, term()}.
 approach(undefined, _) ->
     no_supervisor;
-approach(Parent, #{nameless := Nameless} = Inquiry) ->
-    case ets:member(Nameless, Parent) orelse erltrace_agent_dictionary:read(Parent, ['$initial_call']) of
+approach(Parent, #{nameless := Nameless, access := Access} = Inquiry) ->
+    case ets:member(Nameless, Parent) orelse erltrace_agent_dictionary:read(Access, Parent, ['$initial_call']) of
         true -> nameless;
+        unread -> unknown;
         Entries ->
             case is_supervisor(Entries) andalso {is_small(Parent), can_hide(Parent, Inquiry)} of
                 false -> no_supervisor;
@@ -111,6 +113,7 @@ facts(Pid, Parent, Families) ->
             {[{supervisor, Parent}, {child_id, erltrace_agent_terms:cut(Id, ?MOST_ID_BYTES)}], []};
         nameless -> {[{supervisor, Parent}], []};
         busy -> {[{supervisor, Parent}], [child_id]};
+        unknown -> {[{parent, Parent}], []};
         _ -> {[], []}
     end.
 

@@ -1,48 +1,56 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Reads a few keys of another process's dictionary, without ever copying a large one.
+%% Reads a few keys of another process's dictionary. Before OTP 26.2 a dictionary can only be copied whole, with a
+%% shared part once for each mention. Nothing tells the size of that copy beforehand, and nothing can stop it: 1 KB of
+%% nested tuples holds up a scheduler for good. So there we read none unless the user has asked for it.
 -module(erltrace_agent_dictionary).
--export([read/2, read/3, heap_words/1, initial_call/1, ancestors/1, label/1]).
--export_type([entries/0]).
+-export([access/1, notices/1, read/3, read/4, heap_words/1, initial_call/1, ancestors/1, label/1]).
+-export_type([access/0, entries/0]).
 
-%% The dictionary's terms are on the process's heap, but a copy has a shared part once for each mention. In this many
-%% words, rows that all point to one large term take at most 64 MiB to copy.
+%% Even on request, a dictionary is not copied from a heap of more words than this. Rows that all point to one large
+%% term then take at most 64 MiB.
 -define(SMALL_HEAP, 8192).
 -define(MOST_ANCESTORS, 32).
 
+%% How a recording reads dictionaries: key by key, whole, or not at all.
+-type access() :: keys | whole | none.
 %% A process that has ended has no entries.
--type entries() :: [{atom(), term()}] | too_large.
+-type entries() :: [{atom(), term()}] | unread.
 
--spec read(pid(), [atom()]) -> entries().
-read(Pid, Keys) ->
-    case read(Pid, Keys, []) of
+-dialyzer({nowarn_function, [access/1, read/4]}).
+-spec access(erltrace_agent:job()) -> access().
+access(#{copies_dictionaries := MayCopy}) ->
+    try process_info(self(), {dictionary, key}) of
+        _ -> keys
+    catch
+        error:badarg when MayCopy -> whole;
+        error:badarg -> none
+    end.
+
+-spec notices(access()) -> [string()].
+notices(Access) ->
+    ["Labels and child ids are not recorded, since before OTP 26.2 reading a process's dictionary can stall the node. "
+     "--copy-dictionaries takes that risk" || Access =:= none].
+
+-spec read(access(), pid(), [atom()]) -> entries().
+read(Access, Pid, Keys) ->
+    case read(Access, Pid, Keys, []) of
         {Entries, []} -> Entries;
         gone -> []
     end.
 
 %% Also gives these items of process_info/2. The process has to be scheduled for each question, and that is most of
-%% what a snapshot costs, so we ask as few as we can. Before OTP 26.2 a dictionary can only be had whole.
--dialyzer({nowarn_function, [read/3, read_keys/3]}).
--spec read(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
-read(Pid, Keys, Items) ->
-    case erlang:system_info(otp_release) of
-        "26" -> try read_keys(Pid, Keys, Items) catch error:badarg -> read_whole(Pid, Keys, Items) end;
-        Release when Release > "26" -> read_keys(Pid, Keys, Items);
-        _ -> read_whole(Pid, Keys, Items)
-    end.
-
--spec read_keys(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
-read_keys(Pid, Keys, Items) ->
+%% what a snapshot costs, so we ask as few as we can.
+-spec read(access(), pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
+read(keys, Pid, Keys, Items) ->
     case process_info(Pid, Items ++ [{dictionary, Key} || Key <- Keys]) of
         undefined -> gone;
         Answers -> {[{Key, Value} || {{dictionary, Key}, Value} <- Answers], lists:sublist(Answers, length(Items))}
-    end.
-
--spec read_whole(pid(), [atom()], [atom()]) -> {entries(), [{atom(), term()}]} | gone.
-read_whole(Pid, Keys, Items) ->
-    case process_info(Pid, [dictionary || heap_words(Pid) =< ?SMALL_HEAP] ++ Items) of
+    end;
+read(Access, Pid, Keys, Items) ->
+    case process_info(Pid, [dictionary || Access =:= whole, heap_words(Pid) =< ?SMALL_HEAP] ++ Items) of
         [{dictionary, All} | Answers] -> {[Row || Key <- Keys, {_, _} = Row <- [lists:keyfind(Key, 1, All)]], Answers};
         undefined -> gone;
-        Answers -> {too_large, Answers}
+        Answers -> {unread, Answers}
     end.
 
 %% The words that are in use. Unlike total_heap_size, these sizes can be read without scheduling the process.
@@ -78,7 +86,7 @@ label(Entries) ->
 
 -spec value(atom(), entries()) -> term().
 value(Key, Entries) ->
-    case Entries =/= too_large andalso lists:keyfind(Key, 1, Entries) of
+    case Entries =/= unread andalso lists:keyfind(Key, 1, Entries) of
         {_, Value} -> Value;
         false -> undefined
     end.

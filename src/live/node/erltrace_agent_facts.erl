@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% What can be known of a process or port without sending it a message: from the VM, and from the registries' tables.
 -module(erltrace_agent_facts).
--export([surroundings/0, describe/2, parent/1, is_cut/1]).
+-export([surroundings/0, describe/3, parent/1, is_cut/1]).
 -export_type([surroundings/0, description/0]).
 
 -define(MOST_LINKS, 16).
@@ -25,18 +25,27 @@ surroundings() ->
     Masters = ets:select(ac_tab, [{{{application_master, '$1'}, '$2'}, [], [{{'$2', '$1'}}]}]),
     {maps:from_list(Masters), maps:from_list(partitions())}.
 
-%% A Registry is a supervisor with a table of the same name. Its children link to all who register.
+%% A Registry has a table of its own name. Its partitions are named after it, and link to all who register.
 -spec partitions() -> [{pid(), atom()}].
 partitions() ->
     [{Partition, Name}
      || erlang:module_loaded('Elixir.Registry'), Name <- registered(), ets:whereis(Name) =/= undefined,
-        Pid <- [whereis(Name)], is_pid(Pid),
-        erltrace_agent_dictionary:initial_call(erltrace_agent_dictionary:read(Pid, ['$initial_call']))
-            =:= {supervisor, 'Elixir.Registry.Supervisor', 1},
-        {links, Links} <- [process_info(Pid, links)], Partition <- Links].
+        Partition <- partitions(in_elixir(atom_to_list(Name)) ++ ".PIDPartition", 0)].
 
--spec describe(erltrace_agent_roster:party(), surroundings()) -> description() | gone.
-describe(Port, _) when is_port(Port) ->
+-spec in_elixir(string()) -> string().
+in_elixir("Elixir." ++ _ = Name) -> Name;
+in_elixir(Name) -> "Elixir." ++ Name.
+
+-spec partitions(string(), non_neg_integer()) -> [pid()].
+partitions(Stem, Number) ->
+    case catch whereis(list_to_existing_atom(Stem ++ integer_to_list(Number))) of
+        Pid when is_pid(Pid) -> [Pid | partitions(Stem, Number + 1)];
+        _ -> []
+    end.
+
+-spec describe(erltrace_agent_roster:party(), erltrace_agent_dictionary:access(), surroundings()) ->
+          description() | gone.
+describe(Port, _, _) when is_port(Port) ->
     case [erlang:port_info(Port, Item) || Item <- [registered_name, name, connected]] of
         [Name, {name, Driver}, {connected, Owner}] ->
             %% A port that runs a program is named by its command line, whose arguments may be secret.
@@ -46,8 +55,8 @@ describe(Port, _) when is_port(Port) ->
         _ ->
             gone
     end;
-describe(Pid, {Masters, Partitions}) ->
-    case erltrace_agent_dictionary:read(Pid, ['$initial_call', '$ancestors', '$process_label', process_name],
+describe(Pid, Access, {Masters, Partitions}) ->
+    case erltrace_agent_dictionary:read(Access, Pid, ['$initial_call', '$ancestors', '$process_label', process_name],
                                         [registered_name, initial_call, group_leader, message_queue_len, links]) of
         {Entries, [{_, Name}, {_, Spawned}, {_, Leader}, {_, Waiting}, {_, Links}]} ->
             InitialCall = case erltrace_agent_dictionary:initial_call(Entries) of undefined -> Spawned; MFA -> MFA end,
@@ -60,7 +69,7 @@ describe(Pid, {Masters, Partitions}) ->
                      {keys, keys(Pid, Links, Partitions)}],
             #{facts => [Fact || {_, Value} = Fact <- Facts, Value =/= [], Value =/= undefined],
               passing => running(Pid, InitialCall) ++ links(Links) ++ [{queue_length, Waiting} || Waiting > 0],
-              gaps => [dictionary || Entries =:= too_large],
+              gaps => [dictionary || Entries =:= unread, Access =:= whole],
               parent => linked_parent(Pid, Ancestors, Links)};
         gone ->
             gone

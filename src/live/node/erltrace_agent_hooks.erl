@@ -2,7 +2,7 @@
 %% Gets evidence out of OTP's internals. A hook is a pattern on a function that the evidence passes through. Its call
 %% event carries {erltrace, Arguments | none, Kind, Part...}, of which live/stream/hooks.c makes the records.
 -module(erltrace_agent_hooks).
--export([candidates/1, verify/3, in_effect/2, flags/2, is_rare/1, match_spec/3]).
+-export([candidates/2, verify/3, in_effect/2, flags/2, is_rare/1, match_spec/3]).
 -export_type([hook/0, clause/0]).
 
 %% Where a behaviour handles a message that it has taken: the function, the argument, and the form that it has there.
@@ -13,6 +13,12 @@
                {{gen_statem, loop_receive_result, 4}, 4, message},  % up to OTP 27
                {{gen_statem, loop_msg, 4}, 4, message},
                {{gen_server2, process_msg, 2}, 1, message}]).       % RabbitMQ's, as it leaves the priority queue
+%% Where the same function has the server's callback module: the argument, and how to get it from that as '$3'.
+%% Only the releases on which it is not safe to read dictionaries need this.
+-define(MODULES, [{gen_server, 5, '$3'},                            % up to OTP 25
+                  {gen_server, 5, {element, 2, '$3'}},
+                  {gen_statem, 1, {hd, {element, 5, '$3'}}},
+                  {gen_server2, 2, {element, 5, '$3'}}]).
 %% These run in the process that logs, after the check of the level.
 -define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
 
@@ -21,10 +27,13 @@
 %% `evidence` is the word of --events that asks for the hook.
 -type hook() :: #{evidence := took | log | sockets, function := mfa(), clauses := [clause()]}.
 
-%% The hooks for these events whose functions the node has. This loads their modules.
--spec candidates([atom()]) -> [hook()].
-candidates(Events) ->
-    All = [on_argument(took, MFA, Position, took_clauses(Form)) || {MFA, Position, Form} <- ?TOOK]
+%% The hooks for these events whose functions the node has, the best first. This loads their modules.
+-spec candidates([atom()], WithModules :: boolean()) -> [hook()].
+candidates(Events, WithModules) ->
+    All = [with_module(on_argument(took, MFA, Position, took_clauses(Form)), At, Expression)
+           || WithModules, {{Behaviour, _, _} = MFA, Position, Form} <- ?TOOK, {Of, At, Expression} <- ?MODULES,
+              Of =:= Behaviour]
+        ++ [on_argument(took, MFA, Position, took_clauses(Form)) || {MFA, Position, Form} <- ?TOOK]
         ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
         ++ [#{evidence => log, function => {gen_event, notify, 2}, clauses => alarm_clauses()}]
         ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
@@ -36,6 +45,12 @@ candidates(Events) ->
 on_argument(Evidence, {_, _, Arity} = MFA, Position, Clauses) ->
     Head = fun(Pattern) -> [if N =:= Position -> Pattern; true -> '_' end || N <- lists:seq(1, Arity)] end,
     #{evidence => Evidence, function => MFA, clauses => [{Head(Pattern), Built} || {Pattern, Built} <- Clauses]}.
+
+%% The module becomes the last part of the evidence.
+-spec with_module(hook(), pos_integer(), term()) -> hook().
+with_module(#{clauses := Clauses} = Hook, Position, Expression) ->
+    Hook#{clauses := [{tuple_to_list(setelement(Position, list_to_tuple(Head), '$3')), Built ++ [Expression]}
+                      || {Head, Built} <- Clauses]}.
 
 %% From a gen_statem's event we rebuild the message. That of one of its own timers is gone, so the event stays.
 -spec took_clauses(message | event) -> [clause()].
@@ -98,7 +113,9 @@ works(Session, #{function := {Behaviour, _, _} = MFA} = Hook) ->
     erltrace_agent_session:set_pattern(Session, MFA, match_spec(Hook, none, [])),
     {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),
     erltrace_agent_session:set_pattern(Session, MFA, false),
-    Sent =:= [Message || {trace_ts, _, call, _, {erltrace, none, took, Message}, _} <- Events].
+    Taken = [Parts || {trace_ts, _, call, _, Built, _} <- Events,
+                      [erltrace, none, took | Parts] <- [tuple_to_list(Built)]],
+    Taken =:= [[Message] || Message <- Sent] orelse Taken =:= [[Message, ?MODULE] || Message <- Sent].
 
 %% The words of --events that hold, given the hooks that were found.
 -spec in_effect([atom()], [hook()]) -> [atom()].

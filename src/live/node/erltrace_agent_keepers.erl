@@ -20,7 +20,7 @@ of_distribution() ->
 -spec of_ssl() -> [pid()].
 of_ssl() ->
     Ssl = [{application, Master} || Master <- [application_controller:get_master(ssl)], is_pid(Master)],
-    [Pid || {Pid, _} <- erltrace_agent_targets:members(Ssl, [])].
+    [Pid || {Pid, _} <- erltrace_agent_targets:members(Ssl, none, [])].
 
 %% For the recorder alone. All that net_kernel spawns are keepers too.
 -spec record([pid()]) -> {keepers, [pid()], NetKernel :: pid() | undefined}.

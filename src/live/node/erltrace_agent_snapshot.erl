@@ -17,6 +17,7 @@
 -define(SLACK, 5000).
 
 -type state() :: #{roster := erltrace_agent_roster:roster(),
+                   access := erltrace_agent_dictionary:access(),
                    inquiry := erltrace_agent_children:inquiry(),
                    outlet := erltrace_agent_courier:outlet(),
                    forget_at := pos_integer()}. % the dead are forgotten when the roster has more than this
@@ -24,9 +25,9 @@
 -type look() :: {erltrace_agent_roster:party(), pos_integer()}.
 
 -spec run(erltrace_agent:view()) -> ok.
-run(#{guard := Guard, courier := Courier, roster := Roster, pids := Pids, spared := Spared} = View) ->
+run(#{guard := Guard, courier := Courier, roster := Roster, access := Access, pids := Pids, spared := Spared} = View) ->
     lists:foreach(fun(Party) -> erltrace_agent_roster:remember(Roster, Party, spared) end, Spared),
-    State = #{roster => Roster, inquiry => erltrace_agent_children:new(View),
+    State = #{roster => Roster, access => Access, inquiry => erltrace_agent_children:new(View),
               outlet => erltrace_agent_courier:outlet(Courier), forget_at => 2 * length(Pids) + ?SLACK},
     Looks = [{Pid, ?SECOND_LOOK_MS} || Pid <- lists:sort(Pids)],
     Hands = min(erlang:system_info(schedulers_online), ?MOST_HANDS),
@@ -79,10 +80,11 @@ describe(Looks, State) -> describe(Looks, erltrace_agent_facts:surroundings(), #
 -spec describe([look()], erltrace_agent_facts:surroundings(), erltrace_agent_children:families(), state()) -> state().
 describe([], _, _, State) ->
     State;
-describe(Looks, Surroundings, Known, #{roster := Roster, inquiry := Inquiry, outlet := Outlet} = State) ->
+describe(Looks, Surroundings, Known,
+         #{roster := Roster, access := Access, inquiry := Inquiry, outlet := Outlet} = State) ->
     {Chunk, Rest} = split(?CHUNK, Looks, []),
     Found = [{Look, Description} || {Party, _} = Look <- Chunk,
-                                    #{} = Description <- [erltrace_agent_facts:describe(Party, Surroundings)]],
+                                    #{} = Description <- [erltrace_agent_facts:describe(Party, Access, Surroundings)]],
     Families = erltrace_agent_children:look_up([Parent || {_, #{parent := Parent}} <- Found], Known, Inquiry),
     Records = lists:flatmap(fun({Look, Description}) -> conclude(Look, Description, Families, Roster) end, Found),
     describe(Rest, Surroundings, Families, State#{outlet := erltrace_agent_courier:write(Outlet, Records)}).

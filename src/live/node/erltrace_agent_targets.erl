@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Finds the processes to trace. It sends no message to any, so a supervisor that is stuck holds up nothing.
 -module(erltrace_agent_targets).
--export([resolve/1, has_new/1, members/2, carriers/1, signal_handlers/0]).
+-export([resolve/2, has_new/1, members/3, carriers/1, signal_handlers/0]).
 -export_type([asked/0, target/0, member/0]).
 
 %% A word of --processes, --app or --supervisor. Each tuple has the word as it was typed, and then what it means.
@@ -11,10 +11,10 @@
 %% A process to trace, and the flags that it needs beside the common ones.
 -type member() :: {pid(), [set_on_spawn]}.
 
--spec resolve(asked()) -> target().
-resolve(Word) when Word =:= all; Word =:= new ->
+-spec resolve(asked(), erltrace_agent_dictionary:access()) -> target().
+resolve(Word, _) when Word =:= all; Word =:= new ->
     Word;
-resolve({application, Typed, Name}) ->
+resolve({application, Typed, Name}, _) ->
     case application_controller:get_master(Name) of
         Master when is_pid(Master) -> {application, Master};
         _ -> throw({refused, {case application:get_key(Name, mod) of
@@ -23,20 +23,22 @@ resolve({application, Typed, Name}) ->
                                   {ok, _} -> stopped_application
                               end, Typed}})
     end;
-resolve({supervisor, Typed, Process}) ->
-    {process, Pid} = resolve(Process),
-    may_be_supervisor(Pid) orelse throw({refused, {no_supervisor, Typed}}),
+resolve({supervisor, Typed, Process}, Access) ->
+    {process, Pid} = resolve(Process, Access),
+    may_be_supervisor(Access, Pid) orelse throw({refused, {no_supervisor, Typed}}),
+    Access =:= none andalso erltrace_agent_facts:parent(self()) =:= undefined
+        andalso throw({refused, {no_parents, Typed}}),
     {tree, Pid};
-resolve({Kind, Typed, Key}) ->
+resolve({Kind, Typed, Key}, _) ->
     Pid = try case Kind of name -> whereis(Key); pid -> list_to_pid(Key) end catch error:badarg -> undefined end,
     is_pid(Pid) andalso is_process_alive(Pid) orelse throw({refused, {no_process, Typed}}),
     {process, Pid}.
 
-%% A supervisor of very many children is too large to be read on an older release. It gets the benefit of the doubt.
--spec may_be_supervisor(pid()) -> boolean().
-may_be_supervisor(Pid) ->
-    case erltrace_agent_dictionary:read(Pid, ['$initial_call']) of
-        too_large -> process_info(Pid, trap_exit) =:= {trap_exit, true};
+%% A process whose dictionary is not read gets the benefit of the doubt.
+-spec may_be_supervisor(erltrace_agent_dictionary:access(), pid()) -> boolean().
+may_be_supervisor(Access, Pid) ->
+    case erltrace_agent_dictionary:read(Access, Pid, ['$initial_call']) of
+        unread -> process_info(Pid, trap_exit) =:= {trap_exit, true};
         Entries -> erltrace_agent_children:is_supervisor(Entries)
     end.
 
@@ -46,10 +48,11 @@ has_new(Targets) -> lists:member(all, Targets) orelse lists:member(new, Targets)
 
 %% The processes that are wanted at this moment, each once. Those of an application or a tree pass their flags on,
 %% which covers restarts and later children.
--spec members([target()], Spared :: [pid() | port()]) -> [member()].
-members(Targets, Spared) ->
+-spec members([target()], erltrace_agent_dictionary:access(), Spared :: [pid() | port()]) -> [member()].
+members(Targets, Access, Spared) ->
     Alone = [{Pid, []} || Target <- Targets, Pid <- alone(Target)],
-    Families = led_by([Master || {application, Master} <- Targets]) ++ below([Root || {tree, Root} <- Targets]),
+    Families = led_by([Master || {application, Master} <- Targets])
+        ++ below([Root || {tree, Root} <- Targets], Access),
     maps:to_list(maps:without(Spared, maps:from_list(Alone ++ [{Pid, [set_on_spawn]} || Pid <- Families]))).
 
 -spec alone(target()) -> [pid()].
@@ -64,26 +67,34 @@ led_by([]) ->
 led_by(Masters) ->
     [Pid || Pid <- processes(), {_, Leader} <- [process_info(Pid, group_leader)], lists:member(Leader, Masters)].
 
--spec below([pid()]) -> [pid()].
-below([]) ->
+-spec below([pid()], erltrace_agent_dictionary:access()) -> [pid()].
+below([], _) ->
     [];
-below(Roots) ->
+below(Roots, Access) ->
     Add = fun({Elder, Pid}, Offspring) -> Offspring#{Elder => [Pid | maps:get(Elder, Offspring, [])]} end,
-    descend(Roots, lists:foldl(Add, #{}, [{Elder, Pid} || Pid <- processes(), Elder <- elders(Pid)])).
+    descend(Roots, lists:foldl(Add, #{}, [{Elder, Pid} || Pid <- processes(), Elder <- elders(Access, Pid)])).
 
-%% The parent alone would not do, since it may have ended.
--spec elders(pid()) -> [pid()].
-elders(Pid) ->
-    Ancestors = erltrace_agent_dictionary:ancestors(erltrace_agent_dictionary:read(Pid, ['$ancestors'])),
-    Pids = [if is_atom(Ancestor) -> whereis(Ancestor); true -> Ancestor end || Ancestor <- Ancestors],
-    lists:usort([Elder || Elder <- [erltrace_agent_facts:parent(Pid) | Pids], is_pid(Elder)]).
+%% The parent alone would not do, since it may have ended. If the ancestors are not read, an orphan's links stand in.
+-spec elders(erltrace_agent_dictionary:access(), pid()) -> [pid()].
+elders(Access, Pid) ->
+    Parent = erltrace_agent_facts:parent(Pid),
+    Others = case erltrace_agent_dictionary:read(Access, Pid, ['$ancestors']) of
+                 unread -> [Link || has_ended(Parent), Link <- links(Pid)];
+                 Entries -> lists:map(fun erltrace_agent_roster:recipient/1,
+                                      erltrace_agent_dictionary:ancestors(Entries))
+             end,
+    lists:usort([Elder || Elder <- [Parent | Others], is_pid(Elder)]).
+
+-spec has_ended(pid() | undefined) -> boolean().
+has_ended(Pid) -> is_pid(Pid) andalso node(Pid) =:= node() andalso not is_process_alive(Pid).
 
 -spec descend([pid()], #{pid() => [pid()]}) -> [pid()].
 descend([], _) -> [];
 descend([Pid | Rest], Offspring) -> [Pid | descend(maps:get(Pid, Offspring, []) ++ Rest, maps:remove(Pid, Offspring))].
 
 %% The processes that carry our connection to that node: its owner, and with TLS a few more. Of those, the one that
-%% receives is linked only to the supervisor that it shares with the one that sends.
+%% receives is linked only to the supervisor that it shares with the one that sends. They run none of the user's code,
+%% so it is safe that proc_lib copies their dictionaries.
 -spec carriers(node()) -> [pid() | port()].
 carriers(Node) ->
     case lists:keyfind(Node, 1, erlang:system_info(dist_ctrl)) of

@@ -26,15 +26,15 @@
 is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'receive'] -- Flags =:= [].
 
 -spec run(erltrace_agent:view()) -> term().
-run(#{job := #{events := Events}, courier := Courier, pids := Pids, roster := Roster}) ->
-    Early = [Pid || Pid <- Pids, is_calling(Pid), visibility(Pid) =/= hidden],
+run(#{job := #{events := Events}, courier := Courier, pids := Pids, roster := Roster, access := Access}) ->
+    Early = [Pid || Pid <- Pids, is_calling(Pid), visibility(Access, Pid) =/= hidden],
     receive tracing -> ok; finish -> exit(normal) end,
     Traced = Early -- erltrace_agent_keepers:find(Events),
     Waits = lists:flatmap(fun look_at_caller/1, standing_still(Traced, ?CHANCES, true)),
     Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
     lists:foreach(fun(Server) -> erltrace_agent_roster:note(Roster, Server) end, Servers),
     Stacks = lists:flatmap(fun look_at_server/1, Servers -- [element(2, Wait) || Wait <- Waits]),
-    Looks = [look(Pid) || Wait <- Waits, Pid <- [element(2, Wait)], visibility(Pid) =:= unknown],
+    Looks = [look(Pid) || Wait <- Waits, Pid <- [element(2, Wait)], visibility(Access, Pid) =:= unknown],
     watch(Looks, write(erltrace_agent_courier:outlet(Courier), Waits ++ Stacks)).
 
 -spec write(erltrace_agent_courier:outlet(), [tuple()]) -> erltrace_agent_courier:outlet().
@@ -47,10 +47,10 @@ is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {g
 %% A sensitive process has no event that would end its wait. The VM does not tell that flag, but it hides the
 %% dictionary too, in which proc_lib always has an entry. It also hides the backtrace, but printing that can hold up
 %% a scheduler for seconds.
--spec visibility(pid()) -> shown | hidden | unknown.
-visibility(Pid) ->
-    case erltrace_agent_dictionary:read(Pid, ['$initial_call'], [initial_call]) of
-        {Entries, [{_, {proc_lib, init_p, _}}]} when Entries =/= too_large ->
+-spec visibility(erltrace_agent_dictionary:access(), pid()) -> shown | hidden | unknown.
+visibility(Access, Pid) ->
+    case erltrace_agent_dictionary:read(Access, Pid, ['$initial_call'], [initial_call]) of
+        {Entries, [{_, {proc_lib, init_p, _}}]} when Entries =/= unread ->
             case erltrace_agent_dictionary:initial_call(Entries) of undefined -> hidden; _ -> shown end;
         _ ->
             unknown

@@ -4,6 +4,7 @@
 #include "etf/term.h"
 #include "event/coverage/loss.h"
 #include "live/stream/funs.h"
+#include "live/stream/modules.h"
 #include "live/stream/own_work.h"
 #include "live/stream/secrets.h"
 #include "live/stream/sockets.h"
@@ -21,6 +22,7 @@ struct Shaper {
     SocketBook *sockets; /* NULL unless sockets are recorded, and secrets then stay in */
     Secrets secrets;
     Hooks hooks;
+    Modules modules;
     OwnWork own_work;
     Questions *questions;
 
@@ -61,6 +63,7 @@ void shaper_free(Shaper *shaper)
     g_clear_pointer(&shaper->sockets, socket_book_free);
     secrets_clear(&shaper->secrets);
     hooks_clear(&shaper->hooks);
+    modules_clear(&shaper->modules);
     own_work_clear(&shaper->own_work);
     questions_free(shaper->questions);
     g_byte_array_unref(shaper->with_funs);
@@ -113,6 +116,7 @@ static void shape(Shaper *shaper, const Hook *hook, const TraceEvent *event)
         finish(shaper, &mark);
         return;
     }
+    modules_add_record(&shaper->modules, hook, event, &shaper->sink);
     hooks_add_evidence(hook, event, shaper->is_paused, &shaper->sink);
     if (shaper->sockets)
         socket_book_add_records(shaper->sockets, hook, event, &shaper->sink);

@@ -1,0 +1,71 @@
+"""What a default recording knows of its processes, also on a release where it must not read their dictionaries."""
+import re
+
+import pytest
+
+import recording as command
+from shark import dissect, erltrace
+from shopping import READS_ONE_KEY, facts, recording, until
+
+pytestmark = pytest.mark.long
+
+MODULES = "[{P, M} || {name, P, {M, init, 1}, _} <- Read()]"
+
+
+def exits_of(path):
+    return list(dissect(path, "role", "supervisor", "initial_call", "gave_up", "cause.guess.about",
+                        options=["-2", "-Y", 'erltrace.tag == "exit"']).values())
+
+
+@pytest.mark.parametrize("tracer", ["native", "erlang"])
+@pytest.mark.parametrize("behaviour, argument", [("gen_server", "fun() -> ok end"), ("gen_statem", "statem")])
+def test_a_server_that_crashes_at_its_first_message_has_its_module(node, behaviour, argument, tracer):
+    node(f"logger:remove_handler(default), {{ok, Server}} = {behaviour}:start(shop, {argument}, [])")
+    with recording(node, tracer=tracer):
+        node("Server ! unexpected")
+        until(node, "not is_process_alive(Server)")
+    assert [(exit.one("role"), exit.one("initial_call")) for exit in exits_of(node.output)] == [("shop", "shop:init/1")]
+
+
+def test_a_supervisor_is_known_once_it_acts(node):
+    """order_sup bears one restart."""
+    node("logger:remove_handler(default), {ok, Order} = supervisor:start_child(order_sup, [fun() -> ok end])")
+    node("Before = whereis(order_sup), Current = fun() -> element(2, hd(supervisor:which_children(order_sup))) end, ok")
+    with recording(node, supervisor="order_sup", events="send,receive,procs,took"):
+        node("Order ! unexpected")
+        until(node, "Current() /= Order")
+        node("Current() ! unexpected")
+        until(node, "not is_process_alive(Before)")
+    first, second, supervisor = exits_of(node.output)
+    assert first.one("supervisor") == second.one("supervisor") != ""
+    assert supervisor["gave_up"] and "erltrace.gave_up" not in supervisor["cause.guess.about"]
+
+
+def test_a_module_is_told_once_and_only_where_nothing_else_tells_it(node):
+    with recording(node):
+        node("{ok, New} = gen_server:start(shop, fun() -> ok end, []), [shop:run(S, x) || S <- [cart, New, cart]]")
+    is_read = node(READS_ONE_KEY) == "true"
+    assert node(MODULES) == node("[]" if is_read else "[{whereis(cart), shop}]")
+    assert facts(node, "cart", "supervisor, parent") == node(
+        "[whereis(shop_sup), undefined]" if is_read else "[undefined, whereis(shop_sup)]")
+    assert (b"--copy-dictionaries" in node.output.read_bytes()) != is_read
+    with recording(node, copy_dictionaries=True):
+        node("shop:run(cart, x)")
+    assert node(MODULES) == "[]" and b"--copy-dictionaries" not in node.output.read_bytes()
+
+
+def test_keep_holds_on_to_both_the_name_and_the_module(node, output):
+    options = command.arguments_for(node, "--keep", 0.1, "--processes", "cart,till")
+    with command.recording(node.name, *options, env=node.env) as process:
+        node("shop:run(cart, early), timer:sleep(500), gen_statem:call(till, late), timer:sleep(100)")
+        process.terminate()
+        command.summary(process)
+    cart = node("whereis(cart)").removeprefix("<0")
+    about_cart = " ".join(line for line in command.records(output) if re.match(rf"\{{\w+,<\d+{cart},", line))
+    assert "early" not in about_cart and f"{cart},cart," in about_cart and "{shop,init,1}" in about_cart
+
+
+def test_a_command_keeps_its_child_ids(output):
+    script = "supervisor:which_children(kernel_sup), timer:sleep(200), init:stop()."
+    erltrace("record", "-o", output, "--", "erl", "-noshell", "-eval", script)
+    assert any("{child_id,kernel_safe_sup}" in line for line in command.records(output))
