@@ -1,4 +1,6 @@
 """What a default recording knows of its processes, also on a release where it must not read their dictionaries."""
+import glob
+import json
 import re
 
 import pytest
@@ -9,6 +11,9 @@ from shopping import READS_ONE_KEY, facts, recording, until
 
 pytestmark = pytest.mark.long
 
+# Debian's packages of RabbitMQ and of ejabberd's libraries have these forks of gen_server.
+FORKS = [*glob.glob("/usr/lib/rabbitmq/lib/*/plugins/rabbit_common*/ebin"),
+         *glob.glob("/usr/lib/erlang/lib/p1_utils*/ebin")]
 MODULES = "[{P, M} || {name, P, {M, init, 1}, _} <- Read()]"
 
 
@@ -18,8 +23,12 @@ def exits_of(path):
 
 
 @pytest.mark.parametrize("tracer", ["native", "erlang"])
-@pytest.mark.parametrize("behaviour, argument", [("gen_server", "fun() -> ok end"), ("gen_statem", "statem")])
-def test_a_server_that_crashes_at_its_first_message_has_its_module(node, behaviour, argument, tracer):
+@pytest.mark.parametrize("behaviour", ["gen_server", "gen_statem", "gen_server2", "p1_server"])
+def test_a_server_that_crashes_at_its_first_message_has_its_module(node, behaviour, tracer):
+    node(f"code:add_paths({json.dumps(FORKS)})")
+    if node(f"element(1, code:ensure_loaded({behaviour}))") != "module":
+        pytest.skip("it is not installed, or was compiled for another release than the node's")
+    argument = "statem" if behaviour == "gen_statem" else "fun() -> ok end"
     node(f"logger:remove_handler(default), {{ok, Server}} = {behaviour}:start(shop, {argument}, [])")
     with recording(node, tracer=tracer):
         node("Server ! unexpected")

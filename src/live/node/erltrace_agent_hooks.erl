@@ -12,13 +12,15 @@
                {{gen_statem, loop_receive_result, 4}, 4, event},    % up to OTP 25
                {{gen_statem, loop_receive_result, 4}, 4, message},  % up to OTP 27
                {{gen_statem, loop_msg, 4}, 4, message},
-               {{gen_server2, process_msg, 2}, 1, message}]).       % RabbitMQ's, as it leaves the priority queue
+               {{gen_server2, process_msg, 2}, 1, message},         % RabbitMQ's, as it leaves the priority queue
+               {{p1_server, decode_msg, 11}, 1, message}]).         % ejabberd's
 %% Where the same function has the server's callback module: the argument, and how to get it from that as '$3'.
 %% Only the releases on which it is not safe to read dictionaries need this.
 -define(MODULES, [{gen_server, 5, '$3'},                            % up to OTP 25
                   {gen_server, 5, {element, 2, '$3'}},
                   {gen_statem, 1, {hd, {element, 5, '$3'}}},
-                  {gen_server2, 2, {element, 5, '$3'}}]).
+                  {gen_server2, 2, {element, 5, '$3'}},
+                  {p1_server, 5, '$3'}]).
 %% These run in the process that logs, after the check of the level.
 -define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
 
@@ -39,7 +41,12 @@ candidates(Events, WithModules) ->
         ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
             || {MFA, Clauses} <- erltrace_agent_sockets:hooks()],
     [Hook || #{evidence := Evidence, function := {Module, _, _} = MFA} = Hook <- All, lists:member(Evidence, Events),
-             code:ensure_loaded(Module) =:= {module, Module}, erltrace_agent_functions:matching(MFA) =/= []].
+             load(Module), erltrace_agent_functions:matching(MFA) =/= []].
+
+%% Debian puts p1_server on the path of every node, also of those that will never use it.
+-spec load(module()) -> boolean().
+load(p1_server) -> erlang:module_loaded(p1_server);
+load(Module) -> code:ensure_loaded(Module) =:= {module, Module}.
 
 -spec on_argument(took | log, mfa(), pos_integer(), [clause()]) -> hook().
 on_argument(Evidence, {_, _, Arity} = MFA, Position, Clauses) ->
@@ -95,7 +102,7 @@ match_spec(#{clauses := Clauses}, Arguments, Actions) ->
 %% Returns the hooks that work, and a notice for each that is missing. The session's tracer is the caller.
 -spec verify(erltrace_agent_session:session(), [hook()], [atom()]) -> {[hook()], [string()]}.
 verify(Session, Candidates, Events) ->
-    Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {log, logger_backend}],
+    Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {took, p1_server}, {log, logger_backend}],
     Results = [{Evidence, Module,
                 lists:search(fun(#{function := {M, _, _}} = Hook) -> M =:= Module andalso works(Session, Hook) end,
                              Candidates)}

@@ -2,7 +2,7 @@
 %% A server of our own that lives for three messages, to see whether a hook delivers them on this node.
 -module(erltrace_agent_scratch).
 -export([exercise/2]).
-%% The callbacks of gen_server and gen_server2, and of gen_statem.
+%% The callbacks of gen_server and its forks, and of gen_statem.
 -export([init/1, handle_call/3, handle_cast/2, handle_info/2, terminate/2, callback_mode/0, handle_event/4]).
 
 -define(PATIENCE_MS, 5000).
