@@ -99,7 +99,8 @@ def first_snapshot():
     """The time is from the first record to that of the last server, and includes waiting for the helper."""
     with bench_node() as node:
         node(f"busy:crowd({CROWD})")
-        subprocess.run(node.command(processes="all", events="procs", max_seconds=2), env=node.env, check=True)
+        command = node.command(processes="all", events="procs", max_seconds=2, copy_dictionaries=True)
+        subprocess.run(command, env=node.env, check=True)
         peak = peak_megabytes(node.process)
         seconds = int(node(f"busy:snapshot_time(Read(), {CROWD})")) / 1e6
         return seconds, seconds, peak
