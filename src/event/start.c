@@ -139,6 +139,13 @@ bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call)
     return true;
 }
 
+bool trace_start_parse_running(TraceStart *start, EtfTerm function)
+{
+    bool parsed = trace_start_parse(start, function);
+    start->is_supervisor = parsed && is_supervisor_behaviour(start->mfa.module);
+    return parsed;
+}
+
 bool trace_start_is_hidden(const TraceStart *start)
 {
     return !start->fun.start && etf_atom_is(start->mfa.module, "proc_lib");

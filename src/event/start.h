@@ -25,6 +25,9 @@ bool trace_start_parse(TraceStart *start, EtfTerm function);
 /* The same for a process that is running already, from what proc_lib keeps as its initial call. */
 bool trace_start_parse_initial_call(TraceStart *start, EtfTerm initial_call);
 
+/* The same for a function on the stack of a process, where that is all that tells of its start. */
+bool trace_start_parse_running(TraceStart *start, EtfTerm function);
+
 /* Whether only proc_lib's wrapper is known, behind which any code may run, a supervisor too. */
 bool trace_start_is_hidden(const TraceStart *start);
 

@@ -28,7 +28,8 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_NO_SNAPSHOT] = { "no-snapshot", "No snapshot", OPTION_SWITCH, "",
                            "Do not record what each process is and who supervises it" },
     [LIVE_COPY_DICTIONARIES] = { "copy-dictionaries", "Copy dictionaries", OPTION_SWITCH, "",
-                                 "Before OTP 26.2, read labels and child ids too. That copies "
+                                 "Before OTP 26.2, read labels, child ids and supervisors too. "
+                                 "That copies "
                                  "process dictionaries whole, which can stall the node" },
     [LIVE_MAX_EVENTS] = { "max-events", "Stop after events", OPTION_NUMBER, "100000",
                           "Tracing stops after this many events" },

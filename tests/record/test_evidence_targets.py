@@ -27,11 +27,11 @@ def test_all_below_is_traced_with_restarts_and_later_children(node, options, ins
 
 
 def test_a_process_whose_parent_has_ended_is_still_below(node):
-    node("Me = self(), Spawn = fun() -> Me ! proc_lib:spawn(fun() -> link(whereis(shelf)), shop:idle() end) end, ok")
+    node("Me = self(), Spawn = fun() -> Me ! proc_lib:spawn(shop, idle, []) end, ok")
     node("shop:run(shelf, fun() -> proc_lib:spawn(Spawn) end), Orphan = receive P when is_pid(P) -> P end")
-    node("Outside = spawn(fun() -> link(whereis(shelf)), shop:idle() end), timer:sleep(50)")
+    node("proc_lib:spawn(Spawn), Outside = receive Q when is_pid(Q) -> Q end, timer:sleep(50)")
     with recording(node, events="receive", supervisor="shelf_sup"):
-        node("Outside ! hello, Orphan ! hello")
+        node("Outside ! hello, cart ! hello, Orphan ! hello")
         until(node, f"{GREETED} /= []")
     assert node(GREETED) == node("[Orphan]")
 

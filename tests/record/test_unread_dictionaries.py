@@ -50,6 +50,32 @@ def test_a_supervisor_is_known_once_it_acts(node):
     assert supervisor["gave_up"] and "erltrace.gave_up" not in supervisor["cause.guess.about"]
 
 
+TRAP = "process_flag(trap_exit, true)"
+STUBBORN = ("supervisor:start_child(shelf_sup, #{id => stubborn, shutdown => 3000, start => {erlang, apply, [fun() -> "
+            f"{{ok, proc_lib:spawn_link(fun() -> {TRAP}, shop:idle() end)}} end, []]}}}}), timer:sleep(50)")
+FAKE = (f"proc_lib:spawn(fun() -> {TRAP}, register(kid, spawn_link(shop, idle, [])), Me = self(), "
+        "register(fake, Me), shop:idle(), exit(shutdown) end)")
+
+
+@pytest.mark.parametrize("before, during, kinds, words", [
+    ("shop:run(cart, fun() -> spawn(shop, idle, []) end)", "application:stop(shop)", [], "No problems"),
+    ("ok", "exit(whereis(cart), disconnected)", ["crash"], "disconnected"),
+    ("ok", "exit(whereis(shop_sup), kill)", ["crash"], "shop_sup"),
+    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shelf_sup, stubborn])", "timer:sleep(3000)", ["crash"],
+     "did not stop"),
+    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shop_sup, shelves])", "timer:sleep(3000)", ["crash"],
+     "did not stop"),
+    (FAKE, "exit(whereis(kid), broken), timer:sleep(20), fake ! {stop, now}", ["crash"], "broken"),
+], ids=["orderly stop", "reason of a connection", "killed root", "stopping a child", "stopping itself", "no supervisor"])
+def test_the_verdict_does_not_need_them(node, before, during, kinds, words):
+    node(f"logger:remove_handler(default), {before}, timer:sleep(50)")
+    with recording(node):
+        node(f"{during}, timer:sleep(100)")
+    problems = json.loads(erltrace("explain", "--json", node.output).stdout)["problems"]
+    assert [problem["kind"] for problem in problems if problem["kind"] != "logged_error"] == kinds
+    assert words in erltrace("explain", node.output).stdout.decode()
+
+
 def test_a_module_is_told_once_and_only_where_nothing_else_tells_it(node):
     with recording(node):
         node("{ok, New} = gen_server:start(shop, fun() -> ok end, []), [shop:run(S, x) || S <- [cart, New, cart]]")

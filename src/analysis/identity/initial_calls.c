@@ -9,6 +9,7 @@
 
 typedef struct {
     const char *text;
+    const char *code;
 } InitialCall;
 
 struct InitialCallTracker {
@@ -34,13 +35,18 @@ void initial_calls_free(InitialCallTracker *tracker)
     g_free(tracker);
 }
 
-static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStart *start)
+static const char *spell(InitialCallTracker *tracker, const TraceStart *start)
 {
-    if (trace_start_is_hidden(start))
-        return;
     TEXT_ON_STACK(text, ETF_NAME_SIZE);
     trace_add_initial_call(&text, start);
-    edit_call(tracker, process)->text = texts_keep(&tracker->texts, text_string(&text));
+    return texts_keep(&tracker->texts, text_string(&text));
+}
+
+static void keep(InitialCallTracker *tracker, ProcessId process, const TraceStart *start)
+{
+    const char *text = spell(tracker, start);
+    *edit_call(tracker, process) =
+        (InitialCall){ text, trace_start_is_hidden(start) ? NULL : text };
 }
 
 static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm function)
@@ -53,10 +59,14 @@ static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm functi
 /* A spawn has the arguments too, which say more about a wrapper than a snapshot can. */
 static void learn_from_snapshot(InitialCallTracker *tracker, const Event *event)
 {
+    TraceFacts facts = trace_facts_parse(event->seen->facts);
     TraceStart start;
-    if (!initial_calls_of(tracker, event->process) &&
-        trace_start_parse_initial_call(&start, trace_facts_parse(event->seen->facts).initial_call))
-        keep(tracker, event->process, &start);
+    if (initial_calls_code_of(tracker, event->process) ||
+        !trace_start_parse_initial_call(&start, facts.initial_call))
+        return;
+    keep(tracker, event->process, &start);
+    if (trace_start_is_hidden(&start) && trace_start_parse(&start, facts.running))
+        edit_call(tracker, event->process)->code = spell(tracker, &start);
 }
 
 void initial_calls_track(InitialCallTracker *tracker, const Event *event)
@@ -78,4 +88,9 @@ void initial_calls_track(InitialCallTracker *tracker, const Event *event)
 const char *initial_calls_of(const InitialCallTracker *tracker, ProcessId process)
 {
     return call_of(tracker, process)->text;
+}
+
+const char *initial_calls_code_of(const InitialCallTracker *tracker, ProcessId process)
+{
+    return call_of(tracker, process)->code;
 }

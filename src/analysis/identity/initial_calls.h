@@ -13,3 +13,7 @@ void initial_calls_track(InitialCallTracker *tracker, const Event *event);
 
 /* Such as "my_server:init/1". NULL if it is not known. */
 const char *initial_calls_of(const InitialCallTracker *tracker, ProcessId process);
+
+/* The same, unless that is only proc_lib's wrapper, which may hide any code. Then it is the
+ * function that the snapshot found running, or NULL. */
+const char *initial_calls_code_of(const InitialCallTracker *tracker, ProcessId process);

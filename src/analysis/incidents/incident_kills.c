@@ -92,13 +92,19 @@ static void track_down(IncidentTracker *tracker, const Event *down)
         track_killed_child(tracker, down->process, child);
 }
 
+/* The arity of its initial call differs between releases. */
+static bool is_application_master(const IncidentTracker *tracker, ProcessId process)
+{
+    const char *code = initial_calls_code_of(tracker->initial_calls, process);
+    return code && (g_str_has_prefix(code, "application_master:init/") ||
+                    g_str_has_prefix(code, "application_master:main_loop/"));
+}
+
 static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 {
     const TraceMessage *message = signal->seen->content.parts;
     ProcessId sender = process_with_pid(tracker->basics, message->process);
-    const char *code = initial_calls_of(tracker->initial_calls, signal->process);
-    /* The arity of an application master's initial call differs between releases. */
-    if (exit_of(tracker, sender) && code && g_str_has_prefix(code, "application_master:init/"))
+    if (exit_of(tracker, sender) && is_application_master(tracker, signal->process))
         *edit_sweep(tracker, system_of(tracker->basics, signal->id)) = signal->id;
     if (!exit_of(tracker, sender) && etf_is_atom(message->body, "shutdown"))
         *edit_stop(tracker, signal->process) = (Stop){ sender, .asked = signal->id };

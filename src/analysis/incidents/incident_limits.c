@@ -99,7 +99,7 @@ static void track_shutdown(IncidentTracker *tracker, const Event *exit)
     bool is_known =
         supervision->has_reported_limit || roles_is_supervisor(tracker->roles, exit->process);
     Fate *fate = edit_fate(tracker, exit->process);
-    fate->gave_up = is_known || !initial_calls_of(tracker->initial_calls, exit->process);
+    fate->gave_up = is_known || !initial_calls_code_of(tracker->initial_calls, exit->process);
     if (fate->gave_up)
         fate->giving_up_guesses =
             (is_known ? 0 : guess_bit(GUESS_SUPERVISOR)) |

@@ -75,6 +75,7 @@ static bool tie_if_stopped(IncidentTracker *tracker, const Event *news, ProcessI
 static bool is_child_of(const IncidentTracker *tracker, ProcessId child, ProcessId parent)
 {
     return parent && (parent == roles_supervisor(tracker->roles, child) ||
+                      parent == roles_linked_parent(tracker->roles, child) ||
                       parent == parent_of(tracker, child));
 }
 
@@ -105,7 +106,7 @@ static bool track_order_to_stop(IncidentTracker *tracker, const Event *signal, P
 static bool is_refused_start(const IncidentTracker *tracker, ProcessId starter, ProcessId child)
 {
     return fate_of(tracker, child)->is_starting && !roles_is_supervisor(tracker->roles, starter) &&
-           initial_calls_of(tracker->initial_calls, starter);
+           initial_calls_code_of(tracker->initial_calls, starter);
 }
 
 static void track_exit_signal(IncidentTracker *tracker, const Event *signal)

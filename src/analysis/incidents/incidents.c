@@ -158,7 +158,8 @@ static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_fai
     const News *news = news_of(tracker, exit->process);
     EtfTerm reason = exit->seen->reason;
     /* A child that traps exits still ends with its supervisor, and with the same reason. */
-    bool is_orphan = news->dead == roles_supervisor(tracker->roles, exit->process);
+    bool is_orphan = news->dead == roles_supervisor(tracker->roles, exit->process) ||
+                     news->dead == roles_linked_parent(tracker->roles, exit->process);
     int64_t longest =
         etf_is_atom(reason, "killed") && !is_orphan ? LONGEST_DYING_IF_KILLED_NS : LONGEST_DYING_NS;
     if (!incident_is_crash(tracker, news->dead) ||

@@ -153,8 +153,10 @@ static void track_description(RoleTracker *tracker, const Event *event)
     EtfTerm first_key;
     if (trace_start_parse_initial_call(&start, facts.initial_call))
         learn_start(tracker, process, &start);
-    if (trace_start_parse(&start, facts.running))
+    if (process && trace_start_parse_running(&start, facts.running)) {
         role_learn_code(tracker, process, role_of_start(tracker, &start), CODE_ON_STACK);
+        edit_actor(tracker, process)->is_supervisor |= start.is_supervisor;
+    }
     role_learn_code(tracker, process, role_of_driver(tracker, facts.driver), CODE_STARTED);
 
     role_learn_key(tracker, process, role_key_of_term(tracker, facts.child_id), KEY_CHILD_ID);
@@ -238,6 +240,11 @@ ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process)
         return known;
     EventId birth = processes_birth(tracker->basics->processes, process);
     return requests_of_event(tracker->requests, birth).request ? parent : NO_PROCESS;
+}
+
+ProcessId roles_linked_parent(const RoleTracker *tracker, ProcessId process)
+{
+    return actor_at(tracker, process)->linked_parent;
 }
 
 bool roles_is_supervisor(const RoleTracker *tracker, ProcessId process)

@@ -21,3 +21,7 @@ const Role *roles_kind(const RoleTracker *tracker, ProcessId process);
  * a trace can claim anything. */
 ProcessId roles_supervisor(const RoleTracker *tracker, ProcessId process);
 bool roles_is_supervisor(const RoleTracker *tracker, ProcessId process);
+
+/* The parent to which the snapshot found it linked, if it could not tell whether that is a
+ * supervisor. */
+ProcessId roles_linked_parent(const RoleTracker *tracker, ProcessId process);

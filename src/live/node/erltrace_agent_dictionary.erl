@@ -28,8 +28,8 @@ access(#{copies_dictionaries := MayCopy}) ->
 
 -spec notices(access()) -> [string()].
 notices(Access) ->
-    ["Labels and child ids are not recorded, since before OTP 26.2 reading a process's dictionary can stall the node. "
-     "--copy-dictionaries takes that risk" || Access =:= none].
+    ["Labels, child ids and the tree of supervisors are not recorded: before OTP 26.2, reading a process's dictionary "
+     "can stall the node. --copy-dictionaries takes that risk" || Access =:= none].
 
 -spec read(access(), pid(), [atom()]) -> entries().
 read(Access, Pid, Keys) ->

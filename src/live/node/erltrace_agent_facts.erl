@@ -13,6 +13,7 @@
 %% A frame in one of these modules says how a process was started or how it waits, but not what it is.
 -define(PLUMBING, [erlang, erts_internal, proc_lib, gen, gen_server, gen_server2, gen_statem, gen_event, sys, timer,
                    lists, maps, prim_inet, 'Elixir.Enum', 'Elixir.Process', 'Elixir.Task.Supervised']).
+-define(SUPERVISORS, [supervisor, supervisor2, 'Elixir.DynamicSupervisor']).
 
 %% What is looked up once for many processes: the application of each master, and the Registry of each partition.
 -opaque surroundings() :: {Masters :: #{pid() => atom()}, Partitions :: #{pid() => atom()}}.
@@ -87,10 +88,11 @@ links(Links) -> [{links, lists:sublist(Links, ?MOST_LINKS)}, {link_count, length
 -spec is_cut(list()) -> boolean().
 is_cut(Stack) -> length(Stack) >= ?USUAL_DEPTH.
 
+%% The outermost frame that tells something. Even in a cut stack trace, a supervisor's frame shows what the process is.
 -spec running(pid(), mfa()) -> [{running, mfa()}].
 running(Pid, {Module, Function, _}) when {Module, Function} =:= {erlang, apply}; Module =:= proc_lib ->
-    case [{M, F, A} || {_, Stack} <- [process_info(Pid, current_stacktrace)], not is_cut(Stack),
-                       {M, F, A, _} <- Stack, not lists:member(M, ?PLUMBING)] of
+    case [{M, F, A} || {_, Stack} <- [process_info(Pid, current_stacktrace)], {M, F, A, _} <- Stack,
+                       not lists:member(M, ?PLUMBING), not is_cut(Stack) orelse lists:member(M, ?SUPERVISORS)] of
         [] -> [];
         Telling -> [{running, lists:last(Telling)}]
     end;

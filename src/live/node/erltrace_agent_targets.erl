@@ -72,16 +72,27 @@ below([], _) ->
     [];
 below(Roots, Access) ->
     Add = fun({Elder, Pid}, Offspring) -> Offspring#{Elder => [Pid | maps:get(Elder, Offspring, [])]} end,
-    descend(Roots, lists:foldl(Add, #{}, [{Elder, Pid} || Pid <- processes(), Elder <- elders(Access, Pid)])).
+    Lineages = [{lineage(Root), Leader} || Root <- Roots, {_, Leader} <- [process_info(Root, group_leader)]],
+    descend(Roots, lists:foldl(Add, #{}, [{Elder, Pid} || Pid <- processes(), Elder <- elders(Pid, Access, Lineages)])).
 
-%% The parent alone would not do, since it may have ended. If the ancestors are not read, an orphan's links stand in.
--spec elders(erltrace_agent_dictionary:access(), pid()) -> [pid()].
-elders(Access, Pid) ->
+%% The process, its parent, and so on for as long as they live.
+-spec lineage(pid() | undefined) -> [pid()].
+lineage(Pid) when is_pid(Pid), node(Pid) =:= node() -> [Pid | lineage(erltrace_agent_facts:parent(Pid))];
+lineage(_) -> [].
+
+%% The parent alone would not do, since it may have ended. If an orphan's ancestors are not read, it may stem from any
+%% root with its group leader. To trace one too many is better than to miss its crash.
+-spec elders(pid(), erltrace_agent_dictionary:access(), [{Lineage :: [pid(), ...], Leader :: pid()}]) -> [pid()].
+elders(Pid, Access, Lineages) ->
     Parent = erltrace_agent_facts:parent(Pid),
-    Others = case erltrace_agent_dictionary:read(Access, Pid, ['$ancestors']) of
-                 unread -> [Link || has_ended(Parent), Link <- links(Pid)];
-                 Entries -> lists:map(fun erltrace_agent_roster:recipient/1,
-                                      erltrace_agent_dictionary:ancestors(Entries))
+    Others = case erltrace_agent_dictionary:read(Access, Pid, ['$ancestors'], [initial_call, group_leader]) of
+                 {unread, [{_, {proc_lib, _, _}}, {_, Leader}]} ->
+                     [hd(Lineage) || has_ended(Parent), {Lineage, Its} <- Lineages, Its =:= Leader,
+                                     not lists:member(Pid, Lineage)];
+                 {Entries, _} ->
+                     lists:map(fun erltrace_agent_roster:recipient/1, erltrace_agent_dictionary:ancestors(Entries));
+                 gone ->
+                     []
              end,
     lists:usort([Elder || Elder <- [Parent | Others], is_pid(Elder)]).
 
