@@ -87,6 +87,14 @@ static void note_unknown_options(Capture *capture, char *const *unknown)
                            (int)strcspn(*unknown, "= "), *unknown);
 }
 
+/* Wireshark's dialog shows a number that has no default as 0, and saves that. */
+static bool is_unset(const LiveOption *option, const char *text)
+{
+    return !text || !*text ||
+           (option->type == OPTION_NUMBER && g_strcmp0(option->fallback, "") == 0 &&
+            g_str_equal(text, "0"));
+}
+
 static int capture(const Interface *interface, const Given *given, const Request *request)
 {
     const char *values[LIVE_MOST_OPTIONS] = { 0 };
@@ -102,7 +110,7 @@ static int capture(const Interface *interface, const Given *given, const Request
     note_unknown_options(&capture, request->unknown);
     for (size_t i = 0; interface->options[i].name; i++) {
         const char *text = given[i].on ? "true" : given[i].text;
-        values[i] = text && *text ? text : interface->options[i].fallback;
+        values[i] = is_unset(&interface->options[i], text) ? interface->options[i].fallback : text;
         if (!values[i])
             return capture_fail("%s needs the option \"%s\" (--%s)", interface->name,
                                 interface->options[i].title, interface->options[i].name);

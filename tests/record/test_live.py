@@ -113,6 +113,12 @@ def test_the_users_own_stop_is_no_failure(node):
     node.wait_until_clean()
 
 
+def test_the_zeros_that_wiresharks_dialog_saves_mean_no_value(node):
+    command = node.command(max_seconds=1, max_rate=0, max_term_size=0, dist_port=0)
+    subprocess.run(command, env=node.env, check=True)
+    assert node.output.read_bytes().endswith(b"Tracing stopped at the limit of 1 s")
+
+
 def test_another_tracer_is_not_disturbed(node):
     node("erlang:trace(whereis(worker), true, [procs])")
     result = subprocess.run(node.command(max_seconds=1), env=node.env, capture_output=True, text=True)
