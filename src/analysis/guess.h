@@ -63,6 +63,7 @@ typedef enum {
     GUESS_SUPERVISOR,
     GUESS_NO_LIMIT_REPORT,
     GUESS_CUT_AWAY,
+    GUESS_KILL_IN_PAUSE,
     GUESS_COUNT,
 } Guess;
 

@@ -79,6 +79,7 @@ static const struct {
     [GUESS_CYCLE_SERVER] = { 0, "A call in the cycle began before the trace, and may have gone to another process that its caller monitors", "erltrace.deadlock" },
     [GUESS_NO_LIMIT_REPORT] = { 0, "The supervisor logged the crash but no limit, so it may have stopped for a significant child", "erltrace.gave_up" },
     [GUESS_CUT_AWAY] = { 0, "The records that would show this exit to be deliberate may have been cut away", "erltrace.abnormal_exit" },
+    [GUESS_KILL_IN_PAUSE] = { 0, "Messages were paused, and only they would show this kill to be deliberate", "erltrace.abnormal_exit" },
     [GUESS_SUPERVISOR] = { 0, "The process acts like a supervisor, but nothing says that it is one", "erltrace.gave_up" },
 };
 /* clang-format on */

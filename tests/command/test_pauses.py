@@ -69,6 +69,14 @@ def test_a_call_within_one_burst_is_judged_as_ever(write):
     assert [outcomes(path)[0], outcomes(path)[-1]] == ["answered", "server_died"]
 
 
+@pytest.mark.parametrize("pause, reason, is_guess", [([paused(1)], "killed", True), ([paused(1)], "broken", False),
+                                                     ([paused(1), resumed(2)], "killed", False),
+                                                     ([paused(1, "b@h")], "killed", False)])
+def test_a_kill_in_a_pause_may_be_part_of_an_orderly_stop(write, pause, reason, is_guess):
+    path = write(start(), *pause, at(5 * MS, (B, "exit", reason)), stopped(9))
+    assert [problem["guess"] for problem in explained(path)["problems"] if problem["kind"] == "crash"] == [is_guess]
+
+
 def test_a_cycle_of_waits_across_a_pause_is_not_proved(write):
     def cycle(*between):
         path = write(start(), *asks(0), *between, *asks(5, B, A, 2), stopped(9000))

@@ -112,12 +112,15 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
 
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
+    if (!etf_is_atom(exit->seen->reason, "killed") || exits_followed(tracker->exits, exit->process))
+        return;
     EventId sweep = *sweep_of(tracker, system_of(tracker->basics, exit->id));
     EventId end = exit_of(tracker, process_of(tracker->basics, sweep));
     int64_t since = time_between(tracker, end ? end : sweep, exit->id);
-    if (since != NO_DURATION && since <= (end ? LONGEST_AFTER_SWEEP_NS : LONGEST_SWEEP_NS) &&
-        etf_is_atom(exit->seen->reason, "killed") && !exits_followed(tracker->exits, exit->process))
+    if (since != NO_DURATION && since <= (end ? LONGEST_AFTER_SWEEP_NS : LONGEST_SWEEP_NS))
         edit_stop(tracker, exit->process)->is_deliberate = true;
+    else if (losses_since(tracker->basics->losses, exit->id, exit->who))
+        edit_fate(tracker, exit->process)->own_guesses = guess_bit(GUESS_KILL_IN_PAUSE);
 }
 
 void incident_kills_track(IncidentTracker *tracker, const Event *event)

@@ -101,7 +101,7 @@ static void track_shutdown(IncidentTracker *tracker, const Event *exit)
     Fate *fate = edit_fate(tracker, exit->process);
     fate->gave_up = is_known || !initial_calls_code_of(tracker->initial_calls, exit->process);
     if (fate->gave_up)
-        fate->giving_up_guesses =
+        fate->own_guesses =
             (is_known ? 0 : guess_bit(GUESS_SUPERVISOR)) |
             (reports_only_child(tracker, exit) ? guess_bit(GUESS_NO_LIMIT_REPORT) : 0);
     if (!has_crashed(tracker, child))

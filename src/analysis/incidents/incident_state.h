@@ -27,7 +27,7 @@ typedef struct {
     bool has_raised;     /* its reason has a stack trace */
     bool has_left_vacancy;
     bool gave_up;
-    Guesses giving_up_guesses;
+    Guesses own_guesses; /* that it has crashed or given up at all */
 } Fate;
 
 /* The latest death in an incident that a process has been told of, and may yet die of. */

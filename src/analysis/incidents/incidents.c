@@ -367,7 +367,7 @@ Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFi
         .signature = fate->signature,
         .is_crash = incident_is_crash(tracker, process),
         .gave_up = fate->gave_up,
-        .guesses = fate->giving_up_guesses,
+        .guesses = fate->own_guesses,
     };
     if (losses_may_be_anywhere(tracker->basics->losses) && is_trouble(tracker, process) &&
         !fate->has_raised)
