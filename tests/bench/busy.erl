@@ -1,6 +1,6 @@
 %% The work of the node that on_node.py measures. It needs shop.erl.
 -module(busy).
--export([crowd/1, start/0, rounds/3, flat_out/1, dbg/1, read_all/0, snapshot_time/2]).
+-export([crowd/1, start/0, rounds/4, flat_out/1, dbg/1, read_all/0, snapshot_time/2]).
 -export([init/1, handle_call/3, handle_cast/2]).
 
 %% Idle servers, a hundred to a supervisor, each with a child id.
@@ -19,11 +19,11 @@ payload(map) ->
 payload(megabyte) -> [{N, item, <<"some text here">>} || N <- lists:seq(1, 31000)].
 
 %% Eight clients make so many calls each, with the payload in the request. Between the rounds the recorder catches up.
-rounds(Rounds, Calls, Kind) ->
+rounds(Rounds, Calls, Kind, RestMs) ->
     Boss = self(),
     Work = fun Work(Payload) -> receive go -> call(Calls, Payload), Boss ! done, Work(Payload); stop -> ok end end,
     Clients = [spawn(fun() -> Work(payload(Kind)) end) || _ <- lists:seq(1, 8)],
-    [begin [Client ! go || Client <- Clients], [receive done -> ok end || _ <- Clients], timer:sleep(20) end
+    [begin [Client ! go || Client <- Clients], [receive done -> ok end || _ <- Clients], timer:sleep(RestMs) end
      || _ <- lists:seq(1, Rounds)],
     lists:foreach(fun(Client) -> Client ! stop end, Clients).
 

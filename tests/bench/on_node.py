@@ -13,8 +13,10 @@ from shopping import load, shop_node
 HERE = pathlib.Path(__file__).resolve().parent
 CROWD, FLAT_OUT_MS = 100_000, 10_000
 UNLIMITED = ["--max-cpu", "none", "--max-size", "none"]
-# The rounds, and each client's calls in one. A round fits the tracer's ring, so no event is dropped.
+# The rounds, and each client's calls in one. A round fits the tracer's ring.
 WORK = {"small": (40, 500), "map": (40, 100), "megabyte": (10, 3)}
+# The time between rounds in which the recorder catches up. A slow disk needs a longer one.
+RESTS_MS = [20, 80, 320]
 
 
 @contextlib.contextmanager
@@ -38,12 +40,17 @@ def timed(node, work):
     return cpu_seconds(node) - cpu, time.monotonic() - start, peak_megabytes(node.process)
 
 
+class EventsLost(Exception):
+    """The recorder was held up, so the node did less work than it should have."""
+
+
 @contextlib.contextmanager
 def recorded(node, *options):
     with recording(node.name, *arguments_for(node, *options), env=node.env) as process:
         yield
         process.terminate()
-        assert " 0 lost" in (said := summary(process)), said
+        if " 0 lost" not in (said := summary(process)):
+            raise EventsLost(said)
 
 
 @contextlib.contextmanager
@@ -52,10 +59,10 @@ def under_dbg(node):
     yield
 
 
-def added_cost(kind, schedulers, tracing):
+def added_cost(kind, schedulers, tracing, rest_ms):
     """The same node does the work twice, and this is what it takes more while it is traced."""
     def work():
-        node("busy:rounds(%d, %d, %s)" % (*WORK[kind], kind))
+        node("busy:rounds(%d, %d, %s, %d)" % (*WORK[kind], kind, rest_ms))
 
     with bench_node(schedulers) as node:
         work()
@@ -64,13 +71,22 @@ def added_cost(kind, schedulers, tracing):
             return [traced - plain for traced, plain in zip(timed(node, work), alone)]
 
 
+def cost_without_loss(*arguments):
+    """A longer rest counts against us, since the agent is never quite idle."""
+    for rest_ms in RESTS_MS[:-1]:
+        with contextlib.suppress(EventsLost):
+            return added_cost(*arguments, rest_ms)
+        print(f"A run with rests of {rest_ms} ms lost events, and is repeated.", flush=True)
+    return added_cost(*arguments, RESTS_MS[-1])
+
+
 def cost(kind, schedulers):
     ways = {
         "dbg's file port": under_dbg,
         "no evidence": lambda node: recorded(node, *UNLIMITED, "--no-evidence"),
         "all evidence": lambda node: recorded(node, *UNLIMITED),
     }
-    return {name: functools.partial(added_cost, kind, schedulers, tracing) for name, tracing in ways.items()}
+    return {name: functools.partial(cost_without_loss, kind, schedulers, tracing) for name, tracing in ways.items()}
 
 
 def seconds_a_million(schedulers, is_recorded):
