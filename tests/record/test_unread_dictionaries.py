@@ -66,7 +66,7 @@ FAKE = (f"proc_lib:spawn(fun() -> {TRAP}, register(kid, spawn_link(shop, idle, [
     (f"{STUBBORN}, spawn(supervisor, terminate_child, [shop_sup, shelves])", "timer:sleep(3000)", ["crash"],
      "did not stop"),
     (FAKE, "exit(whereis(kid), broken), timer:sleep(20), fake ! {stop, now}", ["crash"], "broken"),
-], ids=["orderly stop", "reason of a connection", "killed root", "stopping a child", "stopping itself", "no supervisor"])
+], ids=["orderly stop", "reason of a connection", "killed root", "stopping a child", "being stopped", "impostor"])
 def test_the_verdict_does_not_need_them(node, before, during, kinds, words):
     node(f"logger:remove_handler(default), {before}, timer:sleep(50)")
     with recording(node):
