@@ -63,6 +63,8 @@ def test_the_manual_shows_a_real_recording(tmp_path):
     with running_node(tmp_path, name="shop@localhost") as node:
         node("spawn(fun Again() -> worker ! {burst, 10, x}, timer:sleep(20), Again() end)")
         printed = record(*command.split()[2:], "--cookie-file", "cookie", cwd=tmp_path, env=node.env).stderr
+    # The manual shows a release on which dictionaries are read.
+    printed = re.sub(r".*before OTP 26\.2.*\n", "", printed)
     assert re.sub(r"[\d.]+\s(?=kB|records)", "", printed) == re.sub(
         r"[\d.]+\s(?=kB|records)", "", "\n".join(shown) + "\n"
     )
