@@ -12,7 +12,7 @@ typedef struct {
     EtfTerm initial_call;
     EtfTerm running; /* a function of its stack, if the initial call says nothing */
     EtfTerm supervisor, child_id;
-    EtfTerm parent; /* it is linked to this one, which may or may not be a supervisor */
+    EtfTerm parent; /* the linked parent, where it is not known whether that is a supervisor */
     EtfTerm links;
     EtfTerm queue_length;
     EtfTerm driver; /* of a port */

@@ -29,8 +29,7 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
                            "Do not record what each process is and who supervises it" },
     [LIVE_COPY_DICTIONARIES] = { "copy-dictionaries", "Copy dictionaries", OPTION_SWITCH, "",
                                  "Before OTP 26.2, read labels, child ids and supervisors too. "
-                                 "That copies "
-                                 "process dictionaries whole, which can stall the node" },
+                                 "That copies dictionaries whole, which can stall the node" },
     [LIVE_MAX_EVENTS] = { "max-events", "Stop after events", OPTION_NUMBER, "100000",
                           "Tracing stops after this many events" },
     [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",

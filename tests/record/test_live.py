@@ -105,11 +105,12 @@ def test_tshark_shows_that_the_node_was_killed(node):
 
 
 def test_the_users_own_stop_is_no_failure(node):
-    command = tshark_command("erltrace-node", node.options(processes="all", functions="lists:seq"), node.output)
+    options = node.options(processes="all", functions="lists:seq", copy_dictionaries="true")
+    command = tshark_command("erltrace-node", options, node.output)
     with node.capturing(command, stderr=subprocess.PIPE, text=True) as tshark:
         tshark.send_signal(signal.SIGINT)
         assert "erltrace:" not in tshark.communicate(timeout=30)[1] and tshark.returncode == 0
-    assert b"Tracing stopped" not in node.output.read_bytes() and b"Capture stopped" not in node.output.read_bytes()
+    assert b"notice" not in node.output.read_bytes()
     node.wait_until_clean()
 
 

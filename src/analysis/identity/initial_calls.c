@@ -8,8 +8,8 @@
 #include "syntax/escape.h"
 
 typedef struct {
-    const char *text;
-    const char *code;
+    const char *text; /* initial_calls_of gives this */
+    const char *code; /* initial_calls_code_of gives this */
 } InitialCall;
 
 struct InitialCallTracker {
@@ -59,10 +59,11 @@ static void learn(InitialCallTracker *tracker, ProcessId process, EtfTerm functi
 /* A spawn has the arguments too, which say more about a wrapper than a snapshot can. */
 static void learn_from_snapshot(InitialCallTracker *tracker, const Event *event)
 {
+    if (initial_calls_code_of(tracker, event->process))
+        return;
     TraceFacts facts = trace_facts_parse(event->seen->facts);
     TraceStart start;
-    if (initial_calls_code_of(tracker, event->process) ||
-        !trace_start_parse_initial_call(&start, facts.initial_call))
+    if (!trace_start_parse_initial_call(&start, facts.initial_call))
         return;
     keep(tracker, event->process, &start);
     if (trace_start_is_hidden(&start) && trace_start_parse(&start, facts.running))

@@ -92,7 +92,8 @@ static void track_down(IncidentTracker *tracker, const Event *down)
         track_killed_child(tracker, down->process, child);
 }
 
-/* The arity of its initial call differs between releases. */
+/* The arity of a master's initial call differs between releases. Where the snapshot could not read
+ * that call, it has found the master in main_loop. */
 static bool is_application_master(const IncidentTracker *tracker, ProcessId process)
 {
     const char *code = initial_calls_code_of(tracker->initial_calls, process);

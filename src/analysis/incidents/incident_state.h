@@ -27,7 +27,7 @@ typedef struct {
     bool has_raised;     /* its reason has a stack trace */
     bool has_left_vacancy;
     bool gave_up;
-    Guesses own_guesses; /* that it has crashed or given up at all */
+    Guesses own_guesses; /* these doubt the crash or the giving up itself, and not its tie */
 } Fate;
 
 /* The latest death in an incident that a process has been told of, and may yet die of. */

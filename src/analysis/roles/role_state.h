@@ -43,7 +43,7 @@ typedef struct {
     CodeSource code_source;
     KeySource key_source;
     ProcessId supervisor;
-    ProcessId linked_parent; /* which the snapshot could not tell to be a supervisor or not */
+    ProcessId linked_parent; /* this one has spawned it, and may or may not be a supervisor */
     bool is_supervisor;
     bool may_be_test; /* ExUnit has spawned it */
 } Actor;

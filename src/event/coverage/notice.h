@@ -20,8 +20,7 @@ typedef enum {
     NOTICE_BROKEN_OFF, /* it ended in any other way that nobody asked for */
 
     NOTICE_AWAITED_CRASH,
-    NOTICE_DEFAULT_LIMIT,  /* the limit that a live capture is about to stop at was nobody's choice
-                            */
+    NOTICE_DEFAULT_LIMIT,  /* a live capture has met its default limit on events */
     NOTICE_OUTLIVED,       /* the recorded command ran for longer than its recording */
     NOTICE_FAILED_COMMAND, /* the recorded command ended with a status other than 0 */
     NOTICE_NOT_RECORDED,   /* one of several nodes was refused */
