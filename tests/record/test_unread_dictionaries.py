@@ -100,7 +100,14 @@ def test_keep_holds_on_to_both_the_name_and_the_module(node, output):
     assert "early" not in about_cart and f"{cart},cart," in about_cart and "{shop,init,1}" in about_cart
 
 
-def test_a_command_keeps_its_child_ids(output):
+def test_no_dictionary_stalls_a_command(output):
+    script = ("Kept = lists:foldl(fun(_, Part) -> {Part, Part} end, leaf, lists:seq(1, 40)), put(kept, Kept), "
+              "self() ! seen, timer:sleep(400), halt().")
+    erltrace("record", "-o", output, "--", "timeout", "-s", "KILL", 20, "erl", "-noshell", "-eval", script)
+    assert b"seen" in output.read_bytes()
+
+
+def test_a_command_has_its_child_ids_on_request(output):
     script = "supervisor:which_children(kernel_sup), timer:sleep(200), init:stop()."
-    erltrace("record", "-o", output, "--", "erl", "-noshell", "-eval", script)
+    erltrace("record", "-o", output, "--copy-dictionaries", "--", "erl", "-noshell", "-eval", script)
     assert any("{child_id,kernel_safe_sup}" in line for line in command.records(output))

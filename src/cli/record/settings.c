@@ -148,7 +148,6 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
     /* Nobody depends on a command's VM, and none of its code will be upgraded. */
     if (settings->command) {
         default_to(settings, LIVE_MAX_CPU, "none");
-        default_to(settings, LIVE_COPY_DICTIONARIES, "true");
         default_to(settings, LIVE_EVENTS, "send,receive,procs,call,return");
     }
     typed->switches[LIVE_NO_SNAPSHOT] |= typed->no_evidence;

@@ -30,7 +30,7 @@
                  events := [atom()],                    % the words of --events, with their abbreviations spelled out
                  flags := [atom()],                     % the process flags that those words need
                  snapshot := boolean(),
-                 copies_dictionaries := boolean(),      % where they can only be read whole
+                 copies_dictionaries := boolean(),      % they are read even if only a whole copy can be had
                  seconds := pos_integer() | infinity,
                  cpu_percent := pos_integer() | infinity,
                  file_size := pos_integer() | infinity, % this node's share of the file, in bytes
@@ -106,7 +106,7 @@ plan(#{processes := Processes, functions := Asked, events := Events, snapshot :=
     #{janitor => Janitor, tracer => Tracer, access => Access, targets => Targets, functions => Functions,
       hooks => Hooks,
       notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)
-          ++ [Notice || Snapshot, Notice <- erltrace_agent_dictionary:notices(Access)]}.
+          ++ erltrace_agent_dictionary:notices(Job, Access)}.
 
 -spec choose_tracer(job(), pid()) -> {native | erlang, Notices :: [unicode:chardata()]}.
 choose_tracer(#{tracer := erlang}, _) ->

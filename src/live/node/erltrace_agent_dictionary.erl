@@ -3,7 +3,7 @@
 %% shared part once for each mention. Nothing tells the size of that copy beforehand, and nothing can stop it: 1 KB of
 %% nested tuples holds up a scheduler for good. So there we read none unless the user has asked for it.
 -module(erltrace_agent_dictionary).
--export([access/1, notices/1, read/3, read/4, heap_words/1, initial_call/1, ancestors/1, label/1]).
+-export([access/1, notices/2, read/3, read/4, heap_words/1, initial_call/1, ancestors/1, label/1]).
 -export_type([access/0, entries/0]).
 
 %% Even on request, a dictionary is not copied from a heap of more words than this. Rows that all point to one large
@@ -26,10 +26,11 @@ access(#{copies_dictionaries := MayCopy}) ->
         error:badarg -> none
     end.
 
--spec notices(access()) -> [string()].
-notices(Access) ->
+%% A command's processes start during its recording, so their spawns tell most of what is not read.
+-spec notices(erltrace_agent:job(), access()) -> [string()].
+notices(#{snapshot := Snapshot, subject := Subject}, Access) ->
     ["Labels, child ids and the tree of supervisors are not recorded: before OTP 26.2, reading a process's dictionary "
-     "can stall the node. --copy-dictionaries takes that risk" || Access =:= none].
+     "can stall the node. --copy-dictionaries takes that risk" || Snapshot, Subject =/= command, Access =:= none].
 
 -spec read(access(), pid(), [atom()]) -> entries().
 read(Access, Pid, Keys) ->
