@@ -61,7 +61,10 @@ add_layer(event USES framing FILES
   sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
   start.h time.c time.h)
 
-add_layer(probes USES event FILES
+add_layer(secrets USES event FILES
+  hide.c hide.h in_text.c in_text.h knowledge.c knowledge.h names.c names.h)
+
+add_layer(probes USES secrets FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
 
 add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
@@ -118,9 +121,9 @@ add_layer(report USES analysis FILES
 add_layer(live USES report FILES
   channel.c channel.h helper.c helper.h job.c job.h options.c options.h release.c release.h
   sources.c sources.h stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c
-  stream/hooks.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
+  stream/hooks.h stream/keepers.c stream/keepers.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
   stream/modules.h stream/order.c stream/order.h stream/own_work.c stream/own_work.h
-  stream/questions.c stream/questions.h stream/secrets.c stream/secrets.h stream/shaper.c
+  stream/questions.c stream/questions.h stream/shaper.c
   stream/shaper.h stream/sockets.c stream/sockets.h stream/stream.c stream/stream.h stream/terms.c
   stream/terms.h)
 
@@ -137,8 +140,8 @@ add_layer(cli USES live FILES
   record/file.c record/file.h record/launch.c record/record.c record/recording.c record/recording.h
   record/roster.c record/roster.h record/settings.c record/settings.h record/signals.c
   record/signals.h record/status.c record/status.h record/subjects.h record/sweeper.c
-  record/sweeper.h record/window.c record/window.h record_refusal.c redact/cookies.c
-  redact/cookies.h redact/redact.c redact/redact_lists.c redact/redact_lists.h redact/scramble.c
+  record/sweeper.h record/window.c record/window.h record_refusal.c redact/cookie_file.c
+  redact/cookie_file.h redact/kept.c redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c redact/redact_lists.c redact/redact_lists.h redact/scramble.c
   redact/scramble.h roles.c study.c study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.

@@ -8,6 +8,7 @@
 struct Analysis {
     FrameNumber last_frame;
     Basics basics;
+    Secrets *secrets;
     CoverageTracker *coverage;
     NameTracker *names;
     HorizonTracker *horizons;
@@ -45,7 +46,7 @@ static Basics basics_new(void)
 Analysis *analysis_new(void)
 {
     Analysis *all = g_new(Analysis, 1);
-    *all = (Analysis){ .basics = basics_new() };
+    *all = (Analysis){ .basics = basics_new(), .secrets = secrets_new() };
     const Basics *basics = &all->basics;
     all->coverage = coverage_new(basics);
     all->names = names_new(basics);
@@ -58,7 +59,7 @@ Analysis *analysis_new(void)
     all->initial_calls = initial_calls_new(basics, all->messages);
     all->exits = exits_new(basics);
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
-    all->roles = roles_new(basics, all->messages, all->requests);
+    all->roles = roles_new(basics, all->secrets, all->messages, all->requests);
     all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->requests);
     all->early_waits = early_waits_new(basics, all->horizons, all->messages);
     all->deadlocks = deadlocks_new(basics, all->messages, all->requests, all->early_waits);
@@ -101,6 +102,7 @@ void analysis_free(Analysis *analysis)
     horizons_free(analysis->horizons);
     names_free(analysis->names);
     coverage_free(analysis->coverage);
+    secrets_free(analysis->secrets);
     processes_free(analysis->basics.processes);
     losses_free(analysis->basics.losses);
     namings_free(analysis->basics.namings);
@@ -156,6 +158,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
     if (record->event.kind == EVENT_NOTICE)
         reloads_track_notice(analysis->reloads, id, &record->event);
+    secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
     track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
@@ -238,6 +241,11 @@ Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool c
 Coverage analysis_coverage(const Analysis *analysis)
 {
     return coverage_sum_up(analysis->coverage);
+}
+
+const Secrets *analysis_secrets(const Analysis *analysis)
+{
+    return analysis->secrets;
 }
 
 const ReloadTracker *analysis_reloads(const Analysis *analysis)

@@ -41,6 +41,7 @@ Shortfall analysis_shortfall(const Analysis *analysis, FrameNumber frame, bool c
 /* For questions that are not about one frame. */
 Coverage analysis_coverage(const Analysis *analysis);
 const AnnouncementTracker *analysis_announcements(const Analysis *analysis);
+const Secrets *analysis_secrets(const Analysis *analysis);
 const ReloadTracker *analysis_reloads(const Analysis *analysis);
 const CallTracker *analysis_calls(const Analysis *analysis);
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */

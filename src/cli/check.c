@@ -119,6 +119,8 @@ static bool is_allowed(const Check *check, const ReportFrame *frame, size_t rank
 static char *line_about(const Check *check, const ReportFrame *frame, size_t rank,
                         const Symptom *symptom)
 {
+    g_auto(SharedFrame) shared = { 0 };
+    frame = report_frame_for_sharing(frame, &shared);
     const Findings *found = &frame->found;
     EtfStyle style = { .syntax = check->syntax,
                        .local_node = trace_event_node(&frame->record.event) };

@@ -2,6 +2,7 @@
 #include "live/job.h"
 
 #include "event/source.h"
+#include "secrets/names.h"
 
 /* A term is cut at so many KiB. Sockets get nearly all of the 256 that a pcapng frame can take. */
 #define USUAL_TERM_SIZE 64
@@ -124,6 +125,16 @@ static void add_events(GHashTable *values, unsigned events)
     g_hash_table_insert(values, "flags", g_string_free(flags, false));
 }
 
+/* The caller frees the text. */
+static char *list_secret_names(const LiveJob *job)
+{
+    GString *words = g_string_new(NULL);
+    for (const SecretName *name = secret_names; name->letters && !*job->values[LIVE_KEEP_SECRETS];
+         name++)
+        g_string_append_printf(words, "%s:%d:%d,", name->letters, name->is_whole, name->least_size);
+    return g_string_free(words, false);
+}
+
 GStrv live_job_words(const LiveJob *job)
 {
     static const char *const subjects[] = {
@@ -139,6 +150,7 @@ GStrv live_job_words(const LiveJob *job)
                                   : g_strdup("none"));
     }
     add_events(values, job->events);
+    g_hash_table_insert(values, "secret-names", list_secret_names(job));
     g_hash_table_insert(values, "subject", g_strdup(subjects[job->subject]));
     g_hash_table_insert(values, "cluster", g_strdup(job->cluster ? "true" : ""));
     g_hash_table_insert(values, "release", g_strdup(job->release ? job->release->version : ""));

@@ -30,6 +30,8 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_COPY_DICTIONARIES] = { "copy-dictionaries", "Copy dictionaries", OPTION_SWITCH, "",
                                  "Before OTP 26.2, read labels, child ids and supervisors too. "
                                  "That copies dictionaries whole, which can stall the node" },
+    [LIVE_KEEP_SECRETS] = { "keep-secrets", "Keep secrets", OPTION_SWITCH, "",
+                            "Record the cookie, keys and passwords as they are" },
     [LIVE_MAX_EVENTS] = { "max-events", "Stop after events", OPTION_NUMBER, "100000",
                           "Tracing stops after this many events" },
     [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",

@@ -4,7 +4,7 @@
 #pragma once
 
 /* The size of a table of options, which ends with an unused entry. */
-#define LIVE_MOST_OPTIONS 21
+#define LIVE_MOST_OPTIONS 22
 
 typedef enum {
     OPTION_TEXT,
@@ -32,6 +32,7 @@ enum {
     LIVE_FUNCTIONS,
     LIVE_NO_SNAPSHOT,
     LIVE_COPY_DICTIONARIES,
+    LIVE_KEEP_SECRETS,
     LIVE_MAX_EVENTS,
     LIVE_MAX_SECONDS,
     LIVE_MAX_RATE,

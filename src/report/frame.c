@@ -3,6 +3,7 @@
 
 #include "event/exits/harmless.h"
 #include "event/probe.h"
+#include "secrets/hide.h"
 
 /* A pair that starts with a reference, with {Reference, _} or with a pid is common enough in any
  * program. It is shown as a reply only if there is a request that it answers. */
@@ -59,6 +60,25 @@ bool report_frame_is_crash(const ReportFrame *frame)
     return frame->found.who.process
                ? frame->found.incident.is_crash
                : !trace_exit_is_harmless(event->elements[ELEMENT_REASON], NULL);
+}
+
+const ReportFrame *report_frame_for_sharing(const ReportFrame *frame, SharedFrame *room)
+{
+    TraceMessage message;
+    trace_message_parse(&message, frame->record.event.elements[ELEMENT_MESSAGE]);
+    room->term = secrets_hide(analysis_secrets(frame->analysis), &frame->record.event, &message);
+    if (!room->term)
+        return frame;
+    ReportFrame *copy = &room->frame;
+    TraceRecord *record = &copy->record;
+    *copy = *frame;
+    record->envelope =
+        (EtfEnvelope){ .term = { room->term->data, room->term->data + room->term->len } };
+    trace_event_parse(&record->event, record->envelope.term);
+    trace_message_parse(&copy->message, record->event.elements[ELEMENT_MESSAGE]);
+    settle_reply(copy);
+    settle_scheduler(copy);
+    return copy;
 }
 
 int64_t report_frame_stream(const ReportFrame *frame)

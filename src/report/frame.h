@@ -21,6 +21,23 @@ typedef struct {
  * is set, this adds the frame to the analysis, with the time `ns`. `analysis` may be NULL. */
 void report_frame_analyse(ReportFrame *frame, Analysis *analysis, int64_t ns);
 
+/* What report_frame_for_sharing may need to hold. A zeroed one is ready, and serves once. */
+typedef struct {
+    GByteArray *term;
+    ReportFrame frame;
+} SharedFrame;
+
+/* The frame as a text that others may see should quote it: without its secrets. That is the frame
+ * itself if it has none, and else a copy in `room`. It must have an analysis. */
+const ReportFrame *report_frame_for_sharing(const ReportFrame *frame, SharedFrame *room);
+
+static inline void shared_frame_clear(SharedFrame *room)
+{
+    g_clear_pointer(&room->term, g_byte_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SharedFrame, shared_frame_clear)
+
 /* The stream that the frame's message belongs to. NO_STREAM if it has no message. */
 int64_t report_frame_stream(const ReportFrame *frame);
 

@@ -5,7 +5,7 @@ import pytest
 
 from events import A, B, call, receive, reply, send
 from shark import dissect, erlang, erltrace, trace
-from terms import Raw, cons, event, pid, record, ref, split, string, term_to_binary
+from terms import Raw, cons, event, notice, pid, record, ref, split, string, term_to_binary
 
 CHAT = trace("ejabberd-chat")
 
@@ -53,14 +53,14 @@ def test_redact_reaches_every_kind_of_text(write):
     path = write(
         *(event(A, "receive", secret) for secret in secrets[:4] + secrets[5:]),
         record(Raw(term_to_binary(b"secret", compressed=True)[1:])),
-        event(A, "receive", (string("\1\2\3"), (104, 105, 106), 1.5)),
+        event(A, "receive", (string("\1\2\3"), (104, 105, 106), 15)),
         event(A, "call", ("m", "f", string("hi"))),
         event(A, "receive", keys),
     )
     redacted = write(erltrace("redact", path).stdout, name="redacted")
     lines = erlang("client.escript", redacted).splitlines()
     assert len(lines) == 11 and not any("115,101,99" in line or "99,114,101" in line for line in lines)
-    assert "{[1,2,3],{104,105,106},1.5}" in lines[8] and "[104,105]" in lines[9]
+    assert "{[1,2,3],{104,105,106},15}" in lines[8] and "[104,105]" in lines[9]
     pairs = re.findall(r"<<(\d+)>> => (\d+)", lines[10])
     assert len(pairs) == 256 and all(key != value for key, value in pairs)
 
@@ -176,3 +176,77 @@ def test_a_generated_or_given_cookie_goes_without_any_context(write):
     redacted = erltrace("redact", path, "--cookie-file", write(b"mine\r\n", name="cookie")).stdout
     assert [atom for atom in cookies + others if atom.encode() in redacted] == others
     assert b"does not hold a cookie" in erltrace("redact", path, "--cookie-file", write(name="empty"), status=2).stderr
+
+
+def test_numbers_that_identify_someone_are_replaced_alike_and_stay_different(write):
+    numbers = [4111111111111111, -123456, 100000, 2**31 - 1, 2**31, 2**63 - 1, *range(999990, 1000010)]
+    secrets = [*numbers, 52.5163, -1e300, (203, 0, 113, 77), (0x2001, 0xDB8, 0, 0, 0, 0, 0, 0x77), ("password", 1234)]
+    public = [99999, -404, 0.0, (127, 0, 0, 1), (0, 0, 0, 0), (0, 0, 0, 0, 0, 0, 0, 1), (1, 2, 3), (256, 0, 0, 1)]
+    path = write(*(event(A, "receive", ("x", term), at=123456) for term in secrets * 2 + public))
+    before = erlang("client.escript", path).splitlines()
+    after = erlang("client.escript", write(erltrace("redact", path).stdout, name="redacted")).splitlines()
+    count = len(secrets)
+    assert [old == new for old, new in zip(before, after)] == [False] * 2 * count + [True] * len(public)
+    assert after[:count] == after[count : 2 * count] and len(set(after[:count])) == count
+    assert [len(line) for line in after[: len(numbers)]] == [len(line) for line in before[: len(numbers)]]
+    assert all(line.endswith(",{1700,0,123456}}") for line in after)
+    assert erltrace("redact", "--keep-numbers", path).stdout == path.read_bytes()
+
+
+def test_redact_says_what_it_kept(write):
+    path = write(event(pid(1, "a@web1"), "receive", ["db7.corp.example", "Elixir.Shop.Cart", ("password", "hunter2")]))
+    result = erltrace("redact", path)
+    assert b"may be data: db7.corp.example\n" in result.stderr and b"--hosts renames: web1\n" in result.stderr
+    assert b"hunter2" not in result.stdout + result.stderr and b"integers of up to 5 digits" in result.stderr
+    told = erltrace("redact", "--hosts", "--keep-numbers", path).stderr
+    assert b"web1" not in told and b"all numbers" in told
+
+
+def test_a_crash_keeps_its_type_and_its_stack(write):
+    error = {"__struct__": "Elixir.KeyError", "__exception__": "true", "message": b"no key for bob"}
+    frame = ("Elixir.Shop", "buy", [b"bob"], [("file", string("lib/shop.ex")), ("line", 12)])
+    path = write(event(A, "exit", (error, [frame])), event(B, "receive", [("file", string("bob.txt")), ("line", 1)]))
+    redacted = erltrace("redact", path).stdout
+    text = erltrace("explain", write(redacted, name="redacted")).stdout.decode()
+    assert b"bob" not in redacted and "KeyError" in text and "(lib/shop.ex:12)" in text
+
+
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [
+        ("Tracing stopped at the limit of 1000 events (--max-events)", ""),
+        ("Tracing stopped to protect the node's memory: events were holding 40 MiB", ""),
+        ('Recording without "took" from gen_server2, whose internals on this node are unknown', ""),
+        ("a@web1: Calls may be missing: shop was loaded anew, and is traced again from here on", ""),
+        ("a@web1: its clock is +0.000012 s from that of ", "b@elsewhere, give or take"),
+        ("The snapshot is incomplete: ", '{badarg,"some words of bob"}'),
+        ("Tracing stopped: our process on the node ended with ", '"some words of bob"'),
+        ("Tracing stopped: our process on the node ended with ", "4111111111111111"),
+        ("The awaited crash: ", "cart crashed with words of bob"),
+    ],
+)
+def test_a_notice_keeps_our_own_words(write, ours, theirs):
+    path = write(event(pid(1, "a@web1"), "receive", "x"), notice(ours + theirs))
+    redacted = erltrace("redact", path).stdout
+    assert ours.encode() in redacted and not any(word.encode() in redacted for word in re.findall(r"\w{4,}", theirs))
+    assert b"web1" not in erltrace("redact", "--hosts", path).stdout
+
+
+@pytest.mark.parametrize(
+    "text, is_understood",
+    [
+        (b"\xef\xbb\xbfsesame\r\n", True),
+        (b" sesame\n\n", True),
+        ("sesame".encode("utf-16"), False),
+        ("sesame".encode("utf-16-le"), False),
+        (b'"sesame"', False),
+        (b"'sesame'\n", False),
+        (b"-setcookie sesame", False),
+        (b"RELEASE_COOKIE=sesame", False),
+        (b"sesame\nother\n", False),
+    ],
+)
+def test_a_cookie_file_is_understood_or_refused(write, text, is_understood):
+    path, cookie = write(event(A, "receive", "sesame")), write(text, name="cookie")
+    result = erltrace("redact", path, "--cookie-file", cookie, status=0 if is_understood else 2)
+    assert b"sesame" not in result.stdout + result.stderr and bool(result.stdout) == is_understood

@@ -7,7 +7,7 @@ import pytest
 
 from shark import BUILD, ROOT
 
-LAYERS = ["platform", "etf", "syntax", "framing", "event", "probes", "input", "analysis", "report", "live", "cli"]
+LAYERS = "platform etf syntax framing event secrets probes input analysis report live cli".split()
 
 
 def compile_in(layer, source, folder):

@@ -25,8 +25,8 @@ def sanitized(tmp_path_factory):
     """A copy of the extcap's folder with the tracer under ASan and UBSan, and what a VM needs to run that."""
     folder = shutil.copytree(EXTCAP.parent, tmp_path_factory.mktemp("sanitized") / "extcap")
     subprocess.run(["gcc", "-O1", "-g", "-shared", "-fPIC", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-                    "-I/usr/lib/erlang/usr/include", *(ROOT / "src/live/node/native").glob("*.c"),
-                    "-o", folder / "erltrace_tracer.x86_64"], check=True)
+                    "-I/usr/lib/erlang/usr/include", f"-I{ROOT}/src", *(ROOT / "src/live/node/native").glob("*.c"),
+                    ROOT / "src/secrets/names.c", "-o", folder / "erltrace_tracer.x86_64"], check=True)
     runtime = subprocess.run(["gcc", "-print-file-name=libasan.so"], capture_output=True, text=True).stdout.strip()
     return folder, {"LD_PRELOAD": runtime, "LSAN_OPTIONS": "detect_leaks=0"}
 

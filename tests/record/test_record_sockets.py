@@ -1,5 +1,4 @@
 """erltrace record --events sockets, on real nodes."""
-import base64
 import http.client
 import json
 import signal
@@ -85,19 +84,6 @@ def test_a_500_over_tls_leads_to_its_crash_and_no_key_is_recorded(node):
     secrets = [bytes.fromhex(line.split()[2]) for line in key_log.read_text().splitlines() if line[0] != "#"]
     recorded = path.read_bytes()
     assert len(secrets) >= 2 and not any(secret in recorded for secret in [key[7:39], *secrets])
-
-
-def test_a_key_is_cut_out_of_any_message(node):
-    pem = base64.b64encode(b"the body of a key").decode()
-    forms = (
-        "[{key, {'RSAPrivateKey', <<\"sesame\">>}}, #{k => {'ECPrivateKey', 1, <<\"sesame\">>}},"
-        f' <<"-----BEGIN PRIVATE KEY-----{pem}">>, "-----BEGIN EC PRIVATE KEY-----{pem}",'
-        " (fun(K) -> fun() -> K end end)({'PrivateKeyInfo', <<\"sesame\">>}), kept_beside]"
-    )
-    with recording_sockets(node, "--processes", "worker") as process:
-        node(f"worker ! {{burst, 1, {forms}}}, ok")
-        recorded = stop(process, node, b"kept_beside").read_bytes()
-    assert b"sesame" not in recorded and pem.encode() not in recorded
 
 
 def test_the_distribution_is_left_out(node):

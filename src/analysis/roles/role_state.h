@@ -68,6 +68,7 @@ DEFINE_ID(RoleId, NO_ROLE);
 
 struct RoleTracker {
     const Basics *basics;
+    const Secrets *secrets;
     const MessageTracker *messages;
     const RequestTracker *requests;
 

@@ -6,6 +6,7 @@
 #include "etf/term.h"
 #include "event/log_text.h"
 #include "event/spelling.h"
+#include "secrets/hide.h"
 #include "syntax/escape.h"
 
 /* A key that is longer says no more to a reader. */
@@ -177,6 +178,9 @@ static const char *spell_key(Text *text, EtfTerm term, const EtfSyntax *syntax)
 Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
 {
     EtfToken token;
+    g_autoptr(GByteArray) hidden = secrets_hide_in_term(tracker->secrets, term);
+    if (hidden)
+        term = (EtfTerm){ hidden->data, hidden->data + hidden->len };
     if (!etf_peek(term, &token) || differs_between_runs(&token) || etf_is_atom(term, "undefined"))
         return (Key){ 0 };
     if (token.kind == ETF_ATOM)

@@ -3,11 +3,11 @@
 #include "etf/term.h"
 #include "event/facts.h"
 
-RoleTracker *roles_new(const Basics *basics, const MessageTracker *messages,
+RoleTracker *roles_new(const Basics *basics, const Secrets *secrets, const MessageTracker *messages,
                        const RequestTracker *requests)
 {
     RoleTracker *tracker = g_new(RoleTracker, 1);
-    *tracker = (RoleTracker){ basics, messages, .requests = requests };
+    *tracker = (RoleTracker){ basics, secrets, messages, .requests = requests };
     return tracker;
 }
 

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "analysis/requests/requests.h"
+#include "secrets/knowledge.h"
 
 typedef struct RoleTracker RoleTracker;
 
-RoleTracker *roles_new(const Basics *basics, const MessageTracker *messages,
+RoleTracker *roles_new(const Basics *basics, const Secrets *secrets, const MessageTracker *messages,
                        const RequestTracker *requests);
 void roles_free(RoleTracker *tracker);
 void roles_track(RoleTracker *tracker, const Event *event);

@@ -3,22 +3,26 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/command.h"
 
-#include "cli/redact/cookies.h"
+#include "cli/redact/cookie_file.h"
+#include "cli/redact/kept.h"
+#include "cli/redact/numbers.h"
 #include "cli/redact/redact_lists.h"
 #include "etf/term.h"
 #include "etf/writer.h"
 #include "event/coverage/notice.h"
 #include "input/merge.h"
+#include "secrets/hide.h"
 
 /* A short host name has few aliases of its length, and they may all be taken. */
 #define MOST_ALIAS_ATTEMPTS 1000
 
 typedef struct {
     ScrambleKey key;
-    bool renames_hosts;
-    const Cookies *cookies;
+    gboolean renames_hosts, keeps_numbers;
+    Secrets *secrets;
+    Kept kept;
     ListRedactor *lists;
-    GHashTable *alias_of_name; /* for hosts and cookies */
+    GHashTable *alias_of_name; /* for hosts and secret atoms */
     GHashTable *aliases;       /* owned by that table */
     GByteArray *record;
 } Redactor;
@@ -55,20 +59,26 @@ static void rename_part(Redactor *redactor, const uint8_t *start, const uint8_t 
     memcpy(writable(redactor, start), alias, strlen(alias));
 }
 
-static void rename_host(Redactor *redactor, EtfAtom node)
+/* False if the atom is no node's name. */
+static bool redact_node(Redactor *redactor, EtfAtom node)
 {
-    const uint8_t *sign =
-        redactor->renames_hosts && node.size > 0 ? memchr(node.bytes, '@', node.size) : NULL;
-    if (sign && !etf_atom_is(node, "nonode@nohost"))
-        rename_part(redactor, sign + 1, node.bytes + node.size);
+    const uint8_t *sign = node.size > 0 ? memchr(node.bytes, '@', node.size) : NULL;
+    if (!sign || etf_atom_is(node, "nonode@nohost"))
+        return sign != NULL;
+    EtfAtom host = { sign + 1, (uint32_t)(node.bytes + node.size - sign - 1), node.latin1 };
+    if (redactor->renames_hosts)
+        rename_part(redactor, host.bytes, host.bytes + host.size);
+    else
+        kept_note_host(&redactor->kept, host);
+    return true;
 }
 
 static void redact_atom(Redactor *redactor, EtfAtom atom)
 {
-    if (cookies_has(redactor->cookies, atom))
+    if (secrets_cookie_kind(redactor->secrets, atom))
         rename_part(redactor, atom.bytes, atom.bytes + atom.size);
-    else
-        rename_host(redactor, atom);
+    else if (!redact_node(redactor, atom))
+        kept_note_atom(&redactor->kept, atom);
 }
 
 /* An RSA or Diffie-Hellman key is such numbers. The top bit is set so that the size stays. */
@@ -91,10 +101,40 @@ static void redact_leaves(Redactor *redactor, EtfTerm copy, const TraceEvent *ev
         else if (token.kind == ETF_BIGNUM)
             redact_bignum(redactor, &token);
         else if (etf_is_identifier(&token))
-            rename_host(redactor, token.id.node);
+            redact_node(redactor, token.id.node);
         else if (token.kind == ETF_FUN && etf_peek(token.fun.creator, &creator))
-            rename_host(redactor, creator.id.node);
+            redact_node(redactor, creator.id.node);
     }
+}
+
+/* A password may be an atom or a short number, which would otherwise stay. */
+static void redact_secret_words(Redactor *redactor, const TraceEvent *event, uint8_t *copy)
+{
+    TraceMessage message;
+    trace_message_parse(&message, event->elements[ELEMENT_MESSAGE]);
+    g_autoptr(GArray) found = secrets_find(redactor->secrets, event, &message);
+    for (guint i = 0; found && i < found->len; i++) {
+        const Secret *secret = &g_array_index(found, Secret, i);
+        uint8_t *start = copy + (secret->start - event->term.start);
+        uint8_t *end = copy + (secret->end - event->term.start);
+        EtfToken word;
+        if (!secret->is_term || !etf_peek((EtfTerm){ secret->start, secret->end }, &word))
+            continue;
+        if (word.kind == ETF_ATOM)
+            rename_part(redactor, end - word.atom.size, end);
+        else if (word.kind == ETF_INTEGER && !redactor->keeps_numbers)
+            redact_number(&redactor->key, &word, start);
+    }
+}
+
+/* Among several nodes, a notice starts with the name of one. */
+static void redact_node_of_notice(Redactor *redactor, const TraceEvent *event, uint8_t *copy)
+{
+    EtfAtom node = trace_notice_parse(event).node;
+    if (node.size == 0 || !memchr(node.bytes, '@', node.size))
+        return;
+    node.bytes = memcpy(copy + (node.bytes - event->term.start), node.bytes, node.size);
+    redact_node(redactor, node);
 }
 
 /* A compressed term is written plain. */
@@ -108,81 +148,105 @@ static void redact_record(Redactor *redactor, const TraceEvent *event, TraceFram
 
     TraceMfa mfa;
     bool has_arguments = trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) && mfa.arguments.start;
+    redact_secret_words(redactor, event, copy);
     redact_leaves(redactor, (EtfTerm){ copy, copy + size }, event);
+    if (!redactor->keeps_numbers)
+        redact_numbers(&redactor->key, event, copy);
     list_redactor_run(redactor->lists, copy, size,
                       has_arguments ? copy + (mfa.arguments.start - event->term.start) : NULL);
-
-    /* These words are our own, and tell a reader why the trace ends. */
-    EtfTerm words = event->kind == EVENT_NOTICE ? trace_notice_parse(event).words : (EtfTerm){ 0 };
-    if (words.start)
-        memcpy(copy + (words.start - event->term.start), words.start, etf_size(words));
+    kept_restore_texts(event, copy);
+    if (event->kind == EVENT_NOTICE)
+        redact_node_of_notice(redactor, event, copy);
 }
 
-static void redact_all(Command *command, const Cookies *cookies, bool renames_hosts)
+static void redactor_init(Redactor *redactor)
 {
-    g_autoptr(GHashTable) alias_of_name =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GHashTable) aliases = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GByteArray) copy = g_byte_array_new();
-    Redactor redactor = { scramble_new_key(), renames_hosts, cookies, NULL,
-                          alias_of_name,      aliases,       copy };
-    redactor.lists = list_redactor_new(&redactor.key);
+    *redactor = (Redactor){
+        .key = scramble_new_key(),
+        .secrets = secrets_new(),
+        .kept = kept_new(),
+        .lists = list_redactor_new(&redactor->key),
+        .alias_of_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .aliases = g_hash_table_new(g_str_hash, g_str_equal),
+        .record = g_byte_array_new(),
+    };
+}
 
+static void redactor_clear(Redactor *redactor)
+{
+    secrets_free(redactor->secrets);
+    kept_clear(&redactor->kept);
+    list_redactor_free(redactor->lists);
+    g_hash_table_unref(redactor->aliases);
+    g_hash_table_unref(redactor->alias_of_name);
+    g_byte_array_unref(redactor->record);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Redactor, redactor_clear)
+
+static void redact_all(Command *command, Redactor *redactor)
+{
     TraceRecord record;
     for (TraceFrame frame; command_next(command, &frame); trace_record_clear(&record)) {
         trace_record_decode(&record, frame.bytes, frame.size);
         if (record.event.term.start)
-            redact_record(&redactor, &record.event, &frame);
+            redact_record(redactor, &record.event, &frame);
         command_write(command, frame.bytes, frame.size);
     }
-    list_redactor_free(redactor.lists);
+    g_autofree char *account = kept_describe(&redactor->kept, redactor->keeps_numbers);
+    if (!command->error && !command->output.failure)
+        command_warn(command, "%s", account);
 }
 
 /* A cookie can stand anywhere, also before the event that shows it to be one. */
-static bool find_cookies(Command *command, Cookies *cookies)
+static bool find_cookies(Command *command, Secrets *secrets)
 {
     if (!trace_run_make_rereadable(command->run, &command->error))
         return false;
     g_autoptr(TraceSource) source = trace_merge(trace_run_sources(command->run), false);
     TraceRecord record;
+    TraceMessage message;
     for (TraceFrame frame; source->next(source, &frame, &command->error);
          trace_record_clear(&record)) {
         g_free(trace_frame_decode(&record, &frame));
-        cookies_learn(cookies, &record.event);
+        trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
+        secrets_learn(secrets, &record.event, &message);
+        secrets_forget_old_requests(secrets);
     }
     return !command->error;
 }
 
-static bool read_cookie_files(Command *command, char **paths, Cookies *cookies)
+static bool add_given_cookies(Command *command, char **paths, Secrets *secrets)
 {
     for (; paths && *paths; paths++) {
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(*paths, &text, NULL, &command->error))
+        g_autofree char *text = read_cookie_file(*paths, &command->error);
+        if (!text)
             return false;
-        g_strstrip(text);
-        if (!*text || strlen(text) > UINT8_MAX || strchr(text, '\n'))
-            return command_fail(
-                command, "%s does not hold a cookie: one line of up to 255 characters", *paths);
-        cookies_add(cookies, (EtfAtom){ (const uint8_t *)text, (uint32_t)strlen(text), true });
+        secrets_add_cookie(secrets,
+                           (EtfAtom){ (const uint8_t *)text, (uint32_t)strlen(text), true });
     }
     return true;
 }
 
 int run_redact(Command *command)
 {
-    gboolean renames_hosts = false;
     g_auto(GStrv) cookie_files = NULL;
-    g_autoptr(Cookies) cookies = cookies_new();
+    g_auto(Redactor) redactor;
+    redactor_init(&redactor);
     const GOptionEntry options[] = {
-        { "hosts", 0, 0, G_OPTION_ARG_NONE, &renames_hosts, "Also rename the host in node names",
-          NULL },
+        { "hosts", 0, 0, G_OPTION_ARG_NONE, &redactor.renames_hosts,
+          "Also rename the host in node names", NULL },
+        { "keep-numbers", 0, 0, G_OPTION_ARG_NONE, &redactor.keeps_numbers,
+          "Keep long integers, floats and addresses", NULL },
         { "cookie-file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cookie_files,
           "Replace the cookie in FILE, even if the trace does not show it to be one", "FILE" },
         { 0 },
     };
-    if (!command_parse(command, options) || !read_cookie_files(command, cookie_files, cookies) ||
-        !find_cookies(command, cookies) || !command_start(command, ORDER_IF_POSSIBLE, TO_REWRITE))
+    if (!command_parse(command, options) ||
+        !add_given_cookies(command, cookie_files, redactor.secrets) ||
+        !find_cookies(command, redactor.secrets) ||
+        !command_start(command, ORDER_IF_POSSIBLE, TO_REWRITE))
         return STATUS_TROUBLE;
-    redact_all(command, cookies, renames_hosts);
+    redact_all(command, &redactor);
     return STATUS_OK;
 }

@@ -79,7 +79,7 @@ uint64_t scramble_draw(const ScrambleKey *key, uint64_t seed, uint64_t index)
 static uint64_t permute(const ScrambleKey *key, uint64_t number, uint64_t count, bool inverse)
 {
     unsigned half_bits = 1;
-    while (count >> 2 * half_bits)
+    while (half_bits < 32 && count >> 2 * half_bits)
         half_bits++;
     uint64_t mask = (UINT64_C(1) << half_bits) - 1;
     do {
@@ -94,15 +94,20 @@ static uint64_t permute(const ScrambleKey *key, uint64_t number, uint64_t count,
     return number;
 }
 
-/* Reads the bytes as the digits of a number in `base`, where the byte `lowest` is zero. Replaces
- * that number with the next one in the cyclic order that `permute` defines. */
+uint64_t scramble_number(const ScrambleKey *key, uint64_t number, uint64_t count)
+{
+    return permute(key, (permute(key, number, count, false) + 1) % count, count, true);
+}
+
+/* Reads the bytes as the digits of a number in `base`, where the byte `lowest` is zero, and
+ * replaces that number. */
 static void step_in_cycle(const ScrambleKey *key, uint8_t *bytes, size_t size, unsigned lowest,
                           unsigned base)
 {
     uint64_t number = 0, count = 1;
     for (size_t i = size; i-- > 0; count *= base)
         number = number * base + (bytes[i] - lowest);
-    number = permute(key, (permute(key, number, count, false) + 1) % count, count, true);
+    number = scramble_number(key, number, count);
     for (size_t i = 0; i < size; i++, number /= base)
         bytes[i] = (uint8_t)(lowest + number % base);
 }

@@ -25,5 +25,8 @@ uint64_t scramble_hash(const ScrambleKey *key, const void *bytes, size_t size);
  * if it was that before. */
 void scramble(const ScrambleKey *key, uint8_t *bytes, size_t size, bool is_text);
 
+/* The next number in a secret cyclic order of those below `count`. */
+uint64_t scramble_number(const ScrambleKey *key, uint64_t number, uint64_t count);
+
 /* Returns number `index` of an endless pseudo-random sequence that the key and `seed` determine. */
 uint64_t scramble_draw(const ScrambleKey *key, uint64_t seed, uint64_t index);

@@ -68,8 +68,8 @@ static bool add_http_line(GByteArray *bytes, EtfTerm packet)
         add_word(bytes, " ", parts[2]);
         add_word(bytes, " ", parts[3]);
     } else if (count == 5 && etf_is_atom(parts[0], "http_header")) {
-        /* Old releases do not keep the name as it was spelled. */
-        add_word(bytes, "", parts[etf_is_atom(parts[3], "undefined") ? 2 : 3]);
+        /* The name as it was spelled is missing on old releases, and before a secret. */
+        add_word(bytes, "", parts[etf_is(parts[3], ETF_ATOM) ? 2 : 3]);
         add_word(bytes, ": ", parts[4]);
     } else if (!etf_is_atom(packet, "http_eoh")) {
         return false;

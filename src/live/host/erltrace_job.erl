@@ -10,13 +10,14 @@
 -spec parse(#{string() => string()}) -> erltrace_agent:job().
 parse(#{"events" := Events, "flags" := Flags, "functions" := Functions, "no-snapshot" := NoSnapshot,
         "max-seconds" := Seconds, "max-cpu" := Percent, "max-size" := Megabytes, "max-term-size" := Kilobytes,
-        "copy-dictionaries" := Copies, "tracer" := Tracer, "subject" := Subject} = Options) ->
+        "copy-dictionaries" := Copies, "secret-names" := Secrets, "tracer" := Tracer, "subject" := Subject} = Options) ->
     #{processes => targets(Options),
       functions => [{Word, function(Word)} || Word <- words(Functions)],
       events => atoms(Events),
       flags => atoms(Flags),
       snapshot => NoSnapshot =:= "",
       copies_dictionaries => Copies =/= "",
+      secrets => lists:map(fun secret_name/1, words(Secrets)),
       seconds => limit(Seconds, 1),
       cpu_percent => limit(Percent, 1),
       file_size => limit(Megabytes, 1000000),
@@ -48,6 +49,12 @@ match(Text, Pattern) ->
 
 -spec atoms(string()) -> [atom()].
 atoms(Text) -> lists:usort(lists:map(fun erlang:list_to_atom/1, words(Text))).
+
+%% A word is Letters:IsWhole:LeastSize, with numbers for the last two.
+-spec secret_name(string()) -> erltrace_agent_secrets:name().
+secret_name(Word) ->
+    [Letters, IsWhole, LeastSize] = string:split(Word, ":", all),
+    {lists:reverse([Letter || Letter <- Letters, Letter =/= $_]), IsWhole =:= "1", list_to_integer(LeastSize)}.
 
 -spec limit(string(), Unit :: pos_integer()) -> pos_integer() | infinity.
 limit("none", _) -> infinity;

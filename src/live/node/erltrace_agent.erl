@@ -31,6 +31,7 @@
                  flags := [atom()],                     % the process flags that those words need
                  snapshot := boolean(),
                  copies_dictionaries := boolean(),      % they are read even if only a whole copy can be had
+                 secrets := [erltrace_agent_secrets:name()], % empty if they are kept
                  seconds := pos_integer() | infinity,
                  cpu_percent := pos_integer() | infinity,
                  file_size := pos_integer() | infinity, % this node's share of the file, in bytes

@@ -1,6 +1,6 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Finds the keepers: the processes of ssl and of the distribution, between which alone session keys and the cookie
-%% pass. A recording of sockets does not trace those that run at its start. live/stream/secrets.c leaves out the rest.
+%% Finds the keepers: the processes of ssl and of the distribution. A recording of sockets does not trace those that run
+%% at its start, and live/stream/keepers.c leaves out the rest.
 -module(erltrace_agent_keepers).
 -export([find/1, record/1]).
 

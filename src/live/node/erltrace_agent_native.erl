@@ -16,7 +16,8 @@
 load(#{library := {error, _} = Error}, _) ->
     Error;
 load(#{library := {ok, Library}, term_size := TermSize} = Job, Janitor) ->
-    Settings = {TermSize, erltrace_agent_budget:room(Job), -(1 bsl ?MOST_BITS), 1 bsl ?MOST_BITS},
+    Settings = {TermSize, erltrace_agent_budget:room(Job), -(1 bsl ?MOST_BITS), 1 bsl ?MOST_BITS,
+                erltrace_agent_secrets:cookie(Job)},
     Folders = case os:getenv("TMPDIR", "") of "" -> ?FOLDERS; Own -> [Own] end,
     case load_in_any(Folders, fun(Folder) -> load_in(Folder, Library, Settings, Janitor) end) of
         ok -> check(TermSize);

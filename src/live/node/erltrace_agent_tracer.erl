@@ -16,6 +16,7 @@
 
 -type state() :: #{courier := pid(),
                    term_size := pos_integer(),
+                   secrets := erltrace_agent_secrets:rules(),
                    room := pos_integer(),
                    records := [iodata()],          % those that wait for the courier, newest first
                    size := non_neg_integer(),      % their bytes
@@ -28,7 +29,8 @@
 -spec run(erltrace_agent:job(), pid()) -> no_return().
 run(#{term_size := TermSize} = Job, Courier) ->
     serve(#{courier => Courier, term_size => TermSize, room => erltrace_agent_budget:room(Job), records => [],
-            size => 0, dropped => 0, level => 0, cost_ns => 0, has_called => false, weigh_in => 0}).
+            secrets => erltrace_agent_secrets:rules(Job), size => 0, dropped => 0, level => 0, cost_ns => 0,
+            has_called => false, weigh_in => 0}).
 
 %% Takes all records that wait, or with 0 none.
 -spec fetch(pid(), non_neg_integer()) -> erltrace_agent_courier:fetched().
@@ -65,7 +67,7 @@ serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = S
 take(#{term_size := TermSize, room := Room, size := Size, dropped := Dropped, cost_ns := CostNs} = State, Event) ->
     Began = erlang:monotonic_time(nanosecond),
     Kept = list_to_tuple([cut(Element, TermSize) || Element <- tuple_to_list(Event)]),
-    Record = erltrace_agent_courier:frame(Kept),
+    Record = erltrace_agent_courier:frame(erltrace_agent_secrets:hide(Kept, map_get(secrets, State))),
     IsRare = is_rare(Event),
     IsRare andalso not map_get(has_called, State) andalso (map_get(courier, State) ! fetch),
     Next = case Size < if IsRare -> Room; true -> Room * 2 div 3 end of

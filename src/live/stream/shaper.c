@@ -4,10 +4,11 @@
 #include "etf/term.h"
 #include "event/coverage/loss.h"
 #include "live/stream/funs.h"
+#include "live/stream/keepers.h"
 #include "live/stream/modules.h"
 #include "live/stream/own_work.h"
-#include "live/stream/secrets.h"
 #include "live/stream/sockets.h"
+#include "secrets/hide.h"
 
 /* Records wait for a socket's addresses no longer than this, and in no more memory. */
 #define PATIENCE_US G_USEC_PER_SEC
@@ -19,19 +20,30 @@ struct Shaper {
     GByteArray *node_name; /* the encoded atom, once the node's first record has come */
     bool is_paused;
 
-    SocketBook *sockets; /* NULL unless sockets are recorded, and secrets then stay in */
-    Secrets secrets;
+    SocketBook *sockets; /* NULL unless sockets are recorded */
+    Secrets *secrets;    /* NULL if they are to be kept */
+    Keepers keepers;
     Hooks hooks;
     Modules modules;
     OwnWork own_work;
     Questions *questions;
 
-    GByteArray *with_funs, *without_keys; /* the record in hand, as it is rewritten */
+    GByteArray *with_funs; /* the record in hand, if it has been rewritten */
     EventSink sink;
     GQueue waiting; /* entries as the agent sent them; the first needs an answer */
     size_t waiting_weight;
     GQueue finished;
 };
+
+/* NULL if the event can stay as it is. The caller frees the result. */
+static GByteArray *without_secrets(Secrets *secrets, const TraceEvent *event)
+{
+    TraceMessage message;
+    trace_message_parse(&message, event->elements[ELEMENT_MESSAGE]);
+    secrets_forget_old_requests(secrets);
+    secrets_learn(secrets, event, &message);
+    return secrets_hide(secrets, event, &message);
+}
 
 static void finish(void *data, const TraceEvent *event)
 {
@@ -39,6 +51,12 @@ static void finish(void *data, const TraceEvent *event)
     if (own_work_has_caused(&shaper->own_work, event))
         return;
     questions_see(shaper->questions, event);
+    TraceEvent safe;
+    g_autoptr(GByteArray) term = shaper->secrets ? without_secrets(shaper->secrets, event) : NULL;
+    if (term) {
+        trace_event_parse(&safe, term_in(term));
+        event = &safe;
+    }
     g_queue_push_tail(&shaper->finished, entry_new(event, shaper->node, shaper->shift_ns));
 }
 
@@ -49,9 +67,9 @@ Shaper *shaper_new(const LiveJob *job, uint32_t node)
         .node = node,
         .node_name = g_byte_array_new(),
         .sockets = job->events & TRACES_SOCKETS ? socket_book_new() : NULL,
+        .secrets = *job->values[LIVE_KEEP_SECRETS] ? NULL : secrets_new(),
         .questions = questions_new(!*job->values[LIVE_NO_SNAPSHOT], job->events & TRACES_MAILBOX),
         .with_funs = g_byte_array_new(),
-        .without_keys = g_byte_array_new(),
         .sink = { finish, shaper, g_byte_array_new() },
     };
     return shaper;
@@ -61,13 +79,13 @@ void shaper_free(Shaper *shaper)
 {
     g_byte_array_unref(shaper->node_name);
     g_clear_pointer(&shaper->sockets, socket_book_free);
-    secrets_clear(&shaper->secrets);
+    g_clear_pointer(&shaper->secrets, secrets_free);
+    keepers_clear(&shaper->keepers);
     hooks_clear(&shaper->hooks);
     modules_clear(&shaper->modules);
     own_work_clear(&shaper->own_work);
     questions_free(shaper->questions);
     g_byte_array_unref(shaper->with_funs);
-    g_byte_array_unref(shaper->without_keys);
     g_byte_array_unref(shaper->sink.scratch);
     g_queue_clear_full(&shaper->waiting, g_free);
     g_queue_clear_full(&shaper->finished, g_free);
@@ -77,6 +95,12 @@ void shaper_free(Shaper *shaper)
 void shaper_set_shift(Shaper *shaper, int64_t shift_ns)
 {
     shaper->shift_ns = shift_ns;
+}
+
+void shaper_add_cookie(Shaper *shaper, EtfAtom cookie)
+{
+    if (shaper->secrets && !secrets_is_harmless(cookie))
+        secrets_add_cookie(shaper->secrets, cookie);
 }
 
 /* Whether the event is the agent's record with this name and size. */
@@ -145,7 +169,7 @@ static bool passes_socket_stages(Shaper *shaper, TraceEvent *event, int64_t now_
     EtfTerm parts[4];
     TracePause pause;
     if (is_note(event, "keepers", parts, 3)) {
-        secrets_note_keepers(&shaper->secrets, parts[1], parts[2]);
+        keepers_note(&shaper->keepers, parts[1], parts[2]);
         return false;
     }
     if (is_note(event, "addresses", parts, 4)) {
@@ -154,11 +178,9 @@ static bool passes_socket_stages(Shaper *shaper, TraceEvent *event, int64_t now_
     }
     if (event->kind == EVENT_DROP ||
         (read_level(event, &pause, parts) && pause == PAUSE_ALL_BUT_CRASHES))
-        secrets_miss_births(&shaper->secrets);
-    if (secrets_is_of_keeper(&shaper->secrets, event))
+        keepers_miss_births(&shaper->keepers);
+    if (keepers_have(&shaper->keepers, event))
         return false;
-    if (secrets_remove_keys(g_byte_array_set_size(shaper->without_keys, 0), event->term))
-        trace_event_parse(event, term_in(shaper->without_keys));
 
     Hook hook;
     hook_parse(&hook, event);

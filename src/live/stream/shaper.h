@@ -1,7 +1,7 @@
 /* Turns what one node's agent sends into the records of a trace. A record goes this way:
  *
- *     funs → keepers left out → private keys → wait for addresses → hooks and sockets → our own
- * work left out → questions → entry
+ *     funs → keepers left out → wait for addresses → hooks and sockets → our own work left out
+ *          → questions → secrets hidden → entry
  *
  * Beside the records of docs/evidence.md, the agent sends three that are for the shaper alone:
  * {level, Level, Time}, {keepers, Pids, NetKernel} and {addresses, Core, Protocol, Facts}.
@@ -18,6 +18,9 @@ void shaper_free(Shaper *shaper);
 
 /* From now on this is added to each time. */
 void shaper_set_shift(Shaper *shaper, int64_t shift_ns);
+
+/* From now on the node's cookie is hidden wherever it stands, unless secrets are kept. */
+void shaper_add_cookie(Shaper *shaper, EtfAtom cookie);
 
 /* Takes one whole record. */
 void shaper_push(Shaper *shaper, const uint8_t *record, size_t size, int64_t now_us);

@@ -64,6 +64,10 @@ bool explanation_wants(const Explanation *explanation, FrameNumber frame)
 
 void explanation_see(Explanation *explanation, const ReportFrame *frame)
 {
+    if (!explanation_wants(explanation, frame->number))
+        return;
+    g_auto(SharedFrame) shared = { 0 };
+    frame = report_frame_for_sharing(frame, &shared);
     if (!frame->found.who.process)
         provenance_see(&explanation->provenance, frame);
     if (!g_hash_table_contains(explanation->quotes, GUINT_TO_POINTER(frame->number)))

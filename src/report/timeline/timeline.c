@@ -29,6 +29,8 @@ static void draw_arrow(const TimelineCanvas *canvas, const ReportFrame *frame)
 static void draw_moment(const TimelineCanvas *canvas, const ReportFrame *frame,
                         const char *category)
 {
+    g_auto(SharedFrame) shared = { 0 };
+    frame = report_frame_for_sharing(frame, &shared);
     const TraceEvent *event = &frame->record.event;
     EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
     TEXT_ON_STACK(title, TITLE_SIZE);

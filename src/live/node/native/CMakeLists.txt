@@ -14,8 +14,9 @@ if(NOT EXISTS ${ERL_NIF_DIR}/erl_nif.h OR WIN32)
   return()
 endif()
 
-file(GLOB sources *.c)
-file(GLOB headers *.h)
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB sources *.c ${src}/secrets/names.c)
+file(GLOB headers *.h ${src}/secrets/names.h ${src}/etf/token.h)
 get_directory_property(warnings COMPILE_OPTIONS)
 list(FILTER warnings INCLUDE REGEX "-W[a-z]")
 set(aarch64_options -mno-outline-atomics)
@@ -34,7 +35,7 @@ foreach(processor x86_64 aarch64)
     add_custom_command(OUTPUT ${library} DEPENDS ${sources} ${headers} VERBATIM COMMAND_EXPAND_LISTS
       COMMAND ${compiler} -std=c11 -O2 -s -shared -fPIC -nostdlib -fvisibility=hidden -fno-plt
               -fno-stack-protector -U_FORTIFY_SOURCE ${${processor}_options} ${warnings}
-              -isystem ${ERL_NIF_DIR} ${sources} -o ${library}
+              -isystem ${ERL_NIF_DIR} -I ${src} ${sources} -o ${library}
       COMMAND chmod a-x ${library}) # Wireshark would take a program in its extcap folder for an extcap.
     list(APPEND libraries ${library})
   endif()
@@ -45,4 +46,5 @@ set(native_tracers ${libraries} PARENT_SCOPE)
 
 # This is never built. It tells editors and the linter how the sources are compiled.
 add_library(native-tracer-sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_include_directories(native-tracer-sources PRIVATE ${src})
 target_include_directories(native-tracer-sources SYSTEM PRIVATE ${ERL_NIF_DIR})

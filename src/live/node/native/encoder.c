@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "encoder.h"
 
+#include "secrets/names.h"
+
 #include <string.h>
 
 /* The walk recurses, on a scheduler's stack. A level takes under 300 bytes. */
@@ -19,7 +21,11 @@
 #define LONGEST_STRING 65535
 #define LONGEST_FUN_NAME 1100 /* a module's name has at most 255 characters of four bytes */
 
-static ERL_NIF_TERM cut_atom, fun_atom, least_integer, most_integer;
+static ERL_NIF_TERM cut_atom, fun_atom, secret_atom, file_atom, least_integer, most_integer;
+
+/* If secrets are kept, these are zeros, which match nothing. */
+static ERL_NIF_TERM node_cookie;
+static SecretEndings secret_endings;
 
 static void put_term(Encoder *encoder, ERL_NIF_TERM term, size_t limit, int depth);
 
@@ -27,8 +33,16 @@ void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least, ERL_NIF_TERM most)
 {
     cut_atom = enif_make_atom(env, "$erltrace_cut");
     fun_atom = enif_make_atom(env, "$erltrace_fun");
+    secret_atom = enif_make_atom(env, SECRET_MARK);
+    file_atom = enif_make_atom(env, "file");
     least_integer = least;
     most_integer = most;
+}
+
+void encoder_hide_secrets(ERL_NIF_TERM cookie)
+{
+    node_cookie = cookie;
+    secret_endings_add_names(&secret_endings);
 }
 
 /* Room */
@@ -229,6 +243,33 @@ __attribute__((noinline)) static void put_fun(Encoder *encoder, ERL_NIF_TERM fun
     }
 }
 
+/* Secrets */
+
+/* Whether the term that has just been written from this offset on is the name of a secret, in a
+ * tuple of this size. A map's key counts as the start of a pair. */
+static inline bool was_secret_name(const Encoder *encoder, size_t start, int arity)
+{
+    const SecretName *name = secret_name_of_term(&secret_endings, encoder->bytes + start,
+                                                 encoder->bytes + encoder->size);
+    return name && arity >= name->least_size;
+}
+
+/* Whether the term is a binary, a string, a map or a huge integer, and not empty. */
+static bool is_bulk(ErlNifEnv *env, ERL_NIF_TERM term)
+{
+    ERL_NIF_TERM head, tail;
+    ErlNifSInt64 integer;
+    double real;
+    size_t count;
+    if (enif_get_list_cell(env, term, &head, &tail))
+        return enif_get_int64(env, head, &integer);
+    if (enif_get_map_size(env, term, &count))
+        return count > 0;
+    return enif_is_binary(env, term) ||
+           (enif_is_number(env, term) && !enif_get_int64(env, term, &integer) &&
+            !enif_get_double(env, term, &real));
+}
+
 /* Containers */
 
 /* NOLINTBEGIN(misc-no-recursion): MOST_DEPTH limits it */
@@ -249,14 +290,26 @@ static void put_tuple(Encoder *encoder, const ERL_NIF_TERM *parts, int arity, si
         put_head(encoder, LARGE_TUPLE_EXT, (uint32_t)arity);
     else
         put_short_head(encoder, SMALL_TUPLE_EXT, (uint8_t)arity);
+    size_t first = encoder->size;
+    bool was_hiding = encoder->is_hiding;
+    bool tells_cookie =
+        arity == 2 && parts[1] == node_cookie && !enif_is_atom(encoder->env, parts[0]);
     for (int i = 0; i < arity && !encoder->has_failed; i++) {
         if (may_shorten && must_cut(encoder, limit)) {
             put_mark(encoder, cut_atom);
             set_count(encoder, head, (uint32_t)i + 1);
-            return;
+            break;
         }
-        put_term(encoder, parts[i], i + 1 < arity ? share_of(encoder, limit, 2) : limit, depth);
+        /* A stack trace keeps its files, even if a module is named as a secret is. */
+        if (i == 1)
+            encoder->is_hiding = was_hiding ? arity > 2 || parts[0] != file_atom
+                                            : was_secret_name(encoder, first, arity);
+        if (i == 1 && tells_cookie)
+            put_mark(encoder, secret_atom);
+        else
+            put_term(encoder, parts[i], i + 1 < arity ? share_of(encoder, limit, 2) : limit, depth);
     }
+    encoder->is_hiding = was_hiding;
 }
 
 /* The VM reads a list of bytes much faster than we could. False for any other list, and for one
@@ -321,10 +374,13 @@ static bool put_pairs(Encoder *encoder, ERL_NIF_TERM map, size_t count, size_t l
                                   enif_map_iterator_get_pair(encoder->env, &pairs, &key, &value);
          enif_map_iterator_next(encoder->env, &pairs)) {
         size_t pair_limit = encoder->is_cutting ? spent(encoder) + share : limit;
+        size_t start = encoder->size;
         unsigned marks = encoder->marks;
         put_term(encoder, key, pair_limit, depth);
         keys_are_whole = encoder->marks == marks;
+        encoder->is_hiding = was_secret_name(encoder, start, 2);
         put_term(encoder, value, pair_limit, depth);
+        encoder->is_hiding = false;
     }
     enif_map_iterator_destroy(encoder->env, &pairs);
     return keys_are_whole;
@@ -372,7 +428,9 @@ static void put_term(Encoder *encoder, ERL_NIF_TERM term, size_t limit, int dept
         double real;
     } as;
     int arity;
-    if (enif_get_int64(env, term, &as.integer)) {
+    if (encoder->is_hiding && is_bulk(env, term)) {
+        put_mark(encoder, secret_atom);
+    } else if (enif_get_int64(env, term, &as.integer)) {
         put_integer(encoder, as.integer);
     } else if (may_open && enif_get_tuple(env, term, &arity, &as.parts)) {
         put_tuple(encoder, as.parts, arity, limit, depth + 1);

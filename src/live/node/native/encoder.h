@@ -4,6 +4,9 @@
  * the budget, which its parts share, so that its outer shape and its small parts stay. The result
  * depends on the term alone, so both ends of a message are cut alike. docs/safety.md lists the
  * marks that stand for what is left out.
+ *
+ * It also hides the bulk of what stands under a secret's name, and a reply that is the cookie.
+ * That is the cheap part of the rules in secrets/hide.c, which the recorder applies in full.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -38,6 +41,7 @@ typedef struct {
     size_t end;                /* the present term must end by this offset */
     size_t taken_back;         /* the bytes that this pass has written and then discarded */
     bool is_cutting;           /* this is the second pass over the present term */
+    bool is_hiding;            /* the present term stands under a secret's name */
     bool has_failed;           /* the present pass has run out of room */
     size_t inspected_size;     /* the sum of the binaries that this pass has looked at */
     ErlNifBinary largest;      /* the largest binary so far in the present term */
@@ -52,6 +56,9 @@ typedef struct {
 /* Call this once, before any term is encoded. Integers outside the two bounds are cut, since the VM
  * can compare an integer but not tell its size. The bounds must outlive all encoders. */
 void encoder_set_up(ErlNifEnv *env, ERL_NIF_TERM least_integer, ERL_NIF_TERM most_integer);
+
+/* Call this once too, unless secrets are to be kept. */
+void encoder_hide_secrets(ERL_NIF_TERM cookie);
 
 /* Appends a term in at most `budget` bytes, for which the output must have room. */
 void encoder_add(Encoder *encoder, ERL_NIF_TERM term, size_t budget);

@@ -305,14 +305,15 @@ static ERL_NIF_TERM allow(ErlNifEnv *env, int count, const ERL_NIF_TERM *argumen
     return atom_ok;
 }
 
-/* `settings` is {TermBudget, RingSize, LeastInteger, MostInteger}. It returns 0 on success. */
+/* `settings` is {TermBudget, RingSize, LeastInteger, MostInteger, Cookie}, with [] in place of the
+ * cookie if secrets are kept. It returns 0 on success. */
 static int load(ErlNifEnv *env, void **private_data, ERL_NIF_TERM settings)
 {
     (void)private_data;
     const ERL_NIF_TERM *parts;
     unsigned long budget, ring_size;
     int arity;
-    if (!enif_get_tuple(env, settings, &arity, &parts) || arity != 4 ||
+    if (!enif_get_tuple(env, settings, &arity, &parts) || arity != 5 ||
         !enif_get_ulong(env, parts[0], &budget) || !enif_get_ulong(env, parts[1], &ring_size) ||
         budget < ENCODER_LEAST_BUDGET || budget > MOST_BUDGET || !outbox_open(ring_size))
         return 1;
@@ -321,6 +322,8 @@ static int load(ErlNifEnv *env, void **private_data, ERL_NIF_TERM settings)
     constants = enif_alloc_env();
     ATOMS(MAKE_ATOM)
     encoder_set_up(env, enif_make_copy(constants, parts[2]), enif_make_copy(constants, parts[3]));
+    if (enif_is_atom(env, parts[4]))
+        encoder_hide_secrets(parts[4]);
     return 0;
 }
 
