@@ -156,8 +156,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     if (loss.kind != LOSS_NONE)
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
-    if (record->event.kind == EVENT_NOTICE)
-        reloads_track_notice(analysis->reloads, id, &record->event);
+    reloads_track_recorder(analysis->reloads, id, &record->event);
     secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);

@@ -11,12 +11,13 @@ typedef struct ReloadTracker ReloadTracker;
 ReloadTracker *reloads_new(const Basics *basics);
 void reloads_free(ReloadTracker *tracker);
 void reloads_track(ReloadTracker *tracker, const Event *event);
-void reloads_track_notice(ReloadTracker *tracker, EventId id, const TraceEvent *notice);
+void reloads_track_recorder(ReloadTracker *tracker, EventId id, const TraceEvent *event);
 
 /* Each module is listed once, with the first frame that shows its reload. */
 typedef struct {
     const char *module;
     FrameNumber frame;
+    bool was_traced; /* otherwise the trace does not show whether it was */
 } Reload;
 
 uint32_t reloads_count(const ReloadTracker *tracker);

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     EventId other; /* the take of a receive, and the receive of a take */
-    bool is_guess;
+    bool is_guess, was_wrapped;
 } Pairing;
 
 /* What has become of the order among one process's equal messages. */
@@ -114,8 +114,10 @@ static void track_take(TakeTracker *tracker, const Event *take)
     else if (is_across_gap || !table_get(&tracker->orders, key))
         table_set(&tracker->orders, key, is_across_gap ? ORDER_IN_DOUBT : ORDER_HOLDS);
     taker->reached = MAX(taker->reached, receive);
-    *edit_pairing(tracker, receive) = (Pairing){ take->id, taker->has_old_messages };
-    *edit_pairing(tracker, take->id) = (Pairing){ receive, taker->has_old_messages };
+    *edit_pairing(tracker, receive) =
+        (Pairing){ take->id, taker->has_old_messages, take->seen->was_wrapped };
+    *edit_pairing(tracker, take->id) =
+        (Pairing){ receive, taker->has_old_messages, take->seen->was_wrapped };
 }
 
 static void track_description(TakeTracker *tracker, const Event *event)
@@ -189,6 +191,7 @@ Guesses takes_find(const TakeTracker *tracker, EventId event, bool complete, Tak
         found->stay = stay_until(tracker, receive, pairing->other);
     if (action != ACTION_TAKE) {
         found->taken_in = event_log_frame(tracker->basics->log, pairing->other);
+        found->was_wrapped = pairing->was_wrapped;
         return guesses;
     }
     MessageFindings message;

@@ -22,6 +22,7 @@ EventId takes_latest(const TakeTracker *tracker, ProcessId process);
 
 typedef struct {
     FrameNumber taken_in;             /* on a send or a receive */
+    bool was_wrapped;                 /* only that frame shows what the callback got */
     FrameNumber sent_in, received_in; /* on a take */
     int64_t stay;                     /* in the mailbox, on a receive and a take */
 } TakeFindings;

@@ -89,7 +89,8 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->content.to_dead = event->kind == EVENT_SEND_TO_DEAD;
         seen->content.from_timer = trace_is_from_timer(event);
     } else if (event->kind == EVENT_TOOK) {
-        seen->taken = elements[ELEMENT_MESSAGE];
+        seen->was_wrapped = elements[ELEMENT_MATCH_RESULT].start != NULL;
+        seen->taken = elements[seen->was_wrapped ? ELEMENT_MATCH_RESULT : ELEMENT_MESSAGE];
     } else if (event->kind == EVENT_LOG) {
         seen->logged.level = elements[ELEMENT_LEVEL];
         seen->logged.message = elements[ELEMENT_TEXT];

@@ -85,7 +85,8 @@ typedef struct {
         EtfTerm handle, data;
     } socket; /* of an ACTION_WRITE; an ACTION_DESCRIBE_SOCKET has the handle and `facts` */
 
-    EtfTerm taken;        /* the message of an ACTION_TAKE */
+    EtfTerm taken;        /* the message of an ACTION_TAKE, as it was received */
+    bool was_wrapped;     /* that was a timer's wrapper, and the callback gets another message */
     EtfTerm facts;        /* of any look but a sample; see facts.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
     EtfTerm result;       /* of a return */

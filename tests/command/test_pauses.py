@@ -114,3 +114,15 @@ def test_each_mark_of_a_cut_is_found(write):
 def test_a_traced_module_that_was_loaded_anew_is_named(write, sign, named):
     text = erltrace("explain", write(at(0, (A, "call", ("shop", "buy", [1]))), sign)).stdout.decode()
     assert ("It may lack calls of shop, which was loaded anew (#2)" in text) == named
+
+
+@pytest.mark.parametrize("facts, load, named", [
+    ([("events", ["call"])], ("finish_loading", [("rare", ref(1))], "false"), True),
+    ([("events", ["call"])], ("load_binary", "rare", b"file", b"code"), True),
+    ([("events", ["call"])], ("finish_loading", [("rare", ref(1))], "true"), False),
+    ([("events", ["call"])], ("ensure_loaded", "rare"), False),
+    ([("events", ["send"])], ("load_file", "rare"), False),
+    ([("events", ["call"]), ("tracer", "native")], ("load_file", "rare"), False)])
+def test_a_module_that_had_no_call_before_it_was_loaded_may_have_been_traced(write, facts, load, named):
+    path = write(record(("recording", "a@h", facts, wall(0))), at(1, send(A, ("code_call", A, load), pid(50))))
+    assert ("If calls of rare were traced" in erltrace("explain", path).stdout.decode()) == named

@@ -1,11 +1,13 @@
 """Senders, `took`, logs and mailboxes, from a real node. Erlang reads the records back."""
 import glob
 import os
+import re
 import signal
 
 import pytest
 
 from capturing import GUARDS, helper_of
+from shark import erltrace
 from shopping import events, facts, load, recording, until
 
 # ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
@@ -175,3 +177,39 @@ def test_rabbitmqs_server_and_supervisor(node):
     assert int(node(f"timer:now_diff(lists:nth(2, {times}), hd({times}))")) >= 100_000
     assert facts(node, "Queue", "label, supervisor, child_id") == node("[{queue, 1}, Sup, queue]")
     assert "Generic server" in events(node, "Queue", "log") and "secret_state" not in events(node, "Queue", "log")
+
+
+def test_only_a_servers_report_loses_its_state_and_says_so(node):
+    node("logger:set_primary_config(level, error), logger:remove_handler(default)")
+    node("Cart = whereis(cart), Own = #{label => order, state => failed, number => 1}")
+    with recording(node, processes="cart,shelf", events="log"):
+        node("shop:run(shelf, fun() -> logger:error(Own) end), cart ! unexpected")
+        until(node, "not is_process_alive(Cart)")
+    assert events(node, "shelf", "log") == node("[{error, {report, Own}}]")
+    assert node("[S || {_, {report, #{state := S}}} <- shop:of_tag(Cart, log, Read())]") == "['$erltrace_left_out']"
+
+
+def test_what_a_primary_filter_stops_was_not_logged_unless_it_tells_of_a_crash(node):
+    node('Mute = fun(#{msg := {string, "heard"}}, _) -> ignore; (_, _) -> stop end, Cart = whereis(cart)')
+    node("logger:set_primary_config(level, error), logger:add_primary_filter(mute, {Mute, []})")
+    node("logger:remove_handler(default)")
+    with recording(node, processes="cart,shelf", events="log"):
+        node('shop:run(shelf, fun() -> [logger:error(Text) || Text <- ["muted", "heard", "heard", "muted"]] end)')
+        node("cart ! unexpected")
+        until(node, "not is_process_alive(Cart)")
+    assert events(node, "shelf", "log") == '[{error,{string,"heard"}},{error,{string,"heard"}}]'
+    assert node("[L || {_, {report, #{label := L}}} <- shop:of_tag(Cart, log, Read())]") == "[{proc_lib,crash}]"
+
+
+def test_a_crash_on_a_servers_own_timer_names_what_the_callback_got(node, tmp_path):
+    if int(node("list_to_integer(erlang:system_info(otp_release))")) < 28:
+        pytest.skip("the action is new in OTP 28")
+    (tmp_path / "timed.erl").write_text(
+        "-module(timed). -export([init/1, handle_info/2]).\n"
+        "init(_) -> {ok, none, {timeout, 10, {overdue, 7}}}.\nhandle_info(never, State) -> {noreply, State}.\n"
+    )
+    load(node, tmp_path / "timed.erl")
+    with recording(node):
+        node("logger:remove_handler(default), {ok, Timed} = gen_server:start(timed, [], [])")
+        until(node, "not is_process_alive(Timed)")
+    assert re.search(r"was handling .*TOOK \{overdue,7\}", erltrace("explain", node.output).stdout.decode())

@@ -8,7 +8,7 @@
 %% Where a behaviour handles a message that it has taken: the function, the argument, and the form that it has there.
 %% The release's number decides nothing. We use the first row that proves to work.
 -define(TOOK, [{{gen_server, decode_msg, 9}, 1, message},           % up to OTP 27
-               {{gen_server, decode_msg, 6}, 6, message},
+               {{gen_server, decode_msg, 6}, 6, timed_message},
                {{gen_statem, loop_receive_result, 4}, 4, event},    % up to OTP 25
                {{gen_statem, loop_receive_result, 4}, 4, message},  % up to OTP 27
                {{gen_statem, loop_msg, 4}, 4, message},
@@ -21,8 +21,10 @@
                   {gen_statem, 1, {hd, {element, 5, '$3'}}},
                   {gen_server2, 2, {element, 5, '$3'}},
                   {p1_server, 5, '$3'}]).
-%% These run in the process that logs, after the check of the level.
+%% These run in the process that logs, after the check of the level. The primary filters may then rewrite the event, and
+%% the last function is called unless they stop it.
 -define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
+-define(LOG_PASSED, {logger_backend, call_handlers, 3}).
 
 %% The head of a match specification, and the kind and the parts of the evidence to build if that matches.
 -type clause() :: {Head :: term(), [term(), ...]}.
@@ -32,11 +34,11 @@
 %% The hooks for these events whose functions the node has, the best first. This loads their modules.
 -spec candidates([atom()], WithModules :: boolean()) -> [hook()].
 candidates(Events, WithModules) ->
-    All = [with_module(on_argument(took, MFA, Position, took_clauses(Form)), At, Expression)
-           || WithModules, {{Behaviour, _, _} = MFA, Position, Form} <- ?TOOK, {Of, At, Expression} <- ?MODULES,
-              Of =:= Behaviour]
-        ++ [on_argument(took, MFA, Position, took_clauses(Form)) || {MFA, Position, Form} <- ?TOOK]
+    All = [with_module(took_hook(Row), At, Expression)
+           || WithModules, {{Behaviour, _, _}, _, _} = Row <- ?TOOK, {Of, At, Expression} <- ?MODULES, Of =:= Behaviour]
+        ++ lists:map(fun took_hook/1, ?TOOK)
         ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
+        ++ [on_argument(log, ?LOG_PASSED, 1, [{'_', [log]}])]
         ++ [#{evidence => log, function => {gen_event, notify, 2}, clauses => alarm_clauses()}]
         ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
             || {MFA, Clauses} <- erltrace_agent_sockets:hooks()],
@@ -52,6 +54,16 @@ load(Module) -> code:ensure_loaded(Module) =:= {module, Module}.
 on_argument(Evidence, {_, _, Arity} = MFA, Position, Clauses) ->
     Head = fun(Pattern) -> [if N =:= Position -> Pattern; true -> '_' end || N <- lists:seq(1, Arity)] end,
     #{evidence => Evidence, function => MFA, clauses => [{Head(Pattern), Built} || {Pattern, Built} <- Clauses]}.
+
+%% For the action {timeout, Time, Message}, a gen_server keeps [Timer | Message] and receives only a wrapper.
+-dialyzer({no_improper_lists, took_hook/1}).
+-spec took_hook({mfa(), pos_integer(), message | timed_message | event}) -> hook().
+took_hook({MFA, Position, timed_message}) ->
+    #{clauses := Clauses} = Hook = took_hook({MFA, Position, message}),
+    Head = ['_', '_', '_', '_', ['$2' | '$1'], {timeout, '$2', '$4'}],
+    Hook#{clauses := [{Head, [took_wrapped, '$1', {{timeout, '$2', '$4'}}]} | Clauses]};
+took_hook({MFA, Position, Form}) ->
+    on_argument(took, MFA, Position, took_clauses(Form)).
 
 %% The module becomes the last part of the evidence.
 -spec with_module(hook(), pos_integer(), term()) -> hook().
@@ -73,12 +85,13 @@ took_clauses(event) ->
 -dialyzer({no_improper_lists, log_clauses/0}).
 -spec log_clauses() -> [clause()].
 log_clauses() ->
-    Servers = [#{label => '$2', name => '$3', reason => '$4', last_message => '$5'}, % gen_server, gen_event
-               #{label => '$2', name => '$3', reason => '$4'},                       % gen_statem
-               #{label => '$2'}],
+    Servers = [#{name => '$3', reason => '$4', last_message => '$5'}, % gen_server, gen_event
+               #{name => '$3', reason => '$4'}],                      % gen_statem
     %% After error_info, proc_lib lists the mailbox and the dictionary. Newer releases have a label before it.
     Crashes = [['$3', '$4', '$5'], ['$3', '$4', '$5', '$6']],
-    Messages = [{{report, Kept#{state => '_'}}, {{report, Kept}}} || Kept <- Servers]
+    Messages = [{{report, Kept#{label => {'$2', terminate}, state => '_'}},
+                 {{report, Kept#{label => {{'$2', terminate}}, state => {const, '$erltrace_left_out'}}}}}
+                || Kept <- Servers]
         ++ [{{report, #{label => {proc_lib, crash}, report => [Before ++ [{error_info, '$2'} | '_'] | '_']}},
              {{report, #{label => {{proc_lib, crash}}, report => [Before ++ [{{error_info, '$2'}}], []]}}}}
             || Before <- Crashes]
@@ -103,19 +116,21 @@ match_spec(#{clauses := Clauses}, Arguments, Actions) ->
 -spec verify(erltrace_agent_session:session(), [hook()], [atom()]) -> {[hook()], [string()]}.
 verify(Session, Candidates, Events) ->
     Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {took, p1_server}, {log, logger_backend}],
-    Results = [{Evidence, Module,
-                lists:search(fun(#{function := {M, _, _}} = Hook) -> M =:= Module andalso works(Session, Hook) end,
-                             Candidates)}
+    Results = [{Evidence, Module, choose(Session, [H || #{function := {M, _, _}} = H <- Candidates, M =:= Module])}
                || {Evidence, Module} <- Doubted, lists:member(Evidence, Events), erlang:module_loaded(Module)],
-    {[Hook || {_, _, {value, Hook}} <- Results]
+    {[Hook || {_, _, Chosen} <- Results, Hook <- Chosen]
          ++ [Hook || #{function := {Module, _, _}} = Hook <- Candidates, not lists:keymember(Module, 2, Doubted)],
      [lists:concat(["Recording without \"", Evidence, "\" from ", Module, ", whose internals on this node are unknown"])
-      || {Evidence, Module, false} <- Results]}.
+      || {Evidence, Module, []} <- Results]}.
 
-%% The log hook is not tried out, since that would write to the node's log.
+%% The log needs both of its hooks. They are not tried out, since that would write to the node's log.
+-spec choose(erltrace_agent_session:session(), [hook()]) -> [hook()].
+choose(_, [#{evidence := log} | _] = Hooks) ->
+    [Hook || length(Hooks) =:= 2, Hook <- Hooks];
+choose(Session, Hooks) ->
+    [Hook || {value, Hook} <- [lists:search(fun(Each) -> works(Session, Each) end, Hooks)]].
+
 -spec works(erltrace_agent_session:session(), hook()) -> boolean().
-works(_, #{evidence := log}) ->
-    true;
 works(Session, #{function := {Behaviour, _, _} = MFA} = Hook) ->
     erltrace_agent_session:set_pattern(Session, MFA, match_spec(Hook, none, [])),
     {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),

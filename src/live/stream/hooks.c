@@ -4,7 +4,6 @@
 #include "etf/term.h"
 #include "etf/writer.h"
 #include "event/coverage/term_cut.h"
-#include "live/stream/logs.h"
 
 bool hook_parse(Hook *hook, const TraceEvent *event)
 {
@@ -30,10 +29,8 @@ void hooks_add_evidence(const Hook *hook, const TraceEvent *event, bool is_pause
 {
     if (etf_is_atom(hook->kind, "took")) {
         sink_add_event(sink, event, "took", hook->parts, 1);
-    } else if (etf_is_atom(hook->kind, "log")) {
-        g_autoptr(GByteArray) message = g_byte_array_new();
-        logs_trim(message, hook->parts[1]);
-        sink_add_event(sink, event, "log", (EtfTerm[]){ hook->parts[0], term_in(message) }, 2);
+    } else if (etf_is_atom(hook->kind, "took_wrapped")) {
+        sink_add_event(sink, event, "took", hook->parts, 2);
     } else if (etf_is_atom(hook->kind, "alarm") && is_paused) {
         sink_add_event(sink, event, "send", hook->parts, 2);
     }

@@ -8,6 +8,9 @@
 /* gen_server2 reports its crash as this format, with the arguments [Name, Last, State, Reason]. */
 #define SERVER_FORMAT "** Generic server ~p terminating"
 
+/* An event that is stopped stays held until its process logs again or exits. */
+#define MOST_HELD 1000
+
 /* The places of a crash report that may have the state. Each is absent if the message lacks it. */
 typedef struct {
     EtfTerm state;
@@ -92,7 +95,8 @@ static void write_start_of_text(GByteArray *out, EtfTerm chardata)
     etf_write_binary(out, text->str, text->len);
 }
 
-void logs_trim(GByteArray *out, EtfTerm message)
+/* Appends what is kept of logger's `msg`. */
+static void trim(GByteArray *out, EtfTerm message)
 {
     EtfTerm pair[2] = { 0 };
     message = term_alone(message);
@@ -104,4 +108,58 @@ void logs_trim(GByteArray *out, EtfTerm message)
     }
     Places places = is_pair ? find_places(pair) : (Places){ 0 };
     term_rewrite(out, message, leave_out_state, &places);
+}
+
+/* Elixir's filter stops these by default. They may be all that shows an untraced child's crash. */
+static bool is_crash_report(EtfTerm message)
+{
+    EtfTerm pair[2], label[2];
+    return etf_tuple(message, pair, 2) && etf_tuple(etf_lookup(pair[1], "label"), label, 2) &&
+           etf_leads_with_one_of(label[0], (const char *[]){ "proc_lib", "supervisor", NULL }) &&
+           !etf_is_atom(label[1], "progress");
+}
+
+void logs_clear(Logs *logs)
+{
+    g_clear_pointer(&logs->held, g_hash_table_unref);
+}
+
+static void *key_of(const TraceEvent *event)
+{
+    return GSIZE_TO_POINTER(term_key(event->elements[ELEMENT_WHO]));
+}
+
+static void hold(Logs *logs, const Hook *hook, const TraceEvent *event)
+{
+    if (logs->held && g_hash_table_size(logs->held) >= MOST_HELD)
+        logs_clear(logs);
+    if (!logs->held)
+        logs->held = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_byte_array_unref);
+    GByteArray *terms = g_byte_array_new();
+    etf_write_term(terms, term_alone(hook->parts[0]));
+    trim(terms, hook->parts[1]);
+    g_hash_table_insert(logs->held, key_of(event), terms);
+}
+
+static void release(Logs *logs, const TraceEvent *event, const EventSink *sink)
+{
+    const GByteArray *held = logs->held ? g_hash_table_lookup(logs->held, key_of(event)) : NULL;
+    if (!held)
+        return;
+    EtfTerm level = term_alone(term_in(held)), message = { level.end, term_in(held).end };
+    sink_add_event(sink, event, "log", (EtfTerm[]){ level, message }, 2);
+    g_hash_table_remove(logs->held, key_of(event));
+}
+
+/* The hook has no parts where it only says that the event has passed. */
+void logs_add_record(Logs *logs, const Hook *hook, const TraceEvent *event, const EventSink *sink)
+{
+    if (event->kind == EVENT_EXIT && logs->held)
+        g_hash_table_remove(logs->held, key_of(event));
+    if (!etf_is_atom(hook->kind, "log"))
+        return;
+    if (hook->parts[1].start)
+        hold(logs, hook, event);
+    if (!hook->parts[1].start || is_crash_report(hook->parts[1]))
+        release(logs, event, sink);
 }

@@ -5,6 +5,7 @@
 #include "event/coverage/loss.h"
 #include "live/stream/funs.h"
 #include "live/stream/keepers.h"
+#include "live/stream/logs.h"
 #include "live/stream/modules.h"
 #include "live/stream/own_work.h"
 #include "live/stream/sockets.h"
@@ -24,6 +25,7 @@ struct Shaper {
     Secrets *secrets;    /* NULL if they are to be kept */
     Keepers keepers;
     Hooks hooks;
+    Logs logs;
     Modules modules;
     OwnWork own_work;
     Questions *questions;
@@ -82,6 +84,7 @@ void shaper_free(Shaper *shaper)
     g_clear_pointer(&shaper->secrets, secrets_free);
     keepers_clear(&shaper->keepers);
     hooks_clear(&shaper->hooks);
+    logs_clear(&shaper->logs);
     modules_clear(&shaper->modules);
     own_work_clear(&shaper->own_work);
     questions_free(shaper->questions);
@@ -142,6 +145,7 @@ static void shape(Shaper *shaper, const Hook *hook, const TraceEvent *event)
     }
     modules_add_record(&shaper->modules, hook, event, &shaper->sink);
     hooks_add_evidence(hook, event, shaper->is_paused, &shaper->sink);
+    logs_add_record(&shaper->logs, hook, event, &shaper->sink);
     if (shaper->sockets)
         socket_book_add_records(shaper->sockets, hook, event, &shaper->sink);
     hooks_pass(&shaper->hooks, hook, event, &shaper->sink);

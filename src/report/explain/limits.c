@@ -76,8 +76,10 @@ static void write_reloads(const Writer *writer)
     for (uint32_t i = 0; i < MIN(reloads_count(reloads), writer_most(writer, MOST_RELOADS)); i++) {
         Reload reload = reloads_at(reloads, i);
         outline_add(writer->outline, DEPTH_ITEM, "reloaded", reload.frame,
-                    "It may lack calls of %s, which was loaded anew (#%u).", reload.module,
-                    reload.frame);
+                    reload.was_traced
+                        ? "It may lack calls of %s, which was loaded anew (#%u)."
+                        : "If calls of %s were traced, that ended when it was loaded (#%u).",
+                    reload.module, reload.frame);
     }
 }
 

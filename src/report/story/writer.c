@@ -50,7 +50,8 @@ void write_work(const Writer *writer, FrameNumber frame)
     if (origin != cause.above && origin != http_request &&
         !causes_have_guesses_above(writer->causes, frame))
         writer_quote(writer, DEPTH_DETAIL, "origin", "set off by", origin, 1, false);
-    bool is_birth = writer_find(writer, cause.above).action == ACTION_SPAWN;
-    writer_quote(writer, DEPTH_DETAIL, "cause", is_birth ? "started as" : "was handling",
-                 cause.above, 1, cause.guesses != 0);
+    Findings above = writer_find(writer, cause.above);
+    writer_quote(writer, DEPTH_DETAIL, "cause",
+                 above.action == ACTION_SPAWN ? "started as" : "was handling",
+                 above.take.was_wrapped ? above.take.taken_in : cause.above, 1, cause.guesses != 0);
 }
