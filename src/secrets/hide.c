@@ -200,9 +200,9 @@ static Secrecy see_child(const Search *search, Container *parent, const EtfToken
         see_element(parent, child, name);
     } else if (parent->kind == ETF_MAP && parent->index % 2 == 0) {
         parent->of_next = secrecy_under(name);
-    } else if (parent->kind == ETF_LIST && name && child->kind != ETF_ATOM) {
-        /* The words of a command line, such as "-setcookie", are each a string. */
-        parent->of_next = child->data.bytes[0] == '-' ? BULK : SHOWN;
+    } else if (parent->kind == ETF_LIST && secrecy_under(name)) {
+        /* A list of strings is seldom of keys and values, unless it is a command line. */
+        parent->of_next = child->kind == ETF_ATOM || child->data.bytes[0] == '-' ? BULK : SHOWN;
     } else if (parent->kind == ETF_RECORD &&
                etf_peek((EtfTerm){ parent->field, child->start }, &field)) {
         parent->field = field.end;

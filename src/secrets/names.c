@@ -21,6 +21,9 @@ const SecretName secret_names[] = {
     { .letters = "cookies" },
     { .letters = "credentials" },
     { .letters = "authorization" },
+    { .letters = "basic_auth" },
+    { .letters = "proxy_auth" },
+    { .letters = "userinfo",     .is_whole = true },
     { .letters = "token" },
     { .letters = "secret_key_base" },
     { .letters = "secret_key" },
@@ -57,12 +60,16 @@ const SecretName secret_names[] = {
     { .letters = "session_ticket" },
     { .letters = "tickets_seed" },
 
-    /* The records of RabbitMQ that hold a login. */
+    /* The records and requests of RabbitMQ that hold a login. */
     { .letters = "connection.start_ok",  .is_whole = true },
     { .letters = "connection.secure_ok", .is_whole = true },
     { .letters = "amqp_params_network",  .is_whole = true },
     { .letters = "amqp_params_direct",   .is_whole = true },
     { .letters = "internal_user",        .is_whole = true },
+    { .letters = "add_user",             .is_whole = true },
+    { .letters = "encrypt",              .is_whole = true },
+    { .letters = "decrypt",              .is_whole = true },
+    { .letters = "plaintext",            .is_whole = true },
     { .letters = NULL },
 };
 
