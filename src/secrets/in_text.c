@@ -72,7 +72,7 @@ static const Patterns *patterns(void)
     secret_endings_add_names(&all.endings);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         all.forms[i] = compile(forms[i].pattern, 0);
-        secret_endings_add(&all.endings, forms[i].clue);
+        secret_endings_add(&all.endings, forms[i].clue, strlen(forms[i].clue));
     }
     return &all;
 }

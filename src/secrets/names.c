@@ -3,73 +3,75 @@
 
 #include "etf/token.h"
 
+#define NAME(text) .letters = (text), .size = sizeof(text) - 1
+
 /* docs/secrets.md lists these too. Each has at least three letters. */
 /* clang-format off */
 const SecretName secret_names[] = {
-    { .letters = "password",     .may_be_word = true },
-    { .letters = "passwd",       .may_be_word = true },
-    { .letters = "passphrase",   .may_be_word = true },
-    { .letters = "db_pass",      .may_be_word = true },
-    { .letters = "default_pass", .may_be_word = true },
-    { .letters = "secret",       .may_be_word = true },
-    { .letters = "cookie",       .may_be_word = true },
-    { .letters = "pass",         .is_whole = true },
-    { .letters = "pwd",          .is_whole = true },
-    { .letters = "password_confirmation" },
-    { .letters = "password_hash" },
-    { .letters = "secrets" },
-    { .letters = "cookies" },
-    { .letters = "credentials" },
-    { .letters = "authorization" },
-    { .letters = "basic_auth" },
-    { .letters = "proxy_auth" },
-    { .letters = "userinfo",     .is_whole = true },
-    { .letters = "token" },
-    { .letters = "secret_key_base" },
-    { .letters = "secret_key" },
-    { .letters = "api_key" },
-    { .letters = "access_key" },
-    { .letters = "master_key" },
-    { .letters = "signing_key" },
-    { .letters = "encryption_key" },
-    { .letters = "signing_salt" },
-    { .letters = "encryption_salt" },
+    { NAME("password"),     .may_be_word = true },
+    { NAME("passwd"),       .may_be_word = true },
+    { NAME("passphrase"),   .may_be_word = true },
+    { NAME("db_pass"),      .may_be_word = true },
+    { NAME("default_pass"), .may_be_word = true },
+    { NAME("secret"),       .may_be_word = true },
+    { NAME("cookie"),       .may_be_word = true },
+    { NAME("pass"),         .is_whole = true },
+    { NAME("pwd"),          .is_whole = true },
+    { NAME("password_confirmation") },
+    { NAME("password_hash") },
+    { NAME("secrets") },
+    { NAME("cookies") },
+    { NAME("credentials") },
+    { NAME("authorization") },
+    { NAME("basic_auth") },
+    { NAME("proxy_auth") },
+    { NAME("userinfo"),     .is_whole = true },
+    { NAME("token") },
+    { NAME("secret_key_base") },
+    { NAME("secret_key") },
+    { NAME("api_key") },
+    { NAME("access_key") },
+    { NAME("master_key") },
+    { NAME("signing_key") },
+    { NAME("encryption_key") },
+    { NAME("signing_salt") },
+    { NAME("encryption_salt") },
 
     /* Private keys. The first row covers each of public_key's types, such as 'RSAPrivateKey'. */
-    { .letters = "private_key" },
-    { .letters = "private_key_info" },
-    { .letters = "priv_key" },
-    { .letters = "one_asymmetric_key" },
-    { .letters = "ed_pri",   .is_whole = true },
-    { .letters = "jose_jwk", .is_whole = true },
+    { NAME("private_key") },
+    { NAME("private_key_info") },
+    { NAME("priv_key") },
+    { NAME("one_asymmetric_key") },
+    { NAME("ed_pri"),   .is_whole = true },
+    { NAME("jose_jwk"), .is_whole = true },
 
     /* The records, options and requests of ssl that hold a session's secrets. */
-    { .letters = "session",              .is_whole = true, .least_size = 14 },
-    { .letters = "session_data",         .is_whole = true },
-    { .letters = "security_parameters",  .is_whole = true },
-    { .letters = "cipher_state",         .is_whole = true },
-    { .letters = "handshake_env",        .is_whole = true },
-    { .letters = "ticket_data",          .is_whole = true },
-    { .letters = "store_ticket",         .is_whole = true },
-    { .letters = "use_ticket",           .is_whole = true },
-    { .letters = "export_key_materials", .is_whole = true },
-    { .letters = "keylog",               .is_whole = true },
-    { .letters = "psk",                  .is_whole = true },
-    { .letters = "srp_identity",         .is_whole = true },
-    { .letters = "traffic_secret_0" },
-    { .letters = "session_ticket" },
-    { .letters = "tickets_seed" },
+    { NAME("session"),              .is_whole = true, .least_size = 14 },
+    { NAME("session_data"),         .is_whole = true },
+    { NAME("security_parameters"),  .is_whole = true },
+    { NAME("cipher_state"),         .is_whole = true },
+    { NAME("handshake_env"),        .is_whole = true },
+    { NAME("ticket_data"),          .is_whole = true },
+    { NAME("store_ticket"),         .is_whole = true },
+    { NAME("use_ticket"),           .is_whole = true },
+    { NAME("export_key_materials"), .is_whole = true },
+    { NAME("keylog"),               .is_whole = true },
+    { NAME("psk"),                  .is_whole = true },
+    { NAME("srp_identity"),         .is_whole = true },
+    { NAME("traffic_secret_0") },
+    { NAME("session_ticket") },
+    { NAME("tickets_seed") },
 
     /* The records and requests of RabbitMQ that hold a login. */
-    { .letters = "connection.start_ok",  .is_whole = true },
-    { .letters = "connection.secure_ok", .is_whole = true },
-    { .letters = "amqp_params_network",  .is_whole = true },
-    { .letters = "amqp_params_direct",   .is_whole = true },
-    { .letters = "internal_user",        .is_whole = true },
-    { .letters = "add_user",             .is_whole = true },
-    { .letters = "encrypt",              .is_whole = true },
-    { .letters = "decrypt",              .is_whole = true },
-    { .letters = "plaintext",            .is_whole = true },
+    { NAME("connection.start_ok"),  .is_whole = true },
+    { NAME("connection.secure_ok"), .is_whole = true },
+    { NAME("amqp_params_network"),  .is_whole = true },
+    { NAME("amqp_params_direct"),   .is_whole = true },
+    { NAME("internal_user"),        .is_whole = true },
+    { NAME("add_user"),             .is_whole = true },
+    { NAME("encrypt"),              .is_whole = true },
+    { NAME("decrypt"),              .is_whole = true },
+    { NAME("plaintext"),            .is_whole = true },
     { .letters = NULL },
 };
 
@@ -79,32 +81,31 @@ static const char *const secret_modules[] = {
 };
 /* clang-format on */
 
-static const uint8_t *end_of(const char *text)
+void secret_endings_add(SecretEndings *endings, const char *text, size_t size)
 {
-    while (*text)
-        text++;
-    return (const uint8_t *)text;
-}
-
-void secret_endings_add(SecretEndings *endings, const char *text)
-{
-    unsigned ending = secret_ending(end_of(text));
+    unsigned ending = secret_ending((const uint8_t *)text + size);
     endings->bits[ending / 8] |= (uint8_t)(1 << ending % 8);
 }
 
 void secret_endings_add_names(SecretEndings *endings)
 {
     for (const SecretName *row = secret_names; row->letters; row++)
-        secret_endings_add(endings, row->letters);
+        secret_endings_add(endings, row->letters, row->size);
+}
+
+/* This leaves digits and dots as they are. */
+static char in_lower_case(uint8_t letter)
+{
+    return (char)(letter | ('a' - 'A'));
 }
 
 static bool fits(const SecretName *row, const uint8_t *name, size_t size)
 {
-    const uint8_t *first = (const uint8_t *)row->letters;
-    for (const uint8_t *end = end_of(row->letters); end > first; end--) {
+    for (size_t left = row->size; left > 0; left--) {
+        char letter = row->letters[left - 1];
         while (size > 0 && (name[size - 1] == '_' || name[size - 1] == '-'))
             size--;
-        if (end[-1] != '_' && (size == 0 || (name[--size] | ('a' - 'A')) != end[-1]))
+        if (letter != '_' && (size == 0 || in_lower_case(name[--size]) != letter))
             return false;
     }
     return size == 0 || !row->is_whole;
@@ -123,7 +124,7 @@ static size_t common_size(const uint8_t *name, size_t size, const char *text)
 static bool could_be_name(const uint8_t *name, size_t size)
 {
     static const char elixir[] = "Elixir.";
-    if (size > LONGEST_SECRET_NAME || common_size(name, size, elixir) == sizeof elixir - 1)
+    if (common_size(name, size, elixir) == sizeof elixir - 1)
         return false;
     while (size > 0 && name[size - 1] > ' ')
         size--;
@@ -132,11 +133,12 @@ static bool could_be_name(const uint8_t *name, size_t size)
 
 const SecretName *secret_name_of(const uint8_t *name, size_t size)
 {
-    if (!could_be_name(name, size))
+    if (size == 0 || size > LONGEST_SECRET_NAME)
         return NULL;
+    char last = in_lower_case(name[size - 1]);
     for (const SecretName *row = secret_names; row->letters; row++) {
-        if (fits(row, name, size))
-            return row;
+        if (row->letters[row->size - 1] == last && fits(row, name, size))
+            return could_be_name(name, size) ? row : NULL;
     }
     return NULL;
 }

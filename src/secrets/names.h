@@ -15,9 +15,10 @@
 /* Letters are compared without regard to case, and to the _ and - between them. */
 typedef struct {
     const char *letters; /* NULL ends the table */
-    bool is_whole;       /* otherwise a name need only end with them, as db_password does */
-    bool may_be_word;    /* the secret may be as little as an atom or a number */
-    uint8_t least_size;  /* if not 0, it names only a record of at least so many elements */
+    uint8_t size;
+    bool is_whole;      /* otherwise a name need only end with them, as db_password does */
+    bool may_be_word;   /* the secret may be as little as an atom or a number */
+    uint8_t least_size; /* if not 0, it names only a record of at least so many elements */
 } SecretName;
 
 extern const SecretName secret_names[];
@@ -38,7 +39,7 @@ static inline bool secret_endings_have(const SecretEndings *endings, unsigned en
     return endings->bits[ending / 8] >> ending % 8 & 1;
 }
 
-void secret_endings_add(SecretEndings *endings, const char *text);
+void secret_endings_add(SecretEndings *endings, const char *text, size_t size);
 void secret_endings_add_names(SecretEndings *endings);
 
 /* The row for a name, or NULL. */

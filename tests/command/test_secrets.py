@@ -141,6 +141,6 @@ def test_hiding_changes_no_verdict(write):
 
 
 def test_the_manual_lists_every_name():
-    names = re.findall(r'\.letters = "([^"]+)"', (ROOT / "src/secrets/names.c").read_text())
+    names = re.findall(r'NAME\("([^"]+)"\)', (ROOT / "src/secrets/names.c").read_text())
     manual = (ROOT / "docs/secrets.md").read_text()
     assert len(names) > 40 and [name for name in names if f"`{name}`" not in manual] == []

@@ -1,4 +1,4 @@
-/* Records, events, message protocols and summaries, on the bytes of one frame.
+/* Records, events, message protocols, summaries and secrets, on the bytes of one frame.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "support.h"
 
@@ -6,11 +6,24 @@
 #include "event/spelling.h"
 #include "report/mentions.h"
 #include "report/summary.h"
+#include "secrets/hide.h"
 
 static bool check_mention(void *data G_GNUC_UNUSED, const char *spelling)
 {
     REQUIRE(g_utf8_validate(spelling, -1, NULL));
     return false;
+}
+
+/* Hiding leaves a sound term sound. */
+static void check_hiding(const TraceRecord *record, const TraceMessage *message)
+{
+    g_autoptr(Secrets) secrets = secrets_new();
+    secrets_learn(secrets, &record->event, message);
+    g_autoptr(GByteArray) hidden = secrets_hide(secrets, &record->event, message);
+    if (!hidden || !trace_record_is_sound(record))
+        return;
+    EtfReader reader = etf_reader((EtfTerm){ hidden->data, hidden->data + hidden->len });
+    REQUIRE(etf_skip_until(&reader, 0) && reader.at == reader.end);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -33,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     trace_add_party(&line, event->to);
     require_harmless(&line);
     REQUIRE(!mentions_of_record(&record, check_mention, NULL));
+    check_hiding(&record, &message);
     trace_record_clear(&record);
     return 0;
 }
