@@ -83,14 +83,16 @@ typedef struct {
     GArray *found;
 } Search;
 
-/* Returns the offset after the secret, or 0 if there is none. */
+/* Returns the offset after the secret, or 0 if there is none. If the library gives up, as it does
+ * on a match of many megabytes, all the rest is taken for one. */
 static size_t find_match(const Search *search, const GRegex *pattern, size_t from)
 {
     g_autoptr(GMatchInfo) match = NULL;
-    int start, end;
-    if (!g_regex_match_full(pattern, (const char *)search->text, (gssize)search->size, (int)from, 0,
-                            &match, NULL) ||
-        !g_match_info_fetch_pos(match, 0, &start, &end))
+    g_autoptr(GError) failure = NULL;
+    int start = (int)from, end = (int)search->size;
+    if (g_regex_match_full(pattern, (const char *)search->text, end, start, 0, &match, &failure))
+        g_match_info_fetch_pos(match, 0, &start, &end);
+    else if (!failure || start == end)
         return 0;
     Secret secret = { search->text + start, search->text + end, false };
     g_array_append_val(search->found, secret);

@@ -103,6 +103,11 @@ def test_what_only_looks_like_a_secret_is_printed(write, term):
     assert b"shown" in erltrace("explain", crash_with(write, term)).stdout
 
 
+def test_a_secret_of_many_megabytes_is_not_printed(write):
+    path = write(event(A, "exit", b'password: "' + b"sesame" * 3_000_000))
+    assert b"sesame" not in erltrace("check", path, status=1).stdout
+
+
 def test_no_interface_prints_a_secret_of_a_crash_a_request_a_role_or_a_result(write):
     def asked(number, request, answer, at):
         message = (*call(A, number)[:2], request)
