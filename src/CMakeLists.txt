@@ -24,12 +24,13 @@ function(add_layer layer)
 endfunction()
 
 # The layers take only GLib's headers, and each program or plugin says where the library comes from.
-add_layer(platform FILES platform.h streams.c)
+add_layer(platform FILES platform.h processes.h streams.c)
 target_include_directories(platform SYSTEM PUBLIC ${GLIB_INCLUDE_DIRS})
 if(WIN32)
   target_sources(platform PRIVATE platform/windows.c)
 else()
-  target_sources(platform PRIVATE platform/posix.c platform/posix_permissions.c)
+  target_sources(platform PRIVATE platform/posix.c platform/posix_permissions.c
+    platform/posix_processes.c)
 endif()
 
 add_layer(etf USES platform PkgConfig::ZLIB FILES
@@ -119,7 +120,8 @@ add_layer(report USES analysis FILES
   timeline/timeline_requests.h wording.c wording.h)
 
 add_layer(live USES report FILES
-  channel.c channel.h helper.c helper.h job.c job.h options.c options.h release.c release.h
+  channel.c channel.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c helper_flags.h job.c
+  job.h options.c options.h release.c release.h release_files.c release_node.c release_node.h
   sources.c sources.h stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c
   stream/hooks.h stream/keepers.c stream/keepers.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
   stream/modules.h stream/order.c stream/order.h stream/own_work.c stream/own_work.h

@@ -35,7 +35,7 @@ static int capture_node(Capture *capture, const char *const *values)
     live_stream_init(&stream, &job);
     channel_open(&stream.channel, helper.records, helper.lifeline);
     follow(capture, &stream);
-    bool succeeded = live_helper_finish(&helper, &error);
+    bool succeeded = live_helper_finish(&helper, &stream, &error);
     if (capture->stopped)
         return EXIT_SUCCESS;
 

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live/helper.h"
 
+#include "etf/writer.h"
 #include "event/source.h"
+#include "live/helper_flags.h"
 #include "platform/platform.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The helper's VM is a hidden node that listens on no port, and leaves standard input and output to
- * the helper. */
-#define VM_FLAGS                                                                                   \
-    "-noinput +B +fnu -hidden -nocookie -dist_listen false -start_epmd false "                     \
-    "-kernel logger_level none"
+/* An atom has no more characters. */
+#define LONGEST_COOKIE 255
 
 /* The helper's own exit statuses. Any other comes from its VM. */
 enum {
@@ -21,71 +21,61 @@ enum {
     FAILED_AND_SAID_SO = 11
 };
 
-/* No shell has expanded a name from a dialog. And the VM would take one that starts with - or + for
- * a flag. */
-static char *absolute_path(const char *path)
+/* All that the helper is started with. */
+typedef struct {
+    ErlFlags *inherited; /* those of the user's variables */
+    ReleaseNode *node;   /* NULL without a release */
+    ErlFlags *flags;
+    GPtrArray *command;
+    GStrv environment;
+    char *folder; /* its working folder, or NULL for ours */
+} Start;
+
+static void start_clear(Start *start)
 {
-    if (g_str_has_prefix(path, "~/"))
-        return g_build_filename(g_get_home_dir(), path + 2, NULL);
-    g_autofree char *current = g_get_current_dir();
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(current, path, NULL);
+    g_ptr_array_unref(start->inherited);
+    g_clear_pointer(&start->node, release_node_free);
+    g_clear_pointer(&start->flags, g_ptr_array_unref);
+    g_ptr_array_unref(start->command);
+    g_strfreev(start->environment);
+    g_free(start->folder);
 }
 
-static bool add_tls_flags(GString *flags, const char *file, GError **error)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Start, start_clear)
+
+/* A VM has -epmd_port if it was started with ERL_EPMD_PORT. */
+static void take_epmd_port(Start *start)
 {
-    g_autofree char *path = absolute_path(file), *quoted = g_shell_quote(path);
-    if (access(path, R_OK) != 0) {
-        g_set_error(error, TRACE_ERROR, 0, "cannot read the TLS options file %s: %s", path,
-                    g_strerror(errno));
+    const char *port = erl_flags_value(start->node->flags, "-epmd_port");
+    if (port)
+        start->environment =
+            g_environ_setenv(start->environment, "ERL_EPMD_PORT", port, start->node->is_wanted);
+    else if (start->node->is_wanted)
+        start->environment = g_environ_unsetenv(start->environment, "ERL_EPMD_PORT");
+}
+
+static bool find_node(Start *start, const LiveJob *job, GError **error)
+{
+    const char *names = job->values[LIVE_NODE];
+    g_autofree char *first = g_strndup(names, strcspn(names, ","));
+    start->node = release_node_find(job->release, first, !*job->values[LIVE_COOKIE_FILE], error);
+    if (!start->node)
         return false;
-    }
-    g_string_append_printf(flags, " -ssl_dist_optfile %s", quoted);
-    return true;
-}
-
-/* OTP takes the transport only from the VM's flags, so the helper cannot choose it once it runs. */
-static bool add_transport_flags(GString *flags, const char *const *values, GError **error)
-{
-    const char *port = values[LIVE_DIST_PORT];
-    bool ipv6 = *values[LIVE_IPV6], tls = *values[LIVE_TLS_OPTIONS];
-    if (*port && !g_ascii_string_to_unsigned(port, 10, 1, G_MAXUINT16, NULL, NULL)) {
-        g_set_error(error, TRACE_ERROR, 0,
-                    "the distribution port must be a number from 1 to 65535, not \"%s\"", port);
-        return false;
-    }
-    if (*port)
-        g_string_append_printf(flags, " -erl_epmd_port %s", port);
-    if (ipv6 || tls)
-        g_string_append_printf(flags, " -proto_dist %s_%s", ipv6 ? "inet6" : "inet",
-                               tls ? "tls" : "tcp");
-    return !tls || add_tls_flags(flags, values[LIVE_TLS_OPTIONS], error);
-}
-
-/* NULL if an option's value is wrong. */
-static GStrv helper_environment(const char *const *values, GError **error)
-{
-    g_autoptr(GString) flags = g_string_new(VM_FLAGS);
-    if (!add_transport_flags(flags, values, error))
-        return NULL;
-    const char *users = g_getenv("ERL_FLAGS");
-    g_string_append_printf(flags, " %s", users ? users : "");
-    GStrv environment = g_environ_setenv(g_get_environ(), "ERL_FLAGS", flags->str, true);
-    /* If the helper crashed, its crash dump would hold the cookie. */
-    return g_environ_setenv(environment, "ERL_CRASH_DUMP_SECONDS", "0", true);
+    take_epmd_port(start);
+    return helper_flags_add_node(start->flags, job->values, start->node, &start->folder, error);
 }
 
 /* Adds the words that run an escript, which are to be followed by its path. A release's own runtime
  * is sure to suit its node, but the helper needs a compiler. */
-static bool add_runtime(GPtrArray *command, GStrv *environment, const LiveRelease *release,
-                        GError **error)
+static bool add_runtime(Start *start, const LiveRelease *release, GError **error)
 {
     if (release && release->programs && release->has_compiler) {
-        live_release_add_runtime(release, command, environment);
+        live_release_add_runtime(release, start->command, &start->environment);
         return true;
     }
     char *escript = platform_find_program("escript");
     if (escript)
-        g_ptr_array_add(command, escript);
+        g_ptr_array_add(start->command, escript);
     else
         g_set_error(error, TRACE_ERROR, 0,
                     "tracing a node needs Erlang, but %sescript is not on the PATH. On Debian "
@@ -98,12 +88,73 @@ static bool add_runtime(GPtrArray *command, GStrv *environment, const LiveReleas
 
 static bool add_named_runtime(GPtrArray *command, const char *escript, GError **error)
 {
-    char *path = absolute_path(escript);
+    char *path = helper_flags_path(escript);
     g_ptr_array_add(command, path);
     if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return true;
     g_set_error(error, TRACE_ERROR, 0, "%s is no program; --escript names the file escript", path);
     return false;
+}
+
+/* The release's node stands in for the options that the user has left empty. It also completes a
+ * name without a host. */
+static void add_job(Start *start, const LiveJob *asked)
+{
+    const char *values[LIVE_MOST_OPTIONS];
+    memcpy(values, asked->values, sizeof values);
+    LiveJob job = *asked;
+    job.values = values;
+
+    const ReleaseNode *node = start->node;
+    bool takes_name =
+        node && node->name &&
+        (!*values[LIVE_NODE] || (node->is_wanted && !strpbrk(values[LIVE_NODE], "@,")));
+    if (takes_name)
+        values[LIVE_NODE] = node->name;
+    const char *file = values[LIVE_COOKIE_FILE];
+    g_autofree char *path = *file && *file != '~' ? helper_flags_path(file) : g_strdup(file);
+    values[LIVE_COOKIE_FILE] = !*path && node && node->cookie_file ? node->cookie_file : path;
+
+    g_auto(GStrv) words = live_job_words(&job);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(start->command, g_strdup(*word));
+    const char *naming = !takes_name ? "" : node->has_long_name ? "name" : "sname";
+    g_ptr_array_add(start->command, g_strconcat("naming=", naming, NULL));
+}
+
+static bool prepare(Start *start, const char *folder, const LiveJob *job, GError **error)
+{
+    const char *escript = job->values[LIVE_ESCRIPT];
+    start->flags = helper_flags_new(job->values, start->inherited, error);
+    if (!start->flags || (job->release && !find_node(start, job, error)) ||
+        !(*escript ? add_named_runtime(start->command, escript, error)
+                   : add_runtime(start, job->release, error)))
+        return false;
+    if (job->release && erl_flags_value(start->flags, "-epmd_module"))
+        live_release_add_libraries(job->release, start->flags);
+
+    g_autofree char *script = g_build_filename(folder, "erltrace_helper.escript", NULL);
+    g_ptr_array_add(start->command, helper_flags_path(script));
+    add_job(start, job);
+    g_ptr_array_add(start->command, NULL);
+    start->environment = helper_flags_export(start->flags, start->environment);
+    /* If the helper crashed, its crash dump would hold the cookie. */
+    start->environment = g_environ_setenv(start->environment, "ERL_CRASH_DUMP_SECONDS", "0", true);
+    return true;
+}
+
+/* A cookie from a VM's flags goes through the pipe, where nobody else can see it. That packet comes
+ * before the channel's, and is empty if there is none. If the helper has gone, its end will tell.
+ */
+static void send_cookie(const Start *start, int lifeline)
+{
+    const char *cookie = start->node && start->node->cookie ? start->node->cookie
+                                                            : erl_flags_cookie(start->inherited);
+    guint size = cookie && strlen(cookie) <= LONGEST_COOKIE ? (guint)strlen(cookie) : 0;
+    g_autoptr(GByteArray) packet = g_byte_array_new();
+    etf_write_u32(packet, size);
+    g_byte_array_append(packet, (const uint8_t *)cookie, size);
+    G_GNUC_UNUSED ssize_t written = write(lifeline, packet->data, packet->len);
 }
 
 static void leave_process_group(void *unused)
@@ -114,27 +165,24 @@ static void leave_process_group(void *unused)
 
 bool live_helper_start(LiveHelper *helper, const char *folder, const LiveJob *job, GError **error)
 {
-    const char *const *values = job->values;
-    g_auto(GStrv) environment = helper_environment(values, error);
-    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
-    const char *escript = values[LIVE_ESCRIPT];
-    if (!environment || !(*escript ? add_named_runtime(command, escript, error)
-                                   : add_runtime(command, &environment, job->release, error)))
+    g_auto(Start) start = { .inherited = erl_flags_inherited(),
+                            .command = g_ptr_array_new_with_free_func(g_free),
+                            .environment = g_get_environ() };
+    if (!prepare(&start, folder, job, error))
         return false;
-    g_ptr_array_add(command, g_build_filename(folder, "erltrace_helper.escript", NULL));
-    g_auto(GStrv) words = live_job_words(job);
-    for (char **word = words; *word; word++)
-        g_ptr_array_add(command, g_strdup(*word));
-    g_ptr_array_add(command, NULL);
 
     /* Our starter may have set this signal to be ignored, and the helper's status would be lost. */
     signal(SIGCHLD, SIG_DFL);
-    return g_spawn_async_with_pipes(
-        NULL, (char **)command->pdata, environment, G_SPAWN_DO_NOT_REAP_CHILD, leave_process_group,
-        NULL, &helper->process, &helper->lifeline, &helper->records, NULL, error);
+    if (!g_spawn_async_with_pipes(start.folder, (char **)start.command->pdata, start.environment,
+                                  G_SPAWN_DO_NOT_REAP_CHILD, leave_process_group, NULL,
+                                  &helper->process, &helper->lifeline, &helper->records, NULL,
+                                  error))
+        return false;
+    send_cookie(&start, helper->lifeline);
+    return true;
 }
 
-bool live_helper_finish(LiveHelper *helper, GError **error)
+bool live_helper_finish(LiveHelper *helper, const LiveStream *stream, GError **error)
 {
     int status = 0;
     close(helper->records);
@@ -145,6 +193,11 @@ bool live_helper_finish(LiveHelper *helper, GError **error)
     else if (WIFSIGNALED(status))
         g_set_error(error, TRACE_ERROR, 0, "the Erlang helper was ended by signal %d",
                     WTERMSIG(status));
+    else if (WEXITSTATUS(status) == ENDED_WELL && !stream->started_us && !stream->failure)
+        g_set_error(
+            error, TRACE_ERROR, 0,
+            "nothing was recorded: the Erlang helper's output is not what it should be. Its "
+            "VM must print nothing, so check any script or module that you gave it");
     else if (WEXITSTATUS(status) == ENDED_WELL)
         return true;
     else if (WEXITSTATUS(status) != FAILED_AND_SAID_SO)

@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "live/job.h"
+#include "live/stream/stream.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -18,6 +18,7 @@ typedef struct {
  * the last events to deliver. */
 bool live_helper_start(LiveHelper *helper, const char *folder, const LiveJob *job, GError **error);
 
-/* Ends the helper and waits for it. False if it failed. It has then printed the cause itself,
- * unless it could not, as when it was killed: `error` is then set. */
-bool live_helper_finish(LiveHelper *helper, GError **error);
+/* Ends the helper and waits for it. False if it failed, or gave the stream neither a record nor a
+ * refusal. It has then printed the cause itself, unless it could not, as when it was killed:
+ * `error` is then set. */
+bool live_helper_finish(LiveHelper *helper, const LiveStream *stream, GError **error);

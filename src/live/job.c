@@ -153,7 +153,6 @@ GStrv live_job_words(const LiveJob *job)
     g_hash_table_insert(values, "secret-names", list_secret_names(job));
     g_hash_table_insert(values, "subject", g_strdup(subjects[job->subject]));
     g_hash_table_insert(values, "cluster", g_strdup(job->cluster ? "true" : ""));
-    g_hash_table_insert(values, "release", g_strdup(job->release ? job->release->version : ""));
 
     GStrv words = g_new0(char *, g_hash_table_size(values) + 1), next = words;
     GHashTableIter pairs;

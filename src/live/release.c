@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* The boot file that starts no application. */
-#define CLEAN_BOOT "start_clean"
+/* relx has both, and its start_clean runs the user's ~/.erlang. Mix's does not. */
+const char *const live_release_clean_boots[] = { "no_dot_erlang", "start_clean", NULL };
 
 static bool has_file(const char *folder, const char *name, GFileTest test)
 {
@@ -23,6 +23,16 @@ static bool has_compiler(const char *root)
             return true;
     }
     return false;
+}
+
+static char *find_clean_boot(const char *version)
+{
+    for (const char *const *name = live_release_clean_boots; *name; name++) {
+        g_autofree char *file = g_strconcat(*name, ".boot", NULL);
+        if (has_file(version, file, G_FILE_TEST_IS_REGULAR))
+            return g_build_filename(version, *name, NULL);
+    }
+    return NULL;
 }
 
 LiveRelease *live_release_open(const char *folder, GError **error)
@@ -46,10 +56,11 @@ LiveRelease *live_release_open(const char *folder, GError **error)
         return NULL;
     }
     release->programs = g_strdup_printf("%s/erts-%s/bin", release->root, versions[0]);
-    if (!has_file(release->programs, "erlexec", G_FILE_TEST_IS_EXECUTABLE) ||
-        !has_file(release->version, CLEAN_BOOT ".boot", G_FILE_TEST_IS_REGULAR))
+    release->boot = find_clean_boot(release->version);
+    if (!release->boot || !has_file(release->programs, "erlexec", G_FILE_TEST_IS_EXECUTABLE))
         g_clear_pointer(&release->programs, g_free);
     release->has_compiler = has_compiler(release->root);
+    release->is_mix = has_file(release->version, "env.sh", G_FILE_TEST_EXISTS);
     return release;
 }
 
@@ -58,6 +69,7 @@ void live_release_free(LiveRelease *release)
     g_free(release->root);
     g_free(release->version);
     g_free(release->programs);
+    g_free(release->boot);
     g_free(release);
 }
 
@@ -66,7 +78,6 @@ void live_release_free(LiveRelease *release)
 void live_release_add_runtime(const LiveRelease *release, GPtrArray *command, GStrv *environment)
 {
     g_autofree char *program = g_build_filename(release->programs, "erlexec", NULL);
-    g_autofree char *boot = g_build_filename(release->version, CLEAN_BOOT, NULL);
     g_autofree char *libraries = g_build_filename(release->root, "lib", NULL);
     const char *const variables[][2] = { { "ROOTDIR", release->root },
                                          { "BINDIR", release->programs },
@@ -76,10 +87,20 @@ void live_release_add_runtime(const LiveRelease *release, GPtrArray *command, GS
         *environment = g_environ_setenv(*environment, variables[i][0], variables[i][1], true);
 
     /* Mix's boot files use the first variable, and relx's the second. */
-    const char *const words[] = { program,       "-boot",   boot,        "-boot_var",
-                                  "RELEASE_LIB", libraries, "-boot_var", "SYSTEM_LIB_DIR",
-                                  libraries,     "-run",    "escript",   "start",
+    const char *const words[] = { program,       "-boot",   release->boot, "-boot_var",
+                                  "RELEASE_LIB", libraries, "-boot_var",   "SYSTEM_LIB_DIR",
+                                  libraries,     "-run",    "escript",     "start",
                                   "-extra" };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         g_ptr_array_add(command, g_strdup(words[i]));
+}
+
+void live_release_add_libraries(const LiveRelease *release, ErlFlags *flags)
+{
+    g_autofree char *libraries = g_build_filename(release->root, "lib", NULL);
+    g_autoptr(GDir) folder = g_dir_open(libraries, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(libraries, name, "ebin", NULL);
+        erl_flags_add(flags, "-pz", path);
+    }
 }

@@ -1,32 +1,14 @@
 """Reaching nodes whose distribution is not the usual one."""
 import contextlib
-import subprocess
+import pathlib
 
 import pytest
 
-from capturing import COOKIE, Node, free_port, running_node, started, tshark_command
+from capturing import COOKIE, Node, free_port, helper_of, running_node, started, tshark_command
+from recording import arguments_for, record, recording, records, summary
 from shark import matching
 
 pytestmark = pytest.mark.long
-
-
-@pytest.fixture(scope="module")
-def tls_options(tmp_path_factory):
-    """A file of options for both ends, which check each other's certificate."""
-    folder = tmp_path_factory.mktemp("tls")
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
-    for words in (
-        "-subj /CN=authority -keyout ca.key -out ca.pem",
-        "-subj /CN=localhost -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key "
-        "-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,DNS:::1,IP:::1",
-    ):
-        subprocess.run(make + words.split(), cwd=folder, check=True, capture_output=True)
-    both = f'{{certfile, "{folder}/cert.pem"}}, {{keyfile, "{folder}/key.pem"}}, {{cacertfile, "{folder}/ca.pem"}}'
-    (folder / "tls.conf").write_text(
-        f"[{{server, [{both}, {{verify, verify_peer}}, {{fail_if_no_peer_cert, true}}]}},"
-        f" {{client, [{both}, {{verify, verify_peer}}]}}]."
-    )
-    return folder / "tls.conf"
 
 
 def assert_captures(node, command):
@@ -105,3 +87,71 @@ def test_each_mistake_in_the_transport_is_named(tmp_path, write):
     assert "cannot read the TLS options file" in nobody.refusal(tls_options=tmp_path / "missing")
     message = nobody.refusal(tls_options=write(b'[{client, [{password, "hush"}]'), dist_port=free_port())
     assert "is no file of TLS options" in message and "hush" not in message
+
+
+@pytest.mark.parametrize("variable", ["ERL_AFLAGS", "ERL_FLAGS", "ERL_ZFLAGS", "a file"])
+def test_a_servers_own_flags_give_only_the_transport_and_the_cookie(tmp_path, output, variable):
+    port, has_run = free_port(), tmp_path / "has_run"
+    flags = (
+        f"-sname target@localhost -setcookie '{COOKIE}' -boot missing -config missing -mode embedded -heart -detached "
+        f"-kernel inet_dist_listen_min {port} erl_epmd_node_listen_port {port} sync_nodes_mandatory [a@b] +P 1 "
+        f"""-eval 'file:write_file("{has_run}", "")' -s init stop -extra -proto_dist inet6_tcp"""
+    )
+    (tmp_path / "vm.args").write_text(f"# -proto_dist it's none\n{flags}\n")
+    variables = {"ERL_FLAGS": f"-args_file {tmp_path}/vm.args"} if variable == "a file" else {variable: flags}
+    with running_node(tmp_path, f"-erl_epmd_port {port}") as node:
+        env = node.env | variables | {"HOME": str(tmp_path), "ERL_EPMD_PORT": str(free_port())}
+        with recording(node.name, "-o", output, env=env) as process:
+            helper = pathlib.Path(f"/proc/{helper_of(process)}")
+            assert COOKIE.encode() not in (helper / "cmdline").read_bytes() + (helper / "environ").read_bytes()
+            process.terminate()
+            summary(process)
+    assert any(line.endswith(",worker}") or ",worker," in line for line in records(output)) and not has_run.exists()
+
+
+def test_the_usual_file_and_the_cookie_of_the_flags_are_both_tried(tmp_path, output):
+    with running_node(tmp_path) as node:
+        for in_file, in_flags in (COOKIE, "another"), ("another", COOKIE):
+            (tmp_path / ".erlang.cookie").write_text(in_file)
+            env = node.env | {"HOME": str(tmp_path), "ERL_FLAGS": f"-setcookie {in_flags}"}
+            record(node.name, "--max-events", 1, "--max-seconds", 1, "-o", output, env=env)
+        refusal = record(node.name, "--cookie-file", tmp_path / ".erlang.cookie", "-o", output, env=env, status=2)
+        assert "cookie is wrong" in refusal.stderr
+
+
+def script_for_escript(folder, flags):
+    path = folder / "escript"
+    path.write_text(f'#!/bin/sh\nERL_AFLAGS="{flags}" exec escript "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def test_the_helper_is_never_what_is_recorded(tmp_path, output):
+    with running_node(tmp_path) as node:
+        node.env["ERL_FLAGS"] = "-sname shop@localhost"
+        assert "lists only [target]" in node.refusal(node="shop@localhost")
+        naming = script_for_escript(tmp_path, "-sname shop@localhost")
+        assert "gives each VM a name" in node.refusal(node="shop@localhost", escript=naming)
+
+
+def test_a_helper_that_prints_is_a_failure(tmp_path, output):
+    printing = script_for_escript(tmp_path, "-s erlang display hello")
+    with running_node(tmp_path) as node:
+        assert "nothing was recorded" in node.refusal(escript=printing)
+        result = record(node.name, *arguments_for(node, "--escript", printing), env=node.env, status=2)
+    assert "nothing was recorded" in result.stderr and not output.exists()
+
+
+def test_a_cookie_in_the_wrong_place_is_not_quoted(tmp_path):
+    with running_node(tmp_path) as node:
+        for arguments, cause in [
+            (["unheard-of"], "lists only [target]"),
+            (["unheard-of/+="], "is no node name"),
+            (["unheard-of", "--dist-port", free_port()], "cannot reach the node"),
+            ([node.name, "--cookie-file", "unheard-of"], "takes the path of a file"),
+            ([f"{COOKIE}@localhost"], "lists only [target]"),
+            ([node.name, "--app", COOKIE], "has no application"),
+            ([node.name, "--functions", COOKIE], "is no function"),
+        ]:
+            text = record(*arguments_for(node), *arguments, env=node.env, status=2).stderr
+            assert cause in text and COOKIE not in text and "unheard-of" not in text

@@ -188,7 +188,7 @@ class TestWithoutTheNativeTracer:
             node("worker ! {burst, 1, recorded}, timer:sleep(50)")
             stop(process)
         assert b"recorded" in output.read_bytes()
-        assert notices(records(output))[0].endswith("the native one cannot be loaded in /proc/none: enoent")
+        assert "the native one cannot be loaded in /proc/none: enoent. Give" in notices(records(output))[0]
         node.wait_until_clean()
 
     def test_it_is_not_taken_in_place_of_one_that_was_asked_for(self, node):

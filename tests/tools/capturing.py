@@ -91,13 +91,21 @@ class Node:
 
 
 @contextlib.contextmanager
+def private_epmd():
+    """Gives the variables that lead to it."""
+    variables = {"ERL_EPMD_PORT": str(free_port()), "ERL_EPMD_ADDRESS": "127.0.0.1"}
+    env = os.environ | variables
+    with started("epmd", "-port", variables["ERL_EPMD_PORT"], env=env):
+        wait_for("epmd", lambda: subprocess.run(["epmd", "-names"], env=env, capture_output=True).returncode == 0)
+        yield variables
+
+
+@contextlib.contextmanager
 def running_node(folder, flags="", name="target@localhost", address="127.0.0.1", variables=None):
     """A node with an epmd of its own. `flags` and `variables` are the node's alone, and not the capture's."""
-    port = free_port()
-    env = dict(os.environ, ERL_EPMD_PORT=str(port), ERL_EPMD_ADDRESS="127.0.0.1")
     escript = shutil.which("escript", path=os.environ.get("ERLTRACE_NODE_BIN"))
-    with started("epmd", "-port", port, env=env):
-        wait_for("epmd", lambda: subprocess.run(["epmd", "-names"], env=env, capture_output=True).returncode == 0)
+    with private_epmd() as variables_of_epmd:
+        env = os.environ | variables_of_epmd
         pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         own = env | {"ERL_FLAGS": flags} | (variables or {})
         with started(escript, TOOLS / "node.escript", COOKIE, name, address, env=own, **pipes) as process:

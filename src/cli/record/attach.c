@@ -57,7 +57,7 @@ bool record_nodes(Command *command, Recording *recording, const RecordSettings *
     if (impatience)
         kill(helper.process, SIGKILL);
     g_autoptr(GError) failure = NULL;
-    bool succeeded = live_helper_finish(&helper, &failure);
+    bool succeeded = live_helper_finish(&helper, &recording->stream, &failure);
 
     const char *cause = impatience ? impatience : failure ? failure->message : NULL;
     if (cause && !recording->stream.started_us)

@@ -1,54 +1,84 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Connects to nodes as a hidden node, or tells the user what may be in the way.
 -module(erltrace_connection).
--export([open/2]).
+-export([target/2, open/2]).
+-export_type([target/0]).
 
--spec open(string(), atom()) -> node().
-open(Name, Cookie) ->
-    [Short, Host] = split_name(Name),
-    Node = list_to_atom(Name),
-    case is_alive() of
-        false -> check_flags(), start_distribution(Host);
-        true -> check_domain(Name, Host)
-    end,
-    erlang:set_cookie(Node, Cookie),
-    net_kernel:hidden_connect_node(Node) =:= true orelse explain_refusal(Name, Short, Host),
-    adopt_tick_time(Node),
-    Node.
+%% A node's full name, and what a message puts after the word "node" for it. A word without an @ may be a cookie that
+%% was typed in the wrong place, so that is never shown.
+-type target() :: {Name :: string(), Shown :: string()}.
+
+%%% Names
+
+%% Naming is "name" or "sname" for a word that a release's VM has after that flag, and empty for one of the user's.
+-spec target(string(), Naming :: string()) -> target().
+target("", _) ->
+    fail("an empty text is no node name; write it as app@host", []);
+target(Word, Naming) ->
+    case {lists:member($@, Word), Naming} of
+        {true, _} -> {Word, " " ++ Word};
+        {false, ""} -> {Word ++ "@" ++ own_host("sname"), ""};
+        {false, _} -> target(Word ++ "@" ++ own_host(Naming), Naming)
+    end.
+
+%% The host that a VM gives itself under that flag. Under -name it has read resolv.conf as it booted, and a domain from
+%% there comes before the one that looking up the host gives.
+-spec own_host(string()) -> string().
+own_host("sname") ->
+    inet_db:gethostname();
+own_host("name") ->
+    LookedUp = net_adm:localhost(),
+    {ok, Host} = inet:gethostname(),
+    inet_db:set_domain(""),
+    inet_config:do_load_resolv(os:type(), longnames),
+    case inet_db:res_option(domain) of
+        "" -> LookedUp;
+        Domain -> Host ++ "." ++ Domain
+    end.
+
+-spec split_name(target()) -> [string()].
+split_name({Name, Shown}) ->
+    case re:run(Name, "^([\\w-]{1,100})@([\\w.:-]{1,120})$", [unicode, dollar_endonly, {capture, [1, 2], list}]) of
+        {match, Parts} -> Parts;
+        nomatch -> fail("what was given for the node~ts is no node name; write it as app@host", [Shown])
+    end.
 
 -spec domain(string()) -> longnames | shortnames.
 domain(Host) ->
     case lists:member($., Host) of true -> longnames; false -> shortnames end.
 
-%% The first node has decided which kind of name we have ourselves.
--spec check_domain(string(), string()) -> true.
-check_domain(Name, Host) ->
-    domain(Host) =:= domain(atom_to_list(node())) orelse
-        fail("~ts cannot be reached beside the first node: one has a long name and the other a short one", [Name]).
+%%% Connecting
 
--spec split_name(string()) -> [string()].
-split_name(Name) ->
-    case re:run(Name, "^([\\w-]{1,100})@([\\w.:-]{1,120})$", [unicode, dollar_endonly, {capture, [1, 2], list}]) of
-        {match, Parts} -> Parts;
-        nomatch -> fail("\"~ts\" is no node name; write it as app@host", [Name])
-    end.
+%% The cookies are tried in their order.
+-spec open(target(), [atom()]) -> node().
+open({Name, Shown} = Target, Cookies) ->
+    [Short, Host] = split_name(Target),
+    Node = list_to_atom(Name),
+    case atom_to_list(node()) of
+        "nonode@nohost" -> start_distribution(Host);
+        Own -> check_own_name(Own, Shown, Host)
+    end,
+    Connects = fun(Cookie) -> erlang:set_cookie(Node, Cookie), net_kernel:hidden_connect_node(Node) =:= true end,
+    lists:any(Connects, Cookies) orelse explain_refusal(Shown, Short, Host),
+    adopt_tick_time(Node),
+    Node.
+
+%% The first node has decided which kind of name we have. A name that we did not choose may be the very node's.
+-spec check_own_name(string(), string(), string()) -> true.
+check_own_name(Own, Shown, Host) ->
+    lists:prefix(own_prefix(), Own) orelse
+        fail("the script that starts Erlang gives each VM a name, so ours cannot attach; name another with --escript",
+             []),
+    domain(Host) =:= domain(Own) orelse
+        fail("the node~ts cannot be reached beside the first: one has a long name and the other a short one", [Shown]).
+
+-spec own_prefix() -> string().
+own_prefix() -> "erltrace_" ++ os:getpid() ++ "_".
 
 %%% The transport
 %%
-%% OTP takes it only from the VM's flags. Those come from the user's ERL_FLAGS, or from our options
-%% by way of helper.c. So the flags say what is in effect, and the options may not.
-
-%% OTP would pass over a flag that is given twice, without a word.
--spec check_flags() -> ok.
-check_flags() ->
-    lists:foreach(
-      fun({Flag, Option}) ->
-          case init:get_argument(Flag) of
-              {ok, [_, _ | _]} -> fail("ERL_FLAGS or its like sets -~s, and so does ~s; use one", [Flag, Option]);
-              _ -> ok
-          end
-      end,
-      [{proto_dist, "--ipv6 or --tls-options"}, {ssl_dist_optfile, "--tls-options"}, {erl_epmd_port, "--dist-port"}]).
+%% OTP takes it only from the VM's flags, which helper_flags.c has put together. So the flags say what is in effect,
+%% and the options may not.
 
 -spec flag(atom(), string()) -> string().
 flag(Flag, Default) ->
@@ -73,7 +103,10 @@ family() ->
 start_distribution(Host) ->
     uses_tls() andalso code:which(inet_tls_dist) =:= non_existing andalso
         fail("TLS needs OTP's ssl application. On Debian or Ubuntu, install erlang-ssl", []),
-    Own = list_to_atom(lists:concat([erltrace_, os:getpid(), "_", rand:uniform(1000000), "@", Host])),
+    [code:which(list_to_atom(Module)) =:= non_existing andalso
+         fail("the transport needs the module ~ts; give its folder as ERL_FLAGS=\"-pa FOLDER\"", [Module])
+     || Module <- [flag(proto_dist, "inet_tcp") ++ "_dist", flag(epmd_module, "erl_epmd")]],
+    Own = list_to_atom(lists:concat([own_prefix(), rand:uniform(1000000), "@", Host])),
     Domain = domain(Host),
     Ticks = min(4 * application:get_env(kernel, net_ticktime, 60), 1000),
     case {net_kernel:start(Own, #{name_domain => Domain, net_tickintensity => Ticks}), flag(ssl_dist_optfile, "")} of
@@ -96,41 +129,45 @@ adopt_tick_time(Node) ->
 
 %% OTP gives no reason, so we repeat its steps to see which one fails.
 -spec explain_refusal(string(), string(), string()) -> no_return().
-explain_refusal(Name, Short, Host) ->
-    Address = address(Name, Host),
+explain_refusal(Shown, Short, Host) ->
+    Finder = flag(epmd_module, "erl_epmd"),
+    Finder =:= "erl_epmd" orelse
+        fail("cannot connect to the node~ts: the module ~ts does not find it, or the cookie or the name is wrong",
+             [Shown, Finder]),
+    Address = address(Shown, Host),
     Port = case string:to_integer(flag(erl_epmd_port, "")) of
                {Given, ""} -> Given;
-               _ -> ask_epmd(Name, Short, Host, Address)
+               _ -> ask_epmd(Shown, Short, Host, Address)
            end,
     case gen_tcp:connect(Address, Port, [], 5000) of
         {ok, Socket} -> gen_tcp:close(Socket);
         {error, Reason} ->
-            fail("cannot reach ~ts on port ~b of ~s (~s). ~s",
-                 [Name, Port, inet:ntoa(Address), inet:format_error(Reason), family_hint()])
+            fail("cannot reach the node~ts on port ~b of ~s (~s). ~s",
+                 [Shown, Port, inet:ntoa(Address), inet:format_error(Reason), family_hint()])
     end,
-    fail("~ts refused the connection: the cookie is wrong, that is not its exact name, "
-         "its release is too old for OTP ~s, or ~s", [Name, erlang:system_info(otp_release), tls_hint()]).
+    fail("the node~ts refused the connection: the cookie is wrong, that is not its exact name, "
+         "its release is too old for OTP ~s, or ~s", [Shown, erlang:system_info(otp_release), tls_hint()]).
 
 -spec address(string(), string()) -> inet:ip_address().
-address(Name, Host) ->
+address(Shown, Host) ->
     case inet:getaddr(Host, family()) of
         {ok, Address} -> Address;
         {error, _} ->
-            fail("unknown node ~ts: ~ts has no ~s address. ~s",
-                 [Name, Host, case family() of inet -> "IPv4"; inet6 -> "IPv6" end, family_hint()])
+            fail("unknown node~ts: ~ts has no ~s address. ~s",
+                 [Shown, Host, case family() of inet -> "IPv4"; inet6 -> "IPv6" end, family_hint()])
     end.
 
 -spec ask_epmd(string(), string(), string(), inet:ip_address()) -> non_neg_integer().
-ask_epmd(Name, Short, Host, Address) ->
+ask_epmd(Shown, Short, Host, Address) ->
     Hint = "If the node runs without epmd, give its port with --dist-port.",
     case erl_epmd:names(Address) of
         {ok, Names} ->
             lists:keymember(Short, 1, Names) orelse
-                fail("unknown node ~ts: epmd on ~ts lists only [~ts]. ~s",
-                     [Name, Host, lists:join(", ", [N || {N, _} <- Names]), Hint]),
+                fail("unknown node~ts: epmd on ~ts lists only [~ts]. ~s",
+                     [Shown, Host, lists:join(", ", [N || {N, _} <- Names]), Hint]),
             proplists:get_value(Short, Names);
         {error, Reason} ->
-            fail("unknown node ~ts: no epmd answers on ~ts (~p). ~s ~s", [Name, Host, Reason, Hint, family_hint()])
+            fail("unknown node~ts: no epmd answers on ~ts (~p). ~s ~s", [Shown, Host, Reason, Hint, family_hint()])
     end.
 
 -spec family_hint() -> string().
@@ -142,7 +179,7 @@ family_hint() ->
 
 -spec tls_hint() -> string().
 tls_hint() ->
-    case uses_tls() of
+    case uses_tls() andalso flag(ssl_dist_optfile, flag(ssl_dist_opt, "")) =/= "" of
         false -> "it uses TLS, which needs --tls-options";
         true -> "TLS failed: the node does not use it, or the client's options or certificates do not suit it"
     end.

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Attaches to nodes and runs erltrace_agent there. helper.c starts it, and gives its VM the flags that it needs.
 %% Each argument is name=value, as job.c writes them. Its standard input and output are the channel of channel.h, and
-%% it ends when that closes.
+%% it ends when that closes. A packet with a cookie comes first.
 -module(erltrace_helper).
 -mode(compile).
 -export([main/1]).
@@ -9,7 +9,7 @@
 %% The rest of the helper, in source files beside this one, so that any release of OTP can run it.
 %% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
 -define(PARTS, [erltrace_job, erltrace_cookie, erltrace_connection, erltrace_loader, erltrace_tracers, erltrace_relay,
-                erltrace_nodes, erltrace_channel, erltrace_clocks, erltrace_release]).
+                erltrace_nodes, erltrace_channel, erltrace_clocks]).
 
 %% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
 -define(ENDED_WELL, 10).

@@ -3,16 +3,34 @@
 -module(erltrace_nodes).
 -export([run/3]).
 
+%% Messages quote these options, and a user may have typed the cookie in the place of one.
+-define(QUOTED_OPTIONS, ["node", "processes", "app", "supervisor", "functions"]).
+
 -type options() :: #{string() => string()}.
 
 %% A node, or the name of one in the cluster that we cannot reach, with the cause.
 -type member() :: node() | {unreachable, node(), unicode:chardata()}.
 
 -spec run(port(), string(), options()) -> ok.
-run(Output, Folder, Options) ->
-    Send = fun(Packet) -> port_command(Output, Packet) end,
+run(Output, Folder, #{"cookie-file" := File} = Options) ->
+    receive
+        {Output, {data, OfFlags}} ->
+            Found = erltrace_cookie:find(File, OfFlags),
+            Hide = erltrace_cookie:hider(Found, maps:values(maps:with(?QUOTED_OPTIONS, Options))),
+            try
+                record(Output, Folder, Options, Found, Hide)
+            catch
+                throw:{failure, Text} -> throw({failure, Hide(Text)})
+            end;
+        {Output, eof} ->
+            ok
+    end.
+
+-spec record(port(), string(), options(), erltrace_cookie:found(), fun((unicode:chardata()) -> binary())) -> ok.
+record(Output, Folder, Options, Found, Hide) ->
+    Send = fun(Packet) -> port_command(Output, hide_in_refusal(Packet, Hide)) end,
     try
-        Members = connect(Options),
+        Members = connect(Options, Found),
         Lanes = [{Send, Number} || Number <- lists:seq(0, length(Members) - 1)],
         start(lists:zip(Lanes, Members), Folder, Options)
     of
@@ -21,48 +39,38 @@ run(Output, Folder, Options) ->
         error:{erpc, noconnection} -> throw({failure, "the connection to a node was lost before tracing started"})
     end.
 
+-spec hide_in_refusal(iodata(), fun((unicode:chardata()) -> binary())) -> iodata().
+hide_in_refusal([<<$X, _:32>> = Head, Text], Hide) -> [Head, Hide(Text)];
+hide_in_refusal(Packet, _) -> Packet.
+
 %%% Which nodes
 
 %% A node that the user has named must be there. One that we only heard of may be missing.
--spec connect(options()) -> [member()].
-connect(#{"cluster" := Cluster} = Options) ->
-    Names = lists:uniq([with_host(Name) || Name <- names(Options)]),
+-spec connect(options(), erltrace_cookie:found()) -> [member()].
+connect(#{"node" := Typed, "naming" := Naming, "cluster" := Cluster} = Options, Found) ->
+    Targets = lists:uniq(fun({Name, _}) -> Name end,
+                         [erltrace_connection:target(Word, Naming) || Word <- string:split(Typed, ",", all)]),
+    Names = [Name || {Name, _} <- Targets],
     %% A mistake in the options is reported before any node is troubled.
     Cluster =:= "" andalso [job(Name, Names, Options) || Name <- Names],
-    Cookie = cookie(Options),
-    Named = [open(Name, Cookie) || Name <- Names],
+    Cookies = case Found of {ok, Any} -> Any; {failure, _} -> throw(Found) end,
+    Named = [open(Target, Cookies) || Target <- Targets],
     Peers = lists:usort([Peer || Cluster =/= "", Node <- Named, Peer <- erpc:call(Node, erlang, nodes, [])]),
     Named ++ [try
-                  open(atom_to_list(Peer), Cookie)
+                  open(erltrace_connection:target(atom_to_list(Peer), ""), Cookies)
               catch
                   throw:{failure, Cause} -> {unreachable, Peer, Cause}
               end || Peer <- Peers -- Named].
 
--spec open(string(), atom()) -> node().
-open(Name, Cookie) ->
+-spec open(erltrace_connection:target(), [atom()]) -> node().
+open({Name, _} = Target, Cookies) ->
     try
-        Node = erltrace_connection:open(Name, Cookie),
+        Node = erltrace_connection:open(Target, Cookies),
         erltrace_loader:check_room(Node),
         Node
     catch
         error:{erpc, system_limit} -> throw({failure, [Name, " has room for no more processes"]})
     end.
-
--spec names(options()) -> [string()].
-names(#{"node" := "", "release" := Release}) when Release =/= "" -> [erltrace_release:node_name(Release)];
-names(#{"node" := Names}) -> string:split(Names, ",", all).
-
-%% As with erl -remsh, a name without a host is of this one.
--spec with_host(string()) -> string().
-with_host("") ->
-    throw({failure, "an empty text is no node name; write it as app@host"});
-with_host(Name) ->
-    {ok, Host} = inet:gethostname(),
-    case lists:member($@, Name) of true -> Name; false -> Name ++ "@" ++ Host end.
-
--spec cookie(options()) -> atom().
-cookie(#{"cookie-file" := "", "release" := Release}) -> erltrace_release:cookie(Release);
-cookie(#{"cookie-file" := File}) -> erltrace_cookie:find(File).
 
 %% A pid that is spelled with its node, as <app@host.85.0>, is for that node alone. A node that is left with no
 %% process to trace has no job.

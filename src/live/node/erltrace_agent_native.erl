@@ -9,7 +9,8 @@
 %% An integer of more bits is cut.
 -define(MOST_BITS, 16384).
 
-%% The first of these that allows execution takes the library for a moment, unless the node has a TMPDIR.
+%% The first of these that allows execution takes the library for a moment, unless the node has a TMPDIR. The folder
+%% that a Mix release has for its temporary files comes last.
 -define(FOLDERS, ["/tmp", "/var/tmp", "/dev/shm"]).
 
 -spec load(erltrace_agent:job(), Janitor :: pid()) -> ok | {error, Why :: unicode:chardata()}.
@@ -18,10 +19,16 @@ load(#{library := {error, _} = Error}, _) ->
 load(#{library := {ok, Library}, term_size := TermSize} = Job, Janitor) ->
     Settings = {TermSize, erltrace_agent_budget:room(Job), -(1 bsl ?MOST_BITS), 1 bsl ?MOST_BITS,
                 erltrace_agent_secrets:cookie(Job)},
-    Folders = case os:getenv("TMPDIR", "") of "" -> ?FOLDERS; Own -> [Own] end,
+    Folders = case {os:getenv("TMPDIR", ""), os:getenv("RELEASE_TMP", "")} of
+                  {"", ""} -> ?FOLDERS;
+                  {"", OfRelease} -> ?FOLDERS ++ [OfRelease];
+                  {Own, _} -> [Own]
+              end,
     case load_in_any(Folders, fun(Folder) -> load_in(Folder, Library, Settings, Janitor) end) of
         ok -> check(TermSize);
-        {error, Why} -> {error, io_lib:format("the native one cannot be loaded in ~ts: ~ts", [hd(Folders), Why])}
+        {error, Why} ->
+            {error, io_lib:format("the native one cannot be loaded in ~ts: ~ts. Give the node a TMPDIR that it can "
+                                  "write to and that is not mounted noexec", [hd(Folders), Why])}
     end.
 
 %% The tracer as erlang:trace/3 takes it. It wakes this process, and stops when that ends.
