@@ -59,10 +59,9 @@ static bool find_node(Start *start, const LiveJob *job, GError **error)
     const char *names = job->values[LIVE_NODE];
     g_autofree char *first = g_strndup(names, strcspn(names, ","));
     start->node = release_node_find(job->release, first, !*job->values[LIVE_COOKIE_FILE], error);
-    if (!start->node)
-        return false;
-    take_epmd_port(start);
-    return helper_flags_add_node(start->flags, job->values, start->node, &start->folder, error);
+    if (start->node)
+        take_epmd_port(start);
+    return start->node != NULL;
 }
 
 /* Adds the words that run an escript, which are to be followed by its path. A release's own runtime
@@ -125,12 +124,14 @@ static void add_job(Start *start, const LiveJob *asked)
 static bool prepare(Start *start, const char *folder, const LiveJob *job, GError **error)
 {
     const char *escript = job->values[LIVE_ESCRIPT];
-    start->flags = helper_flags_new(job->values, start->inherited, error);
-    if (!start->flags || (job->release && !find_node(start, job, error)) ||
-        !(*escript ? add_named_runtime(start->command, escript, error)
-                   : add_runtime(start, job->release, error)))
+    if (job->release && !find_node(start, job, error))
         return false;
-    if (job->release && erl_flags_value(start->flags, "-epmd_module"))
+    start->flags =
+        helper_flags_new(job->values, start->inherited, start->node, &start->folder, error);
+    if (!start->flags || !(*escript ? add_named_runtime(start->command, escript, error)
+                                    : add_runtime(start, job->release, error)))
+        return false;
+    if (job->release)
         live_release_add_libraries(job->release, start->flags);
 
     g_autofree char *script = g_build_filename(folder, "erltrace_helper.escript", NULL);
@@ -138,6 +139,8 @@ static bool prepare(Start *start, const char *folder, const LiveJob *job, GError
     add_job(start, job);
     g_ptr_array_add(start->command, NULL);
     start->environment = helper_flags_export(start->flags, start->environment);
+    /* The user's options for the compiler could make it refuse our sources, or print. */
+    start->environment = g_environ_unsetenv(start->environment, "ERL_COMPILER_OPTIONS");
     /* If the helper crashed, its crash dump would hold the cookie. */
     start->environment = g_environ_setenv(start->environment, "ERL_CRASH_DUMP_SECONDS", "0", true);
     return true;

@@ -14,47 +14,57 @@
     "-noinput +B +fnu -hidden -nocookie -dist_listen false -start_epmd false "                     \
     "-kernel logger_level none"
 
-/* Where a flag comes from. Each is believed in all that those before it are. */
+/* Where a flag comes from, by rising trust. A stranger's flags must not make us load code. */
 typedef enum {
     FROM_STRANGER,
     FROM_NODE,
     FROM_USER,
 } Origin;
 
+/* What a flag is about. Where the user has settled a topic, the node's flags on it are left out. */
+typedef enum {
+    TOPIC_NONE,
+    TOPIC_PROTOCOL,
+    TOPIC_PORT,
+    TOPIC_TLS,
+} Topic;
+
 /* The flags that are passed on. A row with a parameter is for that pair of words after -kernel. */
 /* clang-format off */
 static const struct Passed {
-    const char *flag, *parameter;
+    const char *flag;
     Origin least;
+    Topic topic;
     const char *option;  /* those of ours that set it too. It may then have only one value */
+    const char *parameter;
     const char *same_as; /* the flag that does the same on every release of OTP */
 } passed[] = {
-    { "-proto_dist",       NULL, FROM_STRANGER, "--ipv6 or --tls-options", NULL },
-    { "-erl_epmd_port",    NULL, FROM_STRANGER, "--dist-port",             NULL },
-    { "-ssl_dist_optfile", NULL, FROM_NODE,     "--tls-options",           NULL },
-    { "-ssl_dist_opt",     NULL, FROM_NODE,     NULL, NULL },
-    { "-epmd_module",      NULL, FROM_NODE,     NULL, NULL },
-    { "-inet_epmd",        NULL, FROM_NODE,     NULL, NULL },
-    { "-ssl",              NULL, FROM_NODE,     NULL, NULL },
-    { "-crypto",           NULL, FROM_USER,     NULL, NULL },
-    { "-epmd_port",        NULL, FROM_USER,     NULL, NULL },
-    { "-no_epmd",          NULL, FROM_USER,     NULL, NULL },
-    { "-env",              NULL, FROM_USER,     NULL, NULL },
-    { "-pa",               NULL, FROM_USER,     NULL, NULL },
-    { "-pz",               NULL, FROM_USER,     NULL, NULL },
-    { "-kernel", "erl_epmd_node_listen_port",    FROM_STRANGER, NULL, "-erl_epmd_port" },
-    { "-kernel", "epmd_module",                  FROM_NODE,     NULL, "-epmd_module" },
-    { "-kernel", "inet_backend",                 FROM_USER,     NULL, NULL },
-    { "-kernel", "inet_default_connect_options", FROM_USER,     NULL, NULL },
-    { "-kernel", "inet_dist_connect_options",    FROM_USER,     NULL, NULL },
-    { "-kernel", "inetrc",                       FROM_USER,     NULL, NULL },
-    { "-kernel", "net_setuptime",                FROM_USER,     NULL, NULL },
-    { "-kernel", "net_ticktime",                 FROM_USER,     NULL, NULL },
-    /* No VM starts without these under an emulator, or within some containers' limits. */
-    { "+JMsingle",         NULL, FROM_USER,     NULL, NULL },
-    { "+JPperf",           NULL, FROM_USER,     NULL, NULL },
-    { "+Q",                NULL, FROM_USER,     NULL, NULL },
-    { "+S",                NULL, FROM_USER,     NULL, NULL },
+    { "-proto_dist",       FROM_STRANGER, TOPIC_PROTOCOL, .option = "--ipv6 or --tls-options" },
+    { "-inet_epmd",        FROM_NODE,     .topic = TOPIC_PROTOCOL },
+    { "-erl_epmd_port",    FROM_STRANGER, TOPIC_PORT, .option = "--dist-port" },
+    { "-epmd_module",      FROM_NODE,     .topic = TOPIC_PORT },
+    { "-ssl_dist_optfile", FROM_NODE,     TOPIC_TLS, .option = "--tls-options" },
+    { "-ssl_dist_opt",     FROM_NODE,     .topic = TOPIC_TLS },
+    { "-kernel", FROM_STRANGER, .parameter = "erl_epmd_node_listen_port", "-erl_epmd_port" },
+    { "-kernel", FROM_NODE,     .parameter = "epmd_module", "-epmd_module" },
+    { "-kernel", FROM_USER,     .parameter = "inet_backend" },
+    { "-kernel", FROM_USER,     .parameter = "inet_default_connect_options" },
+    { "-kernel", FROM_USER,     .parameter = "inet_dist_connect_options" },
+    { "-kernel", FROM_USER,     .parameter = "inetrc" },
+    { "-kernel", FROM_USER,     .parameter = "net_setuptime" },
+    { "-kernel", FROM_USER,     .parameter = "net_ticktime" },
+    { "-crypto",    .least = FROM_USER },
+    { "-env",       .least = FROM_USER },
+    { "-epmd_port", .least = FROM_USER },
+    { "-no_epmd",   .least = FROM_USER },
+    { "-pa",        .least = FROM_USER },
+    { "-pz",        .least = FROM_USER },
+    { "-ssl",       .least = FROM_USER },
+    /* A VM may need these to start under an emulator, or within a container's limits. */
+    { "+JMsingle",  .least = FROM_USER },
+    { "+JPperf",    .least = FROM_USER },
+    { "+Q",         .least = FROM_USER },
+    { "+S",         .least = FROM_USER },
 };
 /* clang-format on */
 
@@ -108,20 +118,17 @@ static bool add_tls_file(ErlFlags *flags, const char *path, const char *cure, GE
     return true;
 }
 
-/* The options change the protocol `base`, which may be NULL, only in what they name. */
-static char *protocol_of(const char *const *values, const char *base)
+/* The options change the node's protocol, which may be NULL, only in what they name. */
+static void add_protocol(ErlFlags *flags, const char *const *values, const char *nodes)
 {
-    bool ipv6 = *values[LIVE_IPV6] || (base && g_str_has_prefix(base, "inet6"));
-    bool tls = *values[LIVE_TLS_OPTIONS] || (base && g_str_has_suffix(base, "_tls"));
-    return g_strconcat(ipv6 ? "inet6" : "inet", tls ? "_tls" : "_tcp", NULL);
+    bool ipv6 = *values[LIVE_IPV6] || (nodes && g_str_has_prefix(nodes, "inet6"));
+    bool tls = *values[LIVE_TLS_OPTIONS] || (nodes && g_str_has_suffix(nodes, "_tls"));
+    g_autofree char *protocol = g_strconcat(ipv6 ? "inet6" : "inet", tls ? "_tls" : "_tcp", NULL);
+    erl_flags_add(flags, "-proto_dist", protocol);
 }
 
-static bool sets_protocol(const char *const *values)
-{
-    return *values[LIVE_IPV6] || *values[LIVE_TLS_OPTIONS];
-}
-
-static bool add_options(ErlFlags *flags, const char *const *values, GError **error)
+static bool add_options(ErlFlags *flags, const char *const *values, const ReleaseNode *node,
+                        GError **error)
 {
     const char *port = values[LIVE_DIST_PORT];
     if (*port && !g_ascii_string_to_unsigned(port, 10, 1, G_MAXUINT16, NULL, NULL)) {
@@ -129,11 +136,10 @@ static bool add_options(ErlFlags *flags, const char *const *values, GError **err
                     "the distribution port must be a number from 1 to 65535, not \"%s\"", port);
         return false;
     }
-    g_autofree char *protocol = protocol_of(values, NULL);
-    if (sets_protocol(values))
-        erl_flags_add(flags, "-proto_dist", protocol);
     if (*port)
         erl_flags_add(flags, "-erl_epmd_port", port);
+    if (*values[LIVE_IPV6] || *values[LIVE_TLS_OPTIONS])
+        add_protocol(flags, values, node ? erl_flags_value(node->flags, "-proto_dist") : NULL);
     g_autofree char *file = helper_flags_path(values[LIVE_TLS_OPTIONS]);
     return !*values[LIVE_TLS_OPTIONS] || add_tls_file(flags, file, "", error);
 }
@@ -159,40 +165,49 @@ static bool add_inherited(ErlFlags *flags, const ErlFlags *inherited, GError **e
     return true;
 }
 
-ErlFlags *helper_flags_new(const char *const *values, const ErlFlags *inherited, GError **error)
+/* Whether any of the flags settles that topic. */
+static bool settles(const ErlFlags *flags, Topic topic)
 {
-    g_autoptr(ErlFlags) flags = erl_flags_new();
-    bool is_sound = add_options(flags, values, error) && add_inherited(flags, inherited, error);
-    return is_sound ? g_steal_pointer(&flags) : NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(passed); i++) {
+        if (passed[i].topic == topic && erl_flags_value(flags, passed[i].flag))
+            return true;
+    }
+    return false;
 }
 
-bool helper_flags_add_node(ErlFlags *flags, const char *const *values, const ReleaseNode *node,
-                           char **folder, GError **error)
+static bool add_node(ErlFlags *flags, const ReleaseNode *node, char **folder, GError **error)
 {
     g_autoptr(ErlFlags) kept = passed_of(node->flags, node->is_trusted ? FROM_NODE : FROM_STRANGER);
-    bool has_tls = erl_flags_value(flags, "-ssl_dist_optfile") != NULL;
-    if (sets_protocol(values)) {
-        char **own = flags->pdata[0];
-        g_free(own[1]);
-        own[1] = protocol_of(values, erl_flags_value(kept, "-proto_dist"));
-    }
+    g_autoptr(ErlFlags) added = erl_flags_new();
     for (guint i = 0; i < kept->len; i++) {
         char **words = kept->pdata[i];
-        bool is_tls = g_str_has_prefix(words[0], "-ssl");
-        if (!words[1] || (is_tls ? has_tls : erl_flags_value(flags, words[0]) != NULL))
+        const struct Passed *row = row_of(words[0], NULL);
+        if (!words[1] || settles(flags, row->topic) ||
+            (row->option && erl_flags_value(added, words[0])))
             continue;
-        if (is_tls && !*folder)
+        if (row->topic == TOPIC_TLS && !*folder)
             *folder = platform_process_path(&node->process, ".");
-        if (!g_str_equal(words[0], "-ssl_dist_optfile")) {
-            g_ptr_array_add(flags, g_strdupv(words));
-        } else if (!erl_flags_value(flags, words[0])) {
+        if (g_str_equal(words[0], "-ssl_dist_optfile")) {
             g_autofree char *file = platform_process_path(&node->process, words[1]);
-            if (!add_tls_file(flags, file,
-                              ". Run erltrace as the node's user, or give --tls-options", error))
+            const char *cure = ". Run erltrace as the node's user, or give --tls-options";
+            if (!add_tls_file(added, file, cure, error))
                 return false;
+        } else {
+            g_ptr_array_add(added, g_strdupv(words));
         }
     }
+    g_ptr_array_extend_and_steal(flags, g_steal_pointer(&added));
     return true;
+}
+
+ErlFlags *helper_flags_new(const char *const *values, const ErlFlags *inherited,
+                           const ReleaseNode *node, char **folder, GError **error)
+{
+    g_autoptr(ErlFlags) flags = erl_flags_new();
+    bool is_sound = add_options(flags, values, node, error) &&
+                    add_inherited(flags, inherited, error) &&
+                    (!node || add_node(flags, node, folder, error));
+    return is_sound ? g_steal_pointer(&flags) : NULL;
 }
 
 GStrv helper_flags_export(const ErlFlags *flags, GStrv environment)

@@ -9,13 +9,11 @@
 
 #include "live/release_node.h"
 
-/* Those that the options and the user's variables give. NULL if they are wrong or disagree. */
-ErlFlags *helper_flags_new(const char *const *values, const ErlFlags *inherited, GError **error);
-
-/* Adds what the node's flags say and these do not. If that names files, `folder` is set to the
- * working folder that they need. False if we cannot read them. */
-bool helper_flags_add_node(ErlFlags *flags, const char *const *values, const ReleaseNode *node,
-                           char **folder, GError **error);
+/* `values` are those of the job, and `node` may be NULL. If files are taken from the node's flags,
+ * `folder` is set to the working folder that they need. NULL if an option is wrong, disagrees with
+ * the user's flags, or a file cannot be read. */
+ErlFlags *helper_flags_new(const char *const *values, const ErlFlags *inherited,
+                           const ReleaseNode *node, char **folder, GError **error);
 
 /* Takes over an environment, and returns it with these flags in place of any that it had. */
 GStrv helper_flags_export(const ErlFlags *flags, GStrv environment);

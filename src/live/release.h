@@ -29,5 +29,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveRelease, live_release_free)
  * that it needs. The release must have `programs`. */
 void live_release_add_runtime(const LiveRelease *release, GPtrArray *command, GStrv *environment);
 
-/* Adds a flag that puts its applications at the end of the code path of another runtime. */
+/* Puts its applications at the end of the code path, since one may have its node's transport. */
 void live_release_add_libraries(const LiveRelease *release, ErlFlags *flags);

@@ -2,7 +2,6 @@
 #include "live/release_node.h"
 
 #include "event/source.h"
-#include "live/options.h"
 #include "platform/platform.h"
 
 #include <string.h>
@@ -137,24 +136,33 @@ static ReleaseNode *choose(const LiveRelease *release, GPtrArray *nodes, const R
 
 /* Its cookie */
 
-/* A VM without -setcookie has read the first of these files that exists. If we can read neither,
- * our own usual file may hold the same cookie. */
+/* NULL unless we have a cookie file of our own. */
+static char *own_cookie_file(void)
+{
+    const char *home = g_getenv("HOME");
+    g_autofree char *path = home ? g_build_filename(home, COOKIE_FILE, NULL) : NULL;
+    return path && access(path, R_OK) == 0 ? g_steal_pointer(&path) : NULL;
+}
+
+/* A VM without -setcookie has read the first of these two files that exists. If we can read
+ * neither, our own may hold the same cookie. Failing that, the helper says what is wrong with the
+ * first. */
 static char *cookie_file_of(const ReleaseNode *node)
 {
     const char *home = erl_flags_value(node->flags, "-home");
     g_autofree char *settings = platform_process_variable(&node->process, "XDG_CONFIG_HOME");
-    if (!settings && home)
-        settings = g_build_filename(home, ".config", NULL);
+    if (!settings)
+        settings = g_build_filename(home ? home : "/", ".config", NULL);
+    g_autofree char *in_settings = g_build_filename(settings, "erlang", COOKIE_FILE, NULL);
     g_autofree char *in_home = home ? g_build_filename(home, COOKIE_FILE, NULL) : NULL;
-    g_autofree char *in_settings =
-        settings ? g_build_filename(settings, "erlang", COOKIE_FILE, NULL) : NULL;
-    const char *const files[] = { in_home, in_settings };
+    const char *const files[] = { home ? in_home : in_settings, in_settings };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = files[i] ? platform_process_path(&node->process, files[i]) : NULL;
-        if (path && access(path, R_OK) == 0)
+        g_autofree char *path = platform_process_path(&node->process, files[i]);
+        if (access(path, R_OK) == 0)
             return g_steal_pointer(&path);
     }
-    return g_strdup(live_options[LIVE_COOKIE_FILE].fallback);
+    char *own = own_cookie_file();
+    return own ? own : platform_process_path(&node->process, files[0]);
 }
 
 static bool is_releases_cookie(const LiveRelease *release, const ReleaseNode *told,
@@ -172,8 +180,7 @@ static bool is_releases_cookie(const LiveRelease *release, const ReleaseNode *to
 static void settle_cookie(const LiveRelease *release, ReleaseNode *node, const ReleaseNode *told)
 {
     if (!node->cookie)
-        node->cookie_file = node->is_trusted ? cookie_file_of(node)
-                                             : g_strdup(live_options[LIVE_COOKIE_FILE].fallback);
+        node->cookie_file = node->is_trusted ? cookie_file_of(node) : own_cookie_file();
     else if (node->is_trusted || is_releases_cookie(release, told, node->cookie))
         node->is_trusted = true;
     else
@@ -182,7 +189,7 @@ static void settle_cookie(const LiveRelease *release, ReleaseNode *node, const R
 
 /* What is missing */
 
-#define NO_VM "no VM of %s is seen to run, and its files do not say it outright. "
+#define NO_VM "no VM of %s runs where we can see it, and its files do not say outright. "
 
 static bool check_name(const LiveRelease *release, const ReleaseNode *node, GError **error)
 {
@@ -194,8 +201,8 @@ static bool check_name(const LiveRelease *release, const ReleaseNode *node, GErr
                     node->process.id);
     else if (!node->name)
         g_set_error(error, TRACE_ERROR, 0,
-                    "cannot tell the node's name: " NO_VM "If it does run, give the name too, as "
-                    "app@host",
+                    "cannot tell the node's name: " NO_VM
+                    "If it does run, give the name too, as app@host",
                     release->root);
     return node->name != NULL;
 }

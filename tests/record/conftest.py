@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from capturing import private_epmd
 from shopping import shop_node
 
 
@@ -10,6 +11,12 @@ def node(tmp_path):
     """A node that runs shop.erl. A file that needs another kind has a fixture of this name itself."""
     with shop_node(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def epmd():
+    with private_epmd() as variables:
+        yield variables
 
 
 @pytest.fixture

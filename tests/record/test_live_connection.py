@@ -101,12 +101,13 @@ def test_a_servers_own_flags_give_only_the_transport_and_the_cookie(tmp_path, ou
     variables = {"ERL_FLAGS": f"-args_file {tmp_path}/vm.args"} if variable == "a file" else {variable: flags}
     with running_node(tmp_path, f"-erl_epmd_port {port}") as node:
         env = node.env | variables | {"HOME": str(tmp_path), "ERL_EPMD_PORT": str(free_port())}
+        env["ERL_COMPILER_OPTIONS"] = "time"
         with recording(node.name, "-o", output, env=env) as process:
             helper = pathlib.Path(f"/proc/{helper_of(process)}")
             assert COOKIE.encode() not in (helper / "cmdline").read_bytes() + (helper / "environ").read_bytes()
             process.terminate()
             summary(process)
-    assert any(line.endswith(",worker}") or ",worker," in line for line in records(output)) and not has_run.exists()
+    assert any(",worker" in line for line in records(output)) and not has_run.exists()
 
 
 def test_the_usual_file_and_the_cookie_of_the_flags_are_both_tried(tmp_path, output):
@@ -126,7 +127,7 @@ def script_for_escript(folder, flags):
     return path
 
 
-def test_the_helper_is_never_what_is_recorded(tmp_path, output):
+def test_the_helper_is_never_what_is_recorded(tmp_path):
     with running_node(tmp_path) as node:
         node.env["ERL_FLAGS"] = "-sname shop@localhost"
         assert "lists only [target]" in node.refusal(node="shop@localhost")

@@ -7,14 +7,13 @@ import tempfile
 
 import pytest
 
-from capturing import COOKIE, private_epmd
+from capturing import COOKIE
 from recording import ERLTRACE, notices, records
-from releases import SYSTEM_PATH, relx_release
+from releases import NAMED, SYSTEM_PATH, relx_release
 from shark import bare_environment
 
 pytestmark = [pytest.mark.long, pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount and change user")]
 
-NAMED = f"-sname shop@localhost\n-setcookie {COOKIE}"
 FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
 
 
@@ -46,12 +45,6 @@ def folder(release):
     with tempfile.TemporaryDirectory(dir=release.root) as name:
         os.chmod(name, 0o777)
         yield pathlib.Path(name)
-
-
-@pytest.fixture
-def epmd():
-    with private_epmd() as variables:
-        yield variables
 
 
 def with_own_mounts(release, option, folders):
@@ -98,7 +91,7 @@ def test_another_user_than_the_nodes(release, folder, epmd):
         attach(release, folder, as_user(65534))
     release.configure("-sname shop@localhost")
     with release.running(folder, epmd):
-        assert "--cookie-file" in attach(release, folder, as_user(65534), status=2)
+        assert "permission denied. Run erltrace as the node's user" in attach(release, folder, as_user(65534), status=2)
 
 
 def test_a_stranger_does_not_choose_the_cookie(release, folder, epmd):

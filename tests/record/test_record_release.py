@@ -8,15 +8,13 @@ import subprocess
 
 import pytest
 
-from capturing import COOKIE, free_port, helper_of, private_epmd, running_node, started
+from capturing import COOKIE, free_port, helper_of, running_node, started
 from desktop import wait_for
 from recording import record, recording, records, summary
-from releases import SYSTEM_PATH, mix_release, relx_release
+from releases import NAMED, SYSTEM_PATH, mix_release, relx_release
 from shark import bare_environment
 
 pytestmark = pytest.mark.long
-
-NAMED = f"-sname shop@localhost\n-setcookie {COOKIE}"
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +25,6 @@ def mix(tmp_path_factory):
 @pytest.fixture(scope="module")
 def relx(tmp_path_factory):
     return relx_release(tmp_path_factory.mktemp("relx"), include_erts=True)
-
-
-@pytest.fixture
-def epmd():
-    with private_epmd() as variables:
-        yield variables
 
 
 @pytest.fixture
@@ -164,6 +156,7 @@ def test_a_release_without_a_runtime_and_with_its_own_epmd_module(tmp_path, atta
     with release.running(tmp_path, {"ERL_EPMD_PORT": str(free_port())}):
         assert "the release has no runtime" in attach(release.root, status=2)
         assert f"recording {name} " in attach(release.root, PATH=SYSTEM_PATH)
+        assert "cannot reach the node" in attach(release.root, "--dist-port", free_port(), PATH=SYSTEM_PATH, status=2)
 
 
 class TestWithoutItsVM:

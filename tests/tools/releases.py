@@ -4,11 +4,12 @@ import os
 import signal
 import subprocess
 
-from capturing import started
+from capturing import COOKIE, started
 from desktop import wait_for
 from shark import bare_environment
 
 SYSTEM_PATH = "/usr/bin:/bin"
+NAMED = f"-sname shop@localhost\n-setcookie {COOKIE}"
 
 # A way to find nodes that only the release has.
 FINDER = """-module(shop_finder).

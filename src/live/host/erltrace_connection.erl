@@ -17,23 +17,25 @@ target("", _) ->
 target(Word, Naming) ->
     case {lists:member($@, Word), Naming} of
         {true, _} -> {Word, " " ++ Word};
-        {false, ""} -> {Word ++ "@" ++ own_host("sname"), ""};
+        {false, ""} -> {Word ++ "@" ++ own_host(""), ""};
         {false, _} -> target(Word ++ "@" ++ own_host(Naming), Naming)
     end.
 
-%% The host that a VM gives itself under that flag. Under -name it has read resolv.conf as it booted, and a domain from
-%% there comes before the one that looking up the host gives.
+%% This host's name, as the system has it or as a VM takes it under that flag. Under -name a VM reads resolv.conf as it
+%% boots, and a domain from there comes before the one that looking up the host gives.
 -spec own_host(string()) -> string().
+own_host("") ->
+    {ok, Host} = inet:gethostname(),
+    Host;
 own_host("sname") ->
     inet_db:gethostname();
 own_host("name") ->
     LookedUp = net_adm:localhost(),
-    {ok, Host} = inet:gethostname(),
     inet_db:set_domain(""),
     inet_config:do_load_resolv(os:type(), longnames),
     case inet_db:res_option(domain) of
         "" -> LookedUp;
-        Domain -> Host ++ "." ++ Domain
+        Domain -> own_host("") ++ "." ++ Domain
     end.
 
 -spec split_name(target()) -> [string()].
