@@ -104,10 +104,11 @@ ErlFlags *erl_flags_inherited(void)
 GStrv erl_flags_unset(GStrv environment)
 {
     /* Besides those three, each release of OTP reads one such as ERL_OTP27_FLAGS. */
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++) {
-        if (g_pattern_match_simple("ERL_*FLAGS", *name))
-            environment = g_environ_unsetenv(environment, *name);
+    g_auto(GStrv) entries = g_strdupv(environment);
+    for (char **entry = entries; *entry; entry++) {
+        g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+        if (g_pattern_match_simple("ERL_*FLAGS", name))
+            environment = g_environ_unsetenv(environment, name);
     }
     return environment;
 }

@@ -147,8 +147,7 @@ static bool prepare(Start *start, const char *folder, const LiveJob *job, GError
 }
 
 /* A cookie from a VM's flags goes through the pipe, where nobody else can see it. That packet comes
- * before the channel's, and is empty if there is none. If the helper has gone, its end will tell.
- */
+ * before the channel's, and is empty if there is none. A failure shows when the helper ends. */
 static void send_cookie(const Start *start, int lifeline)
 {
     const char *cookie = start->node && start->node->cookie ? start->node->cookie
@@ -197,10 +196,9 @@ bool live_helper_finish(LiveHelper *helper, const LiveStream *stream, GError **e
         g_set_error(error, TRACE_ERROR, 0, "the Erlang helper was ended by signal %d",
                     WTERMSIG(status));
     else if (WEXITSTATUS(status) == ENDED_WELL && !stream->started_us && !stream->failure)
-        g_set_error(
-            error, TRACE_ERROR, 0,
-            "nothing was recorded: the Erlang helper's output is not what it should be. Its "
-            "VM must print nothing, so check any script or module that you gave it");
+        g_set_error(error, TRACE_ERROR, 0,
+                    "nothing was recorded: the Erlang helper's VM printed something else. Check "
+                    "any script or module that you have given it");
     else if (WEXITSTATUS(status) == ENDED_WELL)
         return true;
     else if (WEXITSTATUS(status) != FAILED_AND_SAID_SO)

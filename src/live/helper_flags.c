@@ -213,7 +213,6 @@ ErlFlags *helper_flags_new(const char *const *values, const ErlFlags *inherited,
 GStrv helper_flags_export(const ErlFlags *flags, GStrv environment)
 {
     g_autoptr(GString) text = g_string_new(OWN_FLAGS);
-    environment = erl_flags_unset(environment);
     for (guint i = 0; i < flags->len; i++) {
         char **words = flags->pdata[i];
         if (g_str_equal(words[0], "-env")) {
@@ -226,5 +225,5 @@ GStrv helper_flags_export(const ErlFlags *flags, GStrv environment)
             g_string_append_printf(text, " %s", quoted);
         }
     }
-    return g_environ_setenv(environment, "ERL_FLAGS", text->str, true);
+    return g_environ_setenv(erl_flags_unset(environment), "ERL_FLAGS", text->str, true);
 }

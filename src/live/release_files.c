@@ -32,6 +32,13 @@ static bool script_may_set(const LiveRelease *release, const char *names)
     return script_has(release, pattern, true);
 }
 
+const char *release_files_meant_name(const LiveRelease *release)
+{
+    bool is_overridden = script_has(release, "RELEASE_NODE=", false) &&
+                         !script_has(release, "\\$\\{?RELEASE_NODE", true);
+    return release->is_mix && !is_overridden ? variable("RELEASE_NODE", NULL) : NULL;
+}
+
 bool release_files_hold_cookie(const LiveRelease *release, const char *cookie)
 {
     g_autofree char *pattern =

@@ -95,7 +95,7 @@ static ReleaseNode *take_named(GPtrArray *nodes, const char *name)
     return count == 1 ? g_ptr_array_steal_index(nodes, found) : NULL;
 }
 
-static void refuse_several(const GPtrArray *nodes, GError **error)
+static ReleaseNode *refuse_choice(const GPtrArray *nodes, const char *meant, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < nodes->len; i++) {
@@ -103,34 +103,39 @@ static void refuse_several(const GPtrArray *nodes, GError **error)
         g_autofree char *name = g_strescape(node->name ? node->name : "one without a name", NULL);
         g_string_append_printf(names, "%s%s (process %lu)", i ? ", " : "", name, node->process.id);
     }
-    g_set_error(error, TRACE_ERROR, 0, "the release runs as several nodes: %s. Give the name too",
-                names->str);
+    g_set_error(error, TRACE_ERROR, 0,
+                "cannot tell which node is meant: the release runs as %s%s. Give the name too",
+                names->str, meant ? ", and RELEASE_NODE names another" : "");
+    return NULL;
 }
 
-/* The result is not `is_wanted` if the node is one that we do not see. That will connect as the
- * others of its release do. */
+/* A node that is asked for may be one that we do not see. It will connect as the others of its
+ * release do, so one of those stands in for it. */
+static ReleaseNode *choose_asked(GPtrArray *nodes, const ReleaseNode *told, const char *asked)
+{
+    ReleaseNode *named = take_named(nodes, asked);
+    ReleaseNode *node = named ? named : g_ptr_array_steal_index(nodes, 0);
+    node->is_wanted = named != NULL;
+    if (!named || strchr(asked, '@')) {
+        g_free(node->name);
+        node->name = g_strdup(asked);
+        node->has_long_name = told->has_long_name;
+    }
+    return node;
+}
+
 static ReleaseNode *choose(const LiveRelease *release, GPtrArray *nodes, const ReleaseNode *told,
                            const char *given, GError **error)
 {
-    /* This is how Mix's script is told which node is meant, unless its env.sh decides otherwise. */
-    const char *meant = release->is_mix ? g_getenv("RELEASE_NODE") : NULL;
-    const char *asked = *given ? given : meant && *meant ? told->name : NULL;
-    ReleaseNode *node = take_named(nodes, asked ? asked : meant);
-    if (!node && !asked && !told->may_be_stale)
-        node = take_named(nodes, told->name);
-    if (!node && !asked && nodes->len > 1) {
-        refuse_several(nodes, error);
-        return NULL;
-    }
-    bool is_wanted = node || !asked;
+    const char *meant = release_files_meant_name(release);
+    if (*given || (meant && told->name))
+        return choose_asked(nodes, told, *given ? given : meant);
+    ReleaseNode *node = take_named(nodes, meant || told->may_be_stale ? meant : told->name);
+    if (!node && (meant || nodes->len > 1))
+        return refuse_choice(nodes, meant, error);
     if (!node)
         node = g_ptr_array_steal_index(nodes, 0);
-    node->is_wanted = is_wanted;
-    if (!is_wanted) {
-        g_free(node->name);
-        node->name = g_strdup(told->name);
-        node->has_long_name = told->has_long_name;
-    }
+    node->is_wanted = true;
     return node;
 }
 

@@ -33,5 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReleaseNode, release_node_free)
 /* The node that the release's script would connect to, if it were run in our environment. */
 ReleaseNode *release_files_read(const LiveRelease *release);
 
+/* Our RELEASE_NODE, by which Mix's script is told which node is meant. NULL if that is not set, or
+ * the script overrides it unread. */
+const char *release_files_meant_name(const LiveRelease *release);
+
 /* Whether the release's script sets this very cookie. */
 bool release_files_hold_cookie(const LiveRelease *release, const char *cookie);

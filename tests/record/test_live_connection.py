@@ -1,5 +1,6 @@
 """Reaching nodes whose distribution is not the usual one."""
 import contextlib
+import os
 import pathlib
 
 import pytest
@@ -85,6 +86,9 @@ def test_each_mistake_in_the_transport_is_named(tmp_path, write):
     nobody = Node("nobody@localhost", None, None, tmp_path)
     assert "must be a number from 1 to 65535" in nobody.refusal(dist_port="1 -hidden")
     assert "cannot read the TLS options file" in nobody.refusal(tls_options=tmp_path / "missing")
+    nobody.env = os.environ | {"ERL_FLAGS": "-epmd_module finder"}
+    assert "the transport needs the module finder" in nobody.refusal()
+    nobody.env = None
     message = nobody.refusal(tls_options=write(b'[{client, [{password, "hush"}]'), dist_port=free_port())
     assert "is no file of TLS options" in message and "hush" not in message
 

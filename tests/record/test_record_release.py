@@ -104,6 +104,21 @@ def test_one_of_two_nodes_must_be_chosen(mix, tmp_path, epmd, attach):
         assert "unknown node three@localhost" in attach(mix.root, RELEASE_NODE="three@localhost", status=2)
 
 
+@pytest.mark.parametrize(
+    "script, status, outcome",
+    [
+        ("", 2, "shop@127.0.0.1 refused"),
+        ('export RELEASE_NODE="${RELEASE_NODE:-shop@localhost}"', 2, "RELEASE_NODE names another"),
+        ("export RELEASE_NODE=shop@localhost", 0, "recording shop@localhost "),
+    ],
+    ids=["unset", "default", "overridden"],
+)
+def test_the_running_node_is_not_taken_for_another(mix, tmp_path, epmd, attach, script, status, outcome):
+    mix.configure(script=script)
+    with mix.running(tmp_path, epmd):
+        assert outcome in attach(mix.root, RELEASE_NODE="shop@127.0.0.1", status=status)
+
+
 def test_a_node_that_starts_distribution_later_must_be_named(mix, tmp_path, epmd, attach):
     mix.configure("-eval net_kernel:start([late@localhost,shortnames])", "export RELEASE_DISTRIBUTION=none")
     with mix.running(tmp_path, epmd | {"RELEASE_COOKIE": COOKIE}) as process:

@@ -105,9 +105,8 @@ family() ->
 start_distribution(Host) ->
     uses_tls() andalso code:which(inet_tls_dist) =:= non_existing andalso
         fail("TLS needs OTP's ssl application. On Debian or Ubuntu, install erlang-ssl", []),
-    [code:which(list_to_atom(Module)) =:= non_existing andalso
-         fail("the transport needs the module ~ts; give its folder as ERL_FLAGS=\"-pa FOLDER\"", [Module])
-     || Module <- [flag(proto_dist, "inet_tcp") ++ "_dist", flag(epmd_module, "erl_epmd")]],
+    check_module(flag(proto_dist, "inet_tcp") ++ "_dist"),
+    check_module(flag(epmd_module, "erl_epmd")),
     Own = list_to_atom(lists:concat([own_prefix(), rand:uniform(1000000), "@", Host])),
     Domain = domain(Host),
     Ticks = min(4 * application:get_env(kernel, net_ticktime, 60), 1000),
@@ -117,6 +116,11 @@ start_distribution(Host) ->
         {_, ""} -> fail("Erlang's distribution does not start here; check ERL_FLAGS", []);
         {_, File} -> fail("~ts is no file of TLS options; it should hold [{client, [Option, ...]}].", [File])
     end.
+
+-spec check_module(string()) -> true.
+check_module(Module) ->
+    code:which(list_to_atom(Module)) =/= non_existing orelse
+        fail("the transport needs the module ~ts; give its folder as ERL_FLAGS=\"-pa FOLDER\"", [Module]).
 
 %% A node with a longer net_ticktime than ours ticks too seldom for us, and we would drop it.
 -spec adopt_tick_time(node()) -> term().

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Attaches to nodes and runs erltrace_agent there. helper.c starts it, and gives its VM the flags that it needs.
-%% Each argument is name=value, as job.c writes them. Its standard input and output are the channel of channel.h, and
-%% it ends when that closes. A packet with a cookie comes first.
+%% Each argument is name=value, as job.c and helper.c write them. Its standard input and output are the channel of
+%% channel.h, and it ends when that closes. A packet with a cookie comes first.
 -module(erltrace_helper).
 -mode(compile).
 -export([main/1]).
