@@ -26,6 +26,11 @@ def test_a_sound_build_is_well():
     assert f"Wireshark {SERIES}." in text and "right fields" in text and "Global Plugins:" in text
 
 
+def test_a_servers_flags_start_nothing(tmp_path):
+    doctor(status=0, ERL_FLAGS=f"""-eval 'file:write_file("{tmp_path}/ran", "")'""")
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_plugin_of_another_series_is_found(plugins):
     (plugins / SERIES).rename(plugins / "3.6")
     assert "3.6/epan/erltrace-dissector.so is for another series" in doctor(WIRESHARK_PLUGIN_DIR=plugins)

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/doctor/doctor.h"
 
+#include "live/erl_flags.h"
 #include "platform/platform.h"
 
 #include <glib/gstdio.h>
@@ -45,8 +46,10 @@ Printed doctor_ask(const char *const *words)
     g_autofree char *output = NULL, *errors = NULL;
     g_autoptr(GError) error = NULL;
     int status = 0;
-    bool has_run = g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output,
-                                &errors, &status, &error);
+    /* In a container the flags for Erlang may be a server's, which must not start here. */
+    g_auto(GStrv) environment = erl_flags_unset(g_get_environ());
+    bool has_run = g_spawn_sync(NULL, (char **)words, environment, G_SPAWN_DEFAULT, NULL, NULL,
+                                &output, &errors, &status, &error);
     return (Printed){ tidy(output), tidy(has_run ? errors : error->message),
                       has_run && status == 0 };
 }
