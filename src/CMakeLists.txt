@@ -63,7 +63,8 @@ add_layer(event USES framing FILES
   start.h time.c time.h)
 
 add_layer(secrets USES event FILES
-  hide.c hide.h in_text.c in_text.h knowledge.c knowledge.h names.c names.h)
+  find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h names.c
+  names.h)
 
 add_layer(probes USES secrets FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)

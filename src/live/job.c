@@ -129,9 +129,11 @@ static void add_events(GHashTable *values, unsigned events)
 static char *list_secret_names(const LiveJob *job)
 {
     GString *words = g_string_new(NULL);
-    for (const SecretName *name = secret_names; name->letters && !*job->values[LIVE_KEEP_SECRETS];
-         name++)
-        g_string_append_printf(words, "%s:%d:%d,", name->letters, name->is_whole, name->least_size);
+    for (const SecretName *name = secret_names; name->letters; name++) {
+        if (!*job->values[LIVE_KEEP_SECRETS] && !name->only)
+            g_string_append_printf(words, "%s:%d:%d,", name->letters, name->is_whole,
+                                   name->least_size);
+    }
     return g_string_free(words, false);
 }
 

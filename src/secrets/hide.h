@@ -1,14 +1,8 @@
-/* Finds the secrets in a term, and writes it without them. docs/secrets.md has the rules. They
- * look at the term and not at who has it, so both ends of a message come out equal.
+/* Writes a term without its secrets.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "secrets/in_text.h"
 #include "secrets/knowledge.h"
-
-/* The secrets of an event, whose message is given parsed: an array of Secret in order, none of
- * which overlap. NULL if it has none. */
-GArray *secrets_find(const Secrets *secrets, const TraceEvent *event, const TraceMessage *message);
 
 /* The event's term with a mark for each secret term, and stars for each secret in a text. NULL if
  * it has no secret. The caller frees it. */

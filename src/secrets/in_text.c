@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "secrets/in_text.h"
 
-#include "secrets/names.h"
+#include "etf/bytes.h"
 
 #include <string.h>
 
@@ -16,12 +16,16 @@
 /* clang-format off */
 static const char value_after_name[] =
     /* "password": "x", password: "x", {password, <<"x">>} and their like. */
-    NAME "(?:" QUOTE SPACE "(?:=>|[:=])|(?:\">>)?" SPACE "(?:=>|[:=,]))" SPACE "(?:<<|~c)?"
+    NAME "(?:" QUOTE SPACE "(?:=>|[:=])|(?:\">>)?" SPACE "(?:=>|[:=,]))\\s*+(?:<<|~c)?"
         "(" QUOTE ")\\K(?:(?!\\1)" NO_DIRECTIVE "\\\\?[^\\r\\n])++"
     /* A line of a header, of YAML or of an ini file. */
     "|(?<![^\\n])" NAME SPACE "(?::|=[ \\t])" SPACE "\\K(?:" NO_DIRECTIVE "[^\\x00-\\x1F])++"
     /* A variable, or a field of a form. */
-    "|" NAME "=(?![=>])\\K(?:" NO_DIRECTIVE "[^\\x00-\\x20&;\"'])++"
+    "|" NAME "(?:]|%5[Dd])?=(?![=>])\\K(?:" NO_DIRECTIVE "[^\\x00-\\x20&;\"'])++"
+    /* An element of XML. */
+    "|(?<=<)" NAME ">\\K[^<]++(?=</)"
+    /* A password in a sentence. */
+    "|" NAME "(?<=assword|asswd): (?!nil\\b)\\K(?:" NO_DIRECTIVE "[^\\x00-\\x20\"'])++"
     /* An option of a command. */
     "|" SPACE "-" NAME "[ \\t]++(?!-)\\K(?:" NO_DIRECTIVE "[^\\x00-\\x20])++";
 
@@ -133,12 +137,27 @@ static unsigned clues_before(const uint8_t *text, size_t end)
     return clues;
 }
 
-void secrets_find_in_text(const uint8_t *text, size_t size, GArray *found)
+static void find_cookie(const Search *search, const char *cookie)
+{
+    size_t size = strlen(cookie);
+    if (!bytes_contain(search->text, search->size, cookie, size))
+        return;
+    for (const uint8_t *at = search->text; at + size <= search->text + search->size; at++) {
+        Secret secret = { at, at + size, false };
+        if (memcmp(at, cookie, size) == 0)
+            g_array_append_val(search->found, secret);
+    }
+}
+
+void secrets_find_in_text(const Secrets *secrets, const uint8_t *text, size_t size, GArray *found)
 {
     const Patterns *all = patterns();
     const Search search = { text, size, found };
+    const GPtrArray *cookies = secrets_distinct_cookies(secrets);
     unsigned clues = 0;
     size_t hidden_until = 0;
+    for (guint i = 0; i < cookies->len; i++)
+        find_cookie(&search, cookies->pdata[i]);
     if (size >= SHORTEST_DER_KEY && text[0] == DER_SEQUENCE && find_match(&search, all->der, 0))
         return;
     for (size_t end = 3; end <= size; end++) {
@@ -152,4 +171,23 @@ void secrets_find_in_text(const uint8_t *text, size_t size, GArray *found)
         for (size_t from = 0; clues >> i & 1 && (from = find_match(&search, all->forms[i], from));)
             continue;
     }
+}
+
+static int compare_starts(gconstpointer left, gconstpointer right)
+{
+    const Secret *one = left, *other = right;
+    return (one->start > other->start) - (one->start < other->start);
+}
+
+void secrets_put_in_order(GArray *found)
+{
+    Secret *all = &g_array_index(found, Secret, 0), *last = all;
+    g_array_sort(found, compare_starts);
+    for (const Secret *next = all + 1; next < all + found->len; next++) {
+        if (next->start < last->end)
+            last->end = MAX(last->end, next->end);
+        else
+            *++last = *next;
+    }
+    g_array_set_size(found, (guint)(last - all) + 1);
 }

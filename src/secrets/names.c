@@ -19,6 +19,7 @@ const SecretName secret_names[] = {
     { NAME("pwd"),          .is_whole = true },
     { NAME("password_confirmation") },
     { NAME("password_hash") },
+    { NAME("passwords") },
     { NAME("secrets") },
     { NAME("cookies") },
     { NAME("credentials") },
@@ -26,10 +27,12 @@ const SecretName secret_names[] = {
     { NAME("basic_auth") },
     { NAME("proxy_auth") },
     { NAME("userinfo"),     .is_whole = true },
+    { NAME("authority"),    .is_whole = true },
     { NAME("token") },
     { NAME("secret_key_base") },
     { NAME("secret_key") },
     { NAME("api_key") },
+    { NAME("api_keys") },
     { NAME("access_key") },
     { NAME("master_key") },
     { NAME("signing_key") },
@@ -62,6 +65,10 @@ const SecretName secret_names[] = {
     { NAME("session_ticket") },
     { NAME("tickets_seed") },
 
+    /* The records of httpc have fields for a URL's user and for two headers. */
+    { NAME("request"),        .is_whole = true, .least_size = 21, .only = 1 << 13 },
+    { NAME("http_request_h"), .is_whole = true, .least_size = 40, .only = 1 << 14 | 1 << 24 },
+
     /* The records and requests of RabbitMQ that hold a login. */
     { NAME("connection.start_ok"),  .is_whole = true },
     { NAME("connection.secure_ok"), .is_whole = true },
@@ -75,7 +82,13 @@ const SecretName secret_names[] = {
     { .letters = NULL },
 };
 
-/* One that ends with _ stands for all that start so. */
+/* A name that starts so is a reason, such as missing_secret. An atom or a number under it says what
+ * went wrong, but a text may be the secret that was refused. */
+static const char *const complaints[] = {
+    "bad_", "empty_", "expired_", "invalid_", "missing_", "no_", "unknown_", "wrong_", NULL,
+};
+static const SecretName complaint = { NAME("") };
+
 static const char *const secret_modules[] = {
     "auth", "crypto", "dist_util", "dtls_", "pubkey_", "public_key", "ssl_", "tls_", NULL,
 };
@@ -120,6 +133,17 @@ static size_t common_size(const uint8_t *name, size_t size, const char *text)
     return common;
 }
 
+/* An entry that ends with _ stands for all names that start so. */
+static bool is_listed(const char *const *list, const uint8_t *name, size_t size)
+{
+    for (; *list; list++) {
+        size_t common = common_size(name, size, *list);
+        if (!(*list)[common] && (common == size || name[common - 1] == '_'))
+            return true;
+    }
+    return false;
+}
+
 /* Neither a sentence is a name, nor a module such as MyApp.Token. */
 static bool could_be_name(const uint8_t *name, size_t size)
 {
@@ -138,7 +162,9 @@ const SecretName *secret_name_of(const uint8_t *name, size_t size)
     char last = in_lower_case(name[size - 1]);
     for (const SecretName *row = secret_names; row->letters; row++) {
         if (row->letters[row->size - 1] == last && fits(row, name, size))
-            return could_be_name(name, size) ? row : NULL;
+            return !could_be_name(name, size)          ? NULL
+                   : is_listed(complaints, name, size) ? &complaint
+                                                       : row;
     }
     return NULL;
 }
@@ -155,10 +181,5 @@ const SecretName *secret_name_of_leaf(const uint8_t *start, const uint8_t *end)
 
 bool secret_is_module(const uint8_t *name, size_t size)
 {
-    for (const char *const *module = secret_modules; *module; module++) {
-        size_t common = common_size(name, size, *module);
-        if (!(*module)[common] && (common == size || name[common - 1] == '_'))
-            return true;
-    }
-    return false;
+    return is_listed(secret_modules, name, size);
 }

@@ -19,6 +19,7 @@ typedef struct {
     bool is_whole;      /* otherwise a name need only end with them, as db_password does */
     bool may_be_word;   /* the secret may be as little as an atom or a number */
     uint8_t least_size; /* if not 0, it names only a record of at least so many elements */
+    uint32_t only;      /* if not 0, a bit for each index in that record that has a secret */
 } SecretName;
 
 extern const SecretName secret_names[];

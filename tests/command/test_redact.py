@@ -194,7 +194,8 @@ def test_numbers_that_identify_someone_are_replaced_alike_and_stay_different(wri
 
 
 def test_redact_says_what_it_kept(write):
-    path = write(event(pid(1, "a@web1"), "receive", ["db7.corp.example", "Elixir.Shop.Cart", ("password", "hunter2")]))
+    atoms = ["db7.corp.example", "Elixir.Shop.Cart", ("credentials", {"password": "hunter2"})]
+    path = write(event(pid(1, "a@web1"), "receive", atoms))
     result = erltrace("redact", path)
     assert b"may be data: db7.corp.example\n" in result.stderr and b"--hosts renames: web1\n" in result.stderr
     assert b"hunter2" not in result.stdout + result.stderr and b"integers of up to 5 digits" in result.stderr

@@ -51,6 +51,12 @@ IN_TEXTS = {
     "option": b"erl -setcookie sesame -x",
     "PEM": b"-----BEGIN PRIVATE KEY-----\nsesame\n",
     "end of PEM": b"sesame\n-----END EC PRIVATE KEY-----",
+    "next line": b'#{password =>\n      <<"sesame">>}',
+    "nested field": b"user%5Bpassword%5D=sesame",
+    "XML": b"<password>sesame</password>",
+    "sentence": b"failed, password: sesame",
+    "iolist": [b"api_key", [b": ", []], b"sesame"],
+    "chardata": [0x141, *b"&password=sesame"],
     "AMQP": b"\x05PLAIN\0\0\0\x0b\0bob\0sesame\x05en_US",
 }
 IN_BYTES = {
@@ -68,6 +74,9 @@ PUBLIC = {
     "a word that only ends so": ("bypass", b"shown"),
     "a reason": ("invalid_token", "shown"),
     "a list of fields": [b"password", b"shown"],
+    "a complaint": ("missing_secret", "shown"),
+    "a reason in a map": ("invalid_token", {"reason": "shown"}),
+    "a node": ("my_secret", "shown@host"),
     "a user": b"ecto://shown:x@db",
     "a format": string("password: ~s shown"),
     "beside a secret": {"password": b"x", "user": b"shown"},
@@ -126,6 +135,12 @@ def test_no_interface_prints_a_secret_of_a_crash_a_request_a_role_or_a_result(wr
     texts = outputs(path)
     assert [text for text in texts if "sesame" in text or MARK not in text] == []
     assert "sesame" not in erltrace("explain", "--frame", 3, path).stdout.decode()
+
+
+def test_a_refusal_of_a_secret_keeps_its_reason(write):
+    path = write(event(*send(A, (*call(A, 1)[:2], "get_token"), B), at=0),
+                 event(*send(B, (reply(1)[0], ("error", b"shown")), A), at=500000))
+    assert b"shown" in erltrace("explain", path).stdout
 
 
 def test_a_cookie_that_is_a_plain_word_stays_where_it_is_a_name(write):

@@ -1,5 +1,6 @@
 """No recording holds a secret. With --keep-secrets the same search finds it."""
 import contextlib
+import os
 import re
 import socket
 import subprocess
@@ -16,14 +17,15 @@ TRACERS = pytest.mark.parametrize("tracer", ["native", "erlang"])
 BY_NAME = (
     "[#{password => <<\"sesame\">>}, [{api_key, \"sesame\"}], #{<<\"Secret-Key\">> => [<<\"sesame\">>]},"
     " {'RSAPrivateKey', 'two-prime', binary:decode_unsigned(<<\"sesame-sesame\">>, little)},"
-    " {credentials, #{<<\"sesame\">> => 1}}, erlang:make_tuple(15, <<\"sesame\">>, [{1, session}]),"
+    " {credentials, #{id => <<\"sesame\">>}}, erlang:make_tuple(15, <<\"sesame\">>, [{1, session}]),"
     " {passwd, <<\"sesame\", 0:1000000>>}]"
 )
 BY_CONTENT = (
     "[{password, sesame}, \"PGPASSWORD=sesame\", <<\"amqp://bob:sesame@host\">>,"
     " <<0:32, (term_to_binary({'ECPrivateKey', 1, <<\"sesame\">>}))/binary>>,"
     " term_to_binary([{password, \"sesame\"}, <<0:1000000>>]), <<\"-----BEGIN PRIVATE KEY-----sesame\">>,"
-    " #{{token, <<\"sesame\">>} => 1, {token, <<\"other\">>} => 2}]"
+    " #{{token, <<\"sesame\">>} => 1, {token, <<\"other\">>} => 2}, {secrets, #{<<\"sesame\">> => 1}},"
+    " io_lib:format(\"~p\", [[{password, \"sesame\"}]]), {<<1:1>>, 1}, #{<<1:1>> => 1}]"
 )
 PUBLIC = "[{session, <<\"a\">>}, {token, self()}, {my_secret, f, 1, [{file, \"f.erl\"}]}, {password, nil}]"
 
@@ -104,6 +106,17 @@ def test_no_secret_of_tls_is_recorded(tmp_path, output, options):
     recorded = output.read_bytes()
     found = {kind for kind, digits in secrets if bytes.fromhex(digits) in recorded}
     assert found == ({"key", "pem", "psk", "session", "keylog"} if options == ["--keep-secrets"] else set())
+
+
+@pytest.mark.long
+def test_no_login_of_httpc_is_recorded(output):
+    program = (
+        "inets:start(), {ok, L} = gen_tcp:listen(0, [{ip, loopback}]), {ok, Port} = inet:port(L), W = os:getenv(\"W\"),"
+        'Url = lists:concat(["http://bob:", W, "@127.0.0.1:", Port, "/shown"]),'
+        'httpc:request(get, {Url, [{"authorization", W}, {"proxy-authorization", W}]}, [{timeout, 50}], []), halt()'
+    )
+    record("-o", output, "--", "erl", "-noshell", "-eval", program, env=os.environ | {"W": "sesame"})
+    assert b"sesame" not in output.read_bytes() and b"http_request_h" in output.read_bytes()
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@
 #include "etf/writer.h"
 #include "event/coverage/notice.h"
 #include "input/merge.h"
-#include "secrets/hide.h"
+#include "secrets/find.h"
 
 /* A short host name has few aliases of its length, and they may all be taken. */
 #define MOST_ALIAS_ATTEMPTS 1000

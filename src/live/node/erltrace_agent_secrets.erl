@@ -58,13 +58,14 @@ without_bulk({file, _} = Location) -> Location;
 without_bulk(Tuple) when is_tuple(Tuple) -> list_to_tuple([without_bulk(Element) || Element <- tuple_to_list(Tuple)]);
 without_bulk([Head | _]) when is_integer(Head) -> ?MARK;
 without_bulk([Head | Tail]) -> [without_bulk(Head) | without_bulk(Tail)];
-without_bulk(Bulk) when is_binary(Bulk); map_size(Bulk) > 0; is_integer(Bulk), abs(Bulk) >= 1 bsl 63 -> ?MARK;
+without_bulk(Map) when is_map(Map) -> maps:map(fun(_, Value) -> without_bulk(Value) end, Map);
+without_bulk(Bulk) when is_bitstring(Bulk); is_integer(Bulk), abs(Bulk) >= 1 bsl 63 -> ?MARK;
 without_bulk(Other) -> Other.
 
 %% The letters of a term that could be a name, in lower case and from the last to the first. Else none.
 -spec backwards(term()) -> string().
 backwards(Atom) when is_atom(Atom) -> backwards(atom_to_list(Atom));
-backwards(Binary) when byte_size(Binary) =< ?LONGEST_NAME -> backwards(binary_to_list(Binary));
+backwards(Binary) when is_binary(Binary), byte_size(Binary) =< ?LONGEST_NAME -> backwards(binary_to_list(Binary));
 backwards("Elixir." ++ _) -> "";
 backwards(Text) when length(Text) =< ?LONGEST_NAME -> backwards(Text, "");
 backwards(_) -> "".

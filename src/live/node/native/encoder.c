@@ -251,20 +251,17 @@ static inline bool was_secret_name(const Encoder *encoder, size_t start, int ari
 {
     const SecretName *name = secret_name_of_term(&secret_endings, encoder->bytes + start,
                                                  encoder->bytes + encoder->size);
-    return name && arity >= name->least_size;
+    return name && !name->only && arity >= name->least_size;
 }
 
-/* Whether the term is a binary, a string, a map or a huge integer, and not empty. */
+/* Whether the term is a binary, a string or a huge integer. */
 static bool is_bulk(ErlNifEnv *env, ERL_NIF_TERM term)
 {
     ERL_NIF_TERM head, tail;
     ErlNifSInt64 integer;
     double real;
-    size_t count;
     if (enif_get_list_cell(env, term, &head, &tail))
         return enif_get_int64(env, head, &integer);
-    if (enif_get_map_size(env, term, &count))
-        return count > 0;
     return enif_is_binary(env, term) ||
            (enif_is_number(env, term) && !enif_get_int64(env, term, &integer) &&
             !enif_get_double(env, term, &real));
@@ -369,19 +366,20 @@ static bool put_pairs(Encoder *encoder, ERL_NIF_TERM map, size_t count, size_t l
         return false;
     /* Two nodes may order the keys differently, so each pair gets the same room. */
     size_t share = count > 0 ? room_before(encoder, limit) / count : 0;
-    bool keys_are_whole = true;
+    bool keys_are_whole = true, was_hiding = encoder->is_hiding;
     for (ERL_NIF_TERM key, value; keys_are_whole && !encoder->has_failed &&
                                   enif_map_iterator_get_pair(encoder->env, &pairs, &key, &value);
          enif_map_iterator_next(encoder->env, &pairs)) {
         size_t pair_limit = encoder->is_cutting ? spent(encoder) + share : limit;
         size_t start = encoder->size;
         unsigned marks = encoder->marks;
+        encoder->is_hiding = false; /* The keys must stay different. */
         put_term(encoder, key, pair_limit, depth);
         keys_are_whole = encoder->marks == marks;
-        encoder->is_hiding = was_secret_name(encoder, start, 2);
+        encoder->is_hiding = was_hiding || was_secret_name(encoder, start, 2);
         put_term(encoder, value, pair_limit, depth);
-        encoder->is_hiding = false;
     }
+    encoder->is_hiding = was_hiding;
     enif_map_iterator_destroy(encoder->env, &pairs);
     return keys_are_whole;
 }

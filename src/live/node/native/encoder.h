@@ -6,7 +6,7 @@
  * marks that stand for what is left out.
  *
  * It also hides the bulk of what stands under a secret's name, and a reply that is the cookie.
- * That is the cheap part of the rules in secrets/hide.c, which the recorder applies in full.
+ * That is the cheap part of the rules in secrets/find.c, which the recorder applies in full.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
