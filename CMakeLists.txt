@@ -58,6 +58,17 @@ endif()
 require_library(GLIB "glib-2.0>=2.68" libglib2.0-dev glib)
 require_library(ZLIB "zlib" zlib1g-dev zlib)
 require_library(LIBARCHIVE "libarchive>=3.3.3" libarchive-dev libarchive)
+require_library(LZMA "liblzma" liblzma-dev xz)
+require_library(ZSTD "libzstd>=1.4.0" libzstd-dev zstd)
+require_library(LZ4 "liblz4>=1.8.0" liblz4-dev lz4)
+
+# bzip2 has no file for pkg-config on Debian or macOS, and lies where the compiler looks.
+find_file(BZIP2_HEADER bzlib.h HINTS ${LZMA_INCLUDE_DIRS})
+if(NOT BZIP2_HEADER)
+  message(FATAL_ERROR "bzlib.h is missing. On Debian or Ubuntu, install the package libbz2-dev.")
+endif()
+add_library(unpackers INTERFACE)
+target_link_libraries(unpackers INTERFACE PkgConfig::LIBARCHIVE PkgConfig::LZMA PkgConfig::ZSTD PkgConfig::LZ4 bz2)
 
 if(ERLTRACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

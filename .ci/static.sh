@@ -5,7 +5,7 @@ cross=$PWD/build-cross
 declare -A triples=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu [armhf]=arm-linux-gnueabihf
     [s390x]=s390x-linux-gnu)
 
-# Those that GLib, zlib and libarchive name for a static link.
+# Our libraries, and those that they name for a static link.
 STATIC_LIBRARIES=(libglib2.0-dev libpcre2-dev zlib1g-dev libarchive-dev liblzma-dev libzstd-dev liblz4-dev
     libbz2-dev libacl1-dev nettle-dev libxml2-dev)
 

@@ -8,7 +8,7 @@ function(add_layer layer)
   set(published ${PROJECT_BINARY_DIR}/layers/${layer})
   list(TRANSFORM arg_FILES PREPEND ${layer}/)
   if(WIN32) # The command does not record there.
-    list(FILTER arg_FILES EXCLUDE REGEX "^cli/record/|^live/(channel|helper|release|stream/stream)")
+    list(FILTER arg_FILES EXCLUDE REGEX "^cli/record/|^live/(channel|helper|release[_a-z]*\\.c|stream/stream)")
   else()
     list(REMOVE_ITEM arg_FILES cli/record_refusal.c)
   endif()
@@ -48,8 +48,8 @@ add_layer(syntax USES etf FILES
   record_source.c record_source.h records.c records.h text.c text.h)
 
 add_layer(framing USES syntax FILES
-  capture.c capture.h detect.c detect.h frame.h framer.c framer.h record_names.c record_names.h
-  record_tests.c record_tests.h window.c window.h)
+  capture.c capture.h detect.c detect.h frame.h framer.c framer.h inflation.c inflation.h
+  record_names.c record_names.h record_tests.c record_tests.h window.c window.h)
 
 add_layer(event USES framing FILES
   announcement.c announcement.h callers.c callers.h children.c children.h coverage/cut.c
@@ -69,11 +69,11 @@ add_layer(secrets USES event FILES
 add_layer(probes USES secrets FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
 
-add_layer(input USES probes PkgConfig::LIBARCHIVE FILES
-  archive.c archive.h capture_file.c capture_file.h chain.c chain.h file.c file.h first_event.c
-  first_event.h foreign.c foreign.h gunzip.c gunzip.h losses.c losses.h merge.c merge.h name_list.c
-  name_list.h repeats.c repeats.h run.c run.h shift.c shift.h split.c split.h spool.c spool.h
-  ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h zip_end.c zip_end.h)
+add_layer(input USES probes unpackers FILES
+  archive.c archive.h capture_file.c capture_file.h chain.c chain.h codecs.c codecs.h decompress.c
+  decompress.h file.c file.h first_event.c first_event.h foreign.c foreign.h losses.c losses.h
+  merge.c merge.h name_list.c name_list.h repeats.c repeats.h run.c run.h shift.c shift.h split.c
+  split.h spool.c spool.h ttb_info.c ttb_info.h unpack.c unpack.h wrap.c wrap.h zip_end.c zip_end.h)
 
 add_layer(analysis USES input FILES
   analysis.c analysis.h announcements.c announcements.h basics.h calls/call_resumes.c

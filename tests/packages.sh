@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034  # for those scripts
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev libarchive-dev
-    libwireshark-dev libwiretap-dev tshark erlang-dev)
+    liblzma-dev libzstd-dev liblz4-dev libbz2-dev libwireshark-dev libwiretap-dev tshark erlang-dev)
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi

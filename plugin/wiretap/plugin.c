@@ -12,7 +12,7 @@ static int file_type = -1, source_type = -1;
 
 static wtap_open_return_val open_source(wtap *wth, int *err, char **err_info)
 {
-    return source_reader_open(wth, source_type, err, err_info);
+    return source_reader_open(wth, file_type, source_type, err, err_info);
 }
 
 static wtap_open_return_val open_strictly(wtap *wth, int *err, char **err_info)

@@ -24,8 +24,9 @@ typedef struct {
     CompatReader base;
     Stream stream;
     TraceFramer framer;
-    int64_t ns;    /* the last timestamp read, which a frame without one inherits */
-    GArray *notes; /* Notes in file order; NULL if Wireshark needs no random access */
+    int64_t ns;      /* the last timestamp read, which a frame without one inherits */
+    GArray *notes;   /* Notes in file order; NULL if Wireshark needs no random access */
+    bool is_refused; /* the file inflates past the limit, and its last frame has been given */
 } Reader;
 
 static void take_note(Reader *reader, const TraceFrame *frame)
@@ -38,11 +39,24 @@ static void take_note(Reader *reader, const TraceFrame *frame)
     g_array_append_val(notes, note);
 }
 
+/* Where the file exceeds the limit on inflation, a last frame shows that the rest is missing. */
+static bool next_frame(Reader *reader, TraceFrame *frame)
+{
+    TraceInflation *inflation = &reader->stream.inflation;
+    uint64_t offset = reader->framer.window.offset;
+    if (trace_framer_next(&reader->framer, frame) && trace_inflation_add_terms(inflation, frame))
+        return true;
+    *frame = (TraceFrame){ FRAME_TRUNCATED, offset, .bytes = (const uint8_t *)"" };
+    return reader->is_refused = inflation->is_exceeded;
+}
+
 static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
 {
     Reader *reader = (Reader *)base;
     TraceFrame frame;
-    if (!trace_framer_next(&reader->framer, &frame))
+    if (reader->is_refused)
+        return stream_check(&reader->stream, packet->err, packet->err_info);
+    if (!next_frame(reader, &frame))
         return false;
     TraceTime time = trace_frame_time(&frame);
     if (time.clock != CLOCK_NONE)
@@ -139,7 +153,7 @@ wtap_open_return_val reader_open(wtap *wth, int file_type, ReaderStart start, in
 {
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .base = { read_next, read_at, close_reader },
-                        .stream = { wth, start == START_AT_RECORD } };
+                        .stream = { wth, .sparing = start == START_AT_RECORD } };
     trace_framer_init(&reader->framer, stream_read, &reader->stream);
 
     bool ours = has_start(reader, start);

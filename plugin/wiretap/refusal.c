@@ -9,7 +9,7 @@ wtap_open_return_val refusal_open(wtap *wth, int *err, char **err_info)
     /* Looking so far ahead would hold up a live capture of another format. */
     if (compat_is_pipe(wth))
         return WTAP_OPEN_NOT_MINE;
-    Stream stream = { wth, true };
+    Stream stream = { wth, .sparing = true };
     TraceWindow window = { .read = stream_read, .stream = &stream };
     const char *advice = trace_foreign_format(&window);
     trace_window_clear(&window);

@@ -3,6 +3,8 @@
 
 #include "event/record.h"
 #include "framing/detect.h"
+#include "input/capture_file.h"
+#include "input/codecs.h"
 #include "input/losses.h"
 #include "input/merge.h"
 #include "input/run.h"
@@ -12,6 +14,7 @@
 #include "wiretap/stream.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <wsutil/report_message.h>
 
 /* A TraceSource cannot seek, so for random access each frame is copied to a temporary file, the
@@ -27,6 +30,7 @@ typedef struct {
     Stream stream;
     TraceFramer framer; /* on the opened file: to recognise it, and to read a probe log */
     TraceRun *run;      /* NULL for a probe log */
+    bool stands_in;     /* the run is one trace, in a compression that wiretap knows too */
     TraceSource *source;
     int64_t ns; /* the last timestamp read, which a frame without one inherits */
     int64_t spool_size;
@@ -37,14 +41,6 @@ typedef struct {
 static bool fail_with_errno(int *err)
 {
     *err = errno ? errno : WTAP_ERR_SHORT_READ;
-    return false;
-}
-
-static bool fail_with(GError *error, int *err, char **err_info)
-{
-    *err = WTAP_ERR_BAD_FILE;
-    *err_info = g_strconcat("erltrace: ", error->message, NULL);
-    g_error_free(error);
     return false;
 }
 
@@ -65,6 +61,26 @@ static bool append(Reader *reader, const Spooled *spooled)
                spooled->frame.size;
 }
 
+/* Sets wiretap's error if there is one. A fault in a compression that wiretap knows is an error, as
+ * it is for any capture, and other faults are warnings. */
+static void finish(Reader *reader, GError *error, const CompatPacket *packet)
+{
+    const TraceFile *file = reader->stands_in ? reader->run->files->pdata[0] : NULL;
+    if (!error && file && file->unpack_fault) {
+        error = g_error_new_literal(TRACE_ERROR, 0, file->unpack_fault);
+    } else if (reader->run) {
+        trace_run_note_reading(reader->run);
+        report_notes(reader->run);
+    }
+    if (error)
+        stream_fail(error,
+                    error->domain == TRACE_INFLATION_ERROR ? WTAP_ERR_UNSUPPORTED
+                                                           : WTAP_ERR_BAD_FILE,
+                    packet->err, packet->err_info);
+    else
+        stream_check(&reader->stream, packet->err, packet->err_info);
+}
+
 static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *offset)
 {
     Reader *reader = (Reader *)base;
@@ -72,11 +88,8 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
     Spooled spooled = { 0 };
     const TraceFrame *frame = &spooled.frame;
     if (!reader->source->next(reader->source, &spooled.frame, &error)) {
-        if (reader->run) {
-            trace_run_note_reading(reader->run);
-            report_notes(reader->run);
-        }
-        return error && fail_with(error, packet->err, packet->err_info);
+        finish(reader, error, packet);
+        return false;
     }
     TraceTime time = trace_frame_time(frame);
     spooled.ns = reader->ns = time.clock != CLOCK_NONE ? time.ns : reader->ns;
@@ -114,7 +127,7 @@ static bool open_spool(Reader *reader, int *err, char **err_info)
 {
     GError *error = NULL;
     reader->spool = platform_open_nameless_stream(&error);
-    return reader->spool || fail_with(error, err, err_info);
+    return reader->spool || stream_fail(error, WTAP_ERR_BAD_FILE, err, err_info);
 }
 
 static bool open_run(Reader *reader, const char *path, int *err, char **err_info)
@@ -122,7 +135,7 @@ static bool open_run(Reader *reader, const char *path, int *err, char **err_info
     GError *error = NULL;
     reader->run = trace_run_open((const char *const[]){ path, NULL }, &error);
     if (!reader->run)
-        return fail_with(error, err, err_info);
+        return stream_fail(error, WTAP_ERR_UNSUPPORTED, err, err_info);
     report_notes(reader->run);
     GPtrArray *sources = trace_run_sources(reader->run);
     trace_attribute_losses(sources);
@@ -133,18 +146,22 @@ static bool open_run(Reader *reader, const char *path, int *err, char **err_info
     return true;
 }
 
-/* These hold traces often enough, and Wireshark cannot unpack them itself. */
-static bool is_packed(TraceWindow *window)
+static size_t read_stdio(void *file, uint8_t *into, size_t least, size_t most G_GNUC_UNUSED)
 {
-    static const struct {
-        size_t offset;
-        const char *magic;
-    } formats[] = { { 0, "\3757zXZ" }, { 0, "BZh" }, { 0, "PK\3\4" }, { 257, "ustar" } };
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (trace_window_has(window, formats[i].offset, formats[i].magic))
-            return true;
-    }
-    return false;
+    return fread(into, 1, least, file);
+}
+
+/* Whether the file is a trace that wiretap has begun to unpack. It drops good records at a bad
+ * checksum, tells of no cut in zstd or lz4, and refuses zstd's large windows, so we do it in its
+ * stead. If it has got no byte at all, the file is of no use to another reader. */
+static bool is_compressed_trace(Reader *reader, const char *path)
+{
+    TraceWindow raw = { .read = read_stdio, .stream = g_fopen(path, "rb") };
+    bool is_compressed = raw.stream && codec_at(&raw);
+    g_clear_pointer(&raw.stream, fclose);
+    trace_window_clear(&raw);
+    return is_compressed &&
+           (reader->framer.window.size == 0 || trace_starts_with_record(&reader->framer));
 }
 
 /* inviso's information file is framed like a trace, and its name helps to tell it from one. */
@@ -155,20 +172,26 @@ static bool is_information_file(Reader *reader, const char *path)
            trace_is_inviso_info(path, &reader->framer);
 }
 
-/* A run is opened by its path, so it cannot come from a pipe. */
+/* A run is opened by its path, so it cannot come from a pipe or from standard input. */
 static wtap_open_return_val open_if_run(Reader *reader, wtap *wth, int *err, char **err_info)
 {
     int layout_err;
     g_autofree char *cause = NULL;
     if (compat_is_pipe(wth) || !compat_check_layout(wth, &layout_err, &cause))
         return WTAP_OPEN_NOT_MINE;
-    if (is_information_file(reader, compat_path(wth)))
-        return open_run(reader, compat_path(wth), err, err_info) ? WTAP_OPEN_MINE : WTAP_OPEN_ERROR;
-    /* An archive without a trace in it may be another reader's. */
-    if (is_packed(&reader->framer.window) &&
-        open_run(reader, compat_path(wth), &layout_err, &cause))
-        return WTAP_OPEN_MINE;
-    return WTAP_OPEN_NOT_MINE;
+    const char *path = compat_path(wth);
+    TraceWindow *window = &reader->framer.window;
+    if (g_str_equal(path, "-") || trace_starts_capture(window))
+        return WTAP_OPEN_NOT_MINE;
+    bool is_run = is_information_file(reader, path) || unpacker_knows(window);
+    if (!is_run && !is_compressed_trace(reader, path))
+        return WTAP_OPEN_NOT_MINE;
+    if (!open_run(reader, path, err, err_info))
+        return WTAP_OPEN_ERROR;
+    reader->stands_in = !is_run && !((TraceFile *)reader->run->files->pdata[0])->spooled.spool;
+    /* Wiretap would report its own failure to unpack the file, after the last frame. */
+    wtap_cleareof(wth);
+    return WTAP_OPEN_MINE;
 }
 
 static wtap_open_return_val open_if_probe_log(Reader *reader, wtap *wth, int *err, char **err_info)
@@ -180,10 +203,12 @@ static wtap_open_return_val open_if_probe_log(Reader *reader, wtap *wth, int *er
     return compat_check_layout(wth, err, err_info) ? WTAP_OPEN_MINE : WTAP_OPEN_ERROR;
 }
 
-wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char **err_info)
+wtap_open_return_val source_reader_open(wtap *wth, int file_type, int source_type, int *err,
+                                        char **err_info)
 {
     Reader *reader = g_new(Reader, 1);
-    *reader = (Reader){ .base = { read_next, read_at, close_reader }, .stream = { wth, true } };
+    *reader = (Reader){ .base = { read_next, read_at, close_reader },
+                        .stream = { wth, .sparing = true } };
     trace_framer_init(&reader->framer, stream_read, &reader->stream);
     wtap_open_return_val result = open_if_run(reader, wth, err, err_info);
     if (result == WTAP_OPEN_NOT_MINE)
@@ -197,6 +222,6 @@ wtap_open_return_val source_reader_open(wtap *wth, int file_type, int *err, char
     }
     reader->stream.sparing = false;
     reader->ns = reader->source->first_time.ns;
-    compat_attach_reader(wth, file_type, &reader->base);
+    compat_attach_reader(wth, reader->stands_in ? file_type : source_type, &reader->base);
     return WTAP_OPEN_MINE;
 }

@@ -37,11 +37,10 @@ EtfEmbedded etf_open_embedded(EtfReader *reader, const EtfToken *token, size_t *
     return EMBEDDED_ENTERED;
 }
 
-bool etf_search(EtfTerm term, EtfVisit *visit, void *data)
+static bool search(EtfTerm term, EtfVisit *visit, void *data, size_t budget)
 {
     GQueue waiting = G_QUEUE_INIT;
     EtfEnvelope inner, *current = NULL;
-    size_t budget = ETF_EMBEDDED_BUDGET;
     bool found = false;
     do {
         EtfReader reader = etf_reader(current ? current->term : term);
@@ -58,4 +57,23 @@ bool etf_search(EtfTerm term, EtfVisit *visit, void *data)
         g_free(current);
     } while ((current = g_queue_pop_head(&waiting)));
     return found;
+}
+
+bool etf_search(EtfTerm term, EtfVisit *visit, void *data)
+{
+    return search(term, visit, data, ETF_EMBEDDED_BUDGET);
+}
+
+static bool add_inflation(void *sum, const EtfToken *token, const uint8_t *end G_GNUC_UNUSED)
+{
+    if (token->kind == ETF_BINARY)
+        *(uint64_t *)sum += etf_envelope_inflation(token->data.bytes, token->count);
+    return false;
+}
+
+uint64_t etf_embedded_inflation(EtfTerm term, bool looks_inside)
+{
+    uint64_t sum = 0;
+    search(term, add_inflation, &sum, looks_inside ? ETF_EMBEDDED_BUDGET : 0);
+    return MIN(sum, ETF_EMBEDDED_BUDGET);
 }

@@ -27,3 +27,7 @@ typedef bool EtfVisit(void *data, const EtfToken *token, const uint8_t *end);
  * any call returned true. If the term is cut short inside a binary or string, the part that is
  * there is visited too. */
 bool etf_search(EtfTerm term, EtfVisit *visit, void *data);
+
+/* The most that is inflated to open the terms in this one's binaries, by the sizes that they state.
+ * Those inside a compressed one count only with `looks_inside`, which has to inflate that. */
+uint64_t etf_embedded_inflation(EtfTerm term, bool looks_inside);

@@ -14,6 +14,9 @@
 
 #define FIRST_ALLOCATION 4096
 
+/* No zlib stream inflates to more than this many times its size, whatever size a term states. */
+#define MOST_DEFLATE_RATIO 1032
+
 /* Of a term that is too large, this many bytes are inflated, which is enough to see what it is. */
 #define SHOWN_OF_TOO_LARGE ((size_t)64 << 10)
 
@@ -64,6 +67,13 @@ void etf_envelope_open(EtfEnvelope *envelope, const uint8_t *bytes, size_t size,
         inflate_term(envelope, bytes, size, limit);
     else
         envelope->term = (EtfTerm){ bytes + etf_envelope_head(bytes), bytes + size };
+}
+
+uint64_t etf_envelope_inflation(const uint8_t *bytes, size_t size)
+{
+    if (size < COMPRESSED_HEAD || bytes[0] != ETF_VERSION || bytes[1] != TAG_COMPRESSED)
+        return 0;
+    return MIN(etf_u32(bytes + 2), (uint64_t)size * MOST_DEFLATE_RATIO);
 }
 
 void etf_envelope_clear(EtfEnvelope *envelope)

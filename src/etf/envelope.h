@@ -22,6 +22,10 @@ typedef struct {
 void etf_envelope_open(EtfEnvelope *envelope, const uint8_t *bytes, size_t size, size_t limit);
 void etf_envelope_clear(EtfEnvelope *envelope);
 
+/* The most that the encoding can inflate to, found without inflating it. 0 if it is not
+ * compressed. */
+uint64_t etf_envelope_inflation(const uint8_t *bytes, size_t size);
+
 /* How many bytes stand before the term in an encoding that is not compressed: the version byte and,
  * in the local format, a tag and a four-byte hash. `bytes` must hold at least two bytes. */
 static inline size_t etf_envelope_head(const uint8_t *bytes)

@@ -8,6 +8,17 @@ bool trace_is_ignored_name(const char *name)
     return name[0] == '.' || strcmp(name, "ttb_last_config") == 0;
 }
 
+bool trace_note_skipped(GPtrArray *notes, GError *refusal, GError **error)
+{
+    if (refusal->domain == TRACE_INFLATION_ERROR) {
+        g_propagate_error(error, refusal);
+        return false;
+    }
+    g_ptr_array_add(notes, g_strconcat(refusal->message, "; skipped", NULL));
+    g_error_free(refusal);
+    return true;
+}
+
 /* As in a folder, all that is in a hidden folder is ignored too. */
 static bool is_ignored_path(const char *path)
 {
@@ -30,25 +41,13 @@ static char *path_of_member(const TraceFile *archive, const char *name)
 static bool add_member(TraceFile *archive, const ArchiveMember *member, TraceSpool *spool,
                        GPtrArray *files, GPtrArray *notes, GError **error)
 {
-    Unpacker *unpacker = trace_file_unpacker(archive);
     g_autofree char *path = path_of_member(archive, member->name);
-    g_autoptr(GError) refusal = NULL;
-    TraceSpooled bytes;
-    if (!trace_spool_add(spool, unpacker_read, unpacker, &bytes, error))
-        return false;
-    g_autoptr(TraceFile) file =
-        trace_file_new_spooled(path, bytes, unpacker_fault(unpacker), &refusal);
-    if (file && file->kind != FILE_ARCHIVE) {
-        file->modified =
-            CLAMP(member->modified, 0, TRACE_LATEST_NS / NS_PER_SECOND) * NS_PER_SECOND;
-        g_ptr_array_add(files, g_steal_pointer(&file));
-        return true;
-    }
-    g_ptr_array_add(notes, file ? g_strconcat(path, ": an archive inside an archive; skipped", NULL)
-                                : g_strconcat(refusal->message, "; skipped", NULL));
-    trace_spool_withdraw(&bytes);
-    /* What is left of a damaged member may not show that it was a trace. */
-    archive->ends_early |= unpacker_fault(unpacker).cause != NULL;
+    GError *refusal = NULL;
+    TraceFile *file = trace_file_new_member(path, archive, spool, &refusal, error);
+    if (!file)
+        return refusal && trace_note_skipped(notes, refusal, error);
+    file->modified = CLAMP(member->modified, 0, TRACE_LATEST_NS / NS_PER_SECOND) * NS_PER_SECOND;
+    g_ptr_array_add(files, file);
     return true;
 }
 

@@ -12,3 +12,8 @@ bool trace_unpack_archive(TraceFile *archive, TraceSpool *spool, GPtrArray *file
 
 /* Whether a file of this name is passed over in silence, in a folder or an archive. */
 bool trace_is_ignored_name(const char *name);
+
+/* Takes over the refusal of a file that was found in a folder or an archive, and makes a note of
+ * it. A file that inflates past the limit may be a trace, so its refusal becomes the error instead.
+ */
+bool trace_note_skipped(GPtrArray *notes, GError *refusal, GError **error);

@@ -7,6 +7,8 @@
 
 #define PCAP_FILE_HEADER 24
 #define PCAP_PACKET_HEADER 16
+#define PCAP_LINK_TYPE_AT 20
+#define EXPORTED_PDU_LINK_TYPE 252
 
 /* A pcapng block has its type and its size before its body, and the size again after it. */
 #define BLOCK_FRAMING 12
@@ -55,6 +57,15 @@ static uint32_t number_at(const Capture *capture, size_t at)
         return 0;
     uint32_t number = etf_u32(trace_window_bytes(capture->window) + at);
     return capture->is_big_endian ? number : GUINT32_SWAP_LE_BE(number);
+}
+
+bool trace_starts_network_capture(TraceWindow *window)
+{
+    uint32_t magic = etf_u32(trace_window_bytes(window));
+    Capture capture = { .window = window, .is_big_endian = is_pcap_magic(magic) };
+    return magic != SECTION_BLOCK &&
+           trace_window_fill(window, PCAP_FILE_HEADER) >= PCAP_FILE_HEADER &&
+           number_at(&capture, PCAP_LINK_TYPE_AT) != EXPORTED_PDU_LINK_TYPE;
 }
 
 static bool is_our_packet_at(const Capture *capture, size_t at)

@@ -9,5 +9,8 @@
 /* Looks at the first four bytes, and consumes nothing. */
 bool trace_starts_capture(TraceWindow *window);
 
+/* Whether such a capture is a pcap file of a link type other than ours, as tcpdump writes. */
+bool trace_starts_network_capture(TraceWindow *window);
+
 /* Borrows the window. Packets that are not ours are passed over, and counted in `other_packets`. */
 TraceSource *trace_capture_source(TraceWindow *window, uint64_t *other_packets);

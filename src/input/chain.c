@@ -6,12 +6,13 @@ typedef struct {
     GPtrArray *files;
     guint current;
     bool last_was_cut; /* the latest frame was one that the end of its file had cut */
+    GError *failure;   /* it is given after the frame that stands for what it has cost */
 } Chain;
 
 static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error)
 {
     Chain *chain = (Chain *)source;
-    while (chain->current < chain->files->len) {
+    while (!chain->failure && chain->current < chain->files->len) {
         TraceFile *file = chain->files->pdata[chain->current];
         uint64_t end = 0;
         if (file->kind != FILE_EMPTY) {
@@ -24,21 +25,23 @@ static bool next_in_chain(TraceSource *source, TraceFrame *frame, GError **error
             end = trace_file_window(file)->offset;
         }
         chain->current++;
-        if (!trace_file_close(file, error))
-            return false;
+        bool has_failed = !trace_file_close(file, &chain->failure);
         /* Unpacking can break off just between two records, or find a wrong checksum at the end. No
          * frame has shown the damage then. */
-        if ((file->ends_early || file->unpack_fault) && !chain->last_was_cut) {
+        if ((has_failed || file->ends_early || file->unpack_fault) && !chain->last_was_cut) {
             *frame = (TraceFrame){ FRAME_TRUNCATED, end, .bytes = (const uint8_t *)"",
                                    .path = file->path };
             return true;
         }
     }
+    if (chain->failure)
+        g_propagate_error(error, g_steal_pointer(&chain->failure));
     return false;
 }
 
 static void free_chain(TraceSource *source)
 {
+    g_clear_error(&((Chain *)source)->failure);
     g_ptr_array_unref(((Chain *)source)->files);
     g_free(source);
 }

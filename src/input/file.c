@@ -22,9 +22,14 @@
 /* How many of a capture's frames are searched for its first timestamp. */
 #define MOST_UNTIMED_FRAMES 10000
 
+/* A member is recognised from this many bytes at most, which is more than any test looks at. */
+#define MEMBER_START (ETF_SIZE_LIMIT + 4 * TRACE_LOOK_AHEAD)
+
+#define ONLY_NETWORK "this capture has only network packets, and no Erlang trace records"
+
 struct TraceReading {
-    int descriptor;    /* -1 for a file in a spool */
-    TraceSpooled rest; /* of such a file */
+    int descriptor;    /* -1 for a file in a spool or an archive */
+    TraceSpooled rest; /* of a file in a spool */
     int failure;       /* the errno of a read that failed */
     Unpacker *unpacker;
     TraceFramer framer;     /* its window has the unpacked bytes, whatever kind they are */
@@ -55,6 +60,25 @@ static size_t read_packed(void *data, uint8_t *into, size_t least, size_t most)
     return total;
 }
 
+/* Spooled bytes may have been unpacked already, and then stand for fewer packed ones. */
+static double weight_of(const TraceFile *file)
+{
+    uint64_t size = file->spooled.end - file->spooled.start;
+    const TraceInflation *origin = file->inflation->origin;
+    return origin && origin->packed < size ? (double)origin->packed / (double)size : 1;
+}
+
+/* Without `read`, the bytes come from the descriptor or, if that is -1, from the spool. */
+static void begin_reading(TraceFile *file, int descriptor, TraceRead *read, void *stream)
+{
+    TraceReading *reading = file->reading = g_new(TraceReading, 1);
+    *reading = (TraceReading){ .descriptor = descriptor, .rest = file->spooled };
+    trace_inflation_rewind(file->inflation);
+    reading->unpacker = unpacker_new(read ? read : read_packed, read ? stream : reading,
+                                     file->inflation, weight_of(file));
+    trace_framer_init(&reading->framer, unpacker_read, reading->unpacker);
+}
+
 bool trace_file_open(TraceFile *file, GError **error)
 {
     if (file->reading)
@@ -69,10 +93,7 @@ bool trace_file_open(TraceFile *file, GError **error)
             return false;
         }
     }
-    TraceReading *reading = file->reading = g_new(TraceReading, 1);
-    *reading = (TraceReading){ .descriptor = descriptor, .rest = file->spooled };
-    reading->unpacker = unpacker_new(read_packed, reading);
-    trace_framer_init(&reading->framer, unpacker_read, reading->unpacker);
+    begin_reading(file, descriptor, NULL, NULL);
     return true;
 }
 
@@ -92,18 +113,28 @@ bool trace_file_close(TraceFile *file, GError **error)
     if (reading->failure)
         g_set_error(error, TRACE_ERROR, 0, "%s: %s, at offset %" G_GUINT64_FORMAT, file->path,
                     g_strerror(reading->failure), window->offset + window->size);
-    note_fault(file, unpacker_fault(reading->unpacker));
+    /* Past the limit the bytes are cut off, which is no fault of theirs. */
+    if (!file->inflation->is_exceeded)
+        note_fault(file, unpacker_fault(reading->unpacker));
     g_clear_pointer(&reading->converter, trace_source_free);
     trace_framer_clear(&reading->framer);
     unpacker_free(reading->unpacker);
     if (reading->descriptor >= 0)
         close(reading->descriptor);
-    return !reading->failure;
+    return !reading->failure && trace_inflation_check(file->inflation, file->path, error);
+}
+
+static void release_inflation(TraceInflation *inflation)
+{
+    if (inflation->origin)
+        g_rc_box_release(inflation->origin);
+    g_rc_box_release(inflation);
 }
 
 void trace_file_free(TraceFile *file)
 {
     trace_file_close(file, NULL);
+    release_inflation(file->inflation);
     g_free(file->path);
     g_free(file->node);
     g_free(file->unpack_fault);
@@ -120,7 +151,7 @@ Unpacker *trace_file_unpacker(TraceFile *file)
     return file->reading->unpacker;
 }
 
-bool trace_file_next(TraceFile *file, TraceFrame *frame)
+static bool read_frame(TraceFile *file, TraceFrame *frame)
 {
     TraceReading *reading = file->reading;
     frame->path = file->path;
@@ -135,6 +166,11 @@ bool trace_file_next(TraceFile *file, TraceFrame *frame)
                                  : trace_probe_source(window);
     }
     return reading->converter->next(reading->converter, frame, NULL);
+}
+
+bool trace_file_next(TraceFile *file, TraceFrame *frame)
+{
+    return read_frame(file, frame) && trace_inflation_add_terms(file->inflation, frame);
 }
 
 int trace_file_compare_paths(gconstpointer left, gconstpointer right)
@@ -194,11 +230,9 @@ static const char *recognise(TraceFile *file)
         file->kind = FILE_TTB_INFO;
         set_writer(file, (EtfIdentifier){ .node = node });
     } else if (trace_starts_capture(window)) {
+        if (trace_starts_network_capture(window))
+            return ONLY_NETWORK;
         file->kind = FILE_CAPTURE;
-        if (file->is_pipe)
-            peek_first_events(file);
-        else if (!read_first_events(file))
-            return "this capture has only network packets, and no Erlang trace records";
     } else if (trace_starts_probe_log(window, &file->first_time)) {
         file->kind = FILE_PROBES;
     } else if (!trace_starts_with_record(framer) && (foreign = trace_foreign_format(window))) {
@@ -212,16 +246,9 @@ static const char *recognise(TraceFile *file)
     return NULL;
 }
 
-static bool examine(TraceFile *file, GError **error)
+/* If unpacking broke off before the file could be recognised, that is the cause to name. */
+static bool is_accepted(const TraceFile *file, const char *refusal, GError **error)
 {
-    if (!trace_file_open(file, error))
-        return false;
-    const char *refusal = recognise(file);
-    /* A file is closed until its turn comes, since a folder may have more files than can be open at
-     * once. A pipe stays open, because it cannot be read again. */
-    bool stays_open = file->is_pipe && !refusal && file->kind != FILE_EMPTY;
-    if (!stays_open && !trace_file_close(file, error))
-        return false;
     if (file->ends_early && (refusal || file->kind == FILE_EMPTY))
         refusal = file->unpack_fault;
     if (refusal)
@@ -229,37 +256,99 @@ static bool examine(TraceFile *file, GError **error)
     return !refusal;
 }
 
-/* Takes a file that has only its path and the place of its bytes. */
-static TraceFile *finish_new(TraceFile *file, GError **error)
+/* The start of a pcapng file does not show whether it has any frame of ours. */
+static const char *search_capture(TraceFile *file)
 {
-    if (examine(file, error))
-        return file;
-    trace_file_free(file);
+    if (file->is_pipe)
+        peek_first_events(file);
+    else if (!read_first_events(file))
+        return ONLY_NETWORK;
     return NULL;
+}
+
+static bool examine(TraceFile *file, GError **error)
+{
+    if (!trace_file_open(file, error))
+        return false;
+    const char *refusal = recognise(file);
+    if (file->kind == FILE_CAPTURE)
+        refusal = search_capture(file);
+    /* A file is closed until its turn comes, since a folder may have more files than can be open at
+     * once. A pipe stays open, because it cannot be read again. */
+    bool stays_open = file->is_pipe && !refusal && file->kind != FILE_EMPTY;
+    return (stays_open || trace_file_close(file, error)) && is_accepted(file, refusal, error);
+}
+
+/* Takes over the reference to `origin`, which may be NULL. */
+static TraceInflation *new_inflation(TraceInflation *origin)
+{
+    return g_rc_box_dup(sizeof *origin, &(TraceInflation){ .origin = origin });
+}
+
+static TraceFile *new_file(const char *path, TraceInflation *origin)
+{
+    TraceFile *file = g_new(TraceFile, 1);
+    *file = (TraceFile){ g_strdup(path), FILE_EMPTY, .inflation = new_inflation(origin) };
+    return file;
 }
 
 TraceFile *trace_file_new(const char *path, GError **error)
 {
-    TraceFile *file = g_new0(TraceFile, 1);
-    file->path = g_strdup(path);
+    g_autoptr(TraceFile) file = new_file(path, NULL);
     file->is_pipe = is_standard_input(file) || !platform_file_time(path, &file->modified);
-    return finish_new(file, error);
+    return examine(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
-TraceFile *trace_file_new_spooled(const char *path, TraceSpooled bytes, UnpackFault fault,
-                                  GError **error)
+/* A member of an archive, whose bytes stay in a window while its start is looked at. */
+typedef struct {
+    TraceWindow bytes;
+    size_t seen;
+} Member;
+
+static size_t peek_member(void *data, uint8_t *into, size_t least, size_t most)
 {
-    TraceFile *file = g_new0(TraceFile, 1);
-    file->path = g_strdup(path);
-    file->spooled = bytes;
-    note_fault(file, fault);
-    return finish_new(file, error);
+    Member *member = data;
+    size_t held = trace_window_fill(&member->bytes, MIN(member->seen + least, MEMBER_START));
+    size_t size = MIN(held - member->seen, most);
+    memcpy(into, trace_window_bytes(&member->bytes) + member->seen, size);
+    member->seen += size;
+    return size;
+}
+
+static bool examine_start(TraceFile *file, Member *member, Unpacker *archive, GError **error)
+{
+    begin_reading(file, -1, peek_member, member);
+    const char *refusal = recognise(file);
+    note_fault(file, unpacker_fault(archive));
+    if (file->kind == FILE_ARCHIVE)
+        refusal = "an archive inside an archive";
+    return trace_file_close(file, error) && is_accepted(file, refusal, error);
+}
+
+TraceFile *trace_file_new_member(const char *path, TraceFile *archive, TraceSpool *spool,
+                                 GError **refusal, GError **error)
+{
+    g_autoptr(TraceFile) file = new_file(path, g_rc_box_acquire(archive->inflation));
+    Unpacker *unpacker = trace_file_unpacker(archive);
+    Member member = { .bytes = { .read = unpacker_read, .stream = unpacker } };
+    bool is_spooled =
+        examine_start(file, &member, unpacker, refusal) &&
+        trace_spool_add(spool, trace_window_read, &member.bytes, &file->spooled, error);
+    trace_window_clear(&member.bytes);
+    note_fault(file, unpacker_fault(unpacker));
+    if (is_spooled && (file->kind != FILE_CAPTURE || examine(file, refusal)))
+        return g_steal_pointer(&file);
+    if (is_spooled)
+        trace_spool_withdraw(&file->spooled);
+    /* What is left of a damaged member may not show that it was a trace. */
+    archive->ends_early |= unpacker_fault(unpacker).cause != NULL;
+    return NULL;
 }
 
 TraceFile *trace_file_new_loss(const char *path)
 {
-    TraceFile *file = g_new(TraceFile, 1);
-    *file = (TraceFile){ g_strdup(path), FILE_EMPTY, .ends_early = true };
+    TraceFile *file = new_file(path, NULL);
+    file->ends_early = true;
     return file;
 }
 
@@ -268,9 +357,12 @@ bool trace_file_spool(TraceFile *file, TraceSpool *spool, GError **error)
     if (!file->is_pipe || file->kind == FILE_EMPTY)
         return true;
     file->is_pipe = false;
-    return trace_spool_add(spool, trace_window_read, trace_file_window(file), &file->spooled,
-                           error) &&
-           trace_file_close(file, error);
+    if (!trace_spool_add(spool, trace_window_read, trace_file_window(file), &file->spooled,
+                         error) ||
+        !trace_file_close(file, error))
+        return false;
+    file->inflation = new_inflation(file->inflation);
+    return true;
 }
 
 /* The framer takes the part of a record that it lands in for damage, and goes on after it. */

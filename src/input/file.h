@@ -39,6 +39,7 @@ typedef struct {
     bool was_named;       /* by the user, and not found in a folder or an archive */
     bool has_only_losses; /* no event can be read in it; set by the run that it belongs to */
     TraceSpooled spooled; /* where its bytes are, if they are not at `path` */
+    TraceInflation *inflation; /* a GRcBox, since the members of an archive outlive it */
 
     /* What reading has shown, for the user to hear of at the end. */
     char *unpack_fault;
@@ -58,9 +59,11 @@ TraceFile *trace_file_new_loss(const char *path);
 void trace_file_free(TraceFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 
-/* The same for bytes in a spool. `fault` is what went wrong in getting them there. */
-TraceFile *trace_file_new_spooled(const char *path, TraceSpooled bytes, UnpackFault fault,
-                                  GError **error);
+/* The same as trace_file_new for the current member of an open archive, which is copied to the
+ * spool only if its start is that of an input. If it is no input, this sets `refusal` and not
+ * `error`. */
+TraceFile *trace_file_new_member(const char *path, TraceFile *archive, TraceSpool *spool,
+                                 GError **refusal, GError **error);
 
 /* Copies a pipe, of which no frame has been read, to the spool. It can then be read again. */
 bool trace_file_spool(TraceFile *file, TraceSpool *spool, GError **error);
@@ -68,7 +71,8 @@ bool trace_file_spool(TraceFile *file, TraceSpool *spool, GError **error);
 /* Opens the file at its start. Does nothing if it is open already. */
 bool trace_file_open(TraceFile *file, GError **error);
 
-/* Does nothing if it is closed. False if reading had failed, as opposed to finding bad data. */
+/* Does nothing if it is closed. False if reading had failed, as opposed to finding bad data, or if
+ * the file inflates past the limit. */
 bool trace_file_close(TraceFile *file, GError **error);
 
 /* These three need an open file. The first gives the frames of a trace, a capture or a probe log.

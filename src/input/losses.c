@@ -14,10 +14,15 @@ typedef struct {
     GByteArray *record;
     TraceFrame held;
     bool is_holding;
+    GError *failure; /* what the inner source gave in place of a frame to hold */
 } Wrapper;
 
 static bool next_inner(Wrapper *wrapper, TraceFrame *frame, GError **error)
 {
+    if (wrapper->failure) {
+        g_propagate_error(error, g_steal_pointer(&wrapper->failure));
+        return false;
+    }
     if (!wrapper->is_holding)
         return wrapper->inner->next(wrapper->inner, frame, error);
     *frame = wrapper->held;
@@ -35,6 +40,7 @@ static void free_wrapper(TraceSource *source)
 {
     Wrapper *wrapper = (Wrapper *)source;
     trace_source_free(wrapper->inner);
+    g_clear_error(&wrapper->failure);
     g_byte_array_unref(wrapper->record);
     g_free(wrapper);
 }
@@ -72,12 +78,8 @@ static bool next_recorded(TraceSource *source, TraceFrame *frame, GError **error
      * be filtered out. */
     TraceLossCause cause = trace_loss_cause(frame->kind, record.status);
     if (cause == LOST_TO_END) {
-        GError *failure = NULL;
-        wrapper->is_holding = wrapper->inner->next(wrapper->inner, &wrapper->held, &failure);
-        if (failure) {
-            g_propagate_error(error, failure);
-            return false;
-        }
+        wrapper->is_holding =
+            wrapper->inner->next(wrapper->inner, &wrapper->held, &wrapper->failure);
         cause = wrapper->is_holding ? LOST_TO_DAMAGE : cause;
     }
     trace_write_lost(wrapper->record, cause, frame);

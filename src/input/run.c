@@ -57,18 +57,11 @@ static bool add_file(TraceRun *run, TraceFile *file, GError **error)
     return trace_unpack_archive(archive, run->spool, run->files, run->notes, error);
 }
 
-static void note_skipped(TraceRun *run, const GError *refusal)
-{
-    g_ptr_array_add(run->notes, g_strconcat(refusal->message, "; skipped", NULL));
-}
-
 static bool add_found(TraceRun *run, const char *path, GError **error)
 {
-    g_autoptr(GError) refusal = NULL;
+    GError *refusal = NULL;
     TraceFile *file = trace_file_new(path, &refusal);
-    if (!file)
-        note_skipped(run, refusal);
-    return !file || add_file(run, file, error);
+    return file ? add_file(run, file, error) : trace_note_skipped(run->notes, refusal, error);
 }
 
 /* Adds the files in and below a folder, in order of their names. With a `pattern` it adds only
@@ -80,11 +73,9 @@ static bool add_folder(TraceRun *run, const char *top, const GRegex *pattern, GE
                          paths = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(folders, g_strdup(top));
     for (guint i = 0; i < folders->len; i++) {
-        g_autoptr(GError) refusal = NULL;
+        GError *refusal = NULL;
         g_autoptr(GDir) entries = g_dir_open(folders->pdata[i], 0, i == 0 ? error : &refusal);
-        if (refusal)
-            note_skipped(run, refusal);
-        else if (!entries)
+        if (!entries && !(refusal && trace_note_skipped(run->notes, refusal, error)))
             return false;
         for (const char *name; entries && (name = g_dir_read_name(entries));) {
             g_autofree char *path = g_build_filename(folders->pdata[i], name, NULL);

@@ -1,8 +1,9 @@
-/* The bytes go through our gunzip if they are gzip, and then through libarchive.
+/* The bytes go through a decompressor for each layer of compression, and then through libarchive.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "input/unpack.h"
 
 #include "framing/frame.h"
+#include "input/codecs.h"
 #include "input/zip_end.h"
 
 #include <archive.h>
@@ -10,11 +11,24 @@
 #include <glib.h>
 #include <string.h>
 
+/* A file may be compressed this many times over. */
+#define MOST_LAYERS 8
+
+#define DAMAGED "the packed data is cut short or corrupt"
+
+typedef struct {
+    Unpacker *unpacker;
+    Decompressor *decompressor;
+    TraceWindow bytes; /* what comes out of that */
+} Layer;
+
 struct Unpacker {
+    TraceInflation *inflation;
+    double weight;
     TraceWindow file;
-    Gunzip *gunzip;       /* NULL unless the file is gzip */
-    TraceWindow inflated; /* from that */
-    TraceWindow *bytes;   /* whichever of the two windows holds what follows from gzip */
+    Layer layers[MOST_LAYERS]; /* the outermost comes first */
+    size_t depth;              /* the number of layers */
+    TraceWindow *bytes;        /* the innermost layer's window, or else the file's */
 
     struct archive *archive;     /* NULL if those bytes start as a trace does */
     struct archive_entry *entry; /* the header that was read last; NULL past the last */
@@ -30,6 +44,29 @@ struct Unpacker {
     bool ends_early;
 };
 
+/* Returns false if these unpacked bytes exceed the limit. Only the bytes of the file that have been
+ * used count for it, and not those that were read ahead. */
+static bool charge(Unpacker *unpacker, uint64_t size)
+{
+    uint64_t used = unpacker->depth == 0 && unpacker->archive
+                        ? (uint64_t)archive_filter_bytes(unpacker->archive, 0)
+                        : unpacker->file.offset;
+    unpacker->inflation->packed = (uint64_t)((double)used * unpacker->weight);
+    return trace_inflation_add(unpacker->inflation, size);
+}
+
+static size_t read_layer(void *data, uint8_t *into, size_t least, size_t most)
+{
+    Layer *layer = data;
+    size_t size = decompressor_read(layer->decompressor, into, least, most);
+    return charge(layer->unpacker, size) ? size : 0;
+}
+
+static int format_of(const Unpacker *unpacker)
+{
+    return unpacker->archive ? archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK : 0;
+}
+
 static la_ssize_t supply_archive(struct archive *archive G_GNUC_UNUSED, void *data,
                                  const void **block)
 {
@@ -43,18 +80,38 @@ static la_ssize_t supply_archive(struct archive *archive G_GNUC_UNUSED, void *da
     return (la_ssize_t)size;
 }
 
-static void note_fault(Unpacker *unpacker, const char *cause, bool ends_early)
+static void note_fault(Unpacker *unpacker, const char *words, const char *detail, bool ends_early)
 {
-    g_autofree char *line = g_strchomp(g_strdup(cause ? cause : "it ends too soon"));
+    g_autofree char *line = g_strchomp(g_strdup(detail ? detail : "it ends too soon"));
     g_free(unpacker->cause);
-    unpacker->cause = g_strdup_printf("the packed data is cut short or corrupt (%s)", line);
+    unpacker->cause = g_strdup_printf("%s (%s)", words, line);
     unpacker->ends_early = ends_early;
 }
 
 static void note_status(Unpacker *unpacker, int status)
 {
     if (status != ARCHIVE_OK && status != ARCHIVE_EOF && !unpacker->ends_early)
-        note_fault(unpacker, archive_error_string(unpacker->archive), status != ARCHIVE_WARN);
+        note_fault(unpacker, DAMAGED, archive_error_string(unpacker->archive),
+                   status != ARCHIVE_WARN);
+}
+
+/* A zip member that fails before its first byte may be sound, and only beyond libarchive. That
+ * refuses encryption and some methods. Where the size follows the data, version 3.6 also takes
+ * methods such as bzip2 and LZMA for cut, though it has bytes left. */
+static void note_unreadable(Unpacker *unpacker, int status)
+{
+    struct archive *archive = unpacker->archive;
+    const char *detail = archive_error_string(archive);
+    if (status == ARCHIVE_FAILED)
+        note_fault(unpacker, "libarchive cannot read this kind of member, so unzip it first",
+                   detail, true);
+    else if (status == ARCHIVE_FATAL && detail && g_str_has_prefix(detail, "Truncated") &&
+             !g_str_has_prefix(detail, "Truncated ZIP") &&
+             (uint64_t)archive_filter_bytes(archive, 0) < unpacker->bytes->offset)
+        note_fault(unpacker,
+                   "libarchive cannot read this compression where the size follows the data, so "
+                   "unzip it first",
+                   archive_format_name(archive), true);
 }
 
 /* libarchive takes an archive for whole if it ends between two members. Once it has found no
@@ -62,12 +119,10 @@ static void note_status(Unpacker *unpacker, int status)
 static const char *missing_end(Unpacker *unpacker)
 {
     struct archive *archive = unpacker->archive;
-    int format = archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK;
-    if (format == ARCHIVE_FORMAT_TAR &&
+    if (format_of(unpacker) == ARCHIVE_FORMAT_TAR &&
         archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
         return "it lacks its closing blocks";
-    /* The tail of a zip file that is compressed once more is not that of the zip file. */
-    if (format != ARCHIVE_FORMAT_ZIP || archive_filter_count(archive) > 1)
+    if (format_of(unpacker) != ARCHIVE_FORMAT_ZIP)
         return NULL;
     for (const void *block; supply_archive(archive, unpacker, &block) > 0;)
         continue;
@@ -84,7 +139,7 @@ static void read_header(Unpacker *unpacker)
     }
     const char *lack = status == ARCHIVE_EOF ? missing_end(unpacker) : NULL;
     if (lack)
-        note_fault(unpacker, lack, true);
+        note_fault(unpacker, DAMAGED, lack, true);
     unpacker->entries += unpacker->entry != NULL;
     unpacker->entry_is_new = true;
     unpacker->entry_ended = !unpacker->entry;
@@ -96,10 +151,10 @@ static void read_header(Unpacker *unpacker)
 static void open_archive(Unpacker *unpacker)
 {
     static int (*const abilities[])(struct archive *) = {
-        archive_read_support_filter_zstd, archive_read_support_filter_lz4,
-        archive_read_support_filter_xz,   archive_read_support_filter_bzip2,
-        archive_read_support_format_tar,  archive_read_support_format_zip_streamable,
-        archive_read_support_format_raw,  archive_read_support_format_empty,
+        archive_read_support_format_tar,
+        archive_read_support_format_zip_streamable,
+        archive_read_support_format_raw,
+        archive_read_support_format_empty,
     };
     unpacker->archive = archive_read_new();
     unpacker->tail = g_byte_array_new();
@@ -112,13 +167,17 @@ static void open_archive(Unpacker *unpacker)
         read_header(unpacker);
 }
 
-Unpacker *unpacker_new(TraceRead *read, void *stream)
+Unpacker *unpacker_new(TraceRead *read, void *stream, TraceInflation *inflation, double weight)
 {
     Unpacker *unpacker = g_new(Unpacker, 1);
-    *unpacker = (Unpacker){ .file = { .read = read, .stream = stream } };
-    unpacker->gunzip = gunzip_new(&unpacker->file);
-    unpacker->inflated = (TraceWindow){ .read = gunzip_read, .stream = unpacker->gunzip };
-    unpacker->bytes = unpacker->gunzip ? &unpacker->inflated : &unpacker->file;
+    *unpacker = (Unpacker){ inflation, weight, .file = { .read = read, .stream = stream },
+                            .bytes = &unpacker->file };
+    for (Decompressor *next;
+         unpacker->depth < MOST_LAYERS && (next = decompressor_new(unpacker->bytes));) {
+        Layer *layer = &unpacker->layers[unpacker->depth++];
+        *layer = (Layer){ unpacker, next, { .read = read_layer, .stream = layer } };
+        unpacker->bytes = &layer->bytes;
+    }
     /* No packed format starts with a record's op. libarchive would take a trace that begins with
      * zero fill for an empty tar file. */
     if (trace_window_fill(unpacker->bytes, 1) > 0 &&
@@ -131,8 +190,10 @@ void unpacker_free(Unpacker *unpacker)
 {
     g_clear_pointer(&unpacker->archive, archive_read_free);
     g_clear_pointer(&unpacker->tail, g_byte_array_unref);
-    g_clear_pointer(&unpacker->gunzip, gunzip_free);
-    trace_window_clear(&unpacker->inflated);
+    for (size_t i = 0; i < unpacker->depth; i++) {
+        decompressor_free(unpacker->layers[i].decompressor);
+        trace_window_clear(&unpacker->layers[i].bytes);
+    }
     trace_window_clear(&unpacker->file);
     g_free(unpacker->cause);
     g_free(unpacker);
@@ -146,8 +207,11 @@ static void read_block(Unpacker *unpacker)
     size_t size = 0;
     la_int64_t offset = 0;
     int status = archive_read_data_block(unpacker->archive, &block, &size, &offset);
+    bool is_zip = format_of(unpacker) == ARCHIVE_FORMAT_ZIP;
+    if (is_zip && unpacker->position == 0)
+        note_unreadable(unpacker, status);
     note_status(unpacker, status);
-    unpacker->entry_ended = status != ARCHIVE_OK;
+    unpacker->entry_ended = status != ARCHIVE_OK || !charge(unpacker, is_zip ? size : 0);
     if (!block || size == 0)
         return;
     unpacker->block = block;
@@ -159,12 +223,16 @@ static void read_block(Unpacker *unpacker)
 size_t unpacker_read(void *data, uint8_t *into, size_t least, size_t most)
 {
     Unpacker *unpacker = data;
-    if (!unpacker->archive)
-        return trace_window_read(unpacker->bytes, into, least, most);
+    if (!unpacker->archive) {
+        size_t size = trace_window_read(unpacker->bytes, into, least, most);
+        return charge(unpacker, 0) ? size : 0;
+    }
     size_t total = 0;
     while (total < least && (unpacker->block_size > 0 || !unpacker->entry_ended)) {
         if (unpacker->hole_size > 0) {
             size_t size = (size_t)MIN(unpacker->hole_size, most - total);
+            if (!charge(unpacker, size))
+                break;
             memset(into + total, 0, size);
             unpacker->hole_size -= size;
             total += size;
@@ -183,9 +251,14 @@ size_t unpacker_read(void *data, uint8_t *into, size_t least, size_t most)
 
 UnpackFault unpacker_fault(const Unpacker *unpacker)
 {
-    /* A fault in the gzip data is the cause of any that libarchive finds in what came out of it.
-     * But it is read ahead, so it is no fault of a member that has come out whole. */
-    UnpackFault outer = unpacker->gunzip ? gunzip_fault(unpacker->gunzip) : (UnpackFault){ 0 };
+    /* A fault in a layer is the cause of any that is found in what came out of it. But layers are
+     * read ahead, so it is no fault of a member that has come out whole. */
+    UnpackFault outer = { 0 };
+    for (size_t i = unpacker->depth; i-- > 0;) {
+        UnpackFault fault = decompressor_fault(unpacker->layers[i].decompressor);
+        outer = (UnpackFault){ fault.cause ? fault.cause : outer.cause,
+                               fault.ends_early || outer.ends_early };
+    }
     bool in_sound_member = unpacker_is_archive(unpacker) && unpacker->entry && !unpacker->cause;
     if (outer.cause && !in_sound_member)
         return (UnpackFault){ outer.cause, outer.ends_early || unpacker->ends_early };
@@ -194,20 +267,24 @@ UnpackFault unpacker_fault(const Unpacker *unpacker)
 
 bool unpacker_is_plain(const Unpacker *unpacker)
 {
-    return !unpacker->gunzip && !unpacker->archive;
+    return unpacker->depth == 0 && !unpacker->archive;
+}
+
+bool unpacker_knows(TraceWindow *window)
+{
+    return codec_at(window) || trace_window_has(window, 0, "PK\3\4") ||
+           trace_window_has(window, 257, "ustar");
 }
 
 bool unpacker_is_archive(const Unpacker *unpacker)
 {
-    int format =
-        unpacker->archive ? archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK : 0;
-    return format == ARCHIVE_FORMAT_TAR || format == ARCHIVE_FORMAT_ZIP;
+    return format_of(unpacker) == ARCHIVE_FORMAT_TAR || format_of(unpacker) == ARCHIVE_FORMAT_ZIP;
 }
 
-/* gzip's checksum stands after the padding that ends a tar file. */
+/* A compressor's checksum stands after the padding that ends a tar file. */
 static void read_to_end(Unpacker *unpacker)
 {
-    while (unpacker->gunzip && trace_window_fill(unpacker->bytes, 1) > 0)
+    while (unpacker->depth > 0 && trace_window_fill(unpacker->bytes, 1) > 0)
         trace_window_consume(unpacker->bytes, unpacker->bytes->size);
 }
 
@@ -215,6 +292,13 @@ bool unpacker_next_member(Unpacker *unpacker, ArchiveMember *member)
 {
     while (unpacker->entry &&
            (!unpacker->entry_is_new || archive_entry_filetype(unpacker->entry) != AE_IFREG)) {
+        /* libarchive may inflate a zip member to skip it. Under a further layer, that must count.
+         */
+        while (!unpacker->entry_ended && unpacker->depth > 0 &&
+               format_of(unpacker) == ARCHIVE_FORMAT_ZIP)
+            read_block(unpacker);
+        if (unpacker->inflation->is_exceeded)
+            return false;
         g_clear_pointer(&unpacker->cause, g_free);
         unpacker->ends_early = false;
         read_header(unpacker);

@@ -3,14 +3,17 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "input/gunzip.h"
+#include "framing/inflation.h"
+#include "input/decompress.h"
 
 #include <time.h>
 
 typedef struct Unpacker Unpacker;
 
-/* Reads the start of the stream, to see how it is packed. */
-Unpacker *unpacker_new(TraceRead *read, void *stream);
+/* Reads the start of the stream, to see how it is packed. All that is unpacked is charged to
+ * `inflation`, and the bytes end where its limit is exceeded. `weight` is how much of a packed byte
+ * each byte of the stream stands for: 1, unless the stream has itself been unpacked. */
+Unpacker *unpacker_new(TraceRead *read, void *stream, TraceInflation *inflation, double weight);
 void unpacker_free(Unpacker *unpacker);
 
 /* Gives the unpacked bytes or, of an archive, those of the current member. */
@@ -22,6 +25,9 @@ UnpackFault unpacker_fault(const Unpacker *unpacker);
 
 /* Whether the stream is not packed at all, so that a place in it is a place in the file. */
 bool unpacker_is_plain(const Unpacker *unpacker);
+
+/* Whether the window starts as a packed file does. Consumes nothing. */
+bool unpacker_knows(TraceWindow *window);
 
 bool unpacker_is_archive(const Unpacker *unpacker);
 

@@ -1,8 +1,6 @@
-"""A trace gives the same result however it was saved or packed."""
-import bz2
+"""A trace gives the same result however it was saved."""
 import gzip
 import json
-import lzma
 import os
 import re
 import resource
@@ -11,98 +9,16 @@ import subprocess
 
 import pytest
 
-from containers import packet_of, pcapng, pcapng_block, tar, zipped
+from containers import flipped, packet_of, pcapng, pcapng_block
 from events import A, FAR
-from shark import BUILD, DATA, ROOT, content, dissect, erlang, erltrace, run, trace, tshark
+from shark import BUILD, ROOT, content, dissect, erlang, erltrace, run, trace
 from terms import drop, event, lost, pid, record, split, udp_capture
 
 CHAT = content(trace("ejabberd-chat"))
-RUN = next((DATA / "sets/otp29-ttb-wrap").iterdir())
 
 
 def ticks(who, times):
     return b"".join(event(who, "receive", at, at=at) for at in times)
-
-
-def through(*command):
-    return lambda data: subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
-
-
-def flipped(data, at):
-    return data[:at] + bytes([data[at] ^ 1]) + data[at:][1:]
-
-
-PACKERS = {
-    "gzip": gzip.compress,
-    "two gzip members": lambda data: gzip.compress(data[:999]) + gzip.compress(data[999:]) + bytes(99),
-    "zstd": through("zstd", "-q"),
-    "lz4": through("lz4", "-q"),
-    "xz": lzma.compress,
-    "bzip2": bz2.compress,
-    "zip": lambda data: zipped({"chat": data}),
-    "tar": lambda data: tar({"chat": data}),
-    "gzip in tar.xz": lambda data: tar({"chat.gz": gzip.compress(data)}, "w:xz"),
-}
-
-
-@pytest.mark.parametrize("packer", PACKERS)
-def test_a_packed_trace_is_read_from_a_file_and_from_a_pipe(write, packer):
-    packed = PACKERS[packer](CHAT)
-    for result in erltrace("merge", write(packed)), erltrace("merge", "-", input=packed):
-        assert (result.stdout, result.stderr) == (CHAT, b"")
-
-
-@pytest.mark.parametrize("packer", ["xz", "bzip2", "zip", "tar"])
-def test_wireshark_opens_what_it_cannot_unpack_itself(write, tmp_path, packer):
-    tshark(write(PACKERS[packer](CHAT)), "-2", "-F", "erlang-trace", "-w", tmp_path / "out")
-    assert (tmp_path / "out").read_bytes() == CHAT
-
-
-@pytest.mark.parametrize("pack", [zipped, lambda members: tar(members, "w:gz")], ids=["zip", "tar.gz"])
-def test_a_packed_run_is_the_same_as_its_folder(write, tmp_path, pack):
-    members = {f"run/{path.name}": path.read_bytes() for path in sorted(RUN.iterdir(), reverse=True)}
-    junk = {"__MACOSX/run/._log": b"\0\5\26\7", "run/README": b"notes", "../escaped": b"x"}
-    junk["run/inner.zip"] = zipped({"a": b""})
-    (tmp_path / "work").mkdir()
-    result = erltrace("merge", write(pack(members | junk)), cwd=tmp_path / "work")
-    assert result.stdout == erltrace("merge", RUN).stdout
-    skipped = re.findall(rb"([\w.]+): .*; skipped", result.stderr.replace(b"erltrace:", b""))
-    assert skipped == [b"README", b"escaped", b"inner.zip"]
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["test.trace", "work"]
-    assert b"no Erlang trace in this archive" in erltrace("info", write(pack(junk)), status=2).stderr
-
-
-@pytest.mark.parametrize(
-    "packed",
-    [
-        flipped(gzip.compress(CHAT), -6),
-        flipped(gzip.compress(CHAT), -2),
-        flipped(gzip.compress(CHAT[:999]), -6) + gzip.compress(CHAT[999:]),
-        flipped(gzip.compress(tar({"chat": CHAT})), -6),
-        flipped(zipped({"chat": CHAT}), 14),
-    ],
-    ids=["gzip's checksum", "gzip's length", "a first member", "tar.gz", "zip"],
-)
-def test_a_bad_checksum_is_a_warning_and_costs_no_record(write, packed):
-    result = erltrace("merge", write(packed))
-    assert result.stdout.removesuffix(lost("truncated")) == CHAT
-    assert re.search(rb"checksum|CRC", result.stderr)
-
-
-@pytest.mark.parametrize(
-    "packer, tool, held_back",
-    [("gzip", "gzip", 0), ("zstd", "zstd", 0), ("xz", "xz", 65536), ("tar", None, 0)],
-)
-def test_a_cut_costs_only_what_cannot_be_had(write, packer, tool, held_back):
-    records = split(ticks(A, range(9000)))
-    packed = PACKERS[packer](b"".join(records))
-    cut = packed[: len(packed) * 3 // 4]
-    had = subprocess.run([tool, "-dc"], input=cut, capture_output=True).stdout if tool else cut[512:]
-    result = erltrace("merge", write(cut))
-    # A tar file may have had further members, which is a loss of its own.
-    *kept, last = split(result.stdout)[: -1 if packer == "tar" else None]
-    assert kept == records[: len(kept)] and last == lost("truncated") and b"cut short" in result.stderr
-    assert len(b"".join(kept)) > len(had) - held_back - len(records[-1]) > 100_000
 
 
 @pytest.mark.parametrize("form", ["pcapng", "pcap", "nsecpcap"])

@@ -33,6 +33,11 @@ describe_library() {
     printf 'Name: %s\nDescription: %s\nVersion: %s\nCflags: %s\nLibs: %s\n' "$2" "$2" "$3" "$4" "$5" >"$1/$2.pc"
 }
 
+# copy_headers FROM TO: those of the libraries that unpack.
+copy_headers() {
+    cp -r "$1"/{archive,archive_entry,bzlib,lz4,lz4frame,lzma,zconf,zlib,zstd,zstd_errors}.h "$1/lzma" "$2"
+}
+
 # exports_of LIBRARY: the names that this machine's build of it offers, each with its type.
 exports_of() {
     nm -D --defined-only "/usr/lib/$(gcc -dumpmachine)/lib$1.so" | awk '{ sub(/@.*/, "", $3); print $3, $2 }'
@@ -59,10 +64,10 @@ build_windows() {
     local kit=$cross/windows-kit compiler=x86_64-w64-mingw32-gcc-win32 name
     local conda=$kit/conda/Library
     install_packages gcc-mingw-w64-x86-64-win32 wine wine64
-    conda_packages "$kit/conda" --platform win-64 libglib libarchive zlib
+    conda_packages "$kit/conda" --platform win-64 libglib libarchive zlib xz zstd lz4-c bzip2
     unpack_wireshark
     mkdir -p "$kit/include" "$kit/lib"
-    cp "$conda"/include/{archive,archive_entry,zlib,zconf}.h "$kit/include"
+    copy_headers "$conda/include" "$kit/include"
     windows_glib_header >"$kit/include/glibconfig.h"
     for name in wireshark wiretap wsutil; do
         import_library "$kit/lib" $name lib$name.dll
@@ -71,10 +76,13 @@ build_windows() {
         "-I/usr/include/glib-2.0 -I$kit/include" "$conda/bin/glib-2.0-0.dll"
     describe_library "$kit/lib" zlib 1.2 "-I$kit/include" "$conda/bin/zlib.dll"
     describe_library "$kit/lib" libarchive 3.6 "-I$kit/include" "$conda/bin/archive.dll"
+    describe_library "$kit/lib" liblzma 5.4 "-I$kit/include" "$conda/bin/liblzma.dll"
+    describe_library "$kit/lib" libzstd 1.5 "-I$kit/include" "$conda/bin/libzstd.dll"
+    describe_library "$kit/lib" liblz4 1.9 "-I$kit/include" "$conda/bin/lz4.dll"
     # Descriptors and streams pass between us and those DLLs, so all must use one C library.
     $compiler -dumpspecs | sed 's/-lmsvcrt/-lucrt/g' >"$kit/ucrt.specs"
     PKG_CONFIG_LIBDIR=$kit/lib cmake -S . -B "$cross/windows" -DCMAKE_SYSTEM_NAME=Windows -DERLTRACE_WERROR=ON \
-        -DCMAKE_C_COMPILER=$compiler -DCMAKE_C_FLAGS="-specs=$kit/ucrt.specs -D_UCRT" \
+        -DCMAKE_C_COMPILER=$compiler -DCMAKE_C_FLAGS="-specs=$kit/ucrt.specs -D_UCRT -L$conda/bin" \
         -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF -DWIRESHARK_FROM_SOURCE=ON \
         -DWIRESHARK_SOURCE_DIR="$wireshark_source" -DWIRESHARK_IMPORT_DIR="$kit/lib" >/dev/null
     cmake --build "$cross/windows" --parallel "$(nproc)" >/dev/null
@@ -99,17 +107,19 @@ build_macos() {
     mkdir -p "$sdk/usr/lib" "$kit/include"
     ln -sfn "$zig/include/any-macos-any" "$sdk/usr/include"
     cp "$zig/darwin/libSystem.tbd" "$sdk/usr/lib"
-    cp /usr/include/{archive,archive_entry,zlib,zconf}.h "$kit/include"
+    copy_headers /usr/include "$kit/include"
     # As int64_t does there, GLib's 64-bit types use long long.
     sed -E 's/signed long (gu?int64)/signed long long \1/; s/val##(U?)L\)/val##\1LL)/
         s/(INT64_(MODIFIER|FORMAT) +)"l/\1"ll/' "$host_glib/glibconfig.h" >"$kit/include/glibconfig.h"
-    for name in glib-2.0 z archive; do
+    for name in glib-2.0 z archive lzma zstd lz4 bz2; do
         library_stub "$sdk/usr/lib" $name
     done
     describe_library "$kit/lib" glib-2.0 "$(pkg-config --modversion glib-2.0)" \
         "-I/usr/include/glib-2.0 -I$kit/include" -lglib-2.0
     describe_library "$kit/lib" zlib 1.2 "-I$kit/include" -lz
-    describe_library "$kit/lib" libarchive 3.6 "-I$kit/include" -larchive
+    for name in archive lzma zstd lz4; do
+        describe_library "$kit/lib" lib$name "$(pkg-config --modversion lib$name)" "-I$kit/include" -l$name
+    done
     PATH=$(llvm-config --bindir):$PATH PKG_CONFIG_LIBDIR=$kit/lib cmake -S . -B "$cross/macos" \
         -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_VERSION=20 -DCMAKE_OSX_SYSROOT="$sdk" -DERLTRACE_WERROR=ON \
         -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_TARGET=arm64-apple-macos11 \

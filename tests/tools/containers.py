@@ -1,8 +1,18 @@
 """Builds the archives and captures that can hold a trace."""
 import io
 import struct
+import subprocess
 import tarfile
 import zipfile
+
+
+def through(command):
+    """A function that passes bytes through this shell command."""
+    return lambda data: subprocess.run(command, shell=True, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at:][1:]
 
 
 def tar(members, mode="w"):
@@ -15,8 +25,14 @@ def tar(members, mode="w"):
     return data.getvalue()
 
 
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    data = io.BytesIO()
+class Pipe(io.BytesIO):
+    def seek(self, *_):
+        raise io.UnsupportedOperation
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED, piped=False):
+    """If it is piped, each member's size follows its data."""
+    data = Pipe() if piped else io.BytesIO()
     with zipfile.ZipFile(data, "w", method) as archive:
         for name, body in members.items():
             archive.writestr(name, body)

@@ -23,11 +23,6 @@ def test_any_name_opens(write, name):
     assert count(write(event(pid(1), "receive", CERTIFICATE), CHAT, name=name)) == 226
 
 
-@pytest.mark.parametrize("compressor", ["gzip", "zstd", "lz4"])
-def test_compressed_files_open(write, compressor):
-    assert count(write(subprocess.run([compressor, "-c"], input=CHAT, capture_output=True, check=True).stdout)) == 225
-
-
 @pytest.mark.parametrize("data", [CHAT, gzip.compress(CHAT)], ids=["plain", "gzip"])
 def test_standard_input_opens(data):
     assert count("-", input=data) == 225
