@@ -45,6 +45,7 @@ typedef struct {
     const Secrets *secrets;
     const uint8_t *answer;    /* a term that is secret for what it answers, or NULL */
     const uint8_t *arguments; /* a list that is no string whatever it holds, or NULL */
+    const uint8_t *recipient; /* a term that says where a message goes, or NULL */
     size_t *budget;           /* for inflating encoded terms */
     int encodings;            /* how many binaries the term is inside */
     GArray *found;            /* NULL until there is a secret or a text */
@@ -117,8 +118,7 @@ static void search_text(Search *search, const EtfToken *token)
 
 static bool is_secret_atom(const Search *search, EtfAtom atom, Secrecy secrecy)
 {
-    /* In {Name, Node} the second is where a message goes. */
-    if (secrecy == ALL && !memchr(atom.bytes, '@', atom.size))
+    if (secrecy == ALL)
         return !secrets_is_harmless(atom);
     return secrets_cookie_kind(search->secrets, atom) >=
            (secrecy >= BULK ? COOKIE_COMMON : COOKIE_DISTINCT);
@@ -249,7 +249,9 @@ static const uint8_t *search_term(Search *search, EtfTerm term)
     while (etf_next(&reader, &token)) {
         Secrecy secrecy = see_child(search, stack.top, &token);
         uint64_t owed_after = reader.terms_owed - token.children;
-        if (is_secret(search, &token, term.end, secrecy)) {
+        if (token.start == search->recipient) {
+            etf_skip_until(&reader, owed_after);
+        } else if (is_secret(search, &token, term.end, secrecy)) {
             bool is_whole = etf_skip_until(&reader, owed_after);
             reader.at = is_whole ? reader.at : term.end;
             add(search, token.start, reader.at, true);
@@ -313,6 +315,7 @@ GArray *secrets_find(const Secrets *secrets, const TraceEvent *event, const Trac
     bool is_answer = secrets_is_answer(secrets, message) &&
                      !etf_leads_with_one_of(message->body, (const char *[]){ "error", NULL });
     Search search = { secrets, .answer = is_answer ? message->body.start : NULL };
+    search.recipient = event->elements[ELEMENT_TO].start;
     TraceMfa mfa;
     if (trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA])) {
         search.arguments = mfa.arguments.start;

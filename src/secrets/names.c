@@ -82,12 +82,12 @@ const SecretName secret_names[] = {
     { .letters = NULL },
 };
 
-/* A name that starts so is a reason, such as missing_secret. An atom or a number under it says what
- * went wrong, but a text may be the secret that was refused. */
-static const char *const complaints[] = {
-    "bad_", "empty_", "expired_", "invalid_", "missing_", "no_", "unknown_", "wrong_", NULL,
+/* Under a name such as missing_secret or get_cookie, an atom or a number says which is meant or what
+ * is wrong with it. A text may still be the secret that was refused. */
+static const char *const mentions[] = {
+    "bad_", "empty_", "expired_", "get_", "invalid_", "missing_", "no_", "unknown_", "wrong_", NULL,
 };
-static const SecretName complaint = { NAME("") };
+static const SecretName mention = { NAME("") };
 
 static const char *const secret_modules[] = {
     "auth", "crypto", "dist_util", "dtls_", "pubkey_", "public_key", "ssl_", "tls_", NULL,
@@ -162,9 +162,9 @@ const SecretName *secret_name_of(const uint8_t *name, size_t size)
     char last = in_lower_case(name[size - 1]);
     for (const SecretName *row = secret_names; row->letters; row++) {
         if (row->letters[row->size - 1] == last && fits(row, name, size))
-            return !could_be_name(name, size)          ? NULL
-                   : is_listed(complaints, name, size) ? &complaint
-                                                       : row;
+            return !could_be_name(name, size)        ? NULL
+                   : is_listed(mentions, name, size) ? &mention
+                                                     : row;
     }
     return NULL;
 }

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from capturing import COOKIE
-from recording import record
+from recording import record, records
 from shark import TOOLS, dissect
 from shopping import recording, until
 
@@ -106,6 +106,13 @@ def test_no_secret_of_tls_is_recorded(tmp_path, output, options):
     recorded = output.read_bytes()
     found = {kind for kind, digits in secrets if bytes.fromhex(digits) in recorded}
     assert found == ({"key", "pem", "psk", "session", "keylog"} if options == ["--keep-secrets"] else set())
+
+
+@pytest.mark.long
+def test_a_destination_with_a_secrets_name_is_recorded(output):
+    program = "register(my_secret, self()), {my_secret, node()} ! hello, halt()"
+    record("-o", output, "--", "erl", "-noshell", "-eval", program)
+    assert any(",send,hello,{my_secret,nonode@nohost}," in line for line in records(output))
 
 
 @pytest.mark.long
