@@ -63,8 +63,8 @@ add_layer(event USES framing FILES
   start.h time.c time.h)
 
 add_layer(secrets USES event FILES
-  find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h names.c
-  names.h)
+  find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h
+  names.c names.h)
 
 add_layer(probes USES secrets FILES
   align.c align.h join.c join.h probe_line.c probe_line.h probe_log.c probe_log.h)
@@ -122,13 +122,13 @@ add_layer(report USES analysis FILES
 
 add_layer(live USES report FILES
   channel.c channel.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c helper_flags.h job.c
-  job.h options.c options.h release.c release.h release_files.c release_node.c release_node.h
-  sources.c sources.h stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c
-  stream/hooks.h stream/keepers.c stream/keepers.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
+  job.h node/native/refuge.h node/native/ring.c node/native/ring.h options.c options.h release.c
+  release.h release_files.c release_node.c release_node.h sources.c sources.h stream/entry.c
+  stream/entry.h stream/funs.c stream/funs.h stream/hooks.c stream/hooks.h stream/keepers.c
+  stream/keepers.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c
   stream/modules.h stream/order.c stream/order.h stream/own_work.c stream/own_work.h
-  stream/questions.c stream/questions.h stream/shaper.c
-  stream/shaper.h stream/sockets.c stream/sockets.h stream/stream.c stream/stream.h stream/terms.c
-  stream/terms.h)
+  stream/questions.c stream/questions.h stream/shaper.c stream/shaper.h stream/sockets.c
+  stream/sockets.h stream/stream.c stream/stream.h stream/terms.c stream/terms.h)
 
 add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake agent ${agent_files} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c "-DFILES=${agent_files}"
@@ -140,12 +140,15 @@ add_layer(cli USES live FILES
   doctor/sample.c doctor/wireshark.c explain.c export.c grep/grep.c grep/sought_identifiers.c
   grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c merge.c output.c output.h
   patterns.c patterns.h perfetto.c perfetto.h record/attach.c record/crash.c record/crash.h
-  record/file.c record/file.h record/launch.c record/record.c record/recording.c record/recording.h
-  record/roster.c record/roster.h record/settings.c record/settings.h record/signals.c
-  record/signals.h record/status.c record/status.h record/subjects.h record/sweeper.c
-  record/sweeper.h record/window.c record/window.h record_refusal.c redact/cookie_file.c
-  redact/cookie_file.h redact/kept.c redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c redact/redact_lists.c redact/redact_lists.h redact/scramble.c
-  redact/scramble.h roles.c study.c study.h)
+  record/door.c record/door.h record/file.c record/file.h record/launch.c record/record.c
+  record/recording.c record/recording.h record/rescue.c record/rescue.h record/roster.c
+  record/roster.h record/settings.c record/settings.h record/signals.c record/signals.h
+  record/stand_in.c record/stand_in.h record/status.c record/status.h record/subjects.h
+  record/sweeper.c record/sweeper.h record/triage.c record/triage.h record/vms.c record/vms.h
+  record/window.c record/window.h record_refusal.c redact/cookie_file.c redact/cookie_file.h
+  redact/kept.c redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c
+  redact/redact_lists.c redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c study.c
+  study.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -95,7 +95,7 @@ ERL = "erl -noshell -eval '[self() ! N || N <- lists:seq(1, 99)], timer:sleep(30
 @pytest.mark.parametrize("options, script, expected", [
     ([], ERL, ("stopped", [])),
     (["--max-events", 20], ERL, ("limit", ["outlived"])),
-    ([], f"{ERL}; {ERL}", ("stopped", ["outlived"])),
+    ([], f"{ERL}; {ERL}", ("stopped", [])),
     (["--vm", 1], f"{ERL}; {ERL}", ("stopped", [])),
 ], ids=["whole", "limit", "second VM", "chosen VM"])
 def test_a_command_that_outlives_its_recording(output, options, script, expected):

@@ -49,6 +49,20 @@ def test_common_test_with_cover_and_the_compiler(tmp_path):
     assert_is_green(tmp_path / "out.trace", 8)
 
 
+def test_ct_run(tmp_path):
+    (tmp_path / "green_SUITE.erl").write_text(SUITE)
+    said = record("-o", "out.trace", "--", "ct_run", "-noshell", "-start_epmd", "false", "-dist_listen", "false",
+                  "-setcookie", COOKIE, "-suite", "green_SUITE", cwd=tmp_path).stdout
+    assert "1 ok, 0 failed, 1 skipped" in said
+    assert_is_green(tmp_path / "out.trace", 4)
+
+
+@pytest.mark.parametrize("flags", [["-noshell", "-s", "init", "stop"], []], ids=["stop", "a shell without input"])
+def test_a_vm_that_does_nothing(tmp_path, flags):
+    record("-o", "out.trace", "--", "erl", *flags, cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert_is_green(tmp_path / "out.trace", 0)
+
+
 def test_mix_test_with_cover(tmp_path):
     subprocess.run(["mix", "new", "green"], cwd=tmp_path, check=True, capture_output=True)
     (tmp_path / "green/test/green_test.exs").write_text(EX_UNIT)

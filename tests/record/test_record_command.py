@@ -1,5 +1,7 @@
 """erltrace record -- COMMAND."""
 import os
+import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -23,9 +25,12 @@ def send(count, word):
 def test_a_halt_loses_nothing_and_the_command_notices_nothing(output):
     program = (
         'io:format("~s~s ~p~n", [io:get_line(""), os:getenv("ERL_AFLAGS"), is_alive()]), '
+        '[] = [Setting || "ERLTRACE_" ++ _ = Setting <- os:getenv()], '
+        '[] = [Folder || Folder <- code:get_path(), lists:prefix("erltrace-", filename:basename(Folder))], '
         f"{send(20000, 'last')}, halt(7)"
     )
-    env = os.environ | {"ERL_AFLAGS": "-theirs 'a b'"}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ERLTRACE_")}
+    env["ERL_AFLAGS"] = "-theirs 'a b'"
     result = record("-o", output, "--events", "send", "--", *erl(program), status=7, input="typed\n", env=env)
     assert result.stdout == "typed\n-theirs 'a b' false\n"
     assert result.stderr.count("The command failed with status 7") == 1
@@ -54,10 +59,67 @@ def test_one_of_several_vms_is_recorded(output):
 
 
 @pytest.mark.long
-def test_a_vm_that_is_killed_leaves_a_notice(output):
-    record("-o", output, "--", *erl('os:cmd("kill -9 " ++ os:getpid())'), status=137)
+def test_a_vm_that_is_killed_under_the_erlang_tracer_leaves_a_notice(output):
+    record("-o", output, "--tracer", "erlang", "--", *erl('os:cmd("kill -9 " ++ os:getpid())'), status=137)
     ending, failure = notices(records(output))
     assert "its last events may be missing" in ending and failure == "The command failed with status 137"
+
+
+ENDS = {
+    "halt/2": "erlang:halt(0, [{flush, false}])",
+    "sensitive": "process_flag(sensitive, true), halt()",
+    "kill": 'os:cmd("kill -9 " ++ os:getpid())',
+    "stop": "init:stop()",
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("end", ENDS)
+def test_the_last_events_arrive_however_the_vm_ends(output, end):
+    """The recorder is stopped until the VM is at its end, so events are in every queue on the way."""
+    program = (
+        'Recorder = string:trim(os:cmd("ps -o ppid= -p " ++ os:getpid())), '
+        'os:cmd("kill -STOP " ++ Recorder), '
+        f'{send(200000, "last")}, os:cmd("(sleep 0.3; kill -CONT " ++ Recorder ++ ") >/dev/null 2>&1 &"), {ENDS[end]}'
+    )
+    record("-o", output, "--events", "send", "--", *erl(program), status=137 if end == "kill" else 0)
+    lines = records(output)
+    assert bursts(lines, "last") == list(range(1, 200001))
+    assert notices(lines) == ["The command failed with status 137"] * (end == "kill")
+    assert any(line.startswith("{stopped,") for line in lines)
+
+
+@pytest.mark.long
+def test_a_vm_that_goes_on_without_us_is_not_taken_to_have_ended(output):
+    program = (
+        '[exit(Port, kill) || Port <- erlang:ports(), erlang:port_info(Port, name) =:= {name, "tcp_inet"}], '
+        "timer:sleep(300), halt()"
+    )
+    record("-o", output, "--", *erl(program))
+    (ending,) = notices(records(output))
+    assert "its last events may be missing" in ending
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("tracer", ["native", "erlang"])
+@pytest.mark.parametrize("end", ["halt()", "init:stop()"])
+def test_nothing_of_ours_is_in_the_trace(tmp_path, output, tracer, end):
+    """The second VM compiles nothing, and so has loaded the least."""
+    program = (
+        "process_flag(sensitive, true), "
+        "Ours = [Pid || Pid <- processes(), {_, {Module, _, _}} <- [process_info(Pid, current_function)], "
+        '               lists:prefix("erltrace", atom_to_list(Module))], '
+        'file:write_file("ours", io_lib:format("~w", [Ours]), [raw]), '
+        f"process_flag(sensitive, false), self() ! traced, timer:sleep(300), {end}"
+    )
+    script = f"{shlex.join(erl('halt()'))}; {shlex.join(erl(program))} -kernel inet_backend socket"
+    record("-o", output, "--tracer", tracer, "--", "sh", "-c", script, cwd=tmp_path)
+    ours = re.findall(r"<0(\.\d+\.0>)", (tmp_path / "ours").read_text())
+    words = [r"\b(go_on|held|int|gen_tcp_socket)\b", r"erltrace_(?!from|cut)"]
+    signs = re.compile("|".join([*map(re.escape, ours), *words]))
+    lines = records(output)
+    assert len(ours) >= 5 and any(",send,traced," in line for line in lines)
+    assert [line for line in lines if signs.search(line)] == []
 
 
 @pytest.mark.long

@@ -15,20 +15,41 @@
 #define FLUSH_SIZE (1 << 18)
 #define OWNER_ONLY 0600
 
+/* Returns 0, or the errno of a failure. */
+static int write_all(int descriptor, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t put = write(descriptor, bytes + done, size - done);
+        if (put < 0 && errno != EINTR)
+            return errno;
+        done += (size_t)MAX(put, 0);
+        /* A reader that has stalled must not keep the user from stopping us. */
+        if (done < size && signals_insist())
+            return EINTR;
+    }
+    return 0;
+}
+
 /* A new file, and not the old one with a new mode, since someone may have that open already.
- * Without `replace`, this only finds out whether one can be made. */
-static int make_file(const char *path, bool replace)
+ * Without `replace` it gets no name. It starts with `content`, unless that is NULL. */
+static int make_file(const char *path, bool replace, GBytes *content)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(folder, ".erltrace-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, OWNER_ONLY);
-    if (descriptor < 0 || (replace && rename(temporary, path) == 0))
-        return descriptor;
-    int failure = errno;
-    unlink(temporary);
-    close(descriptor);
+    int descriptor = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, OWNER_ONLY);
+    if (descriptor < 0)
+        return -1;
+    int failure =
+        content ? write_all(descriptor, g_bytes_get_data(content, NULL), g_bytes_get_size(content))
+                : 0;
+    if (!failure && replace && rename(temporary, path) != 0)
+        failure = errno;
+    if (failure || !replace)
+        unlink(temporary);
+    if (failure)
+        close(descriptor);
     errno = failure;
-    return replace ? -1 : 0;
+    return failure ? -1 : descriptor;
 }
 
 static bool open_named(RecordFile *file, const char *path)
@@ -37,8 +58,10 @@ static bool open_named(RecordFile *file, const char *path)
     /* Through a symbolic link, it is the file at its end that is replaced. */
     char *target = platform_real_path(path);
     file->path = target ? target : g_strdup(path);
-    if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
-        return make_file(file->path, false) == 0;
+    if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {
+        int trial = make_file(file->path, false, NULL);
+        return trial >= 0 && close(trial) == 0;
+    }
     file->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     return file->descriptor >= 0;
 }
@@ -55,7 +78,8 @@ bool record_file_open(RecordFile *file, const char *path, GError **error)
         g_set_error(error, TRACE_ERROR, 0, "%s: %s", path, g_strerror(errno));
         return false;
     }
-    if (file->descriptor >= 0 && isatty(file->descriptor)) {
+    file->is_stream = file->descriptor >= 0;
+    if (file->is_stream && isatty(file->descriptor)) {
         g_set_error(error, TRACE_ERROR, 0, "a trace is not for a terminal; give -o FILE or a pipe");
         return false;
     }
@@ -72,19 +96,12 @@ void record_file_add(RecordFile *file, const uint8_t *records, size_t size)
 /* Returns 0, or the errno of a failure. */
 static int write_pending(RecordFile *file)
 {
-    if (file->descriptor < 0 && (file->descriptor = make_file(file->path, true)) < 0)
+    if (file->descriptor < 0 &&
+        (file->descriptor = make_file(file->path, !file->is_hidden, NULL)) < 0)
         return errno;
-    for (size_t done = 0, size = file->pending->len; done < size;) {
-        ssize_t put = write(file->descriptor, file->pending->data + done, size - done);
-        if (put < 0 && errno != EINTR)
-            return errno;
-        done += (size_t)MAX(put, 0);
-        /* A reader that has stalled must not keep the user from stopping us. */
-        if (done < size && signals_insist())
-            return EINTR;
-    }
-    file->written += file->pending->len;
-    return 0;
+    int failure = write_all(file->descriptor, file->pending->data, file->pending->len);
+    file->written += failure ? 0 : file->pending->len;
+    return failure;
 }
 
 void record_file_flush(RecordFile *file)
@@ -97,6 +114,32 @@ void record_file_flush(RecordFile *file)
             errno = 0;
     }
     g_byte_array_set_size(file->pending, 0);
+}
+
+GBytes *record_file_read(const RecordFile *file)
+{
+    if (file->is_stream || file->failure || file->written == 0)
+        return NULL;
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(file->descriptor, false, NULL);
+    return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+}
+
+/* A file that has lost its name cannot get one again, so it is copied. */
+void record_file_set_hidden(RecordFile *file, bool is_hidden)
+{
+    struct stat status;
+    file->is_hidden = is_hidden;
+    if (is_hidden || file->is_stream || file->failure || file->descriptor < 0 ||
+        (fstat(file->descriptor, &status) == 0 && status.st_nlink > 0))
+        return;
+    g_autoptr(GBytes) content = record_file_read(file);
+    int copy = content ? make_file(file->path, true, content) : -1;
+    if (copy < 0) {
+        file->failure = errno ? errno : EIO;
+        return;
+    }
+    close(file->descriptor);
+    file->descriptor = copy;
 }
 
 bool record_file_close(RecordFile *file, GError **error)

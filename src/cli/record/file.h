@@ -11,6 +11,8 @@
 typedef struct {
     char *path;     /* NULL for standard output */
     int descriptor; /* -1 until the file is made */
+    bool is_stream; /* it is standard output, a pipe or a device, which cannot be replaced */
+    bool is_hidden; /* it has no name, since another recording's file has that */
     GByteArray *pending;
     uint64_t written;
     int failure; /* errno of the first failure; nothing is written after it */
@@ -22,6 +24,13 @@ bool record_file_open(RecordFile *file, const char *path, GError **error);
 /* Give only whole records, since a flush may follow any call. */
 void record_file_add(RecordFile *file, const uint8_t *records, size_t size);
 void record_file_flush(RecordFile *file);
+
+/* For several recordings that have one path. A file that is no longer hidden takes the name, at
+ * once if it has any record. Whichever had the name must be hidden too. A stream ignores this. */
+void record_file_set_hidden(RecordFile *file, bool is_hidden);
+
+/* What has been written. NULL if that is nothing, has failed, or went to a stream. */
+GBytes *record_file_read(const RecordFile *file);
 
 /* False if writing has failed. A pipe whose reader has gone is no failure. */
 bool record_file_close(RecordFile *file, GError **error);

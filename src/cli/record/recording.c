@@ -11,7 +11,8 @@
 #define AFTERMATH_US G_USEC_PER_SEC
 #define MOST_NOTICES_KEPT 20
 
-bool recording_init(Recording *recording, const RecordSettings *settings, Command *command)
+bool recording_open(Recording *recording, const RecordSettings *settings, const char *path,
+                    GError **error)
 {
     *recording = (Recording){ .notices = g_ptr_array_new_with_free_func(g_free) };
     live_stream_init(&recording->stream, &settings->job);
@@ -19,7 +20,12 @@ bool recording_init(Recording *recording, const RecordSettings *settings, Comman
         recording->watch = crash_watch_new();
     if (settings->keep_ns)
         recording->window = window_new(settings->keep_ns, settings->keep_megabytes);
-    return record_file_open(&recording->file, command->output_path, &command->error);
+    return record_file_open(&recording->file, path, error);
+}
+
+bool recording_init(Recording *recording, const RecordSettings *settings, Command *command)
+{
+    return recording_open(recording, settings, command->output_path, &command->error);
 }
 
 void recording_clear(Recording *recording)

@@ -64,7 +64,7 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
           "Stop just after a process crashes; implies --keep " G_STRINGIFY(USUAL_KEEP_SECONDS),
           NULL },
         { "vm", 0, 0, G_OPTION_ARG_FILENAME, &typed->vm,
-          "Record the Nth VM that COMMAND starts, and not the first", "N" },
+          "Record only the Nth VM that COMMAND starts", "N" },
         { "no-evidence", 0, 0, G_OPTION_ARG_NONE, &typed->no_evidence, "Record only what dbg would",
           NULL },
         { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->nodes, NULL,
@@ -135,7 +135,6 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
 {
     char **values = settings->values;
     values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
-    settings->has_chosen_vm = typed->vm != NULL;
     if (typed->release)
         default_to(settings, LIVE_COOKIE_FILE, "");
     /* The usual limit on events is for the sake of Wireshark's window. */
@@ -194,7 +193,7 @@ static bool make_job(RecordSettings *settings, const Typed *typed, Command *comm
 bool record_settings_parse(RecordSettings *settings, Command *command)
 {
     g_auto(Typed) typed = { 0 };
-    *settings = (RecordSettings){ .vm = 1, .keep_megabytes = USUAL_KEEP_MEGABYTES };
+    *settings = (RecordSettings){ .keep_megabytes = USUAL_KEEP_MEGABYTES };
     if (!read_words(settings, &typed, command) || !check_subject(settings, &typed, command) ||
         !read_count("--vm", typed.vm, &settings->vm, command) ||
         !read_keep(settings, &typed, command))

@@ -12,8 +12,7 @@ typedef struct {
     LiveJob job;
 
     char **command; /* the words after --, or NULL; borrowed */
-    bool has_chosen_vm;
-    int vm; /* which of the command's VMs is recorded, from 1 */
+    int vm;         /* the one of the command's VMs that the user has picked, from 1; or 0 */
 
     int64_t keep_ns; /* 0 if everything is kept */
     int keep_megabytes;

@@ -69,6 +69,16 @@ static const struct {
     { .atom = "ok", .module = "code_server" },
     { .atom = "ok", .module = "elixir_erl_compiler" },
 
+    /* Before OTP 26, the kernel runs the on_load functions of a boot script late in its start. */
+    { .atom = "on_load_done" },
+    { .atom = "ok", .module = "init" },
+
+    /* The application controller is stopping, and so ends the boot script's process. */
+    { .atom = "terminating", .module = "init" },
+
+    /* The shell's reader ends with its input. */
+    { .atom = "eof", .module = "shell" },
+
     /* Test runners and their helpers. A timetrap is killed when its case ends in time. */
     { .has_shape = is_test_case_result },
     { .atom = "killed", .module = "test_server_sup" },

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% The Erlang end of the channel to the recorder. live/channel.h describes its packets.
 -module(erltrace_channel).
--export([announce/2, clock/3, records/2, tracing/1, last_events/1, report/2, read/1]).
+-export([announce/2, clock/3, records/2, events/2, tracing/1, last_events/1, report/2, read/1]).
 -export_type([lane/0, request/0]).
 
 %% A function that sends one packet, and the number of the node that the packets are about.
@@ -19,6 +19,9 @@ clock(Lane, AheadNs, ErrorNs) -> send(Lane, $C, <<AheadNs:64/signed, ErrorNs:64>
 -spec records(lane(), iodata()) -> term().
 records(Lane, Records) -> send(Lane, $R, Records).
 
+-spec events(lane(), iodata()) -> term().
+events(Lane, Records) -> send(Lane, $V, Records).
+
 -spec tracing(lane()) -> term().
 tracing(Lane) -> send(Lane, $T, []).
 
@@ -31,11 +34,13 @@ report(Lane, {limit, Text}) -> send_text(Lane, $L, Text);
 report(Lane, {broken, Cause}) -> send_text(Lane, $B, Cause);
 report(Lane, {refused, Cause}) -> send_text(Lane, $X, Cause).
 
-%% Takes a packet from the recorder, and gives the number of the node that it is for.
+%% Takes a packet from the recorder, and gives the number of the node that it is for. Bit syntax in a match would
+%% keep OTP 25 from loading this module when a newer release has compiled it.
 -spec read(binary()) -> {non_neg_integer(), request()}.
-read(<<$f, Number:32>>) -> {Number, finish};
-read(<<$q, Number:32, Question/binary>>) -> {Number, {question, Question}};
-read(<<$e, Number:32>>) -> {Number, no_more_questions}.
+read(Packet) ->
+    {Head, Content} = split_binary(Packet, 5),
+    {binary:decode_unsigned(binary_part(Head, 1, 4)),
+     case binary:first(Head) of $f -> finish; $q -> {question, Content}; $e -> no_more_questions end}.
 
 -spec send_text(lane(), byte(), unicode:chardata()) -> term().
 send_text(Lane, Kind, Text) -> send(Lane, Kind, unicode:characters_to_binary(Text)).

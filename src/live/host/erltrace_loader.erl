@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Compiles the agent for a node, and starts it there. The node may be our own, and need not be distributed then.
 -module(erltrace_loader).
--export([check_room/1, compile_agent/2, start_agent/4]).
+-export([check_room/1, compile_agent/2, compile_module/3, start_agent/4]).
 -export_type([compiled/0]).
 
 %% A node must have room for so many atoms and processes, which is several times what a recording adds. Loading the
@@ -10,16 +10,19 @@
 -define(COMPILER_ATOMS, 30000).
 -define(SPARE_PROCESSES, 100).
 
-%% Compiler options under which the last few releases can load the code too.
--define(OLD_ENCODINGS, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals]).
+%% Compiler options under which the last few releases can load the code too. The last is for OTP 25, which the
+%% compiler of 29 no longer serves.
+-define(OLD_ENCODINGS, [no_ssa_opt, no_type_opt, no_line_info, no_long_atoms, compressed_literals
+                        | [no_min_max_bifs || erlang:system_info(otp_release) < "29"]]).
 
 %% One process loads the agent and runs it, so that nothing stays whenever we die. The janitor removes the code unless
 %% it has been killed, since a purge from here would kill it, and that would show in another recording as a crash.
+%% A VM that is stopping may have no code server any more.
 -define(LIFE, "case code:load_binary(Module, \"erltrace\", Code) of "
               "  {module, _} -> "
               "    try Janitor = Module:run(Job), Monitor = monitor(process, Janitor), Janitor ! leave, "
               "        receive {'DOWN', Monitor, _, _, _} -> ok end "
-              "    after code:delete(Module), code:purge(Module) end; "
+              "    after catch begin code:delete(Module), code:purge(Module) end end; "
               "  _ -> exit(unloadable) "
               "end.").
 
@@ -60,6 +63,15 @@ compile_agent(Node, Folder) ->
     Sources = [{list_to_atom(filename:rootname(File)), parse(filename:join(Folder, File))}
                || File <- filelib:wildcard("erltrace_agent*.erl", Folder)],
     {Name, without_new_chunks(compile_for(Node, join(Name, Sources)))}.
+
+%% Compiles one of our other modules under the given name, for the same releases. Optimizing would take longer than it
+%% could ever save.
+-spec compile_module(string(), module(), Name :: module()) -> binary().
+compile_module(Folder, Module, Name) ->
+    Forms = [case Form of {attribute, At, module, _} -> {attribute, At, module, Name}; _ -> Form end
+             || Form <- parse(filename:join(Folder, lists:concat([Module, ".erl"])))],
+    {ok, Name, Code} = compile:noenv_forms(Forms, [no_copt | ?OLD_ENCODINGS]),
+    without_new_chunks(Code).
 
 -spec parse(string()) -> [form()].
 parse(Path) ->

@@ -46,7 +46,10 @@ relay(Lane, {Guard, Monitor} = Agent, OnTracing, Courier) ->
     Next = fun() -> relay(Lane, Agent, OnTracing, Courier) end,
     receive
         {records, Creditor, Records} ->
-            erltrace_channel:records(Lane, Records),
+            case Creditor of
+                Courier when Courier =/= none -> erltrace_channel:events(Lane, Records);
+                _ -> erltrace_channel:records(Lane, Records)
+            end,
             tell(Creditor, {credit, iolist_size(Records)}),
             Next();
         {courier, Pid} -> relay(Lane, Agent, OnTracing, Pid);
@@ -55,6 +58,7 @@ relay(Lane, {Guard, Monitor} = Agent, OnTracing, Courier) ->
         finish -> tell(Guard, {finish, asked}), Next();
         {question, _} = Question -> tell(Courier, Question), Next();
         no_more_questions -> tell(Courier, no_more_questions), Next();
+        {stopped, shutdown} when node(Guard) =:= node() -> finished; % a command's VM is recorded to its end
         {stopped, Why} -> ending(Why);
         {refused, {Why, Detail}} -> {refused, io_lib:format(map_get(Why, ?REFUSALS), [Detail])};
         {'DOWN', Monitor, _, _, Why} = Down -> self() ! Down, ending({crash, Why})

@@ -14,7 +14,8 @@
 -define(SOCKETS_ROUND_MS, 2).
 -define(BATCH, 131072).
 
-%% Bytes of events under way. On a node that is less than what makes the distribution busy by default.
+%% Bytes of events under way. On a node that is less than what makes the distribution busy by default. With a
+%% command it is less than what native/refuge.h keeps a copy of.
 -define(NODE_CREDIT, 786432).
 -define(COMMAND_CREDIT, 8388608).
 %% Bytes that one outlet may have under way.
@@ -44,10 +45,12 @@
 run(#{helper := Helper, events := Events, subject := Subject} = Job, Guard, Tables) ->
     Tracer = receive {start, Given} -> Given end,
     erlang:send(Helper, {courier, self()}, [noconnect]),
+    Budget = erltrace_agent_budget:new(Job),
+    allow(Tracer, erltrace_agent_budget:allowance(Budget)),
     self() ! round,
     serve(#{helper => Helper, guard => Guard, tracer => Tracer, tables => Tables, phase => running,
             round_ms => case lists:member(sockets, Events) of true -> ?SOCKETS_ROUND_MS; false -> ?ROUND_MS end,
-            budget => erltrace_agent_budget:new(Job),
+            budget => Budget,
             credit => case Subject of command -> ?COMMAND_CREDIT; _ -> ?NODE_CREDIT end}).
 
 -spec serve(state()) -> ok.

@@ -9,9 +9,8 @@
 run() ->
     process_flag(trap_exit, true),
     wait(fun() -> ok end),
-    %% On the node, this is the module that holds the whole agent.
-    code:delete(?MODULE),
-    code:purge(?MODULE).
+    %% On the node, this is the module that holds the whole agent. A VM that is stopping may have no code server.
+    is_boolean(catch code:delete(?MODULE)) andalso code:purge(?MODULE).
 
 -spec wait(fun(() -> term())) -> term().
 wait(Undo) ->

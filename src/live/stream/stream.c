@@ -201,6 +201,16 @@ void live_stream_end(LiveStream *stream, const char *cause)
     }
 }
 
+void live_stream_add_records(LiveStream *stream, guint node, const GByteArray *records)
+{
+    take_records(stream, &(Packet){ PACKET_RECORDS, node, records->data, records->len });
+}
+
+void live_stream_end_in_order(LiveStream *stream, guint node)
+{
+    end_node(stream, node, PACKET_FINISHED, "");
+}
+
 /* Packets */
 
 static void add_node(LiveStream *stream, const Packet *packet)
@@ -219,6 +229,9 @@ static void take_packet(LiveStream *stream, const Packet *packet)
     } else if (packet->node >= stream->nodes->len) {
         return;
     } else if (packet->kind == PACKET_RECORDS) {
+        take_records(stream, packet);
+    } else if (packet->kind == PACKET_EVENTS) {
+        live_stream_node(stream, packet->node)->fetched += packet->size;
         take_records(stream, packet);
     } else if (packet->kind == PACKET_TRACING) {
         live_stream_node(stream, packet->node)->state = NODE_TRACING;

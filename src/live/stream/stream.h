@@ -26,6 +26,7 @@ typedef struct {
     bool was_asked;   /* it has been asked to finish */
     bool is_measured; /* its clock has been compared with the first node's */
     int64_t shift_ns; /* this is added to its times */
+    uint64_t fetched; /* the bytes that have come from its tracer */
     Shaper *shaper;
     NodeCounts counts;
 } LiveNode;
@@ -61,6 +62,11 @@ void live_stream_finish(LiveStream *stream);
 
 /* Call this once the channel has ended. Any node that had not was broken off, by `cause`. */
 void live_stream_end(LiveStream *stream, const char *cause);
+
+/* For a node whose last records have not come through the channel. The second says that they were
+ * all, so that live_stream_end does not call it broken off. */
+void live_stream_add_records(LiveStream *stream, guint node, const GByteArray *records);
+void live_stream_end_in_order(LiveStream *stream, guint node);
 
 /* The next entry, which the caller takes over. NULL if there is none, or it must still wait. */
 Entry *live_stream_pop(LiveStream *stream);

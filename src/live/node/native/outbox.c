@@ -2,10 +2,11 @@
 #include "outbox.h"
 
 #include "encoder.h"
-#include "ring.h"
+#include "refuge.h"
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/shm.h>
 
 /* The notes of a drop and of a change of level need less than this together. */
 #define NOTES_SIZE 64
@@ -13,7 +14,8 @@
 static struct {
     _Atomic Rank level; /* it may be read without the lock, as nothing else here may */
     ErlNifMutex *lock;
-    Ring ring;
+    Ring *ring;
+    Refuge *refuge;         /* if there is one, the ring is inside it */
     Rank noted_level;       /* the level that the records so far tell of */
     uint32_t unnoted_drops; /* the events that were lost since the last record */
     bool has_woken_courier; /* it has been woken since it last fetched */
@@ -23,21 +25,59 @@ static struct {
     int64_t time_offset_ns; /* from monotonic time to the time of day */
 } box;
 
+/* Reads a decimal number, and steps over it and the character after it. */
+static uint64_t read_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    *text += **text != '\0';
+    return number;
+}
+
+/* NULL unless this is the VM of a recorded command, and the recorder's memory is within reach. */
+static Refuge *find_refuge(size_t capacity)
+{
+    char text[64];
+    const char *at = text;
+    size_t size = sizeof text;
+    if (enif_getenv("ERLTRACE_REFUGE", text, &size) != 0 || size == 0 || capacity > REFUGE_RING)
+        return NULL;
+    Refuge *refuge = shmat((int)read_number(&at), NULL, 0);
+    if ((intptr_t)refuge == -1)
+        return NULL;
+    if (refuge->key == read_number(&at))
+        return refuge;
+    shmdt(refuge);
+    return NULL;
+}
+
 bool outbox_open(size_t capacity)
 {
     box.lock = enif_mutex_create((char *)"erltrace_outbox");
-    box.ring = (Ring){ .bytes = box.lock ? enif_alloc(capacity) : NULL, .capacity = capacity };
-    if (box.lock && !box.ring.bytes)
+    if (!box.lock)
+        return false;
+    box.refuge = find_refuge(capacity);
+    box.ring = box.refuge ? refuge_ring(box.refuge) : enif_alloc(sizeof(Ring) + capacity);
+    if (!box.ring) {
         enif_mutex_destroy(box.lock);
+        return false;
+    }
+    *box.ring = (Ring){ .capacity = capacity };
     box.allowed_ns = box.allowed_size = INT64_MAX;
     box.latest_ns = enif_monotonic_time(ERL_NIF_NSEC);
     box.time_offset_ns = enif_time_offset(ERL_NIF_NSEC);
-    return box.ring.bytes != NULL;
+    return true;
 }
 
 void outbox_close(void)
 {
-    enif_free(box.ring.bytes);
+    if (box.refuge) {
+        box.refuge->is_in_use = false;
+        shmdt(box.refuge);
+    } else {
+        enif_free(box.ring);
+    }
     enif_mutex_destroy(box.lock);
 }
 
@@ -55,6 +95,13 @@ static void advance_clock(int64_t now_ns)
     box.latest_ns = now_ns > box.latest_ns ? now_ns : box.latest_ns;
 }
 
+static void set_unnoted_drops(uint32_t count)
+{
+    box.unnoted_drops = count;
+    if (box.refuge)
+        box.refuge->unnoted_drops = count;
+}
+
 /* Fills in a record's header, and its last element as the flag `timestamp` would. */
 static void put_record(uint8_t *record, size_t size)
 {
@@ -69,19 +116,19 @@ static void put_record(uint8_t *record, size_t size)
     }
     record[0] = RECORD_OF_TERM;
     put_u32(record + 1, (uint32_t)(size - RECORD_HEADER_SIZE));
-    ring_put(&box.ring, record, size);
+    ring_put(box.ring, record, size);
 }
 
 /* Writes a drop record and {level, Level, Time}, if they are due and have room. */
 static void put_notes(void)
 {
-    if (box.ring.capacity - box.ring.used < NOTES_SIZE)
+    if (box.ring->capacity - ring_used(box.ring) < NOTES_SIZE)
         return;
     if (box.unnoted_drops > 0) {
         uint8_t drop[RECORD_HEADER_SIZE] = { RECORD_OF_DROP };
         put_u32(drop + 1, box.unnoted_drops);
-        ring_put(&box.ring, drop, sizeof drop);
-        box.unnoted_drops = 0;
+        ring_put(box.ring, drop, sizeof drop);
+        set_unnoted_drops(0);
     }
     if (box.noted_level != box.level) {
         box.noted_level = box.level;
@@ -107,12 +154,12 @@ static void put_notes(void)
  * take the room of the rare ones. */
 static bool has_room(Rank rank, size_t size)
 {
-    return box.ring.used + NOTES_SIZE + size <= box.ring.capacity / 6 * (4 + (size_t)rank);
+    return ring_used(box.ring) + NOTES_SIZE + size <= box.ring->capacity / 6 * (4 + (size_t)rank);
 }
 
 static void count_drop(void)
 {
-    box.unnoted_drops += box.unnoted_drops < UINT32_MAX;
+    set_unnoted_drops(box.unnoted_drops + (box.unnoted_drops < UINT32_MAX));
 }
 
 static OutboxAnswer keep(Rank rank, uint8_t *record, size_t size)
@@ -123,14 +170,15 @@ static OutboxAnswer keep(Rank rank, uint8_t *record, size_t size)
     }
     put_notes();
     put_record(record, size);
-    bool must_pause = box.level == RANK_COMMON &&
-                      (box.cost_ns > box.allowed_ns || (int64_t)box.ring.used > box.allowed_size);
+    bool must_pause = box.level == RANK_COMMON && (box.cost_ns > box.allowed_ns ||
+                                                   (int64_t)ring_used(box.ring) > box.allowed_size);
     if (must_pause) {
         box.level = RANK_LIFE;
         put_notes();
     }
     /* A crash is sent at once, since the node may be about to halt. */
-    if (box.has_woken_courier || !(must_pause || rank == RANK_RARE || box.ring.used > OUTBOX_BATCH))
+    if (box.has_woken_courier ||
+        !(must_pause || rank == RANK_RARE || ring_used(box.ring) > OUTBOX_BATCH))
         return OUTBOX_KEPT;
     box.has_woken_courier = true;
     return OUTBOX_WAKE_COURIER;
@@ -165,12 +213,16 @@ ERL_NIF_TERM outbox_fetch(ErlNifEnv *env, size_t wanted)
     advance_clock(enif_monotonic_time(ERL_NIF_NSEC));
     box.time_offset_ns = enif_time_offset(ERL_NIF_NSEC);
     put_notes();
-    size_t size = ring_measure(&box.ring, wanted);
+    size_t size = ring_measure(box.ring, wanted);
     uint8_t *bytes = enif_make_new_binary(env, size, &records);
-    if (size > 0)
-        ring_take(&box.ring, bytes, size);
+    if (size > 0) {
+        ring_copy(box.ring, box.ring->taken, bytes, size);
+        if (box.refuge)
+            refuge_keep_copy(box.refuge, bytes, size);
+        ring_remove(box.ring, size);
+    }
     /* Notes that found no room count as a byte, so that the courier comes back for them. */
-    size_t left = box.ring.used + (box.unnoted_drops > 0 || box.noted_level != box.level);
+    size_t left = ring_used(box.ring) + (box.unnoted_drops > 0 || box.noted_level != box.level);
     int64_t cost_ns = box.cost_ns;
     Rank level = box.level;
     box.cost_ns = 0;
@@ -194,5 +246,8 @@ void outbox_allow(int64_t cost_ns, int64_t size)
     enif_mutex_lock(box.lock);
     box.allowed_ns = cost_ns;
     box.allowed_size = size;
+    /* What was fetched before the courier's first allowance was only a check of the tracer. */
+    if (box.refuge && !box.refuge->is_in_use)
+        refuge_begin(box.refuge);
     enif_mutex_unlock(box.lock);
 }

@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "ring.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
-/* The offset of the byte that comes so many after the oldest. */
-static size_t offset_of(const Ring *ring, size_t distance)
+/* Keeps the compiler from making this store before earlier ones. */
+static void publish(uint64_t *position, uint64_t value)
 {
-    size_t offset = ring->start + distance;
-    return offset < ring->capacity ? offset : offset - ring->capacity;
+    atomic_signal_fence(memory_order_release);
+    *position = value;
+}
+
+static size_t offset_of(const Ring *ring, uint64_t position)
+{
+    uint64_t offset = position - ring->base;
+    return (size_t)(offset < ring->capacity ? offset : offset % ring->capacity);
 }
 
 /* How many of `size` bytes fit between an offset and the end of the buffer. */
@@ -19,34 +26,41 @@ static size_t before_wrap(const Ring *ring, size_t offset, size_t size)
 
 void ring_put(Ring *ring, const uint8_t *records, size_t size)
 {
-    size_t offset = offset_of(ring, ring->used), first = before_wrap(ring, offset, size);
+    size_t offset = offset_of(ring, ring->written), first = before_wrap(ring, offset, size);
     memcpy(ring->bytes + offset, records, first);
     if (first < size)
         memcpy(ring->bytes, records + first, size - first);
-    ring->used += size;
+    publish(&ring->written, ring->written + size);
 }
 
 size_t ring_measure(const Ring *ring, size_t wanted)
 {
-    if (ring->used <= wanted)
-        return ring->used;
+    if (ring_used(ring) <= wanted)
+        return ring_used(ring);
     size_t size = 0;
     while (size < wanted) {
+        uint8_t header[RECORD_HEADER_SIZE];
         size_t number = 0;
+        ring_copy(ring, ring->taken + size, header, sizeof header);
         for (size_t i = 1; i < RECORD_HEADER_SIZE; i++)
-            number = number << 8 | ring->bytes[offset_of(ring, size + i)];
-        bool has_term = ring->bytes[offset_of(ring, size)] == RECORD_OF_TERM;
-        size += RECORD_HEADER_SIZE + (has_term ? number : 0);
+            number = number << 8 | header[i];
+        size += RECORD_HEADER_SIZE + (header[0] == RECORD_OF_TERM ? number : 0);
     }
     return size;
 }
 
-void ring_take(Ring *ring, uint8_t *into, size_t size)
+void ring_copy(const Ring *ring, uint64_t position, uint8_t *into, size_t size)
 {
-    size_t first = before_wrap(ring, ring->start, size);
-    memcpy(into, ring->bytes + ring->start, first);
-    memcpy(into + first, ring->bytes, size - first);
-    ring->used -= size;
+    size_t offset = offset_of(ring, position), first = before_wrap(ring, offset, size);
+    memcpy(into, ring->bytes + offset, first);
+    if (first < size)
+        memcpy(into + first, ring->bytes, size - first);
+}
+
+void ring_remove(Ring *ring, size_t size)
+{
+    publish(&ring->taken, ring->taken + size);
     /* Starting over keeps a ring that is read in time in the cache, and its far end untouched. */
-    ring->start = ring->used > 0 ? offset_of(ring, size) : 0;
+    bool is_empty = ring_used(ring) == 0;
+    publish(&ring->base, ring->taken - (is_empty ? 0 : offset_of(ring, ring->taken)));
 }

@@ -3,7 +3,7 @@
  * process, with the terms where they lie, so nothing is copied before we know its size.
  *
  * It runs in other people's production systems. So it uses only documented calls of OTP 25, takes
- * nothing from the C library but memcpy and its like, and does nothing but encode.
+ * nothing from the C library but shmat, memcpy and their like, and does nothing but encode.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "encoder.h"
 #include "outbox.h"
