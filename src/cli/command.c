@@ -212,6 +212,9 @@ int command_finish(Command *command, int status)
         print_notes(command);
     }
     output_close(&command->output, !command->error, command->error ? NULL : &command->error);
+    /* The value in a mistake such as --cookie=SECRET is not for a log. */
+    if (g_error_matches(command->error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION))
+        command->error->message[strcspn(command->error->message, "=")] = '\0';
     if (command->error) {
         command_warn(command, "%s", command->error->message);
         status = STATUS_TROUBLE;

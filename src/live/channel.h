@@ -9,8 +9,9 @@
 #include <stdint.h>
 
 typedef enum {
-    PACKET_NODE = 'N',  /* its name. The nodes are numbered from 0, and all announced first */
-    PACKET_CLOCK = 'C', /* 64 bits each: nanoseconds ahead of node 0, and the most error in that */
+    PACKET_NODE = 'N',   /* its name. The nodes are numbered from 0, and all announced first */
+    PACKET_COOKIE = 'K', /* its cookie, so that the stream can hide that */
+    PACKET_CLOCK = 'C',  /* 64 bits each: nanoseconds ahead of node 0, and the most error in that */
     PACKET_RECORDS = 'R',     /* whole records, as stream/shaper.h takes them */
     PACKET_EVENTS = 'V',      /* the same, for those that were fetched from the tracer */
     PACKET_TRACING = 'T',     /* every process is traced now */

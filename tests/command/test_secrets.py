@@ -164,3 +164,9 @@ def test_the_manual_lists_every_name():
     names = re.findall(r'NAME\("([^"]+)"\)', (ROOT / "src/secrets/names.c").read_text())
     manual = (ROOT / "docs/secrets.md").read_text()
     assert len(names) > 40 and [name for name in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("words", [["record", "app", "--cookie=sesame"], ["redact", "--cookie-file", "sesame"]])
+def test_a_cookie_in_the_wrong_place_is_not_quoted(write, words):
+    told = erltrace(*words, write(event(A, "exit", "x")), status=2).stderr
+    assert b"--cookie" in told and b"sesame" not in told

@@ -116,6 +116,15 @@ def test_a_destination_with_a_secrets_name_is_recorded(output):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("flags", [["-sname", "a@localhost", "-dist_listen", "false"], ["-user", "user_drv"]])
+def test_a_commands_cookie_is_not_recorded(output, flags):
+    program = 'self() ! {init:get_arguments(), is_alive() andalso list_to_atom(os:getenv("W"))}, halt()'
+    erl = "erl", "-noshell", "-start_epmd", "false", "-setcookie", "Open-sesame", *flags, "-eval", program
+    record("-o", output, "--", *erl, env=os.environ | {"W": "Open-sesame"}, stdin=subprocess.DEVNULL)
+    assert b"sesame" not in output.read_bytes() and b"setcookie" in output.read_bytes()
+
+
+@pytest.mark.long
 def test_no_login_of_httpc_is_recorded(output):
     program = (
         "inets:start(), {ok, L} = gen_tcp:listen(0, [{ip, loopback}]), {ok, Port} = inet:port(L), W = os:getenv(\"W\"),"

@@ -11,6 +11,11 @@ char *read_cookie_file(const char *path, GError **error)
 {
     g_autofree char *text = NULL;
     gsize size;
+    /* The name of a file that is not there may be the cookie itself. */
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        g_set_error(error, TRACE_ERROR, 0, "--cookie-file takes the path of a file that exists");
+        return NULL;
+    }
     if (!g_file_get_contents(path, &text, &size, error))
         return NULL;
     g_autoptr(GRegex) pattern = g_regex_new(ONLY_A_COOKIE, G_REGEX_RAW, 0, NULL);

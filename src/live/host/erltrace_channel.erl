@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% The Erlang end of the channel to the recorder. live/channel.h describes its packets.
 -module(erltrace_channel).
--export([announce/2, clock/3, records/2, events/2, tracing/1, last_events/1, report/2, read/1]).
+-export([announce/2, cookie/2, clock/3, records/2, events/2, tracing/1, last_events/1, report/2, read/1]).
 -export_type([lane/0, request/0]).
 
 %% A function that sends one packet, and the number of the node that the packets are about.
@@ -12,6 +12,9 @@
 
 -spec announce(lane(), node()) -> term().
 announce(Lane, Node) -> send_text(Lane, $N, atom_to_list(Node)).
+
+-spec cookie(lane(), node()) -> term().
+cookie(Lane, Node) -> send_text(Lane, $K, atom_to_list(erlang:get_cookie(Node))).
 
 -spec clock(lane(), integer(), non_neg_integer()) -> term().
 clock(Lane, AheadNs, ErrorNs) -> send(Lane, $C, <<AheadNs:64/signed, ErrorNs:64>>).

@@ -50,6 +50,7 @@ hold_up(Caller, HasBreakpoints) ->
 keep(Held, Lane, Compiled, Job, #{"path-sources" := Sources, "refuge" := Refuge} = Options) ->
     Keeper = self(),
     process_flag(trap_exit, true),
+    erltrace_channel:cookie(Lane, node()),
     %% The agent finishes by itself when kernel_safe_sup stops, if that has started by now. With the debugger in use,
     %% nothing else tells us that the kernel stops.
     monitor(process, hd([Name || Name <- [kernel_safe_sup, kernel_sup], whereis(Name) =/= undefined])),

@@ -101,6 +101,7 @@ start(Members, Folder, Options) ->
                      ({Lane, Node}) -> erltrace_channel:announce(Lane, Node)
                   end, Members),
     [erltrace_channel:report(Lane, {refused, Cause}) || {Lane, {unreachable, _, Cause}} <- Members],
+    [erltrace_channel:cookie(Lane, Node) || {Lane, Node} <- Reached],
     Clocks = erltrace_clocks:compare(Reached),
     maps:from_list([{spawn_link(fun() -> relay(Lane, Node, Folder, Agent, Job, Clocks) end), Number}
                     || {{{_, Number} = Lane, Node}, Agent, Job} <- lists:zip3(Reached, Agents, Jobs)]).

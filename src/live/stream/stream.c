@@ -233,6 +233,9 @@ static void take_packet(LiveStream *stream, const Packet *packet)
     } else if (packet->kind == PACKET_EVENTS) {
         live_stream_node(stream, packet->node)->fetched += packet->size;
         take_records(stream, packet);
+    } else if (packet->kind == PACKET_COOKIE) {
+        shaper_add_cookie(live_stream_node(stream, packet->node)->shaper,
+                          (EtfAtom){ packet->content, (uint32_t)packet->size, false });
     } else if (packet->kind == PACKET_TRACING) {
         live_stream_node(stream, packet->node)->state = NODE_TRACING;
     } else if (packet->kind == PACKET_CLOCK) {
