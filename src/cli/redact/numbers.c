@@ -92,11 +92,10 @@ static bool read_address(const EtfToken *tuple, const uint8_t *end, EtfToken *pa
 /* Loopback and the unset address are nobody's. */
 static bool is_anonymous(const int64_t *numbers, uint32_t count)
 {
-    bool starts_with_zeros = true;
-    for (uint32_t i = 0; i + 1 < count; i++)
-        starts_with_zeros &= numbers[i] == 0;
-    return (starts_with_zeros && numbers[count - 1] <= 1) ||
-           (count == IPV4_PARTS && numbers[0] == 127);
+    bool is_zero_or_one = true;
+    for (uint32_t i = 0; i < count; i++)
+        is_zero_or_one &= numbers[i] <= (i + 1 == count);
+    return is_zero_or_one || (count == IPV4_PARTS && numbers[0] == 127);
 }
 
 /* A part of up to 255 is encoded in one byte, and must stay so small. */
