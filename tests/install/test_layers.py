@@ -12,7 +12,7 @@ LAYERS = "platform etf syntax framing event secrets probes input analysis report
 
 def compile_in(layer, source, folder):
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    entry = next(entry for entry in entries if entry["file"].rpartition("/")[0] == f"{ROOT}/src/{layer}")
+    entry = next(entry for entry in entries if f" CMakeFiles/{layer}.dir/" in entry["command"])
     command = shlex.split(entry["command"])
     flags = [word for word in command[: command.index("-o")] if word != "-Werror"]
     (folder / "case.c").write_text(source)

@@ -36,7 +36,9 @@ record(Output, Folder, Options, Found, Hide) ->
     of
         Relays -> await(Output, Relays)
     catch
-        error:{erpc, noconnection} -> throw({failure, "the connection to a node was lost before tracing started"})
+        error:{erpc, noconnection} -> throw({failure, "the connection to a node was lost before tracing started"});
+        %% Writing fails once the recorder has gone.
+        error:badarg:Stack -> erlang:port_info(Output) =:= undefined orelse erlang:raise(error, badarg, Stack), ok
     end.
 
 -spec hide_in_refusal(iodata(), fun((unicode:chardata()) -> binary())) -> iodata().
