@@ -73,8 +73,9 @@ static const struct {
     { .atom = "on_load_done" },
     { .atom = "ok", .module = "init" },
 
-    /* The application controller is stopping, and so ends the boot script's process. */
-    { .atom = "terminating", .module = "init" },
+    /* The application controller is stopping, and so ends the boot script's process, of which only
+       erlang:apply/2 is known. */
+    { .atom = "terminating", .module = "erlang" },
 
     /* The shell's reader ends with its input. */
     { .atom = "eof", .module = "shell" },

@@ -50,6 +50,9 @@ void own_work_note_request(OwnWork *work, EtfTerm supervisor)
 bool own_work_has_caused(OwnWork *work, const TraceEvent *event)
 {
     EtfTerm who = event->elements[ELEMENT_WHO], message = event->elements[ELEMENT_MESSAGE];
+    /* A server that takes its own timer has the wrapper after the message. */
+    if (event->kind == EVENT_TOOK && event->elements[ELEMENT_MATCH_RESULT].start)
+        message = event->elements[ELEMENT_MATCH_RESULT];
     bool is_inbound = event->kind == EVENT_RECEIVE || event->kind == EVENT_TOOK;
     if (is_inbound && is_our_request(message)) {
         own_work_note_request(work, who);
