@@ -56,7 +56,7 @@ static const char key_in_der[] =
 #define SHORTEST_DER_KEY 40
 
 typedef struct {
-    SecretEndings endings;
+    SecretEndings endings, of_clues;
     GRegex *value, *der, *forms[G_N_ELEMENTS(forms)];
 } Patterns;
 
@@ -77,6 +77,7 @@ static const Patterns *patterns(void)
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         all.forms[i] = compile(forms[i].pattern, 0);
         secret_endings_add(&all.endings, forms[i].clue, strlen(forms[i].clue));
+        secret_endings_add(&all.of_clues, forms[i].clue, strlen(forms[i].clue));
     }
     return &all;
 }
@@ -117,6 +118,10 @@ static size_t find_value(const Search *search, size_t end)
         return 0;
     while (start > 0 && end - start < LONGEST_SECRET_NAME && is_of_name(text[start - 1]))
         start--;
+    /* Only an option has its value as the next word. This spares the words of a sentence. */
+    if (text[end] == ' ' && end + 1 < search->size && g_ascii_isalnum(text[end + 1]) &&
+        text[start] != '-')
+        return 0;
     const SecretName *name = secret_name_of(text + start, end - start);
     if (!name || name->least_size > 0)
         return 0;
@@ -161,9 +166,11 @@ void secrets_find_in_text(const Secrets *secrets, const uint8_t *text, size_t si
     if (size >= SHORTEST_DER_KEY && text[0] == DER_SEQUENCE && find_match(&search, all->der, 0))
         return;
     for (size_t end = 3; end <= size; end++) {
-        if (G_LIKELY(!secret_endings_have(&all->endings, secret_ending(text + end))))
+        unsigned ending = secret_ending(text + end);
+        if (G_LIKELY(!secret_endings_have(&all->endings, ending)))
             continue;
-        clues |= clues_before(text, end);
+        if (secret_endings_have(&all->of_clues, ending))
+            clues |= clues_before(text, end);
         if (end > hidden_until)
             hidden_until = find_value(&search, end);
     }
