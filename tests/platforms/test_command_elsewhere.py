@@ -12,7 +12,7 @@ import pytest
 from capturing import running_node
 from recording import records
 from shark import BUILD, DATA, ROOT, SAMPLES, content, trace
-from terms import Raw, event, pid
+from terms import Raw, event, marked, pid
 
 CROSS = ROOT / "build-cross"
 EMULATORS = {"amd64": [], "arm64": ["qemu-aarch64"], "armhf": ["qemu-arm"], "s390x": ["qemu-s390x"]}
@@ -143,7 +143,7 @@ def test_it_takes_a_file_of_over_2_gb(other, tmp_path):
             file.write(head)
             file.seek(size, os.SEEK_CUR)
         file.write(last)
-    assert other(tmp_path, "grep", "--pid", "<0.2.0>", "big.trace").stdout == last
+    assert other(tmp_path, "grep", "--pid", "<0.2.0>", "big.trace").stdout == marked([last])[0]
     assert b"would overwrite" in other(tmp_path, "merge", "big.trace", "-o", "./big.trace").stderr
     assert other(tmp_path, "merge", "big.trace", "-o", "copy.trace").returncode == 0
     assert filecmp.cmp(tmp_path / "big.trace", tmp_path / "copy.trace", shallow=False)
