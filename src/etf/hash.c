@@ -158,3 +158,13 @@ uint64_t etf_hash(EtfHasher *hasher, EtfTerm term)
         g_free(maps);
     return hash;
 }
+
+static uint64_t ignore_node(void *data G_GNUC_UNUSED, const EtfIdentifier *id G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+uint64_t etf_hash_without_nodes(EtfTerm term)
+{
+    return etf_hash(&(EtfHasher){ .node = ignore_node }, term);
+}

@@ -27,3 +27,7 @@ typedef struct {
 
 /* Does not recurse. A faulty term is hashed up to its fault. */
 uint64_t etf_hash(EtfHasher *hasher, EtfTerm term);
+
+/* The same, but it leaves out the names of nodes, since a node's own changes when distribution
+ * starts. */
+uint64_t etf_hash_without_nodes(EtfTerm term);

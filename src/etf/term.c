@@ -87,12 +87,15 @@ bool etf_leading_atom(EtfTerm term, EtfAtom *atom)
     return true;
 }
 
-bool etf_leads_with_one_of(EtfTerm term, const char *const *names)
+bool etf_atom_is_one_of(EtfAtom atom, const char *const *names)
 {
-    EtfAtom atom;
-    if (!etf_leading_atom(term, &atom))
-        return false;
     while (*names && !etf_atom_is(atom, *names))
         names++;
     return *names != NULL;
+}
+
+bool etf_leads_with_one_of(EtfTerm term, const char *const *names)
+{
+    EtfAtom atom;
+    return etf_leading_atom(term, &atom) && etf_atom_is_one_of(atom, names);
 }

@@ -60,6 +60,9 @@ static inline bool etf_is_atom(EtfTerm term, const char *ascii)
     return etf_match(term, ETF_ATOM, &token) && etf_atom_is(token.atom, ascii);
 }
 
+/* Whether the atom is among `names`, which ends with NULL. */
+bool etf_atom_is_one_of(EtfAtom atom, const char *const *names);
+
 /* Compares characters, so the two encodings may differ. */
 bool etf_atoms_equal(EtfAtom a, EtfAtom b);
 

@@ -66,6 +66,14 @@ bool channel_next(Channel *channel, Packet *packet)
     return true;
 }
 
+void channel_send_opening(int output, const char *bytes, size_t size)
+{
+    g_autoptr(GByteArray) packet = g_byte_array_new();
+    etf_write_u32(packet, (uint32_t)size);
+    g_byte_array_append(packet, (const uint8_t *)bytes, (guint)size);
+    G_GNUC_UNUSED ssize_t written = write(output, packet->data, packet->len);
+}
+
 void channel_send(Channel *channel, PacketKind kind, uint32_t node, const GByteArray *content)
 {
     etf_write_u32(channel->unsent, HEAD_BYTES + (content ? content->len : 0));

@@ -67,3 +67,7 @@ static inline bool channel_is_behind(const Channel *channel)
 {
     return channel->unsent->len > (1u << 20);
 }
+
+/* Writes the packet that comes before a channel is opened, which has a size but no kind or node. If
+ * this fails, the channel's end will show it. */
+void channel_send_opening(int output, const char *bytes, size_t size);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live/helper.h"
 
-#include "etf/writer.h"
 #include "event/source.h"
 #include "live/helper_flags.h"
 #include "platform/platform.h"
@@ -147,16 +146,13 @@ static bool prepare(Start *start, const char *folder, const LiveJob *job, GError
 }
 
 /* A cookie from a VM's flags goes through the pipe, where nobody else can see it. That packet comes
- * before the channel's, and is empty if there is none. A failure shows when the helper ends. */
+ * before the channel's, and is empty if there is none. */
 static void send_cookie(const Start *start, int lifeline)
 {
     const char *cookie = start->node && start->node->cookie ? start->node->cookie
                                                             : erl_flags_cookie(start->inherited);
-    guint size = cookie && strlen(cookie) <= LONGEST_COOKIE ? (guint)strlen(cookie) : 0;
-    g_autoptr(GByteArray) packet = g_byte_array_new();
-    etf_write_u32(packet, size);
-    g_byte_array_append(packet, (const uint8_t *)cookie, size);
-    G_GNUC_UNUSED ssize_t written = write(lifeline, packet->data, packet->len);
+    size_t size = cookie && strlen(cookie) <= LONGEST_COOKIE ? strlen(cookie) : 0;
+    channel_send_opening(lifeline, cookie, size);
 }
 
 static void leave_process_group(void *unused)

@@ -56,7 +56,8 @@ static const char key_in_der[] =
 #define SHORTEST_DER_KEY 40
 
 typedef struct {
-    SecretEndings endings, of_clues;
+    SecretEndings endings;  /* of the names and the clues */
+    SecretEndings of_clues; /* of the clues alone */
     GRegex *value, *der, *forms[G_N_ELEMENTS(forms)];
 } Patterns;
 
@@ -65,7 +66,7 @@ static GRegex *compile(const char *pattern, GRegexCompileFlags flags)
     return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL | flags, 0, NULL);
 }
 
-/* They are made once, and stay until the program ends. */
+/* The patterns are compiled once, and stay until the program ends. */
 static const Patterns *patterns(void)
 {
     static Patterns all;

@@ -53,20 +53,13 @@ void secrets_free(Secrets *secrets)
 
 /* Names */
 
-static bool is_one_of(EtfAtom atom, const char *const *names)
-{
-    while (*names && !etf_atom_is(atom, *names))
-        names++;
-    return *names != NULL;
-}
-
 bool secrets_is_harmless(EtfAtom atom)
 {
     static const char *const harmless[] = { "true",     "false",     "nil",     "null",
                                             "none",     "ok",        "error",   "yes",
                                             "no",       "undefined", "timeout", "auto",
                                             "nocookie", SECRET_MARK, NULL };
-    return is_one_of(atom, harmless);
+    return etf_atom_is_one_of(atom, harmless);
 }
 
 const SecretName *secrets_name_of(const Secrets *secrets, const EtfToken *token)
@@ -132,23 +125,13 @@ static void learn_cookie(Secrets *secrets, EtfTerm term)
 
 /* Requests and replies */
 
-/* The node is left out, since its name changes when distribution starts. */
-static uint64_t any_node(void *data G_GNUC_UNUSED, const EtfIdentifier *id G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-static uint64_t hash_of(EtfTerm term)
-{
-    return etf_hash(&(EtfHasher){ .node = any_node }, term);
-}
-
 /* The same numbers are another process on another node. */
 static void *key_of_process(EtfTerm process)
 {
     EtfToken pid;
     return etf_match(process, ETF_PID, &pid)
-               ? GSIZE_TO_POINTER(etf_mix(hash_of(process), etf_hash_atom(pid.id.node)))
+               ? GSIZE_TO_POINTER(
+                     etf_mix(etf_hash_without_nodes(process), etf_hash_atom(pid.id.node)))
                : NULL;
 }
 
@@ -174,7 +157,8 @@ static void learn_from_request(Secrets *secrets, const TraceMessage *request)
         return;
     etf_leading_atom(request->body, &label);
     Request kind = etf_atom_is(label, "get_cookie") ? ASKS_FOR_COOKIE : ASKS_FOR_SECRET;
-    g_hash_table_insert(secrets->requests[0], GSIZE_TO_POINTER(hash_of(request->tag)),
+    g_hash_table_insert(secrets->requests[0],
+                        GSIZE_TO_POINTER(etf_hash_without_nodes(request->tag)),
                         GUINT_TO_POINTER(kind));
     if (etf_atom_is(label, "set_cookie") && etf_tuple(request->body, parts, 3))
         learn_cookie(secrets, parts[2]);
@@ -185,7 +169,7 @@ static Request request_of(const Secrets *secrets, const TraceMessage *reply)
     if (reply->kind != MESSAGE_REPLY || (g_hash_table_size(secrets->requests[0]) == 0 &&
                                          g_hash_table_size(secrets->requests[1]) == 0))
         return ASKS_FOR_NOTHING;
-    void *tag = GSIZE_TO_POINTER(hash_of(reply->tag));
+    void *tag = GSIZE_TO_POINTER(etf_hash_without_nodes(reply->tag));
     void *latest = g_hash_table_lookup(secrets->requests[0], tag);
     return GPOINTER_TO_UINT(latest ? latest : g_hash_table_lookup(secrets->requests[1], tag));
 }
@@ -204,6 +188,7 @@ void secrets_forget_old_requests(Secrets *secrets)
     secrets->requests[0] = g_hash_table_new(NULL, NULL);
 }
 
+/* Most replies are `ok`, which is ruled out before any hashing. */
 static void learn_from_reply(Secrets *secrets, const TraceMessage *reply, EtfTerm sender)
 {
     EtfToken answer;
@@ -238,11 +223,11 @@ static void learn_from_call(Secrets *secrets, EtfTerm function, EtfTerm result)
     EtfTerm arguments[3], state[3];
     if (!etf_leads_with_one_of(function, modules) || !trace_mfa_parse(&mfa, function))
         return;
-    if (is_one_of(mfa.function, getters))
+    if (etf_atom_is_one_of(mfa.function, getters))
         learn_from_result(secrets, result);
     size_t count = etf_list_elements(mfa.arguments, arguments, G_N_ELEMENTS(arguments));
     EtfTerm last = count > 0 ? arguments[count - 1] : (EtfTerm){ 0 };
-    if (is_one_of(mfa.function, takers))
+    if (etf_atom_is_one_of(mfa.function, takers))
         learn_cookie(secrets, last);
     if (etf_atom_is(mfa.module, "auth") && etf_tuple(last, state, 3) &&
         etf_is_atom(state[0], "state"))

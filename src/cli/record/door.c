@@ -32,8 +32,8 @@ static bool is_open_to_all(const char *folder)
     return true;
 }
 
-/* It goes beside the sources, unless other users cannot get there. A socket's path has room for
- * only about a hundred bytes. */
+/* The door's folder goes beside the sources, unless other users cannot get there. A socket's path
+ * has room for only about a hundred bytes. */
 static bool make_folder(Door *door, const char *sources, Command *command)
 {
     g_autofree char *absolute = g_canonicalize_filename(sources, NULL);

@@ -79,7 +79,7 @@ static void follow(Launch *launch)
     }
 }
 
-/* Those exist only once the boot script has started them. */
+/* Whether the user has named processes, which exist only once the boot script has started them. */
 static bool names_processes(const RecordSettings *settings)
 {
     char *const *values = settings->values;

@@ -43,7 +43,7 @@ int run_record(Command *command)
     g_auto(RecordSettings) settings = { 0 };
     g_auto(Recording) recording = { 0 };
     if (!record_settings_parse(&settings, command) ||
-        !recording_init(&recording, &settings, command))
+        !recording_open(&recording, &settings, command->output_path, &command->error))
         return STATUS_TROUBLE;
     signals_catch();
     char *sources = live_sources_unpack(&command->error);

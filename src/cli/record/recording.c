@@ -23,11 +23,6 @@ bool recording_open(Recording *recording, const RecordSettings *settings, const 
     return record_file_open(&recording->file, path, error);
 }
 
-bool recording_init(Recording *recording, const RecordSettings *settings, Command *command)
-{
-    return recording_open(recording, settings, command->output_path, &command->error);
-}
-
 void recording_clear(Recording *recording)
 {
     GQueue unwritten = G_QUEUE_INIT;

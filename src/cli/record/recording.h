@@ -30,11 +30,9 @@ typedef struct {
     uint64_t notice_count;
 } Recording;
 
-/* The second takes the path and the error from the command. Clear the recording even if it fails.
- */
+/* Clear the recording even if this fails. */
 bool recording_open(Recording *recording, const RecordSettings *settings, const char *path,
                     GError **error);
-bool recording_init(Recording *recording, const RecordSettings *settings, Command *command);
 void recording_clear(Recording *recording);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
 

@@ -3,7 +3,6 @@
 
 #include "cli/record/rescue.h"
 #include "cli/record/triage.h"
-#include "etf/writer.h"
 #include "event/coverage/notice.h"
 
 #include <errno.h>
@@ -122,7 +121,7 @@ static void add_word(GString *greeting, const char *name, const char *value)
     g_string_append_c(greeting, '\0');
 }
 
-/* If this fails, the channel's end will show it. A VM that is needed halts if it is refused. */
+/* Sends a VM its options. One that is needed halts if it is refused. */
 static void greet(const Vms *vms, const Vm *vm, int descriptor)
 {
     bool is_needed = vm->is_command || vms->settings->vm;
@@ -138,11 +137,7 @@ static void greet(const Vms *vms, const Vm *vm, int descriptor)
     add_word(greeting, "refuge=", refuge);
     add_word(greeting, "path-sources=", sources);
     add_word(greeting, "path-erl=", erl ? erl : "");
-
-    g_autoptr(GByteArray) packet = g_byte_array_new();
-    etf_write_u32(packet, (uint32_t)greeting->len);
-    g_byte_array_append(packet, (const uint8_t *)greeting->str, (guint)greeting->len);
-    G_GNUC_UNUSED ssize_t written = write(descriptor, packet->data, packet->len);
+    channel_send_opening(descriptor, greeting->str, greeting->len);
 }
 
 /* False if the VM cannot have a file. */

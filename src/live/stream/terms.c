@@ -2,7 +2,6 @@
 #include "live/stream/terms.h"
 
 #include "etf/bytes.h"
-#include "etf/hash.h"
 #include "etf/term.h"
 #include "etf/writer.h"
 
@@ -20,16 +19,6 @@ void sink_add_event(const EventSink *sink, const TraceEvent *source, const char 
     TraceEvent event;
     trace_event_parse(&event, term_in(out));
     sink->take(sink->data, &event);
-}
-
-static uint64_t ignore_node(void *data G_GNUC_UNUSED, const EtfIdentifier *id G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-uint64_t term_key(EtfTerm term)
-{
-    return etf_hash(&(EtfHasher){ .node = ignore_node }, term);
 }
 
 bool term_is_local(EtfTerm term, EtfTerm who)

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "etf/hash.h"
 #include "event/event.h"
 
 #include <glib.h>
@@ -29,8 +30,11 @@ static inline EtfTerm term_alone(EtfTerm span)
     return etf_skip_term(&reader);
 }
 
-/* A key for a Table. It leaves out the names of nodes, since a node's own can change. */
-uint64_t term_key(EtfTerm term);
+/* A key for a Table. */
+static inline uint64_t term_key(EtfTerm term)
+{
+    return etf_hash_without_nodes(term);
+}
 
 /* Whether a term is a pid or port of the same node as the process `who`. */
 bool term_is_local(EtfTerm term, EtfTerm who);
