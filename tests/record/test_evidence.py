@@ -213,3 +213,15 @@ def test_a_crash_on_a_servers_own_timer_names_what_the_callback_got(node, tmp_pa
         node("logger:remove_handler(default), {ok, Timed} = gen_server:start(timed, [], [])")
         until(node, "not is_process_alive(Timed)")
     assert re.search(r"was handling .*TOOK \{overdue,7\}", erltrace("explain", node.output).stdout.decode())
+
+
+def test_an_event_in_a_filter_outlasts_a_crowd_of_stopped_ones(node):
+    node('Filter = fun(#{msg := {string, "slow"}}, _) -> receive go -> ignore end; (_, _) -> stop end, Main = self()')
+    node("logger:set_primary_config(level, error), logger:add_primary_filter(mute, {Filter, []})")
+    node("logger:remove_handler(default), Log = fun(Text) -> logger:error(Text), Main ! done, timer:sleep(9000) end, 1")
+    with recording(node, events="log", max_cpu="none"):
+        node('Slow = spawn(fun() -> Log("slow") end)')
+        until(node, "process_info(Slow, status) == {status, waiting}")
+        node('[begin spawn(fun() -> Log("muted") end), receive done -> ok end end || _ <- lists:seq(1, 1500)], ok')
+        node("Slow ! go, receive done -> ok end")
+    assert events(node, "Slow", "log") == '[{error,{string,"slow"}}]'

@@ -121,7 +121,8 @@ static bool is_crash_report(EtfTerm message)
 
 void logs_clear(Logs *logs)
 {
-    g_clear_pointer(&logs->held, g_hash_table_unref);
+    g_clear_pointer(&logs->held[0], g_hash_table_unref);
+    g_clear_pointer(&logs->held[1], g_hash_table_unref);
 }
 
 static void *key_of(const TraceEvent *event)
@@ -129,33 +130,50 @@ static void *key_of(const TraceEvent *event)
     return GSIZE_TO_POINTER(term_key(event->elements[ELEMENT_WHO]));
 }
 
+/* Takes out what is held for the event's process. NULL if nothing is. The caller frees it. */
+static GByteArray *take_held(Logs *logs, const TraceEvent *event)
+{
+    void *terms = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(logs->held) && logs->held[i] && !terms; i++)
+        g_hash_table_steal_extended(logs->held[i], key_of(event), NULL, &terms);
+    return terms;
+}
+
+static void forget(Logs *logs, const TraceEvent *event)
+{
+    GByteArray *terms = take_held(logs, event);
+    if (terms)
+        g_byte_array_unref(terms);
+}
+
 static void hold(Logs *logs, const Hook *hook, const TraceEvent *event)
 {
-    if (logs->held && g_hash_table_size(logs->held) >= MOST_HELD)
-        logs_clear(logs);
-    if (!logs->held)
-        logs->held = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_byte_array_unref);
+    forget(logs, event);
+    if (!logs->held[0] || g_hash_table_size(logs->held[0]) >= MOST_HELD) {
+        g_clear_pointer(&logs->held[1], g_hash_table_unref);
+        logs->held[1] = logs->held[0];
+        logs->held[0] = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_byte_array_unref);
+    }
     GByteArray *terms = g_byte_array_new();
     etf_write_term(terms, term_alone(hook->parts[0]));
     trim(terms, hook->parts[1]);
-    g_hash_table_insert(logs->held, key_of(event), terms);
+    g_hash_table_insert(logs->held[0], key_of(event), terms);
 }
 
 static void release(Logs *logs, const TraceEvent *event, const EventSink *sink)
 {
-    const GByteArray *held = logs->held ? g_hash_table_lookup(logs->held, key_of(event)) : NULL;
+    g_autoptr(GByteArray) held = take_held(logs, event);
     if (!held)
         return;
     EtfTerm level = term_alone(term_in(held)), message = { level.end, term_in(held).end };
     sink_add_event(sink, event, "log", (EtfTerm[]){ level, message }, 2);
-    g_hash_table_remove(logs->held, key_of(event));
 }
 
 /* The hook has no parts where it only says that the event has passed. */
 void logs_add_record(Logs *logs, const Hook *hook, const TraceEvent *event, const EventSink *sink)
 {
-    if (event->kind == EVENT_EXIT && logs->held)
-        g_hash_table_remove(logs->held, key_of(event));
+    if (event->kind == EVENT_EXIT)
+        forget(logs, event);
     if (!etf_is_atom(hook->kind, "log"))
         return;
     if (hook->parts[1].start)

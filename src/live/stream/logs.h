@@ -8,7 +8,9 @@
 
 /* A zeroed one is ready for use. */
 typedef struct {
-    GHashTable *held; /* for each process, the level and the message of its latest event */
+    /* For each process, the level and the message of its latest event. When the first table is full
+     * it becomes the second, and so only the oldest events are forgotten. */
+    GHashTable *held[2];
 } Logs;
 
 void logs_clear(Logs *logs);
