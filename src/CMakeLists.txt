@@ -55,12 +55,12 @@ add_layer(event USES framing FILES
   announcement.c announcement.h callers.c callers.h children.c children.h coverage/cut.c
   coverage/cut.h coverage/loss.c coverage/loss.h coverage/notice.c coverage/notice.h
   coverage/term_cut.h event.c event.h exits/harmless.c exits/harmless.h exits/libraries.c
-  exits/libraries.h exits/reason.c exits/reason.h facts.c facts.h log.c log.h log_text.c log_text.h
-  observation.c observation.h probe.c probe.h protocol.c protocol.h record.c record.h rpc.c rpc.h
-  shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c sockets/endpoint.h
-  sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c
-  sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
-  start.h time.c time.h)
+  exits/libraries.h exits/reason.c exits/reason.h facts.c facts.h gauges.c gauges.h log.c log.h
+  log_text.c log_text.h observation.c observation.h probe.c probe.h protocol.c protocol.h record.c
+  record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c
+  sockets/endpoint.h sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h
+  sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c
+  spelling.h start.c start.h time.c time.h)
 
 add_layer(secrets USES event FILES
   find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h
@@ -102,7 +102,7 @@ add_layer(analysis USES input FILES
   sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
   sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
   storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
-  twins.h)
+  twins.h vitals/readings.c vitals/readings.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
@@ -118,7 +118,7 @@ add_layer(report USES analysis FILES
   story/outline.h story/request_story.c story/writer.c story/writer.h summary.c summary.h
   time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c
   timeline/stacks.h timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c
-  timeline/timeline_requests.h wording.c wording.h)
+  timeline/timeline_requests.h vitals/sample_line.c vitals/sample_line.h wording.c wording.h)
 
 add_layer(live USES report FILES
   channel.c channel.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c helper_flags.h job.c

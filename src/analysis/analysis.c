@@ -17,6 +17,7 @@ struct Analysis {
     AnnouncementTracker *announcements;
     TakeTracker *takes;
     PeakTracker *peaks;
+    ReadingTracker *readings;
     InitialCallTracker *initial_calls;
     ExitTracker *exits;
     RequestTracker *requests;
@@ -56,6 +57,7 @@ Analysis *analysis_new(void)
     all->announcements = announcements_new(basics, all->messages);
     all->takes = takes_new(basics, all->messages);
     all->peaks = peaks_new(basics, all->messages);
+    all->readings = readings_new(basics);
     all->initial_calls = initial_calls_new(basics, all->messages);
     all->exits = exits_new(basics);
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
@@ -94,6 +96,7 @@ void analysis_free(Analysis *analysis)
     requests_free(analysis->requests);
     exits_free(analysis->exits);
     initial_calls_free(analysis->initial_calls);
+    readings_free(analysis->readings);
     peaks_free(analysis->peaks);
     takes_free(analysis->takes);
     announcements_free(analysis->announcements);
@@ -127,6 +130,7 @@ static void track(Analysis *analysis, Event *event)
     announcements_track(analysis->announcements, event);
     takes_track(analysis->takes, event);
     peaks_track(analysis->peaks, event);
+    readings_track(analysis->readings, event);
     initial_calls_track(analysis->initial_calls, event);
     exits_track(analysis->exits, event);
     requests_track(analysis->requests, event);
@@ -157,6 +161,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
     reloads_track_recorder(analysis->reloads, id, &record->event);
+    readings_track_node(analysis->readings, id, MAX(ns, 0), &record->event);
     secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
@@ -278,6 +283,11 @@ const PeakTracker *analysis_peaks(const Analysis *analysis)
     return analysis->peaks;
 }
 
+const ReadingTracker *analysis_readings(const Analysis *analysis)
+{
+    return analysis->readings;
+}
+
 const RoleTracker *analysis_roles(const Analysis *analysis)
 {
     return analysis->roles;
@@ -302,6 +312,11 @@ bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame)
 {
     return event_log_at(analysis->basics.log, event_log_of_frame(analysis->basics.log, frame))
                ->who != NO_NAMING;
+}
+
+FrameNumber analysis_frame_of(const Analysis *analysis, EventId event)
+{
+    return event_log_frame(analysis->basics.log, event);
 }
 
 FrameNumber analysis_last_frame(const Analysis *analysis)

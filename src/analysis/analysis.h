@@ -11,6 +11,7 @@
 #include "analysis/reloads.h"
 #include "analysis/roles/roles.h"
 #include "analysis/streams.h"
+#include "analysis/vitals/readings.h"
 #include "event/record.h"
 
 typedef struct Analysis Analysis;
@@ -47,6 +48,7 @@ const CallTracker *analysis_calls(const Analysis *analysis);
 const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /* works them out */
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
 const PeakTracker *analysis_peaks(const Analysis *analysis);
+const ReadingTracker *analysis_readings(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
@@ -65,6 +67,7 @@ Glance analysis_glance(const Analysis *analysis, FrameNumber frame);
 /* Gives what analysis_find would return, without the work. */
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 
+FrameNumber analysis_frame_of(const Analysis *analysis, EventId event);
 FrameNumber analysis_last_frame(const Analysis *analysis);
 
 /* See horizons_time_after. */

@@ -243,7 +243,7 @@ void coverage_track(CoverageTracker *tracker, EventId id, int64_t ns, const Trac
     } else if (trace_counts_as(event->kind)) {
         tracker->latest_event = id;
         tracker->so_far.events += trace_counts_as(event->kind) == COUNTS_AS_EVENT;
-        if (!trace_is_listing(event->kind))
+        if (!trace_is_listing(event->kind) && !trace_is_sample(event->kind))
             note_time(tracker, event->time.clock, ns);
     }
 }

@@ -31,10 +31,11 @@ typedef enum {
     EVENT_GC_LIMIT, /* gc_max_heap_size */
     EVENT_OPEN,     /* a port is opened */
     EVENT_CLOSED,
-    EVENT_TOOK,   /* from our recorder: a behaviour starts to handle a message */
-    EVENT_LOG,    /* from our recorder; see log.h */
-    EVENT_WROTE,  /* from our recorder: a process writes to a socket */
-    EVENT_SOCKET, /* from our recorder: what it found out about a socket that a process uses */
+    EVENT_TOOK,      /* from our recorder: a behaviour starts to handle a message */
+    EVENT_LOG,       /* from our recorder; see log.h */
+    EVENT_WROTE,     /* from our recorder: a process writes to a socket */
+    EVENT_SOCKET,    /* from our recorder: what it found out about a socket that a process uses */
+    EVENT_POSTPONED, /* from our recorder: a gen_statem waits in this state with events put off */
     /* The kinds from here on are records other than {trace, ...} and {trace_ts, ...}. */
     EVENT_SEQ_SEND,
     EVENT_SEQ_RECEIVE,
@@ -51,6 +52,13 @@ typedef enum {
     EVENT_WAITING,   /* our recorder found a process in a call from before the recording */
     EVENT_STACK,     /* where our recorder found the server of such a call */
     EVENT_ALARM,     /* our recorder found that an alarm handler already had this alarm */
+    EVENT_VITALS,    /* from here to EVENT_STALL: our recorder's samples; see gauges.h */
+    EVENT_USAGE,     /* what a process takes of the node */
+    EVENT_TABLE,     /* an ETS table and its owner */
+    EVENT_BUSY,      /* where a process was found running */
+    EVENT_STILL,     /* where a process stands still, and whom it waits for */
+    EVENT_LOCK,      /* a lock of the module global and its holder */
+    EVENT_STALL,     /* the VM has reported a long collection, a long turn or a busy port */
     EVENT_LOST,      /* see coverage/loss.h */
     EVENT_LOST_ON,
     EVENT_LOST_UNTIL,
@@ -75,12 +83,17 @@ static inline bool trace_is_listing(TraceEventKind kind)
     return kind == EVENT_NAME || kind == EVENT_PROCESS;
 }
 
+static inline bool trace_is_sample(TraceEventKind kind)
+{
+    return kind >= EVENT_VITALS && kind <= EVENT_STALL;
+}
+
 /* What a tool has added to the events of the system itself. */
 static inline bool trace_is_evidence(TraceEventKind kind)
 {
     return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX ||
            kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK ||
-           kind == EVENT_ALARM;
+           kind == EVENT_ALARM || kind == EVENT_POSTPONED || trace_is_sample(kind);
 }
 
 /* What a record counts as wherever we say how large a trace is. */
@@ -123,7 +136,7 @@ typedef enum {
     ELEMENT_DATA,          /* what is written to a socket */
     ELEMENT_LABEL,         /* of a seq_trace token */
     ELEMENT_SERIAL,        /* of a seq_trace token: {Previous, Current} */
-    ELEMENT_STATE,         /* active or inactive in a profile; what a pause hides */
+    ELEMENT_STATE,         /* active or inactive in a profile; what a pause hides; a gen_statem's */
     ELEMENT_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
     ELEMENT_TEXT,          /* of a notice, or what was logged */
     ELEMENT_LEVEL,         /* of a log event */

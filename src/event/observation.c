@@ -41,6 +41,13 @@ static const struct {
     [EVENT_WAITING] = { ACTION_WAIT, true },
     [EVENT_STACK] = { ACTION_SHOW_STACK, false },
     [EVENT_ALARM] = { ACTION_SHOW_ALARM, false },
+    [EVENT_USAGE] = { ACTION_SHOW_USAGE, false },
+    [EVENT_TABLE] = { ACTION_SHOW_TABLE, false },
+    [EVENT_BUSY] = { ACTION_SHOW_BUSY, false },
+    [EVENT_STILL] = { ACTION_SHOW_STILL, false },
+    [EVENT_LOCK] = { ACTION_SHOW_LOCK, false },
+    [EVENT_STALL] = { ACTION_SHOW_STALL, false },
+    [EVENT_POSTPONED] = { ACTION_POSTPONE, true },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
     [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
     [EVENT_NAME] = { ACTION_LIST_NAME, false },
@@ -99,8 +106,11 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->socket.data = elements[ELEMENT_DATA];
         seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_PROCESS || event->kind == EVENT_WAITING ||
-               event->kind == EVENT_STACK || event->kind == EVENT_ALARM) {
+               event->kind == EVENT_STACK || event->kind == EVENT_ALARM ||
+               trace_is_sample(event->kind)) {
         seen->facts = elements[ELEMENT_DETAILS];
+    } else if (event->kind == EVENT_POSTPONED) {
+        seen->name = elements[ELEMENT_STATE];
     } else if (event->kind == EVENT_MAILBOX) {
         EtfToken length;
         seen->mailbox.message_size = -1;

@@ -30,6 +30,13 @@ typedef enum {
     ACTION_WAIT,       /* our recorder finds it in a call to `other` */
     ACTION_SHOW_STACK, /* our recorder notes where it is */
     ACTION_SHOW_ALARM, /* our recorder finds that it holds the alarm in `facts` */
+    ACTION_SHOW_USAGE, /* from here to ACTION_SHOW_STALL: the samples of the same names */
+    ACTION_SHOW_TABLE,
+    ACTION_SHOW_BUSY,
+    ACTION_SHOW_STILL,
+    ACTION_SHOW_LOCK,
+    ACTION_SHOW_STALL,
+    ACTION_POSTPONE, /* a gen_statem goes to wait in the state `name`, with events put off */
     ACTION_LOG,
     ACTION_WRITE,           /* to a socket, as our recorder notes it */
     ACTION_DESCRIBE_SOCKET, /* our recorder notes its addresses, its options or its end */
@@ -87,12 +94,12 @@ typedef struct {
 
     EtfTerm taken;        /* the message of an ACTION_TAKE, as it was received */
     bool was_wrapped;     /* that was a timer's wrapper, and the callback gets another message */
-    EtfTerm facts;        /* of any look but a sample; see facts.h */
+    EtfTerm facts;        /* of any look but one at a mailbox; see facts.h and gauges.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
     EtfTerm result;       /* of a return */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
     EtfTerm reason;       /* of an exit */
-    EtfTerm name;         /* of a process, or the driver of a port that is opened */
+    EtfTerm name;         /* of a process or a state, or the driver of a port that is opened */
 } TraceObservation;
 
 static inline bool trace_action_is_listing(TraceAction action)
@@ -104,7 +111,7 @@ static inline bool trace_action_is_listing(TraceAction action)
 static inline bool trace_action_is_look(TraceAction action)
 {
     return trace_action_is_listing(action) || action == ACTION_SAMPLE_MAILBOX ||
-           action == ACTION_WAIT || action == ACTION_SHOW_STACK || action == ACTION_SHOW_ALARM;
+           (action >= ACTION_WAIT && action <= ACTION_SHOW_STALL);
 }
 
 /* Whether a process that was in a call, whose tag is not known, may have come out of it. Any reply

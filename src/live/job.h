@@ -34,6 +34,7 @@ enum {
     TRACES_LOG = 1 << 11,
     TRACES_MAILBOX = 1 << 12,
     TRACES_SOCKETS = 1 << 13,
+    TRACES_VITALS = 1 << 14,
 };
 
 typedef struct {

@@ -10,6 +10,7 @@
 #include "event/probe.h"
 #include "event/spelling.h"
 #include "event/start.h"
+#include "report/vitals/sample_line.h"
 #include "syntax/escape.h"
 
 #include <glib.h>
@@ -271,6 +272,11 @@ static void add_wrote(const Line *line)
     add_element(line, " ", ELEMENT_DATA);
 }
 
+static void add_postponed(const Line *line)
+{
+    add_element(line, " events, in the state ", ELEMENT_STATE);
+}
+
 static void add_details(const Line *line)
 {
     add_element(line, " ", ELEMENT_DETAILS);
@@ -351,6 +357,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_WROTE] = add_wrote,
         [EVENT_SOCKET] = add_details,
         [EVENT_ALARM] = add_details,
+        [EVENT_POSTPONED] = add_postponed,
         [EVENT_MAILBOX] = add_mailbox,
         [EVENT_WAITING] = add_stack,
         [EVENT_STACK] = add_stack,
@@ -366,7 +373,9 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         return;
     }
     text_add(text, event->shape->verb);
-    if (details[event->kind])
+    if (trace_is_sample(event->kind))
+        trace_add_sample(text, event, style);
+    else if (details[event->kind])
         details[event->kind](&line);
 }
 

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "event/gauges.h"
+
+#include "etf/term.h"
+
+#include <glib.h>
+
+/* No VM has more of anything, and a sum of many such numbers still fits 64 bits. */
+#define HIGHEST_NUMBER (INT64_C(1) << 48)
+
+/* clang-format off */
+const GaugeInfo trace_gauges[GAUGE_COUNT] = {
+    [GAUGE_SCHEDULER_USE] =   { EVENT_VITALS, "scheduler_use", UNIT_PERCENT, "scheduler use", "The percentage of their time for which the node's normal schedulers have worked since the sample before" },
+    [GAUGE_DIRTY_USE] =       { EVENT_VITALS, "dirty_use", UNIT_PERCENT, "dirty scheduler use", "The percentage of their time for which the node's dirty CPU schedulers have worked since the sample before" },
+    [GAUGE_RUN_QUEUE] =       { EVENT_VITALS, "run_queue", UNIT_COUNT, "run queue", "The processes and ports that are ready to run and wait for a scheduler" },
+    [GAUGE_NODE_REDUCTIONS] = { EVENT_VITALS, "reductions", UNIT_COUNT, "reductions", "The reductions of the whole node since the sample before" },
+    [GAUGE_NODE_MEMORY] =     { EVENT_VITALS, "memory", UNIT_BYTES, "memory", "The bytes that the node has in use" },
+    [GAUGE_PROCESS_MEMORY] =  { EVENT_VITALS, "process_memory", UNIT_BYTES, "memory of processes", "The bytes of all the node's processes" },
+    [GAUGE_BINARY_MEMORY] =   { EVENT_VITALS, "binary_memory", UNIT_BYTES, "memory of binaries", "The bytes of all the node's binaries that lie outside the heaps" },
+    [GAUGE_ETS_MEMORY] =      { EVENT_VITALS, "ets_memory", UNIT_BYTES, "memory of tables", "The bytes of all the node's ETS tables" },
+    [GAUGE_CODE_MEMORY] =     { EVENT_VITALS, "code_memory", UNIT_BYTES, "memory of code", "The bytes of the node's loaded code" },
+    [GAUGE_PROCESSES] =       { EVENT_VITALS, "processes", UNIT_COUNT, "processes", "The number of the node's processes" },
+    [GAUGE_PROCESS_LIMIT] =   { EVENT_VITALS, "process_limit", UNIT_COUNT, "limit on processes", "How many processes the node can have" },
+    [GAUGE_NODE_PORTS] =      { EVENT_VITALS, "ports", UNIT_COUNT, "ports", "The number of the node's ports" },
+    [GAUGE_PORT_LIMIT] =      { EVENT_VITALS, "port_limit", UNIT_COUNT, "limit on ports", "How many ports the node can have" },
+    [GAUGE_ATOMS] =           { EVENT_VITALS, "atoms", UNIT_COUNT, "atoms", "The number of the node's atoms" },
+    [GAUGE_ATOM_LIMIT] =      { EVENT_VITALS, "atom_limit", UNIT_COUNT, "limit on atoms", "How many atoms the node can have" },
+    [GAUGE_TABLES] =          { EVENT_VITALS, "tables", UNIT_COUNT, "tables", "The number of the node's ETS tables" },
+    [GAUGE_REDUCTIONS] =      { EVENT_USAGE, "reductions", UNIT_COUNT, "reductions", "The reductions of the process since the node's sample before" },
+    [GAUGE_MEMORY] =          { EVENT_USAGE, "memory", UNIT_BYTES, "memory", "The bytes of the process, with its heap, stack, mailbox, monitors and links" },
+    [GAUGE_BINARIES] =        { EVENT_USAGE, "binaries", UNIT_BYTES, "binaries", "The bytes of the binaries outside its heap that the process refers to, and may share with others" },
+    [GAUGE_TIES] =            { EVENT_USAGE, "ties", UNIT_BYTES, "monitors and links", "The bytes of a process with an empty mailbox that are not its heap, which are mostly monitors and links" },
+    [GAUGE_MONITORS] =        { EVENT_USAGE, "monitors", UNIT_COUNT, "monitors", "The monitors that the process has set, where it has many" },
+    [GAUGE_MAILBOX] =         { EVENT_USAGE, "queue_length", UNIT_COUNT, "mailbox", "The messages in the mailbox of the process" },
+    [GAUGE_PORTS] =           { EVENT_USAGE, "ports", UNIT_COUNT, "ports", "The ports that the process owns, where the node's have grown" },
+    [GAUGE_ROWS] =            { EVENT_TABLE, "rows", UNIT_COUNT, "rows", "The rows of the ETS table" },
+    [GAUGE_TABLE_MEMORY] =    { EVENT_TABLE, "memory", UNIT_BYTES, "memory", "The bytes of the ETS table, without the binaries that lie outside it" },
+};
+/* clang-format on */
+
+int64_t trace_sample_number(EtfTerm facts, const char *key)
+{
+    EtfToken number;
+    return etf_match(etf_lookup(facts, key), ETF_INTEGER, &number)
+               ? CLAMP(number.integer, -1, HIGHEST_NUMBER)
+               : -1;
+}
+
+int64_t trace_gauge_of(const TraceEvent *event, Gauge gauge)
+{
+    return event->kind == trace_gauges[gauge].kind
+               ? trace_sample_number(event->elements[ELEMENT_DETAILS], trace_gauges[gauge].key)
+               : -1;
+}
+
+/* GLib's own words for a size follow the locale, and ours must not. */
+static void add_bytes(Text *text, int64_t bytes)
+{
+    static const char *const units[] = { " B", " kB", " MB", " GB", " TB" };
+    size_t unit = 0;
+    int64_t size = 1;
+    for (; bytes >= 1000 * size && unit + 1 < G_N_ELEMENTS(units); unit++)
+        size *= 1000;
+    text_add_int(text, bytes / size);
+    if (unit > 0 && bytes < 100 * size) {
+        text_add_char(text, '.');
+        text_add_int(text, bytes % size * 10 / size);
+    }
+    text_add(text, units[unit]);
+}
+
+void trace_add_amount(Text *text, GaugeUnit unit, int64_t amount)
+{
+    if (unit == UNIT_BYTES)
+        add_bytes(text, amount);
+    else
+        text_add_int(text, amount);
+    if (unit == UNIT_PERCENT)
+        text_add_char(text, '%');
+}
