@@ -7,6 +7,8 @@
 %%   snapshot   describes processes
 %%   mailboxes  samples the mailboxes that grow
 %%   waits      notes the calls that began before the recording
+%%   vitals     samples the node, and the processes and tables that lead or stand still
+%%   stalls     counts what the VM reports to a system monitor
 %%   janitor    removes the code, and the patterns too if the guard is killed
 %%
 %% erltrace_loader joins all modules of that name into one. It may be compiled by another release than the node's,
@@ -18,9 +20,9 @@
 
 %% How often the guard looks for reloaded modules and lost schedulers.
 -define(ROUND_MS, 250).
-%% Tracing starts after the first snapshot, so that a reader knows each process before its first event,
-%% but waits no longer than this for it.
--define(FIRST_SNAPSHOT_MS, 1000).
+%% Tracing starts after the first snapshot, so that a reader knows each process before its first event, and after the
+%% sampler has asked for the schedulers' times, which would be events. It waits no longer than this for either.
+-define(PREPARATION_MS, 1000).
 %% At the end, how long each observer gets for its last records.
 -define(LAST_RECORDS_MS, 5000).
 
@@ -152,7 +154,10 @@ start_processes(#{events := Events, snapshot := Snapshot} = Job, #{tracer := Kin
     Observers = [{"The snapshot", normal, fun erltrace_agent_snapshot:run/1} || Snapshot]
         ++ [{"The sampling of mailboxes", high, fun erltrace_agent_mailboxes:run/1} || lists:member(mailbox, Events)]
         ++ [{"The list of earlier calls", normal, fun erltrace_agent_waits:run/1}
-            || erltrace_agent_waits:is_wanted(Job)],
+            || erltrace_agent_waits:is_wanted(Job)]
+        ++ [Observer || lists:member(vitals, Events),
+                        Observer <- [{"The sampling of vital signs", high, fun erltrace_agent_vitals:run/1},
+                                     {"The list of stalls", high, fun erltrace_agent_stalls:run/1}]],
     Tables#{courier => Courier,
             tracer => Tracer,
             session => erltrace_agent_session:open(Tracer),
@@ -177,12 +182,12 @@ pids_of(#{tracer := Tracer, courier := Courier, observers := Observers}) ->
 -spec spared(job(), plan(), staff()) -> [pid() | port()].
 spared(#{helper := Helper, spared := Spared}, #{janitor := Janitor}, Staff) ->
     [self(), Janitor, Helper | pids_of(Staff)] ++ Spared ++ erltrace_agent_targets:carriers(node(Helper))
-        ++ erltrace_agent_targets:signal_handlers().
+        ++ erltrace_agent_targets:helpers_of_vm().
 
 %% Writes what comes before the first event. No event would tell the names that were registered before.
 -spec introduce(job(), plan(), staff()) -> term().
-introduce(#{snapshot := Snapshot} = Job, #{access := Access, targets := Targets, notices := Notices} = Plan,
-          #{observers := Observers} = Staff) ->
+introduce(#{snapshot := Snapshot, events := Events} = Job,
+          #{access := Access, targets := Targets, notices := Notices} = Plan, #{observers := Observers} = Staff) ->
     Spared = spared(Job, Plan, Staff),
     Pids = [Pid || {Pid, _} <- erltrace_agent_targets:members(Targets, Access, Spared)],
     Heading = heading(Job, Plan),
@@ -193,7 +198,8 @@ introduce(#{snapshot := Snapshot} = Job, #{access := Access, targets := Targets,
     View = (maps:with([courier, session, roster, hints], Staff))#{job => Job, guard => self(), targets => Targets,
                                                                   access => Access, pids => Pids, spared => Spared},
     [Observer ! {start, View} || Observer <- maps:keys(Observers)],
-    Snapshot andalso receive first_snapshot_taken -> ok after ?FIRST_SNAPSHOT_MS -> ok end.
+    [receive Sign -> ok after ?PREPARATION_MS -> ok end
+     || Sign <- [first_snapshot_taken || Snapshot] ++ [schedulers_timed || lists:member(vitals, Events)]].
 
 -spec heading(job(), plan()) -> tuple().
 heading(#{events := Events, subject := Subject}, #{targets := Targets, hooks := Hooks, tracer := Tracer}) ->

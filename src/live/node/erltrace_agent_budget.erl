@@ -5,8 +5,8 @@
 %% both hold enough for another burst. Births, links and ordinary exits go on at the cost of later bursts, and pause too
 %% only if they overdraw an account by themselves. Other exits, log events and alarms never pause.
 -module(erltrace_agent_budget).
--export([new/1, room/1, can_pause/1, spend/3, allowance/1, level/3]).
--export_type([budget/0, level/0]).
+-export([new/1, room/1, can_pause/1, spend/3, allowance/1, level/3, share/1, afford/3, delay_ms/1]).
+-export_type([budget/0, level/0, share/0]).
 
 %% The account of CPU time holds what is earned in so long.
 -define(SAVED_NS, 1000000000).
@@ -21,6 +21,11 @@
 -define(FOR_BURSTS, 90).
 -define(LEAST_BURST, 2).
 -define(OVERDRAFT, 4).
+%% Percentages of the file that the vital signs may take out of the bursts' part: in all, and in one round.
+-define(FOR_VITALS, 20).
+-define(FOR_ROUND, 3).
+%% They may use so much time ahead, so that one slow round does not put off the next.
+-define(VITALS_ADVANCE_NS, 200000000).
 %% A recording without a limit on its time gets half of what is spread within so long.
 -define(HALF_TIME_NS, 3600000000000).
 
@@ -43,6 +48,10 @@
                       switches := non_neg_integer(), % the node's context switches until then
                       cpu_ns := integer(),           % the account of CPU time
                       sent := non_neg_integer()}.    % the bytes so far
+
+%% The accounts of the vital signs. The time that they have used is paid for when the clock reaches `paid_ns`.
+-opaque share() :: #{job := erltrace_agent:job(), began_ns := integer(), paid_ns := integer(),
+                     sent := non_neg_integer()}.
 
 -spec new(erltrace_agent:job()) -> budget().
 new(#{cpu_percent := Percent, file_size := Size, seconds := Seconds} = Job) ->
@@ -78,16 +87,20 @@ spend(#{cpu_percent := Percent, now_ns := Before, cpu_ns := Balance, sent := Sen
 -spec switches() -> non_neg_integer().
 switches() -> element(1, erlang:statistics(context_switches)).
 
-%% Half may be used at once, and the rest is spread over the time.
 -spec bytes(budget()) -> integer().
-bytes(#{file_size := infinity}) ->
+bytes(#{began_ns := Began, now_ns := Now, sent := Sent} = Budget) -> released(Budget, ?FOR_BURSTS, Now - Began) - Sent.
+
+%% How much of this percentage of the file may have been used after so long. Half may be used at once, and the rest is
+%% spread over the time.
+-spec released(budget() | erltrace_agent:job(), pos_integer(), integer()) -> integer().
+released(#{file_size := infinity}, _, _) ->
     ?PLENTY;
-bytes(#{file_size := Size, seconds := Seconds, began_ns := Began, now_ns := Now, sent := Sent}) ->
+released(#{file_size := Size, seconds := Seconds}, Percent, Ns) ->
     Spread = case Seconds of
-                 infinity -> (Now - Began) / (Now - Began + ?HALF_TIME_NS);
-                 _ -> min(1, (Now - Began) / (Seconds * 1.0e9))
+                 infinity -> Ns / (Ns + ?HALF_TIME_NS);
+                 _ -> min(1, Ns / (Seconds * 1.0e9))
              end,
-    trunc(part_of(Size, ?FOR_BURSTS) * (1 + Spread) / 2) - Sent.
+    trunc(part_of(Size, Percent) * (1 + Spread) / 2).
 
 -spec part_of(pos_integer() | infinity, pos_integer()) -> non_neg_integer().
 part_of(infinity, _) -> 0;
@@ -110,4 +123,35 @@ level(#{cpu_percent := Percent, cpu_ns := Cpu, file_size := Size, most_waiting :
         IsOverdrawn; Level =:= 2, IsEmpty -> 2;
         IsEmpty; Waiting > MostWaiting; Level > 0, not IsReady -> 1;
         true -> 0
+    end.
+
+%%% The vital signs, which do not pause but come less often
+
+-spec share(erltrace_agent:job()) -> share().
+share(Job) ->
+    Now = erlang:monotonic_time(nanosecond),
+    #{job => Job, began_ns => Now, paid_ns => Now - ?PLENTY, sent => 0}.
+
+%% Charges for a round, and gives as many of its records as one round may have.
+-spec afford(share(), CostNs :: non_neg_integer(), [tuple()]) -> {[tuple()], share()}.
+afford(#{job := #{cpu_percent := Percent, file_size := Size}, paid_ns := Paid, sent := Sent} = Share, CostNs,
+       Records) ->
+    {Kept, Bytes} = take(Records, if Size =:= infinity -> ?PLENTY; true -> part_of(Size, ?FOR_ROUND) end, [], 0),
+    Rate = erlang:system_info(schedulers_online) * min(Percent, 100) * (100 - ?FOR_EVENTS) / 10000,
+    From = max(Paid, erlang:monotonic_time(nanosecond) - trunc(?VITALS_ADVANCE_NS / Rate)),
+    {Kept, Share#{paid_ns := From + trunc(CostNs / Rate), sent := Sent + Bytes}}.
+
+-spec take([tuple()], integer(), [tuple()], non_neg_integer()) -> {[tuple()], non_neg_integer()}.
+take([Record | Rest], Room, Kept, Bytes) when Bytes < Room ->
+    take(Rest, Room, [Record | Kept], Bytes + erlang:external_size(Record));
+take(_, _, Kept, Bytes) ->
+    {lists:reverse(Kept), Bytes}.
+
+%% How long to wait at least before asking again, or 0 if there may be a round now.
+-spec delay_ms(share()) -> non_neg_integer().
+delay_ms(#{job := Job, began_ns := Began, paid_ns := Paid, sent := Sent}) ->
+    Now = erlang:monotonic_time(nanosecond),
+    case Sent > released(Job, ?FOR_VITALS, Now - Began) of
+        true -> ?SAVED_NS div 1000000;
+        false -> max(0, Paid - Now) div 1000000
     end.

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Finds the processes to trace. It sends no message to any, so a supervisor that is stuck holds up nothing.
 -module(erltrace_agent_targets).
--export([resolve/2, has_new/1, members/3, carriers/1, signal_handlers/0]).
+-export([resolve/2, has_new/1, members/3, carriers/1, helpers_of_vm/0, lineage/1, links/1]).
 -export_type([asked/0, target/0, member/0]).
 
 %% A word of --processes, --app or --supervisor. Each tuple has the word as it was typed, and then what it means.
@@ -119,11 +119,13 @@ carriers(Node) ->
     end.
 
 %% The VM has a few processes that handle signals for any process that is on a dirty scheduler. They retry by sending
-%% themselves messages, so one process_info/2 of ours could give hundreds of events. Their pids are among the lowest.
--spec signal_handlers() -> [pid()].
-signal_handlers() ->
+%% themselves messages, so one process_info/2 of ours could give hundreds of events. Another cleans up after tracing.
+%% Their pids are among the lowest.
+-spec helpers_of_vm() -> [pid()].
+helpers_of_vm() ->
     [Pid || Number <- lists:seq(0, 9), Pid <- [list_to_pid("<0." ++ integer_to_list(Number) ++ ".0>")],
-            process_info(Pid, initial_call) =:= {initial_call, {erts_dirty_process_signal_handler, start, 0}}].
+            {_, {Module, start, 0}} <- [process_info(Pid, initial_call)],
+            Module =:= erts_dirty_process_signal_handler orelse Module =:= erts_trace_cleaner].
 
 -spec links(pid() | port()) -> [pid() | port()].
 links(Party) ->

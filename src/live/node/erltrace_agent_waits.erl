@@ -12,12 +12,7 @@
 %% in a few signals.
 -define(WATCH_MS, 1000).
 -define(WORK_REDUCTIONS, 10).
-%% Among more monitors than this, the server is not sought.
--define(MOST_MONITORS, 100).
-%% A behaviour has one of these on its stack while it handles a call.
--define(HANDLERS, [{gen_server, try_handle_call}, {gen_statem, loop_state_callback}]).
 
--type server() :: pid() | {atom(), node()}.
 %% What a watched caller had at the last look.
 -type look() :: {pid(), Reductions :: non_neg_integer(), Queued :: non_neg_integer(), Stack :: list()}.
 
@@ -27,11 +22,11 @@ is_wanted(#{snapshot := Snapshot, flags := Flags}) -> Snapshot andalso [send, 'r
 
 -spec run(erltrace_agent:view()) -> term().
 run(#{job := #{events := Events}, courier := Courier, pids := Pids, roster := Roster, access := Access}) ->
-    Early = [Pid || Pid <- Pids, is_calling(Pid), visibility(Access, Pid) =/= hidden],
+    Early = [Pid || Pid <- Pids, erltrace_agent_awaited:is_calling(Pid), visibility(Access, Pid) =/= hidden],
     receive tracing -> ok; finish -> exit(normal) end,
     Traced = Early -- erltrace_agent_keepers:find(Events),
     Waits = lists:flatmap(fun look_at_caller/1, standing_still(Traced, ?CHANCES, true)),
-    Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, is_local(Server)]),
+    Servers = lists:usort([Server || {waiting, _, Server, _, _} <- Waits, erltrace_agent_awaited:is_local(Server)]),
     lists:foreach(fun(Server) -> erltrace_agent_roster:note(Roster, Server) end, Servers),
     Stacks = lists:flatmap(fun look_at_server/1, Servers -- [element(2, Wait) || Wait <- Waits]),
     Looks = [look(Pid) || Wait <- Waits, Pid <- [element(2, Wait)], visibility(Access, Pid) =:= unknown],
@@ -40,9 +35,6 @@ run(#{job := #{events := Events}, courier := Courier, pids := Pids, roster := Ro
 -spec write(erltrace_agent_courier:outlet(), [tuple()]) -> erltrace_agent_courier:outlet().
 write(Outlet, Records) ->
     lists:foldl(fun(Record, Next) -> erltrace_agent_courier:write(Next, [Record]) end, Outlet, Records).
-
--spec is_calling(pid()) -> boolean().
-is_calling(Pid) -> process_info(Pid, current_function) =:= {current_function, {gen, do_call, 4}}.
 
 %% A sensitive process has no event that would end its wait. The VM does not tell that flag, but it hides the
 %% dictionary too, in which proc_lib always has an entry. It also hides the backtrace, but printing that can hold up
@@ -94,61 +86,23 @@ standing_still(Pids, Chances, WasTracing) ->
     Still = [Pid || {Pid, Queued, Reductions} <- Before,
                     process_info(Pid, reductions) =:= Reductions
                         orelse IsTracing andalso process_info(Pid, message_queue_len) > Queued],
-    Still ++ standing_still(lists:filter(fun is_calling/1, Pids -- Still), Chances - 1, IsTracing).
+    Calling = lists:filter(fun erltrace_agent_awaited:is_calling/1, Pids -- Still),
+    Still ++ standing_still(Calling, Chances - 1, IsTracing).
 
-%% A caller monitors its server, and nothing else tells which process that is.
 %% A suspended caller gets no record, since its reply may be in its mailbox already.
 -spec look_at_caller(pid()) -> [tuple()].
 look_at_caller(Pid) ->
-    case process_info(Pid, [status, current_stacktrace, monitors]) of
-        [{_, Status}, {_, [{gen, do_call, _, _} | _] = Stack}, {_, Monitors}] when Status =/= suspended ->
-            Monitored = lists:usort([erltrace_agent_roster:recipient(Who) || {process, Who} <- Monitors])
-                -- [undefined],
-            Facts = [{stack, Stack} | [{monitors, length(Monitored)} || length(Monitored) > 1]],
-            case likely_servers(Monitored) of
-                [Server] -> [{waiting, Pid, Server, Facts, erlang:timestamp()}];
-                _ -> [{waiting, Pid, Facts, erlang:timestamp()}]
+    case process_info(Pid, [status, current_stacktrace]) of
+        [{_, Status}, {_, [{gen, do_call, _, _} | _] = Stack}] when Status =/= suspended ->
+            case erltrace_agent_awaited:find(Pid, call) of
+                {[Server], Facts} -> [{waiting, Pid, Server, [{stack, Stack} | Facts], erlang:timestamp()}];
+                {[], Facts} -> [{waiting, Pid, [{stack, Stack} | Facts], erlang:timestamp()}]
             end;
         _ ->
             []
     end.
 
-%% A stack trace has only the innermost frames, and may end before the one that shows a server handling a call.
-%% So if no monitored process seems to owe a reply, we take those that are making a call and have a cut stack trace.
--spec likely_servers([server()]) -> [server()].
-likely_servers([Only]) ->
-    [Only];
-likely_servers(Monitored) when length(Monitored) > ?MOST_MONITORS ->
-    [];
-likely_servers(Monitored) ->
-    case lists:filter(fun may_owe_reply/1, Monitored) of
-        [] -> [Server || Server <- Monitored, is_calling(Server), has_cut_stack(Server)];
-        Owing -> Owing
-    end.
-
--spec has_cut_stack(pid()) -> boolean().
-has_cut_stack(Pid) ->
-    case process_info(Pid, current_stacktrace) of
-        {_, Stack} -> erltrace_agent_facts:is_cut(Stack);
-        undefined -> false
-    end.
-
-%% A server has the call in its mailbox or is handling it, unless it has put its reply off.
--spec may_owe_reply(server()) -> boolean().
-may_owe_reply(Server) ->
-    case is_local(Server) andalso process_info(Server, [message_queue_len, current_stacktrace]) of
-        [{_, Queued}, {_, Stack}] -> Queued > 0 orelse lists:any(fun is_handler/1, Stack);
-        undefined -> false;
-        false -> true
-    end.
-
--spec is_handler(tuple()) -> boolean().
-is_handler(Frame) -> lists:member({element(1, Frame), element(2, Frame)}, ?HANDLERS).
-
 -spec look_at_server(pid()) -> [tuple()].
 look_at_server(Pid) ->
     [{stack, Pid, [{stack, Stack}], erlang:timestamp()}
      || {_, [_ | _] = Stack} <- [process_info(Pid, current_stacktrace)]].
-
--spec is_local(server()) -> boolean().
-is_local(Server) -> is_pid(Server) andalso node(Server) =:= node().

@@ -1,0 +1,111 @@
+%% SPDX-License-Identifier: GPL-2.0-or-later
+%% Writes the `still` records: where the traced processes stand that have not moved for a round, outside the loop of a
+%% behaviour. Of many that have one stack, a few stand for all. Whatever those wait for gets a record too.
+-module(erltrace_agent_stills).
+-export([new/2, sample/4]).
+-export_type([stills/0]).
+
+%% How many of those with one stack get a record: if they are known to wait for something or have mail, and if not.
+-define(MOST_WAITING, 10).
+-define(MOST_IDLE, 2).
+-define(MOST_RECORDS, 300).
+%% A process that has stood still for less may just be under way.
+-define(LEAST_MS, 250).
+%% Those that a server monitors are named only if they are this few, beside not too many that are calling.
+-define(MOST_WATCHED, 20).
+-define(MOST_CALLERS, 2000).
+
+%% A process that waits in the code of these applications alone, and for nothing that we know, is idle.
+-define(PLATFORM, [kernel, stdlib, sasl, os_mon, mnesia, ssl, inets, ssh, runtime_tools, tools, eunit, common_test,
+                   elixir, logger, iex, mix, ex_unit]).
+
+-opaque stills() :: {erltrace_agent_sweep:sweep(), erltrace_agent_session:session()}.
+%% The sweep keeps this note on a process. The place is a hash of its stack.
+-type note() :: {Since :: integer(), Place :: non_neg_integer(), erltrace_agent_awaited:wait()}.
+-type noted() :: {pid(), Queued :: non_neg_integer(), note()}.
+
+-spec new(erltrace_agent_sweep:sweep(), erltrace_agent_session:session()) -> stills().
+new(Sweep, Session) -> {Sweep, Session}.
+
+%% Between two censuses, one that has just settled is told of only if that may hold something up.
+-spec sample(stills(), erltrace_agent_vitals:round(), Settled :: [pid()], Wanted :: [pid()]) -> [tuple()].
+sample({Sweep, _} = Stills, #{before := Before, is_census := IsCensus} = Round, Settled, Wanted) ->
+    Platform = platform(),
+    New = erltrace_agent_pace:flatmap(fun(Pid) -> settle(Stills, Platform, Pid, Before) end, Settled),
+    Candidates = if
+                     IsCensus -> erltrace_agent_sweep:all_noted(Sweep);
+                     true -> lists:filter(fun may_hold_up/1, New)
+                 end,
+    follow([{Pid, 1} || Pid <- Wanted] ++ choose(Candidates), #{}, Stills, Round).
+
+-spec platform() -> #{module() => true}.
+platform() ->
+    Modules = [Module || Name <- ?PLATFORM, {ok, Own} <- [application:get_key(Name, modules)], Module <- Own],
+    maps:from_list([{Module, true} || Module <- erlang:pre_loaded() ++ Modules]).
+
+-spec settle(stills(), #{module() => true}, pid(), integer()) -> [noted()].
+settle({Sweep, Session}, Platform, Pid, Since) ->
+    [Noted || erltrace_agent_session:is_traced(Session, Pid), {_, Stack} <- [process_info(Pid, current_stacktrace)],
+              Wait <- [erltrace_agent_awaited:wait_in(Stack)], Wait =/= loop,
+              not (may_be_idle(Wait) andalso lists:all(fun({M, _, _, _}) -> is_map_key(M, Platform) end, Stack)),
+              erltrace_agent_sweep:note(Sweep, Pid, {Since, erlang:phash2(Stack), Wait}),
+              Noted <- erltrace_agent_sweep:noted(Sweep, Pid)].
+
+-spec may_be_idle(erltrace_agent_awaited:wait()) -> boolean().
+may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).
+
+-spec may_hold_up(noted()) -> boolean().
+may_hold_up({_, Queued, {_, _, Wait}}) -> Queued > 0 orelse not may_be_idle(Wait).
+
+%% Each comes with the number of those that have its stack. The fullest mailboxes come first.
+-spec choose([noted()]) -> [{pid(), Alike :: pos_integer()}].
+choose(Candidates) ->
+    Add = fun({_, _, {_, Place, _}} = Noted, Sum) -> Sum#{Place => [Noted | maps:get(Place, Sum, [])]} end,
+    Chosen = [{-Queued, not may_hold_up(Noted), Pid, Alike}
+              || Group <- maps:values(erltrace_agent_pace:fold(Add, #{}, Candidates)), Alike <- [length(Group)],
+                 Fullest <- [erltrace_agent_pace:top(?MOST_WAITING, fun({_, Length, _}) -> Length + 1 end, Group)],
+                 {Pid, Queued, _} = Noted <- lists:sublist(Fullest, case may_hold_up(hd(Fullest)) of
+                                                                        true -> ?MOST_WAITING;
+                                                                        false -> ?MOST_IDLE
+                                                                    end)],
+    [{Pid, Alike} || {_, _, Pid, Alike} <- lists:sort(Chosen)].
+
+%% Each chain of waits is followed to its end before the next begins, so that the limit cuts few.
+-spec follow([{term(), pos_integer()}], Told :: #{pid() => true}, stills(), erltrace_agent_vitals:round()) -> [tuple()].
+follow(Queue, Told, _, _) when Queue =:= []; map_size(Told) >= ?MOST_RECORDS ->
+    [];
+follow([{Pid, Alike} | Rest], Told, Stills, Round) when is_pid(Pid), node(Pid) =:= node(), not is_map_key(Pid, Told) ->
+    Records = describe(Pid, Alike, Stills, Round),
+    Awaited = [{Party, 1} || {still, _, Party, _, _} <- Records],
+    Records ++ follow(Awaited ++ Rest, Told#{Pid => true}, Stills, Round);
+follow([_ | Rest], Told, Stills, Round) ->
+    follow(Rest, Told, Stills, Round).
+
+-spec describe(pid(), pos_integer(), stills(), erltrace_agent_vitals:round()) -> [tuple()].
+describe(Pid, Alike, {Sweep, _}, #{now := Now}) ->
+    case {erltrace_agent_sweep:noted(Sweep, Pid), process_info(Pid, [current_stacktrace, message_queue_len, status])} of
+        {_, undefined} ->
+            [];
+        {[{_, _, {Since, Place, Wait}}], [{_, Stack}, {_, Queued}, {_, Status}]} when Now - Since >= ?LEAST_MS ->
+            [record(Pid, if Status =:= suspended -> send; true -> Wait end,
+                    [{time, Now - Since}, {queue_length, Queued}, {alike, Alike}, {stack, Stack}])
+             || erlang:phash2(Stack) =:= Place];
+        {_, [{_, Stack}, {_, Queued}, {_, Status}]} ->
+            [{still, Pid, [{wait, loop}, {stack, Stack} | watched(Pid)], erlang:timestamp()}
+             || Queued =:= 0, Status =:= waiting, erltrace_agent_awaited:wait_in(Stack) =:= loop]
+    end.
+
+-spec record(pid(), erltrace_agent_awaited:wait(), list()) -> tuple().
+record(Pid, Wait, Facts) ->
+    case erltrace_agent_awaited:find(Pid, Wait) of
+        {[Party], More} -> {still, Pid, Party, [{wait, Wait} | More ++ Facts], erlang:timestamp()};
+        {[], More} -> {still, Pid, [{wait, Wait} | More ++ Facts], erlang:timestamp()}
+    end.
+
+%% A pool that is idle while others wait for it monitors those that have borrowed from it.
+-spec watched(pid()) -> [{watches, [pid()]}].
+watched(Server) ->
+    Pids = [Pid || Pid <- lists:usort(erltrace_agent_scales:monitored(Server)), is_pid(Pid), node(Pid) =:= node()],
+    [{watches, Others} || length(Pids) =< ?MOST_CALLERS,
+                          Others <- [[Pid || Pid <- Pids, not erltrace_agent_awaited:is_calling(Pid)]],
+                          Others =/= [], length(Others) =< ?MOST_WATCHED].
