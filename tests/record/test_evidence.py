@@ -47,6 +47,24 @@ def test_senders_and_what_the_servers_took(node):
     assert node(PATTERNS) == NO_PATTERNS
 
 
+@pytest.mark.parametrize("tracer", ["native", "erlang"])
+def test_a_state_machine_that_waits_with_postponed_events_shows_only_its_states_name(node, write, tracer):
+    source = b"""-module(gate). -export([init/1, callback_mode/0, handle_event/4]).
+        init(_) -> {ok, open, secret_state}.
+        callback_mode() -> handle_event_function.
+        handle_event(info, {go, State, Actions}, _, Data) -> {next_state, State, Data, Actions};
+        handle_event(info, _, open, _) -> keep_state_and_data;
+        handle_event(info, _, _, _) -> {keep_state_and_data, postpone}."""
+    load(node, write(source, name="gate.erl"))
+    node("{ok, _} = gen_statem:start({local, gate}, gate, [], [])")
+    with recording(node, processes="gate", events="took", tracer=tracer):
+        node("[gate ! M || M <- [hello, {go, shut, []}, knock, {go, {locked, secret_state}, [hibernate]}]], ok")
+        node("[gate ! M || M <- [{go, [secret_state], []}, {go, open, []}, last]], ok")
+        until(node, "lists:member(last, shop:of_tag(gate, took, Read()))")
+    assert events(node, "gate", "postponed") == "[shut,locked,'$erltrace_left_out']"
+    assert events(node, "gate", "call") == "[]"
+
+
 def test_logs_have_their_level_a_bounded_size_and_no_state(node):
     node("logger:set_primary_config(level, info), logger:remove_handler(default), Cart = whereis(cart)")
     node("Till = whereis(till)")

@@ -26,10 +26,10 @@
 -define(LOG, [{logger_backend, log_allowed, 3}, {logger_backend, log_allowed, 2}]).
 -define(LOG_PASSED, {logger_backend, call_handlers, 3}).
 
-%% The head of a match specification, and the kind and the parts of the evidence to build if that matches.
--type clause() :: {Head :: term(), [term(), ...]}.
-%% `evidence` is the word of --events that asks for the hook.
--type hook() :: #{evidence := took | log | sockets, function := mfa(), clauses := [clause()]}.
+%% The head of a match specification, perhaps its guards, and the kind and the parts of the evidence to build.
+-type clause() :: {Head :: term(), [term(), ...]} | {Head :: term(), Guards :: [tuple()], [term(), ...]}.
+-type evidence() :: took | postponed | log | sockets.
+-type hook() :: #{evidence := evidence(), function := mfa(), clauses := [clause()]}.
 
 %% The hooks for these events whose functions the node has, the best first. This loads their modules.
 -spec candidates([atom()], WithModules :: boolean()) -> [hook()].
@@ -37,13 +37,19 @@ candidates(Events, WithModules) ->
     All = [with_module(took_hook(Row), At, Expression)
            || WithModules, {{Behaviour, _, _}, _, _} = Row <- ?TOOK, {Of, At, Expression} <- ?MODULES, Of =:= Behaviour]
         ++ lists:map(fun took_hook/1, ?TOOK)
+        ++ [#{evidence => postponed, function => {gen_statem, loop, 3}, clauses => postponed_clauses()}]
         ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
         ++ [on_argument(log, ?LOG_PASSED, 1, [{'_', [log]}])]
         ++ [#{evidence => log, function => {gen_event, notify, 2}, clauses => alarm_clauses()}]
         ++ [#{evidence => sockets, function => MFA, clauses => Clauses}
             || {MFA, Clauses} <- erltrace_agent_sockets:hooks()],
-    [Hook || #{evidence := Evidence, function := {Module, _, _} = MFA} = Hook <- All, lists:member(Evidence, Events),
+    [Hook || #{evidence := Evidence, function := {Module, _, _} = MFA} = Hook <- All, is_asked(Evidence, Events),
              load(Module), erltrace_agent_functions:matching(MFA) =/= []].
+
+%% Whether one of the words of --events asks for this evidence.
+-spec is_asked(evidence(), [atom()]) -> boolean().
+is_asked(postponed, Events) -> lists:member(took, Events);
+is_asked(Word, Events) -> lists:member(Word, Events).
 
 %% Debian puts p1_server on the path of every node, also of those that will never use it.
 -spec load(module()) -> boolean().
@@ -81,6 +87,13 @@ took_clauses(event) ->
      {{info, '$1'}, [took, '$1']}
      | took_clauses(message)].
 
+%% A gen_statem is about to wait. Its last argument is {state, {State, Data}, Postponed, ...}.
+-spec postponed_clauses() -> [clause()].
+postponed_clauses() ->
+    State = {element, 1, {element, 2, '$1'}},
+    [{['_', '_', '$1'], [{'=/=', {element, 3, '$1'}, []}, {is_atom, Name}], [postponed, Name]}
+     || Name <- [State, {element, 1, State}, {const, '$erltrace_left_out'}]].
+
 %% A server's state may be huge or secret, so a crash report loses it here. The first clause that matches counts.
 -dialyzer({no_improper_lists, log_clauses/0}).
 -spec log_clauses() -> [clause()].
@@ -110,16 +123,23 @@ is_rare(#{evidence := Evidence}) -> Evidence =:= log.
 %% With '$_' the event has the function's arguments too.
 -spec match_spec(hook(), '$_' | none, Actions :: [tuple()]) -> erltrace_agent_session:match_spec().
 match_spec(#{clauses := Clauses}, Arguments, Actions) ->
-    [{Head, [], [{message, {list_to_tuple([erltrace, Arguments | Built])}} | Actions]} || {Head, Built} <- Clauses].
+    [{Head, Guards, [{message, {list_to_tuple([erltrace, Arguments | Built])}} | Actions]}
+     || {Head, Guards, Built} <- lists:map(fun with_guards/1, Clauses)].
+
+-spec with_guards(clause()) -> clause().
+with_guards({Head, Built}) -> {Head, [], Built};
+with_guards(Clause) -> Clause.
 
 %% Returns the hooks that work, and a notice for each that is missing. The session's tracer is the caller.
 -spec verify(erltrace_agent_session:session(), [hook()], [atom()]) -> {[hook()], [string()]}.
 verify(Session, Candidates, Events) ->
-    Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {took, p1_server}, {log, logger_backend}],
-    Results = [{Evidence, Module, choose(Session, [H || #{function := {M, _, _}} = H <- Candidates, M =:= Module])}
-               || {Evidence, Module} <- Doubted, lists:member(Evidence, Events), erlang:module_loaded(Module)],
+    Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {took, p1_server}, {postponed, gen_statem},
+               {log, logger_backend}],
+    Purpose = fun(#{evidence := Evidence, function := {Module, _, _}}) -> {Evidence, Module} end,
+    Results = [{Evidence, Module, choose(Session, [Hook || Hook <- Candidates, Purpose(Hook) =:= {Evidence, Module}])}
+               || {Evidence, Module} <- Doubted, is_asked(Evidence, Events), erlang:module_loaded(Module)],
     {[Hook || {_, _, Chosen} <- Results, Hook <- Chosen]
-         ++ [Hook || #{function := {Module, _, _}} = Hook <- Candidates, not lists:keymember(Module, 2, Doubted)],
+         ++ [Hook || Hook <- Candidates, not lists:member(Purpose(Hook), Doubted)],
      [lists:concat(["Recording without \"", Evidence, "\" from ", Module, ", whose internals on this node are unknown"])
       || {Evidence, Module, []} <- Results]}.
 
@@ -131,13 +151,16 @@ choose(Session, Hooks) ->
     [Hook || {value, Hook} <- [lists:search(fun(Each) -> works(Session, Each) end, Hooks)]].
 
 -spec works(erltrace_agent_session:session(), hook()) -> boolean().
-works(Session, #{function := {Behaviour, _, _} = MFA} = Hook) ->
+works(Session, #{evidence := Evidence, function := {Behaviour, _, _} = MFA} = Hook) ->
     erltrace_agent_session:set_pattern(Session, MFA, match_spec(Hook, none, [])),
     {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),
     erltrace_agent_session:set_pattern(Session, MFA, false),
-    Taken = [Parts || {trace_ts, _, call, _, Built, _} <- Events,
-                      [erltrace, none, took | Parts] <- [tuple_to_list(Built)]],
-    Taken =:= [[Message] || Message <- Sent] orelse Taken =:= [[Message, ?MODULE] || Message <- Sent].
+    Found = [Parts || {trace_ts, _, call, _, Built, _} <- Events,
+                      [erltrace, none, Kind | Parts] <- [tuple_to_list(Built)], Kind =:= Evidence],
+    case Evidence of
+        took -> Found =:= [[Message] || Message <- Sent] orelse Found =:= [[Message, ?MODULE] || Message <- Sent];
+        postponed -> Found =:= [[state]]
+    end.
 
 %% The words of --events that hold, given the hooks that were found.
 -spec in_effect([atom()], [hook()]) -> [atom()].

@@ -1,5 +1,6 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% A server of our own that lives for three messages, to see whether a hook delivers them on this node.
+%% As a gen_statem it postpones the second, in the state `state`.
 -module(erltrace_agent_scratch).
 -export([exercise/2]).
 %% The callbacks of gen_server and its forks, and of gen_statem.
@@ -61,6 +62,7 @@ terminate(_, state) -> ok.
 -spec callback_mode() -> handle_event_function.
 callback_mode() -> handle_event_function.
 
--spec handle_event(term(), term(), state, data) -> stop | keep_state_and_data.
+-spec handle_event(term(), term(), state, data) -> stop | keep_state_and_data | {keep_state_and_data, postpone}.
 handle_event(info, last, state, data) -> stop;
+handle_event(cast, marker, state, data) -> {keep_state_and_data, postpone};
 handle_event(_, _, state, data) -> keep_state_and_data.

@@ -31,6 +31,8 @@ void hooks_add_evidence(const Hook *hook, const TraceEvent *event, bool is_pause
         sink_add_event(sink, event, "took", hook->parts, 1);
     } else if (etf_is_atom(hook->kind, "took_wrapped")) {
         sink_add_event(sink, event, "took", hook->parts, 2);
+    } else if (etf_is_atom(hook->kind, "postponed")) {
+        sink_add_event(sink, event, "postponed", hook->parts, 1);
     } else if (etf_is_atom(hook->kind, "alarm") && is_paused) {
         sink_add_event(sink, event, "send", hook->parts, 2);
     }

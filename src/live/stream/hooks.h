@@ -25,7 +25,7 @@ typedef struct {
 
 void hooks_clear(Hooks *hooks);
 
-/* Makes the records of `took`, and in a pause of an alarm. */
+/* Makes the records of `took` and `postponed`, and in a pause of an alarm. */
 void hooks_add_evidence(const Hook *hook, const TraceEvent *event, bool is_paused,
                         const EventSink *sink);
 
