@@ -102,23 +102,27 @@ add_layer(analysis USES input FILES
   sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
   sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
   storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
-  twins.h vitals/readings.c vitals/readings.h)
+  twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
+  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h vitals/stills.c
+  vitals/stills.h vitals/ticks.c vitals/ticks.h vitals/trend.c vitals/trend.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
-  explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/sections.h
-  explain/survey.c explain/survey.h frame.c frame.h guesses.c guesses.h line.c line.h mentions.c
-  mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems/announcements.c
-  problems/casualties.c problems/crashes.c problems/deadlocks.c problems/failed_command.c
-  problems/incomplete.c problems/kind.h problems/logged_errors.c problems/problems.c
-  problems/problems.h problems/slow.c problems/symptoms.c problems/symptoms.h problems/unanswered.c
-  statistics/by_role.c statistics/by_role.h statistics/message_count.c statistics/message_count.h
-  statistics/statistics.c statistics/statistics.h statistics/tally.c statistics/tally.h
-  statistics/totals.c statistics/totals.h story/groups.c story/groups.h story/outline.c
-  story/outline.h story/request_story.c story/writer.c story/writer.h summary.c summary.h
-  time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h timeline/stacks.c
-  timeline/stacks.h timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c
-  timeline/timeline_requests.h vitals/sample_line.c vitals/sample_line.h wording.c wording.h)
+  explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/remarks.c
+  explain/sections.h explain/survey.c explain/survey.h frame.c frame.h guesses.c guesses.h line.c
+  line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h
+  problems/announcements.c problems/casualties.c problems/crashes.c problems/deadlocks.c
+  problems/failed_command.c problems/growth.c problems/incomplete.c problems/kind.h
+  problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c problems/stuck.c
+  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
+  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
+  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
+  story/request_story.c story/senders.c story/senders.h story/writer.c story/writer.h summary.c
+  summary.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
+  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
+  timeline/timeline_requests.c timeline/timeline_requests.h vitals/growths.c vitals/growths.h
+  vitals/sample_line.c vitals/sample_line.h vitals/waits.c vitals/waits.h wording.c wording.h)
 
 add_layer(live USES report FILES
   channel.c channel.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c helper_flags.h job.c

@@ -19,7 +19,8 @@ static expert_field crash = EI_INIT, linked_crash = EI_INIT, further_crash = EI_
                     exception = EI_INIT, unanswered = EI_INIT, late = EI_INIT, slow = EI_INIT,
                     dead_recipient = EI_INIT, lost = EI_INIT, skew = EI_INIT, unreadable = EI_INIT,
                     notice = EI_INIT, alarm_set = EI_INIT, node_down = EI_INIT,
-                    incomplete = EI_INIT, failed_command = EI_INIT;
+                    incomplete = EI_INIT, failed_command = EI_INIT, stuck = EI_INIT,
+                    growth = EI_INIT;
 
 /* A Symptom names its row. */
 /* clang-format off */
@@ -29,6 +30,8 @@ static ei_register_info experts[] = {
     EXPERT(further_crash, "erltrace.further_exit", PI_RESPONSE_CODE, PI_WARN, "Died of a failed call, or again after a restart"),
     EXPERT(gave_up, "erltrace.gave_up", PI_RESPONSE_CODE, PI_ERROR, "A supervisor gave up"),
     EXPERT(deadlock, "erltrace.deadlock", PI_SEQUENCE, PI_ERROR, "Deadlock"),
+    EXPERT(stuck, "erltrace.stuck", PI_SEQUENCE, PI_WARN, "A process stands still while others wait for it"),
+    EXPERT(growth, "erltrace.growth", PI_SEQUENCE, PI_WARN, "Something keeps growing until the trace ends"),
     EXPERT(logged_error, "erltrace.logged_error", PI_RESPONSE_CODE, PI_WARN, "An error was logged"),
     EXPERT(exception, "erltrace.exception", PI_RESPONSE_CODE, PI_WARN, "A traced function raised an exception"),
     EXPERT(unanswered, "erltrace.unanswered", PI_SEQUENCE, PI_WARN, "Request without a reply"),

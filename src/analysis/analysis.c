@@ -23,9 +23,15 @@ struct Analysis {
     RequestTracker *requests;
     RoleTracker *roles;
     CauseTracker *causes;
+    StillTracker *stills;
+    LockTracker *locks;
+    LoanTracker *loans;
+    TickTracker *ticks;
+    GrowthTracker *growth;
     EarlyWaitTracker *early_waits;
     DeadlockTracker *deadlocks;
     IncidentTracker *incidents;
+    HoldupTracker *holdups;
     LogTracker *logs;
     SocketTracker *sockets;
     PlumbingTracker *plumbing;
@@ -63,10 +69,20 @@ Analysis *analysis_new(void)
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
     all->roles = roles_new(basics, all->secrets, all->messages, all->requests);
     all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->requests);
+    all->stills = stills_new(basics, all->readings);
+    all->locks = locks_new(basics, all->requests, all->readings, all->stills);
+    all->loans = loans_new(basics, all->requests, all->roles);
+    all->ticks = ticks_new(basics);
+    all->growth =
+        growth_new(basics, all->coverage, all->messages, all->roles, all->readings, all->ticks);
     all->early_waits = early_waits_new(basics, all->horizons, all->messages);
-    all->deadlocks = deadlocks_new(basics, all->messages, all->requests, all->early_waits);
+    all->deadlocks = deadlocks_new(basics, all->messages, all->requests, all->early_waits,
+                                   all->stills, all->locks, all->loans);
     all->incidents = incidents_new(basics, all->initial_calls, all->exits, all->takes,
                                    all->requests, all->roles, all->deadlocks);
+    all->holdups = holdups_new((HoldupSources){
+        basics, all->horizons, all->messages, all->takes, all->exits, all->requests, all->readings,
+        all->stills, all->loans, all->deadlocks, all->incidents });
     all->logs = logs_new(basics, all->messages, all->incidents);
     all->sockets = sockets_new(basics, all->messages, all->requests, all->incidents, all->logs);
     all->plumbing = plumbing_new(basics, all->messages);
@@ -88,9 +104,15 @@ void analysis_free(Analysis *analysis)
     plumbing_free(analysis->plumbing);
     sockets_free(analysis->sockets);
     logs_free(analysis->logs);
+    holdups_free(analysis->holdups);
     incidents_free(analysis->incidents);
     deadlocks_free(analysis->deadlocks);
     early_waits_free(analysis->early_waits);
+    growth_free(analysis->growth);
+    ticks_free(analysis->ticks);
+    loans_free(analysis->loans);
+    locks_free(analysis->locks);
+    stills_free(analysis->stills);
     causes_free(analysis->causes);
     roles_free(analysis->roles);
     requests_free(analysis->requests);
@@ -136,6 +158,10 @@ static void track(Analysis *analysis, Event *event)
     requests_track(analysis->requests, event);
     roles_track(analysis->roles, event);
     causes_track(analysis->causes, event);
+    stills_track(analysis->stills, event);
+    locks_track(analysis->locks, event);
+    loans_track(analysis->loans, event);
+    ticks_track(analysis->ticks, event);
     early_waits_track(analysis->early_waits, event);
     deadlocks_track(analysis->deadlocks, event);
     incidents_track(analysis->incidents, event);
@@ -171,7 +197,9 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
 void analysis_review(Analysis *analysis, bool is_final)
 {
     messages_review(analysis->messages, is_final);
+    growth_review(analysis->growth);
     deadlocks_review(analysis->deadlocks);
+    holdups_review(analysis->holdups);
     if (is_final)
         calls_expect_no_more(analysis->calls);
 }
@@ -232,6 +260,8 @@ Glance analysis_glance(const Analysis *analysis, FrameNumber frame)
                       deadlock.closed_in || requests_is_first_record(analysis->requests, id) ||
                       logs_is_notable(analysis->logs, id) ||
                       announcements_find(analysis->announcements, id).kind ||
+                      holdups_of_event(analysis->holdups, id) ||
+                      growth_of_event(analysis->growth, id) ||
                       messages_shows_skew(analysis->messages, id),
     };
 }
@@ -288,6 +318,31 @@ const ReadingTracker *analysis_readings(const Analysis *analysis)
     return analysis->readings;
 }
 
+const StillTracker *analysis_stills(const Analysis *analysis)
+{
+    return analysis->stills;
+}
+
+const LoanTracker *analysis_loans(const Analysis *analysis)
+{
+    return analysis->loans;
+}
+
+const GrowthTracker *analysis_growth(const Analysis *analysis)
+{
+    return analysis->growth;
+}
+
+const DeadlockTracker *analysis_deadlocks(const Analysis *analysis)
+{
+    return analysis->deadlocks;
+}
+
+const HoldupTracker *analysis_holdups(const Analysis *analysis)
+{
+    return analysis->holdups;
+}
+
 const RoleTracker *analysis_roles(const Analysis *analysis)
 {
     return analysis->roles;
@@ -317,6 +372,11 @@ bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame)
 FrameNumber analysis_frame_of(const Analysis *analysis, EventId event)
 {
     return event_log_frame(analysis->basics.log, event);
+}
+
+EventId analysis_event_of(const Analysis *analysis, FrameNumber frame)
+{
+    return event_log_of_frame(analysis->basics.log, frame);
 }
 
 FrameNumber analysis_last_frame(const Analysis *analysis)

@@ -11,7 +11,8 @@
 #include "analysis/reloads.h"
 #include "analysis/roles/roles.h"
 #include "analysis/streams.h"
-#include "analysis/vitals/readings.h"
+#include "analysis/vitals/growth.h"
+#include "analysis/vitals/holdups.h"
 #include "event/record.h"
 
 typedef struct Analysis Analysis;
@@ -49,6 +50,11 @@ const CauseTracker *analysis_causes(const Analysis *analysis, bool complete); /*
 const Clocks *analysis_clocks(const Analysis *analysis); /* as of the latest review */
 const PeakTracker *analysis_peaks(const Analysis *analysis);
 const ReadingTracker *analysis_readings(const Analysis *analysis);
+const StillTracker *analysis_stills(const Analysis *analysis);
+const LoanTracker *analysis_loans(const Analysis *analysis);
+const GrowthTracker *analysis_growth(const Analysis *analysis);
+const DeadlockTracker *analysis_deadlocks(const Analysis *analysis);
+const HoldupTracker *analysis_holdups(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
@@ -58,7 +64,8 @@ typedef struct {
     TraceAction action;
 
     /* It may be an exit, a wait, the first record of a request or a reply, part of a deadlock, a
-     * logged warning or error, an announcement, the sign of a skewed clock, or about no process. */
+     * holdup or growth, a logged warning or error, an announcement, the sign of a skewed clock, or
+     * about no process. */
     bool is_notable;
 } Glance;
 
@@ -68,6 +75,7 @@ Glance analysis_glance(const Analysis *analysis, FrameNumber frame);
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 
 FrameNumber analysis_frame_of(const Analysis *analysis, EventId event);
+EventId analysis_event_of(const Analysis *analysis, FrameNumber frame);
 FrameNumber analysis_last_frame(const Analysis *analysis);
 
 /* See horizons_time_after. */

@@ -207,6 +207,7 @@ static void track_pause(CoverageTracker *tracker, EventId id, int64_t ns, const 
     RecordingId known = recording_of(tracker, trace_event_node(event));
     if (event->kind == EVENT_PAUSED)
         fall_short(tracker, id, SHORTFALL_BURSTS, recording_at(tracker, known)->node);
+    tracker->so_far.may_lack_lives |= trace_pause_of(event) == PAUSE_ALL_BUT_CRASHES;
     if (!known)
         return;
     note_time(tracker, event->time.clock, ns);
@@ -271,6 +272,7 @@ Coverage coverage_sum_up(const CoverageTracker *tracker)
     coverage.command_failed_in = event_log_frame(tracker->basics->log, tracker->failed_command);
     bool is_cut = coverage.ending == ENDED_BY_CUT;
     coverage.is_whole = !tracker->shortfalls.last_id && !lacks_an_end(tracker) && !is_cut;
+    coverage.may_lack_lives |= is_cut || coverage.dropped > 0 || coverage.has_damage;
     if (lacks_an_end(tracker) && coverage.ending < ENDED_WITHOUT_END) {
         coverage.ending = ENDED_WITHOUT_END;
         coverage.ended_in = NO_FRAME;

@@ -63,6 +63,7 @@ typedef struct {
     FrameNumber ended_in;          /* the record that says so, if there is one */
     FrameNumber command_failed_in; /* the first notice that a recorded command failed, if any */
     bool is_whole;                 /* it has no shortfall, and is no cut */
+    bool may_lack_lives;           /* births and ordinary exits may be missing */
     bool hides_exits;              /* our recorder says that it was not asked for them */
 } Coverage;
 

@@ -1,7 +1,7 @@
 /* A process is taken to wait from a request of its own until the reply is sent, or until its next
  * sign of life. A cycle of such waits is a deadlock if it lasts: nothing breaks it but a caller
  * that gives up, an exit or the end of the trace. If one of them just goes on, its request was
- * asynchronous.
+ * asynchronous. To the waits that last, we add those that the samples and the locks show.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/deadlocks.h"
 
@@ -13,6 +13,9 @@
 
 /* A cycle that an `after 0` breaks within this time had nobody waiting. */
 #define SHORTEST_DEADLOCK_NS 1000000
+
+/* A borrower that has asked its pool again for less time may yet get what another gives back. */
+#define SHORTEST_DRY_POOL_NS NS_PER_SECOND
 
 /* Each wait pays for this many steps along chains of waits, which keeps the time linear. */
 #define STEPS_FOR_WAIT 32
@@ -34,6 +37,8 @@ typedef struct {
     CycleId timed_out_in; /* the cycle, if any, that held the latest of its requests to time out */
     uint32_t callers;     /* that are waiting for it */
     bool is_member;       /* of `held_by`, by its present request */
+    bool is_standing;     /* its wait is known to last, whatever events were lost */
+    bool server_is_guess;
 } Waiter;
 
 typedef struct {
@@ -51,6 +56,9 @@ struct DeadlockTracker {
     const MessageTracker *messages;
     const RequestTracker *requests;
     const EarlyWaitTracker *early_waits;
+    const StillTracker *stills;
+    const LockTracker *locks;
+    const LoanTracker *loans;
     Rows traits;
 
     EventId reviewed;
@@ -66,10 +74,13 @@ ROW_ACCESSORS(DeadlockTracker, marks, EventId, Mark, mark_of, edit_mark);
 ROW_ACCESSORS(DeadlockTracker, waiters, ProcessId, Waiter, waiter_at, edit_waiter);
 
 DeadlockTracker *deadlocks_new(const Basics *basics, const MessageTracker *messages,
-                               const RequestTracker *requests, const EarlyWaitTracker *early_waits)
+                               const RequestTracker *requests, const EarlyWaitTracker *early_waits,
+                               const StillTracker *stills, const LockTracker *locks,
+                               const LoanTracker *loans)
 {
     DeadlockTracker *tracker = g_new(DeadlockTracker, 1);
-    *tracker = (DeadlockTracker){ basics, messages, requests, .early_waits = early_waits };
+    *tracker =
+        (DeadlockTracker){ basics, messages, requests, early_waits, stills, locks, .loans = loans };
     return tracker;
 }
 
@@ -78,6 +89,7 @@ void deadlocks_free(DeadlockTracker *tracker)
     rows_clear(&tracker->traits);
     rows_clear(&tracker->cycles);
     rows_clear(&tracker->marks);
+    rows_clear(&tracker->waiters);
     g_free(tracker);
 }
 
@@ -170,6 +182,13 @@ static RequestId request_of(const DeadlockTracker *tracker, EventId event)
     return requests_of_event(tracker->requests, event).request;
 }
 
+static bool may_have_ended_unseen(const DeadlockTracker *tracker, EventId wait)
+{
+    const Basics *basics = tracker->basics;
+    return losses_since(basics->losses, wait, event_log_at(basics->log, wait)->who) ||
+           losses_may_be_anywhere(basics->losses);
+}
+
 /* A caller whose reply could have come without a record may have stopped waiting long ago. Our
  * recorder notes an early wait only if it traces the caller's receives.
  * This walks the cycle once, as closing it did. */
@@ -183,10 +202,10 @@ static Guesses guesses_about_members(const DeadlockTracker *tracker, const Cycle
         bool shows_receives =
             wait.is_early ||
             messages_shows_receives(tracker->messages, process_named(tracker->basics, caller));
-        if (losses_since(tracker->basics->losses, event, caller) || !shows_receives ||
-            losses_may_be_anywhere(tracker->basics->losses))
+        const Waiter *waiter = waiter_at(tracker, process_named(tracker->basics, caller));
+        if (!waiter->is_standing && (may_have_ended_unseen(tracker, event) || !shows_receives))
             guesses |= guess_bit(GUESS_CYCLE_REPLY);
-        if (wait.server_is_guess)
+        if (wait.server_is_guess || waiter->server_is_guess)
             guesses |= guess_bit(GUESS_CYCLE_SERVER);
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
@@ -313,22 +332,68 @@ static void judge_lasting_cycle(DeadlockTracker *tracker, Cycle *cycle)
 {
     EventId event = cycle->closed_by;
     bool is_all_early = true;
-    cycle->is_deadlock = !losses_may_be_anywhere(tracker->basics->losses);
+    cycle->is_deadlock = true;
     cycle->guesses = guesses_about_members(tracker, cycle);
     do {
         RequestId id = request_of(tracker, event);
         RequestFacts request = requests_describe(tracker->requests, id);
         bool is_on_its_way =
             id && !request.received && messages_shows_receives(tracker->messages, request.server);
-        if (is_on_its_way || losses_since(tracker->basics->losses, event,
-                                          event_log_at(tracker->basics->log, event)->who))
+        bool is_standing = waiter_at(tracker, process_of(tracker->basics, event))->is_standing;
+        if (!is_standing && (is_on_its_way || may_have_ended_unseen(tracker, event)))
             cycle->is_deadlock = false;
-        if (id && !request.blocks_caller)
+        if (!is_standing && id && !request.blocks_caller)
             cycle->guesses |= guess_bit(GUESS_CYCLE_WAITING);
-        is_all_early &= early_waits_describe(tracker->early_waits, event).is_early;
+        is_all_early &= is_standing || early_waits_describe(tracker->early_waits, event).is_early;
         event = mark_of(tracker, event)->next;
     } while (event != cycle->closed_by);
     cycle->is_deadlock |= is_all_early;
+}
+
+/* A pool waits for its borrowers. That closes a cycle only if all of them stand in a call to it. */
+static LastingWait wait_of_pool(const DeadlockTracker *tracker, ProcessId pool)
+{
+    g_autoptr(GArray) kept = loans_kept(tracker->loans, pool, NO_EVENT_HIGHEST);
+    for (guint i = 0; kept && i < kept->len; i++) {
+        Still borrower = stills_lasting(tracker->stills, g_array_index(kept, Loan, i).borrower);
+        if (borrower.awaited != pool || borrower.time < SHORTEST_DRY_POOL_NS)
+            return (LastingWait){ 0 };
+    }
+    const Loan *loan = kept ? &g_array_index(kept, Loan, 0) : &(Loan){ 0 };
+    return (LastingWait){ loan->borrower, loan->lent_in, loan->lent_in,
+                          .is_guess = !loans_have_returned(tracker->loans, pool) };
+}
+
+/* The wait that is known to last without a request to show it. A port waits for nobody. */
+static LastingWait standing_wait(const DeadlockTracker *tracker, ProcessId process)
+{
+    LockWait lock = locks_wait(tracker->locks, process);
+    Still still = stills_lasting(tracker->stills, process);
+    if (lock.holder)
+        return (LastingWait){ lock.holder, lock.asked, lock.since, lock.held_in, lock.is_guess };
+    if (still.awaited && still.wait != WAIT_SEND)
+        return (LastingWait){ still.awaited, still.record, still.record,
+                              .is_guess = still.awaited_is_guess };
+    return still.wait <= WAIT_LOOP ? wait_of_pool(tracker, process) : (LastingWait){ 0 };
+}
+
+/* A request says more than a sample, unless its reply may have been lost. */
+static void add_standing_wait(DeadlockTracker *tracker, ProcessId process)
+{
+    LastingWait wait = standing_wait(tracker, process);
+    EventId request = waiter_at(tracker, process)->request;
+    if (!wait.server || wait.server == process)
+        return;
+    if (request && !wait.lock_held_in && !may_have_ended_unseen(tracker, request)) {
+        edit_waiter(tracker, process)->is_standing =
+            waiter_at(tracker, process)->server == wait.server;
+        return;
+    }
+    if (request)
+        end_wait(tracker, process, wait.event);
+    edit_waiter(tracker, process)->is_standing = true;
+    edit_waiter(tracker, process)->server_is_guess = wait.is_guess;
+    begin_wait(tracker, process, wait.event, wait.server);
 }
 
 void deadlocks_review(DeadlockTracker *tracker)
@@ -339,8 +404,11 @@ void deadlocks_review(DeadlockTracker *tracker)
     tracker->steps_left = 0;
     rows_clear(&tracker->cycles);
     rows_clear(&tracker->marks);
+    rows_clear(&tracker->waiters);
     for (EventId event = 1; event <= tracker->reviewed; event++)
         follow(tracker, event);
+    for (ProcessId id = 1; id <= processes_count(tracker->basics->processes); id++)
+        add_standing_wait(tracker, id);
 
     for (CycleId id = 1; id <= tracker->cycles.last_id; id++) {
         if (!cycle_at(tracker, id)->broken_by)
@@ -352,7 +420,20 @@ void deadlocks_review(DeadlockTracker *tracker)
         if (request && !mark_of(tracker, request)->cycle)
             look_for_blocker(tracker, id);
     }
-    rows_clear(&tracker->waiters);
+}
+
+LastingWait deadlocks_lasting_wait(const DeadlockTracker *tracker, ProcessId process)
+{
+    const Waiter *waiter = waiter_at(tracker, process);
+    EventId event = waiter->request;
+    if (!event || (!waiter->is_standing && may_have_ended_unseen(tracker, event)))
+        return (LastingWait){ 0 };
+    LastingWait standing = standing_wait(tracker, process);
+    if (standing.event == event)
+        return standing;
+    return (LastingWait){ waiter->server, event, event,
+                          .is_guess =
+                              early_waits_describe(tracker->early_waits, event).server_is_guess };
 }
 
 ProcessId deadlocks_first_casualty(const DeadlockTracker *tracker, ProcessId process)

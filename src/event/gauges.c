@@ -8,6 +8,9 @@
 /* No VM has more of anything, and a sum of many such numbers still fits 64 bits. */
 #define HIGHEST_NUMBER (INT64_C(1) << 48)
 
+/* No recording lasts for more milliseconds, and so many still fit 64 bits as nanoseconds. */
+#define LONGEST_MS (INT64_C(1) << 40)
+
 /* clang-format off */
 const GaugeInfo trace_gauges[GAUGE_COUNT] = {
     [GAUGE_SCHEDULER_USE] =   { EVENT_VITALS, "scheduler_use", UNIT_PERCENT, "scheduler use", "The percentage of their time for which the node's normal schedulers have worked since the sample before" },
@@ -44,6 +47,11 @@ int64_t trace_sample_number(EtfTerm facts, const char *key)
     return etf_match(etf_lookup(facts, key), ETF_INTEGER, &number)
                ? CLAMP(number.integer, -1, HIGHEST_NUMBER)
                : -1;
+}
+
+int64_t trace_sample_time(EtfTerm facts)
+{
+    return CLAMP(trace_sample_number(facts, "time"), 0, LONGEST_MS) * (NS_PER_SECOND / 1000);
 }
 
 int64_t trace_gauge_of(const TraceEvent *event, Gauge gauge)

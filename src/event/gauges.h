@@ -59,6 +59,9 @@ extern const GaugeInfo trace_gauges[GAUGE_COUNT];
 /* The number under this key in a sample's list. -1 if there is none, or it is negative. */
 int64_t trace_sample_number(EtfTerm facts, const char *key);
 
+/* The sample's `time` in nanoseconds, or 0 if it has none. */
+int64_t trace_sample_time(EtfTerm facts);
+
 /* -1 if the event does not have it. */
 int64_t trace_gauge_of(const TraceEvent *event, Gauge gauge);
 

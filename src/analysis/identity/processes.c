@@ -74,6 +74,15 @@ NamingId processes_identify(ProcessTracker *tracker, EtfTerm term)
     return identify(tracker, nodes_identify(tracker->nodes, &token.id), &token, false);
 }
 
+ProcessId processes_known(const ProcessTracker *tracker, EtfTerm term)
+{
+    EtfToken token;
+    if (!is_process(term, &token))
+        return NO_PROCESS;
+    NodeId node = nodes_identify(tracker->nodes, &token.id);
+    return table_get(&tracker->latest_by_numbers, key_of_process(tracker, node, &token));
+}
+
 static void note_writer(ProcessTracker *tracker, NodeId node, const TraceObservation *seen,
                         const EtfToken *who)
 {

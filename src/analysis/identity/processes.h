@@ -18,6 +18,9 @@ bool processes_identify_parties(ProcessTracker *tracker, Event *event);
  * added. NO_NAMING for any other term. */
 NamingId processes_identify(ProcessTracker *tracker, EtfTerm term);
 
+/* The same without adding one: NO_PROCESS unless the trace has named it as a party. */
+ProcessId processes_known(const ProcessTracker *tracker, EtfTerm term);
+
 void processes_track(ProcessTracker *tracker, const Event *event);
 
 /* The process whose birth this event is the first to show, or NO_PROCESS. A birth can have two

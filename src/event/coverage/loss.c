@@ -124,8 +124,15 @@ void trace_write_pause(GByteArray *out, EtfTerm node, TracePause pause, EtfTerm 
     etf_write_term(out, time);
 }
 
+TracePause trace_pause_of(const TraceEvent *event)
+{
+    if (event->kind != EVENT_PAUSED)
+        return PAUSE_NONE;
+    bool is_usual = etf_is_atom(event->elements[ELEMENT_STATE], pauses[PAUSE_MESSAGES].atom);
+    return is_usual ? PAUSE_MESSAGES : PAUSE_ALL_BUT_CRASHES;
+}
+
 const char *trace_pause_text(const TraceEvent *event)
 {
-    bool is_usual = etf_is_atom(event->elements[ELEMENT_STATE], pauses[PAUSE_MESSAGES].atom);
-    return pauses[is_usual ? PAUSE_MESSAGES : PAUSE_ALL_BUT_CRASHES].text;
+    return pauses[trace_pause_of(event)].text;
 }

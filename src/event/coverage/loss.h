@@ -69,5 +69,6 @@ typedef enum {
 /* Appends the term of a `paused` record, or with PAUSE_NONE that of a `resumed` one. */
 void trace_write_pause(GByteArray *out, EtfTerm node, TracePause pause, EtfTerm time);
 
-/* What a `paused` event says is left out, in words. */
+/* What a `paused` event says is left out, and the same in words. */
+TracePause trace_pause_of(const TraceEvent *event);
 const char *trace_pause_text(const TraceEvent *event);

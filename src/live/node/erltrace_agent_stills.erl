@@ -28,28 +28,37 @@
 new(Sweep, Session) -> {Sweep, Session}.
 
 %% Between two censuses, one that has just settled is told of only if that may hold something up.
--spec sample(stills(), erltrace_agent_vitals:round(), Settled :: [pid()], Wanted :: [pid()]) -> [tuple()].
-sample({Sweep, _} = Stills, #{before := Before, is_census := IsCensus} = Round, Settled, Wanted) ->
+-spec sample(stills(), erltrace_agent_vitals:round(), [erltrace_agent_sweep:rest()], Wanted :: [pid()]) -> [tuple()].
+sample({Sweep, _} = Stills, #{before := Before, is_census := IsCensus} = Round, Rests, Wanted) ->
     Platform = platform(),
-    New = erltrace_agent_pace:flatmap(fun(Pid) -> settle(Stills, Platform, Pid, Before) end, Settled),
+    Looked = erltrace_agent_pace:flatmap(fun(Rest) -> settle(Stills, Platform, Rest, Round) end, Rests),
     Candidates = if
                      IsCensus -> erltrace_agent_sweep:all_noted(Sweep);
-                     true -> lists:filter(fun may_hold_up/1, New)
+                     true -> [Noted || {_, _, {Since, _, _}} = Noted <- Looked, Since =:= Before, may_hold_up(Noted)]
                  end,
-    follow([{Pid, 1} || Pid <- Wanted] ++ choose(Candidates), #{}, Stills, Round).
+    Records = follow([{Pid, 1} || Pid <- Wanted] ++ choose(Candidates), #{}, Stills, Round),
+    [erltrace_agent_sweep:excuse(Sweep, element(2, Record)) || Record <- Records],
+    Records.
 
 -spec platform() -> #{module() => true}.
 platform() ->
     Modules = [Module || Name <- ?PLATFORM, {ok, Own} <- [application:get_key(Name, modules)], Module <- Own],
     maps:from_list([{Module, true} || Module <- erlang:pre_loaded() ++ Modules]).
 
--spec settle(stills(), #{module() => true}, pid(), integer()) -> [noted()].
-settle({Sweep, Session}, Platform, Pid, Since) ->
-    [Noted || erltrace_agent_session:is_traced(Session, Pid), {_, Stack} <- [process_info(Pid, current_stacktrace)],
-              Wait <- [erltrace_agent_awaited:wait_in(Stack)], Wait =/= loop,
-              not (may_be_idle(Wait) andalso lists:all(fun({M, _, _, _}) -> is_map_key(M, Platform) end, Stack)),
-              erltrace_agent_sweep:note(Sweep, Pid, {Since, erlang:phash2(Stack), Wait}),
-              Noted <- erltrace_agent_sweep:noted(Sweep, Pid)].
+-spec settle(stills(), #{module() => true}, erltrace_agent_sweep:rest(), erltrace_agent_vitals:round()) -> [noted()].
+settle({Sweep, Session}, Platform, {Pid, How}, #{now := Now, before := Before}) ->
+    Stack = [Frame || erltrace_agent_session:is_traced(Session, Pid),
+                      {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
+    {Place, Wait} = {erlang:phash2(Stack), erltrace_agent_awaited:wait_in(Stack)},
+    IsIdle = Wait =:= loop
+        orelse may_be_idle(Wait) andalso lists:all(fun({Module, _, _, _}) -> is_map_key(Module, Platform) end, Stack),
+    erltrace_agent_sweep:note(Sweep, Pid, case erltrace_agent_sweep:noted(Sweep, Pid) of
+                                              _ when IsIdle -> idle;
+                                              [{_, _, {_, Place, _} = Same}] -> Same;
+                                              _ when How =:= settled -> {Before, Place, Wait};
+                                              _ -> {Now, Place, Wait}
+                                          end),
+    erltrace_agent_sweep:noted(Sweep, Pid).
 
 -spec may_be_idle(erltrace_agent_awaited:wait()) -> boolean().
 may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).

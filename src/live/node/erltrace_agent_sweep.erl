@@ -2,8 +2,8 @@
 %% Finds which processes have run since the round before, from their reductions. It asks only what the VM can tell of
 %% an idle process without scheduling it, which is ten times cheaper than any other question.
 -module(erltrace_agent_sweep).
--export([new/1, pass/2, is_running/1, note/3, noted/2, all_noted/1]).
--export_type([sweep/0, change/0]).
+-export([new/1, pass/2, is_running/1, note/3, excuse/2, noted/2, all_noted/1]).
+-export_type([sweep/0, change/0, rest/0]).
 
 %% A process that has woken has made so many reductions at least. A signal, such as a question of ours, costs it one.
 -define(WAKING, 8).
@@ -16,12 +16,14 @@
 -opaque sweep() :: {ets:tid(), Spared :: #{pid() | port() => true}}.
 %% A process that has woken or is new, with its reductions since the pass before.
 -type change() :: {pid(), Work :: non_neg_integer(), Queued :: non_neg_integer(), IsRunning :: boolean()}.
+%% A process that has not moved since the pass before, but had until then. Or one that has woken, but perhaps only for
+%% its mail.
+-type rest() :: {pid(), settled | stirred}.
 
 -spec new([pid() | port()]) -> sweep().
 new(Spared) -> {ets:new(erltrace_sweep, []), maps:from_list([{Party, true} || Party <- Spared])}.
 
-%% Also gives the processes that have not moved since the pass before, but had until then.
--spec pass(sweep(), IsFirst :: boolean()) -> {[change()], Settled :: [pid()]}.
+-spec pass(sweep(), IsFirst :: boolean()) -> {[change()], [rest()]}.
 pass({Table, Spared}, IsFirst) ->
     forget_the_dead(Table),
     Visit = fun(Pid, Found) when is_map_key(Pid, Spared) -> Found;
@@ -32,24 +34,29 @@ pass({Table, Spared}, IsFirst) ->
     erltrace_agent_pace:fold(Visit, {[], []}, processes()).
 
 -spec compare(ets:tid(), pid(), [tuple()], [tuple()] | undefined, boolean(), Found) -> Found
-              when Found :: {[change()], [pid()]}.
+              when Found :: {[change()], [rest()]}.
 compare(_, _, _, undefined, _, Found) ->
     Found;
 compare(_, _, [{_, Reductions, Queued, Note}], [{_, Reductions}, {_, Queued}, {_, waiting}], _, Found)
   when Note =/= moved ->
     Found;
-compare(Table, Pid, [], [{_, Reductions}, {_, Queued}, {_, Status}], IsFirst, {Changes, Settled}) ->
+compare(Table, Pid, [], [{_, Reductions}, {_, Queued}, {_, Status}], IsFirst, {Changes, Rests}) ->
     ets:insert(Table, {Pid, Reductions, Queued, moved}),
-    {[{Pid, if IsFirst -> 0; true -> Reductions end, Queued, is_running(Status)} | Changes], Settled};
+    {[{Pid, if IsFirst -> 0; true -> Reductions end, Queued, is_running(Status)} | Changes], Rests};
 compare(Table, Pid, [{_, Before, QueuedBefore, Note}], [{_, Reductions}, {_, Queued}, {_, Status}], _,
-        {Changes, Settled}) ->
+        {Changes, Rests}) ->
     Work = Reductions - Before,
     Mail = Queued - QueuedBefore,
     %% One that runs a long native function makes no reductions, and one that gets mail is often ready to run.
     HasMoved = Mail < 0 orelse Work >= ?WAKING + ?FOR_MAIL * Mail orelse (Mail =:= 0 andalso is_running(Status)),
-    HasSettled = Note =:= moved andalso not HasMoved,
-    ets:insert(Table, {Pid, Reductions, Queued, if HasMoved -> moved; HasSettled -> settled; true -> Note end}),
-    {[{Pid, Work, Queued, is_running(Status)} || HasMoved orelse Mail > 0] ++ Changes, [Pid || HasSettled] ++ Settled}.
+    ets:insert(Table, {Pid, Reductions, Queued, if HasMoved -> moved; Note =:= moved -> settled; true -> Note end}),
+    {[{Pid, Work, Queued, is_running(Status)} || HasMoved orelse Mail > 0] ++ Changes,
+     if
+         HasMoved -> Rests;
+         Mail > 0 -> [{Pid, stirred} | Rests];
+         Note =:= moved -> [{Pid, settled} | Rests];
+         true -> Rests
+     end}.
 
 -spec is_running(atom()) -> boolean().
 is_running(Status) -> Status =:= running orelse Status =:= runnable orelse Status =:= garbage_collecting.
@@ -64,8 +71,12 @@ forget_the_dead(Table) ->
 -spec lives(pid()) -> boolean().
 lives(Pid) -> process_info(Pid, status) =/= undefined.
 
+%% Many questions in one round would make it seem to have woken.
+-spec excuse(sweep(), pid()) -> term().
+excuse({Table, _}, Pid) -> [ets:update_element(Table, Pid, {2, Count}) || {_, Count} <- [process_info(Pid, reductions)]].
+
 %% The note on a process that has settled stays until it moves.
--spec note(sweep(), pid(), tuple()) -> boolean().
+-spec note(sweep(), pid(), tuple() | idle) -> boolean().
 note({Table, _}, Pid, Note) -> ets:update_element(Table, Pid, {4, Note}).
 
 -spec noted(sweep(), pid()) -> [{pid(), Queued :: non_neg_integer(), Note :: tuple()}].

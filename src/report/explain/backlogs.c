@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/explain/sections.h"
-#include "report/party.h"
+#include "report/story/senders.h"
 
 #define MOST_MAILBOXES 3
-#define MOST_SENDERS 2
 #define NAME_SIZE 200
 
-/* A process and a number of messages: those in its mailbox, or those from it and its like. */
+/* A process and the messages in its mailbox at its fullest. */
 typedef struct {
     ProcessId process;
     uint32_t messages;
-    FrameNumber seen_in; /* of a mailbox */
+    FrameNumber seen_in;
 } Share;
 
 static int largest_first(gconstpointer left, gconstpointer right)
@@ -19,44 +18,6 @@ static int largest_first(gconstpointer left, gconstpointer right)
     if (one->messages != other->messages)
         return one->messages > other->messages ? -1 : 1;
     return (one->process > other->process) - (one->process < other->process);
-}
-
-typedef struct {
-    const Analysis *analysis;
-    GArray *shares;
-    Table numbers; /* of those, from 1, by their likeness */
-} Senders;
-
-static void count_sender(void *data, ProcessId sender)
-{
-    Senders *senders = data;
-    uint64_t likeness = likeness_of_process(senders->analysis, sender);
-    if (!table_get(&senders->numbers, likeness)) {
-        g_array_append_val(senders->shares, ((Share){ .process = sender }));
-        table_set(&senders->numbers, likeness, senders->shares->len);
-    }
-    g_array_index(senders->shares, Share, table_get(&senders->numbers, likeness) - 1).messages++;
-}
-
-static void write_senders(const Writer *writer, ProcessId process)
-{
-    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(Share));
-    Senders senders = { writer->analysis, .shares = shares };
-    peaks_visit_senders(analysis_peaks(writer->analysis), process, count_sender, &senders);
-    table_clear(&senders.numbers);
-    g_array_sort(shares, largest_first);
-    for (guint i = 0; i < MIN(shares->len, writer_most(writer, MOST_SENDERS)); i++) {
-        const Share *share = &g_array_index(shares, Share, i);
-        Party sender = analysis_process(writer->analysis, share->process);
-        sender.role = roles_kind(analysis_roles(writer->analysis), sender.process);
-        TEXT_ON_STACK(name, NAME_SIZE);
-        report_add_role(&name, &sender, &writer->style);
-        if (!sender.role)
-            text_add(&name, sender.process ? sender.local : "timers or unknown senders");
-        outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "sender", NO_FRAME,
-                                      "%u from %s", share->messages, text_string(&name)),
-                          "count", share->messages);
-    }
 }
 
 void write_backlogs(const Writer *writer)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/explain/sections.h"
 #include "report/guesses.h"
-#include "report/party.h"
+#include "report/vitals/waits.h"
 
 #define MOST_REQUESTS 4
 
@@ -103,6 +103,9 @@ static void write_open_request(const Writer *writer, const Group *group)
     outline_add_count(row, "count", (int64_t)group->count);
     write_http_cause(writer, group->example);
     writer_quote(writer, DEPTH_DETAIL, "request", "request", group->example, 1, false);
+    if (write_servers_whereabouts(writer, DEPTH_DETAIL, group->example,
+                                  found.request.server_process, group->worst))
+        return;
     Guesses guesses;
     FrameNumber work = causes_latest_work(writer->causes, found.request.server_process, &guesses);
     writer_quote(writer, DEPTH_DETAIL, "latest_work", "server last turned to", work, 1,
@@ -127,21 +130,31 @@ static void write_early_wait(const Writer *writer, const Group *group)
     writer_quote(writer, DEPTH_DETAIL, "caller", "caller", group->example, 1, false);
     writer_quote(writer, DEPTH_DETAIL, "server", "server", found.early_wait.server_seen_in, 1,
                  false);
+    if (stills_watched(analysis_stills(writer->analysis),
+                       stills_lasting(analysis_stills(writer->analysis), found.to.process).record))
+        write_chain_of_waits(writer, DEPTH_DETAIL, found.to.process);
 }
 
 static void write_worst(const Writer *writer, const Groups *groups,
                         void (*write)(const Writer *, const Group *))
 {
     groups_rank(groups);
-    for (guint i = 0; i < MIN(groups_count(groups), writer_most(writer, MOST_REQUESTS)); i++)
+    for (guint i = 0; i < MIN(groups_count(groups), writer_most(writer, MOST_REQUESTS)); i++) {
+        guint item = writer->outline->len;
+        EventId wait = analysis_event_of(writer->analysis, groups_at(groups, i)->example);
         write(writer, groups_at(groups, i));
+        g_array_index(writer->outline, OutlineRow, item).is_told_elsewhere =
+            holdups_of_event(analysis_holdups(writer->analysis), wait) != NULL;
+    }
 }
 
 void write_delays(const Writer *writer, const Survey *survey)
 {
+    guint section = writer->outline->len;
     outline_add(writer->outline, DEPTH_SECTION, "waiting", NO_FRAME, "%s",
-                survey_has_waits(survey) ? "Still waiting when the trace ends" : "");
+                "Still waiting when the trace ends");
     write_worst(writer, &survey->early_waits, write_early_wait);
     write_worst(writer, &survey->waiting, write_open_request);
+    outline_hide_if_told(writer->outline, section);
     write_slow_requests(writer, &survey->replies);
 }

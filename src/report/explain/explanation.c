@@ -34,9 +34,11 @@ Explanation *explanation_new(const Analysis *analysis, ExplainRequest request)
     } else {
         explanation->survey = survey_take(analysis);
         write_opening(writer, &explanation->survey);
-        write_problems(writer, &explanation->survey, &request.rules);
+        bool has_problems = write_problems(writer, &explanation->survey, &request.rules);
         write_delays(writer, &explanation->survey);
         write_backlogs(writer);
+        write_stills(writer, &explanation->survey, has_problems);
+        write_lesser_growth(writer);
     }
     for (guint i = 0; i < writer->outline->len; i++) {
         const OutlineRow *row = &g_array_index(writer->outline, OutlineRow, i);

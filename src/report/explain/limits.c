@@ -21,6 +21,7 @@ static const struct {
     { "receive", ACTION_RECEIVE, ACTION_RECEIVE, "no_receives", "It has no receive, so it shows no timeout and nothing of what supervisors do." },
     { "took", ACTION_TAKE, ACTION_TAKE, "no_takes", "It does not show when servers take their messages, so causes are inferred. erltrace record notes that." },
     { "mailbox", ACTION_SAMPLE_MAILBOX, ACTION_ENQUEUE, "no_mailboxes", "It has no lengths of mailboxes. erltrace record samples those." },
+    { "vitals", ACTION_SHOW_USAGE, ACTION_SHOW_STILL, "no_vitals", "It has no vital signs, so a process that hangs, grows or spins may not show. erltrace record samples those." },
     { "log", ACTION_LOG, ACTION_LOG, "no_logs", "It shows an error in the log only if a traced process sent it to a handler." },
 };
 /* clang-format on */
@@ -30,6 +31,8 @@ G_STATIC_ASSERT(G_N_ELEMENTS(abilities) <= 32);
 static void see_recording(Provenance *provenance, const TraceEvent *event)
 {
     provenance->has_recording = true;
+    provenance->spares_processes |=
+        !etf_is_atom(etf_lookup(event->elements[ELEMENT_DETAILS], "processes"), "all");
     EtfElements words = etf_elements(etf_lookup(event->elements[ELEMENT_DETAILS], "events"));
     for (EtfTerm word; etf_next_element(&words, &word);) {
         for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++)
@@ -86,6 +89,7 @@ static void write_reloads(const Writer *writer)
 void write_limits(const Writer *writer, const Survey *survey, const Provenance *provenance)
 {
     GArray *outline = writer->outline;
+    guint section = outline->len;
     outline_add(outline, DEPTH_SECTION, "limits", NO_FRAME, "What this trace cannot show");
     if (provenance->gaps > 0)
         outline_add_count(
@@ -112,7 +116,8 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
             outline_add(outline, DEPTH_ITEM, abilities[i].kind, NO_FRAME, "%s", abilities[i].text);
     }
     write_reloads(writer);
-    write_untraced(writer);
+    if (!provenance->has_recording || provenance->spares_processes)
+        write_untraced(writer);
     if (survey->open_requests > 0)
         outline_add_count(outline_add(outline, DEPTH_ITEM, "open_requests", NO_FRAME,
                                       "It does not show what became of %" G_GUINT64_FORMAT
@@ -122,8 +127,8 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
                           "count", (int64_t)survey->open_requests);
     if (provenance->last_notice)
         outline_add(outline, DEPTH_ITEM, "notice", provenance->last_notice_in, "#%u %s",
-                    provenance->last_notice_in, provenance->last_notice);
-    outline_add(outline, DEPTH_ITEM, "unseen", NO_FRAME,
-                "No trace shows who called exit/2, an exception that was caught and not logged, "
-                "or an rpc to an untraced node.");
+                    provenance->last_notice_in, provenance->last_notice)
+            ->is_told_elsewhere = survey->coverage.ending == ENDED_AT_LIMIT &&
+                                  survey->coverage.ended_in == provenance->last_notice_in;
+    outline_hide_if_told(outline, section);
 }

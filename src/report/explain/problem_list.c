@@ -52,6 +52,7 @@ static void write_entry(const Writer *writer, const Problems *problems, const En
     OutlineRow *heading = &g_array_index(writer->outline, OutlineRow, first_row);
     g_autofree char *title = heading->words;
     heading->words = g_strdup_printf("%u. %s", number, title);
+    g_free(heading->filter);
     heading->filter = problem_filter(entry->problem->frame);
     if (!outline_has_figure(heading, "repeats"))
         outline_add_count(heading, "repeats", (int64_t)entry->repeats);
@@ -97,7 +98,7 @@ static void write_warnings(const Writer *writer, const Groups *warnings)
                      groups_at(warnings, i)->count, false);
 }
 
-void write_problems(const Writer *writer, const Survey *survey, const ProblemRules *rules)
+bool write_problems(const Writer *writer, const Survey *survey, const ProblemRules *rules)
 {
     g_autoptr(Problems) problems = problems_find(writer->analysis, rules);
     g_autoptr(GArray) entries = list_entries(writer, problems);
@@ -118,4 +119,5 @@ void write_problems(const Writer *writer, const Survey *survey, const ProblemRul
                                       entries->len - told),
                           "count", entries->len - told);
     write_warnings(writer, &survey->warnings);
+    return entries->len > 0 && g_array_index(entries, Entry, 0).problem->kind != &incomplete_kind;
 }

@@ -5,6 +5,7 @@
  *   problem_list.c  tells of the problems, and sums up the warnings in the log
  *   delays.c        tells of requests that were slow, or are still waiting
  *   backlogs.c      tells of long mailboxes
+ *   remarks.c       tells what stands still or grows without being a problem
  *   limits.c        tells what the trace could not have shown
  *   lineage.c       tells the causes and consequences of one frame
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -16,11 +17,13 @@
 /* Fewer messages than this are no backlog. */
 #define NOTABLE_BACKLOG 10
 
-/* Each adds its sections. */
+/* Each adds its sections. write_problems returns whether the system itself has one. */
 void write_opening(const Writer *writer, const Survey *survey);
-void write_problems(const Writer *writer, const Survey *survey, const ProblemRules *rules);
+bool write_problems(const Writer *writer, const Survey *survey, const ProblemRules *rules);
 void write_delays(const Writer *writer, const Survey *survey);
 void write_backlogs(const Writer *writer);
+void write_stills(const Writer *writer, const Survey *survey, bool has_problems);
+void write_lesser_growth(const Writer *writer);
 void write_lineage(const Writer *writer, FrameNumber frame);
 
 /* What the frames that are about no process have said. */
@@ -29,7 +32,8 @@ typedef struct {
     FrameNumber first_gap;
     FrameNumber last_notice_in;
     char *last_notice;
-    bool has_recording; /* the record with which our recorder begins */
+    bool has_recording;    /* the record with which our recorder begins */
+    bool spares_processes; /* some recording was of only some processes */
 
     /* This has a bit for each kind of event in limits.c that our recorder was asked for. */
     uint32_t gathered;

@@ -7,6 +7,9 @@
 /* A request that has been open for less when the trace ends is just under way. */
 #define NOTABLE_OPEN_WAIT_NS 100000000
 
+/* A wait counts as one that should not last from this time on. */
+#define LONG_WAIT_NS NS_PER_SECOND
+
 static void add_timed(Groups *groups, uint64_t key, FrameNumber frame, int64_t time)
 {
     Group *group = groups_add(groups, key, frame);
@@ -58,6 +61,45 @@ static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, con
         survey->skew_in = frame;
 }
 
+/* A process that is deep in its work, or has come to a stop during the trace, is more likely to
+ * hang than one in its outermost loop. */
+static int64_t interest_of(const Analysis *analysis, ProcessId process, const Still *still)
+{
+    bool has_run = stills_latest_doing(analysis_stills(analysis), process) != NO_EVENT;
+    bool has_name = analysis_process(analysis, process).name != NULL;
+    bool is_in_work = still->wait >= WAIT_READ || (still->wait == WAIT_OTHER && still->depth > 1);
+    return (is_in_work + (still->wait >= WAIT_CALLBACK)) * TELLING_INTEREST +
+           2 * (int)MIN(still->depth, 4) + 3 * has_run + (still->queued > 0) + has_name;
+}
+
+static bool is_in_problem(const Analysis *analysis, ProcessId process, FrameNumber still)
+{
+    EventId wait = deadlocks_lasting_wait(analysis_deadlocks(analysis), process).event;
+    Findings standing, waiting;
+    analysis_find(analysis, still, true, &standing);
+    analysis_find(analysis, analysis_frame_of(analysis, wait), true, &waiting);
+    return waiting.deadlock.closed_in || holdups_of_process(analysis_holdups(analysis), process) ||
+           growth_of_event(analysis_growth(analysis),
+                           analysis_event_of(analysis, standing.process.spawned_in));
+}
+
+static void see_stills(Survey *survey, const Analysis *analysis)
+{
+    for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
+        Still still = stills_lasting(analysis_stills(analysis), id);
+        FrameNumber frame = analysis_frame_of(analysis, still.record);
+        if (!frame || still.wait <= WAIT_ACCEPT || is_in_problem(analysis, id, frame))
+            continue;
+        survey->has_long_stop |= still.wait >= WAIT_CALLBACK && still.time >= LONG_WAIT_NS;
+        Group *group = groups_add(&survey->stills, still.place, frame);
+        group->count = MAX(group->count - 1, still.alike);
+        if (interest_of(analysis, id, &still) > group->worst) {
+            group->worst = interest_of(analysis, id, &still);
+            group->example = frame;
+        }
+    }
+}
+
 Survey survey_take(const Analysis *analysis)
 {
     Survey survey = { .coverage = analysis_coverage(analysis) };
@@ -68,6 +110,7 @@ Survey survey_take(const Analysis *analysis)
         if (glance.is_notable && analysis_find(analysis, frame, true, &found))
             see(&survey, analysis, frame, &found);
     }
+    see_stills(&survey, analysis);
     return survey;
 }
 
@@ -77,4 +120,5 @@ void survey_clear(Survey *survey)
     groups_clear(&survey->waiting);
     groups_clear(&survey->early_waits);
     groups_clear(&survey->warnings);
+    groups_clear(&survey->stills);
 }

@@ -4,11 +4,16 @@
 
 #include "report/story/groups.h"
 
+/* A group of `stills` has this much in `worst` if its processes stand in the midst of some work. */
+#define TELLING_INTEREST 16
+
 typedef struct {
     Groups replies;     /* the answered requests, by server and tag */
     Groups waiting;     /* those that have long been open at the end, likewise */
     Groups early_waits; /* the calls that last from before the trace to its end, by server */
     Groups warnings;    /* in the log, by their gist */
+    Groups stills;      /* the processes that stand still outside any problem, by their stacks */
+    bool has_long_stop; /* one of those has long stood where none does while all is well */
 
     uint64_t actions[ACTION_COUNT];
     uint64_t requests, open_requests;
@@ -18,7 +23,8 @@ typedef struct {
 
 static inline bool survey_has_waits(const Survey *survey)
 {
-    return groups_count(&survey->waiting) + groups_count(&survey->early_waits) > 0;
+    return groups_count(&survey->waiting) + groups_count(&survey->early_waits) > 0 ||
+           survey->has_long_stop;
 }
 
 /* The caller clears it. */

@@ -20,9 +20,9 @@ static Claim claim(const Suspect *suspect)
     const Findings *found = suspect->found;
     if (!found->deadlock.closed_in || found->action == ACTION_EXIT)
         return (Claim){ 0 };
-    bool is_early = found->action == ACTION_WAIT;
+    bool is_sampled = trace_action_is_look(found->action);
     Claim claim = { found->deadlock.next_in ? &in_cycle : NULL,
-                    .blamed = is_early ? found->to.process : found->request.server_process };
+                    .blamed = is_sampled ? found->to.process : found->request.server_process };
     if (found->deadlock.closed_in != suspect->number) {
         claim.part_of = found->deadlock.closed_in;
     } else {
@@ -41,6 +41,23 @@ static FrameNumber next_member(const Writer *writer, FrameNumber closing, FrameN
                              : writer_find(writer, member ? member : closing).deadlock.next_in;
 }
 
+/* A request does not show the line that made it, nor the holder of the lock that it asks for. */
+static void write_member(const Writer *writer, FrameNumber frame, const char *words)
+{
+    Findings found = writer_find(writer, frame);
+    LastingWait wait =
+        deadlocks_lasting_wait(analysis_deadlocks(writer->analysis), found.who.process);
+    Still still = stills_lasting(analysis_stills(writer->analysis), found.who.process);
+    writer_quote(writer, DEPTH_DETAIL, "member", words, frame, 1, false);
+    if (writer_frame(writer, wait.event) != frame)
+        return;
+    if (!trace_action_is_look(found.action) && still.wait > WAIT_LOOP)
+        writer_quote(writer, DEPTH_DETAIL + 1, "still", "stands",
+                     writer_frame(writer, still.record), 1, false);
+    writer_quote(writer, DEPTH_DETAIL + 1, "lock", "is held",
+                 writer_frame(writer, wait.lock_held_in), 1, false);
+}
+
 static void tell(const Writer *writer, const Problems *problems, const Problem *problem)
 {
     FrameNumber closing = problem->frame;
@@ -53,8 +70,7 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
     outline_add_count(row, "members", members);
     for (FrameNumber at = NO_FRAME; (at = next_member(writer, closing, at));) {
         if (++told < writer_most(writer, MOST_MEMBERS) || at == closing)
-            writer_quote(writer, DEPTH_DETAIL, "member",
-                         at == closing ? "closes the cycle" : "waits", at, 1, false);
+            write_member(writer, at, at == closing ? "closes the cycle" : "waits");
     }
     tell_casualties(writer, problems, problem);
 }

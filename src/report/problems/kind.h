@@ -40,8 +40,9 @@ struct ProblemKind {
     void (*tell)(const Writer *writer, const Problems *problems, const Problem *problem);
 };
 
-extern const ProblemKind gave_up_kind, deadlock_kind, crash_kind, node_down_kind, alarm_kind,
-    unanswered_kind, logged_error_kind, failed_command_kind, slow_kind, loss_kind, incomplete_kind;
+extern const ProblemKind gave_up_kind, deadlock_kind, crash_kind, stuck_kind, growth_kind,
+    node_down_kind, alarm_kind, unanswered_kind, logged_error_kind, failed_command_kind, slow_kind,
+    loss_kind, incomplete_kind;
 
 /* Gives what each kind says of the frame, in the order of the table. */
 void problem_claims(const Suspect *suspect, Claim claims[MOST_PROBLEM_KINDS]);

@@ -3,8 +3,8 @@
 
 /* They stand worst first. */
 static const ProblemKind *const kinds[] = {
-    &gave_up_kind, &deadlock_kind,   &crash_kind,        &node_down_kind,
-    &alarm_kind,   &unanswered_kind, &logged_error_kind, &failed_command_kind,
+    &gave_up_kind, &deadlock_kind,   &crash_kind,      &stuck_kind,        &node_down_kind,
+    &alarm_kind,   &unanswered_kind, &growth_kind,     &logged_error_kind, &failed_command_kind,
     &slow_kind,    &loss_kind,       &incomplete_kind,
 };
 

@@ -47,8 +47,9 @@ void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *sty
 
 void add_about_server(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
-    /* The summary of a call from before the trace tells where its caller is, so it names that. */
-    if (frame->found.action == ACTION_WAIT) {
+    /* The summary of a wait that the recorder has found tells where the caller is, so it names
+     * that. */
+    if (trace_action_is_look(frame->found.action)) {
         add_about_process(text, frame, style);
         return;
     }

@@ -65,6 +65,16 @@ void outline_add_time(OutlineRow *row, const char *name, int64_t ns)
         add_figure(row, (Figure){ name, ns, true });
 }
 
+void outline_hide_if_told(GArray *outline, guint section)
+{
+    bool is_told = true;
+    for (guint i = section + 1; i < outline->len; i++) {
+        const OutlineRow *row = &g_array_index(outline, OutlineRow, i);
+        is_told &= row->depth != DEPTH_ITEM || row->is_told_elsewhere;
+    }
+    g_array_index(outline, OutlineRow, section).is_told_elsewhere = is_told;
+}
+
 static int indent_of(const OutlineRow *row)
 {
     return 2 * (int)MIN(row->depth, DEEPEST_INDENT);
@@ -115,7 +125,9 @@ char *outline_text(const GArray *outline)
     for (guint next = 0; next < outline->len;) {
         const OutlineRow *heading = &g_array_index(outline, OutlineRow, next++), *end = heading + 1;
         for (; next < outline->len && end->depth >= DEPTH_DETAIL; next++, end++)
-            has_marks |= end->is_guess && end->frame;
+            has_marks |= end->is_guess && end->frame && !heading->is_told_elsewhere;
+        if (heading->is_told_elsewhere)
+            continue;
         write_heading(text, heading);
         write_details(text, heading + 1, end);
         if (heading->filter)

@@ -27,6 +27,7 @@ typedef struct {
     char *words;      /* the same for people; empty for a section that only scripts need */
     FrameNumber frame;
     bool is_guess;
+    bool is_told_elsewhere; /* so only scripts get this section, or this item with its details */
     char *quote;  /* for a detail with a frame: that frame's line, once it has been seen */
     char *filter; /* that shows an item in Wireshark, or NULL */
     Figure figures[MOST_FIGURES];
@@ -45,6 +46,9 @@ bool outline_has_figure(const OutlineRow *row, const char *name);
 
 /* Adds nothing for a negative time. */
 void outline_add_time(OutlineRow *row, const char *name, int64_t ns);
+
+/* Leaves the heading of the last section, which has this index, to scripts if all its items are. */
+void outline_hide_if_told(GArray *outline, guint section);
 
 /* The caller frees the text. */
 char *outline_text(const GArray *outline);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/story/writer.h"
 #include "report/time_split.h"
+#include "report/vitals/waits.h"
 
 /* How many requests deep a story goes. Even --all needs a limit, since each request of a deep chain
  * has a story of its own. */
@@ -40,7 +41,8 @@ static void write_split(const Writer *writer, uint32_t depth, const TimeSplit *s
 /* Returns the request that this one waited for longest, if that is worth telling of in turn. */
 static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber request)
 {
-    int64_t whole = writer_find(writer, request).request.reply_time;
+    Findings found = writer_find(writer, request);
+    int64_t whole = found.request.reply_time;
     TimeSplit split = causes_split_time(writer->causes, request, whole);
     write_split(writer, depth, &split, whole);
     if (is_notable(split.queued, whole))
@@ -49,6 +51,10 @@ static FrameNumber write_level(const Writer *writer, uint32_t depth, FrameNumber
     if (is_notable(split.other, whole))
         writer_quote(writer, depth, "released_by", "put off until", split.released_by, 1,
                      has_guess(split.guesses, GUESS_TIME));
+
+    FrameNumber timeout = found.request.timeout_in;
+    write_servers_whereabouts(writer, depth, request, found.request.server_process,
+                              timeout ? writer_find(writer, timeout).ns - found.ns : whole);
 
     FrameNumber made = report_slowest_made(writer->analysis, true, request);
     if (!made || !is_notable(split.waiting, whole))

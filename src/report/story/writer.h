@@ -24,6 +24,11 @@ static inline Findings writer_find(const Writer *writer, FrameNumber frame)
     return found;
 }
 
+static inline FrameNumber writer_frame(const Writer *writer, EventId event)
+{
+    return analysis_frame_of(writer->analysis, event);
+}
+
 /* How many of something to tell of. */
 static inline guint writer_most(const Writer *writer, guint usually)
 {

@@ -7,11 +7,6 @@
 
 #include <glib.h>
 
-#define NS_PER_MS 1000000
-
-/* No recording lasts for more milliseconds, and so many still fit 64 bits as nanoseconds. */
-#define LONGEST_MS (INT64_C(1) << 40)
-
 typedef enum {
     AS_TERM,
     AS_BYTES,
@@ -103,7 +98,7 @@ static void add_value(Text *text, EtfTerm facts, const char *key, Form form, con
     else if (form == AS_TERM || number < 0)
         etf_print(text, etf_lookup(facts, key), style);
     else if (form == AS_TIME)
-        text_add_duration(text, MIN(number, LONGEST_MS) * NS_PER_MS);
+        text_add_duration(text, trace_sample_time(facts));
     else
         trace_add_amount(text, form == AS_BYTES ? UNIT_BYTES : UNIT_PERCENT, number);
 }
