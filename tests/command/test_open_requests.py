@@ -81,14 +81,14 @@ def test_a_wait_is_a_guess_if_a_helper_may_have_replied_unseen(write):
     assert erltrace("check", "--slow-ms", 100, path).stdout == b"Passed.\n"
 
 
-def test_check_counts_an_open_request_as_slow_and_as_nothing_else(write):
+def test_check_counts_an_open_request_as_slow_and_its_server_as_stuck(write):
     path = write(*hanging(), described(B, name="mailer"), stopped(5 * SECOND))
     assert erltrace("check", "--slow-ms", 3500, path, status=1).stdout.decode().splitlines() == [
         "#4 No reply yet when the trace ends, after 4 s: mailer ping",
         "Failed: 1 problem. erltrace explain tells why.",
     ]
     for options in [], ["--slow-ms", 4000], ["--slow-ms", 100, "--allow-role", "mailer"]:
-        assert erltrace("check", *options, path).stdout == b"Passed.\n"
+        assert erltrace("check", *options, path).stdout == b"Passed.\nIt would fail with --fail-on stuck.\n"
 
 
 @pytest.mark.long

@@ -15,7 +15,7 @@ from terms import drop, lost, notice, record, wall
 MS = 1000
 CRASH = "badarith", [("m", "f", 1, [("line", 3)])]
 TIMED_OUT = "timeout", ("gen_server", "call", [B, "ping"])
-EVERY_KIND = "--fail-on", "slow,logged-error,alarm,node-down"
+EVERY_KIND = "--fail-on", "slow,logged-error,alarm,node-down,stuck,growth"
 STORED = sorted(path for folder in (DATA, SAMPLES) for pattern in ("*.trace*", "*.pcapng")
                 for path in folder.rglob(pattern) if "sets" not in path.parts) + sorted((DATA / "sets").iterdir())
 
@@ -40,7 +40,9 @@ def assert_one_verdict(path):
     told = explained(path)
     expected = [item["frame"] for item in told["problems"]]
     expected += [item["frame"] for item in told["slowest"] if item["reply_time"] > 0.1]
-    expected += [item["frame"] for item in told["waiting"] if item.get("wait", 0) > 0.1 and not item["guess"]]
+    held_up = [row["frame"] for item in told["problems"] for row in item["details"] if row["kind"] == "held_up"]
+    waits = [item for item in told["waiting"] if item["frame"] not in held_up]
+    expected += [item["frame"] for item in waits if item.get("wait", 0) > 0.1 and not item["guess"]]
     _, count, text = checked(path, *EVERY_KIND)
     request = r"^#\d+ (?:Slow reply.*? #(\d+)(?:,|$)|Late reply.*, to #(\d+))|^#(\d+)"
     listed = [int("".join(found)) for found in re.findall(request, text, re.M)]

@@ -60,9 +60,12 @@ static void add_frame(Surroundings *surroundings, FrameNumber frame)
     reach(surroundings, found.request.timeout_in);
     reach(surroundings, found.early_wait.went_on_in);
     reach(surroundings, found.early_wait.server_seen_in);
-    /* A request that is never answered lasts to the end. */
+    /* A request that is never answered lasts to the end, and so does what is stuck or grows. */
+    EventId event = analysis_event_of(surroundings->analysis, frame);
     if (open_request_wait(surroundings->analysis, frame, &found) != NO_DURATION ||
-        found.early_wait.lasts ||
+        found.early_wait.lasts || found.action == ACTION_SHOW_STILL ||
+        holdups_of_event(analysis_holdups(surroundings->analysis), event) ||
+        growth_of_event(analysis_growth(surroundings->analysis), event) ||
         (found.deadlock.closed_in && found.request.outcome == OUTCOME_PENDING))
         reach(surroundings, analysis_last_frame(surroundings->analysis));
     add_party(surroundings, found.from.process);

@@ -6,12 +6,19 @@
 #include "live/job.h"
 #include "syntax/text.h"
 
+/* Samples are kept for at least this long, which is enough to show growth and has every table. They
+ * take no more than one in so many of the bytes. */
+#define SAMPLES_SPAN_NS (90 * NS_PER_SECOND)
+#define SAMPLES_PARTS 5
+
 struct Window {
     int64_t span_ns;
     size_t most_weight;
     Roster *roster;
     GQueue entries;
     size_t weight; /* of those */
+    GQueue samples;
+    size_t samples_weight;
     int64_t latest_ns;
     int64_t gone_until_ns; /* the time of the last event that was let go, or 0 */
 };
@@ -27,7 +34,7 @@ Window *window_new(int64_t span_ns, int megabytes)
 
 size_t window_weight(const Window *window)
 {
-    return window->weight + roster_weight(window->roster);
+    return window->weight + window->samples_weight + roster_weight(window->roster);
 }
 
 static bool is_too_old(const Window *window, int64_t ns)
@@ -35,8 +42,26 @@ static bool is_too_old(const Window *window, int64_t ns)
     return ns < window->latest_ns - window->span_ns;
 }
 
+/* Samples go on while a node hangs, so they must not push its last events out. */
+static void push_sample(Window *window, Entry *sample)
+{
+    int64_t earliest_ns = sample->ns - MAX(window->span_ns, SAMPLES_SPAN_NS);
+    g_queue_push_tail(&window->samples, sample);
+    window->samples_weight += entry_weight(sample);
+    for (Entry *oldest; (oldest = g_queue_peek_head(&window->samples)) &&
+                        (oldest->ns < earliest_ns ||
+                         window->samples_weight > window->most_weight / SAMPLES_PARTS);) {
+        window->samples_weight -= entry_weight(oldest);
+        g_free(g_queue_pop_head(&window->samples));
+    }
+}
+
 void window_push(Window *window, Entry *entry)
 {
+    if (trace_is_sample(entry->kind)) {
+        push_sample(window, entry);
+        return;
+    }
     g_queue_push_tail(&window->entries, entry);
     window->weight += entry_weight(entry);
     /* A node that hangs falls silent, and its last events are those that are wanted. */
@@ -87,8 +112,15 @@ void window_close(Window *window, GQueue *entries)
                                                     0));
     if (window->gone_until_ns)
         g_queue_push_tail(entries, notice_of_cut(window));
-    while (!g_queue_is_empty(&window->entries))
-        g_queue_push_tail_link(entries, g_queue_pop_head_link(&window->entries));
+    while (window->entries.length + window->samples.length > 0) {
+        const Entry *entry = g_queue_peek_head(&window->entries);
+        const Entry *sample = g_queue_peek_head(&window->samples);
+        /* The record that ends a recording stays at the end. */
+        bool takes_sample =
+            sample && (!entry || sample->ns <= entry->ns || window->entries.length == 1);
+        g_queue_push_tail_link(
+            entries, g_queue_pop_head_link(takes_sample ? &window->samples : &window->entries));
+    }
     roster_free(window->roster);
     g_free(window);
 }

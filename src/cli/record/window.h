@@ -19,5 +19,5 @@ size_t window_weight(const Window *window);
 void window_list(const Window *window, guint most, GQueue *entries);
 
 /* Frees the window, and adds to a queue all that belongs in the file: the roster, a notice if
- * anything was let go, and the last seconds. */
+ * anything was let go, and the last seconds with the latest samples. */
 void window_close(Window *window, GQueue *entries);

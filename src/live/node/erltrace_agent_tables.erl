@@ -7,6 +7,8 @@
 -define(MOST_LEADERS, 3).
 %% Of more new tables than this, those with names come first.
 -define(MOST_NEW, 500).
+%% All count as new again after so long, since a recording may keep only its end.
+-define(REPEAT_MS, 60000).
 
 -type figures() :: {Owner :: pid(), Rows :: non_neg_integer(), Words :: non_neg_integer()}.
 -opaque tables() :: #{ets:tid() => {figures(), FirstWords :: non_neg_integer()}}.
@@ -15,9 +17,10 @@
 new() -> #{}.
 
 -spec sample(tables(), erltrace_agent_vitals:round()) -> {[tuple()], tables()}.
-sample(Known, #{is_census := IsCensus}) ->
+sample(Known, #{now := Now, before := Before, is_census := IsCensus}) ->
     Found = erltrace_agent_pace:flatmap(fun(Table) -> look(Table, Known) end, ets:all()),
-    Owner = fun(Id) -> case Known of #{Id := {{Pid, _, _}, _}} -> Pid; _ -> undefined end end,
+    Repeats = Now div ?REPEAT_MS =/= Before div ?REPEAT_MS,
+    Owner = fun(Id) -> case Known of #{Id := {{Pid, _, _}, _}} when not Repeats -> Pid; _ -> undefined end end,
     New = lists:sort([{not is_named(Id), Table} || {Id, {{Pid, _, _}, _}} = Table <- Found, Owner(Id) =/= Pid]),
     Leaders = erltrace_agent_pace:top(?MOST_LEADERS, fun({_, {{_, _, Words}, _}}) -> Words end, Found)
         ++ erltrace_agent_pace:top(?MOST_LEADERS, fun({_, {{_, _, Words}, First}}) -> Words - First end, Found),

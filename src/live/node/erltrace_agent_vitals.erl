@@ -24,7 +24,7 @@
 %% Over less time than this, the use of the schedulers would be mostly our own.
 -define(LEAST_USE_MS, 200).
 
--type round() :: #{now := integer(),        % by the monotonic clock, in milliseconds
+-type round() :: #{now := integer(),        % in milliseconds since the first
                    before := integer(),     % when the round before began
                    is_census := boolean()}. % all is written, and not only what has changed
 
@@ -51,17 +51,17 @@ run(#{job := Job, guard := Guard, courier := Courier, session := Session, spared
     catch erlang:system_flag(scheduler_wall_time, true),
     Guard ! schedulers_timed,
     receive tracing -> ok; finish -> exit(normal) end,
-    Now = erlang:monotonic_time(millisecond),
     Sweep = erltrace_agent_sweep:new(Spared),
     follow(take_round(#{outlet => erltrace_agent_courier:outlet(Courier), share => erltrace_agent_budget:share(Job),
-                        began => Now, before => Now, rounds => 0, counters => counters(), sweep => Sweep,
+                        began => erlang:monotonic_time(millisecond), before => 0, rounds => 0,
+                        counters => counters(), sweep => Sweep,
                         usage => erltrace_agent_usage:new(), busy => erltrace_agent_busy:new([]),
                         stills => erltrace_agent_stills:new(Sweep, Session), tables => erltrace_agent_tables:new(),
                         locks => erltrace_agent_locks:new()}, true)).
 
 -spec follow(state()) -> ok.
 follow(#{busy := Busy, share := Share, rounds := Rounds} = State) ->
-    Left = max(due(State) - erlang:monotonic_time(millisecond), erltrace_agent_budget:delay_ms(Share)),
+    Left = max(due(State) - elapsed(State), erltrace_agent_budget:delay_ms(Share)),
     receive
         finish ->
             take_round(State, true),
@@ -73,14 +73,17 @@ follow(#{busy := Busy, share := Share, rounds := Rounds} = State) ->
                end)
     end.
 
+-spec elapsed(state()) -> integer().
+elapsed(#{began := Began}) -> erlang:monotonic_time(millisecond) - Began.
+
 -spec due(state()) -> integer().
-due(#{began := Began, before := Before}) ->
-    Before + max(if Before - Began < ?EARLY_MS -> ?EARLY_PERIOD_MS; true -> ?PERIOD_MS end,
+due(#{before := Before}) ->
+    Before + max(if Before < ?EARLY_MS -> ?EARLY_PERIOD_MS; true -> ?PERIOD_MS end,
                  erlang:system_info(process_count) * ?US_FOR_PROCESS div 1000).
 
 -spec take_round(state(), IsCensus :: boolean()) -> state().
 take_round(#{before := Before, rounds := Rounds, share := Share, outlet := Outlet} = State, IsCensus) ->
-    Now = erlang:monotonic_time(millisecond),
+    Now = elapsed(State),
     Round = #{now => Now, before => Before, is_census => IsCensus},
     {CostNs, {Records, Next}} = erltrace_agent_pace:measure(fun() -> sample(State, Round) end),
     {Affordable, Rest} = erltrace_agent_budget:afford(Share, if Rounds < ?FREE_ROUNDS -> 0; true -> CostNs end, Records),

@@ -25,7 +25,7 @@ static Claim claim(const Suspect *suspect)
     const Analysis *analysis = suspect->analysis;
     const Growth *growth = growth_in(analysis, suspect->number);
     FrameNumber known_by = growth ? analysis_frame_of(analysis, growth->rise.last.event) : NO_FRAME;
-    if (known_by != suspect->number)
+    if (!known_by || known_by != suspect->number)
         return (Claim){ .part_of = known_by };
     const Subject *subject = growth->subject;
     uint64_t kind = subject && subject->table ? (uintptr_t)subject->table

@@ -57,7 +57,7 @@ static Claim claim(const Suspect *suspect)
     const Analysis *analysis = suspect->analysis;
     const Holdup *holdup = holdup_in(analysis, suspect->number);
     FrameNumber known_by = holdup ? analysis_frame_of(analysis, holdup->evidence) : NO_FRAME;
-    if (known_by != suspect->number)
+    if (!known_by || known_by != suspect->number)
         return (Claim){ .part_of = known_by };
     return (Claim){ &stuck, .blamed = holdup->holder, .key = known_by,
                     .likeness =
