@@ -16,6 +16,9 @@
 /* So many monitors on one process are a problem with any rise. */
 #define MANY_MONITORS 1000
 
+/* Code that is loaded brings its atoms, with at least so many bytes for each. */
+#define CODE_FOR_ATOM 200
+
 /* Ticks are a problem if they have become so many times as frequent, and so many in a second. */
 #define TICKS_FACTOR 3
 #define MANY_TICKS 30
@@ -154,10 +157,10 @@ static Growth judge_gauge(const GrowthTracker *tracker, const Subject *subject, 
         growth.weight = is_full || height_of(whole) > 0 ? 1 : 0.5;
         return growth;
     }
-    /* Code that is loaded brings its atoms. */
-    bool is_explained = rule->gauge == GAUGE_ATOMS
-                            ? height_of(whole_of(subject->series[GAUGE_CODE_MEMORY])) > 0
-                            : 2 * tracker->told[rule->told_by] >= height;
+    bool is_explained =
+        rule->gauge == GAUGE_ATOMS
+            ? height_of(whole_of(subject->series[GAUGE_CODE_MEMORY])) >= height * CODE_FOR_ATOM
+            : 2 * tracker->told[rule->told_by] >= height;
     growth.weight = weigh(height, MAX(rule->serious, growth.rise.first.value / LEVEL_PARTS));
     return height < rule->notable || is_explained ? (Growth){ 0 } : growth;
 }

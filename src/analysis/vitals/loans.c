@@ -5,8 +5,10 @@
 #include "analysis/storage/table.h"
 #include "etf/term.h"
 
-/* A pid is looked for among the elements of a tuple of up to this size, as in {ok, Pid}. */
+/* A reply lends a pid that is an element of a tuple of up to this size, as in {ok, Pid}. A message
+ * gives back one that is among so many of its first tokens. */
 #define MOST_ELEMENTS 4
+#define MOST_TOKENS 32
 
 /* No pool has more to lend, and a server that names more is not followed further. */
 #define MOST_ITEMS 1000
@@ -55,20 +57,11 @@ void loans_free(LoanTracker *tracker)
     g_free(tracker);
 }
 
-/* Gives the elements of a small tuple, or else the term itself. */
-static size_t parts_of(EtfTerm term, EtfTerm parts[MOST_ELEMENTS])
-{
-    size_t count = etf_tuple_elements(term, parts, MOST_ELEMENTS);
-    if (count == 0)
-        parts[count++] = term;
-    return count;
-}
-
 /* The one pid in a reply. NO_PROCESS if it has none or several. */
 static ProcessId named_in(const LoanTracker *tracker, EtfTerm reply)
 {
-    EtfTerm parts[MOST_ELEMENTS], pid = { 0 };
-    for (size_t i = parts_of(reply, parts); i-- > 0;) {
+    EtfTerm parts[MOST_ELEMENTS] = { reply }, pid = { 0 };
+    for (size_t i = MAX(etf_tuple_elements(reply, parts, MOST_ELEMENTS), 1); i-- > 0;) {
         if (!etf_is(parts[i], ETF_PID))
             continue;
         if (pid.start)
@@ -120,11 +113,15 @@ static void track_reply(LoanTracker *tracker, const Event *event)
 
 static void track_return(LoanTracker *tracker, const Event *event)
 {
-    EtfTerm parts[MOST_ELEMENTS];
-    for (size_t i = parts_of(event->seen->content.parts->body, parts); i-- > 0;) {
-        ProcessId process = processes_known(tracker->basics->processes, parts[i]);
-        ItemId id =
-            process ? table_get(&tracker->by_parties, key_of_pair(event->process, process)) : 0;
+    EtfTerm message = event->seen->content.parts->body;
+    EtfReader reader = etf_reader(message);
+    EtfToken token;
+    for (int read = 0; read < MOST_TOKENS && etf_next(&reader, &token); read++) {
+        if (token.kind != ETF_PID)
+            continue;
+        ProcessId process =
+            processes_known(tracker->basics->processes, (EtfTerm){ token.start, message.end });
+        ItemId id = table_get(&tracker->by_parties, key_of_pair(event->process, process));
         if (item_at(tracker, id)->loan.lent_in) {
             edit_item(tracker, id)->loan = (Loan){ 0 };
             edit_lender(tracker, event->process)->has_returns = true;

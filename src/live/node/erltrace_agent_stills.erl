@@ -19,13 +19,18 @@
 -define(PLATFORM, [kernel, stdlib, sasl, os_mon, mnesia, ssl, inets, ssh, runtime_tools, tools, eunit, common_test,
                    elixir, logger, iex, mix, ex_unit]).
 
--opaque stills() :: {erltrace_agent_sweep:sweep(), erltrace_agent_session:session()}.
+-opaque stills() :: {erltrace_agent_sweep:sweep(), IsTraced :: fun((pid()) -> boolean())}.
 %% The sweep keeps this note on a process. The place is a hash of its stack.
 -type note() :: {Since :: integer(), Place :: non_neg_integer(), erltrace_agent_awaited:wait()}.
 -type noted() :: {pid(), Queued :: non_neg_integer(), note()}.
 
--spec new(erltrace_agent_sweep:sweep(), erltrace_agent_session:session()) -> stills().
-new(Sweep, Session) -> {Sweep, Session}.
+%% The session cannot tell any more at the last round, and seldom needs to.
+-spec new(erltrace_agent_sweep:sweep(), erltrace_agent:view()) -> stills().
+new(Sweep, #{targets := Targets, session := Session}) ->
+    {Sweep, fun(Pid) ->
+                lists:member(all, Targets) orelse erltrace_agent_sweep:noted(Sweep, Pid) =/= []
+                    orelse erltrace_agent_session:is_traced(Session, Pid)
+            end}.
 
 %% Between two censuses, one that has just settled is told of only if that may hold something up.
 -spec sample(stills(), erltrace_agent_vitals:round(), [erltrace_agent_sweep:rest()], Wanted :: [pid()]) -> [tuple()].
@@ -46,9 +51,8 @@ platform() ->
     maps:from_list([{Module, true} || Module <- erlang:pre_loaded() ++ Modules]).
 
 -spec settle(stills(), #{module() => true}, erltrace_agent_sweep:rest(), erltrace_agent_vitals:round()) -> [noted()].
-settle({Sweep, Session}, Platform, {Pid, How}, #{now := Now, before := Before}) ->
-    Stack = [Frame || erltrace_agent_session:is_traced(Session, Pid),
-                      {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
+settle({Sweep, IsTraced}, Platform, {Pid, How}, #{now := Now, before := Before}) ->
+    Stack = [Frame || IsTraced(Pid), {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
     {Place, Wait} = {erlang:phash2(Stack), erltrace_agent_awaited:wait_in(Stack)},
     IsIdle = Wait =:= loop
         orelse may_be_idle(Wait) andalso lists:all(fun({Module, _, _, _}) -> is_map_key(Module, Platform) end, Stack),
@@ -90,6 +94,7 @@ follow([{Pid, Alike} | Rest], Told, Stills, Round) when is_pid(Pid), node(Pid) =
 follow([_ | Rest], Told, Stills, Round) ->
     follow(Rest, Told, Stills, Round).
 
+%% The clock's milliseconds are rounded, so one is taken off.
 -spec describe(pid(), pos_integer(), stills(), erltrace_agent_vitals:round()) -> [tuple()].
 describe(Pid, Alike, {Sweep, _}, #{now := Now}) ->
     case {erltrace_agent_sweep:noted(Sweep, Pid), process_info(Pid, [current_stacktrace, message_queue_len, status])} of
@@ -97,7 +102,7 @@ describe(Pid, Alike, {Sweep, _}, #{now := Now}) ->
             [];
         {[{_, _, {Since, Place, Wait}}], [{_, Stack}, {_, Queued}, {_, Status}]} when Now - Since >= ?LEAST_MS ->
             [record(Pid, if Status =:= suspended -> send; true -> Wait end,
-                    [{time, Now - Since}, {queue_length, Queued}, {alike, Alike}, {stack, Stack}])
+                    [{time, Now - Since - 1}, {queue_length, Queued}, {alike, Alike}, {stack, Stack}])
              || erlang:phash2(Stack) =:= Place];
         {_, [{_, Stack}, {_, Queued}, {_, Status}]} ->
             [{still, Pid, [{wait, loop}, {stack, Stack} | watched(Pid)], erlang:timestamp()}

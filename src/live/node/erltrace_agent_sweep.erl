@@ -17,7 +17,7 @@
 %% A process that has woken or is new, with its reductions since the pass before.
 -type change() :: {pid(), Work :: non_neg_integer(), Queued :: non_neg_integer(), IsRunning :: boolean()}.
 %% A process that has not moved since the pass before, but had until then. Or one that has woken, but perhaps only for
-%% its mail.
+%% its mail or a signal, or that is in a native function, which makes no reductions.
 -type rest() :: {pid(), settled | stirred}.
 
 -spec new([pid() | port()]) -> sweep().
@@ -47,13 +47,13 @@ compare(Table, Pid, [{_, Before, QueuedBefore, Note}], [{_, Reductions}, {_, Que
         {Changes, Rests}) ->
     Work = Reductions - Before,
     Mail = Queued - QueuedBefore,
-    %% One that runs a long native function makes no reductions, and one that gets mail is often ready to run.
-    HasMoved = Mail < 0 orelse Work >= ?WAKING + ?FOR_MAIL * Mail orelse (Mail =:= 0 andalso is_running(Status)),
+    HasMoved = Mail < 0 orelse Work >= ?WAKING + ?FOR_MAIL * Mail,
     ets:insert(Table, {Pid, Reductions, Queued, if HasMoved -> moved; Note =:= moved -> settled; true -> Note end}),
-    {[{Pid, Work, Queued, is_running(Status)} || HasMoved orelse Mail > 0] ++ Changes,
+    IsRunning = is_running(Status),
+    {[{Pid, Work, Queued, IsRunning} || HasMoved orelse Mail > 0 orelse IsRunning] ++ Changes,
      if
          HasMoved -> Rests;
-         Mail > 0 -> [{Pid, stirred} | Rests];
+         Mail > 0; IsRunning -> [{Pid, stirred} | Rests];
          Note =:= moved -> [{Pid, settled} | Rests];
          true -> Rests
      end}.

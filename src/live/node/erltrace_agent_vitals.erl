@@ -24,8 +24,8 @@
 %% Over less time than this, the use of the schedulers would be mostly our own.
 -define(LEAST_USE_MS, 200).
 
--type round() :: #{now := integer(),        % in milliseconds since the first
-                   before := integer(),     % when the round before began
+-type round() :: #{now := integer(),        % when its sweep ended, in milliseconds since tracing began
+                   before := integer(),     % the same of the round before
                    is_census := boolean()}. % all is written, and not only what has changed
 
 %% The counters of which a record has the difference.
@@ -46,7 +46,7 @@
                    locks := erltrace_agent_locks:locks()}.
 
 -spec run(erltrace_agent:view()) -> ok.
-run(#{job := Job, guard := Guard, courier := Courier, session := Session, spared := Spared}) ->
+run(#{job := Job, guard := Guard, courier := Courier, spared := Spared} = View) ->
     %% The node counts who has asked for this, and turns it off when the last of them ends. Asking sends messages.
     catch erlang:system_flag(scheduler_wall_time, true),
     Guard ! schedulers_timed,
@@ -56,7 +56,7 @@ run(#{job := Job, guard := Guard, courier := Courier, session := Session, spared
                         began => erlang:monotonic_time(millisecond), before => 0, rounds => 0,
                         counters => counters(), sweep => Sweep,
                         usage => erltrace_agent_usage:new(), busy => erltrace_agent_busy:new([]),
-                        stills => erltrace_agent_stills:new(Sweep, Session), tables => erltrace_agent_tables:new(),
+                        stills => erltrace_agent_stills:new(Sweep, View), tables => erltrace_agent_tables:new(),
                         locks => erltrace_agent_locks:new()}, true)).
 
 -spec follow(state()) -> ok.
@@ -82,29 +82,29 @@ due(#{before := Before}) ->
                  erlang:system_info(process_count) * ?US_FOR_PROCESS div 1000).
 
 -spec take_round(state(), IsCensus :: boolean()) -> state().
-take_round(#{before := Before, rounds := Rounds, share := Share, outlet := Outlet} = State, IsCensus) ->
-    Now = elapsed(State),
-    Round = #{now => Now, before => Before, is_census => IsCensus},
-    {CostNs, {Records, Next}} = erltrace_agent_pace:measure(fun() -> sample(State, Round) end),
-    {Affordable, Rest} = erltrace_agent_budget:afford(Share, if Rounds < ?FREE_ROUNDS -> 0; true -> CostNs end, Records),
-    Next#{before := Now, rounds := Rounds + 1, share := Rest,
-          outlet := erltrace_agent_courier:write(Outlet, Affordable)}.
+take_round(#{rounds := Rounds, share := Share, outlet := Outlet} = State, IsCensus) ->
+    {CostNs, {Records, Next}} = erltrace_agent_pace:measure(fun() -> sample(State, IsCensus) end),
+    Charge = if Rounds < ?FREE_ROUNDS -> 0; true -> CostNs end,
+    {Affordable, Rest} = erltrace_agent_budget:afford(Share, Charge, Records),
+    Next#{rounds := Rounds + 1, share := Rest, outlet := erltrace_agent_courier:write(Outlet, Affordable)}.
 
 %% The records that say the most come first, since a small file may not have room for all.
--spec sample(state(), round()) -> {[tuple()], state()}.
-sample(#{counters := Earlier, sweep := Sweep, rounds := Rounds} = State, Round) ->
+-spec sample(state(), IsCensus :: boolean()) -> {[tuple()], state()}.
+sample(#{before := Before, counters := Earlier, sweep := Sweep, rounds := Rounds} = State, IsCensus) ->
     Counters = counters(),
-    Vitals = {vitals, node(), [{census, true} || map_get(is_census, Round)] ++ figures(Earlier, Counters, Round),
+    Vitals = {vitals, node(), [{census, true} || IsCensus] ++ figures(Earlier, Counters, elapsed(State) - Before),
               erlang:timestamp()},
     {Changes, Rests} = erltrace_agent_sweep:pass(Sweep, Rounds =:= 0),
+    Now = elapsed(State),
+    Round = #{now => Now, before => Before, is_census => IsCensus},
     {OfLocks, Locks} = erltrace_agent_locks:sample(map_get(locks, State), Round),
     {OfUsage, Usage} = erltrace_agent_usage:sample(map_get(usage, State), Round, Changes),
     OfStills = erltrace_agent_stills:sample(map_get(stills, State), Round, Rests,
                                             [Holder || {lock, Holder, _, _} <- OfLocks]),
     {OfTables, Tables} = erltrace_agent_tables:sample(map_get(tables, State), Round),
     {[Vitals | OfLocks] ++ OfUsage ++ erltrace_agent_busy:records(map_get(busy, State)) ++ OfStills ++ OfTables,
-     State#{counters := Counters, usage := Usage, busy := erltrace_agent_busy:new(Changes), tables := Tables,
-            locks := Locks}}.
+     State#{before := Now, counters := Counters, usage := Usage, busy := erltrace_agent_busy:new(Changes),
+            tables := Tables, locks := Locks}}.
 
 %%% The node
 
@@ -113,12 +113,12 @@ counters() ->
     #{reductions => element(1, erlang:statistics(reductions)),
       schedulers => case erlang:statistics(scheduler_wall_time) of undefined -> []; Times -> lists:sort(Times) end}.
 
--spec figures(counters(), counters(), round()) -> [{atom(), integer()}].
+-spec figures(counters(), counters(), SinceMs :: integer()) -> [{atom(), integer()}].
 figures(#{reductions := Earlier, schedulers := EarlierTimes}, #{reductions := Reductions, schedulers := Times},
-        #{now := Now, before := Before}) ->
+        SinceMs) ->
     Counts = [{processes, process_count}, {process_limit, process_limit}, {ports, port_count}, {port_limit, port_limit},
               {atoms, atom_count}, {atom_limit, atom_limit}, {tables, ets_count}],
-    [Use || Now - Before >= ?LEAST_USE_MS, length(EarlierTimes) =:= length(Times), Use <- use(EarlierTimes, Times)]
+    [Use || SinceMs >= ?LEAST_USE_MS, length(EarlierTimes) =:= length(Times), Use <- use(EarlierTimes, Times)]
         ++ [{reductions, Reductions - Earlier}, {run_queue, erlang:statistics(total_run_queue_lengths)} | memory()]
         ++ [{Key, erlang:system_info(Item)} || {Key, Item} <- Counts].
 

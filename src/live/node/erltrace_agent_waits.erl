@@ -9,9 +9,9 @@
 %% Any signal makes a process run a little, our own questions too. So it is given several chances.
 -define(CHANCES, 5).
 %% A caller whose events may be hidden is looked at this often. With so many reductions it has done more than to take
-%% in a few signals.
+%% in a few signals, such as the sampler's.
 -define(WATCH_MS, 1000).
--define(WORK_REDUCTIONS, 10).
+-define(WORK_REDUCTIONS, 20).
 
 %% What a watched caller had at the last look.
 -type look() :: {pid(), Reductions :: non_neg_integer(), Queued :: non_neg_integer(), Stack :: list()}.

@@ -53,9 +53,9 @@ static void write_parents(const Writer *writer, const Problems *problems, const 
                      groups_at(&parents, i)->first, groups_at(&parents, i)->count, false);
     groups_clear(&parents);
     OutlineRow *row =
-        outline_add(writer->outline, DEPTH_DETAIL, "lives", NO_FRAME,
-                    "%u started and %u ended; %" G_GUINT64_FORMAT " outlive their parents",
-                    growth->births, growth->exits, orphans);
+        outline_add(writer->outline, DEPTH_DETAIL, "lives", NO_FRAME, "%u started and %u ended%s",
+                    growth->births, growth->exits,
+                    2 * orphans > problem->size ? ", and most have outlived their parents" : "");
     outline_add_count(row, "births", growth->births);
     outline_add_count(row, "exits", growth->exits);
     outline_add_count(row, "orphans", (int64_t)orphans);

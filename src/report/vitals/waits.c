@@ -60,7 +60,7 @@ void write_look(const Writer *writer, uint32_t depth, const char *who, EventId l
     static const struct {
         const char *kind, *words;
     } looks[ACTION_COUNT] = {
-        [ACTION_SHOW_STILL] = { "still", "stood" },
+        [ACTION_SHOW_STILL] = { "still", "was found" },
         [ACTION_SHOW_BUSY] = { "busy", "ran" },
         [ACTION_POSTPONE] = { "postponed", "put calls off" },
     };
