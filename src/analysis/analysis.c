@@ -71,7 +71,7 @@ Analysis *analysis_new(void)
     all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->requests);
     all->stills = stills_new(basics, all->readings);
     all->locks = locks_new(basics, all->requests, all->readings, all->stills);
-    all->loans = loans_new(basics, all->requests, all->roles);
+    all->loans = loans_new(basics, all->requests, all->roles, all->readings);
     all->ticks = ticks_new(basics);
     all->growth =
         growth_new(basics, all->coverage, all->messages, all->roles, all->readings, all->ticks);

@@ -40,9 +40,9 @@ def test_the_rate_is_that_of_the_readings(growth):
         ["The memory of a grew from 10.0 MB to 60.0 MB in 10 s, by 5.0 MB a second"],
         [],
     )
-    assert growth(*memory(range(10, 21))) == (
+    assert growth(*memory(range(30, 41))) == (
         [],
-        ["The memory of a grew from 10.0 MB to 20.0 MB in 10 s, by 1.0 MB a second"],
+        ["The memory of a grew from 30.0 MB to 40.0 MB in 10 s, by 1.0 MB a second"],
     )
 
 
@@ -52,13 +52,14 @@ def test_the_rate_is_that_of_the_readings(growth):
         ([10, 10, 10, 30, 30, 30, 30, 30, 50, 50, 50], True),
         ([10, 90, 20, 100, 30, 110, 40, 120, 50, 130, 60], True),
         ([10, 10, 10, 10, 10, 10, 20, 30, 40, 50, 60], True),
+        (range(10, 21), True),
         ([10, 40, 70, 10, 40, 70, 10, 40, 70, 10, 70], False),
         ([10, 30, 50, 70, 70, 70, 70, 70, 70, 70, 70], False),
         ([10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 90], False),
         ([10, 30, 50, 70, 90], False),
         (range(9000, 9033, 3), False),
     ],
-    ids=["jumps", "rising floor", "late", "collections", "warm-up", "one step", "over", "under a percent"],
+    ids=["jumps", "rising floor", "late", "doubled", "collections", "warm-up", "one step", "over", "under a percent"],
 )
 def test_only_what_keeps_rising_is_a_problem(growth, megabytes, is_problem):
     assert len(growth(*memory(megabytes))[0]) == is_problem

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from capturing import running_node
-from events import A, B, C, FAR, call, described, receive, reply, send, took
+from events import A, B, C, FAR, call, described, receive, receive_from, reply, send, took
 from recording import arguments_for, recording, records, summary
 from shark import erltrace
 from stories import at, cpu, stamped
@@ -70,9 +70,11 @@ def test_a_request_that_is_just_under_way_is_not_told_of(write):
     assert waiting(write(*answered, at(2, send(A, call(A, 2), B)), stopped(SECOND // 20))) == []
 
 
-def test_a_request_to_oneself_is_no_wait(write):
+def test_a_request_to_oneself_or_from_a_timer_is_no_wait(write):
     timer = "$dets_call", B, ("delayed_write", 1)
     assert waiting(write(at(0, send(B, "hi", A)), at(0, receive(B, timer)), stopped(SECOND))) == []
+    timer = "$dets_call", C, ("delayed_write", 1)
+    assert waiting(write(at(0, send(B, "hi", A)), at(0, receive_from(B, timer, "timer")), stopped(SECOND))) == []
 
 
 def test_a_wait_is_a_guess_if_a_helper_may_have_replied_unseen(write):

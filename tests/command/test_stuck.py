@@ -206,3 +206,19 @@ def test_what_only_stands_still_is_a_remark(write, wait, is_healthy):
     text = erltrace("explain", write(*trace([at(0, send(A, "hi", B))], still(B, wait, alike=40)))).stdout.decode()
     assert "stands ×40  #6  b  STILL for 5 s in m:wait/0 (m.erl:7)" in text
     assert ("No problems" in text) == is_healthy and "Problems" not in text
+
+
+@pytest.mark.parametrize("later, frames", [([], [12]), ([at(3, send(A, "done", B))], [])])
+def test_a_request_to_an_idle_server_shows_who_was_served_before_and_stands_still(write, later, frames):
+    events = answered(1, A, 1, B, "take", "yours") + later + asks(4, C, 2, request="take")
+    path = write(*trace(events, still(B, "loop", seconds=0), still(A, "read")))
+    (item,) = json.loads(erltrace("explain", "--json", path).stdout)["waiting"]
+    assert [row["frame"] for row in item["details"] if row["kind"] == "served" and row["guess"]] == frames
+
+
+def test_the_mailbox_of_a_process_that_is_stuck_is_part_of_that_problem(problems, write):
+    lengths = [sample("usage", B, second, queue_length=100 * second) for second in range(END + 1)]
+    records = trace(lengths[:-1], lengths[-1], still(B, "send", queue_length=1000))
+    (item,) = problems(records)
+    assert item["details"][1]["text"] == "The mailbox of b grew from 0 to 1000 in 10 s, by 100 a second"
+    erltrace("check", "--fail-on", "growth", write(*records), status=1)

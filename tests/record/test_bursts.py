@@ -46,7 +46,7 @@ def test_each_burst_is_whole_and_the_file_keeps_its_size(node, output):
     assert 0.3 < len(bursts[0]) / sum(map(len, bursts)) < 0.7
     told = explained(output)
     (problem,) = told["problems"]
-    assert [row["kind"] for row in problem["details"]] == ["bursts"] and "a hang or a slow request" in problem["text"]
+    assert [row["kind"] for row in problem["details"]] == ["bursts"] and "a slow request or a" in problem["text"]
     assert 0.5 < told["coverage"]["paused"] / told["coverage"]["span"] <= 1
 
 

@@ -184,7 +184,8 @@ static MessageHint recognise_by_tag(RequestTracker *tracker, const Event *event)
 MessageHint requests_recognise(RequestTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
-    if (!message)
+    /* Nobody waits for the reply to what a timer sends, such as the delayed write of dets. */
+    if (!message || (event->seen->content.from_timer && trace_is_request(message->kind)))
         return (MessageHint){ 0 };
     MessageHint hint = recognise_by_tag(tracker, event);
 

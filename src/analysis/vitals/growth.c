@@ -10,6 +10,11 @@
 /* A rise by less than one in so many of what was there is no problem. */
 #define LEVEL_PARTS 100
 
+/* A gauge that has grown by half, over at least so long, needs only one in so many of a serious
+ * rise. */
+#define STEADY_NS (5 * NS_PER_SECOND)
+#define STEEP_PARTS 4
+
 /* A count is a problem from this percentage of its limit on, however it moves. */
 #define NEARLY_FULL 90
 
@@ -161,7 +166,10 @@ static Growth judge_gauge(const GrowthTracker *tracker, const Subject *subject, 
         rule->gauge == GAUGE_ATOMS
             ? height_of(whole_of(subject->series[GAUGE_CODE_MEMORY])) >= height * CODE_FOR_ATOM
             : 2 * tracker->told[rule->told_by] >= height;
-    growth.weight = weigh(height, MAX(rule->serious, growth.rise.first.value / LEVEL_PARTS));
+    bool is_steep = 2 * height >= growth.rise.first.value &&
+                    growth.rise.last.ns - growth.rise.first.ns >= STEADY_NS;
+    growth.weight = weigh(height, MAX(rule->serious / (is_steep ? STEEP_PARTS : 1),
+                                      growth.rise.first.value / LEVEL_PARTS));
     return height < rule->notable || is_explained ? (Growth){ 0 } : growth;
 }
 

@@ -33,19 +33,21 @@ struct LoanTracker {
     const Basics *basics;
     const RequestTracker *requests;
     const RoleTracker *roles;
+    const ReadingTracker *readings;
     Rows lenders;
     Rows items;
     Table by_parties; /* the item of a lender and a process */
+    Table last_words; /* by a server and its caller */
 };
 
 ROW_ACCESSORS(LoanTracker, lenders, ProcessId, Lender, lender_at, edit_lender);
 ROW_ACCESSORS(LoanTracker, items, ItemId, Item, item_at, edit_item);
 
 LoanTracker *loans_new(const Basics *basics, const RequestTracker *requests,
-                       const RoleTracker *roles)
+                       const RoleTracker *roles, const ReadingTracker *readings)
 {
     LoanTracker *tracker = g_new(LoanTracker, 1);
-    *tracker = (LoanTracker){ basics, requests, .roles = roles };
+    *tracker = (LoanTracker){ basics, requests, roles, .readings = readings };
     return tracker;
 }
 
@@ -54,6 +56,7 @@ void loans_free(LoanTracker *tracker)
     rows_clear(&tracker->lenders);
     rows_clear(&tracker->items);
     table_clear(&tracker->by_parties);
+    table_clear(&tracker->last_words);
     g_free(tracker);
 }
 
@@ -129,10 +132,24 @@ static void track_return(LoanTracker *tracker, const Event *event)
     }
 }
 
+static void track_last_word(LoanTracker *tracker, const Event *event)
+{
+    Membership membership = requests_of_event(tracker->requests, event->id);
+    bool is_reply = event->seen->inbound && membership.part == PART_REPLY;
+    ProcessId server = is_reply || membership.part == PART_REQUEST
+                           ? requests_describe(tracker->requests, membership.request).server
+                           : process_named(tracker->basics, event->other);
+    if (is_reply || !event->seen->inbound)
+        table_set(&tracker->last_words, key_of_pair(server, event->process),
+                  is_reply ? event->id : NO_EVENT);
+}
+
 void loans_track(LoanTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->content.parts;
     const Lender *lender = lender_at(tracker, event->process);
+    if (message && readings_count(tracker->readings) > 0)
+        track_last_word(tracker, event);
     if (!message || lender->is_no_pool)
         return;
     if (event->seen->action == ACTION_SEND && message->kind == MESSAGE_REPLY)
@@ -163,6 +180,12 @@ GArray *loans_kept(const LoanTracker *tracker, ProcessId server, EventId before)
     }
     g_array_sort(kept, oldest_first);
     return kept->len > 0 ? g_steal_pointer(&kept) : NULL;
+}
+
+EventId loans_last_word(const LoanTracker *tracker, ProcessId server, ProcessId process)
+{
+    EventId reply = table_get(&tracker->last_words, key_of_pair(server, process));
+    return is_in_gap(tracker, reply) ? NO_EVENT : reply;
 }
 
 bool loans_have_returned(const LoanTracker *tracker, ProcessId server)

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "analysis/roles/roles.h"
+#include "analysis/vitals/readings.h"
 
 typedef struct LoanTracker LoanTracker;
 
 LoanTracker *loans_new(const Basics *basics, const RequestTracker *requests,
-                       const RoleTracker *roles);
+                       const RoleTracker *roles, const ReadingTracker *readings);
 void loans_free(LoanTracker *tracker);
 void loans_track(LoanTracker *tracker, const Event *event);
 
@@ -21,6 +22,10 @@ typedef struct {
 /* Of Loan, oldest first: what the server had lent before this event, and never has back. NULL if
  * there is none; else the caller frees it. */
 GArray *loans_kept(const LoanTracker *tracker, ProcessId server, EventId before);
+
+/* A pool may lend what no pid stands for. This gives the receive of the server's latest reply to
+ * the process, unless that has sent it something since. It is kept only in a trace with samples. */
+EventId loans_last_word(const LoanTracker *tracker, ProcessId server, ProcessId process);
 
 /* Whether the server has had anything back. If not, its replies may be no loans at all. */
 bool loans_have_returned(const LoanTracker *tracker, ProcessId server);

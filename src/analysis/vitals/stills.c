@@ -5,6 +5,7 @@
 #include "etf/hash.h"
 #include "etf/term.h"
 #include "event/exits/libraries.h"
+#include "event/exits/reason.h"
 
 /* Of the records after a request, no more than this are searched for its server's whereabouts. */
 #define MOST_LOOKS 200
@@ -30,7 +31,8 @@ struct StillTracker {
     const ReadingTracker *readings;
     Rows processes;
     GPtrArray *all_looks; /* owns each process's */
-    GHashTable *watched;  /* by record */
+    GArray *found_still;
+    GHashTable *watched; /* by record */
 };
 
 ROW_ACCESSORS(StillTracker, processes, ProcessId, Process, process_at, edit_process);
@@ -42,6 +44,7 @@ StillTracker *stills_new(const Basics *basics, const ReadingTracker *readings)
         basics,
         readings,
         .all_looks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .found_still = g_array_new(false, false, sizeof(ProcessId)),
         .watched = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return tracker;
@@ -51,6 +54,7 @@ void stills_free(StillTracker *tracker)
 {
     rows_clear(&tracker->processes);
     g_ptr_array_unref(tracker->all_looks);
+    g_array_unref(tracker->found_still);
     g_hash_table_unref(tracker->watched);
     g_free(tracker);
 }
@@ -84,6 +88,17 @@ static uint32_t users_frames(EtfTerm stack)
     return count;
 }
 
+static uint64_t key_of_place(EtfTerm stack)
+{
+    TracePlace place = { 0 };
+    EtfToken line = { .integer = 0 };
+    trace_stack_place(stack, &place);
+    etf_match(place.line, ETF_INTEGER, &line);
+    return etf_mix(
+        etf_mix(etf_hash_atom(place.function.module), etf_hash_atom(place.function.function)),
+        (uint64_t)line.integer);
+}
+
 static uint32_t count_in(EtfTerm facts, const char *key)
 {
     return (uint32_t)CLAMP(trace_sample_number(facts, key), 0, INT32_MAX);
@@ -101,8 +116,6 @@ static void add_look(StillTracker *tracker, const Event *event, int64_t time)
 static void note_watched(StillTracker *tracker, const Event *event)
 {
     EtfElements pids = etf_elements(etf_lookup(event->seen->facts, "watches"));
-    if (pids.left == 0)
-        return;
     GArray *watched = g_array_new(false, false, sizeof(ProcessId));
     g_hash_table_insert(tracker->watched, GUINT_TO_POINTER(event->id), watched);
     for (EtfTerm pid; etf_next_element(&pids, &pid);) {
@@ -123,12 +136,16 @@ static void track_still(StillTracker *tracker, const Event *event)
         .alike = MAX(count_in(facts, "alike"), 1),
         .awaited = process_named(tracker->basics, event->other),
         .awaited_is_guess = etf_lookup(facts, "monitors").start || etf_lookup(facts, "among").start,
-        .place = etf_hash_without_nodes(stack),
+        .stack = etf_hash_without_nodes(stack),
+        .place = key_of_place(stack),
         .depth = users_frames(stack),
     };
+    if (!process_at(tracker, event->process)->latest.record)
+        g_array_append_val(tracker->found_still, event->process);
     edit_process(tracker, event->process)->latest = still;
     add_look(tracker, event, still.time);
-    note_watched(tracker, event);
+    if (still.wait == WAIT_LOOP)
+        note_watched(tracker, event);
 }
 
 /* Of all that a process receives, only an expired `after` shows that it goes on. */
@@ -233,6 +250,11 @@ EventId stills_whereabouts(const StillTracker *tracker, ProcessId process, Event
         }
     }
     return best;
+}
+
+const GArray *stills_processes(const StillTracker *tracker)
+{
+    return tracker->found_still;
 }
 
 const GArray *stills_watched(const StillTracker *tracker, EventId record)

@@ -45,7 +45,8 @@ typedef struct {
     uint32_t alike; /* the processes that had this stack, itself among them */
     ProcessId awaited;
     bool awaited_is_guess;
-    uint64_t place; /* equal for equal stacks */
+    uint64_t stack; /* a hash of it */
+    uint64_t place; /* equal where a line would name the same place */
     uint32_t depth; /* the frames of its stack that are of the user's code */
 } Still;
 
@@ -70,6 +71,9 @@ bool stills_was_told_of_exit(const StillTracker *tracker, ProcessId process, Eve
 EventId stills_whereabouts(const StillTracker *tracker, ProcessId process, EventId from,
                            int64_t duration);
 
-/* Of ProcessId: those that the idle server of this record monitors and that are in no call. May be
- * NULL. */
+/* Of ProcessId: each that has had a `still` record. */
+const GArray *stills_processes(const StillTracker *tracker);
+
+/* Of ProcessId: those that the idle server of this record monitors and that are in no call. NULL
+ * unless the record is of an idle server. */
 const GArray *stills_watched(const StillTracker *tracker, EventId record);

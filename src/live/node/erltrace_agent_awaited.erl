@@ -10,6 +10,7 @@
         #{gen_server => [{"loop", loop}], gen_statem => [{"loop", loop}], gen_fsm => [{"loop", loop}],
           gen_event => [{"fetch_msg", loop}], gen_server2 => [{"process_next_msg", loop}, {"loop", loop}],
           p1_server => [{"process_next_msg", loop}, {"collect_messages", loop}],
+          gen_batch_server => [{"loop_wait", loop}],
           erlang => [{"hibernate", loop}, {"port_command", send}], erts_internal => [{"port_command", send}],
           gen => [{"do_call", call}], code_server => [{"call", call}], file => [{"file_request", call}],
           'Elixir.Task' => [{"await", task}, {"yield", task}], 'Elixir.Task.Supervised' => [{"stream_reduce", task}],
@@ -59,10 +60,8 @@ find(Pid, start) ->
 find(Master, stop_application) ->
     %% The master waits through a process that does nothing but stand between it and the top supervisor.
     youngest_at_work(lists:flatmap(fun children/1, children(Master)));
-find(Pid, read) ->
-    {[], lists:flatmap(fun peer/1, only(ports(Pid)))};
 find(Pid, send) ->
-    case [Port || Port <- ports(Pid), unsent(Port) > 0] of
+    case [Port || Port <- ties(Pid), is_port(Port), unsent(Port) > 0] of
         [Own] -> {[Own], socket_facts(Own)};
         _ -> nearest_full_port(Pid)
     end;
@@ -141,17 +140,12 @@ youngest_at_work(Candidates) ->
 
 %%% Sockets
 
--spec ports(pid()) -> [port()].
-ports(Pid) -> lists:filter(fun erlang:is_port/1, ties(Pid)).
-
 -spec unsent(port()) -> non_neg_integer().
 unsent(Port) -> case erlang:port_info(Port, queue_size) of {_, Bytes} -> Bytes; undefined -> 0 end.
 
--spec peer(port()) -> [{peer, term()}].
-peer(Port) -> [{peer, Address} || {remote, Address} <- element(4, erltrace_agent_sockets:addresses(Port))].
-
 -spec socket_facts(port()) -> list().
-socket_facts(Port) -> [{unsent, unsent(Port)} | peer(Port)].
+socket_facts(Port) ->
+    [{unsent, unsent(Port)} | [{peer, Peer} || {remote, Peer} <- element(4, erltrace_agent_sockets:addresses(Port))]].
 
 %% Any process may write to a socket. Of those that are full, we take the one whose owner is its closest relative.
 -spec nearest_full_port(pid()) -> {[port()], list()}.

@@ -70,6 +70,10 @@ may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).
 -spec may_hold_up(noted()) -> boolean().
 may_hold_up({_, Queued, {_, _, Wait}}) -> Queued > 0 orelse not may_be_idle(Wait).
 
+-spec quota(noted()) -> pos_integer().
+quota({_, _, {_, _, Wait}} = Noted) ->
+    case may_hold_up(Noted) orelse Wait =:= read of true -> ?MOST_WAITING; false -> ?MOST_IDLE end.
+
 %% Each comes with the number of those that have its stack. The fullest mailboxes come first.
 -spec choose([noted()]) -> [{pid(), Alike :: pos_integer()}].
 choose(Candidates) ->
@@ -77,10 +81,7 @@ choose(Candidates) ->
     Chosen = [{-Queued, not may_hold_up(Noted), Pid, Alike}
               || Group <- maps:values(erltrace_agent_pace:fold(Add, #{}, Candidates)), Alike <- [length(Group)],
                  Fullest <- [erltrace_agent_pace:top(?MOST_WAITING, fun({_, Length, _}) -> Length + 1 end, Group)],
-                 {Pid, Queued, _} = Noted <- lists:sublist(Fullest, case may_hold_up(hd(Fullest)) of
-                                                                        true -> ?MOST_WAITING;
-                                                                        false -> ?MOST_IDLE
-                                                                    end)],
+                 {Pid, Queued, _} = Noted <- lists:sublist(Fullest, quota(hd(Fullest)))],
     [{Pid, Alike} || {_, _, Pid, Alike} <- lists:sort(Chosen)].
 
 %% Each chain of waits is followed to its end before the next begins, so that the limit cuts few.

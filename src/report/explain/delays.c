@@ -130,9 +130,9 @@ static void write_early_wait(const Writer *writer, const Group *group)
     writer_quote(writer, DEPTH_DETAIL, "caller", "caller", group->example, 1, false);
     writer_quote(writer, DEPTH_DETAIL, "server", "server", found.early_wait.server_seen_in, 1,
                  false);
-    if (stills_watched(analysis_stills(writer->analysis),
-                       stills_lasting(analysis_stills(writer->analysis), found.to.process).record))
-        write_chain_of_waits(writer, DEPTH_DETAIL, found.to.process);
+    Still server = stills_lasting(analysis_stills(writer->analysis), found.to.process);
+    if (server.wait == WAIT_LOOP)
+        write_look(writer, DEPTH_DETAIL, "the server", server.record);
 }
 
 static void write_worst(const Writer *writer, const Groups *groups,

@@ -2,9 +2,9 @@
 #include "report/explain/sections.h"
 #include "report/line.h"
 
-/* An exit gets more room than any other frame, since its place comes last. */
+/* An exit or a sample gets more room than any other frame, since its place comes last. */
 #define QUOTE_SIZE 150
-#define EXIT_QUOTE_SIZE 260
+#define PLACE_QUOTE_SIZE 300
 
 struct Explanation {
     Writer writer;
@@ -76,9 +76,10 @@ void explanation_see(Explanation *explanation, const ReportFrame *frame)
         return;
     EtfStyle style = explanation->writer.style;
     style.local_node = trace_event_node(&frame->record.event);
-    TEXT_ON_STACK(room, EXIT_QUOTE_SIZE);
-    Text quote =
-        text_part(&room, frame->found.action == ACTION_EXIT ? EXIT_QUOTE_SIZE : QUOTE_SIZE);
+    TEXT_ON_STACK(room, PLACE_QUOTE_SIZE);
+    bool has_place =
+        frame->found.action == ACTION_EXIT || trace_action_is_look(frame->found.action);
+    Text quote = text_part(&room, has_place ? PLACE_QUOTE_SIZE : QUOTE_SIZE);
     if (trace_record_is_sound(&frame->record))
         report_add_plain_line(&quote, frame, &style);
     g_hash_table_insert(explanation->quotes, GUINT_TO_POINTER(frame->number),

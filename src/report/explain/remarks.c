@@ -38,8 +38,16 @@ void write_lesser_growth(const Writer *writer)
     const GrowthTracker *tracker = analysis_growth(writer->analysis);
     g_autoptr(GPtrArray) lesser = g_ptr_array_new();
     for (guint i = 0; i < growth_count(tracker); i++) {
-        if (!growth_at(tracker, i)->is_of_problem)
-            g_ptr_array_add(lesser, (void *)growth_at(tracker, i));
+        const Growth *growth = growth_at(tracker, i);
+        const Growth **before =
+            lesser->len > 0 ? (const Growth **)&lesser->pdata[lesser->len - 1] : NULL;
+        if (growth->is_of_problem)
+            continue;
+        /* Of the gauges of one subject, the steepest stands for all. */
+        if (!before || !growth->subject || (*before)->subject != growth->subject)
+            g_ptr_array_add(lesser, (void *)growth);
+        else if (growth->weight > (*before)->weight)
+            *before = growth;
     }
     g_ptr_array_sort(lesser, steepest_first);
     outline_add(writer->outline, DEPTH_SECTION, "growing", NO_FRAME, "%s",

@@ -7,7 +7,7 @@
 /* A request that has been open for less when the trace ends is just under way. */
 #define NOTABLE_OPEN_WAIT_NS 100000000
 
-/* A wait counts as one that should not last from this time on. */
+/* A process that has stood still for less is not worth telling of. */
 #define LONG_WAIT_NS NS_PER_SECOND
 
 static void add_timed(Groups *groups, uint64_t key, FrameNumber frame, int64_t time)
@@ -62,14 +62,15 @@ static void see(Survey *survey, const Analysis *analysis, FrameNumber frame, con
 }
 
 /* A process that is deep in its work, or has come to a stop during the trace, is more likely to
- * hang than one in its outermost loop. */
+ * hang than one in its outermost loop. One that waits for another says less than that one. */
 static int64_t interest_of(const Analysis *analysis, ProcessId process, const Still *still)
 {
     bool has_run = stills_latest_doing(analysis_stills(analysis), process) != NO_EVENT;
     bool has_name = analysis_process(analysis, process).name != NULL;
     bool is_in_work = still->wait >= WAIT_READ || (still->wait == WAIT_OTHER && still->depth > 1);
-    return (is_in_work + (still->wait >= WAIT_CALLBACK)) * TELLING_INTEREST +
-           2 * (int)MIN(still->depth, 4) + 3 * has_run + (still->queued > 0) + has_name;
+    bool is_at_the_end = still->wait >= WAIT_READ && !still->awaited;
+    return (is_in_work + is_at_the_end) * TELLING_INTEREST + 2 * (int)MIN(still->depth, 4) +
+           3 * has_run + (still->queued > 0) + has_name;
 }
 
 static bool is_in_problem(const Analysis *analysis, ProcessId process, FrameNumber still)
@@ -83,21 +84,29 @@ static bool is_in_problem(const Analysis *analysis, ProcessId process, FrameNumb
                            analysis_event_of(analysis, standing.process.spawned_in));
 }
 
+/* Each of the records with one stack says how many have it. */
 static void see_stills(Survey *survey, const Analysis *analysis)
 {
-    for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
+    const GArray *processes = stills_processes(analysis_stills(analysis));
+    Table counted = { 0 };
+    for (guint i = 0; i < processes->len; i++) {
+        ProcessId id = g_array_index(processes, ProcessId, i);
         Still still = stills_lasting(analysis_stills(analysis), id);
         FrameNumber frame = analysis_frame_of(analysis, still.record);
-        if (!frame || still.wait <= WAIT_ACCEPT || is_in_problem(analysis, id, frame))
+        if (!frame || still.wait <= WAIT_ACCEPT || still.time < LONG_WAIT_NS ||
+            is_in_problem(analysis, id, frame))
             continue;
-        survey->has_long_stop |= still.wait >= WAIT_CALLBACK && still.time >= LONG_WAIT_NS;
+        survey->has_long_stop |= still.wait >= WAIT_CALLBACK;
         Group *group = groups_add(&survey->stills, still.place, frame);
-        group->count = MAX(group->count - 1, still.alike);
+        uint32_t before = table_get(&counted, still.stack);
+        table_set(&counted, still.stack, MAX(before, still.alike));
+        group->count += MAX(before, still.alike) - before - UINT64_C(1);
         if (interest_of(analysis, id, &still) > group->worst) {
             group->worst = interest_of(analysis, id, &still);
             group->example = frame;
         }
     }
+    table_clear(&counted);
 }
 
 Survey survey_take(const Analysis *analysis)

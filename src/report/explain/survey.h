@@ -12,7 +12,7 @@ typedef struct {
     Groups waiting;     /* those that have long been open at the end, likewise */
     Groups early_waits; /* the calls that last from before the trace to its end, by server */
     Groups warnings;    /* in the log, by their gist */
-    Groups stills;      /* the processes that stand still outside any problem, by their stacks */
+    Groups stills;      /* the processes that stand still outside any problem, by their places */
     bool has_long_stop; /* one of those has long stood where none does while all is well */
 
     uint64_t actions[ACTION_COUNT];

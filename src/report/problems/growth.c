@@ -1,4 +1,5 @@
-/* All that grows in one process, table, role or node is one problem. The mailbox of a process that
+/* All that grows in one process, table, role or node is one problem. What grows in a process that
+ * holds others up is part of that problem. The mailbox of a process that
  * is stuck belongs to that problem. SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems/kind.h"
 #include "report/story/senders.h"
@@ -28,6 +29,10 @@ static Claim claim(const Suspect *suspect)
     if (!known_by || known_by != suspect->number)
         return (Claim){ .part_of = known_by };
     const Subject *subject = growth->subject;
+    const Holdup *holdup = holdups_of_process(analysis_holdups(analysis), growth->process);
+    if (holdup && subject && !subject->table)
+        return (Claim){ &grows, .blamed = growth->process,
+                        .part_of = analysis_frame_of(analysis, holdup->evidence) };
     uint64_t kind = subject && subject->table ? (uintptr_t)subject->table
                                               : likeness_of_process(analysis, growth->process);
     return (Claim){ &grows, .blamed = growth->process, .key = known_by,
@@ -88,9 +93,10 @@ static void write_source(const Writer *writer, const Growth *growth)
     const Subject *subject = growth->subject;
     const Rise *rise = &growth->rise;
     if (growth->gauge == GAUGE_MAILBOX) {
-        write_look(writer, DEPTH_DETAIL, "it",
-                   stills_whereabouts(analysis_stills(writer->analysis), growth->process,
-                                      rise->first.event, rise->last.ns - rise->first.ns));
+        if (!holdups_of_process(analysis_holdups(writer->analysis), growth->process))
+            write_look(writer, DEPTH_DETAIL, "it",
+                       stills_whereabouts(analysis_stills(writer->analysis), growth->process,
+                                          rise->first.event, rise->last.ns - rise->first.ns));
         write_senders(writer, growth->process);
     } else if (growth->gauge == GAUGE_MONITORS && subject->monitored) {
         Party monitored = analysis_process(writer->analysis, subject->monitored);
@@ -103,6 +109,14 @@ static void write_source(const Writer *writer, const Growth *growth)
     }
 }
 
+static void write_words(const Writer *writer, const Growth *growth)
+{
+    TEXT_ON_STACK(words, TITLE_SIZE);
+    report_add_growth(&words, writer->analysis, growth, &writer->style);
+    outline_add(writer->outline, DEPTH_DETAIL, "growth", NO_FRAME, "%s", text_string(&words));
+    write_source(writer, growth);
+}
+
 static void write_gauges(const Writer *writer, const Growth *first)
 {
     const GrowthTracker *tracker = analysis_growth(writer->analysis);
@@ -112,12 +126,8 @@ static void write_gauges(const Writer *writer, const Growth *first)
     while (each > start && each[-1].subject == first->subject)
         each--;
     for (; each < end && each->subject == first->subject; each++) {
-        TEXT_ON_STACK(words, TITLE_SIZE);
-        if (each == first)
-            continue;
-        report_add_growth(&words, writer->analysis, each, &writer->style);
-        outline_add(writer->outline, DEPTH_DETAIL, "growth", NO_FRAME, "%s", text_string(&words));
-        write_source(writer, each);
+        if (each != first)
+            write_words(writer, each);
     }
 }
 
@@ -133,6 +143,15 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
         outline_add(writer->outline, DEPTH_DETAIL, "timers", NO_FRAME,
                     "it sets new timers while the old ones go on")
             ->is_guess = true;
+}
+
+void tell_growth_within(const Writer *writer, const Problems *problems, const Problem *problem)
+{
+    for (FrameNumber at = problem->first_member; at; at = problems_next_member(problems, at)) {
+        const Growth *growth = growth_in(writer->analysis, at);
+        if (growth && writer_frame(writer, growth->rise.last.event) == at)
+            write_words(writer, growth);
+    }
 }
 
 const ProblemKind growth_kind = { "growth", .fails_by_default = false, claim, tell };

@@ -63,6 +63,9 @@ bool exit_counts(const Suspect *suspect, const Findings *exit);
 /* Adds the details that tell of the exits in a problem, and of the requests that these cost. */
 void tell_casualties(const Writer *writer, const Problems *problems, const Problem *problem);
 
+/* Adds the details that tell what grows in the processes of another kind of problem. */
+void tell_growth_within(const Writer *writer, const Problems *problems, const Problem *problem);
+
 /* Each adds the rest of a symptom's text: ": ", a party, and what the frame shows. */
 void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *style);
 void add_about_server(Text *text, const ReportFrame *frame, const EtfStyle *style);

@@ -143,6 +143,7 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
         write_chain_of_waits(writer, DEPTH_DETAIL, holdup->holder);
     writer_quote(writer, DEPTH_DETAIL, "crash", "it had spawned",
                  writer_frame(writer, holdup->crashed_child), 1, false);
+    tell_growth_within(writer, problems, problem);
     write_waiters(writer, problems, problem, holdup);
 }
 

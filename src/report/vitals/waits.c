@@ -38,10 +38,33 @@ void write_borrowers(const Writer *writer, uint32_t depth, ProcessId server, Fra
                  !loans_have_returned(loans, server));
 }
 
+/* Those that the server has answered before this request, and that have stood still since, may have
+ * what it waits for. */
+static void write_last_served(const Writer *writer, uint32_t depth, ProcessId server,
+                              FrameNumber request)
+{
+    const StillTracker *stills = analysis_stills(writer->analysis);
+    const GArray *processes = stills_processes(stills);
+    const char *tag = writer_find(writer, request).request.tag;
+    Groups places = { 0 };
+    for (guint i = 0; i < processes->len; i++) {
+        ProcessId process = g_array_index(processes, ProcessId, i);
+        FrameNumber reply = writer_frame(
+            writer, loans_last_word(analysis_loans(writer->analysis), server, process));
+        Still still = stills_lasting(stills, process);
+        if (reply && reply < request && still.wait > WAIT_ACCEPT &&
+            writer_find(writer, reply).request.tag == tag)
+            groups_add(&places, still.place, writer_frame(writer, still.record))->worst++;
+    }
+    write_groups(writer, depth, &places, "served", "was served, and stands", true);
+}
+
 /* A pool monitors its borrowers, but other servers monitor processes too. */
 static void write_watched(const Writer *writer, uint32_t depth, const GArray *watched)
 {
     TEXT_ON_STACK(names, TITLE_SIZE);
+    if (!watched || watched->len == 0)
+        return;
     for (guint i = 0; i < MIN(watched->len, writer_most(writer, MOST_BORROWERS + 1)); i++) {
         Party party = analysis_process(writer->analysis, g_array_index(watched, ProcessId, i));
         text_add(&names, i > 0 ? ", " : "");
@@ -67,11 +90,11 @@ void write_look(const Writer *writer, uint32_t depth, const char *who, EventId l
     TraceAction action = writer_find(writer, writer_frame(writer, look)).action;
     if (!looks[action].kind)
         return;
-    g_autofree char *words = g_strconcat(who, " ", looks[action].words, NULL);
-    writer_quote(writer, depth, looks[action].kind, words, writer_frame(writer, look), 1, false);
     const GArray *watched = stills_watched(analysis_stills(writer->analysis), look);
-    if (watched)
-        write_watched(writer, depth, watched);
+    g_autofree char *words =
+        g_strconcat(who, " ", watched ? "was idle" : looks[action].words, NULL);
+    writer_quote(writer, depth, looks[action].kind, words, writer_frame(writer, look), 1, false);
+    write_watched(writer, depth, watched);
 }
 
 bool write_servers_whereabouts(const Writer *writer, uint32_t depth, FrameNumber request,
@@ -80,11 +103,14 @@ bool write_servers_whereabouts(const Writer *writer, uint32_t depth, FrameNumber
     guint rows = writer->outline->len;
     if (wait < SAMPLED_WAIT_NS)
         return false;
+    const StillTracker *stills = analysis_stills(writer->analysis);
+    EventId look =
+        stills_whereabouts(stills, server, analysis_event_of(writer->analysis, request), wait);
     write_borrowers(writer, depth, server, request);
+    if (writer->outline->len == rows && stills_watched(stills, look))
+        write_last_served(writer, depth, server, request);
     if (writer->outline->len == rows)
-        write_look(writer, depth, "the server",
-                   stills_whereabouts(analysis_stills(writer->analysis), server,
-                                      analysis_event_of(writer->analysis, request), wait));
+        write_look(writer, depth, "the server", look);
     return writer->outline->len > rows;
 }
 
@@ -95,11 +121,9 @@ void write_chain_of_waits(const Writer *writer, uint32_t depth, ProcessId proces
     for (guint links = 0; process && links < MOST_LINKS; links++) {
         Still still = stills_lasting(stills, process);
         LastingWait wait = deadlocks_lasting_wait(analysis_deadlocks(writer->analysis), process);
-        const GArray *watched = stills_watched(stills, still.record);
         writer_quote(writer, depth, "still", still.wait == WAIT_LOOP ? "is idle" : "stands",
                      writer_frame(writer, still.record), 1, is_guess);
-        if (watched)
-            write_watched(writer, depth, watched);
+        write_watched(writer, depth, stills_watched(stills, still.record));
         if (wait.event != still.record)
             writer_quote(writer, depth, "waits", "waits", writer_frame(writer, wait.event), 1,
                          is_guess);
