@@ -3,14 +3,13 @@
 #include "epan/problems.h"
 #include "epan/session.h"
 #include "epan/views/view.h"
+#include "report/filter.h"
 
 static char *quoted_filter(const char *field, const char *value)
 {
-    GString *filter = g_string_new(value);
-    g_string_replace(filter, "\\", "\\\\", 0);
-    g_string_replace(filter, "\"", "\\\"", 0);
-    g_string_prepend(g_string_prepend(filter, " == \""), field);
-    return g_string_free(g_string_append_c(filter, '"'), false);
+    GString *filter = g_string_append(g_string_new(field), " == ");
+    filter_add_string(filter, value);
+    return g_string_free(filter, false);
 }
 
 static char *process_filter(packet_info *pinfo)

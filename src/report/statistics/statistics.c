@@ -92,6 +92,13 @@ void statistics_count_processes(Tally *tally, const ReportFrame *frame, const Et
     }
 }
 
+int64_t statistics_own_time(const CallFacts *call)
+{
+    /* A server's loop never returns, but has spent its time all the same. */
+    bool is_unfinished = !call->returned && call->time_open != NO_DURATION;
+    return is_unfinished ? call->time_on_top : call->own_time;
+}
+
 static void add_figures_of_call(Tally *tally, const CallFacts *call)
 {
     TallyRow *calls = tally_row(tally, NULL, CALLS_ROW, ROW_GROUP);
@@ -101,9 +108,7 @@ static void add_figures_of_call(Tally *tally, const CallFacts *call)
     /* The outer call of a recursion includes the time of the inner ones. */
     if (!call->is_recursive)
         add_time(tally, function, "total time", call->time_open);
-    /* A server's loop never returns, but has spent its time all the same. */
-    bool is_unfinished = !call->returned && call->time_open != NO_DURATION;
-    add_time(tally, function, "own time", is_unfinished ? call->time_on_top : call->own_time);
+    add_time(tally, function, "own time", statistics_own_time(call));
     if (call->raised)
         tally_count(tally, function, "exceptions", ROW_COUNT);
     if (call->return_is_guess)

@@ -23,3 +23,6 @@ Statistic statistics_count_functions;
 
 /* The row of the response times that the frame's request belongs to: "cart checkout". */
 void statistics_add_request_title(Text *text, const RequestFindings *request);
+
+/* What a call adds to the own time of its function. NO_DURATION if that is not known. */
+int64_t statistics_own_time(const CallFacts *call);
