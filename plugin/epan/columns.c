@@ -28,7 +28,7 @@ void columns_register(int protocol, module_t *preferences)
         STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
         STRING_FIELD(hf.subject_shown, "erltrace.subject.shown", "Subject", "The subject for a column, where a spawn has what it will run and a log event its level. Like Info, it may improve"),
         FIELD(hf.milliseconds, "erltrace.milliseconds", "Milliseconds", FT_DOUBLE, "A request's reply time or else erltrace.duration, rounded to a microsecond, for a column"),
-        STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, scheduling, gc, logger, io, code or socket"),
+        STRING_FIELD(hf.noise, "erltrace.noise", "Noise", "Why a reader can skip the frame: repeat, timeout, link, listing, sample, scheduling, gc, logger, io, code or socket"),
     };
     /* clang-format on */
     group = register_fields(protocol, fields, G_N_ELEMENTS(fields));

@@ -9,6 +9,7 @@
 #include "epan/mention_field.h"
 #include "epan/problems.h"
 #include "epan/row_limit.h"
+#include "epan/sample_fields.h"
 #include "epan/session.h"
 #include "epan/sockets/socket_fields.h"
 #include "epan/sockets/transport.h"
@@ -79,6 +80,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     if (wanted) {
         analysis_fields_add_links(&frame, tree);
         cause_fields_add(&frame, tree);
+        sample_fields_add(&frame, tree);
         event_fields_add(&frame, tree);
         analysis_fields_add(&frame, tree);
         columns_add_fields(&frame, tree);
@@ -108,6 +110,7 @@ static void register_protocols(void)
     analysis_fields_register(protocol);
     cause_fields_register(protocol);
     mention_field_register(protocol);
+    sample_fields_register(protocol);
     socket_fields_register(protocol);
     damage_register(protocol);
     module_t *preferences = prefs_register_protocol(protocol, NULL);

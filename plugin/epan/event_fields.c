@@ -3,7 +3,6 @@
 
 #include "etf/term.h"
 #include "event/callers.h"
-#include "event/facts.h"
 #include "event/log.h"
 #include "event/probe.h"
 #include "event/spelling.h"
@@ -54,7 +53,7 @@ void event_fields_register(int protocol)
     };
     /* clang-format off */
     static hf_register_info heading[] = {
-        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, waiting, stack, alarm, wrote and socket"),
+        STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, mailbox, waiting, stack, alarm, wrote, socket, postponed, vitals, usage, table, busy, still, lock and stall"),
         STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
     };
     static hf_register_info fields[] = {
@@ -79,7 +78,7 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited, a port closed, a function raised or a record was lost, as term text"),
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
         STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
-        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),
+        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "On the stack", "Each function of a call's stack trace or process dump, or of a stack that the recorder found, innermost first, at most 64"),
         STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
         STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
@@ -216,16 +215,19 @@ static void add_callers(const Out *out, const TraceEvent *event)
 {
     if (!is_wanted(out->tree, hf.caller) && !is_wanted(out->tree, hf.caller_stack))
         return;
-    EtfTerm result = event->elements[ELEMENT_MATCH_RESULT];
-    TraceCallers callers = trace_callers(event);
+    bool is_call = event->kind == EVENT_CALL;
+    EtfTerm stack = is_call ? event->elements[ELEMENT_MATCH_RESULT]
+                            : etf_lookup(event->elements[ELEMENT_DETAILS], "stack");
+    TraceCallers callers =
+        is_call ? trace_callers(event) : (TraceCallers){ .frames = etf_elements(stack) };
     TracePlace place;
     for (int shown = 0; shown < MOST_CALLERS && trace_next_caller(&callers, &place); shown++) {
         TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
         trace_add_place(&value, &place, NULL);
-        if (shown == 0)
-            add_text(out, hf.caller, result, &value);
-        if (!etf_is(result, ETF_TUPLE))
-            add_text(out, hf.caller_stack, result, &value);
+        if (shown == 0 && is_call)
+            add_text(out, hf.caller, stack, &value);
+        if (!etf_is(stack, ETF_TUPLE))
+            add_text(out, hf.caller_stack, stack, &value);
     }
 }
 
@@ -249,9 +251,9 @@ static void add_mailbox_length(const Out *out, const TraceEvent *event)
 {
     if (event->kind == EVENT_MAILBOX) {
         add_count(out, hf.queue_length, event->elements[ELEMENT_AMOUNT]);
-    } else if (event->kind == EVENT_PROCESS) {
+    } else if (event->kind == EVENT_PROCESS || trace_is_sample(event->kind)) {
         add_count(out, hf.queue_length,
-                  trace_facts_parse(event->elements[ELEMENT_DETAILS]).queue_length);
+                  etf_lookup(event->elements[ELEMENT_DETAILS], "queue_length"));
     }
 }
 
@@ -340,7 +342,7 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         add_name(&out, hf.message_tag, tag);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell);
-    if (elements[ELEMENT_MATCH_RESULT].start)
+    if (elements[ELEMENT_MATCH_RESULT].start || elements[ELEMENT_DETAILS].start)
         add_callers(&out, event);
     add_log(&out, &frame->report);
     add_mailbox_length(&out, event);

@@ -44,7 +44,8 @@ static const char *noise_of(const ReportFrame *frame)
     static const char *const of_event[EVENT_KIND_COUNT] = {
         [EVENT_IN] = "scheduling", [EVENT_OUT] = "scheduling",  [EVENT_GC_START] = "gc",
         [EVENT_GC_END] = "gc",     [EVENT_LINK] = "link",       [EVENT_UNLINK] = "link",
-        [EVENT_NAME] = "listing",  [EVENT_PROCESS] = "listing",
+        [EVENT_NAME] = "listing",  [EVENT_PROCESS] = "listing", [EVENT_VITALS] = "sample",
+        [EVENT_USAGE] = "sample",  [EVENT_TABLE] = "sample",    [EVENT_BUSY] = "sample",
     };
     static const char *const of_plumbing[] = {
         [PLUMBING_LOGGER] = "logger", [PLUMBING_IO] = "io", [PLUMBING_CODE] = "code"
