@@ -120,14 +120,16 @@ static void export_folded(Export *export)
     Command *command = export->command;
     if (!read_input(export))
         return;
-    bool has_returns =
+    bool has_stacks =
         export->selection
             ? report_request_stacks(export->analysis, export->selection, write_stack, command)
-            : report_stacks(analysis_calls(export->analysis), write_stack, command);
-    if (!has_returns)
+            : report_stacks(analysis_calls(export->analysis), write_stack, command) ||
+                  report_sampled_stacks(export->analysis, write_stack, command);
+    if (!has_stacks)
         command_fail(command,
                      "%s no call with its return; record it with fprof, return_to or return_trace",
-                     export->selection ? "that frame led to" : "the trace has");
+                     export->selection ? "that frame led to"
+                                       : "the trace has no sample of a busy process, and");
 }
 
 int run_export(Command *command)

@@ -81,6 +81,13 @@ static void draw_arrow(void *data, uint32_t id, const TimelinePoint *from, const
     command_print(perfetto->command, ",\"id\":%u,\"bp\":\"e\"}", id);
 }
 
+static void draw_level(void *data, const TimelinePoint *at, const char *title, int64_t value)
+{
+    Perfetto *perfetto = data;
+    begin_item(perfetto, "C", "vitals", title, at);
+    command_print(perfetto->command, ",\"args\":{\"value\":%" G_GINT64_FORMAT "}}", value);
+}
+
 static void add_title(Perfetto *perfetto, const char *kind, const TimelinePoint *track,
                       const char *title)
 {
@@ -101,7 +108,7 @@ static void name_track(void *data, const TimelinePoint *track, const char *title
 TimelineCanvas perfetto_begin(Perfetto *perfetto)
 {
     perfetto->named_systems = g_hash_table_new(NULL, NULL);
-    return (TimelineCanvas){ draw_slice, draw_arrow, name_track, perfetto };
+    return (TimelineCanvas){ draw_slice, draw_arrow, draw_level, name_track, perfetto };
 }
 
 void perfetto_end(Perfetto *perfetto)

@@ -4,6 +4,9 @@
 #include "analysis/storage/rows.h"
 #include "analysis/storage/table.h"
 
+/* This stands for the callers that the VM may have left out. */
+static const char unknown_callers[] = TEXT_ELLIPSIS;
+
 DEFINE_ID(StackId, NO_STACK);
 
 typedef struct {
@@ -44,12 +47,28 @@ static StackId place_call(Stacks *stacks, const CallFacts *call, CallId parent)
     return call->end_would_show ? extend(stacks, caller, call->function) : caller;
 }
 
-static void visit_stack(const Stacks *stacks, const Stack *stack, StackVisit *visit, void *data)
+static void add_time(Stacks *stacks, StackId id, int64_t ns)
+{
+    Stack *stack = edit_stack(stacks, id);
+    stack->own_time += MIN(ns, TRACE_LATEST_NS - stack->own_time);
+}
+
+static void visit_stacks(const Stacks *stacks, StackVisit *visit, void *data)
 {
     const char *functions[MOST_STACK_DEPTH];
-    for (const Stack *at = stack; at->depth > 0; at = stack_at(stacks, at->parent))
-        functions[at->depth - 1] = at->function;
-    visit(data, functions, stack->depth, stack->own_time);
+    for (StackId id = 1; id <= stacks->stacks.last_id; id++) {
+        const Stack *stack = stack_at(stacks, id);
+        for (const Stack *at = stack; at->depth > 0; at = stack_at(stacks, at->parent))
+            functions[at->depth - 1] = at->function;
+        visit(data, functions, stack->depth, stack->own_time);
+    }
+}
+
+static void clear_stacks(Stacks *stacks)
+{
+    rows_clear(&stacks->stacks);
+    rows_clear(&stacks->stack_of_call);
+    table_clear(&stacks->by_parent_and_function);
 }
 
 bool report_placed_stacks(const CallTracker *calls, StackPlacer *placer, void *placer_data,
@@ -66,21 +85,56 @@ bool report_placed_stacks(const CallTracker *calls, StackPlacer *placer, void *p
             continue;
         StackId place = *edit_stack_of_call(&stacks, id) =
             place_call(&stacks, &call, wanted.parent);
-        if (place) {
-            Stack *stack = edit_stack(&stacks, place);
-            stack->own_time += MIN(wanted.own_time, TRACE_LATEST_NS - stack->own_time);
-        }
+        if (place)
+            add_time(&stacks, place, wanted.own_time);
         has_returns |= call.returned;
     }
-    for (StackId id = 1; has_returns && id <= stacks.stacks.last_id; id++)
-        visit_stack(&stacks, stack_at(&stacks, id), visit, data);
-    rows_clear(&stacks.stacks);
-    rows_clear(&stacks.stack_of_call);
-    table_clear(&stacks.by_parent_and_function);
+    if (has_returns)
+        visit_stacks(&stacks, visit, data);
+    clear_stacks(&stacks);
     return has_returns;
 }
 
 bool report_stacks(const CallTracker *calls, StackVisit *visit, void *data)
 {
     return report_placed_stacks(calls, NULL, NULL, visit, data);
+}
+
+static bool is_on_several_nodes(const Analysis *analysis, const GArray *sightings)
+{
+    for (guint i = 1; i < sightings->len; i++) {
+        if (analysis_process(analysis, g_array_index(sightings, Sighting, i).process).node !=
+            analysis_process(analysis, g_array_index(sightings, Sighting, 0).process).node)
+            return true;
+    }
+    return false;
+}
+
+/* The stacks of all servers begin alike, so only the process tells whose work a stack is. */
+static StackId place_process(Stacks *stacks, const Analysis *analysis, ProcessId process,
+                             bool names_node)
+{
+    Party party = analysis_process(analysis, process);
+    const Role *kind = roles_kind(analysis_roles(analysis), process);
+    StackId node = names_node ? extend(stacks, NO_STACK, party.node) : NO_STACK;
+    return extend(stacks, node, kind ? kind->text : party.local);
+}
+
+bool report_sampled_stacks(const Analysis *analysis, StackVisit *visit, void *data)
+{
+    const GArray *sightings = sightings_of_work(analysis_sightings(analysis));
+    bool names_nodes = is_on_several_nodes(analysis, sightings);
+    Stacks stacks = { 0 };
+    for (guint i = 0; i < sightings->len; i++) {
+        const Sighting *seen = &g_array_index(sightings, Sighting, i);
+        StackId place = place_process(&stacks, analysis, seen->process, names_nodes);
+        if (seen->may_be_cut)
+            place = extend(&stacks, place, unknown_callers);
+        for (uint32_t depth = seen->depth; depth > 0; depth--)
+            place = extend(&stacks, place, seen->stack[depth - 1]);
+        add_time(&stacks, place, seen->time);
+    }
+    visit_stacks(&stacks, visit, data);
+    clear_stacks(&stacks);
+    return sightings->len > 0;
 }

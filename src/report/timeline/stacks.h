@@ -1,8 +1,8 @@
-/* The time spent in each stack of traced calls, as flame graphs show it.
+/* The time spent in each stack of traced calls or of samples, as flame graphs show it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/calls/calls.h"
+#include "analysis/analysis.h"
 
 /* A stack is named by all its functions, so a deep recursion would take quadratic space.
  * Calls deeper than this are counted as if the call just above this depth had made them. */
@@ -27,3 +27,7 @@ typedef StackPlace StackPlacer(void *data, CallId id, const CallFacts *call);
 /* The same, with each call where `placer` says. */
 bool report_placed_stacks(const CallTracker *calls, StackPlacer *placer, void *placer_data,
                           StackVisit *visit, void *data);
+
+/* Visits the stacks in which our recorder has found processes running. The root of each is the kind
+ * of its process. False if there is none. */
+bool report_sampled_stacks(const Analysis *analysis, StackVisit *visit, void *data);

@@ -56,7 +56,7 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
         draw_moment(canvas, frame, "crash");
     } else if (kind == EVENT_SPAWN || kind == EVENT_EXIT || kind == EVENT_EXCEPTION ||
                kind == EVENT_PROBE || kind == EVENT_TOOK || kind == EVENT_LOG ||
-               kind == EVENT_WROTE) {
+               kind == EVENT_WROTE || kind == EVENT_STALL) {
         draw_moment(canvas, frame, "event");
     } else if (kind == EVENT_GC_END && found->slice.duration != NO_DURATION) {
         TimelinePoint start = { found->who, found->ns - found->slice.duration, 0 };
@@ -88,6 +88,26 @@ void timeline_add_track_title(Text *text, const Party *track)
     report_add_role(text, track, &(EtfStyle){ .syntax = &etf_erlang });
 }
 
+static void draw_gauges(const TimelineCanvas *canvas, const Subject *node)
+{
+    static const char *const units[] = {
+        [UNIT_COUNT] = "", [UNIT_BYTES] = ", bytes", [UNIT_PERCENT] = ", %"
+    };
+    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        const GArray *series = node->series[gauge];
+        if (!series || gauge == GAUGE_PROCESS_LIMIT || gauge == GAUGE_PORT_LIMIT ||
+            gauge == GAUGE_ATOM_LIMIT)
+            continue;
+        g_autofree char *title =
+            g_strconcat(trace_gauges[gauge].noun, units[trace_gauges[gauge].unit], NULL);
+        for (guint i = 0; i < series->len; i++) {
+            const Reading *reading = &g_array_index(series, Reading, i);
+            TimelinePoint at = { .track.system = node->system, .ns = reading->ns };
+            canvas->draw_level(canvas->data, &at, title, reading->value);
+        }
+    }
+}
+
 void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
                      Consequences *selection, int64_t end)
 {
@@ -101,6 +121,11 @@ void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
             continue;
         slice.duration = drawn_duration(analysis, &call, slice.start.ns, end);
         canvas->draw_slice(canvas->data, &slice);
+    }
+    const ReadingTracker *readings = analysis_readings(analysis);
+    for (guint i = 0; !selection && i < readings_count(readings); i++) {
+        if (!readings_at(readings, i)->process)
+            draw_gauges(canvas, readings_at(readings, i));
     }
     for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
         TimelinePoint track = { .track = analysis_process(analysis, id) };

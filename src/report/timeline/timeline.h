@@ -37,6 +37,9 @@ typedef struct {
     /* There is a slice at each end already. No two arrows have the same `id`. */
     void (*draw_arrow)(void *data, uint32_t id, const TimelinePoint *from, const TimelinePoint *to);
 
+    /* The point is on no process, and has only a system. The value holds until the next. */
+    void (*draw_level)(void *data, const TimelinePoint *at, const char *title, int64_t value);
+
     void (*name_track)(void *data, const TimelinePoint *track, const char *title);
     void *data;
 } TimelineCanvas;
@@ -44,8 +47,8 @@ typedef struct {
 /* Draws what a frame shows, as soon as the analysis has it. Its payload is gone afterwards. */
 void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame);
 
-/* Draws the calls and names the tracks, which needs the whole trace. `end` is its latest time.
- * `selection` may be NULL. */
+/* Draws the calls and the nodes' gauges, and names the tracks, which needs the whole trace. `end`
+ * is its latest time. `selection` may be NULL. */
 void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
                      Consequences *selection, int64_t end);
 
