@@ -72,7 +72,7 @@ void kept_restore_texts(const TraceEvent *event, uint8_t *copy)
 Kept kept_new(void)
 {
     return (Kept){ g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), false };
 }
 
 void kept_clear(Kept *kept)
@@ -122,6 +122,9 @@ char *kept_describe(const Kept *kept, bool has_all_numbers)
 {
     GString *text = g_string_new("these were kept as they are:\n"
                                  "  lengths, pids, times, and the files in stack traces\n");
+    if (kept->has_samples)
+        g_string_append(text,
+                        "  the figures of vital signs, such as memory, reductions and rows\n");
     if (has_all_numbers)
         g_string_append(text, "  all numbers of up to 64 bits, and so addresses (--keep-numbers)");
     else

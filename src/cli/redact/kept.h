@@ -11,9 +11,10 @@
  * event's term. */
 void kept_restore_texts(const TraceEvent *event, uint8_t *copy);
 
-/* The atoms that a user should look at before sharing. Each is a set of their spellings. */
+/* What a user should look at before sharing. The tables are sets of the spellings of atoms. */
 typedef struct {
     GHashTable *hosts, *odd_atoms;
+    bool has_samples;
 } Kept;
 
 Kept kept_new(void);

@@ -155,6 +155,7 @@ static void redact_record(Redactor *redactor, const TraceEvent *event, TraceFram
     list_redactor_run(redactor->lists, copy, size,
                       has_arguments ? copy + (mfa.arguments.start - event->term.start) : NULL);
     kept_restore_texts(event, copy);
+    redactor->kept.has_samples |= trace_is_sample(event->kind);
     if (event->kind == EVENT_NOTICE)
         redact_node_of_notice(redactor, event, copy);
 }
