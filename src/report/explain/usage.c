@@ -135,7 +135,7 @@ void write_usage(const Writer *writer, const Survey *survey)
     outline_add(outline, DEPTH_SECTION, "usage", NO_FRAME, "CPU and memory");
     bool names_nodes = write_nodes(writer) > 1;
     write_most_reductions(writer, names_nodes);
-    write_most_own_time(writer, survey->actions[ACTION_SCHEDULE_OUT] > 0);
+    write_most_own_time(writer, survey);
     write_most_memory(writer, names_nodes);
     write_stalls(writer, names_nodes);
     if (outline->len == section + 1)

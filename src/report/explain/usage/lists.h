@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "report/explain/survey.h"
 #include "report/explain/usage/ranking.h"
 
 /* This is enough for the words before a quoted frame. */
@@ -13,8 +14,7 @@ void write_most_reductions(const Writer *writer, bool names_nodes);
 void write_most_memory(const Writer *writer, bool names_nodes);
 void write_stalls(const Writer *writer, bool names_nodes);
 
-/* `sees_waits` says that scheduling is traced, so that own time leaves out waiting. */
-void write_most_own_time(const Writer *writer, bool sees_waits);
+void write_most_own_time(const Writer *writer, const Survey *survey);
 
 /* The node's first sample, since every round has the run queue. */
 static inline Reading first_round(const Subject *node)

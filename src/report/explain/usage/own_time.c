@@ -7,9 +7,10 @@
 
 #define MOST_FUNCTIONS 5
 
-/* A function with less own time than this, or with a smaller share, is not told of. */
-#define NOTABLE_NS 1000000
+/* A function is told of from this share of all own time on. It must also have so many nanoseconds,
+ * or that share of a short trace. */
 #define NOTABLE_SHARE 0.02
+#define NOTABLE_NS 1000000
 
 /* An entrant's amount is its own time, and its extra the part of that which is guessed. Returns
  * the sum of the amounts, or 0 if no call has returned. */
@@ -59,18 +60,21 @@ static void write_function(const Writer *writer, const Entrant *function, int64_
     outline_add_time(row, "own_time", function->amount);
 }
 
-void write_most_own_time(const Writer *writer, bool sees_waits)
+void write_most_own_time(const Writer *writer, const Survey *survey)
 {
     g_auto(Ranking) functions = { 0 };
     int64_t total = enter_calls(analysis_calls(writer->analysis), &functions);
-    double least = writer->is_unabridged ? 0 : MAX(NOTABLE_NS, NOTABLE_SHARE * (double)total);
+    double span = (double)(survey->coverage.last_ns - survey->coverage.first_ns);
+    double least = MAX(NOTABLE_SHARE * (double)total, MIN(NOTABLE_NS, NOTABLE_SHARE * span));
     for (guint i = 0; total > 0 && i < ranking_count(&functions); i++) {
         Entrant *function = ranking_at(&functions, i);
-        function->score = (double)function->amount >= least ? (double)function->amount : 0;
+        if (writer->is_unabridged || (double)function->amount >= least)
+            function->score = (double)function->amount;
     }
     ranking_close(&functions, writer_most(writer, MOST_FUNCTIONS));
     if (ranking_count(&functions) == 0)
         return;
+    bool sees_waits = survey->actions[ACTION_SCHEDULE_OUT] > 0;
     OutlineRow *row = outline_add(
         writer->outline, DEPTH_ITEM, "own_time", ranking_at(&functions, 0)->frame,
         "Most own time of the traced functions%s", sees_waits ? "" : ", which includes waiting");

@@ -7,6 +7,9 @@
 #define NOTABLE_RATE 200000
 #define NOTABLE_SHARE 0.02
 
+/* From so many reductions a second on, a reader wonders who makes them. */
+#define BUSY_RATE 2000000
+
 /* A native function can take long and make no reduction. So a process is also notable if it was
  * found running for this share of the time. */
 #define NOTABLE_RUNNING 0.25
@@ -124,8 +127,13 @@ void write_most_reductions(const Writer *writer, bool names_nodes)
             worker->score = share(worker->amount, whole.reductions);
     }
     ranking_close(&workers, writer_most(writer, MOST_RANKED));
-    if (ranking_count(&workers) == 0)
+    if (ranking_count(&workers) == 0) {
+        if (share(whole.reductions, whole.time) * NS_PER_SECOND >= BUSY_RATE)
+            outline_add(writer->outline, DEPTH_ITEM, "spread", NO_FRAME,
+                        "No process stands out by its reductions. They are spread over many, or "
+                        "over those that live too briefly to be sampled.");
         return;
+    }
 
     int64_t listed = 0;
     for (guint i = 0; i < ranking_count(&workers); i++)
@@ -133,8 +141,8 @@ void write_most_reductions(const Writer *writer, bool names_nodes)
     TEXT_ON_STACK(title, TITLE_SIZE);
     text_add(&title, "Most reductions, which are not time, and where each was most often found");
     if (share(listed, whole.reductions) < MOST_OF_THE_WORK) {
-        text_add(&title, ". Together they have only ");
-        report_add_share(&title, share(listed, whole.reductions));
+        text_add(&title, ". Others share the remaining ");
+        report_add_share(&title, 1 - share(listed, whole.reductions));
     }
     OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "reductions",
                                   ranking_at(&workers, 0)->frame, "%s", text_string(&title));

@@ -46,8 +46,9 @@ void write_stalls(const Writer *writer, bool names_nodes)
     for (guint i = 0; i < ranking_count(&alike); i++) {
         const Entrant *group = ranking_at(&alike, i);
         TEXT_ON_STACK(words, WORDS_SIZE);
-        text_add(&words, "the worst of ");
-        text_add_int(&words, group->amount);
+        text_add(&words, group->amount > 1 ? "the worst of " : "once");
+        if (group->amount > 1)
+            text_add_int(&words, group->amount);
         entrant_add_party(&words, writer, group, names_nodes);
         OutlineRow *row = outline_add(writer->outline, DEPTH_DETAIL, "stall", group->frame, "%s",
                                       text_string(&words));
