@@ -12,6 +12,8 @@ from shopping import load, shop_node
 
 HERE = pathlib.Path(__file__).resolve().parent
 CROWD, FLAT_OUT_MS = 100_000, 10_000
+# On the crowd, the snapshot and the first rounds of samples are over within one such stretch, and a census comes in each.
+STRETCH_SECONDS = 20
 UNLIMITED = ["--max-cpu", "none", "--max-size", "none"]
 # The rounds, and each client's calls in one. A round fits the tracer's ring.
 WORK = {"small": (40, 500), "map": (40, 100), "megabyte": (10, 3)}
@@ -124,3 +126,20 @@ def first_snapshot():
 
 def snapshot():
     return {"process_info alone": bare_reading, "snapshot (elapsed)": first_snapshot}
+
+
+def idle_cost(*options):
+    """What the idle crowd's node takes once the recording has settled."""
+    with bench_node() as node:
+        node(f"busy:crowd({CROWD})")
+        with recorded(node, *options):
+            time.sleep(STRETCH_SECONDS)
+            cost = timed(node, lambda: time.sleep(STRETCH_SECONDS))
+        assert bool(options) != (b"scheduler_use" in (node.folder / "out.trace").read_bytes())
+        return cost
+
+
+def vitals():
+    """The goal is that the two differ by under 5% of a core, which is one second of CPU."""
+    without = ["--no-evidence", "--events", "send,receive,procs,call,callback_return,sender,took,log,mailbox"]
+    return {"without vitals": functools.partial(idle_cost, *without), "default options": idle_cost}
