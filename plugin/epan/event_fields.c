@@ -82,7 +82,7 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
         STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
-        STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record"),
+        STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record; the state in which a gen_statem has postponed events"),
         STRING_FIELD(hf.probe, "erltrace.probe", "Probe", "The probe's name, such as message-send"),
         NUMBER_FIELD(hf.queue_length, "erltrace.queue_length", "Queue length", FT_UINT32, "The messages in the mailbox, from a sample or a snapshot; from a probe, this one included"),
         NUMBER_FIELD(hf.scheduler, "erltrace.scheduler", "Scheduler", FT_UINT32, "The scheduler's id; 0 for a dirty one"),

@@ -81,5 +81,6 @@ void sample_fields_add(const EventFrame *frame, proto_tree *tree)
     }
     for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
         add_gauge(frame, tree, gauge);
-    add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.time, trace_sample_time(facts));
+    if (etf_lookup(facts, "time").start)
+        add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.time, trace_sample_time(facts));
 }

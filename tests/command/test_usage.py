@@ -115,6 +115,11 @@ def test_memory_is_that_of_the_end_and_counts_a_shared_binary_once(write):
     assert matching(path, item["filter"]) == [9, 13]
 
 
+def test_many_references_to_one_binary_are_no_peak(write):
+    path = write(*OPENING, vitals(1, binary_memory=50 * MB), sample("usage", A, 1, memory=MB, binaries=900 * MB))
+    assert rows(usage(path)["memory"], "text") == [("51.0 MB",)]
+
+
 @pytest.mark.parametrize("ending", [sample("usage", C, 1, memory=MB), at(MILLION, (C, "exit", "normal")),
                                     vitals(1, census="true")], ids=["shrinks", "exits", "is not in the census"])
 def test_a_peak_that_has_passed_is_told_as_one(write, ending):

@@ -51,7 +51,7 @@ static void track_work(SightingTracker *tracker, const Event *event)
     EtfTerm facts = event->seen->facts, stack = etf_lookup(facts, "stack"), frames[HIGHEST_DEPTH];
     size_t count = etf_list_elements(stack, frames, HIGHEST_DEPTH);
     Sighting seen = { event->id, event->process, MAX(trace_sample_number(facts, "looks"), 1),
-                      MAX(trace_sample_time(facts), 0), .stack = g_new(const char *, count) };
+                      trace_sample_time(facts), .stack = g_new(const char *, count) };
     TracePlace place;
     for (; seen.depth < count && trace_place_parse(&place, frames[seen.depth]); seen.depth++)
         seen.stack[seen.depth] = keep_function(tracker, &place);

@@ -29,7 +29,7 @@ typedef struct {
     ProcessId process;
     const char *kind; /* equal kinds are the same pointer */
     int64_t count;
-    int64_t longest; /* in nanoseconds, or NO_DURATION */
+    int64_t longest; /* in nanoseconds, or 0 if the VM gave none */
 } Stall;
 
 /* These have Sightings and Stalls, in the order of the file. */

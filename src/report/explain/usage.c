@@ -60,14 +60,14 @@ static void add_memory(Text *text, const Writer *writer, const Subject *node)
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         add_figure(text, parts[i].before, UNIT_BYTES, latest_reading(node, parts[i].gauge).value);
     text_add(text, " (#");
-    text_add_uint(text, analysis_frame_of(writer->analysis, node->latest));
+    text_add_uint(text, writer_frame(writer, node->latest));
     text_add_char(text, ')');
 
     Reading peak = peak_reading(node, GAUGE_NODE_MEMORY);
     if (has_passed(peak.value, latest_reading(node, GAUGE_NODE_MEMORY).value)) {
         add_figure(text, ", after a peak of ", UNIT_BYTES, peak.value);
         text_add(text, " in #");
-        text_add_uint(text, analysis_frame_of(writer->analysis, peak.event));
+        text_add_uint(text, writer_frame(writer, peak.event));
     }
 }
 
@@ -85,9 +85,8 @@ static void write_node(const Writer *writer, const Subject *node)
     add_figure(&words, run_queue > 0 ? "run queue up to " : "run queue ", UNIT_COUNT, run_queue);
     add_memory(&words, writer, node);
 
-    OutlineRow *row =
-        outline_add(writer->outline, DEPTH_ITEM, "node",
-                    analysis_frame_of(writer->analysis, node->latest), "%s", text_string(&words));
+    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "node",
+                                  writer_frame(writer, node->latest), "%s", text_string(&words));
     const Figure figures[] = {
         { "scheduler_use", .value = mean_percentage(node, GAUGE_SCHEDULER_USE) },
         { "run_queue", .value = run_queue },
@@ -112,7 +111,7 @@ static guint write_nodes(const Writer *writer)
         if (subject->process)
             continue;
         Entrant *node = ranking_enter(&nodes, key_of_pair(i, 0));
-        node->frame = analysis_frame_of(writer->analysis, subject->latest);
+        node->frame = writer_frame(writer, subject->latest);
         node->extra = i;
         node->score = (double)MAX(mean_percentage(subject, GAUGE_SCHEDULER_USE), 0) + 1;
     }
@@ -138,6 +137,5 @@ void write_usage(const Writer *writer, const Survey *survey)
     write_most_own_time(writer, survey);
     write_most_memory(writer, names_nodes);
     write_stalls(writer, names_nodes);
-    if (outline->len == section + 1)
-        *g_array_index(outline, OutlineRow, section).words = '\0';
+    outline_hide_if_told(outline, section);
 }

@@ -15,7 +15,7 @@ Entrant *ranking_enter(Ranking *ranking, uint64_t key)
     if (!ranking->entrants)
         ranking->entrants = g_array_new(false, false, sizeof(Entrant));
     if (!table_get(&ranking->numbers, key)) {
-        g_array_append_val(ranking->entrants, ((Entrant){ .key = key }));
+        g_array_append_val(ranking->entrants, ((Entrant){ 0 }));
         table_set(&ranking->numbers, key, ranking->entrants->len);
     }
     return ranking_at(ranking, table_get(&ranking->numbers, key) - 1);

@@ -14,10 +14,9 @@ typedef struct {
     FrameNumber frame; /* the one that stands for them all */
     int64_t best;      /* the figure by which that frame was picked */
     int64_t members;
-    int64_t amount; /* the sum of what the list is about */
-    int64_t extra;  /* a second sum, if the list needs one */
-    double score;   /* they are ranked by this, and left out unless it is above 0 */
-    uint64_t key;
+    int64_t amount;   /* the sum of what the list is about */
+    int64_t extra;    /* a second sum, if the list needs one */
+    double score;     /* they are ranked by this, and left out unless it is above 0 */
     const char *name; /* of a table, a function or a kind of stall; else NULL */
 } Entrant;
 

@@ -32,10 +32,11 @@ void write_stalls(const Writer *writer, bool names_nodes)
         Entrant *kind = ranking_enter(&kinds, etf_mix((uintptr_t)stall->kind, 0));
         kind->name = stall->kind;
         add_to_sum(&kind->amount, stall->count);
-        Entrant *group = ranking_enter(
-            &alike, etf_mix(likeness_on_node(writer->analysis, stall->process), kind->key));
+        Entrant *group =
+            ranking_enter(&alike, etf_mix(likeness_on_node(writer->analysis, stall->process),
+                                          (uintptr_t)stall->kind));
         add_to_sum(&group->amount, stall->count);
-        entrant_offer(group, analysis_frame_of(writer->analysis, stall->event), stall->longest);
+        entrant_offer(group, writer_frame(writer, stall->event), stall->longest);
         /* A busy port has no time, and so its count decides. */
         group->score = (double)MAX(group->best, group->amount);
     }
@@ -53,6 +54,6 @@ void write_stalls(const Writer *writer, bool names_nodes)
         OutlineRow *row = outline_add(writer->outline, DEPTH_DETAIL, "stall", group->frame, "%s",
                                       text_string(&words));
         outline_add_count(row, "count", group->amount);
-        outline_add_time(row, "longest", group->best);
+        outline_add_time(row, "longest", group->best > 0 ? group->best : NO_DURATION);
     }
 }
