@@ -12,7 +12,7 @@ from shopping import load, shop_node
 
 HERE = pathlib.Path(__file__).resolve().parent
 CROWD, FLAT_OUT_MS = 100_000, 10_000
-# On the crowd, the snapshot and the first rounds of samples are over within one such stretch, and a census comes in each.
+# On the crowd, the snapshot and the first rounds of samples are over within so long, and each stretch has a census.
 STRETCH_SECONDS = 20
 UNLIMITED = ["--max-cpu", "none", "--max-size", "none"]
 # The rounds, and each client's calls in one. A round fits the tracer's ring.
@@ -128,18 +128,27 @@ def snapshot():
     return {"process_info alone": bare_reading, "snapshot (elapsed)": first_snapshot}
 
 
-def idle_cost(*options):
-    """What the idle crowd's node takes once the recording has settled."""
-    with bench_node() as node:
-        node(f"busy:crowd({CROWD})")
-        with recorded(node, *options):
+def idle_cost(is_of_start, *options):
+    """What the idle crowd's node takes in a recording's first stretch, or else in its second."""
+    with bench_node() as node, contextlib.ExitStack() as stack:
+        def start():
+            stack.enter_context(recorded(node, *options))
             time.sleep(STRETCH_SECONDS)
+
+        node(f"busy:crowd({CROWD})")
+        cost = timed(node, start)
+        if not is_of_start:
             cost = timed(node, lambda: time.sleep(STRETCH_SECONDS))
-        assert bool(options) != (b"scheduler_use" in (node.folder / "out.trace").read_bytes())
+        stack.close()
+        assert ("--no-evidence" in options) != (b"scheduler_use" in (node.folder / "out.trace").read_bytes())
         return cost
 
 
-def vitals():
-    """The goal is that the two differ by under 5% of a core, which is one second of CPU."""
+def vitals(is_of_start):
+    """The goal is that the two differ by under 5% of a core, which is one second of CPU. Without the evidence
+    there is no snapshot, so the start is measured without one on both sides."""
     without = ["--no-evidence", "--events", "send,receive,procs,call,callback_return,sender,took,log,mailbox"]
-    return {"without vitals": functools.partial(idle_cost, *without), "default options": idle_cost}
+    return {
+        "without vitals": functools.partial(idle_cost, is_of_start, *without),
+        "with vitals": functools.partial(idle_cost, is_of_start, *(["--no-snapshot"] if is_of_start else [])),
+    }
