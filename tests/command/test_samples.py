@@ -13,7 +13,7 @@ SAMPLES = [
     vitals(1, reductions=123_456_789, process_limit=262_144),
     sample("usage", A, 1, memory=213 * MB, binaries=2**33, stack=stack("f")),
     table(A, 1, "pages", 45 * MB, 1),
-    sample("still", B, 1, time=600_000, peer=((10, 1, 2, 3), 443), unsent=4 * MB),
+    sample("still", B, 1, time=600_000, alike=100_000, peer=((10, 1, 2, 3), 443), unsent=4 * MB),
     sample("lock", B, 1, resource=987_654_321, time=700_000),
     sample("lock", B, 1, resource=[("time", 987_654_321)], time=700_000),
 ]
@@ -74,7 +74,7 @@ def test_redact_keeps_the_figures_of_samples_but_no_address_or_resource(write):
     before = erlang("client.escript", path).splitlines()
     after = erlang("client.escript", write(result.stdout, name="redacted")).splitlines()
     assert after[:4] == before[:4] and b"the figures of vital signs" in result.stderr
-    assert "{time,600000}" in after[4] and "{unsent,4000000}" in after[4] and "10,1,2,3" not in after[4]
+    assert "{time,600000},{alike,100000}" in after[4] and "{unsent,4000000}" in after[4] and "10,1,2,3" not in after[4]
     assert all("{time,700000}" in line and "987654321" not in line for line in after[5:7])
     assert b"vital signs" not in erltrace("redact", write(SAMPLES[0])).stderr
 

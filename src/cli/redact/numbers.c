@@ -3,7 +3,6 @@
 
 #include "etf/term.h"
 #include "event/coverage/term_cut.h"
-#include "event/gauges.h"
 
 #include <glib.h>
 
@@ -153,25 +152,15 @@ static void redact_element(const ScrambleKey *key, EtfTerm element, uint8_t *cop
     }
 }
 
-static bool is_figure(TraceEventKind kind, EtfAtom key)
-{
-    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-        if (trace_gauges[gauge].kind == kind && etf_atom_is(key, trace_gauges[gauge].key))
-            return true;
-    }
-    return etf_atom_is_one_of(
-        key, (const char *[]){ "time", "looks", "count", "unsent", "monitored_times", NULL });
-}
-
-/* Scrambled figures would show growth where there is none. Any other fact of a sample, such as a
- * lock's resource, may be the program's own. */
+/* Scrambled figures would show growth where there is none. Of a sample's facts, only a lock's
+ * resource can be a number of the program's own. */
 static void restore_figures(const TraceEvent *sample, uint8_t *copy)
 {
     EtfElements facts = etf_elements(sample->elements[ELEMENT_DETAILS]);
     for (EtfTerm fact, pair[2]; etf_next_element(&facts, &fact);) {
-        EtfToken key, figure;
-        if (etf_tuple(fact, pair, 2) && etf_match(pair[0], ETF_ATOM, &key) &&
-            etf_match(pair[1], ETF_INTEGER, &figure) && is_figure(sample->kind, key.atom))
+        EtfToken figure;
+        if (etf_tuple(fact, pair, 2) && !etf_is_atom(pair[0], "resource") &&
+            etf_match(pair[1], ETF_INTEGER, &figure))
             memcpy(copy + (figure.start - sample->term.start), figure.start,
                    (size_t)(figure.end - figure.start));
     }
