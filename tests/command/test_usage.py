@@ -186,3 +186,5 @@ def test_no_figure_makes_a_sum_overflow(write, figure):
     tags = "usage", "table", "busy", "stall"
     path = write(*OPENING, *[vitals(1, **facts), *(sample(tag, A, 1, **facts) for tag in tags)] * 20)
     assert not re.search(r'":-\d', erltrace("explain", "--all", "--json", path).stdout.decode())
+    if figure == 2**62:
+        assert rows(usage(path)["reductions"], "busy_time")[0][0] > 10**9
