@@ -103,14 +103,17 @@ add_layer(analysis USES input FILES
   sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
   storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
   twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
-  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h vitals/stills.c
-  vitals/stills.h vitals/ticks.c vitals/ticks.h vitals/trend.c vitals/trend.h)
+  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
+  vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
+  vitals/ticks.h vitals/trend.c vitals/trend.h)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
   explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/remarks.c
-  explain/sections.h explain/survey.c explain/survey.h frame.c frame.h guesses.c guesses.h line.c
-  line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h
+  explain/sections.h explain/survey.c explain/survey.h explain/usage.c explain/usage/lists.h
+  explain/usage/memory.c explain/usage/own_time.c explain/usage/ranking.c explain/usage/ranking.h
+  explain/usage/reductions.c explain/usage/stalls.c filter.c filter.h frame.c frame.h guesses.c
+  guesses.h line.c line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h
   problems/announcements.c problems/casualties.c problems/crashes.c problems/deadlocks.c
   problems/failed_command.c problems/growth.c problems/incomplete.c problems/kind.h
   problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c problems/stuck.c

@@ -37,6 +37,7 @@ struct Analysis {
     PlumbingTracker *plumbing;
     CallTracker *calls;
     SliceTracker *slices;
+    SightingTracker *sightings;
     ReloadTracker *reloads;
     ProbeStayTracker *probe_stays;
     TwinTracker *twins;
@@ -88,6 +89,7 @@ Analysis *analysis_new(void)
     all->plumbing = plumbing_new(basics, all->messages);
     all->calls = calls_new(basics);
     all->slices = slices_new(basics);
+    all->sightings = sightings_new();
     all->reloads = reloads_new(basics);
     all->probe_stays = probe_stays_new(basics);
     all->twins = twins_new(basics, all->messages);
@@ -99,6 +101,7 @@ void analysis_free(Analysis *analysis)
     twins_free(analysis->twins);
     probe_stays_free(analysis->probe_stays);
     reloads_free(analysis->reloads);
+    sightings_free(analysis->sightings);
     slices_free(analysis->slices);
     calls_free(analysis->calls);
     plumbing_free(analysis->plumbing);
@@ -170,6 +173,7 @@ static void track(Analysis *analysis, Event *event)
     plumbing_track(analysis->plumbing, event);
     calls_track(analysis->calls, event);
     slices_track(analysis->slices, event);
+    sightings_track(analysis->sightings, event);
     reloads_track(analysis->reloads, event);
     probe_stays_track(analysis->probe_stays, event);
     twins_track(analysis->twins, event);
@@ -346,6 +350,11 @@ const HoldupTracker *analysis_holdups(const Analysis *analysis)
 const RoleTracker *analysis_roles(const Analysis *analysis)
 {
     return analysis->roles;
+}
+
+const SightingTracker *analysis_sightings(const Analysis *analysis)
+{
+    return analysis->sightings;
 }
 
 const SocketTracker *analysis_sockets(const Analysis *analysis)

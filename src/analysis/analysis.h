@@ -13,6 +13,7 @@
 #include "analysis/streams.h"
 #include "analysis/vitals/growth.h"
 #include "analysis/vitals/holdups.h"
+#include "analysis/vitals/sightings.h"
 #include "event/record.h"
 
 typedef struct Analysis Analysis;
@@ -56,6 +57,7 @@ const GrowthTracker *analysis_growth(const Analysis *analysis);
 const DeadlockTracker *analysis_deadlocks(const Analysis *analysis);
 const HoldupTracker *analysis_holdups(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
+const SightingTracker *analysis_sightings(const Analysis *analysis);
 const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 

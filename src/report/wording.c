@@ -41,3 +41,13 @@ const char *ending_text(TraceEnding ending)
 {
     return endings[ending].text;
 }
+
+void report_add_share(Text *text, double share)
+{
+    /* As a double, 100 * 0.29 is just under 29. */
+    int percent = (int)(100 * share + 1e-9);
+    if (percent == 0)
+        text_add(text, "under ");
+    text_add_int(text, percent == 0 ? 1 : percent);
+    text_add_char(text, '%');
+}

@@ -164,3 +164,14 @@ bool readings_is_current(const ReadingTracker *tracker, SystemId system, EventId
 {
     return sample >= *latest_census(tracker, system);
 }
+
+Reading peak_reading(const Subject *subject, Gauge gauge)
+{
+    const GArray *series = subject ? subject->series[gauge] : NULL;
+    Reading peak = { .value = -1 };
+    for (guint i = 0; series && i < series->len; i++) {
+        if (g_array_index(series, Reading, i).value > peak.value)
+            peak = g_array_index(series, Reading, i);
+    }
+    return peak;
+}

@@ -55,3 +55,6 @@ static inline Reading latest_reading(const Subject *subject, Gauge gauge)
     const GArray *series = subject ? subject->series[gauge] : NULL;
     return series ? g_array_index(series, Reading, series->len - 1) : (Reading){ .value = -1 };
 }
+
+/* The same for the first reading with the highest value. */
+Reading peak_reading(const Subject *subject, Gauge gauge);

@@ -39,6 +39,7 @@ Explanation *explanation_new(const Analysis *analysis, ExplainRequest request)
         write_backlogs(writer);
         write_stills(writer, &explanation->survey, has_problems);
         write_lesser_growth(writer);
+        write_usage(writer, &explanation->survey);
     }
     for (guint i = 0; i < writer->outline->len; i++) {
         const OutlineRow *row = &g_array_index(writer->outline, OutlineRow, i);

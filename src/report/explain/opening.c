@@ -38,14 +38,11 @@ static void write_size(const Writer *writer, const Survey *survey)
         outline_add_time(row, "span", coverage->last_ns - coverage->first_ns);
 }
 
-/* A share is never rounded to none or to all. */
 static void add_share(GString *text, double share)
 {
-    int percent = (int)(100 * share);
-    if (percent == 0)
-        g_string_append(text, "under 1%");
-    else
-        g_string_append_printf(text, "%d%%", percent);
+    TEXT_ON_STACK(words, DURATION_SIZE);
+    report_add_share(&words, share);
+    g_string_append(text, text_string(&words));
 }
 
 static void add_losses(GString *text, const Coverage *coverage)

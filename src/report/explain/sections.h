@@ -6,6 +6,7 @@
  *   delays.c        tells of requests that were slow, or are still waiting
  *   backlogs.c      tells of long mailboxes
  *   remarks.c       tells what stands still or grows without being a problem
+ *   usage.c         tells where the CPU and the memory go
  *   limits.c        tells what the trace could not have shown
  *   lineage.c       tells the causes and consequences of one frame
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -24,6 +25,7 @@ void write_delays(const Writer *writer, const Survey *survey);
 void write_backlogs(const Writer *writer);
 void write_stills(const Writer *writer, const Survey *survey, bool has_problems);
 void write_lesser_growth(const Writer *writer);
+void write_usage(const Writer *writer, const Survey *survey);
 void write_lineage(const Writer *writer, FrameNumber frame);
 
 /* What the frames that are about no process have said. */
