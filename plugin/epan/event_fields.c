@@ -78,7 +78,7 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited, a port closed, a function raised or a record was lost, as term text"),
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
         STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
-        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "On the stack", "Each function of a call's stack trace or process dump, or of a stack that the recorder found, innermost first, at most 64"),
+        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),
         STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
         STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
@@ -215,19 +215,16 @@ static void add_callers(const Out *out, const TraceEvent *event)
 {
     if (!is_wanted(out->tree, hf.caller) && !is_wanted(out->tree, hf.caller_stack))
         return;
-    bool is_call = event->kind == EVENT_CALL;
-    EtfTerm stack = is_call ? event->elements[ELEMENT_MATCH_RESULT]
-                            : etf_lookup(event->elements[ELEMENT_DETAILS], "stack");
-    TraceCallers callers =
-        is_call ? trace_callers(event) : (TraceCallers){ .frames = etf_elements(stack) };
+    EtfTerm result = event->elements[ELEMENT_MATCH_RESULT];
+    TraceCallers callers = trace_callers(event);
     TracePlace place;
     for (int shown = 0; shown < MOST_CALLERS && trace_next_caller(&callers, &place); shown++) {
         TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
         trace_add_place(&value, &place, NULL);
-        if (shown == 0 && is_call)
-            add_text(out, hf.caller, stack, &value);
-        if (!etf_is(stack, ETF_TUPLE))
-            add_text(out, hf.caller_stack, stack, &value);
+        if (shown == 0)
+            add_text(out, hf.caller, result, &value);
+        if (!etf_is(result, ETF_TUPLE))
+            add_text(out, hf.caller_stack, result, &value);
     }
 }
 
@@ -342,7 +339,7 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         add_name(&out, hf.message_tag, tag);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell);
-    if (elements[ELEMENT_MATCH_RESULT].start || elements[ELEMENT_DETAILS].start)
+    if (elements[ELEMENT_MATCH_RESULT].start)
         add_callers(&out, event);
     add_log(&out, &frame->report);
     add_mailbox_length(&out, event);

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/sample_fields.h"
 
-#include "etf/term.h"
+#include "event/callers.h"
 #include "event/gauges.h"
 #include "event/spelling.h"
 
 #define AMOUNT_SIZE 40
+#define MOST_FRAMES 64
 
 static struct {
     int gauges[GAUGE_COUNT];
-    int table_name, time;
+    int table_name, time, found_in;
 } hf;
 
 /* Wireshark keeps pointers to a field's texts, so they live as long as it does. */
@@ -32,6 +33,7 @@ void sample_fields_register(int protocol)
     /* clang-format off */
     static hf_register_info others[] = {
         STRING_FIELD(hf.table_name, "erltrace.table.name", "Table", "The name of the ETS table that a sample is about"),
+        STRING_FIELD(hf.found_in, "erltrace.found_in", "Found in", "Each function on the stack with which the recorder found a process, innermost first, at most 64"),
         TIME_FIELD(hf.time, "erltrace.sample_time", "Sampled time", "How long a process was found busy, has stood still or has held a lock, or its longest stall"),
     };
     /* clang-format on */
@@ -68,12 +70,26 @@ static void add_gauge(const EventFrame *frame, proto_tree *tree, Gauge gauge)
         proto_item_append_text(item, " (%s)", text_string(&amount));
 }
 
+static void add_stack(const EventFrame *frame, proto_tree *tree, EtfTerm stack)
+{
+    TraceCallers callers = { .frames = etf_elements(stack) };
+    TracePlace place;
+    for (int shown = 0; shown < MOST_FRAMES && trace_next_caller(&callers, &place); shown++) {
+        TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
+        trace_add_place(&text, &place, NULL);
+        label_string(add_text_field(tree, hf.found_in, &frame->source, stack, &text), text.data);
+    }
+}
+
 void sample_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     const TraceEvent *event = &frame->report.record.event;
+    EtfTerm facts = event->elements[ELEMENT_DETAILS];
+    if (facts.start && is_wanted(tree, hf.found_in))
+        add_stack(frame, tree, etf_lookup(facts, "stack"));
     if (!trace_is_sample(event->kind))
         return;
-    EtfTerm facts = event->elements[ELEMENT_DETAILS], name = span_of(facts, "name");
+    EtfTerm name = span_of(facts, "name");
     if (event->kind == EVENT_TABLE && etf_is(name, ETF_ATOM)) {
         TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
         trace_add_party(&text, name);

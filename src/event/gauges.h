@@ -24,6 +24,7 @@ typedef enum {
     GAUGE_ATOMS,
     GAUGE_ATOM_LIMIT,
     GAUGE_TABLES,
+    GAUGE_UNSEEN,
 
     /* These are of a process. */
     GAUGE_REDUCTIONS,
@@ -48,8 +49,8 @@ typedef enum {
 
 typedef struct {
     TraceEventKind kind; /* of the records that have it */
-    const char *key;
     GaugeUnit unit;
+    const char *key;
     const char *noun;    /* what it measures, in lower case, to stand in a sentence */
     const char *meaning; /* a description that can be read alone */
 } GaugeInfo;

@@ -88,7 +88,8 @@ def test_atoms_that_come_with_code_are_no_growth(growth, code, count):
 
 @pytest.mark.parametrize("ports, count", [(900, 1), (899, 0)])
 def test_a_count_near_its_limit_is_a_problem_without_rising(growth, ports, count):
-    assert growth(vitals(1, ports=ports, port_limit=1000))[0] == ["The ports on a@h stood at 900. The limit is 1000"] * count
+    words = "The ports on a@h stood at 900. The limit is 1000"
+    assert growth(vitals(1, ports=ports, port_limit=1000))[0] == [words] * count
 
 
 def lives(seconds, lifetime=None, function="f", first=100):

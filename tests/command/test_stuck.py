@@ -174,14 +174,16 @@ def test_a_borrower_that_asks_its_dry_pool_again_closes_a_cycle(headings):
 @pytest.mark.parametrize("later, count", [([], 1), ([at(3, took(B, "connected"))], 0)])
 def test_a_state_machine_postpones_until_it_takes_a_message_without_doing_so(headings, later, count):
     events = [*asks(1, A, 1), at(1, took(B, call(A, 1))), at(1, (B, "postponed", "offline")), *later]
-    assert headings(trace(events)) == ["b postpones calls in a state that it does not leave, and holds up 1 process"] * count
+    words = "b postpones calls in a state that it does not leave, and holds up 1 process"
+    assert headings(trace(events)) == [words] * count
 
 
 @pytest.mark.parametrize("drained, count", [(1000, 1), (50000, 0)])
 def test_a_long_mailbox_is_a_problem_if_it_drains_slowly(problems, drained, count):
     lengths = [sample("usage", B, second, queue_length=100000 - drained * second // END) for second in range(END + 1)]
     found = problems(trace(lengths[:-1], lengths[-1]))
-    assert [item["details"][1]["text"] for item in found] == ["it drains by 100 a second, and so needs 990 s more"] * count
+    words = "it drains by 100 a second, and so needs 990 s more"
+    assert [item["details"][1]["text"] for item in found] == [words] * count
 
 
 @pytest.mark.parametrize(
@@ -196,7 +198,8 @@ def test_a_parent_that_has_heard_nothing_of_a_crash_may_wait_for_that_child(head
 
 def test_a_request_that_timed_out_shows_where_its_server_stood_meanwhile(problems):
     events = [*asks(1, A, 1), still(B, "read", seconds=2, second=3), at(4, receive(A, "timeout"))]
-    later = [at(4, (A, "exit", ("timeout", ("gen_server", "call", [B, "ping"])))), still(B, "sleep", seconds=4, second=9)]
+    timed_out = "timeout", ("gen_server", "call", [B, "ping"])
+    later = [at(4, (A, "exit", timed_out)), still(B, "sleep", seconds=4, second=9)]
     (item,) = problems(trace(events + later))
     assert [row["frame"] for row in item["details"] if row["kind"] == "still"] == [6]
 

@@ -152,14 +152,14 @@ def test_a_recording_of_vital_signs_opens_whole():
     """For four seconds, spinner ran in spin/1. holder kept the lock `door` and the table `pages` with 1,000 rows.
     hoarder built a list of eight million, and gate postponed a cast in the state `closed`."""
     path = DATA / "formats/vitals-3.trace"
-    fields = ["tag", "name", "state", "caller.stack", "table.name", "table.rows", "usage.memory", "vitals.processes"]
+    fields = ["tag", "name", "state", "found_in", "table.name", "table.rows", "usage.memory", "vitals.processes"]
     frames = dissect(path, *fields, "_ws.malformed", options=["-2"]).values()
     assert len(frames) == len(erlang("client.escript", path).splitlines())
     assert not any(frame["_ws.malformed"] for frame in frames)
     last = {(frame.one("tag"), frame.one("name")): frame for frame in frames}
     assert {("lock", "holder"), ("still", "holder"), ("stall", "hoarder")} <= set(last)
     assert last["vitals", None].number("vitals.processes") > 4
-    assert last["busy", "spinner"]["caller.stack"] == ["signs:spin/1 (signs.escript:10)"]
+    assert last["busy", "spinner"]["found_in"] == ["signs:spin/1 (signs.escript:10)"]
     assert (last["table", "holder"].one("table.name"), last["table", "holder"].number("table.rows")) == ("pages", 1000)
     assert last["usage", "hoarder"].number("usage.memory") > 8_000_000 * 16
     assert last["postponed", "gate"].one("state") == "closed"

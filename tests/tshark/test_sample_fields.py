@@ -37,13 +37,13 @@ def test_each_gauge_has_a_field_that_only_its_own_kind_of_record_fills(write):
 
 def test_samples_can_be_filtered_by_table_time_mailbox_and_function(write):
     path = write(*EVERY_KIND)
-    frames = dissect(path, "table.name", "sample_time", "queue_length", "caller", "caller.stack").values()
+    frames = dissect(path, "table.name", "sample_time", "queue_length", "caller", "found_in").values()
     assert [frame.number("sample_time") for frame in frames] == [None, None, None, 0.25, 3, 4, 0.12]
     assert [frame.number("queue_length") for frame in frames] == [None, 5, None, None, 9, None, None]
     assert [name for frame in frames for name in frame["table.name"]] == ["pages"]
-    assert list(frames)[3]["caller.stack"] == ["m:inner/0 (m.erl:7)", "m:outer/0 (m.erl:7)"]
+    assert list(frames)[3]["found_in"] == ["m:inner/0 (m.erl:7)", "m:outer/0 (m.erl:7)"]
     assert not any(frame["caller"] for frame in frames)
-    assert matching(path, 'erltrace.caller.stack contains "m:outer/0" || erltrace.table.memory > 0') == [3, 4, 5]
+    assert matching(path, 'erltrace.found_in contains "m:outer/0" || erltrace.table.memory > 0') == [3, 4, 5]
 
 
 def test_only_the_routine_samples_are_noise(write):

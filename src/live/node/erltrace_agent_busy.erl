@@ -40,8 +40,8 @@ pause_ms(#{pause_ms := Pause}) -> Pause.
 look(#{suspects := Suspects, looked_at := Before, found := Found} = Busy) ->
     Now = erlang:monotonic_time(microsecond),
     Places = [{Pid, Stack} || Pid <- Suspects, is_running([process_info(Pid, status)]),
-                              [_, {_, [_ | _] = Stack}] = Answers <- [process_info(Pid, [status, current_stacktrace])],
-                              is_running(Answers)],
+                              Answers <- [process_info(Pid, [status, message_queue_len, current_stacktrace])],
+                              is_running(Answers), [_, {_, Queued}, {_, Stack}] <- [Answers], works(Stack, Queued)],
     Count = fun(Place, Sum) ->
                 {Looks, Us} = maps:get(Place, Sum, {0, 0}),
                 Sum#{Place => {Looks + 1, Us + Now - Before}}
@@ -53,6 +53,11 @@ look(#{suspects := Suspects, looked_at := Before, found := Found} = Busy) ->
 -spec is_running([tuple() | undefined]) -> boolean().
 is_running([{status, Status} | _]) -> erltrace_agent_sweep:is_running(Status);
 is_running(_) -> false.
+
+%% One that is ready to run where it waits has only just woken, unless it has much mail to search there.
+-spec works(list(), Queued :: non_neg_integer()) -> boolean().
+works([], _) -> false;
+works(Stack, Queued) -> Queued > ?LEAST_MAIL orelse lists:member(erltrace_agent_awaited:wait_in(Stack), [other, callback]).
 
 -spec records(busy()) -> [tuple()].
 records(#{found := Found}) ->

@@ -1,12 +1,16 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% The sampler has a high priority, so that it still gets answers on a node that is overloaded. That would hold up the
-%% other processes on its scheduler while it goes through a long list, so it rests now and then.
+%% Goes through long lists for the sampler. That has a high priority, so that it still gets answers on a node that is
+%% overloaded. It would hold up the other processes on its scheduler, so it rests now and then.
 -module(erltrace_agent_pace).
--export([fold/3, flatmap/2, measure/1, top/3]).
+-export([fold/3, flatmap/2, measure/1, contest/1, enter/3, winners/1, top/3]).
+-export_type([contest/1]).
 
 %% It works for so long at a time, and reads the clock after so many elements.
 -define(STRETCH_NS, 2000000).
 -define(STEPS, 100).
+
+-opaque contest(Element) :: {Places :: pos_integer(), Bar :: non_neg_integer(), Count :: non_neg_integer(),
+                             [{NegatedScore :: neg_integer(), Element}]}.
 
 -spec fold(fun((Element, Sum) -> Sum), Sum, [Element]) -> Sum.
 fold(Fun, Sum, List) -> fold(Fun, Sum, List, ?STEPS).
@@ -34,15 +38,25 @@ measure(Fun) ->
     {Since, Worked} = erase(?MODULE),
     {Worked + erlang:monotonic_time(nanosecond) - Since, Result}.
 
-%% So many of the elements with the highest scores above 0, the highest first.
+%%% The best of many, in bounded memory
+
+-spec contest(pos_integer()) -> contest(_).
+contest(Places) -> {Places, 0, 0, []}.
+
+%% An element needs a score above 0.
+-spec enter(Element, integer(), contest(Element)) -> contest(Element).
+enter(_, Score, {_, Bar, _, _} = Contest) when Score =< Bar ->
+    Contest;
+enter(Element, Score, {Places, Bar, Count, Entries}) when Count < 2 * Places ->
+    {Places, Bar, Count + 1, [{-Score, Element} | Entries]};
+enter(Element, Score, {Places, _, _, Entries}) ->
+    Best = lists:sublist(lists:keysort(1, Entries), Places),
+    enter(Element, Score, {Places, -element(1, lists:last(Best)), Places, Best}).
+
+%% The highest comes first.
+-spec winners(contest(Element)) -> [Element].
+winners({Places, _, _, Entries}) -> [Element || {_, Element} <- lists:sublist(lists:keysort(1, Entries), Places)].
+
 -spec top(pos_integer(), fun((Element) -> integer()), [Element]) -> [Element].
-top(Count, Score, List) ->
-    Add = fun(Element, {Bar, Best} = Sum) ->
-              case Score(Element) of
-                  Points when Points =< Bar -> Sum;
-                  Points ->
-                      Next = lists:sublist(lists:keymerge(1, Best, [{-Points, Element}]), Count),
-                      {if length(Next) < Count -> 0; true -> -element(1, lists:last(Next)) end, Next}
-              end
-          end,
-    [Element || {_, Element} <- element(2, lists:foldl(Add, {0, []}, List))].
+top(Places, Score, List) ->
+    winners(lists:foldl(fun(Element, Contest) -> enter(Element, Score(Element), Contest) end, contest(Places), List)).

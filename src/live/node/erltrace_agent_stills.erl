@@ -2,8 +2,8 @@
 %% Writes the `still` records: where the traced processes stand that have not moved for a round, outside the loop of a
 %% behaviour. Of many that have one stack, a few stand for all. Whatever those wait for gets a record too.
 -module(erltrace_agent_stills).
--export([new/2, sample/4]).
--export_type([stills/0]).
+-export([new/2, count/4, sample/4]).
+-export_type([stills/0, places/0]).
 
 %% How many of those with one stack get a record: if they are known to wait for something or have mail, and if not.
 -define(MOST_WAITING, 10).
@@ -19,29 +19,41 @@
 -define(PLATFORM, [kernel, stdlib, sasl, os_mon, mnesia, ssl, inets, ssh, runtime_tools, tools, eunit, common_test,
                    elixir, logger, iex, mix, ex_unit]).
 
--opaque stills() :: {erltrace_agent_sweep:sweep(), IsTraced :: fun((pid()) -> boolean())}.
-%% The sweep keeps this note on a process. The place is a hash of its stack.
--type note() :: {Since :: integer(), Place :: non_neg_integer(), erltrace_agent_awaited:wait()}.
--type noted() :: {pid(), Queued :: non_neg_integer(), note()}.
+-opaque stills() :: #{sweep := erltrace_agent_sweep:sweep(), is_traced := fun((pid()) -> boolean()),
+                      platform => #{module() => true}}.
+%% For each stack, by its hash: how many have it, how they wait, and those of them with the most mail.
+-type places() :: #{non_neg_integer() => {pos_integer(), erltrace_agent_awaited:wait(),
+                                          erltrace_agent_pace:contest({pid(), Queued :: non_neg_integer()})}}.
 
 %% The session cannot tell any more at the last round, and seldom needs to.
 -spec new(erltrace_agent_sweep:sweep(), erltrace_agent:view()) -> stills().
 new(Sweep, #{targets := Targets, session := Session}) ->
-    {Sweep, fun(Pid) ->
-                lists:member(all, Targets) orelse erltrace_agent_sweep:noted(Sweep, Pid) =/= []
-                    orelse erltrace_agent_session:is_traced(Session, Pid)
-            end}.
+    #{sweep => Sweep,
+      is_traced => fun(Pid) -> lists:member(all, Targets) orelse erltrace_agent_session:is_traced(Session, Pid) end}.
+
+%% Adds a process to those with its stack.
+-spec count(pid(), non_neg_integer(), erltrace_agent_sweep:note(), places()) -> places().
+count(Pid, Queued, {_, Place, Wait}, Places) ->
+    {Alike, _, Fullest} = maps:get(Place, Places, {0, Wait, erltrace_agent_pace:contest(?MOST_WAITING)}),
+    Places#{Place => {Alike + 1, Wait, erltrace_agent_pace:enter({Pid, Queued}, Queued + 1, Fullest)}}.
 
 %% Between two censuses, one that has just settled is told of only if that may hold something up.
--spec sample(stills(), erltrace_agent_vitals:round(), [erltrace_agent_sweep:rest()], Wanted :: [pid()]) -> [tuple()].
-sample({Sweep, _} = Stills, #{before := Before, is_census := IsCensus} = Round, Rests, Wanted) ->
-    Platform = platform(),
-    Looked = erltrace_agent_pace:flatmap(fun(Rest) -> settle(Stills, Platform, Rest, Round) end, Rests),
-    Candidates = if
-                     IsCensus -> erltrace_agent_sweep:all_noted(Sweep);
-                     true -> [Noted || {_, _, {Since, _, _}} = Noted <- Looked, Since =:= Before, may_hold_up(Noted)]
-                 end,
-    Records = follow([{Pid, 1} || Pid <- Wanted] ++ choose(Candidates), #{}, Stills, Round),
+-spec sample(stills(), erltrace_agent_vitals:round(), erltrace_agent_sweep:findings(places()), Wanted :: [pid()]) ->
+          [tuple()].
+sample(#{sweep := Sweep} = Given, #{now := Now, before := Before, is_census := IsCensus} = Round,
+       #{resting := Resting, sum := Known}, Wanted) ->
+    Stills = Given#{platform => platform()},
+    Add = fun(Pid, Places) ->
+              case settle(Stills, Pid, Now) of
+                  {Queued, {Since, _, Wait} = Note} ->
+                      IsTold = IsCensus orelse Since =:= Before andalso may_hold_up(Queued, Wait),
+                      if IsTold -> count(Pid, Queued, Note, Places); true -> Places end;
+                  _ ->
+                      Places
+              end
+          end,
+    Chosen = choose(erltrace_agent_pace:fold(Add, Known, Resting)),
+    Records = follow([{Pid, 1} || Pid <- Wanted] ++ Chosen, #{}, Stills, Round),
     [erltrace_agent_sweep:excuse(Sweep, element(2, Record)) || Record <- Records],
     Records.
 
@@ -50,38 +62,41 @@ platform() ->
     Modules = [Module || Name <- ?PLATFORM, {ok, Own} <- [application:get_key(Name, modules)], Module <- Own],
     maps:from_list([{Module, true} || Module <- erlang:pre_loaded() ++ Modules]).
 
--spec settle(stills(), #{module() => true}, erltrace_agent_sweep:rest(), erltrace_agent_vitals:round()) -> [noted()].
-settle({Sweep, IsTraced}, Platform, {Pid, How}, #{now := Now, before := Before}) ->
-    Stack = [Frame || IsTraced(Pid), {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
+%% Reads the stack of a process that rests, and gives its mail and its new note.
+-spec settle(stills(), pid(), Now :: integer()) -> {non_neg_integer(), erltrace_agent_sweep:note()}.
+settle(#{sweep := Sweep, is_traced := IsTraced, platform := Platform}, Pid, Now) ->
+    {Queued, Earlier} = erltrace_agent_sweep:recall(Sweep, Pid),
+    Stack = [Frame || tuple_size(Earlier) =:= 3 orelse IsTraced(Pid),
+                      {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
     {Place, Wait} = {erlang:phash2(Stack), erltrace_agent_awaited:wait_in(Stack)},
     IsIdle = Wait =:= loop
         orelse may_be_idle(Wait) andalso lists:all(fun({Module, _, _, _}) -> is_map_key(Module, Platform) end, Stack),
-    erltrace_agent_sweep:note(Sweep, Pid, case erltrace_agent_sweep:noted(Sweep, Pid) of
-                                              _ when IsIdle -> idle;
-                                              [{_, _, {_, Place, _} = Same}] -> Same;
-                                              _ when How =:= settled -> {Before, Place, Wait};
-                                              _ -> {Now, Place, Wait}
-                                          end),
-    erltrace_agent_sweep:noted(Sweep, Pid).
+    Note = case Earlier of
+               _ when IsIdle -> idle;
+               {_, Place, _} -> Earlier;
+               {settled, Since} when is_integer(Since) -> {Since, Place, Wait};
+               _ -> {Now, Place, Wait}
+           end,
+    erltrace_agent_sweep:note(Sweep, Pid, Note),
+    {Queued, Note}.
 
 -spec may_be_idle(erltrace_agent_awaited:wait()) -> boolean().
 may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).
 
--spec may_hold_up(noted()) -> boolean().
-may_hold_up({_, Queued, {_, _, Wait}}) -> Queued > 0 orelse not may_be_idle(Wait).
+-spec may_hold_up(Queued :: non_neg_integer(), erltrace_agent_awaited:wait()) -> boolean().
+may_hold_up(Queued, Wait) -> Queued > 0 orelse not may_be_idle(Wait).
 
--spec quota(noted()) -> pos_integer().
-quota({_, _, {_, _, Wait}} = Noted) ->
-    case may_hold_up(Noted) orelse Wait =:= read of true -> ?MOST_WAITING; false -> ?MOST_IDLE end.
+-spec quota(Queued :: non_neg_integer(), erltrace_agent_awaited:wait()) -> pos_integer().
+quota(Queued, Wait) ->
+    case may_hold_up(Queued, Wait) orelse Wait =:= read of true -> ?MOST_WAITING; false -> ?MOST_IDLE end.
 
 %% Each comes with the number of those that have its stack. The fullest mailboxes come first.
--spec choose([noted()]) -> [{pid(), Alike :: pos_integer()}].
-choose(Candidates) ->
-    Add = fun({_, _, {_, Place, _}} = Noted, Sum) -> Sum#{Place => [Noted | maps:get(Place, Sum, [])]} end,
-    Chosen = [{-Queued, not may_hold_up(Noted), Pid, Alike}
-              || Group <- maps:values(erltrace_agent_pace:fold(Add, #{}, Candidates)), Alike <- [length(Group)],
-                 Fullest <- [erltrace_agent_pace:top(?MOST_WAITING, fun({_, Length, _}) -> Length + 1 end, Group)],
-                 {Pid, Queued, _} = Noted <- lists:sublist(Fullest, quota(hd(Fullest)))],
+-spec choose(places()) -> [{pid(), Alike :: pos_integer()}].
+choose(Places) ->
+    Chosen = [{-Queued, may_be_idle(Wait), Pid, Alike}
+              || {Alike, Wait, Contest} <- maps:values(Places),
+                 [{_, Most} | _] = Fullest <- [erltrace_agent_pace:winners(Contest)],
+                 {Pid, Queued} <- lists:sublist(Fullest, quota(Most, Wait))],
     [{Pid, Alike} || {_, _, Pid, Alike} <- lists:sort(Chosen)].
 
 %% Each chain of waits is followed to its end before the next begins, so that the limit cuts few.
@@ -97,11 +112,15 @@ follow([_ | Rest], Told, Stills, Round) ->
 
 %% The clock's milliseconds are rounded, so one is taken off.
 -spec describe(pid(), pos_integer(), stills(), erltrace_agent_vitals:round()) -> [tuple()].
-describe(Pid, Alike, {Sweep, _}, #{now := Now}) ->
-    case {erltrace_agent_sweep:noted(Sweep, Pid), process_info(Pid, [current_stacktrace, message_queue_len, status])} of
+describe(Pid, Alike, #{sweep := Sweep} = Stills, #{now := Now}) ->
+    {_, Note} = case erltrace_agent_sweep:recall(Sweep, Pid) of
+                    {_, {settled, _}} -> settle(Stills, Pid, Now);
+                    Known -> Known
+                end,
+    case {Note, process_info(Pid, [current_stacktrace, message_queue_len, status])} of
         {_, undefined} ->
             [];
-        {[{_, _, {Since, Place, Wait}}], [{_, Stack}, {_, Queued}, {_, Status}]} when Now - Since >= ?LEAST_MS ->
+        {{Since, Place, Wait}, [{_, Stack}, {_, Queued}, {_, Status}]} when Now - Since >= ?LEAST_MS ->
             [record(Pid, if Status =:= suspended -> send; true -> Wait end,
                     [{time, Now - Since - 1}, {queue_length, Queued}, {alike, Alike}, {stack, Stack}])
              || erlang:phash2(Stack) =:= Place];

@@ -16,11 +16,9 @@
 -define(EARLY_MS, 10000).
 -define(PERIOD_MS, 1000).
 %% A large node has fewer rounds, by so much for each of its processes.
--define(US_FOR_PROCESS, 40).
+-define(US_FOR_PROCESS, 50).
 %% A census is taken in one of so many rounds.
 -define(CENSUS_ROUNDS, 5).
-%% The first rounds meet every process for the first time. Like the snapshot, they are not charged for.
--define(FREE_ROUNDS, 2).
 %% Over less time than this, the use of the schedulers would be mostly our own.
 -define(LEAST_USE_MS, 200).
 
@@ -84,22 +82,23 @@ due(#{before := Before}) ->
 -spec take_round(state(), IsCensus :: boolean()) -> state().
 take_round(#{rounds := Rounds, share := Share, outlet := Outlet} = State, IsCensus) ->
     {CostNs, {Records, Next}} = erltrace_agent_pace:measure(fun() -> sample(State, IsCensus) end),
-    Charge = if Rounds < ?FREE_ROUNDS -> 0; true -> CostNs end,
-    {Affordable, Rest} = erltrace_agent_budget:afford(Share, Charge, Records),
+    {Affordable, Rest} = erltrace_agent_budget:afford(Share, CostNs, Records),
     Next#{rounds := Rounds + 1, share := Rest, outlet := erltrace_agent_courier:write(Outlet, Affordable)}.
 
 %% The records that say the most come first, since a small file may not have room for all.
 -spec sample(state(), IsCensus :: boolean()) -> {[tuple()], state()}.
 sample(#{before := Before, counters := Earlier, sweep := Sweep, rounds := Rounds} = State, IsCensus) ->
     Counters = counters(),
-    Vitals = {vitals, node(), [{census, true} || IsCensus] ++ figures(Earlier, Counters, elapsed(State) - Before),
-              erlang:timestamp()},
-    {Changes, Rests} = erltrace_agent_sweep:pass(Sweep, Rounds =:= 0),
+    {Figures, Time} = {figures(Earlier, Counters, elapsed(State) - Before), erlang:timestamp()},
+    Count = if IsCensus -> fun erltrace_agent_stills:count/4; true -> fun(_, _, _, Places) -> Places end end,
+    #{changes := Changes, unseen := Unseen} = Findings =
+        erltrace_agent_sweep:pass(Sweep, if Rounds =:= 0 -> first; true -> Before end, Count, #{}),
+    Vitals = {vitals, node(), [{census, true} || IsCensus] ++ Figures ++ [{unseen, Unseen}], Time},
     Now = elapsed(State),
     Round = #{now => Now, before => Before, is_census => IsCensus},
     {OfLocks, Locks} = erltrace_agent_locks:sample(map_get(locks, State), Round),
     {OfUsage, Usage} = erltrace_agent_usage:sample(map_get(usage, State), Round, Changes),
-    OfStills = erltrace_agent_stills:sample(map_get(stills, State), Round, Rests,
+    OfStills = erltrace_agent_stills:sample(map_get(stills, State), Round, Findings,
                                             [Holder || {lock, Holder, _, _} <- OfLocks]),
     {OfTables, Tables} = erltrace_agent_tables:sample(map_get(tables, State), Round),
     {[Vitals | OfLocks] ++ OfUsage ++ erltrace_agent_busy:records(map_get(busy, State)) ++ OfStills ++ OfTables,

@@ -115,6 +115,13 @@ void write_limits(const Writer *writer, const Survey *survey, const Provenance *
             !survey->actions[abilities[i].other_sign])
             outline_add(outline, DEPTH_ITEM, abilities[i].kind, NO_FRAME, "%s", abilities[i].text);
     }
+    if (survey->unseen.event)
+        outline_add_count(outline_add(outline, DEPTH_ITEM, "unsampled",
+                                      writer_frame(writer, survey->unseen.event),
+                                      "It was too short for a look at %" G_GINT64_FORMAT
+                                      " of the idle processes.",
+                                      survey->unseen.value),
+                          "count", survey->unseen.value);
     write_reloads(writer);
     if (!provenance->has_recording || provenance->spares_processes)
         write_untraced(writer);

@@ -69,7 +69,7 @@ static const char *heading_of(const Survey *survey, guint entries)
     if (survey->coverage.hides_exits)
         return "The trace shows no deadlock, failed request or logged error. Exits were not "
                "recorded, so no crash would show.";
-    return survey_has_waits(survey) || !survey->coverage.is_whole
+    return survey_has_waits(survey) || survey->unseen.event || !survey->coverage.is_whole
                ? "The trace shows no crash, deadlock, failed request or logged error."
                : "No problems: the trace shows no crash, deadlock, failed request or logged error.";
 }

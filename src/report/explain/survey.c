@@ -120,6 +120,10 @@ Survey survey_take(const Analysis *analysis)
             see(&survey, analysis, frame, &found);
     }
     see_stills(&survey, analysis);
+    for (guint i = 0; i < readings_count(analysis_readings(analysis)); i++) {
+        Reading unseen = latest_reading(readings_at(analysis_readings(analysis), i), GAUGE_UNSEEN);
+        survey.unseen = unseen.value > survey.unseen.value ? unseen : survey.unseen;
+    }
     return survey;
 }
 

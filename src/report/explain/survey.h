@@ -15,6 +15,8 @@ typedef struct {
     Groups stills;      /* the processes that stand still outside any problem, by their places */
     bool has_long_stop; /* one of those has long stood where none does while all is well */
 
+    Reading unseen; /* the most processes that a node's last sample has left for later */
+
     uint64_t actions[ACTION_COUNT];
     uint64_t requests, open_requests;
     FrameNumber skew_in;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/vitals/growths.h"
 
+#include "report/filter.h"
+
 static void add_owner(Text *text, const Analysis *analysis, const Growth *growth,
                       const EtfStyle *style)
 {
@@ -81,8 +83,9 @@ static char *filter_of(const Analysis *analysis, const Growth *growth)
     Party party = analysis_process(analysis, growth->process);
     if (!party.process)
         return g_strdup("erltrace.tag == \"vitals\"");
-    g_autofree char *pid = g_strescape(party.text, NULL);
-    return g_strdup_printf("erltrace.process == \"%s\"", pid);
+    GString *filter = g_string_new("erltrace.process == ");
+    filter_add_string(filter, party.text);
+    return g_string_free(filter, false);
 }
 
 void write_growth(const Writer *writer, const Growth *growth)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/vitals/sample_line.h"
 
+#include "analysis/vitals/stills.h"
 #include "event/exits/reason.h"
 #include "event/gauges.h"
 #include "event/sockets/endpoint.h"
@@ -113,5 +114,9 @@ void trace_add_sample(Text *text, const TraceEvent *sample, const EtfStyle *styl
         text_add(text, parts[i].before);
         add_value(text, facts, parts[i].key, parts[i].form, style);
         text_add(text, parts[i].after);
+        /* With much mail, a process may have done a little between two looks. */
+        if (sample->kind == EVENT_STILL && parts[i].form == AS_TIME &&
+            trace_sample_number(facts, "queue_length") >= NOTABLE_MAIL)
+            text_add(text, " at each look");
     }
 }
