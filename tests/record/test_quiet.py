@@ -5,9 +5,9 @@ import re
 import pytest
 
 from capturing import running_node
-from recording import arguments_for, recording, summary
+from recording import arguments_for, recording, records, summary
 from shark import TOOLS, erltrace
-from shopping import load
+from shopping import load, until
 
 SOURCE = TOOLS / "quiet.erl"
 
@@ -126,3 +126,45 @@ def test_a_healthy_node_has_no_problem(node, when):
     path, _ = recorded(node, **{when: ["healthy"]})
     assert erltrace("check", "--fail-on", "growth,stuck", path).stdout == b"Passed.\n"
     assert json.loads(erltrace("explain", "--json", path).stdout)["problems"] == []
+
+
+def tagged(path, tag):
+    return [line for line in records(path) if line.startswith(f"{{{tag},")]
+
+
+def test_a_busy_port_is_reported_and_the_node_is_left_as_it_was(node):
+    settings = "{erlang:system_monitor(), erlang:statistics(scheduler_wall_time)}"
+    before = node(settings)
+    path, _ = recorded(node, during=["deaf_program"])
+    assert "{kind,busy_port}" in tagged(path, "stall")[0]
+    assert_told(stories(path, "stuck"), ["piper is blocked in a send", "unsent"])
+    until(node, f"{settings} == {before}")
+
+
+def test_a_system_monitor_of_the_node_stays_and_gets_its_reports(node):
+    node("Own = spawn(quiet, forever, []), erlang:system_monitor(Own, [busy_port])")
+    recorded(node, during=["deaf_program"])
+    assert node("erlang:system_monitor() == {Own, [busy_port]}") == "true"
+    assert node("process_info(Own, message_queue_len)") == "{message_queue_len,1}"
+
+
+def test_the_figures_are_those_of_the_node_and_no_data_comes_with_them(node):
+    node("Holder = spawn(fun() -> put(key, in_dictionary), T = ets:new(kept, [named_table]), "
+         "ets:insert(T, [{N, in_table} || N <- lists:seq(1, 50000)]), L = lists:seq(1, 1000000), "
+         "Bytes = binary:copy(<<1>>, 5000000), garbage_collect(), receive never -> {L, Bytes, in_state} end end), "
+         "[Holder ! in_mailbox || _ <- lists:seq(1, 20)], timer:sleep(500)")
+    path, _ = recorded(node, options=["--no-snapshot"])
+    (memory,) = re.findall(r"\d+", node("process_info(Holder, memory)"))
+    usage = next(line for line in reversed(tagged(path, "usage")) if f"{{memory,{memory}}}" in line)
+    assert "{queue_length,20}" in usage and "{binaries,5000000}" in usage
+    table = node("[{rows, ets:info(kept, size)}, {memory, 8 * ets:info(kept, memory)}]")
+    assert table[1:-1] in next(line for line in tagged(path, "table") if "{name,kept}" in line)
+    assert f"{{atom_limit,{node('erlang:system_info(atom_limit)')}}}" in tagged(path, "vitals")[-1]
+    assert not re.search(rb"in_(dictionary|table|state|mailbox)", path.read_bytes())
+
+
+def test_a_large_node_has_what_matters_looked_at_first_and_the_rest_is_told_of(node):
+    node("length([spawn(quiet, forever, []) || _ <- lists:seq(1, 20000)])")
+    path, _ = recorded(node, before=["hung_callback"])
+    assert_told(stories(path, "stuck"), ["printer stands still"])
+    assert re.search(rb"too short for a look at \d{4,5} of the idle", erltrace("explain", path).stdout)

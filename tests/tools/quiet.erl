@@ -1,8 +1,9 @@
 %% Faults that make no crash, and healthy things that look like them. Each function starts one and returns.
 %% A comment at the end of a line names the place for the tests.
 -module(quiet).
--export([deaf_peer/0, hung_callback/0, held_lock/0, crossed_locks/0, child_calls_parent/0, slow_stop/0, postponing/0,
-         dry_pool/0, spinning/0, leak/0, timers/0, monitors/0, table/0, mailbox/0, atoms/0, ports/0, healthy/0]).
+-export([deaf_peer/0, deaf_program/0, hung_callback/0, held_lock/0, crossed_locks/0, child_calls_parent/0, slow_stop/0,
+         postponing/0, dry_pool/0, spinning/0, leak/0, timers/0, monitors/0, table/0, mailbox/0, atoms/0, ports/0,
+         healthy/0]).
 -export([init/1, handle_call/3, handle_cast/2, handle_info/2, terminate/2, callback_mode/0, handle_event/4, forever/0,
          session/0]).
 
@@ -35,6 +36,10 @@ deaf_peer() ->
 flood(Socket) ->
     ok = gen_tcp:send(Socket, <<0:8000000>>), % send
     flood(Socket).
+
+deaf_program() ->
+    named(piper, fun() -> Port = open_port({spawn, "sleep 10"}, []),
+                          every(0, fun() -> port_command(Port, <<0:8000000>>) end) end).
 
 hung_callback() ->
     server(printer),

@@ -56,8 +56,10 @@ is_running(_) -> false.
 
 %% One that is ready to run where it waits has only just woken, unless it has much mail to search there.
 -spec works(list(), Queued :: non_neg_integer()) -> boolean().
-works([], _) -> false;
-works(Stack, Queued) -> Queued > ?LEAST_MAIL orelse lists:member(erltrace_agent_awaited:wait_in(Stack), [other, callback]).
+works([], _) ->
+    false;
+works(Stack, Queued) ->
+    Queued > ?LEAST_MAIL orelse lists:member(erltrace_agent_awaited:wait_in(Stack), [other, callback]).
 
 -spec records(busy()) -> [tuple()].
 records(#{found := Found}) ->

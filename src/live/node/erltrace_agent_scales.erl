@@ -8,6 +8,8 @@
 -define(MOST_MESSAGES, 100000).
 %% So many bytes are about 100,000 monitors.
 -define(MOST_TIES, 8000000).
+%% The weight of one that may have more is used again for so many times as long as it took to find.
+-define(REST_FACTOR, 200).
 %% Any process has nearly so many bytes beside its heap.
 -define(OWN_BYTES, 1024).
 
@@ -17,12 +19,23 @@
 
 -spec weigh(pid()) -> weight() | unknown.
 weigh(Pid) ->
-    case process_info(Pid, message_queue_len) of
-        {_, Queued} when Queued =< ?MOST_MESSAGES ->
-            weight(process_info(Pid, [memory, message_queue_len, garbage_collection_info]));
+    Now = erlang:monotonic_time(millisecond),
+    case {get({?MODULE, Pid}), process_info(Pid, message_queue_len)} of
+        {{Until, Weight}, _} when Now < Until ->
+            Weight;
+        {_, {_, Queued}} when Queued =< ?MOST_MESSAGES ->
+            Weight = weight(process_info(Pid, [memory, message_queue_len, garbage_collection_info])),
+            Took = erlang:monotonic_time(millisecond) - Now,
+            is_heavy(Weight) andalso put({?MODULE, Pid}, {Now + ?REST_FACTOR * Took, Weight}),
+            Weight;
         _ ->
             unknown
     end.
+
+-spec is_heavy(weight() | unknown) -> boolean().
+is_heavy({_, _, Ties}) when is_integer(Ties) -> Ties > ?MOST_TIES;
+is_heavy({Memory, _, unknown}) -> Memory > ?MOST_TIES;
+is_heavy(unknown) -> false.
 
 -spec weight([tuple()] | undefined) -> weight() | unknown.
 weight([{_, Memory}, {_, Queued}, {_, Words}]) ->
@@ -39,8 +52,6 @@ weight(undefined) ->
 monitored(Pid) -> monitored(Pid, weigh(Pid)).
 
 -spec monitored(pid(), weight() | unknown) -> [pid() | port() | {atom(), node()}].
-monitored(Pid, {Memory, _, Ties}) when Memory =< ?MOST_TIES; is_integer(Ties), Ties =< ?MOST_TIES ->
-    [Party || {_, Monitors} <- [process_info(Pid, monitors)], {_, Address} <- Monitors,
-              Party <- [erltrace_agent_roster:recipient(Address)], Party =/= undefined];
-monitored(_, _) ->
-    [].
+monitored(Pid, Weight) ->
+    [Party || Weight =/= unknown, not is_heavy(Weight), {_, Monitors} <- [process_info(Pid, monitors)],
+              {_, Address} <- Monitors, Party <- [erltrace_agent_roster:recipient(Address)], Party =/= undefined].

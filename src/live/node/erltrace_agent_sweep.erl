@@ -43,8 +43,8 @@ pass({Table, Spared}, Before, Visit, Sum) ->
               (Pid, Tally) ->
                    case process_info(Pid, [reductions, message_queue_len, status]) of
                        [{_, Reductions}, {_, Queued}, {_, Status}] ->
-                           Row = ets:lookup(Table, Pid),
-                           tally(update(Table, Row, {Pid, Reductions, Queued, is_running(Status)}, Before), Visit, Tally);
+                           Now = {Pid, Reductions, Queued, is_running(Status)},
+                           tally(update(Table, ets:lookup(Table, Pid), Now, Before), Visit, Tally);
                        undefined ->
                            Tally
                    end

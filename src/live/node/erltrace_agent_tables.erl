@@ -1,5 +1,5 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Writes the `table` records: of each ETS table that is new or has a new owner, and of those that lead in size or growth.
+%% Writes the `table` records: of the ETS tables that are new, have a new owner, or lead in size or growth.
 -module(erltrace_agent_tables).
 -export([new/0, sample/2]).
 -export_type([tables/0]).

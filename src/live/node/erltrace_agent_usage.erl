@@ -62,9 +62,8 @@ entry_of(Pid, Entries, Owners) ->
 
 -spec leaders([entry()], pos_integer()) -> [entry()].
 leaders(Entries, Times) ->
-    lists:usort([Entry || {Race, Count, Least} <- ?RACES,
-                          Entry <- erltrace_agent_pace:top(Times * Count, fun(Each) -> score(Race, Each) - Least + 1 end,
-                                                           Entries)]).
+    lists:usort([Entry || {Race, Count, Least} <- ?RACES, Score <- [fun(Each) -> score(Race, Each) - Least + 1 end],
+                          Entry <- erltrace_agent_pace:top(Times * Count, Score, Entries)]).
 
 -spec score(atom(), entry()) -> integer().
 score(work, {_, Work, _, _, _}) -> Work;
