@@ -10,7 +10,7 @@
 static struct {
     int cause_in, caused_by, first_cause, cut_in, guess, guess_about;
     int queued_behind, waited_for, released_by, parts[TIME_PART_COUNT];
-    int incident, follows, server_exit_in, deadlock_in, stuck_behind;
+    int killed_by, table_gone_in, incident, follows, server_exit_in, deadlock_in, stuck_behind;
 } hf;
 static FieldGroup group;
 
@@ -19,7 +19,7 @@ void cause_fields_register(int protocol)
     /* clang-format off */
     static hf_register_info fields[] = {
         LINK_FIELD(hf.cause_in, "erltrace.cause_in", "Caused by", NONE, "The message that the process was working on, or the spawn that started it"),
-        LINK_FIELD(hf.caused_by, "erltrace.caused_by", "Any cause", NONE, "The frame's own message, spawn or exit, and each up its chain: the nearest 32 and the first"),
+        LINK_FIELD(hf.caused_by, "erltrace.caused_by", "Any cause", NONE, "The frame's own message, spawn, signal or exit, and each up its chain: the nearest 32 and the first"),
         LINK_FIELD(hf.first_cause, "erltrace.cause.first", "First cause", NONE, "The top of the frame's chain, if that is not its direct cause"),
         LINK_FIELD(hf.cut_in, "erltrace.cause.cut_in", "Chain too long for filters from", NONE, "The nearest step of the chain that erltrace.caused_by leaves out"),
         STRING_FIELD(hf.guess, "erltrace.cause.guess", "Guess", "Why a cause, a wait or a part of the time could be wrong"),
@@ -31,6 +31,8 @@ void cause_fields_register(int protocol)
         TIME_FIELD(hf.parts[TIME_RUNNING], "erltrace.time.running", "Time running", "Of the reply time: on a scheduler if the trace shows that, else not blocked"),
         TIME_FIELD(hf.parts[TIME_WAITING], "erltrace.time.waiting", "Time waiting", "Of the reply time: for the replies to the server's own requests"),
         TIME_FIELD(hf.parts[TIME_OTHER], "erltrace.time.other", "Other time", "The rest of the reply time: asleep, blocked, put aside, on the network, or not shown"),
+        LINK_FIELD(hf.killed_by, "erltrace.killed_by", "Killed by", NONE, "On an exit: the frame that shows what ended the process, such as a call of exit/2"),
+        LINK_FIELD(hf.table_gone_in, "erltrace.table_gone_in", "Table gone in", NONE, "On an exit or a log event that tells of a missing ETS table: the exit of its owner, or the call that deleted or renamed it"),
         LINK_FIELD(hf.incident, "erltrace.incident", "Incident", NONE, "On an exit: the first exit of its incident, through links, failed calls and restarts"),
         LINK_FIELD(hf.follows, "erltrace.incident.follows", "Follows from", NONE, "On an exit: the earlier exit that it is tied to"),
         LINK_FIELD(hf.server_exit_in, "erltrace.server_exit_in", "Server exits in", NONE, "On a request whose server died: that exit"),
@@ -97,6 +99,8 @@ static Guesses add_time_split(const FieldOut *out, const ReportFrame *frame)
 
 static Guesses add_troubles(const FieldOut *out, const Findings *found)
 {
+    add_generated_number(out, hf.killed_by, found->kill.shown_in);
+    add_generated_number(out, hf.table_gone_in, found->table.gone_in);
     add_generated_number(out, hf.incident, found->incident.first_in);
     add_generated_number(out, hf.follows, found->incident.follows_in);
     if (found->request.part == PART_REQUEST)

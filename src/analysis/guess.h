@@ -64,6 +64,7 @@ typedef enum {
     GUESS_NO_LIMIT_REPORT,
     GUESS_CUT_AWAY,
     GUESS_KILL_IN_PAUSE,
+    GUESS_TABLE_END,
     GUESS_COUNT,
 } Guess;
 

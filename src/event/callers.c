@@ -47,6 +47,12 @@ void trace_add_place(Text *text, const TracePlace *place, const EtfStyle *style)
     text_add_char(text, ')');
 }
 
+EtfTerm trace_purged_module(EtfTerm caller)
+{
+    EtfTerm pair[2];
+    return etf_tuple(caller, pair, 2) && etf_is_atom(pair[0], "purge") ? pair[1] : (EtfTerm){ 0 };
+}
+
 /* A process dump is text. The functions below each take something from the front of a span of it,
  * or return false and leave the span as it is. */
 
@@ -102,7 +108,9 @@ TraceCallers trace_callers(const TraceEvent *event)
 {
     EtfTerm result = event->elements[ELEMENT_MATCH_RESULT];
     EtfToken binary;
-    if (event->kind != EVENT_CALL || !result.start)
+    bool is_call =
+        event->kind == EVENT_CALL || event->kind == EVENT_SIGNAL || event->kind == EVENT_TABLE_END;
+    if (!is_call || !result.start)
         return (TraceCallers){ 0 };
     if (!etf_match(result, ETF_BINARY, &binary))
         return (TraceCallers){ .only = result, .frames = etf_elements(result) };

@@ -19,6 +19,10 @@ bool trace_place_parse(TracePlace *place, EtfTerm term);
 /* "shop:total/1 (shop.erl:32)". With a NULL style, the function is spelled as in filter values. */
 void trace_add_place(Text *text, const TracePlace *place, const EtfStyle *style);
 
+/* In place of a caller, our recorder gives a signal of the code purger {purge, Module}. This is
+ * that module, or else absent. */
+EtfTerm trace_purged_module(EtfTerm caller);
+
 /* A walk through the callers, from the innermost outward. */
 typedef struct {
     EtfTerm only;       /* a single caller that is still to be given */

@@ -36,6 +36,9 @@ typedef enum {
     EVENT_WROTE,     /* from our recorder: a process writes to a socket */
     EVENT_SOCKET,    /* from our recorder: what it found out about a socket that a process uses */
     EVENT_POSTPONED, /* from our recorder: a gen_statem waits in this state with events put off */
+    EVENT_SIGNAL,    /* from our recorder: a process calls exit/2 */
+    EVENT_TABLE_NEW, /* from our recorder: a process has made an ETS table */
+    EVENT_TABLE_END, /* from our recorder: a process deletes or renames one */
     /* The kinds from here on are records other than {trace, ...} and {trace_ts, ...}. */
     EVENT_SEQ_SEND,
     EVENT_SEQ_RECEIVE,
@@ -93,7 +96,8 @@ static inline bool trace_is_evidence(TraceEventKind kind)
 {
     return trace_is_listing(kind) || kind == EVENT_TOOK || kind == EVENT_MAILBOX ||
            kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK ||
-           kind == EVENT_ALARM || kind == EVENT_POSTPONED || trace_is_sample(kind);
+           kind == EVENT_ALARM || kind == EVENT_POSTPONED || kind == EVENT_SIGNAL ||
+           kind == EVENT_TABLE_NEW || kind == EVENT_TABLE_END || trace_is_sample(kind);
 }
 
 /* What a record counts as wherever we say how large a trace is. */
@@ -133,6 +137,7 @@ typedef enum {
     ELEMENT_HEAP, /* the list of sizes in a garbage collection event */
     ELEMENT_DRIVER,
     ELEMENT_SOCKET,
+    ELEMENT_TABLE,         /* the name or the reference of an ETS table */
     ELEMENT_DATA,          /* what is written to a socket */
     ELEMENT_LABEL,         /* of a seq_trace token */
     ELEMENT_SERIAL,        /* of a seq_trace token: {Previous, Current} */

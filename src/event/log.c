@@ -195,15 +195,45 @@ bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessa
     return true;
 }
 
+bool trace_log_of_observation(TraceLog *log, const TraceObservation *seen)
+{
+    if (seen->action != ACTION_LOG)
+        return seen->content.parts && trace_log_of_message(log, seen->content.parts);
+    *log = trace_log_of_evidence(seen->logged.level, seen->logged.message);
+    return true;
+}
+
+/* The VM's own formats are plain strings. */
+static bool format_has(const TraceLog *log, const char *words)
+{
+    EtfToken format;
+    return etf_match(log->format, ETF_BYTE_LIST, &format) &&
+           g_strstr_len((const char *)format.data.bytes, format.count, words);
+}
+
 EtfTerm trace_log_crashed_process(const TraceLog *log)
 {
-    static const char start[] = "Error in process ";
     EtfToken format;
-    EtfTerm pid = { 0 };
+    EtfTerm pid = trace_log_outgrown_process(log);
+    static const char start[] = "Error in process ";
     if (etf_match(log->format, ETF_BYTE_LIST, &format) && format.count >= strlen(start) &&
         memcmp(format.data.bytes, start, strlen(start)) == 0)
         etf_list_elements(log->arguments, &pid, 1);
     return pid;
+}
+
+/* The arguments are the pid, perhaps its name and its node, two sizes, and whether it is killed. */
+EtfTerm trace_log_outgrown_process(const TraceLog *log)
+{
+    EtfTerm arguments[6];
+    size_t count = format_has(log, "maximum heap size reached")
+                       ? etf_list_elements(log->arguments, arguments, G_N_ELEMENTS(arguments))
+                       : 0;
+    for (size_t i = 1; i < count; i++) {
+        if (etf_is(arguments[i - 1], ETF_INTEGER) && etf_is_atom(arguments[i], "true"))
+            return arguments[0];
+    }
+    return (EtfTerm){ 0 };
 }
 
 static void add_lines(Text *text, const TraceLog *log)

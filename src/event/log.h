@@ -3,8 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "event/event.h"
-#include "event/protocol.h"
+#include "event/observation.h"
 #include "syntax/print.h"
 
 typedef enum {
@@ -36,14 +35,21 @@ typedef struct {
 /* `message` is the event's, parsed. False if the event is no log event and carries none. */
 bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessage *message);
 
+/* The same for what a tracker is shown. */
+bool trace_log_of_observation(TraceLog *log, const TraceObservation *seen);
+
 /* The same for a message alone. */
 bool trace_log_of_message(TraceLog *log, const TraceMessage *message);
 
 /* The same for our recorder's event, from its level and logger's msg. */
 TraceLog trace_log_of_evidence(EtfTerm level, EtfTerm logged);
 
-/* The process that the VM reports to have crashed. Absent for any other log event. */
+/* The process that the VM reports to have crashed, or to have killed. Absent for any other log
+ * event. */
 EtfTerm trace_log_crashed_process(const TraceLog *log);
+
+/* The process that the VM reports to have killed for its max_heap_size. Absent likewise. */
+EtfTerm trace_log_outgrown_process(const TraceLog *log);
 
 /* A hash that is equal for texts which differ only in their data: in what is quoted, and in the
  * words that have a digit, such as numbers, pids and ids. It is never 0. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/observation.h"
 
+#include "etf/term.h"
 #include "event/probe.h"
 
 #include <glib.h>
@@ -28,7 +29,7 @@ static const struct {
     [EVENT_OUT] = { ACTION_SCHEDULE_OUT, true },
     [EVENT_GC_START] = { ACTION_START_COLLECTION, true },
     [EVENT_GC_END] = { ACTION_END_COLLECTION, true },
-    [EVENT_GC_LIMIT] = { ACTION_OTHER, true },
+    [EVENT_GC_LIMIT] = { ACTION_REACH_HEAP_LIMIT, true },
     [EVENT_OPEN] = { ACTION_OPEN, true },
     [EVENT_CLOSED] = { ACTION_CLOSE, true },
     [EVENT_TOOK] = { ACTION_TAKE, true },
@@ -48,6 +49,9 @@ static const struct {
     [EVENT_LOCK] = { ACTION_SHOW_LOCK, false },
     [EVENT_STALL] = { ACTION_SHOW_STALL, false },
     [EVENT_POSTPONED] = { ACTION_POSTPONE, true },
+    [EVENT_SIGNAL] = { ACTION_SIGNAL, true },
+    [EVENT_TABLE_NEW] = { ACTION_MAKE_TABLE, true },
+    [EVENT_TABLE_END] = { ACTION_END_TABLE, true },
     [EVENT_SEQ_SEND] = { ACTION_SEND, false },
     [EVENT_SEQ_RECEIVE] = { ACTION_RECEIVE, false },
     [EVENT_NAME] = { ACTION_LIST_NAME, false },
@@ -111,6 +115,8 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_POSTPONED) {
         seen->name = elements[ELEMENT_STATE];
+    } else if (elements[ELEMENT_TABLE].start) {
+        seen->name = elements[ELEMENT_TABLE];
     } else if (event->kind == EVENT_MAILBOX) {
         EtfToken length;
         seen->mailbox.message_size = -1;
@@ -127,12 +133,28 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
     }
 }
 
+bool trace_observed_signal(const TraceObservation *seen, TraceSignal *signal)
+{
+    static const char *const module[] = { "erlang", NULL };
+    static const char *const functions[] = { "exit", "exit_signal", NULL };
+    TraceMfa call;
+    EtfTerm arguments[2] = { seen->other, seen->reason };
+    bool is_signal =
+        seen->action == ACTION_SIGNAL ||
+        (seen->action == ACTION_CALL && etf_leads_with_one_of(seen->function, module) &&
+         trace_mfa_parse(&call, seen->function) && etf_atom_is_one_of(call.function, functions) &&
+         etf_list_elements(call.arguments, arguments, 2) == 2);
+    *signal = (TraceSignal){ arguments[0], arguments[1] };
+    return is_signal;
+}
+
 bool trace_may_end_call(const TraceObservation *seen)
 {
     static const bool own_doings[ACTION_COUNT] = {
-        [ACTION_SEND] = true,  [ACTION_TAKE] = true,   [ACTION_CALL] = true, [ACTION_RETURN] = true,
-        [ACTION_RAISE] = true, [ACTION_RESUME] = true, [ACTION_EXIT] = true, [ACTION_LOG] = true,
-        [ACTION_WRITE] = true, [ACTION_SPAWN] = true,
+        [ACTION_SEND] = true,   [ACTION_TAKE] = true,   [ACTION_CALL] = true,
+        [ACTION_RETURN] = true, [ACTION_RAISE] = true,  [ACTION_RESUME] = true,
+        [ACTION_EXIT] = true,   [ACTION_LOG] = true,    [ACTION_WRITE] = true,
+        [ACTION_SPAWN] = true,  [ACTION_SIGNAL] = true,
     };
     if (seen->action != ACTION_RECEIVE || !seen->content.parts)
         return own_doings[seen->action];

@@ -36,7 +36,10 @@ typedef enum {
     ACTION_SHOW_STILL,
     ACTION_SHOW_LOCK,
     ACTION_SHOW_STALL,
-    ACTION_POSTPONE, /* a gen_statem goes to wait in the state `name`, with events put off */
+    ACTION_POSTPONE,   /* a gen_statem goes to wait in the state `name`, with events put off */
+    ACTION_SIGNAL,     /* our recorder notes a call of exit/2 on `other` */
+    ACTION_MAKE_TABLE, /* the ETS table `name` */
+    ACTION_END_TABLE,  /* it is deleted, or loses that name */
     ACTION_LOG,
     ACTION_WRITE,           /* to a socket, as our recorder notes it */
     ACTION_DESCRIBE_SOCKET, /* our recorder notes its addresses, its options or its end */
@@ -46,6 +49,7 @@ typedef enum {
     ACTION_SCHEDULE_OUT,
     ACTION_START_COLLECTION,
     ACTION_END_COLLECTION,
+    ACTION_REACH_HEAP_LIMIT,
     ACTION_COUNT,
 } TraceAction;
 
@@ -98,8 +102,8 @@ typedef struct {
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
     EtfTerm result;       /* of a return */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
-    EtfTerm reason;       /* of an exit */
-    EtfTerm name;         /* of a process or a state, or the driver of a port that is opened */
+    EtfTerm reason;       /* of an exit or a signal */
+    EtfTerm name;         /* of a process, a state or a table, or the driver of a new port */
 } TraceObservation;
 
 static inline bool trace_action_is_listing(TraceAction action)
@@ -117,6 +121,14 @@ static inline bool trace_action_is_look(TraceAction action)
 /* Whether a process that was in a call, whose tag is not known, may have come out of it. Any reply
  * or DOWN could end the call. Other messages, links and collections come to one that waits, too. */
 bool trace_may_end_call(const TraceObservation *seen);
+
+/* A call of exit/2, or of a newer spelling of it. */
+typedef struct {
+    EtfTerm target, reason;
+} TraceSignal;
+
+/* False unless that is what happened, whether our recorder has noted it or the call is traced. */
+bool trace_observed_signal(const TraceObservation *seen, TraceSignal *signal);
 
 /* `message` is the event's ELEMENT_MESSAGE, parsed. The observation borrows it. */
 void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceMessage *message);

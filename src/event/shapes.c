@@ -51,6 +51,10 @@ static const TraceShape events[] = {
     { TAG("wrote"),            EVENT_WROTE,      "WROTE",      { ELEMENT_SOCKET, ELEMENT_DATA }, ELEMENT_WHO,    ELEMENT_NONE },
     { TAG("socket"),           EVENT_SOCKET,     "SOCKET",     { ELEMENT_SOCKET, ELEMENT_DETAILS }, ELEMENT_WHO, ELEMENT_NONE },
     { TAG("postponed"),        EVENT_POSTPONED,  "POSTPONED",  { ELEMENT_STATE },             ELEMENT_WHO,    ELEMENT_NONE },
+    { TAG("signal"),           EVENT_SIGNAL,     "SIGNAL",     { ELEMENT_TO, ELEMENT_REASON },   ELEMENT_WHO,    ELEMENT_TO },
+    { TAG("table_new"),        EVENT_TABLE_NEW,  "NEW TABLE",  { ELEMENT_TABLE },             ELEMENT_WHO,    ELEMENT_NONE },
+    { TAG("table_delete"),     EVENT_TABLE_END,  "DELETE TABLE", { ELEMENT_TABLE },           ELEMENT_WHO,    ELEMENT_NONE },
+    { TAG("table_rename"),     EVENT_TABLE_END,  "RENAME TABLE", { ELEMENT_TABLE },           ELEMENT_WHO,    ELEMENT_NONE },
     { TAG("send_to_non_existing_process"),
                                EVENT_SEND_TO_DEAD, "SEND",     { ELEMENT_MESSAGE, ELEMENT_TO },  ELEMENT_WHO,    ELEMENT_TO },
 };
@@ -162,6 +166,7 @@ const char *trace_element_name(TraceElement element)
         [ELEMENT_AMOUNT] = "Count",
         [ELEMENT_TEXT] = "Text",
         [ELEMENT_SOCKET] = "Socket",
+        [ELEMENT_TABLE] = "Table",
         [ELEMENT_DATA] = "Data",
         [ELEMENT_LEVEL] = "Level",
         [ELEMENT_SENDER] = "Sender",

@@ -18,6 +18,7 @@ enum {
     TIE = 1 << 12,  /* which exit this one follows from, other than through a link */
     INCIDENT = 1 << 13,
     LASTING = 1 << 14, /* that a call from before the trace lasts to its end */
+    TABLE = 1 << 15,   /* what has ended a table */
 };
 
 /* clang-format off */
@@ -62,6 +63,7 @@ static const struct {
     [GUESS_EARLIER_TIE] = { INCIDENT, "An exit that this one follows from is tied to its incident by a guess", NULL },
     [GUESS_STOPPED_AFTER] = { TIE | INCIDENT, "The process stopped soon after it was told of the earlier exit, which may be chance", NULL },
     [GUESS_RESTART_PERIOD] = { TIE | INCIDENT, "The trace does not show for how long the supervisor counts a restart", NULL },
+    [GUESS_TABLE_END] = { TABLE | TIE | INCIDENT, "The trace need not show every change of the table's owner, nor whether it was deleted", NULL },
     [GUESS_MATCHED_SENDER] = { PARTY, "A match specification added this pid, which need not be the sender", NULL },
     [GUESS_TAKEN] = { TAKE | STAY, "The mailbox may have held an equal message, from before the trace or taken by a callback", NULL },
     [GUESS_MAILBOX] = { STAY, "Another message of the same size may have been in the mailbox", NULL },
@@ -146,6 +148,7 @@ size_t report_doubted_fields(const ReportFrame *frame, const char *names[MOST_DO
         { CHAIN | INCIDENT, found->incident.first_in, "erltrace.incident" },
         { found->incident.tie == TIE_LINK ? CHAIN : TIE, found->incident.follows_in,
           "erltrace.incident.follows" },
+        { TABLE, found->table.gone_in, "erltrace.table_gone_in" },
         { TAKE, found->take.taken_in, "erltrace.taken_in" },
         { TAKE, found->take.received_in, "erltrace.received_in" },
         { TAKE | PARTNER, found->take.sent_in, "erltrace.sent_in" },

@@ -88,6 +88,7 @@ static void note_exit(Notes *notes, const ReportFrame *frame)
         [TIE_LINK] = "linked to exit",
         [TIE_CALL] = "follows exit",
         [TIE_NEWS] = "follows exit",
+        [TIE_TABLE] = "table went with exit",
         [TIE_DEADLOCK] = "like exit",
         [TIE_RESTART] = "restarted after exit",
         [TIE_FAILED_START] = "failed to start after exit",
@@ -108,6 +109,20 @@ static void note_exit(Notes *notes, const ReportFrame *frame)
         text_add_uint(notes->line, exit->linked_exits);
         text_add(notes->line, " linked died");
     }
+}
+
+static void note_outside_cause(Notes *notes, const Findings *found)
+{
+    static const char *const kills[KILL_COUNT] = {
+        [KILL_SIGNAL] = "by signal",
+        [KILL_PURGE] = "by code purge",
+        [KILL_HEAP_LIMIT] = "by heap limit",
+        [KILL_SLOW_STOP] = "by shutdown timeout",
+    };
+    note_link(notes, kills[found->kill.kind], found->kill.shown_in, NO_DURATION);
+    if (found->incident.tie != TIE_TABLE)
+        note_link(notes, found->table.owner ? "table went with exit" : "table removed",
+                  found->table.gone_in, NO_DURATION);
 }
 
 static void note_deadlock(Notes *notes, const DeadlockFindings *deadlock)
@@ -153,13 +168,14 @@ static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *s
         note_link(notes, "received", found->message.received_in, NO_DURATION);
         note_link(notes, "sent", found->take.sent_in, NO_DURATION);
     }
-    if (frame->record.event.elements[ELEMENT_MATCH_RESULT].start)
+    if (frame->record.event.kind == EVENT_CALL)
         note_caller(notes, &frame->record.event, style);
     note_link(notes, "returns", found->call.return_in, found->call.duration);
     note_link(notes, "call", found->call.call_in, found->call.duration);
     note_link(notes, "since", found->slice.start_in, found->slice.duration);
     note_link(notes, "content", found->twin.content_in, NO_DURATION);
     note_mailbox(notes, frame);
+    note_outside_cause(notes, found);
     note_exit(notes, frame);
     if (found->message.is_timeout)
         note(notes, "after expired");

@@ -3,6 +3,7 @@
 
 #include "etf/term.h"
 #include "event/coverage/loss.h"
+#include "event/exits/ets_error.h"
 #include "event/exits/reason.h"
 #include "event/facts.h"
 #include "event/log.h"
@@ -277,6 +278,33 @@ static void add_postponed(const Line *line)
     add_element(line, " events, in the state ", ELEMENT_STATE);
 }
 
+static void add_caller(const Line *line)
+{
+    EtfTerm result = line->event->elements[ELEMENT_MATCH_RESULT];
+    TracePlace caller;
+    if (trace_purged_module(result).start) {
+        text_add(line->text, " to purge ");
+        etf_print(line->text, trace_purged_module(result), line->style);
+    } else if (trace_place_parse(&caller, result)) {
+        text_add(line->text, " from ");
+        trace_add_place(line->text, &caller, line->style);
+    }
+}
+
+static void add_signal(const Line *line)
+{
+    Text reason = text_part(line->text, line->text->room / 2);
+    add_exit(&(Line){ &reason, line->event, line->style });
+    text_join(line->text, &reason);
+    add_caller(line);
+}
+
+static void add_table(const Line *line)
+{
+    add_element(line, " ", ELEMENT_TABLE);
+    add_caller(line);
+}
+
 static void add_details(const Line *line)
 {
     add_element(line, " ", ELEMENT_DETAILS);
@@ -358,6 +386,9 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_SOCKET] = add_details,
         [EVENT_ALARM] = add_details,
         [EVENT_POSTPONED] = add_postponed,
+        [EVENT_SIGNAL] = add_signal,
+        [EVENT_TABLE_NEW] = add_table,
+        [EVENT_TABLE_END] = add_table,
         [EVENT_MAILBOX] = add_mailbox,
         [EVENT_WAITING] = add_stack,
         [EVENT_STACK] = add_stack,
@@ -433,6 +464,11 @@ void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_nam
     text_join(text, &what);
     text_add(text, " in ");
     trace_add_place(text, &place, style);
+    TraceEtsError failure;
+    if (trace_reason_ets_error(reason, &failure)) {
+        text_add(text, ", where ");
+        trace_add_ets_error(text, &failure, style);
+    }
     TracePlace caller;
     if (trace_reason_caller(reason, &place, &caller)) {
         text_add(text, ", from ");

@@ -15,11 +15,12 @@
 
 /* A piece of work is known by the receive of its message, by a take that has no receive, or by the
  * birth of its process. An action is what a process does while it works: a send, a spawn, a call, a
- * return, a log event, a write to a socket or its exit. */
+ * return, a log event, a write to a socket, a signal or its exit. */
 
 /* There is one for nearly every event, so it is packed. */
 typedef struct {
-    EventId work; /* that the event is part of. For a signal or a linked exit, the exit behind it */
+    EventId work;   /* that the event is part of. For a signal, or an exit from outside, what is
+                       behind it */
     EventId origin; /* the highest work above it that was known at the time */
     PackedGuesses guesses;
     bool is_withheld; /* the work is more likely wrong than right, so nobody is told */
@@ -98,6 +99,7 @@ struct CauseTracker {
     const MessageTracker *messages;
     const TakeTracker *takes;
     const ExitTracker *exits;
+    const KillTracker *kills;
     const RequestTracker *requests;
 
     Rows notes;

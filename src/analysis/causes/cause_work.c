@@ -260,15 +260,18 @@ static void arrive(CauseTracker *tracker, Worker *worker, EventId event)
     }
 }
 
-/* Some messages have no send event. A DOWN and an exit signal follow from an exit. A port's command
- * and the gift of a table are actions, which only their receives show, and perhaps late. */
+/* Some messages have no send event. A DOWN and an exit signal follow from an exit, or the latter
+ * from a call of exit/2. A port's command and the gift of a table are actions, which only their
+ * receives show, and perhaps late. */
 static void explain_unsent(CauseTracker *tracker, EventId receive)
 {
     TraceMessageKind kind = messages_kind(tracker->messages, receive);
     ProcessId sender =
         process_named(tracker->basics, messages_other_party(tracker->messages, receive));
     EventId exit = processes_exit(tracker->basics->processes, sender);
-    if (exit && exit < receive) {
+    if (kills_signal_behind(tracker->kills, receive)) {
+        set_cause(tracker, receive, kills_signal_behind(tracker->kills, receive), 0);
+    } else if (exit && exit < receive) {
         if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT || kind == MESSAGE_ANSWER)
             set_cause(tracker, receive, exit,
                       kind == MESSAGE_ANSWER ? guess_bit(GUESS_INFERRED) : 0);
@@ -299,13 +302,19 @@ static void end(CauseTracker *tracker, Worker *worker, ProcessId process, EventI
                   is_guess ? guess_bit(GUESS_INFERRED) : 0);
         return;
     }
+    const Kill *kill = kills_of(tracker->kills, process);
     bool is_reply = requests_of_event(tracker->requests, exit).part == PART_REPLY;
     act(tracker, worker, exit, exit);
+    if (kill->killer) {
+        set_cause(tracker, exit, kill->shown, 0);
+        return;
+    }
     /* A server may have been done with its work, and have crashed on the reply as a new message. */
     if (!worker->has_takes && worker->has_had_reply &&
         (worker->is_server || worker->has_had_mail) && cause_of(tracker, exit)->work)
         edit_cause(tracker, exit)->guesses |= guesses_pack(guess_bit(GUESS_INFERRED));
-    if (!notes_of(tracker, process)->ended_itself && !is_reply && cause_of(tracker, exit)->work)
+    if (!notes_of(tracker, process)->ended_itself && !kill->kind && !is_reply &&
+        cause_of(tracker, exit)->work)
         edit_cause(tracker, exit)->guesses |= guesses_pack(guess_bit(GUESS_OUTSIDE_EXIT));
 }
 
@@ -389,6 +398,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
     case ACTION_CALL:
     case ACTION_LOG:
     case ACTION_WRITE:
+    case ACTION_SIGNAL:
         act(tracker, worker, event, event);
         break;
     case ACTION_EXIT:
@@ -398,6 +408,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
     case ACTION_RAISE:
     case ACTION_RESUME:
     case ACTION_REGISTER:
+    case ACTION_END_TABLE:
         stay(tracker, worker, event);
         break;
     case ACTION_LINK:
@@ -412,5 +423,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
     default:
         return;
     }
+    /* The purger works on its order throughout, whatever else it receives. */
+    set_cause(tracker, event, kills_shown_in(tracker->kills, event)->purge, 0);
     worker->latest_event = event;
 }

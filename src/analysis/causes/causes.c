@@ -10,10 +10,10 @@
 
 CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
                          const TakeTracker *takes, const ExitTracker *exits,
-                         const RequestTracker *requests)
+                         const KillTracker *kills, const RequestTracker *requests)
 {
     CauseTracker *tracker = g_new(CauseTracker, 1);
-    *tracker = (CauseTracker){ basics, messages, takes, exits, .requests = requests };
+    *tracker = (CauseTracker){ basics, messages, takes, exits, kills, .requests = requests };
     return tracker;
 }
 
@@ -102,8 +102,11 @@ EventId cause_step_of(const CauseTracker *tracker, EventId event)
     EventId send = messages_partner(tracker->messages, receive);
     switch (logged->action) {
     case ACTION_SEND:
+    case ACTION_SIGNAL:
     case ACTION_EXIT:
         return event;
+    case ACTION_CALL:
+        return kills_shown_in(tracker->kills, event)->kind ? event : NO_EVENT;
     case ACTION_RECEIVE:
     case ACTION_TAKE:
         if (logged->action == ACTION_RECEIVE && messages_is_timeout(tracker->messages, event))
@@ -195,7 +198,15 @@ static bool is_action(const CauseTracker *tracker, EventId event)
                !messages_partner(tracker->messages, event);
     return action == ACTION_SEND || action == ACTION_SPAWN || action == ACTION_CALL ||
            action == ACTION_RETURN || action == ACTION_RAISE || action == ACTION_RESUME ||
-           action == ACTION_LOG || action == ACTION_WRITE || action == ACTION_EXIT;
+           action == ACTION_LOG || action == ACTION_WRITE || action == ACTION_SIGNAL ||
+           action == ACTION_END_TABLE || action == ACTION_EXIT;
+}
+
+/* An exit or a kill comes over a process, and is no work of its own. */
+static bool is_work(const CauseTracker *tracker, EventId cause)
+{
+    return cause && event_log_at(tracker->basics->log, cause)->action != ACTION_EXIT &&
+           !kills_shown_in(tracker->kills, cause)->kind;
 }
 
 CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
@@ -206,8 +217,7 @@ CauseFindings causes_find(const CauseTracker *tracker, FrameNumber frame)
     CauseFindings found = {
         .step = frame_of(tracker, cause_step_of(tracker, event)),
         .above = frame_of(tracker, cause_step_of_work(tracker, cause->work)),
-        .is_own_work = cause->work && is_action(tracker, event) &&
-                       event_log_at(tracker->basics->log, cause->work)->action != ACTION_EXIT,
+        .is_own_work = is_work(tracker, cause->work) && is_action(tracker, event),
         .guesses = guesses_about(tracker, cause),
     };
     if (membership.part == PART_REPLY &&

@@ -6,13 +6,14 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "analysis/kills.h"
 #include "analysis/requests/requests.h"
 
 typedef struct CauseTracker CauseTracker;
 
 CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
                          const TakeTracker *takes, const ExitTracker *exits,
-                         const RequestTracker *requests);
+                         const KillTracker *kills, const RequestTracker *requests);
 void causes_free(CauseTracker *tracker);
 void causes_track(CauseTracker *tracker, const Event *event);
 
@@ -20,8 +21,8 @@ void causes_track(CauseTracker *tracker, const Event *event);
  * With `complete`, it starts again if the messages have been reviewed since. */
 void causes_settle(CauseTracker *tracker, bool complete);
 
-/* Causes form a forest. A step in it is a message, a spawn or an exit, known by its first record.
- */
+/* Causes form a forest. A step in it is a message, a spawn, a call of exit/2 or an exit, known by
+ * its first record. */
 typedef struct {
     FrameNumber step;  /* that the frame is a record of, if any */
     FrameNumber above; /* the step that led to that, or else to the frame */

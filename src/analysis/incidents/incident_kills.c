@@ -1,7 +1,9 @@
-/* exit/2 is not traced, so a kill shows only as an exit with the reason `killed`. A supervisor
- * monitors a child only while it starts or stops it. So if it gets a DOWN with that reason for a
- * child that has started, it has killed the child itself: at once, as `brutal_kill` asks, or after
- * it has waited for it in vain. An application master kills what is left of its application.
+/* A supervisor kills a child at once, as `brutal_kill` asks, or after it has waited for it in vain.
+ * An application master kills what is left of its application.
+ *
+ * Where the trace lacks the call of exit/2, a kill shows only as an exit with the reason `killed`.
+ * A supervisor monitors a child only while it starts or stops it. So if it gets a DOWN with that
+ * reason for a child that has started, it has killed the child itself.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
@@ -52,15 +54,24 @@ static void track_patience(IncidentTracker *tracker, const Event *event)
         patience->latest_event = event->id;
 }
 
+static bool is_decided(const IncidentTracker *tracker, ProcessId child)
+{
+    return stop_of(tracker, child)->is_deliberate || stop_of(tracker, child)->slow.supervisor;
+}
+
 static void track_killed_child(IncidentTracker *tracker, ProcessId supervisor, ProcessId child)
 {
     Stop *stop = edit_stop(tracker, child);
     Patience *patience = edit_patience(tracker, supervisor);
-    EventId asked = stop->asker == supervisor ? stop->asked : NO_EVENT;
-    int64_t waited = time_between(tracker, asked ? asked : patience->wait_start, patience->timeout);
+    EventId asked = kills_order_to_stop(tracker->kills, supervisor, child),
+            signal = kills_of(tracker->kills, child)->shown,
+            time_up = patience->timeout > asked || !asked ? patience->timeout : signal;
+    if (!asked && stop->asker == supervisor)
+        asked = stop->asked;
+    int64_t waited = time_between(tracker, asked ? asked : patience->wait_start, time_up);
     /* A wait that began before the trace did was no `after 0`. */
     bool was_long = waited >= SHORTEST_PATIENCE_NS || (patience->timeout && !patience->wait_start);
-    bool has_waited = asked ? patience->timeout > asked : patience->is_for_several || was_long;
+    bool has_waited = asked ? time_up > asked : patience->is_for_several || was_long;
     /* A child that was asked, and is killed before its time is up, was killed by someone else. */
     stop->is_deliberate = !asked && !has_waited;
     /* Its exit was taken for a crash, and may have been tied to an earlier one as such. */
@@ -70,11 +81,22 @@ static void track_killed_child(IncidentTracker *tracker, ProcessId supervisor, P
         fate->tie = TIE_NONE;
         fate->guesses = 0;
     }
-    if (has_waited)
-        stop->slow =
-            (SlowStop){ supervisor, asked || !patience->is_for_several ? waited : NO_DURATION };
+    if (has_waited) {
+        stop->slow = (SlowStop){ supervisor, time_up,
+                                 asked || !patience->is_for_several ? waited : NO_DURATION };
+        edit_supervision(tracker, supervisor)->latest_slow = child;
+    }
     if (!patience->is_for_several)
         patience->timeout = NO_EVENT;
+}
+
+/* One that has followed a linked process was dead before anybody could stop it. */
+static bool may_have_stopped(const IncidentTracker *tracker, ProcessId supervisor, ProcessId child)
+{
+    bool is_child = roles_supervisor(tracker->roles, child) == supervisor ||
+                    exits_were_linked(tracker->exits, supervisor, child);
+    return child && is_child && may_stop_children(tracker, supervisor) &&
+           !fate_of(tracker, child)->is_starting && !exits_followed(tracker->exits, child);
 }
 
 static void track_down(IncidentTracker *tracker, const Event *down)
@@ -84,11 +106,10 @@ static void track_down(IncidentTracker *tracker, const Event *down)
         requests_of_event(tracker->requests, down->id).part == PART_DOWN)
         return;
     ProcessId child = process_with_pid(tracker->basics, message->process);
-    bool is_child = roles_supervisor(tracker->roles, child) == down->process ||
-                    exits_were_linked(tracker->exits, down->process, child);
-    /* One that has followed a linked process was dead before anybody could stop it. */
-    if (child && is_child && !fate_of(tracker, child)->is_starting &&
-        !exits_followed(tracker->exits, child))
+    const Kill *kill = kills_of(tracker->kills, child);
+    bool is_its_doing =
+        !kill->kind || (kill->killer == down->process && !is_decided(tracker, child));
+    if (is_its_doing && may_have_stopped(tracker, down->process, child))
         track_killed_child(tracker, down->process, child);
 }
 
@@ -111,9 +132,27 @@ static void track_exit_signal(IncidentTracker *tracker, const Event *signal)
         *edit_stop(tracker, signal->process) = (Stop){ sender, .asked = signal->id };
 }
 
+/* The code that has called exit/2 tells an orderly stop also where messages are paused. */
+static void track_victim(IncidentTracker *tracker, ProcessId victim)
+{
+    static const char *const supervisors[] = { "supervisor", "supervisor2",
+                                               "Elixir.DynamicSupervisor", NULL };
+    static const char *const owners[] = { "application_master", "Elixir.Task", NULL };
+    const Kill *kill = kills_of(tracker->kills, victim);
+    if (!kill->caller || !kill->is_deadly)
+        return;
+    if (g_strv_contains(owners, kill->caller))
+        edit_stop(tracker, victim)->is_deliberate = true;
+    else if (g_strv_contains(supervisors, kill->caller))
+        track_killed_child(tracker, kill->killer, victim);
+}
+
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
-    if (!etf_is_atom(exit->seen->reason, "killed") || exits_followed(tracker->exits, exit->process))
+    const Kill *kill = kills_of(tracker->kills, exit->process);
+    if (!etf_is_atom(exit->seen->reason, "killed") ||
+        exits_followed(tracker->exits, exit->process) ||
+        (kill->kind && (kill->caller || !is_application_master(tracker, kill->killer))))
         return;
     EventId sweep = *sweep_of(tracker, system_of(tracker->basics, exit->id));
     EventId end = exit_of(tracker, process_of(tracker->basics, sweep));
@@ -127,6 +166,8 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
 void incident_kills_track(IncidentTracker *tracker, const Event *event)
 {
     const TraceMessage *message = event->seen->inbound ? event->seen->content.parts : NULL;
+    if (kills_latest_victim(tracker->kills))
+        track_victim(tracker, kills_latest_victim(tracker->kills));
     if (message && message->kind == MESSAGE_DOWN)
         track_down(tracker, event);
     else if (message && message->kind == MESSAGE_EXIT)
@@ -135,4 +176,23 @@ void incident_kills_track(IncidentTracker *tracker, const Event *event)
         track_exit(tracker, event);
     if (may_stop_children(tracker, event->process))
         track_patience(tracker, event);
+}
+
+void incidents_find_kill(const IncidentTracker *tracker, EventId event, KillFindings *found)
+{
+    const EventLog *log = tracker->basics->log;
+    *found = (KillFindings){ 0 };
+    if (event_log_at(log, event)->action != ACTION_EXIT)
+        return;
+    ProcessId process = process_of(tracker->basics, event);
+    const Kill *kill = kills_of(tracker->kills, process);
+    const SlowStop *slow = &stop_of(tracker, process)->slow;
+    *found = (KillFindings){
+        .kind = slow->supervisor ? KILL_SLOW_STOP : kill->kind,
+        .shown_in = event_log_frame(log, kill->shown ? kill->shown : slow->timeout),
+        .killer = slow->supervisor ? slow->supervisor : kill->killer,
+        .purge_in = event_log_frame(log, kill->purge),
+        .module = kill->module,
+        .patience = slow->patience,
+    };
 }

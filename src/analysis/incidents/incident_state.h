@@ -52,10 +52,18 @@ typedef struct {
 typedef struct {
     ProcessId latest_vacancy; /* the latest child to die on it */
     ProcessId latest_restart; /* the latest dead child that it has replaced, or has tried to */
+    ProcessId latest_slow;    /* the latest child that it has killed for being slow to stop */
     EventId reported_child;   /* where it last logged the end of a child */
     bool has_reported_limit;  /* it has logged that it reached its limit on restarts */
     bool was_told_to_stop;    /* by its parent, or through sys */
 } Supervision;
+
+/* A supervisor has asked its child to stop, and has killed it when that took too long. */
+typedef struct {
+    ProcessId supervisor; /* NO_PROCESS for any other exit */
+    EventId timeout;      /* the end of its wait, if the trace has that */
+    int64_t patience;     /* how long it waited, or NO_DURATION */
+} SlowStop;
 
 /* How a process was stopped by another. */
 typedef struct {
@@ -77,6 +85,8 @@ struct IncidentTracker {
     const Basics *basics;
     const InitialCallTracker *initial_calls;
     const ExitTracker *exits;
+    const KillTracker *kills;
+    const TableTracker *tables;
     const TakeTracker *takes;
     const RequestTracker *requests;
     const RoleTracker *roles;

@@ -1,7 +1,6 @@
-/* exit/2 is not traced, and a supervisor that is older than the trace does not say that it is one.
- * So a supervisor is followed by what it does: a child's exit signal leaves a vacancy, and a spawn
- * fills it.
- * SPDX-License-Identifier: GPL-2.0-or-later */
+/* Few traces have the calls of exit/2, and a supervisor that is older than the trace does not say
+ * that it is one. So a supervisor is followed by what it does: a child's exit signal leaves a
+ * vacancy, and a spawn fills it. SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
 #include "event/children.h"
@@ -31,15 +30,22 @@ static bool acts_as_supervisor(const IncidentTracker *tracker, ProcessId process
            supervision_of(tracker, process)->latest_restart;
 }
 
+static bool is_soon_after(const IncidentTracker *tracker, EventId start, const Event *event)
+{
+    return start &&
+           event_log_time_between(tracker->basics->log, start, event->id) < LONGEST_REPORTING_NS;
+}
+
 bool incidents_is_handling_crash(const IncidentTracker *tracker, const Event *event)
 {
     const News *news = news_of(tracker, event->process);
-    bool is_stopping_child = supervision_of(tracker, event->process)->was_told_to_stop ||
+    const Supervision *supervision = supervision_of(tracker, event->process);
+    bool is_stopping_child = supervision->was_told_to_stop ||
                              stop_of(tracker, news->dead)->slow.supervisor == event->process;
     return incidents_has(tracker, reaction_of(tracker, event->process)->trouble) ||
+           is_soon_after(tracker, exit_of(tracker, supervision->latest_slow), event) ||
            (is_stopping_child && incidents_has(tracker, news->dead) &&
-            event_log_time_between(tracker->basics->log, news->received, event->id) <
-                LONGEST_REPORTING_NS);
+            is_soon_after(tracker, news->received, event));
 }
 
 static void leave_vacancy(IncidentTracker *tracker, const Event *signal, ProcessId child)

@@ -26,13 +26,15 @@
 #define MOST_ROOTS_FOLLOWED 64
 
 IncidentTracker *incidents_new(const Basics *basics, const InitialCallTracker *initial_calls,
-                               const ExitTracker *exits, const TakeTracker *takes,
+                               const ExitTracker *exits, const KillTracker *kills,
+                               const TableTracker *tables, const TakeTracker *takes,
                                const RequestTracker *requests, const RoleTracker *roles,
                                const DeadlockTracker *deadlocks)
 {
     IncidentTracker *tracker = g_new(IncidentTracker, 1);
-    *tracker = (IncidentTracker){ basics, initial_calls,         exits, takes, requests,
-                                  roles,  .deadlocks = deadlocks };
+    *tracker =
+        (IncidentTracker){ basics, initial_calls,         exits, kills, tables, takes, requests,
+                           roles,  .deadlocks = deadlocks };
     return tracker;
 }
 
@@ -177,13 +179,30 @@ static void tie_to_news(IncidentTracker *tracker, const Event *exit, bool is_fai
         edit_fate(tracker, exit->process)->guesses |= guess_bit(GUESS_COMMON_REASON);
 }
 
+/* Such a process has not died of what it was told, whatever it was told. */
+static bool is_killed_by_another(const IncidentTracker *tracker, const Event *exit)
+{
+    const Kill *kill = kills_of(tracker->kills, exit->process);
+    return kill->kind && kill->killer != exit->process && etf_is_atom(exit->seen->reason, "killed");
+}
+
+static void tie_to_table(IncidentTracker *tracker, const Event *exit)
+{
+    TableFindings table;
+    Guesses guesses = tables_find(tracker->tables, exit->id, &table);
+    if (!incidents_has(tracker, table.owner) || fate_of(tracker, exit->process)->tie)
+        return;
+    incident_tie(tracker, exit->process, table.owner, TIE_TABLE);
+    edit_fate(tracker, exit->process)->guesses |= guesses;
+}
+
 static void tie_by_reason(IncidentTracker *tracker, const Event *exit)
 {
     TraceFailedCall call;
     bool is_failed_call = trace_reason_failed_call(exit->seen->reason, &call);
     if (is_failed_call)
         incident_tie(tracker, exit->process, fatal_server(tracker, exit, call), TIE_CALL);
-    if (!fate_of(tracker, exit->process)->tie)
+    if (!fate_of(tracker, exit->process)->tie && !is_killed_by_another(tracker, exit))
         tie_to_news(tracker, exit, is_failed_call);
 }
 
@@ -270,6 +289,8 @@ static void track_exit(IncidentTracker *tracker, const Event *exit)
         tie_to_predecessor(tracker, exit);
     else if (has_failed_to_start && incidents_has(tracker, fate->replaces))
         incident_tie(tracker, process, fate->replaces, TIE_FAILED_START);
+    if (is_crash)
+        tie_to_table(tracker, exit);
 
     const char *name = namings_last_known(tracker->basics->namings, process).name;
     if (name)
@@ -363,7 +384,6 @@ Guesses incidents_find(const IncidentTracker *tracker, EventId event, IncidentFi
     *found = (IncidentFindings){
         .first_in = frame_of_exit(tracker, casualty ? first_of_incident(tracker, casualty) : first),
         .reason = fate->reason,
-        .slow_stop = stop_of(tracker, process)->slow,
         .signature = fate->signature,
         .is_crash = incident_is_crash(tracker, process),
         .gave_up = fate->gave_up,

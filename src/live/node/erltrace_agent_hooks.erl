@@ -28,8 +28,8 @@
 
 %% The head of a match specification, perhaps its guards, and the kind and the parts of the evidence to build.
 -type clause() :: {Head :: term(), [term(), ...]} | {Head :: term(), Guards :: [tuple()], [term(), ...]}.
--type evidence() :: took | postponed | log | sockets.
--type hook() :: #{evidence := evidence(), function := mfa(), clauses := [clause()]}.
+-type evidence() :: took | postponed | signals | tables | log | sockets.
+-type hook() :: #{evidence := evidence(), function := mfa(), clauses := [clause()], actions => [tuple()]}.
 
 %% The hooks for these events whose functions the node has, the best first. This loads their modules.
 -spec candidates([atom()], WithModules :: boolean()) -> [hook()].
@@ -38,6 +38,10 @@ candidates(Events, WithModules) ->
            || WithModules, {{Behaviour, _, _}, _, _} = Row <- ?TOOK, {Of, At, Expression} <- ?MODULES, Of =:= Behaviour]
         ++ lists:map(fun took_hook/1, ?TOOK)
         ++ [#{evidence => postponed, function => {gen_statem, loop, 3}, clauses => postponed_clauses()}]
+        ++ [signal_hook(Name, Options) || Name <- [exit, exit_signal], Options <- [[], ['_']]]
+        ++ [#{evidence => signals, function => {erts_internal, purge_module, 2},
+              clauses => [{['$1', Step], [purge, '$1']} || Step <- [prepare, prepare_on_load]]}]
+        ++ table_hooks()
         ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
         ++ [on_argument(log, ?LOG_PASSED, 1, [{'_', [log]}])]
         ++ [#{evidence => log, function => {gen_event, notify, 2}, clauses => alarm_clauses()}]
@@ -49,6 +53,8 @@ candidates(Events, WithModules) ->
 %% Whether one of the words of --events asks for this evidence.
 -spec is_asked(evidence(), [atom()]) -> boolean().
 is_asked(postponed, Events) -> lists:member(took, Events);
+is_asked(signals, Events) -> [sender, procs] -- Events =:= [];
+is_asked(tables, Events) -> [vitals, procs] -- Events =:= [];
 is_asked(Word, Events) -> lists:member(Word, Events).
 
 %% Debian puts p1_server on the path of every node, also of those that will never use it.
@@ -56,7 +62,7 @@ is_asked(Word, Events) -> lists:member(Word, Events).
 load(p1_server) -> erlang:module_loaded(p1_server);
 load(Module) -> code:ensure_loaded(Module) =:= {module, Module}.
 
--spec on_argument(took | log, mfa(), pos_integer(), [clause()]) -> hook().
+-spec on_argument(evidence(), mfa(), pos_integer(), [clause()]) -> hook().
 on_argument(Evidence, {_, _, Arity} = MFA, Position, Clauses) ->
     Head = fun(Pattern) -> [if N =:= Position -> Pattern; true -> '_' end || N <- lists:seq(1, Arity)] end,
     #{evidence => Evidence, function => MFA, clauses => [{Head(Pattern), Built} || {Pattern, Built} <- Clauses]}.
@@ -94,6 +100,27 @@ postponed_clauses() ->
     [{['_', '_', '$1'], [{'=/=', {element, 3, '$1'}, []}, {is_atom, Name}], [postponed, Name]}
      || Name <- [State, {element, 1, State}, {const, '$erltrace_left_out'}]].
 
+%% The reason `normal` ends no other process.
+-spec signal_hook(exit | exit_signal, Options :: ['_']) -> hook().
+signal_hook(Name, Options) ->
+    Head = ['$1', '$2' | Options],
+    #{evidence => signals, function => {erlang, Name, length(Head)},
+      clauses => [{Head, [{'=/=', '$2', normal}], [signal, '$1', '$2', caller()]}]}.
+
+%% Only the result of ets:new/2 shows that it has worked, and which table it has made.
+-spec table_hooks() -> [hook()].
+table_hooks() ->
+    [(on_argument(tables, {ets, new, 2}, 1, [{'_', [table_new]}]))#{actions => [{return_trace}]},
+     on_argument(tables, {ets, delete, 1}, 1, [{'$1', [table_delete, '$1', caller()]}]),
+     on_argument(tables, {ets, rename, 2}, 1, [{'$1', [table_rename, '$1', caller()]}])].
+
+-spec caller() -> {caller | caller_line}.
+caller() ->
+    case list_to_integer(erlang:system_info(otp_release)) >= 25 of
+        true -> {caller_line};
+        false -> {caller}
+    end.
+
 %% A server's state may be huge or secret, so a crash report loses it here. The first clause that matches counts.
 -dialyzer({no_improper_lists, log_clauses/0}).
 -spec log_clauses() -> [clause()].
@@ -118,12 +145,13 @@ alarm_clauses() ->
 
 %% Whether the hook stays in a pause.
 -spec is_rare(hook()) -> boolean().
-is_rare(#{evidence := Evidence}) -> Evidence =:= log.
+is_rare(#{evidence := Evidence}) -> Evidence =:= log orelse Evidence =:= signals.
 
 %% With '$_' the event has the function's arguments too.
 -spec match_spec(hook(), '$_' | none, Actions :: [tuple()]) -> erltrace_agent_session:match_spec().
-match_spec(#{clauses := Clauses}, Arguments, Actions) ->
-    [{Head, Guards, [{message, {list_to_tuple([erltrace, Arguments | Built])}} | Actions]}
+match_spec(#{clauses := Clauses} = Hook, Arguments, Actions) ->
+    AllActions = Actions ++ maps:get(actions, Hook, []),
+    [{Head, Guards, [{message, {list_to_tuple([erltrace, Arguments | Built])}} | AllActions]}
      || {Head, Guards, Built} <- lists:map(fun with_guards/1, Clauses)].
 
 -spec with_guards(clause()) -> clause().
@@ -167,7 +195,7 @@ works(Session, #{evidence := Evidence, function := {Behaviour, _, _} = MFA} = Ho
 in_effect(Events, Hooks) ->
     Missing = [took, log] -- [Evidence || #{evidence := Evidence, function := {Module, _, _}} <- Hooks,
                                           Module =/= gen_event],
-    Events -- (Missing ++ [sender || not lists:member('receive', Events)]).
+    Events -- (Missing ++ [sender || Events -- ['receive', procs] =:= Events]).
 
 %% The flags that our patterns need beside these.
 -spec flags([atom()], [hook()]) -> [atom()].

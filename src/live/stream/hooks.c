@@ -22,19 +22,72 @@ bool hook_parse(Hook *hook, const TraceEvent *event)
 void hooks_clear(Hooks *hooks)
 {
     table_clear(&hooks->called);
+    g_clear_pointer(&hooks->purge, g_byte_array_unref);
 }
 
-void hooks_add_evidence(const Hook *hook, const TraceEvent *event, bool is_paused,
+/* The hooks whose first parts are the elements of an event. */
+/* clang-format off */
+static const struct {
+    const char *kind, *tag;
+    size_t parts;
+    bool only_in_pause; /* at other times the VM makes that event */
+} plain_hooks[] = {
+    { "took",         "took",         1, false },
+    { "took_wrapped", "took",         2, false },
+    { "postponed",    "postponed",    1, false },
+    { "table_delete", "table_delete", 2, false },
+    { "table_rename", "table_rename", 2, false },
+    { "alarm",        "send",         2, true },
+};
+/* clang-format on */
+
+static bool is_new_table(const TraceEvent *event)
+{
+    TraceMfa mfa;
+    return event->kind == EVENT_RETURN && trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) &&
+           etf_atom_is(mfa.module, "ets") && etf_atom_is(mfa.function, "new");
+}
+
+/* What is lost may be the start of another purge. */
+static void note_purge(Hooks *hooks, const Hook *hook, const TraceEvent *event)
+{
+    bool begins = etf_is_atom(hook->kind, "purge");
+    if (begins || event->kind == EVENT_DROP)
+        g_clear_pointer(&hooks->purge, g_byte_array_unref);
+    if (!begins)
+        return;
+    hooks->purge = g_byte_array_new();
+    etf_write_tuple(hooks->purge, 2);
+    etf_write_name(hooks->purge, "purge");
+    etf_write_term(hooks->purge, term_alone(hook->parts[0]));
+}
+
+/* The line of the code purger would say less than the module that it is purging. */
+static void add_signal(const Hooks *hooks, const Hook *hook, const TraceEvent *event,
+                       const EventSink *sink)
+{
+    static const char *const purger[] = { "erts_code_purger", NULL };
+    bool is_purge = hooks->purge && etf_leads_with_one_of(hook->parts[2], purger);
+    EtfTerm terms[] = { hook->parts[0], hook->parts[1],
+                        is_purge ? term_in(hooks->purge) : hook->parts[2] };
+    sink_add_event(sink, event, "signal", terms, G_N_ELEMENTS(terms));
+}
+
+void hooks_add_evidence(Hooks *hooks, const Hook *hook, const TraceEvent *event, bool is_paused,
                         const EventSink *sink)
 {
-    if (etf_is_atom(hook->kind, "took")) {
-        sink_add_event(sink, event, "took", hook->parts, 1);
-    } else if (etf_is_atom(hook->kind, "took_wrapped")) {
-        sink_add_event(sink, event, "took", hook->parts, 2);
-    } else if (etf_is_atom(hook->kind, "postponed")) {
-        sink_add_event(sink, event, "postponed", hook->parts, 1);
-    } else if (etf_is_atom(hook->kind, "alarm") && is_paused) {
-        sink_add_event(sink, event, "send", hook->parts, 2);
+    note_purge(hooks, hook, event);
+    if (etf_is_atom(hook->kind, "signal"))
+        add_signal(hooks, hook, event, sink);
+    hooks->notes_tables |= etf_is_atom(hook->kind, "table_new");
+    if (hooks->notes_tables && is_new_table(event))
+        sink_add_event(sink, event, "table_new", &event->elements[ELEMENT_RESULT], 1);
+    for (size_t i = 0; hook->kind.start && i < G_N_ELEMENTS(plain_hooks); i++) {
+        if (etf_is_atom(hook->kind, plain_hooks[i].kind)) {
+            if (is_paused || !plain_hooks[i].only_in_pause)
+                sink_add_event(sink, event, plain_hooks[i].tag, hook->parts, plain_hooks[i].parts);
+            return;
+        }
     }
 }
 

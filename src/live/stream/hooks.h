@@ -20,13 +20,15 @@ bool hook_parse(Hook *hook, const TraceEvent *event);
 
 /* A zeroed one is ready for use. */
 typedef struct {
-    Table called; /* the user's functions that were seen to be called */
+    Table called;      /* the user's functions that were seen to be called */
+    bool notes_tables; /* ets:new/2 has a hook, whose evidence is the result */
+    GByteArray *purge; /* {purge, Module} for the latest purge, or NULL */
 } Hooks;
 
 void hooks_clear(Hooks *hooks);
 
-/* Makes the records of `took` and `postponed`, and in a pause of an alarm. */
-void hooks_add_evidence(const Hook *hook, const TraceEvent *event, bool is_paused,
+/* Makes the records of all hooks but those for logs and sockets. */
+void hooks_add_evidence(Hooks *hooks, const Hook *hook, const TraceEvent *event, bool is_paused,
                         const EventSink *sink);
 
 /* Passes on an event as dbg would have it. A call or return that the user has not asked for is left

@@ -29,6 +29,7 @@ static void write_exits(const Writer *writer, const Group *exits)
         [TIE_LINK] = { "linked_exit", "died with it" },
         [TIE_CALL] = { "failed_caller", "died of calling it" },
         [TIE_NEWS] = { "told_of_exit", "died of the news" },
+        [TIE_TABLE] = { "missed_table", "missed its table" },
         [TIE_DEADLOCK] = { "timed_out", "died of the timeout" },
         [TIE_RESTART] = { "crash_again", "crashed again" },
         [TIE_FAILED_START] = { "failed_start", "failed to start" },
@@ -42,7 +43,9 @@ static void write_exits(const Writer *writer, const Group *exits)
         writer_quote(writer, DEPTH_DETAIL, "restart", "restarted", found.process.spawned_in, 1,
                      false);
     bool is_guess = found.incident.guesses || found.incident.tie_is_guess;
-    bool was_killed = tie == TIE_NONE && found.incident.slow_stop.supervisor;
+    bool was_killed = tie == TIE_NONE && found.kill.kind;
+    if (tie == TIE_NONE || tie_is_own_crash(tie))
+        write_kill(writer, exits->first);
     writer_quote(writer, DEPTH_DETAIL, ties[tie].kind, was_killed ? "killed" : ties[tie].words,
                  exits->first, exits->count, is_guess);
 }

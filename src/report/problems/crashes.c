@@ -24,29 +24,16 @@ static void add_origin(Text *text, const ReportFrame *frame, const EtfStyle *sty
     add_crash(text, frame, style);
 }
 
-/* Such as "its supervisor shop_sup, as it did not stop within 5 s". */
-static void add_killer(Text *text, const Analysis *analysis, const Findings *exit,
-                       const EtfStyle *style)
-{
-    Party supervisor = analysis_process(analysis, exit->incident.slow_stop.supervisor);
-    text_add(text, "its supervisor ");
-    report_add_process(text, &supervisor, exit->who.node, style);
-    text_add(text, ", as it did not stop ");
-    text_add(text, exit->incident.slow_stop.patience == NO_DURATION ? "in time" : "within ");
-    if (exit->incident.slow_stop.patience != NO_DURATION)
-        text_add_duration(text, exit->incident.slow_stop.patience);
-}
-
-static void add_slow_stop(Text *text, const ReportFrame *frame, const EtfStyle *style)
+static void add_kill(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
     text_add(text, " by ");
     add_killer(text, frame->analysis, &frame->found, style);
-    add_about_process(text, frame, style);
+    add_crash(text, frame, style);
 }
 
 /* clang-format off */
 static const Symptom first_crash = { "Abnormal exit", "erltrace.abnormal_exit", add_crash };
-static const Symptom slow_stop = { "Killed", "erltrace.abnormal_exit", add_slow_stop };
+static const Symptom killing = { "Killed", "erltrace.abnormal_exit", add_kill };
 static const Symptom linked_crash = { "Abnormal exit through a link", "erltrace.linked_exit", add_crash };
 static const Symptom further_crash = { "Abnormal exit", "erltrace.further_exit", add_origin };
 static const Symptom giving_up = { "A supervisor gave up", "erltrace.gave_up", add_origin };
@@ -61,7 +48,7 @@ static const Symptom *symptom_of(const Suspect *suspect)
         return &linked_crash;
     if (found->incident.tie || found->deadlock.closed_in)
         return &further_crash;
-    return found->incident.slow_stop.supervisor ? &slow_stop : &first_crash;
+    return found->kill.kind ? &killing : &first_crash;
 }
 
 static bool is_harmless(const Suspect *suspect, const Findings *exit)
@@ -81,6 +68,16 @@ bool exit_counts(const Suspect *suspect, const Findings *exit)
     return !is_harmless(suspect, &first);
 }
 
+/* Crashes are not alike if their headings would blame different things. */
+static uint64_t likeness_of_cause(const Suspect *suspect)
+{
+    const Findings *found = suspect->found;
+    ProcessId blamed = found->kill.killer ? found->kill.killer : found->table.owner;
+    const char *name = found->kill.module ? found->kill.module : found->table.name;
+    return etf_mix(blamed ? likeness_of_process(suspect->analysis, blamed) : found->kill.kind,
+                   (uintptr_t)name);
+}
+
 static Claim claim_crash(const Suspect *suspect)
 {
     const Findings *found = suspect->found;
@@ -95,7 +92,8 @@ static Claim claim_crash(const Suspect *suspect)
     } else {
         const Role *role = roles_kind(analysis_roles(suspect->analysis), found->who.process);
         claim.key = found->incident.first_in;
-        claim.likeness = etf_mix(found->incident.signature, (uintptr_t)role);
+        claim.likeness = etf_mix(etf_mix(found->incident.signature, (uintptr_t)role),
+                                 likeness_of_cause(suspect));
     }
     return claim;
 }
@@ -121,11 +119,13 @@ static void write_heading(const Writer *writer, const Problems *problems, const 
 
     TEXT_ON_STACK(title, TITLE_SIZE);
     writer_name(&title, writer, &first.who);
-    if (first.incident.slow_stop.supervisor) {
+    if (first.kill.kind) {
         text_add(&title, " was killed by ");
         add_killer(&title, writer->analysis, &first, &writer->style);
+        add_purges_asker(&title, writer, &first);
     } else {
         text_add(&title, first.incident.is_crash ? " crashed" : " gave up");
+        add_lost_table(&title, writer, &first);
     }
     if (crashes > 1) {
         text_add(&title, ", the first of ");
@@ -160,6 +160,7 @@ static FrameNumber fatal_request(const Writer *writer, const Problems *problems,
 static void tell(const Writer *writer, const Problems *problems, const Problem *problem)
 {
     write_heading(writer, problems, problem);
+    write_lost_table(writer, problem->frame);
     write_work(writer, problem->frame);
     FrameNumber request = fatal_request(writer, problems, problem);
     if (request) {

@@ -18,10 +18,14 @@ static void tell(const Writer *writer, const Problems *problems G_GNUC_UNUSED,
                  const Problem *problem)
 {
     Findings found = writer_find(writer, problem->frame);
-    TEXT_ON_STACK(name, TITLE_SIZE);
-    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "logged_error", problem->frame,
-                                  "%s logged an error", writer_name(&name, writer, &found.who));
+    TEXT_ON_STACK(title, TITLE_SIZE);
+    writer_name(&title, writer, &found.who);
+    text_add(&title, " logged an error");
+    add_lost_table(&title, writer, &found);
+    OutlineRow *row = outline_add(writer->outline, DEPTH_ITEM, "logged_error", problem->frame, "%s",
+                                  text_string(&title));
     outline_add_count(row, "repeats", problem->size);
+    write_lost_table(writer, problem->frame);
     write_work(writer, problem->frame);
     writer_quote(writer, DEPTH_DETAIL, "log", "logged", problem->frame, problem->size, false);
 }

@@ -21,6 +21,9 @@
 #define MOST_HOOK_PARTS 6
 #define HOOK_ARGUMENTS 1 /* the index of the arguments, if the user has asked for the function */
 #define HOOK_KIND 2      /* the index of the atom that says what a hook has caught */
+#define SIGNAL_TARGET                                                                              \
+    3 /* the index of the process that exit/2 is called on; the reason follows                     \
+       */
 
 /* Changing the node's name stops all schedulers, which takes longer than this. */
 #define MEMOS_TRUSTED_NS 20000
@@ -57,7 +60,7 @@ static ErlNifEnv *constants;
     X(ok) X(trace) X(discard) X(remove) X(trace_status) X(trace_ts) X(extra) X(match_spec_result)  \
     X(send) X(receive) X(call) X(return_from) X(exception_from) X(exit) X(spawn) X(spawned)        \
     X(link) X(unlink) X(getting_linked) X(getting_unlinked) X(register) X(unregister)              \
-    X(normal) X(shutdown) X(log) X(alarm) X(opened) X(fetch)
+    X(normal) X(shutdown) X(log) X(alarm) X(signal) X(purge) X(opened) X(fetch)
 /* clang-format on */
 #define DECLARE_ATOM(name) static ERL_NIF_TERM atom_##name;
 #define MAKE_ATOM(name) atom_##name = enif_make_atom(env, #name);
@@ -143,10 +146,25 @@ static bool is_ordinary_exit(ErlNifEnv *env, ERL_NIF_TERM reason)
                                      (parts[0] == atom_shutdown || enif_is_ref(env, parts[0])));
 }
 
+/* A signal is as rare as the exit that it can bring about. But a supervisor sends `shutdown` to
+ * every child that it stops, and clean-up code signals processes that have long ended. */
+static Rank rank_of_signal(ErlNifEnv *env, ERL_NIF_TERM target, ERL_NIF_TERM reason)
+{
+    ErlNifPid pid;
+    if (enif_is_port(env, target) ||
+        (enif_get_local_pid(env, target, &pid) && !enif_is_process_alive(env, &pid)))
+        return RANK_COMMON;
+    return reason == atom_shutdown || is_ordinary_exit(env, reason) ? RANK_LIFE : RANK_RARE;
+}
+
 static Rank rank_of(ErlNifEnv *env, const Event *event)
 {
     ERL_NIF_TERM tag = event->terms[1];
-    if (tag == atom_call && !is_from_hook(event, atom_log) && !is_from_hook(event, atom_alarm))
+    if (tag == atom_call && is_from_hook(event, atom_signal) &&
+        event->result_count > SIGNAL_TARGET + 1)
+        return rank_of_signal(env, event->result[SIGNAL_TARGET], event->result[SIGNAL_TARGET + 1]);
+    if (tag == atom_call && !is_from_hook(event, atom_log) && !is_from_hook(event, atom_alarm) &&
+        !is_from_hook(event, atom_purge))
         return RANK_COMMON;
     return tag == atom_exit && is_ordinary_exit(env, event->terms[2]) ? RANK_LIFE
                                                                       : rank_of_tag(tag);
