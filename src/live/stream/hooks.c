@@ -41,11 +41,12 @@ static const struct {
 };
 /* clang-format on */
 
-static bool is_new_table(const TraceEvent *event)
+static bool is_new_table(const Hooks *hooks, const TraceEvent *event)
 {
     TraceMfa mfa;
-    return event->kind == EVENT_RETURN && trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) &&
-           etf_atom_is(mfa.module, "ets") && etf_atom_is(mfa.function, "new");
+    return hooks->notes_tables && event->kind == EVENT_RETURN &&
+           trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA]) && etf_atom_is(mfa.module, "ets") &&
+           etf_atom_is(mfa.function, "new");
 }
 
 /* What is lost may be the start of another purge. */
@@ -80,7 +81,7 @@ void hooks_add_evidence(Hooks *hooks, const Hook *hook, const TraceEvent *event,
     if (etf_is_atom(hook->kind, "signal"))
         add_signal(hooks, hook, event, sink);
     hooks->notes_tables |= etf_is_atom(hook->kind, "table_new");
-    if (hooks->notes_tables && is_new_table(event))
+    if (is_new_table(hooks, event))
         sink_add_event(sink, event, "table_new", &event->elements[ELEMENT_RESULT], 1);
     for (size_t i = 0; hook->kind.start && i < G_N_ELEMENTS(plain_hooks); i++) {
         if (etf_is_atom(hook->kind, plain_hooks[i].kind)) {
@@ -110,6 +111,8 @@ static void add_call(const Hook *hook, const TraceEvent *event, const EventSink 
 void hooks_pass(Hooks *hooks, const Hook *hook, const TraceEvent *event, const EventSink *sink)
 {
     bool is_return = event->kind == EVENT_RETURN || event->kind == EVENT_EXCEPTION;
+    if (is_new_table(hooks, event) && !hooks->wants_returns)
+        return;
     if (hook->arguments.start) {
         table_set(&hooks->called, term_key(event->elements[ELEMENT_MFA]), true);
         add_call(hook, event, sink);

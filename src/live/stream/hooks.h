@@ -20,9 +20,10 @@ bool hook_parse(Hook *hook, const TraceEvent *event);
 
 /* A zeroed one is ready for use. */
 typedef struct {
-    Table called;      /* the user's functions that were seen to be called */
-    bool notes_tables; /* ets:new/2 has a hook, whose evidence is the result */
-    GByteArray *purge; /* {purge, Module} for the latest purge, or NULL */
+    Table called;       /* the user's functions that were seen to be called */
+    bool wants_returns; /* the user has asked for those of all functions */
+    bool notes_tables;  /* ets:new/2 has a hook, whose evidence is the result */
+    GByteArray *purge;  /* {purge, Module} for the latest purge, or NULL */
 } Hooks;
 
 void hooks_clear(Hooks *hooks);
