@@ -213,9 +213,9 @@ static bool format_has(const TraceLog *log, const char *words)
 
 EtfTerm trace_log_crashed_process(const TraceLog *log)
 {
+    static const char start[] = "Error in process ";
     EtfToken format;
     EtfTerm pid = trace_log_outgrown_process(log);
-    static const char start[] = "Error in process ";
     if (etf_match(log->format, ETF_BYTE_LIST, &format) && format.count >= strlen(start) &&
         memcmp(format.data.bytes, start, strlen(start)) == 0)
         etf_list_elements(log->arguments, &pid, 1);

@@ -128,12 +128,12 @@ def test_a_table_goes_with_its_owner(node, output, options, is_older):
     assert set(led_to(output, "table_gone_in")) == {"keeper  EXIT normal"}
 
 
-@pytest.mark.parametrize("events, tags", [("call", ["call", "table_new"]), ("return", ["call", "table_new", "return_from"])])
-def test_tracing_the_making_of_a_table_gives_only_what_was_asked_for(node, output, events, tags):
+@pytest.mark.parametrize("events, returns", [("call", []), ("return", ["return_from"])])
+def test_tracing_the_making_of_a_table_gives_only_what_was_asked_for(node, output, events, returns):
     with recorded(node, "--events", f"procs,vitals,{events}", "--functions", "ets:new/2"):
         node("mishaps:own(keeper, [])")
     frames = dissect(output, "tag", options=["-Y", 'erltrace.tag in {"call", "return_from", "table_new"}'])
-    assert [frame.one("tag") for frame in frames.values()] == tags
+    assert [frame.one("tag") for frame in frames.values()] == ["call", "table_new", *returns]
 
 
 def test_a_table_that_has_passed_to_its_heir_goes_with_that(node, output):

@@ -102,7 +102,7 @@ static bool may_have_stopped(const IncidentTracker *tracker, ProcessId superviso
 static void track_down(IncidentTracker *tracker, const Event *down)
 {
     const TraceMessage *message = down->seen->content.parts;
-    if (!etf_is_atom(message->body, "killed") || !may_stop_children(tracker, down->process) ||
+    if (!etf_is_atom(message->body, "killed") ||
         requests_of_event(tracker->requests, down->id).part == PART_DOWN)
         return;
     ProcessId child = process_with_pid(tracker->basics, message->process);
@@ -147,19 +147,29 @@ static void track_victim(IncidentTracker *tracker, ProcessId victim)
         track_killed_child(tracker, kill->killer, victim);
 }
 
+/* Whether only messages could tell that the kill was part of an orderly stop. */
+static bool may_be_orderly(const IncidentTracker *tracker, ProcessId victim)
+{
+    const Kill *kill = kills_of(tracker->kills, victim);
+    return !kill->kind || (kill->kind == KILL_SIGNAL && !is_decided(tracker, victim) &&
+                           (kill->killer == parent_of(tracker, victim) ||
+                            exits_were_linked(tracker->exits, kill->killer, victim)));
+}
+
 static void track_exit(IncidentTracker *tracker, const Event *exit)
 {
     const Kill *kill = kills_of(tracker->kills, exit->process);
-    if (!etf_is_atom(exit->seen->reason, "killed") ||
-        exits_followed(tracker->exits, exit->process) ||
-        (kill->kind && (kill->caller || !is_application_master(tracker, kill->killer))))
+    if (!etf_is_atom(exit->seen->reason, "killed") || exits_followed(tracker->exits, exit->process))
         return;
     EventId sweep = *sweep_of(tracker, system_of(tracker->basics, exit->id));
     EventId end = exit_of(tracker, process_of(tracker->basics, sweep));
     int64_t since = time_between(tracker, end ? end : sweep, exit->id);
-    if (since != NO_DURATION && since <= (end ? LONGEST_AFTER_SWEEP_NS : LONGEST_SWEEP_NS))
+    bool is_swept =
+        since != NO_DURATION && since <= (end ? LONGEST_AFTER_SWEEP_NS : LONGEST_SWEEP_NS);
+    if (kill->kind ? is_application_master(tracker, kill->killer) : is_swept)
         edit_stop(tracker, exit->process)->is_deliberate = true;
-    else if (losses_since(tracker->basics->losses, exit->id, exit->who))
+    else if (may_be_orderly(tracker, exit->process) &&
+             losses_since(tracker->basics->losses, exit->id, exit->who))
         edit_fate(tracker, exit->process)->own_guesses = guess_bit(GUESS_KILL_IN_PAUSE);
 }
 

@@ -9,6 +9,14 @@ static void add_process(Text *text, const Analysis *analysis, const Findings *ex
     report_add_process(text, &party, exit->who.node, style);
 }
 
+/* Elixir writes a module's name without its prefix. */
+static void add_name(Text *text, const char *name, const EtfStyle *style)
+{
+    static const char prefix[] = "Elixir.";
+    bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(name, prefix);
+    text_add(text, name + (is_alias ? strlen(prefix) : 0));
+}
+
 void add_killer(Text *text, const Analysis *analysis, const Findings *exit, const EtfStyle *style)
 {
     const KillFindings *kill = &exit->kill;
@@ -16,7 +24,7 @@ void add_killer(Text *text, const Analysis *analysis, const Findings *exit, cons
         text_add(text, "the VM, as its heap passed max_heap_size");
     } else if (kill->kind == KILL_PURGE) {
         text_add(text, kill->module ? "a purge of the module " : "a code purge");
-        text_add(text, kill->module ? kill->module : "");
+        add_name(text, kill->module ? kill->module : "", style);
     } else if (kill->kind == KILL_SLOW_STOP) {
         text_add(text, "its supervisor ");
         add_process(text, analysis, exit, kill->killer, style);
@@ -73,7 +81,7 @@ void add_lost_table(Text *text, const Writer *writer, const Findings *found)
         return;
     text_add(text, has_guess(found->guesses, GUESS_TABLE_END) ? ", likely as" : ", as");
     text_add(text, " the ETS table ");
-    text_add(text, found->table.name);
+    add_name(text, found->table.name, &writer->style);
     text_add(text, found->table.owner ? " went with its owner " : " was removed by ");
     add_process(text, writer->analysis, found,
                 writer_find(writer, found->table.gone_in).who.process, &writer->style);
