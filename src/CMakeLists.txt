@@ -54,13 +54,13 @@ add_layer(framing USES syntax FILES
 add_layer(event USES framing FILES
   announcement.c announcement.h callers.c callers.h children.c children.h coverage/cut.c
   coverage/cut.h coverage/loss.c coverage/loss.h coverage/notice.c coverage/notice.h
-  coverage/term_cut.h event.c event.h exits/harmless.c exits/harmless.h exits/libraries.c
-  exits/libraries.h exits/reason.c exits/reason.h facts.c facts.h gauges.c gauges.h log.c log.h
-  log_text.c log_text.h observation.c observation.h probe.c probe.h protocol.c protocol.h record.c
-  record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c sockets/control.h sockets/endpoint.c
-  sockets/endpoint.h sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h
-  sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c
-  spelling.h start.c start.h time.c time.h)
+  coverage/term_cut.h event.c event.h exits/ets_error.c exits/ets_error.h exits/harmless.c
+  exits/harmless.h exits/libraries.c exits/libraries.h exits/reason.c exits/reason.h facts.c facts.h
+  gauges.c gauges.h log.c log.h log_text.c log_text.h observation.c observation.h probe.c probe.h
+  protocol.c protocol.h record.c record.h rpc.c rpc.h shapes.c shapes.h sockets/control.c
+  sockets/control.h sockets/endpoint.c sockets/endpoint.h sockets/handle.c sockets/handle.h
+  sockets/payload.c sockets/payload.h sockets/sign.c sockets/sign.h sockets/wire.c sockets/wire.h
+  source.c source.h spelling.c spelling.h start.c start.h time.c time.h)
 
 add_layer(secrets USES event FILES
   find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h
@@ -86,7 +86,7 @@ add_layer(analysis USES input FILES
   identity/names.c identity/names.h identity/namings.c identity/namings.h identity/nodes.c
   identity/nodes.h identity/processes.c identity/processes.h ids.h incidents/incident_kills.c
   incidents/incident_limits.c incidents/incident_state.h incidents/incident_supervisors.c
-  incidents/incidents.c incidents/incidents.h logs.c logs.h losses.c losses.h
+  incidents/incidents.c incidents/incidents.h kills.c kills.h logs.c logs.h losses.c losses.h
   messages/clock_bounds.c messages/clock_bounds.h messages/clocks.c messages/clocks.h
   messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
   messages/interleavings.c messages/interleavings.h messages/message_ends.h
@@ -101,9 +101,9 @@ add_layer(analysis USES input FILES
   roles/role_words.c roles/roles.c roles/roles.h slices.c slices.h sockets/socket_flows.c
   sockets/socket_http.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
   sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
-  storage/table.h storage/texts.c storage/texts.h streams.c streams.h takes.c takes.h twins.c
-  twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
-  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
+  storage/table.h storage/texts.c storage/texts.h streams.c streams.h tables.c tables.h takes.c
+  takes.h twins.c twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h
+  vitals/loans.c vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
   vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
   vitals/ticks.h vitals/trend.c vitals/trend.h)
 
@@ -115,17 +115,18 @@ add_layer(report USES analysis FILES
   explain/usage/reductions.c explain/usage/stalls.c filter.c filter.h frame.c frame.h guesses.c
   guesses.h line.c line.h mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h
   problems/announcements.c problems/casualties.c problems/crashes.c problems/deadlocks.c
-  problems/failed_command.c problems/growth.c problems/incomplete.c problems/kind.h
-  problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c problems/stuck.c
-  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
-  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
-  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
-  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
-  story/request_story.c story/senders.c story/senders.h story/writer.c story/writer.h summary.c
-  summary.h time_split.c time_split.h timeline/request_stacks.c timeline/request_stacks.h
-  timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
-  timeline/timeline_requests.c timeline/timeline_requests.h vitals/growths.c vitals/growths.h
-  vitals/sample_line.c vitals/sample_line.h vitals/waits.c vitals/waits.h wording.c wording.h)
+  problems/failed_command.c problems/growth.c problems/incomplete.c problems/killers.c
+  problems/kind.h problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c
+  problems/stuck.c problems/symptoms.c problems/symptoms.h problems/unanswered.c
+  statistics/by_role.c statistics/by_role.h statistics/message_count.c statistics/message_count.h
+  statistics/statistics.c statistics/statistics.h statistics/tally.c statistics/tally.h
+  statistics/totals.c statistics/totals.h story/groups.c story/groups.h story/outline.c
+  story/outline.h story/request_story.c story/senders.c story/senders.h story/writer.c
+  story/writer.h summary.c summary.h time_split.c time_split.h timeline/request_stacks.c
+  timeline/request_stacks.h timeline/stacks.c timeline/stacks.h timeline/timeline.c
+  timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h vitals/growths.c
+  vitals/growths.h vitals/sample_line.c vitals/sample_line.h vitals/waits.c vitals/waits.h wording.c
+  wording.h)
 
 add_layer(live USES report FILES
   channel.c channel.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c helper_flags.h job.c

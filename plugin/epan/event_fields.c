@@ -75,7 +75,7 @@ void event_fields_register(int protocol)
         STRING_FIELD(hf.args, "erltrace.args", "Arguments", "The argument list as term text"),
         STRING_FIELD(hf.result, "erltrace.result", "Result", "The return value as term text"),
         STRING_FIELD(hf.class, "erltrace.class", "Class", "An exception's class: error, exit or throw"),
-        STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited, a port closed, a function raised or a record was lost, as term text"),
+        STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited or is signalled to, a port closed, a function raised or a record was lost, as term text"),
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
         STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
         STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),

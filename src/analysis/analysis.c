@@ -20,6 +20,8 @@ struct Analysis {
     ReadingTracker *readings;
     InitialCallTracker *initial_calls;
     ExitTracker *exits;
+    KillTracker *kills;
+    TableTracker *tables;
     RequestTracker *requests;
     RoleTracker *roles;
     CauseTracker *causes;
@@ -67,9 +69,12 @@ Analysis *analysis_new(void)
     all->readings = readings_new(basics);
     all->initial_calls = initial_calls_new(basics, all->messages);
     all->exits = exits_new(basics);
+    all->kills = kills_new(basics, all->exits);
+    all->tables = tables_new(basics);
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
     all->roles = roles_new(basics, all->secrets, all->messages, all->requests);
-    all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->requests);
+    all->causes =
+        causes_new(basics, all->messages, all->takes, all->exits, all->kills, all->requests);
     all->stills = stills_new(basics, all->readings);
     all->locks = locks_new(basics, all->requests, all->readings, all->stills);
     all->loans = loans_new(basics, all->requests, all->roles, all->readings);
@@ -79,8 +84,8 @@ Analysis *analysis_new(void)
     all->early_waits = early_waits_new(basics, all->horizons, all->messages);
     all->deadlocks = deadlocks_new(basics, all->messages, all->requests, all->early_waits,
                                    all->stills, all->locks, all->loans);
-    all->incidents = incidents_new(basics, all->initial_calls, all->exits, all->takes,
-                                   all->requests, all->roles, all->deadlocks);
+    all->incidents = incidents_new(basics, all->initial_calls, all->exits, all->kills, all->tables,
+                                   all->takes, all->requests, all->roles, all->deadlocks);
     all->holdups = holdups_new((HoldupSources){
         basics, all->horizons, all->messages, all->takes, all->exits, all->requests, all->readings,
         all->stills, all->loans, all->deadlocks, all->incidents });
@@ -119,6 +124,8 @@ void analysis_free(Analysis *analysis)
     causes_free(analysis->causes);
     roles_free(analysis->roles);
     requests_free(analysis->requests);
+    tables_free(analysis->tables);
+    kills_free(analysis->kills);
     exits_free(analysis->exits);
     initial_calls_free(analysis->initial_calls);
     readings_free(analysis->readings);
@@ -158,6 +165,8 @@ static void track(Analysis *analysis, Event *event)
     readings_track(analysis->readings, event);
     initial_calls_track(analysis->initial_calls, event);
     exits_track(analysis->exits, event);
+    kills_track(analysis->kills, event);
+    tables_track(analysis->tables, event);
     requests_track(analysis->requests, event);
     roles_track(analysis->roles, event);
     causes_track(analysis->causes, event);
@@ -191,6 +200,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
         return;
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
     reloads_track_recorder(analysis->reloads, id, &record->event);
+    tables_track_recorder(analysis->tables, &record->event);
     readings_track_node(analysis->readings, id, MAX(ns, 0), &record->event);
     secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
@@ -235,6 +245,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     found->initial_call = initial_calls_of(analysis->initial_calls, found->who.process);
     processes_find(analysis->basics.processes, id, &found->process);
     deadlocks_find(analysis->deadlocks, id, &found->deadlock);
+    incidents_find_kill(analysis->incidents, id, &found->kill);
     logs_find(analysis->logs, id, &found->log);
     found->announcement = announcements_find(analysis->announcements, id);
     found->socket_part = sockets_part(analysis->sockets, id);
@@ -248,6 +259,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
                      calls_find(analysis->calls, id, complete, &found->call) |
                      probe_stays_find(analysis->probe_stays, id, &found->probe_stay) |
                      exits_find(analysis->exits, id, &found->exit) |
+                     tables_find(analysis->tables, id, &found->table) |
                      incidents_find(analysis->incidents, id, &found->incident);
     return true;
 }

@@ -36,6 +36,8 @@ typedef struct {
     ProbeStayFindings probe_stay;
     TwinFindings twin;
     ExitFindings exit;
+    KillFindings kill;
+    TableFindings table;
     IncidentFindings incident;
     DeadlockFindings deadlock;
     LogFindings log;

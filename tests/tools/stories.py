@@ -23,7 +23,7 @@ from terms import encode, event, record
 
 PRIVATE_ATOMS = "a@h", "b@h", "m"
 LINKS = re.compile(r".*_in|exit_root|exit_during|failed_request|request\.id|caused_by|cause\.first"
-                   r"|queued_behind|waited_for|released_by|problem")
+                   r"|queued_behind|waited_for|released_by|killed_by|problem")
 TIMES = re.compile(r".*_time|duration|time\..*")
 GUESSES = {
     "by node and content": "by content",
@@ -62,6 +62,7 @@ GUESSES = {
     "an untraced sender": "untraced rival",
     "without leaving an event": "ran unseen",
     "may have been a sleep": "sleep",
+    "the table's owner": "table",
 }
 CAUSE_GUESSES = {
     "order and timing": "inferred",

@@ -1,5 +1,5 @@
 /* Decides whether a process that exits was serving a request, and whether a task that exits was
- * ended by its own caller. exit/2 is not traced, so both rest on what happened just before.
+ * ended by its own caller. Both rest on what happened just before.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/requests/request_state.h"
 #include "etf/term.h"

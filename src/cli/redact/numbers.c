@@ -169,9 +169,9 @@ static void restore_figures(const TraceEvent *sample, uint8_t *copy)
 void redact_numbers(const ScrambleKey *key, const TraceEvent *event, uint8_t *copy)
 {
     static const TraceElement of_the_program[] = {
-        ELEMENT_MESSAGE, ELEMENT_MFA,          ELEMENT_RESULT, ELEMENT_REASON,
-        ELEMENT_NAME,    ELEMENT_TO,           ELEMENT_DATA,   ELEMENT_TEXT,
-        ELEMENT_DETAILS, ELEMENT_MATCH_RESULT, ELEMENT_LABEL,  ELEMENT_SOCKET,
+        ELEMENT_MESSAGE,      ELEMENT_MFA,   ELEMENT_RESULT, ELEMENT_REASON, ELEMENT_NAME,
+        ELEMENT_TO,           ELEMENT_TABLE, ELEMENT_DATA,   ELEMENT_TEXT,   ELEMENT_DETAILS,
+        ELEMENT_MATCH_RESULT, ELEMENT_LABEL, ELEMENT_SOCKET,
     };
     /* Nothing is known of the elements of any other term, but for its time. */
     if (event->kind == EVENT_NONE || event->kind == EVENT_UNKNOWN) {

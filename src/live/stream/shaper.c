@@ -70,6 +70,7 @@ Shaper *shaper_new(const LiveJob *job, uint32_t node)
         .node_name = g_byte_array_new(),
         .sockets = job->events & TRACES_SOCKETS ? socket_book_new() : NULL,
         .secrets = *job->values[LIVE_KEEP_SECRETS] ? NULL : secrets_new(),
+        .hooks.wants_returns = job->events & TRACES_RETURN,
         .questions = questions_new(!*job->values[LIVE_NO_SNAPSHOT], job->events & TRACES_MAILBOX),
         .with_funs = g_byte_array_new(),
         .sink = { finish, shaper, g_byte_array_new() },
@@ -144,7 +145,7 @@ static void shape(Shaper *shaper, const Hook *hook, const TraceEvent *event)
         return;
     }
     modules_add_record(&shaper->modules, hook, event, &shaper->sink);
-    hooks_add_evidence(hook, event, shaper->is_paused, &shaper->sink);
+    hooks_add_evidence(&shaper->hooks, hook, event, shaper->is_paused, &shaper->sink);
     logs_add_record(&shaper->logs, hook, event, &shaper->sink);
     if (shaper->sockets)
         socket_book_add_records(shaper->sockets, hook, event, &shaper->sink);

@@ -146,6 +146,9 @@ static void write_fate(const Writer *writer, const Findings *found)
     const RequestFindings *request = &found->request;
     writer_quote(writer, DEPTH_DETAIL, "incident", "its incident began",
                  found->incident.tie ? found->incident.first_in : NO_FRAME, 1, false);
+    writer_quote(writer, DEPTH_DETAIL, "killer", "killed by", found->kill.shown_in, 1, false);
+    writer_quote(writer, DEPTH_DETAIL, "table_gone", "its table went", found->table.gone_in, 1,
+                 has_guess(found->guesses, GUESS_TABLE_END));
     writer_quote(writer, DEPTH_DETAIL, "deadlock", "in the deadlock of", found->deadlock.closed_in,
                  1, found->deadlock.guesses != 0);
     if (request->part != PART_REQUEST && request->part != PART_REPLY)

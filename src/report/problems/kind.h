@@ -66,6 +66,16 @@ void tell_casualties(const Writer *writer, const Problems *problems, const Probl
 /* Adds the details that tell what grows in the processes of another kind of problem. */
 void tell_growth_within(const Writer *writer, const Problems *problems, const Problem *problem);
 
+/* These are for an exit with a killer. The first adds words such as "its supervisor shop_sup, as it
+ * did not stop within 5 s", and the second " for " and who wanted a purge. */
+void add_killer(Text *text, const Analysis *analysis, const Findings *exit, const EtfStyle *style);
+void add_purges_asker(Text *text, const Writer *writer, const Findings *exit);
+void write_kill(const Writer *writer, FrameNumber exit);
+
+/* If the frame tells of a missing table, these add its end to a heading, and as a detail. */
+void add_lost_table(Text *text, const Writer *writer, const Findings *found);
+void write_lost_table(const Writer *writer, FrameNumber frame);
+
 /* Each adds the rest of a symptom's text: ": ", a party, and what the frame shows. */
 void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *style);
 void add_about_server(Text *text, const ReportFrame *frame, const EtfStyle *style);
