@@ -49,7 +49,7 @@ def test_a_recording_with_a_pause_is_never_called_healthy(write):
                  paused(9000), stopped(10_000))
     assert explained(path)["coverage"]["paused"] == 4
     text = erltrace("explain", path).stdout.decode()
-    assert "paused for 40% of the time" in text and "may lack a hang" in text and "No problems" not in text
+    assert "paused for 40% of the time" in text and "may lack a slow" in text and "No problems" not in text
     erltrace("check", path, status=1)
     erltrace("check", "--allow", "incomplete", "--fail-on", "loss", path)
 

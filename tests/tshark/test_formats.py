@@ -163,3 +163,15 @@ def test_a_recording_of_vital_signs_opens_whole():
     assert (last["table", "holder"].one("table.name"), last["table", "holder"].number("table.rows")) == ("pages", 1000)
     assert last["usage", "hoarder"].number("usage.memory") > 8_000_000 * 16
     assert last["postponed", "gate"].one("state") == "closed"
+
+
+def test_a_recording_of_a_kill_and_a_wait_opens_whole():
+    """killer killed victim, and then made, renamed and deleted a table. waiter was in a call to deaf all the time."""
+    path = DATA / "formats/kills-3.trace"
+    frames = dissect(path, "tag", "name", "to.name", "killed_by", "_ws.malformed", options=["-2"])
+    assert len(frames) == len(erlang("client.escript", path).splitlines())
+    assert not any(frame["_ws.malformed"] for frame in frames.values())
+    by_tag = {(frame.one("tag"), frame.one("name")): (number, frame) for number, frame in frames.items()}
+    assert {(f"table_{what}", "killer") for what in ("new", "rename", "delete")} <= set(by_tag)
+    assert by_tag["exit", "victim"][1].number("killed_by") == by_tag["signal", "killer"][0]
+    assert by_tag["still", "waiter"][1].one("to.name") == "deaf"

@@ -107,7 +107,7 @@ static void write_waiters(const Writer *writer, const Problems *problems, const 
         EventId still = stills_lasting(analysis_stills(writer->analysis), process).record;
         writer_quote(writer, DEPTH_DETAIL, "held_up", "held up", group->first, group->count,
                      deadlocks_lasting_wait(deadlocks, process).is_guess);
-        if (i == 0 && writer_frame(writer, still) != group->first)
+        if (i == 0 && !trace_action_is_look(writer_find(writer, group->first).action))
             writer_quote(writer, DEPTH_DETAIL + 1, "still", "stands", writer_frame(writer, still),
                          1, false);
     }

@@ -21,9 +21,7 @@
 #define MOST_HOOK_PARTS 6
 #define HOOK_ARGUMENTS 1 /* the index of the arguments, if the user has asked for the function */
 #define HOOK_KIND 2      /* the index of the atom that says what a hook has caught */
-#define SIGNAL_TARGET                                                                              \
-    3 /* the index of the process that exit/2 is called on; the reason follows                     \
-       */
+#define SIGNAL_TARGET 3  /* the index of the target of exit/2; the reason follows */
 
 /* Changing the node's name stops all schedulers, which takes longer than this. */
 #define MEMOS_TRUSTED_NS 20000
