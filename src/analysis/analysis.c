@@ -88,7 +88,7 @@ Analysis *analysis_new(void)
                                    all->takes, all->requests, all->roles, all->deadlocks);
     all->holdups = holdups_new((HoldupSources){
         basics, all->horizons, all->messages, all->takes, all->exits, all->requests, all->readings,
-        all->stills, all->loans, all->deadlocks, all->incidents });
+        all->stills, all->loans, all->deadlocks, all->incidents, all->growth });
     all->logs = logs_new(basics, all->messages, all->incidents);
     all->sockets = sockets_new(basics, all->messages, all->requests, all->incidents, all->logs);
     all->plumbing = plumbing_new(basics, all->messages);

@@ -377,16 +377,22 @@ static LastingWait standing_wait(const DeadlockTracker *tracker, ProcessId proce
     return still.wait <= WAIT_LOOP ? wait_of_pool(tracker, process) : (LastingWait){ 0 };
 }
 
-/* A request says more than a sample, unless its reply may have been lost. */
+/* A request says more than a sample, unless its reply may have been lost, or its caller was free to
+ * go on and wait for something else. */
 static void add_standing_wait(DeadlockTracker *tracker, ProcessId process)
 {
     LastingWait wait = standing_wait(tracker, process);
-    EventId request = waiter_at(tracker, process)->request;
     if (!wait.server || wait.server == process)
         return;
-    if (request && !wait.lock_held_in && !may_have_ended_unseen(tracker, request)) {
-        edit_waiter(tracker, process)->is_standing =
-            waiter_at(tracker, process)->server == wait.server;
+    Waiter *waiter = edit_waiter(tracker, process);
+    EventId request = waiter->request;
+    RequestId id = request_of(tracker, request);
+    bool blocks = requests_describe(tracker->requests, id).blocks_caller;
+    bool agrees = waiter->server == wait.server;
+    if (request && !wait.lock_held_in && !may_have_ended_unseen(tracker, request) &&
+        (agrees || blocks || !id)) {
+        waiter->is_standing = agrees;
+        waiter->server_is_guess |= agrees && wait.is_guess && !blocks;
         return;
     }
     if (request)

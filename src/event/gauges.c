@@ -22,6 +22,7 @@ const GaugeInfo trace_gauges[GAUGE_COUNT] = {
     [GAUGE_BINARY_MEMORY] =   { EVENT_VITALS, UNIT_BYTES, "binary_memory", "memory of binaries", "The bytes of all the node's binaries that lie outside the heaps" },
     [GAUGE_ETS_MEMORY] =      { EVENT_VITALS, UNIT_BYTES, "ets_memory", "memory of tables", "The bytes of all the node's ETS tables" },
     [GAUGE_CODE_MEMORY] =     { EVENT_VITALS, UNIT_BYTES, "code_memory", "memory of code", "The bytes of the node's loaded code" },
+    [GAUGE_TIE_MEMORY] =      { EVENT_VITALS, UNIT_BYTES, "tie_memory", "memory of monitors, links, timers and messages", "The bytes with which the node keeps track of monitors, links, timers and messages, where those are very many" },
     [GAUGE_PROCESSES] =       { EVENT_VITALS, UNIT_COUNT, "processes", "processes", "The number of the node's processes" },
     [GAUGE_PROCESS_LIMIT] =   { EVENT_VITALS, UNIT_COUNT, "process_limit", "limit on processes", "How many processes the node can have" },
     [GAUGE_NODE_PORTS] =      { EVENT_VITALS, UNIT_COUNT, "ports", "ports", "The number of the node's ports" },

@@ -82,14 +82,42 @@ def test_a_table_tells_more_than_the_memory_of_all_tables(growth):
 @pytest.mark.parametrize("code, count", [(0, 1), (1000, 1), (20000, 0)])
 def test_atoms_that_come_with_code_are_no_growth(growth, code, count):
     node = [vitals(second, atoms=9000 + 50 * second, atom_limit=10**6, code_memory=code * second) for second in SECONDS]
-    words = "The atoms on a@h grew from 9000 to 9500 in 10 s, by 50 a second. The limit is 1000000"
+    words = "The atoms on a@h grew from 9000 to 9500 in 10 s, by 50 a second. The VM's limit is 1000000"
     assert growth(*node) == ([words] * count, [])
 
 
 @pytest.mark.parametrize("ports, count", [(900, 1), (899, 0)])
 def test_a_count_near_its_limit_is_a_problem_without_rising(growth, ports, count):
-    words = "The ports on a@h stood at 900. The limit is 1000"
+    words = "The ports on a@h stood at 900. The VM's limit is 1000"
     assert growth(vitals(1, ports=ports, port_limit=1000))[0] == [words] * count
+
+
+def test_a_rise_that_is_too_small_to_judge_is_not_called_healthy(write):
+    for megabytes, is_healthy in [(range(30, 41), False), ([30] * 11, True)]:
+        assert (b"No problems" in erltrace("explain", write(*trace(*memory(megabytes)))).stdout) == is_healthy
+
+
+def test_a_mailbox_grows_however_long_it_is(growth):
+    lengths = [sample("usage", A, second, queue_length=2000000 + 100 * second) for second in SECONDS]
+    assert growth(*lengths)[0] == ["The mailbox of a grew from 2000000 to 2001000 in 10 s, by 100 a second"]
+
+
+@pytest.mark.parametrize("processes, count", [(100, 1), (150000, 0)])
+def test_monitors_that_are_too_many_to_count_are_held_against_the_processes(growth, processes, count):
+    samples = [[vitals(at, processes=processes), sample("usage", A, at, ties=15 * MB + at)] for at in (0, 9)]
+    assert len(growth(*sum(samples, []))[0]) == count
+
+
+def test_a_node_with_too_many_monitors_to_weigh_gets_a_remark(growth):
+    words = "The memory of monitors, links, timers and messages on a@h stood at 200 MB"
+    assert growth(*(vitals(second, tie_memory=200 * MB) for second in SECONDS)) == ([], [words])
+
+
+@pytest.mark.parametrize("of_binaries, noun", [(0, "memory"), (20, "memory of binaries")])
+def test_the_memory_of_the_node_is_told_of_unless_a_part_accounts_for_it(growth, of_binaries, noun):
+    samples = [vitals(at, memory=(50 + 20 * at) * MB, binary_memory=of_binaries * at * MB) for at in SECONDS]
+    (words,) = growth(*samples)[0]
+    assert words.startswith(f"The {noun} on a@h grew")
 
 
 def lives(seconds, lifetime=None, function="f", first=100):

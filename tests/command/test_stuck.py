@@ -61,6 +61,7 @@ PILES_UP = "b stands still while work piles up"
     [
         (TWO_CALLS, [still(B, "callback")], [PILES_UP + ", and holds up 2 processes"]),
         (asks(1, A, 1), [still(B, "read", queue_length=1)], [PILES_UP + ", and holds up 1 process"]),
+        (TWO_CALLS, [still(B, "accept")], [PILES_UP + ", and holds up 2 processes"]),
         ([], [still(B, "callback", queue_length=10)], [PILES_UP]),
         ([drop(1)], [still(B, "callback", queue_length=10)], [PILES_UP + "?"]),
         ([], [still(B, "send", port(7))], ["b is blocked in a send that is not taken"]),
@@ -73,6 +74,7 @@ PILES_UP = "b stands still while work piles up"
         ([], [still(A, "task", B, seconds=4), still(B, "other")], []),
         # A loop may leave messages lying.
         ([], [still(B, "other", queue_length=500)], []),
+        ([], [still(B, "sleep", queue_length=15)], []),
         # It has not lasted, or it is over.
         (TWO_CALLS, [still(B, "callback", seconds=0.9)], []),
         (asks(9.5, A, 1) + asks(9.6, C, 2), [still(B, "callback")], []),
@@ -90,7 +92,7 @@ def test_a_chain_of_waits_is_one_problem_and_is_told_to_its_end(problems, write)
     (item,) = problems(records)
     assert (item["frame"], item["waiting"]) == (7, 2)
     rows = [(row["kind"], row["frame"]) for row in item["details"]]
-    assert rows == [("still", 7), ("still", 8), ("held_up", 5), ("held_up", 6)]
+    assert rows == [("still", 7), ("still", 8), ("held_up", 5)]
     frames = dissect(write(*records), "problem", "stuck", options=["-2"])
     assert [number for number, frame in frames.items() if frame["problem"] == ["7"]] == [5, 6, 7, 8]
     assert [number for number, frame in frames.items() if frame["stuck"]] == [7]
@@ -129,6 +131,8 @@ OLD_LOCK = sample("lock", A, END, resource="tree", time=9000)
         (locks(1, A, 1, "true") + retries(B), [still(B, "lock")], [HOLDS]),
         (locks(1, A, 1, "true") + retries(B), [], [HOLDS + "?"]),
         (retries(B), [OLD_LOCK, still(B, "lock")], [HOLDS]),
+        # A leader keeps its lock, and goes on with its work.
+        (retries(B) + [at(9, send(A, "work", C))], [OLD_LOCK, still(B, "lock")], [HOLDS + "?"]),
         ([], [OLD_LOCK, still(B, "lock")], [HOLDS + "?"]),
         ([], [OLD_LOCK, sample("lock", C, END, resource="other"), still(B, "lock")], []),
         (locks(1, A, 1, "true") + retries(B, "other"), [], []),
@@ -156,6 +160,8 @@ DRY = "b does not get back what it has lent, and holds up 1 process"
         (borrows(1, D, 1) + GIVES_BACK + borrows(3, A, 2), [DRY]),
         (borrows(3, A, 2), [DRY + "?"]),
         (borrows(1, A, 1) + GIVES_BACK, []),
+        # The borrower is using it.
+        (borrows(1, D, 1) + GIVES_BACK + borrows(3, A, 2) + asks(3, A, 3, ITEM), []),
         # A registry names one process to all who ask.
         (borrows(1, D, 1) + borrows(3, A, 2), []),
         (answered(1, A, 1, B, "whereis", ITEM), []),
@@ -178,12 +184,32 @@ def test_a_state_machine_postpones_until_it_takes_a_message_without_doing_so(hea
     assert headings(trace(events)) == [words] * count
 
 
-@pytest.mark.parametrize("drained, count", [(1000, 1), (50000, 0)])
-def test_a_long_mailbox_is_a_problem_if_it_drains_slowly(problems, drained, count):
+@pytest.mark.parametrize(
+    "drained, expected",
+    [
+        (1000, ["it drains by 100 a second, and so needs 990 s more"]),
+        (0, ["it has become no shorter in 10 s"]),
+        (50000, []),
+    ],
+)
+def test_a_long_mailbox_is_a_problem_if_it_drains_slowly(problems, drained, expected):
     lengths = [sample("usage", B, second, queue_length=100000 - drained * second // END) for second in range(END + 1)]
     found = problems(trace(lengths[:-1], lengths[-1]))
-    words = "it drains by 100 a second, and so needs 990 s more"
-    assert [item["details"][1]["text"] for item in found] == [words] * count
+    assert [item["details"][1]["text"] for item in found] == expected
+
+
+@pytest.mark.parametrize("lengths, count", [((2, 2), 1), ((2, 5), 1), ((3, 2), 0), ((1, 1), 0)])
+def test_a_server_that_runs_is_deaf_if_the_calls_stay_in_its_mailbox(headings, lengths, count):
+    first, last = (sample("usage", B, second, queue_length=length) for second, length in zip((5, END), lengths))
+    found = headings(trace([first], last, still(A, "call", B), still(C, "call", B)))
+    assert found == ["b takes none of the calls in its mailbox, and holds up 2 processes?"] * count
+
+
+@pytest.mark.parametrize("later, is_healthy", [([], False), ([at(9, send(B, "done", A))], True)])
+def test_a_process_that_runs_on_without_an_event_is_not_called_healthy(write, later, is_healthy):
+    looks = [sample("busy", B, second, looks=25, time=500, stack=PLACE) for second in (2, 3)]
+    text = erltrace("explain", write(*trace([at(0, send(A, "hi", B)), *looks, *later]))).stdout
+    assert (b"No problems" in text) == is_healthy
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,8 @@ def test_a_process_that_runs_without_reductions_is_listed_for_its_time(write):
         busy(A, 50, "count", second=1),
         busy(B, 950, "native", second=1),
     )
-    assert rows(usage(path)["reductions"], "text", "frame") == [("under 1%, but busy for 950 ms", 7), ("90%", 6)]
+    words = "under 1%, but running or ready to for 950 ms"
+    assert rows(usage(path)["reductions"], "text", "frame") == [(words, 7), ("90%", 6)]
 
 
 def test_memory_is_that_of_the_end_and_counts_a_shared_binary_once(write):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from capturing import running_node
-from recording import arguments_for, recording, records, summary
+from recording import arguments_for, record, recording, records, summary
 from shark import TOOLS, erltrace
 from shopping import load, until
 
@@ -27,6 +27,8 @@ def place(name):
 def recorded(node, before=(), during=(), options=()):
     """Gives the file, and what each function of quiet.erl returned."""
     results = {name: node(f"quiet:{name}()") for name in before}
+    if "deaf_peer" in before:
+        node("timer:sleep(5000)")  # On OTP 25 a blocked send wakes once, after so long.
     with recording(node.name, *arguments_for(node, "--max-seconds", 4, *options), env=node.env) as process:
         results |= {name: node(f"quiet:{name}()") for name in during}
         summary(process)
@@ -72,6 +74,24 @@ def test_a_start_closes_a_cycle(node, when):
     erltrace("check", path, status=1)
 
 
+TWO_TASKS = """
+{:ok, boss} = Agent.start(fn -> nil end)
+Agent.cast(boss, fn _ ->
+  slow = Task.async(fn -> Process.sleep(60_000) end)
+  Task.async(fn -> Agent.get(boss, & &1, :infinity) end)
+  Task.await(slow, :infinity)
+end)
+Process.sleep(2500)
+"""
+
+
+@pytest.mark.long
+def test_a_task_that_waits_its_turn_while_another_is_awaited_is_no_deadlock(tmp_path):
+    record("-o", "out.trace", "--", "elixir", "-e", TWO_TASKS, cwd=tmp_path)
+    assert stories(tmp_path / "out.trace", "deadlock") == []
+    assert_told(stories(tmp_path / "out.trace", "stuck"), ["stands still", "Task.await"])
+
+
 def test_a_server_that_is_not_still_can_hold_others_up(node):
     path, _ = recorded(node, during=["postponing", "dry_pool", "spinning", "crossed_locks"])
     assert_told(
@@ -82,6 +102,14 @@ def test_a_server_that_is_not_still_can_hold_others_up(node):
     )
     (cycle,) = stories(path, "deadlock")
     assert "left  LOCK left" in cycle and "right  LOCK right" in cycle
+
+
+def test_a_server_that_spun_or_was_suspended_before_the_recording_is_named(node):
+    path, _ = recorded(node, before=["spinning", "suspended"])
+    told = stories(path, "stuck")
+    assert_told(told, ["parser takes none of the calls", "×3"], ["paused stands still"])
+    assert place("spin") in "".join(told)
+    assert "blocked in a send" not in "".join(told)
 
 
 def test_a_pool_that_was_dry_before_the_recording_is_not_called_healthy(node):
@@ -103,6 +131,14 @@ def test_what_grows_is_named_with_its_source(node):
     )
     erltrace("check", path)
     erltrace("check", "--fail-on", "growth", path, status=1)
+
+
+def test_a_process_that_may_have_too_many_monitors_is_not_asked_for_them(node):
+    node("quiet:crowd_of_monitors(500000)")
+    path, _ = recorded(node)
+    assert max(map(int, re.findall(r"{memory,(\d+)", "".join(tagged(path, "usage"))))) < 500000 * 64
+    text = erltrace("explain", path).stdout.decode()
+    assert "The memory of monitors, links, timers and messages on" in text and "No problems" not in text
 
 
 def test_the_samples_go_on_while_messages_are_paused(node):

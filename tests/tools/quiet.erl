@@ -3,7 +3,7 @@
 -module(quiet).
 -export([deaf_peer/0, deaf_program/0, hung_callback/0, held_lock/0, crossed_locks/0, child_calls_parent/0, slow_stop/0,
          postponing/0, dry_pool/0, spinning/0, leak/0, timers/0, monitors/0, table/0, mailbox/0, atoms/0, ports/0,
-         healthy/0]).
+         suspended/0, crowd_of_monitors/1, healthy/0]).
 -export([init/1, handle_call/3, handle_cast/2, handle_info/2, terminate/2, callback_mode/0, handle_event/4, forever/0,
          session/0]).
 
@@ -25,11 +25,11 @@ supervisor(Name, Children) ->
 
 %%% What is stuck
 
-%% The writer does not own the socket. Returns the port of the peer.
+%% The writer does not own the socket, and the kernel's buffers do not grow. Returns the port of the peer.
 deaf_peer() ->
-    {ok, Listener} = gen_tcp:listen(0, [{ip, loopback}, {active, false}]),
+    {ok, Listener} = gen_tcp:listen(0, [{ip, loopback}, {active, false}, {recbuf, 65536}]),
     {ok, Port} = inet:port(Listener),
-    {ok, Socket} = gen_tcp:connect({127, 0, 0, 1}, Port, []),
+    {ok, Socket} = gen_tcp:connect({127, 0, 0, 1}, Port, [{sndbuf, 65536}]),
     named(writer, fun() -> flood(Socket) end),
     Port.
 
@@ -81,6 +81,11 @@ spinning() ->
 
 spin(Number) -> spin(Number * 31 rem 1000003). % spin
 
+suspended() ->
+    server(paused),
+    gen_server:cast(paused, fun() -> every(50, fun() -> ok end) end),
+    spawn(fun() -> timer:sleep(20), erlang:suspend_process(whereis(paused)), callers(paused, ping), forever() end).
+
 %%% What grows
 
 leak() -> named(lobby_door, fun() -> every(20, fun() -> spawn(?MODULE, forever, []) end) end).
@@ -93,6 +98,13 @@ monitors() ->
     named(dashboard, fun forever/0),
     named(topics, fun() -> [monitor(process, dashboard) || _ <- lists:seq(1, 5000)],
                            every(50, fun() -> monitor(process, dashboard) end) end).
+
+%% It returns once they are set.
+crowd_of_monitors(Count) ->
+    Self = self(),
+    named(crowd, fun() -> [monitor(process, Self) || _ <- lists:seq(1, Count)], Self ! set,
+                          every(50, fun() -> monitor(process, Self) end) end),
+    receive set -> ok end.
 
 table() ->
     named(visits, fun() -> ets:new(pages, [named_table, duplicate_bag]),

@@ -9,7 +9,7 @@ from terms import record, wall
 
 KEYS = {
     "vitals": "scheduler_use dirty_use run_queue reductions memory process_memory binary_memory ets_memory code_memory "
-    "processes process_limit ports port_limit atoms atom_limit tables",
+    "tie_memory processes process_limit ports port_limit atoms atom_limit tables",
     "usage": "reductions memory binaries ties monitors queue_length ports",
     "table": "rows memory",
 }

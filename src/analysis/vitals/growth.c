@@ -7,7 +7,7 @@
 #define KB INT64_C(1000)
 #define MB INT64_C(1000000)
 
-/* A rise by less than one in so many of what was there is no problem. */
+/* A rise by less than one in so many of what was there is no problem, except in a mailbox. */
 #define LEVEL_PARTS 100
 
 /* A gauge that has grown by half, over at least so long, needs only one in so many of a serious
@@ -20,6 +20,11 @@
 
 /* So many monitors on one process are a problem with any rise. */
 #define MANY_MONITORS 1000
+
+/* Our recorder does not count the monitors of a process with more bytes of them than this. They are
+ * repeated if they take more than so many bytes for each process of the node. */
+#define UNCOUNTED_TIES (8 * MB)
+#define TIES_FOR_PROCESS 400
 
 /* Code that is loaded brings its atoms, with at least so many bytes for each. */
 #define CODE_FOR_ATOM 200
@@ -63,6 +68,8 @@ static const Rule rules[] = {
     { GAUGE_PROCESS_MEMORY, 20 * MB,  100 * MB, NO_GAUGE,            GAUGE_MEMORY },
     { GAUGE_BINARY_MEMORY,  10 * MB,  50 * MB,  NO_GAUGE,            GAUGE_BINARIES },
     { GAUGE_ETS_MEMORY,     5 * MB,   50 * MB,  NO_GAUGE,            GAUGE_TABLE_MEMORY },
+    { GAUGE_TIE_MEMORY,     MB,       20 * MB,  NO_GAUGE,            NO_GAUGE },
+    { GAUGE_NODE_MEMORY,    20 * MB,  100 * MB, NO_GAUGE,            NO_GAUGE },
 };
 /* clang-format on */
 
@@ -143,34 +150,70 @@ static Rise whole_of(const GArray *series)
                   : (Rise){ 0 };
 }
 
+static int64_t whole_height(const Subject *subject, Gauge gauge)
+{
+    return height_of(whole_of(subject->series[gauge]));
+}
+
+/* Whether something that says more accounts for this rise. */
+static bool is_explained(const GrowthTracker *tracker, const Subject *subject, const Rule *rule,
+                         int64_t height)
+{
+    static const Gauge parts[] = { GAUGE_PROCESS_MEMORY, GAUGE_BINARY_MEMORY, GAUGE_ETS_MEMORY,
+                                   GAUGE_CODE_MEMORY };
+    if (rule->gauge == GAUGE_ATOMS)
+        return whole_height(subject, GAUGE_CODE_MEMORY) >= height * CODE_FOR_ATOM;
+    int64_t told = tracker->told[rule->told_by];
+    for (size_t i = 0; rule->gauge == GAUGE_NODE_MEMORY && i < G_N_ELEMENTS(parts); i++)
+        told += whole_height(subject, parts[i]);
+    return 2 * told >= height;
+}
+
+static bool repeats_monitors(const GrowthTracker *tracker, const Subject *subject, Gauge gauge)
+{
+    int64_t processes =
+        latest_reading(readings_of_node(tracker->readings, subject->system), GAUGE_PROCESSES).value;
+    if (gauge == GAUGE_TIES)
+        return latest_reading(subject, gauge).value >
+               MAX(UNCOUNTED_TIES, processes * TIES_FOR_PROCESS);
+    return gauge == GAUGE_MONITORS && subject->monitored_times >= MANY_MONITORS;
+}
+
+/* The weight of a gauge that is worth telling of by its level alone, or 0. */
+static double weight_of_level(const GrowthTracker *tracker, const Growth *growth, Rise whole)
+{
+    if (!readings_is_current(tracker->readings, growth->subject->system, whole.last.event))
+        return 0;
+    if (growth->limit > 0 && whole.last.value * 100 >= growth->limit * NEARLY_FULL)
+        return 1;
+    if (repeats_monitors(tracker, growth->subject, growth->gauge))
+        return height_of(whole) > 0 ? 1 : 0.5;
+    return growth->gauge == GAUGE_TIE_MEMORY ? 0.5 : 0;
+}
+
 /* The rise is all zero unless the gauge is worth a remark. */
 static Growth judge_gauge(const GrowthTracker *tracker, const Subject *subject, const Rule *rule)
 {
     const GArray *series = subject->series[rule->gauge];
-    Growth growth = { GROWTH_OF_GAUGE, rise_of(tracker, series), .process = subject->process,
-                      .subject = subject, .gauge = rule->gauge };
-    Rise whole = whole_of(series);
-    int64_t height = height_of(growth.rise);
+    Rise rise = rise_of(tracker, series);
+    Growth growth = { GROWTH_OF_GAUGE, rise, .process = subject->process, .subject = subject,
+                      .gauge = rule->gauge };
     if (rule->limit != NO_GAUGE)
         growth.limit = MAX(latest_reading(subject, rule->limit).value, 0);
-    bool is_full = growth.limit > 0 && whole.last.value * 100 >= growth.limit * NEARLY_FULL;
-    bool repeats_monitors =
-        rule->gauge == GAUGE_MONITORS && subject->monitored_times >= MANY_MONITORS;
-    if ((is_full || repeats_monitors) &&
-        readings_is_current(tracker->readings, subject->system, whole.last.event)) {
-        growth.rise = whole;
-        growth.weight = is_full || height_of(whole) > 0 ? 1 : 0.5;
-        return growth;
+    int64_t height = height_of(rise);
+    bool is_steep = 2 * height >= rise.first.value && rise.last.ns - rise.first.ns >= STEADY_NS;
+    int64_t serious = rule->serious / (is_steep ? STEEP_PARTS : 1);
+    if (rule->gauge != GAUGE_MAILBOX)
+        serious = MAX(serious, rise.first.value / LEVEL_PARTS);
+    if (height >= rule->notable && !is_explained(tracker, subject, rule, height))
+        growth.weight = weigh(height, serious);
+
+    double by_level = weight_of_level(tracker, &growth, whole_of(series));
+    if (by_level > growth.weight) {
+        growth.rise = whole_of(series);
+        growth.weight = by_level;
     }
-    bool is_explained =
-        rule->gauge == GAUGE_ATOMS
-            ? height_of(whole_of(subject->series[GAUGE_CODE_MEMORY])) >= height * CODE_FOR_ATOM
-            : 2 * tracker->told[rule->told_by] >= height;
-    bool is_steep = 2 * height >= growth.rise.first.value &&
-                    growth.rise.last.ns - growth.rise.first.ns >= STEADY_NS;
-    growth.weight = weigh(height, MAX(rule->serious / (is_steep ? STEEP_PARTS : 1),
-                                      growth.rise.first.value / LEVEL_PARTS));
-    return height < rule->notable || is_explained ? (Growth){ 0 } : growth;
+    return growth.weight > 0 ? growth : (Growth){ 0 };
 }
 
 static void review_subject(GrowthTracker *tracker, const Subject *subject)

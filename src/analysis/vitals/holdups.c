@@ -127,9 +127,13 @@ static EventId blocks_in_send(const Suspect *suspect)
     return suspect->stands && suspect->still.wait == WAIT_SEND ? suspect->still.record : NO_EVENT;
 }
 
+/* A holder that goes on with its work may be a leader, which is meant to keep its lock. */
 static EventId holds_lock(const Suspect *suspect)
 {
-    suspect->holdup->is_guess = suspect->vertex->lock_is_guess;
+    EventId doing = stills_latest_doing(suspect->from->stills, suspect->process);
+    bool goes_on =
+        !suspect->stands && !suspect->vertex->own.server && doing > suspect->vertex->longest.since;
+    suspect->holdup->is_guess = suspect->vertex->lock_is_guess || goes_on;
     return suspect->vertex->lock_held_in;
 }
 
@@ -149,7 +153,8 @@ static RequestFacts longest_request(const Suspect *suspect)
                              requests_of_event(requests, suspect->vertex->longest.since).request);
 }
 
-/* A server that has something else to say to these callers is no pool that has run dry. */
+/* A server that has something else to say to these callers is no pool that has run dry. Nor is one
+ * whose borrowers are all in a call to what they have borrowed. */
 static EventId has_lent_all(const Suspect *suspect)
 {
     RequestFacts request = longest_request(suspect);
@@ -157,16 +162,20 @@ static EventId has_lent_all(const Suspect *suspect)
         return NO_EVENT;
     g_autoptr(GArray) kept = loans_kept(suspect->from->loans, suspect->process, request.sent);
     suspect->holdup->is_guess = !loans_have_returned(suspect->from->loans, suspect->process);
-    const Loan *oldest = kept ? &g_array_index(kept, Loan, 0) : NULL;
-    return oldest && oldest->tag == request.tag ? oldest->lent_in : NO_EVENT;
+    for (guint i = 0; kept && i < kept->len; i++) {
+        const Loan *loan = &g_array_index(kept, Loan, i);
+        if (deadlocks_lasting_wait(suspect->from->deadlocks, loan->borrower).server != loan->item)
+            return loan->tag == request.tag ? loan->lent_in : NO_EVENT;
+    }
+    return NO_EVENT;
 }
 
-/* A process with a loop of its own may leave any number of messages lying. */
+/* A loop of a process's own may leave messages lying, or take them in batches between sleeps. */
 static EventId has_queue(const Suspect *suspect)
 {
     const Still *still = &suspect->still;
     bool has_callers = suspect->is_awaited && (suspect->vertex->callers > 1 || still->queued > 0);
-    bool has_mail = still->queued >= NOTABLE_MAIL && still->wait != WAIT_OTHER;
+    bool has_mail = still->queued >= NOTABLE_MAIL && still->wait >= WAIT_READ;
     suspect->holdup->is_guess = stills_is_in_doubt(suspect->from->stills, still);
     return suspect->stands && (has_callers || has_mail) ? still->record : NO_EVENT;
 }
@@ -185,24 +194,48 @@ static EventId leaves_call_lying(const Suspect *suspect)
     return suspect->is_awaited && take < longest_request(suspect).sent ? take : NO_EVENT;
 }
 
-/* A mailbox that grows is told of as growth. */
-static EventId has_backlog(const Suspect *suspect)
+/* Gives the latest reading of the mailbox, if it has long had at least so many messages. The holdup
+ * gets the first such reading. */
+static Reading lasting_mail(const Suspect *suspect, int64_t least, bool may_fall)
 {
     const Subject *subject = readings_of_process(suspect->from->readings, suspect->process);
     Reading last = latest_reading(subject, GAUGE_MAILBOX), first = last;
-    if (last.value < BACKLOG ||
+    if (last.value < least ||
         !readings_is_current(suspect->from->readings, subject->system, last.event))
-        return NO_EVENT;
+        return (Reading){ 0 };
     const GArray *series = subject->series[GAUGE_MAILBOX];
-    for (guint i = series->len; i-- > 0 && g_array_index(series, Reading, i).value >= BACKLOG;)
-        first = g_array_index(series, Reading, i);
-    double seconds = (double)(last.ns - first.ns) / NS_PER_SECOND;
-    bool drains_slowly =
-        (double)(first.value - last.value) * SLOW_DRAIN_SECONDS < (double)last.value * seconds;
+    for (guint i = series->len; i-- > 0;) {
+        Reading earlier = g_array_index(series, Reading, i);
+        if (earlier.value < least || (!may_fall && earlier.value > first.value))
+            break;
+        first = earlier;
+    }
     suspect->holdup->earlier = first;
     suspect->holdup->time = last.ns - first.ns;
-    return suspect->holdup->time >= LONG_NS && last.value < first.value && drains_slowly
-               ? last.event
+    return suspect->holdup->time >= LONG_NS ? last : (Reading){ 0 };
+}
+
+/* A mailbox that keeps growing is told of as growth. */
+static EventId has_backlog(const Suspect *suspect)
+{
+    Reading last = lasting_mail(suspect, BACKLOG, true);
+    double drained = (double)(suspect->holdup->earlier.value - last.value);
+    double seconds = (double)suspect->holdup->time / NS_PER_SECOND;
+    const Growth *growth = growth_of_event(suspect->from->growth, last.event);
+    bool grows = growth && growth->gauge == GAUGE_MAILBOX;
+    return !grows && drained * SLOW_DRAIN_SECONDS < (double)last.value * seconds ? last.event
+                                                                                 : NO_EVENT;
+}
+
+/* With no take to go by, the mailbox tells a server that is hung from one that has put calls aside.
+ */
+static EventId is_deaf(const Suspect *suspect)
+{
+    uint32_t callers = suspect->vertex->callers;
+    suspect->holdup->is_guess = true;
+    return suspect->is_awaited && callers > 1 &&
+                   !takes_latest(suspect->from->takes, suspect->process)
+               ? lasting_mail(suspect, callers, false).event
                : NO_EVENT;
 }
 
@@ -233,11 +266,17 @@ static EventId is_silent(const Suspect *suspect)
 static Holdup examine(const HoldupTracker *tracker, ProcessId process)
 {
     static EventId (*const reasons[HOLDUP_COUNT])(const Suspect *) = {
-        [HOLDUP_SEND] = blocks_in_send,       [HOLDUP_LOCK] = holds_lock,
-        [HOLDUP_POSTPONED] = postpones,       [HOLDUP_POOL] = has_lent_all,
-        [HOLDUP_QUEUE] = has_queue,           [HOLDUP_CHILD] = awaits_child,
-        [HOLDUP_UNTAKEN] = leaves_call_lying, [HOLDUP_BACKLOG] = has_backlog,
-        [HOLDUP_ORPHAN] = has_lost_child,     [HOLDUP_SILENCE] = is_silent,
+        [HOLDUP_SEND] = blocks_in_send,
+        [HOLDUP_LOCK] = holds_lock,
+        [HOLDUP_POSTPONED] = postpones,
+        [HOLDUP_POOL] = has_lent_all,
+        [HOLDUP_QUEUE] = has_queue,
+        [HOLDUP_CHILD] = awaits_child,
+        [HOLDUP_UNTAKEN] = leaves_call_lying,
+        [HOLDUP_BACKLOG] = has_backlog,
+        [HOLDUP_DEAF] = is_deaf,
+        [HOLDUP_ORPHAN] = has_lost_child,
+        [HOLDUP_SILENCE] = is_silent,
     };
     const Vertex *vertex = vertex_at(tracker, process);
     Still still = stills_lasting(tracker->from.stills, process);
@@ -246,7 +285,7 @@ static Holdup examine(const HoldupTracker *tracker, ProcessId process)
                         process,
                         vertex,
                         still,
-                        .stands = still.wait > WAIT_ACCEPT && still.time >= LONG_NS,
+                        .stands = still.wait > WAIT_LOOP && still.time >= LONG_NS,
                         .is_awaited = vertex->longest_time >= LONG_NS,
                         .holdup = &holdup };
     if (!still.record && !vertex->callers && !readings_of_process(tracker->from.readings, process))

@@ -5,6 +5,7 @@
 
 #include "analysis/horizons.h"
 #include "analysis/incidents/incidents.h"
+#include "analysis/vitals/growth.h"
 
 typedef struct HoldupTracker HoldupTracker;
 
@@ -21,12 +22,13 @@ typedef struct {
     const LoanTracker *loans;
     const DeadlockTracker *deadlocks;
     const IncidentTracker *incidents;
+    const GrowthTracker *growth;
 } HoldupSources;
 
 HoldupTracker *holdups_new(HoldupSources sources);
 void holdups_free(HoldupTracker *tracker);
 
-/* Call it after each review of the deadlocks. */
+/* Call it after each review of the deadlocks and of growth. */
 void holdups_review(HoldupTracker *tracker);
 
 /* Why a wait is more than a long poll. Where several hold on one way, the first counts. */
@@ -39,7 +41,8 @@ typedef enum {
     HOLDUP_QUEUE,     /* a process stands still, and calls or mail pile up behind it */
     HOLDUP_CHILD,     /* a parent waits for its child to start or stop */
     HOLDUP_UNTAKEN,   /* a server does not take a call that it has been sent */
-    HOLDUP_BACKLOG,   /* a long mailbox drains slowly */
+    HOLDUP_BACKLOG,   /* a long mailbox drains slowly, or not at all */
+    HOLDUP_DEAF,      /* a server runs, but the calls in its mailbox never become fewer */
     HOLDUP_ORPHAN,    /* a process is in a receive, and one that it has spawned has crashed */
     HOLDUP_SILENCE,   /* one process has long waited for another, which is in a receive */
     HOLDUP_COUNT,
@@ -52,7 +55,7 @@ typedef struct {
     EventId evidence;      /* the holder's record that shows it; the holdup is known by this */
     EventId latest_take;   /* the holder's, unless a gap may have a later one */
     EventId crashed_child; /* of an orphan: the exit */
-    Reading earlier;       /* of a backlog: the length of the mailbox `time` ago */
+    Reading earlier;       /* of a mailbox: the length of the mailbox `time` ago */
     uint32_t waiting;      /* the processes whose waits lead to the holder */
     int64_t time;          /* for which it has lasted at least */
     bool is_guess;

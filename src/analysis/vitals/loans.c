@@ -85,8 +85,9 @@ static bool is_in_gap(const LoanTracker *tracker, EventId since)
                         event_log_at(tracker->basics->log, since)->who);
 }
 
-static void lend(LoanTracker *tracker, ProcessId server, ProcessId process, Loan loan)
+static void lend(LoanTracker *tracker, ProcessId server, Loan loan)
 {
+    ProcessId process = loan.item;
     Lender *lender = edit_lender(tracker, server);
     ItemId id = table_get(&tracker->by_parties, key_of_pair(server, process));
     if (!id) {
@@ -111,7 +112,7 @@ static void track_reply(LoanTracker *tracker, const Event *event)
         return;
     RequestFacts request = requests_describe(tracker->requests, membership.request);
     if (request.server && process != request.server && process != request.caller)
-        lend(tracker, request.server, process, (Loan){ event->id, request.caller, request.tag });
+        lend(tracker, request.server, (Loan){ event->id, request.caller, request.tag, process });
 }
 
 static void track_return(LoanTracker *tracker, const Event *event)

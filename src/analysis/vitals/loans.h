@@ -17,6 +17,7 @@ typedef struct {
     EventId lent_in; /* the send of the reply */
     ProcessId borrower;
     const char *tag; /* of the request */
+    ProcessId item;
 } Loan;
 
 /* Of Loan, oldest first: what the server had lent before this event, and never has back. NULL if

@@ -13,6 +13,9 @@
 /* Our recorder looks at the processes that run for this long at least before it writes of them. */
 #define BUSY_ROUND_NS (NS_PER_SECOND / 2)
 
+/* A process that runs for so long without an event may be in a loop that has no end. */
+#define SPIN_NS NS_PER_SECOND
+
 /* A record that says where a process was, and the time that it is about. */
 typedef struct {
     EventId record;
@@ -23,6 +26,7 @@ typedef struct {
     Still latest;
     EventId doing, postponed;
     EventId news_of_exit;
+    int64_t spun;  /* the time for which it has been found running since its latest doing */
     GArray *looks; /* NULL if it has none */
 } Process;
 
@@ -154,10 +158,12 @@ static void track_life(StillTracker *tracker, const Event *event)
     const TraceObservation *seen = event->seen;
     bool is_receive = seen->action == ACTION_RECEIVE;
     TraceMessageKind kind = is_receive && seen->content.parts ? seen->content.parts->kind : 0;
-    if (is_receive ? kind == MESSAGE_TIMEOUT : trace_may_end_call(seen))
+    if (is_receive ? kind == MESSAGE_TIMEOUT : trace_may_end_call(seen)) {
         edit_process(tracker, event->process)->doing = event->id;
-    else if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT)
+        edit_process(tracker, event->process)->spun = 0;
+    } else if (kind == MESSAGE_DOWN || kind == MESSAGE_EXIT) {
         edit_process(tracker, event->process)->news_of_exit = event->id;
+    }
 }
 
 void stills_track(StillTracker *tracker, const Event *event)
@@ -166,7 +172,10 @@ void stills_track(StillTracker *tracker, const Event *event)
     if (action == ACTION_SHOW_STILL) {
         track_still(tracker, event);
     } else if (action == ACTION_SHOW_BUSY) {
-        add_look(tracker, event, MAX(trace_sample_time(event->seen->facts), BUSY_ROUND_NS));
+        int64_t time = trace_sample_time(event->seen->facts);
+        Process *process = edit_process(tracker, event->process);
+        process->spun = MIN(process->spun + time, SPIN_NS);
+        add_look(tracker, event, MAX(time, BUSY_ROUND_NS));
     } else if (action == ACTION_POSTPONE) {
         edit_process(tracker, event->process)->postponed = event->id;
         add_look(tracker, event, 0);
@@ -208,6 +217,16 @@ EventId stills_postponing(const StillTracker *tracker, ProcessId process)
     const Process *known = process_at(tracker, process);
     bool lasts = known->postponed > known->doing && reaches_the_end(tracker, process);
     return lasts ? known->postponed : NO_EVENT;
+}
+
+bool stills_has_spinner(const StillTracker *tracker)
+{
+    const ProcessTracker *processes = tracker->basics->processes;
+    for (ProcessId id = 1; tracker->all_looks->len > 0 && id <= processes_count(processes); id++) {
+        if (process_at(tracker, id)->spun >= SPIN_NS && !processes_exit(processes, id))
+            return true;
+    }
+    return false;
 }
 
 EventId stills_latest_doing(const StillTracker *tracker, ProcessId process)

@@ -53,7 +53,14 @@ wait_in([{Module, Function, _, _} | Callers]) ->
 find(Pid, call) ->
     Monitored = monitored_processes(Pid),
     {only(likely_servers(Monitored)), [{monitors, length(Monitored)} || length(Monitored) > 1]};
-find(Pid, Wait) when Wait =:= task; Wait =:= stop ->
+find(Pid, task) ->
+    %% A task that makes a call may only be waiting for its turn with this process, which would look like a deadlock.
+    Tasks = monitored_processes(Pid),
+    case [Task || Task <- lists:sublist(Tasks, ?MOST_CANDIDATES), is_local(Task), not is_calling(Task)] of
+        [] -> youngest_at_work(Tasks);
+        Others -> {element(1, youngest_at_work(Others)), among(Tasks)}
+    end;
+find(Pid, stop) ->
     youngest_at_work(monitored_processes(Pid));
 find(Pid, start) ->
     youngest_at_work(children(Pid));
@@ -121,7 +128,7 @@ is_handler(Frame) -> lists:member({element(1, Frame), element(2, Frame)}, ?HANDL
 %%% Children
 
 -spec ties(pid()) -> [term()].
-ties(Pid) -> lists:usort(erltrace_agent_scales:monitored(Pid) ++ erltrace_agent_targets:links(Pid)).
+ties(Pid) -> lists:usort(erltrace_agent_scales:monitored(Pid) ++ erltrace_agent_scales:links(Pid)).
 
 %% A supervisor may have a great many, and only its youngest can be starting.
 -spec children(pid()) -> [pid()].

@@ -70,7 +70,7 @@ settle(#{sweep := Sweep, is_traced := IsTraced, platform := Platform}, Pid, Now)
                       {_, Frames} <- [process_info(Pid, current_stacktrace)], Frame <- Frames],
     {Place, Wait} = {erlang:phash2(Stack), erltrace_agent_awaited:wait_in(Stack)},
     IsIdle = Wait =:= loop
-        orelse may_be_idle(Wait) andalso lists:all(fun({Module, _, _, _}) -> is_map_key(Module, Platform) end, Stack),
+        orelse may_be_idle(Wait) andalso lists:all(fun(Frame) -> is_of_platform(Frame, Platform) end, Stack),
     Note = case Earlier of
                _ when IsIdle -> idle;
                {_, Place, _} -> Earlier;
@@ -79,6 +79,11 @@ settle(#{sweep := Sweep, is_traced := IsTraced, platform := Platform}, Pid, Now)
            end,
     erltrace_agent_sweep:note(Sweep, Pid, Note),
     {Queued, Note}.
+
+%% The processes of another recording count as the platform's too.
+-spec is_of_platform(tuple(), #{module() => true}) -> boolean().
+is_of_platform({Module, _, _, _}, Platform) ->
+    is_map_key(Module, Platform) orelse lists:prefix("erltrace_", atom_to_list(Module)).
 
 -spec may_be_idle(erltrace_agent_awaited:wait()) -> boolean().
 may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).
@@ -121,13 +126,21 @@ describe(Pid, Alike, #{sweep := Sweep} = Stills, #{now := Now}) ->
         {_, undefined} ->
             [];
         {{Since, Place, Wait}, [{_, Stack}, {_, Queued}, {_, Status}]} when Now - Since >= ?LEAST_MS ->
-            [record(Pid, if Status =:= suspended -> send; true -> Wait end,
+            [record(Pid, if Status =:= suspended -> reason_for_suspension(Pid, Wait); true -> Wait end,
                     [{time, Now - Since - 1}, {queue_length, Queued}, {alike, Alike}, {stack, Stack}])
              || erlang:phash2(Stack) =:= Place];
         {_, [{_, Stack}, {_, Queued}, {_, Status}]} ->
             [{still, Pid, [{wait, loop}, {stack, Stack} | watched(Pid)], erlang:timestamp()}
              || Queued =:= 0, Status =:= waiting, erltrace_agent_awaited:wait_in(Stack) =:= loop]
     end.
+
+%% The VM suspends a process that sends to a busy port, and so may another process.
+-spec reason_for_suspension(pid(), erltrace_agent_awaited:wait()) -> send | suspended.
+reason_for_suspension(_, send) ->
+    send;
+reason_for_suspension(Pid, Wait) ->
+    MaySend = lists:member(Wait, [call, callback, other]),
+    case MaySend andalso erltrace_agent_awaited:find(Pid, send) of {[_], _} -> send; _ -> suspended end.
 
 -spec record(pid(), erltrace_agent_awaited:wait(), list()) -> tuple().
 record(Pid, Wait, Facts) ->

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% Finds the processes to trace. It sends no message to any, so a supervisor that is stuck holds up nothing.
 -module(erltrace_agent_targets).
--export([resolve/2, has_new/1, members/3, carriers/1, helpers_of_vm/0, lineage/1, links/1]).
+-export([resolve/2, has_new/1, members/3, carriers/1, helpers_of_vm/0, lineage/1]).
 -export_type([asked/0, target/0, member/0]).
 
 %% A word of --processes, --app or --supervisor. Each tuple has the word as it was typed, and then what it means.

@@ -6,7 +6,7 @@
 -export_type([usage/0]).
 
 %% For each way to lead: how many processes do, and the least score that is worth a record.
--define(RACES, [{work, 8, 1000}, {memory, 5, 1}, {binaries, 3, 100000}, {mail, 3, 10}, {ties, 3, 50000},
+-define(RACES, [{work, 8, 1000}, {memory, 5, 1}, {binaries, 3, 100000}, {mail, 3, 2}, {ties, 3, 50000},
                 {growth, 3, 100000}]).
 %% So many times as many are remembered, to move up when a leader ends.
 -define(RESERVE, 4).

@@ -119,6 +119,7 @@ figures(#{reductions := Earlier, schedulers := EarlierTimes}, #{reductions := Re
               {atoms, atom_count}, {atom_limit, atom_limit}, {tables, ets_count}],
     [Use || SinceMs >= ?LEAST_USE_MS, length(EarlierTimes) =:= length(Times), Use <- use(EarlierTimes, Times)]
         ++ [{reductions, Reductions - Earlier}, {run_queue, erlang:statistics(total_run_queue_lengths)} | memory()]
+        ++ [{tie_memory, Bytes} || Bytes <- erltrace_agent_scales:excess_of_ties()]
         ++ [{Key, erlang:system_info(Item)} || {Key, Item} <- Counts].
 
 %% The dirty CPU schedulers are numbered after all normal ones, of which some may be offline.

@@ -61,7 +61,7 @@ static void write_entry(const Writer *writer, const Problems *problems, const En
                     "The same happened %" G_GUINT64_FORMAT " times in all.", entry->repeats);
 }
 
-/* What has not been seen, or is still waiting, may well be a problem. */
+/* What has not been seen, is still waiting, grows or spins may well be a problem. */
 static const char *heading_of(const Survey *survey, guint entries)
 {
     if (entries > 0)
@@ -69,7 +69,8 @@ static const char *heading_of(const Survey *survey, guint entries)
     if (survey->coverage.hides_exits)
         return "The trace shows no deadlock, failed request or logged error. Exits were not "
                "recorded, so no crash would show.";
-    return survey_has_waits(survey) || survey->unseen.event || !survey->coverage.is_whole
+    return survey_has_waits(survey) || survey->has_omens || survey->unseen.event ||
+                   !survey->coverage.is_whole
                ? "The trace shows no crash, deadlock, failed request or logged error."
                : "No problems: the trace shows no crash, deadlock, failed request or logged error.";
 }

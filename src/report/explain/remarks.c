@@ -51,7 +51,9 @@ void write_lesser_growth(const Writer *writer)
     }
     g_ptr_array_sort(lesser, steepest_first);
     outline_add(writer->outline, DEPTH_SECTION, "growing", NO_FRAME, "%s",
-                lesser->len > 0 ? "Growing, though too little to call it a problem" : "");
+                lesser->len > 0
+                    ? "Growing or large, though this trace is too short to call it a problem"
+                    : "");
     for (guint i = 0; i < MIN(lesser->len, writer_most(writer, MOST_GROWTHS)); i++)
         write_growth(writer, lesser->pdata[i]);
 }

@@ -96,7 +96,8 @@ static void see_stills(Survey *survey, const Analysis *analysis)
         if (!frame || still.wait <= WAIT_ACCEPT || still.time < LONG_WAIT_NS ||
             is_in_problem(analysis, id, frame))
             continue;
-        survey->has_long_stop |= still.wait >= WAIT_CALLBACK;
+        survey->has_long_stop |= still.wait >= WAIT_CALLBACK ||
+                                 (still.wait == WAIT_SLEEP && still.queued >= NOTABLE_MAIL);
         Group *group = groups_add(&survey->stills, still.place, frame);
         uint32_t before = table_get(&counted, still.stack);
         table_set(&counted, still.stack, MAX(before, still.alike));
@@ -120,6 +121,8 @@ Survey survey_take(const Analysis *analysis)
             see(&survey, analysis, frame, &found);
     }
     see_stills(&survey, analysis);
+    survey.has_omens = growth_count(analysis_growth(analysis)) > 0 ||
+                       stills_has_spinner(analysis_stills(analysis));
     for (guint i = 0; i < readings_count(analysis_readings(analysis)); i++) {
         Reading unseen = latest_reading(readings_at(analysis_readings(analysis), i), GAUGE_UNSEEN);
         survey.unseen = unseen.value > survey.unseen.value ? unseen : survey.unseen;

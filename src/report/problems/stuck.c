@@ -18,7 +18,8 @@ static const struct {
     [HOLDUP_QUEUE] = { NULL, NULL, "stands still while work piles up" },
     [HOLDUP_CHILD] = { NULL, NULL, "waits for a child to start or stop" },
     [HOLDUP_UNTAKEN] = { "latest_take", "last took", "takes no more calls" },
-    [HOLDUP_BACKLOG] = { "mailbox", "has", "is slow to work off a long mailbox" },
+    [HOLDUP_BACKLOG] = { "mailbox", "has", "does not get through a long mailbox" },
+    [HOLDUP_DEAF] = { "mailbox", "has", "takes none of the calls in its mailbox" },
     [HOLDUP_ORPHAN] = { NULL, NULL, "may wait for a process that has crashed" },
     [HOLDUP_SILENCE] = { NULL, NULL, "stands still in a receive" },
 };
@@ -70,14 +71,33 @@ static void write_drain(const Writer *writer, const Holdup *holdup)
         readings_of_process(analysis_readings(writer->analysis), holdup->holder);
     int64_t left = latest_reading(subject, GAUGE_MAILBOX).value;
     double rate = (double)(holdup->earlier.value - left) * NS_PER_SECOND / (double)holdup->time;
-    outline_add(writer->outline, DEPTH_DETAIL, "drain", NO_FRAME,
-                "it drains by %.0f a second, and so needs %.0f s more", rate, (double)left / rate);
+    TEXT_ON_STACK(time, TITLE_SIZE);
+    text_add_duration(&time, holdup->time);
+    if (rate > 0)
+        outline_add(writer->outline, DEPTH_DETAIL, "drain", NO_FRAME,
+                    "it drains by %.0f a second, and so needs %.0f s more", rate,
+                    (double)left / rate);
+    else
+        outline_add(writer->outline, DEPTH_DETAIL, "drain", NO_FRAME,
+                    "it has become no shorter in %s", text_string(&time));
+    if (stills_lasting(analysis_stills(writer->analysis), holdup->holder).record)
+        return;
     write_look(writer, DEPTH_DETAIL, "it",
                stills_whereabouts(analysis_stills(writer->analysis), holdup->holder,
                                   holdup->earlier.event, holdup->time));
-    OutlineRow *row = outline_add(writer->outline, DEPTH_DETAIL, "scan", NO_FRAME,
-                                  "a receive there would scan the whole mailbox each time");
-    row->is_guess = true;
+    if (holdup->kind == HOLDUP_BACKLOG)
+        outline_add(writer->outline, DEPTH_DETAIL, "scan", NO_FRAME,
+                    "a receive there would scan the whole mailbox each time")
+            ->is_guess = true;
+}
+
+/* Processes with no role are alike if they stand in one place. */
+static uint64_t likeness_of_waiter(const Analysis *analysis, ProcessId process)
+{
+    Still still = stills_lasting(analysis_stills(analysis), process);
+    return still.record && !roles_kind(analysis_roles(analysis), process)
+               ? still.place
+               : likeness_of_process(analysis, process);
 }
 
 /* Those on the way from the holder to the root have been told of. */
@@ -96,7 +116,7 @@ static void write_waiters(const Writer *writer, const Problems *problems, const 
             table_get(&on_the_way, key_of_pair(process, 0)))
             continue;
         oldest = oldest ? oldest : at;
-        groups_add(&waiters, likeness_of_process(writer->analysis, process), at)->worst++;
+        groups_add(&waiters, likeness_of_waiter(writer->analysis, process), at)->worst++;
     }
     if (holdup->kind == HOLDUP_POOL)
         write_borrowers(writer, DEPTH_DETAIL, holdup->holder, oldest);
@@ -133,7 +153,7 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
     else if (still.wait > WAIT_LOOP)
         writer_quote(writer, DEPTH_DETAIL, "latest_take", "last took",
                      writer_frame(writer, holdup->latest_take), 1, false);
-    if (holdup->kind == HOLDUP_BACKLOG)
+    if (holdup->kind == HOLDUP_BACKLOG || holdup->kind == HOLDUP_DEAF)
         write_drain(writer, holdup);
     else if (holdup->kind == HOLDUP_UNTAKEN && !still.record)
         write_look(writer, DEPTH_DETAIL, "it",

@@ -72,7 +72,7 @@ void report_add_growth(Text *text, const Analysis *analysis, const Growth *growt
     add_owner(text, analysis, growth, style);
     add_rise(text, growth);
     if (growth->limit > 0) {
-        text_add(text, ". The limit is ");
+        text_add(text, ". The VM's limit is ");
         text_add_int(text, growth->limit);
     }
 }

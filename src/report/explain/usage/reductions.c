@@ -105,7 +105,7 @@ static void write_worker(const Writer *writer, const Entrant *worker, const Whol
     report_add_share(&words, share(worker->amount, whole->reductions));
     entrant_add_party(&words, writer, worker, names_nodes);
     if (is_understated(worker, whole)) {
-        text_add(&words, ", but busy for ");
+        text_add(&words, ", but running or ready to for ");
         text_add_duration(&words, worker->extra);
     }
     OutlineRow *row = write_entrant(writer, worker, "process", &words);
