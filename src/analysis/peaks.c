@@ -15,7 +15,7 @@ typedef struct {
 struct PeakTracker {
     const Basics *basics;
     const MessageTracker *messages;
-    bool has_peaks;
+    bool notes_arrivals; /* it does from the first peak or sample of a process on */
     Rows mailboxes;
     Rows arrivals_before; /* for each receive, the same process's receive before it */
 };
@@ -52,15 +52,18 @@ static void note_arrival(PeakTracker *tracker, EventId event)
         mailbox->arrival_before_peak = event;
 }
 
+static void start_noting_arrivals(PeakTracker *tracker, EventId now)
+{
+    for (EventId earlier = 1; !tracker->notes_arrivals && earlier < now; earlier++)
+        note_arrival(tracker, earlier);
+    tracker->notes_arrivals = true;
+}
+
 static void note_length(PeakTracker *tracker, const Event *event, int64_t length)
 {
     if (length <= mailbox_of(tracker, event->process)->peak_length)
         return;
-    if (!tracker->has_peaks) {
-        tracker->has_peaks = true;
-        for (EventId earlier = 1; earlier < event->id; earlier++)
-            note_arrival(tracker, earlier);
-    }
+    start_noting_arrivals(tracker, event->id);
     Mailbox *mailbox = edit_mailbox(tracker, event->process);
     mailbox->peak = event->id;
     mailbox->arrival_before_peak = mailbox->latest_arrival;
@@ -71,8 +74,10 @@ void peaks_track(PeakTracker *tracker, const Event *event)
 {
     const TraceObservation *seen = event->seen;
     EtfToken length;
-    if (seen->action == ACTION_RECEIVE && tracker->has_peaks)
+    if (seen->action == ACTION_RECEIVE && tracker->notes_arrivals)
         note_arrival(tracker, event->id);
+    else if (seen->action == ACTION_SHOW_USAGE)
+        start_noting_arrivals(tracker, event->id);
     else if (seen->action == ACTION_SAMPLE_MAILBOX || seen->action == ACTION_ENQUEUE)
         note_length(tracker, event, seen->mailbox.length);
     else if (seen->action == ACTION_DESCRIBE &&
@@ -86,12 +91,13 @@ Peak peaks_of(const PeakTracker *tracker, ProcessId process)
     return (Peak){ event_log_frame(tracker->basics->log, mailbox->peak), mailbox->peak_length };
 }
 
-void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, SenderVisit *visit,
-                         void *data)
+void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, Arrivals which,
+                         SenderVisit *visit, void *data)
 {
     const Mailbox *mailbox = mailbox_of(tracker, process);
-    EventId arrival = mailbox->arrival_before_peak;
-    for (uint32_t left = mailbox->peak_length; arrival && left > 0; left--) {
+    bool is_all = which == ARRIVALS_ALL;
+    EventId arrival = is_all ? mailbox->latest_arrival : mailbox->arrival_before_peak;
+    for (uint32_t left = is_all ? UINT32_MAX : mailbox->peak_length; arrival && left > 0; left--) {
         visit(data,
               process_named(tracker->basics, messages_other_party(tracker->messages, arrival)));
         arrival = *arrival_before(tracker, arrival);

@@ -18,9 +18,15 @@ typedef struct {
 
 Peak peaks_of(const PeakTracker *tracker, ProcessId process);
 
-/* Visits the sender of each of the latest messages to arrive before the peak, as many as the peak
- * is high. Those are the ones that were waiting, unless the process picks its messages. A sender
- * that is not known is NO_PROCESS. Messages from before the trace are left out. */
+typedef enum {
+    /* The latest before the peak, as many as that is high. Those are the messages that were
+     * waiting, unless the process picks them. */
+    ARRIVALS_AT_PEAK,
+    ARRIVALS_ALL,
+} Arrivals;
+
+/* Visits the sender of each message, or NO_PROCESS where that is not known. Messages from before
+ * the trace are left out. */
 typedef void SenderVisit(void *data, ProcessId sender);
-void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, SenderVisit *visit,
-                         void *data);
+void peaks_visit_senders(const PeakTracker *tracker, ProcessId process, Arrivals which,
+                         SenderVisit *visit, void *data);

@@ -65,6 +65,12 @@ def test_only_what_keeps_rising_is_a_problem(growth, megabytes, is_problem):
     assert len(growth(*memory(megabytes))[0]) == is_problem
 
 
+def test_a_process_that_grows_is_shown_with_who_feeds_it(write):
+    fed = [at(second, receive_from(A, "line", B)) for second in range(3)]
+    path = write(*trace(described(B, name="b"), *fed, *memory(range(10, 65, 5))))
+    assert b"of its messages, 3 from b" in erltrace("explain", path).stdout
+
+
 def test_a_process_that_has_ended_does_not_grow(growth):
     assert growth(*memory(range(10, 65, 5)), at(10, (A, "exit", "normal"))) == ([], [])
 

@@ -251,3 +251,9 @@ def test_the_mailbox_of_a_process_that_is_stuck_is_part_of_that_problem(problems
     (item,) = problems(records)
     assert item["details"][1]["text"] == "The mailbox of b grew from 0 to 1000 in 10 s, by 100 a second"
     erltrace("check", "--fail-on", "growth", write(*records), status=1)
+
+
+@pytest.mark.parametrize("reason, count", [("killed", 1), ("oops", 0)])
+def test_a_kill_without_a_signal_has_a_guess_at_its_cause(problems, reason, count):
+    (item,) = problems(trace([at(1, (A, "exit", reason))]))
+    assert sum(row["guess"] and "max_heap_size" in row["text"] for row in item["details"]) == count

@@ -119,7 +119,8 @@ def test_a_pool_that_was_dry_before_the_recording_is_not_called_healthy(node):
 
 
 def test_what_grows_is_named_with_its_source(node):
-    path, _ = recorded(node, before=["monitors"], during=["leak", "timers", "table", "mailbox", "atoms", "ports"])
+    path, results = recorded(node, ["monitors"], ["leak", "timers", "table", "mailbox", "atoms", "ports"])
+    peer = f"most often to 127.0.0.1:{results['ports']}"
     assert_told(
         stories(path, "growth"),
         ["The processes of quiet:forever/0 grew", "started by", "lobby_door →"],
@@ -127,7 +128,7 @@ def test_what_grows_is_named_with_its_source(node):
         ["The monitors of topics grew", "are on dashboard"],
         ["The memory of the table pages grew", "visits  TABLE"],
         ["The mailbox of archive grew", "from feeder"],
-        ["The ports on target@localhost grew", "owns the most prober", "The atoms on target@localhost grew"],
+        ["The ports on target@localhost grew", "owns the most prober", peer, "The atoms on target@localhost grew"],
     )
     erltrace("check", path)
     erltrace("check", "--fail-on", "growth", path, status=1)

@@ -117,7 +117,12 @@ mailbox() ->
 
 atoms() -> spawn(fun() -> every(5, fun() -> list_to_atom(ref_to_list(make_ref())) end) end).
 
-ports() -> named(prober, fun() -> every(20, fun() -> {ok, _} = gen_udp:open(0, [{ip, loopback}]) end) end).
+%% Returns the port of the peer.
+ports() ->
+    {ok, Listener} = gen_tcp:listen(0, [{ip, loopback}, {backlog, 1000}]),
+    {ok, Port} = inet:port(Listener),
+    named(prober, fun() -> every(20, fun() -> {ok, _} = gen_tcp:connect({127, 0, 0, 1}, Port, []) end) end),
+    Port.
 
 %%% What only looks like that
 

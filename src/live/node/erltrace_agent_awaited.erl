@@ -152,7 +152,7 @@ unsent(Port) -> case erlang:port_info(Port, queue_size) of {_, Bytes} -> Bytes; 
 
 -spec socket_facts(port()) -> list().
 socket_facts(Port) ->
-    [{unsent, unsent(Port)} | [{peer, Peer} || {remote, Peer} <- element(4, erltrace_agent_sockets:addresses(Port))]].
+    [{unsent, unsent(Port)} | [{peer, Peer} || Peer <- erltrace_agent_sockets:peer(Port)]].
 
 %% Any process may write to a socket. Of those that are full, we take the one whose owner is its closest relative.
 -spec nearest_full_port(pid()) -> {[port()], list()}.

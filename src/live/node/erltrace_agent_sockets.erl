@@ -4,7 +4,7 @@
 %%
 %% Hooks follow the processes that were chosen, where tracing ports would record every socket of the node.
 -module(erltrace_agent_sockets).
--export([hooks/0, open_ones/0, addresses/1]).
+-export([hooks/0, open_ones/0, addresses/1, peer/1]).
 
 %% How far into a list of options `packet` is looked for.
 -define(MOST_OPTIONS, 12).
@@ -56,6 +56,9 @@ addresses(Reference) ->
     Socket = {'$socket', Reference},
     {addresses, Reference, case catch socket:getopt(Socket, socket, type) of {ok, dgram} -> udp; _ -> tcp end,
      look_up(Socket)}.
+
+-spec peer(port()) -> [term()].
+peer(Port) -> [Peer || {remote, Peer} <- element(4, addresses(Port))].
 
 %% None of these waits for a process. A socket that has closed gives nothing.
 -spec look_up(port() | tuple()) -> list().

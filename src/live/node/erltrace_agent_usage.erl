@@ -15,6 +15,8 @@
 %% The owners of ports are counted once the node has so many more than at first.
 -define(NOTABLE_PORTS, 20).
 -define(MOST_OWNERS, 3).
+%% So many of an owner's latest ports are asked for their peers.
+-define(MOST_ASKED, 20).
 
 -type entry() :: {pid(), Work :: non_neg_integer(), Queued :: non_neg_integer(),
                   erltrace_agent_scales:weight() | unknown, Growth :: integer()}.
@@ -88,8 +90,14 @@ details({Pid, _, _, Weight, _} = Entry, Owners) ->
     Monitored = [Party || score(ties, Entry) >= LeastTies, Party <- erltrace_agent_scales:monitored(Pid, Weight)],
     [Fact || {Party, Times} <- most_common(1, Monitored),
              Fact <- [{monitors, length(Monitored)}, {monitored, Party}, {monitored_times, Times}]]
-        ++ [{ports, Count} || {Owner, Count} <- Owners, Owner =:= Pid]
+        ++ [Fact || {Owner, Count} <- Owners, Owner =:= Pid, Fact <- [{ports, Count} | usual_peer(Pid)]]
         ++ [{stack, Stack} || {_, [_ | _] = Stack} <- [process_info(Pid, current_stacktrace)]].
+
+-spec usual_peer(pid()) -> [{peer, term()}].
+usual_peer(Owner) ->
+    Ports = lists:reverse(lists:sort([Port || Port <- erltrace_agent_scales:links(Owner), is_port(Port)])),
+    Peers = [Peer || Port <- lists:sublist(Ports, ?MOST_ASKED), Peer <- erltrace_agent_sockets:peer(Port)],
+    [{peer, Peer} || {Peer, Times} <- most_common(1, Peers), Times > 1].
 
 -spec port_owners(usage()) -> [{pid(), pos_integer()}].
 port_owners(#{first_ports := First}) ->

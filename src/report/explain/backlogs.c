@@ -40,6 +40,6 @@ void write_backlogs(const Writer *writer)
                                       "%u messages waited at %s in #%u", peak->messages,
                                       text_string(&name), peak->seen_in),
                           "length", peak->messages);
-        write_senders(writer, peak->process);
+        write_senders(writer, peak->process, ARRIVALS_AT_PEAK);
     }
 }

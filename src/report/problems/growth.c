@@ -1,6 +1,6 @@
 /* All that grows in one process, table, role or node is one problem. What grows in a process that
- * holds others up is part of that problem. The mailbox of a process that
- * is stuck belongs to that problem. SPDX-License-Identifier: GPL-2.0-or-later */
+ * holds others up is part of that problem.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems/kind.h"
 #include "report/story/senders.h"
 #include "report/vitals/growths.h"
@@ -97,7 +97,7 @@ static void write_source(const Writer *writer, const Growth *growth)
             write_look(writer, DEPTH_DETAIL, "it",
                        stills_whereabouts(analysis_stills(writer->analysis), growth->process,
                                           rise->first.event, rise->last.ns - rise->first.ns));
-        write_senders(writer, growth->process);
+        write_senders(writer, growth->process, ARRIVALS_AT_PEAK);
     } else if (growth->gauge == GAUGE_MONITORS && subject->monitored) {
         Party monitored = analysis_process(writer->analysis, subject->monitored);
         TEXT_ON_STACK(name, TITLE_SIZE);

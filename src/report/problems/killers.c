@@ -66,13 +66,22 @@ void write_kill(const Writer *writer, FrameNumber exit)
         [KILL_HEAP_LIMIT] = "at its limit",
         [KILL_SLOW_STOP] = "time was up",
     };
-    KillFindings kill = writer_find(writer, exit).kill;
+    Findings found = writer_find(writer, exit);
+    KillFindings kill = found.kill;
     CauseFindings request = purge_request(writer, &kill);
     if (kill.kind == KILL_SIGNAL)
         write_work(writer, kill.shown_in);
     writer_quote(writer, DEPTH_DETAIL, "purge_request", "asked for it", request.above, 1,
                  request.guesses != 0);
     writer_quote(writer, DEPTH_DETAIL, "killer", words[kill.kind], kill.shown_in, 1, false);
+    /* A recording with samples has the signals of the traced processes too, by default. */
+    if (!kill.kind && found.incident.first_in == exit &&
+        g_strcmp0(found.incident.reason, "killed") == 0 &&
+        readings_count(analysis_readings(writer->analysis)) > 0)
+        outline_add(
+            writer->outline, DEPTH_DETAIL, "no_killer", NO_FRAME,
+            "no signal shows, so it was an untraced process, or a max_heap_size that does not log")
+            ->is_guess = true;
 }
 
 void add_lost_table(Text *text, const Writer *writer, const Findings *found)

@@ -101,7 +101,7 @@ static void note_peak(Tally *tally, const ReportFrame *frame, const EtfStyle *st
     if (!frame->complete)
         return;
     g_autoptr(Tally) senders = tally_new(G_MAXUINT, NULL, NULL);
-    peaks_visit_senders(peaks, frame->found.who.process, count_sender,
+    peaks_visit_senders(peaks, frame->found.who.process, ARRIVALS_AT_PEAK, count_sender,
                         &(SenderCount){ frame->analysis, style, senders });
     const GPtrArray *rows = tally_rows(senders);
     for (guint i = 0; i < rows->len; i++) {

@@ -22,11 +22,11 @@ static void count_sender(void *data, ProcessId sender)
     kind->worst++;
 }
 
-void write_senders(const Writer *writer, ProcessId process)
+void write_senders(const Writer *writer, ProcessId process, Arrivals which)
 {
     g_autoptr(GArray) examples = g_array_new(false, false, sizeof(ProcessId));
     Senders senders = { writer->analysis, .examples = examples };
-    peaks_visit_senders(analysis_peaks(writer->analysis), process, count_sender, &senders);
+    peaks_visit_senders(analysis_peaks(writer->analysis), process, which, count_sender, &senders);
     groups_rank(&senders.kinds);
     for (guint i = 0; i < MIN(groups_count(&senders.kinds), writer_most(writer, MOST_SENDERS));
          i++) {
@@ -39,7 +39,8 @@ void write_senders(const Writer *writer, ProcessId process)
         if (!sender.role)
             text_add(&name, sender.process ? sender.local : "timers or unknown senders");
         outline_add_count(outline_add(writer->outline, DEPTH_DETAIL, "sender", NO_FRAME,
-                                      "%" G_GUINT64_FORMAT " from %s", kind->count,
+                                      "%s%" G_GUINT64_FORMAT " from %s",
+                                      which == ARRIVALS_ALL ? "of its messages, " : "", kind->count,
                                       text_string(&name)),
                           "count", (int64_t)kind->count);
     }

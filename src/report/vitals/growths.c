@@ -2,6 +2,7 @@
 #include "report/vitals/growths.h"
 
 #include "report/filter.h"
+#include "report/story/senders.h"
 
 static void add_owner(Text *text, const Analysis *analysis, const Growth *growth,
                       const EtfStyle *style)
@@ -106,4 +107,6 @@ void write_growth(const Writer *writer, const Growth *growth)
     outline_add_count(row, "to", rise->last.value);
     outline_add_time(row, "span", rise->last.ns - rise->first.ns);
     writer_quote(writer, DEPTH_DETAIL, "latest", labels[growth->kind], frame, 1, false);
+    if (growth->subject && (growth->gauge == GAUGE_MEMORY || growth->gauge == GAUGE_BINARIES))
+        write_senders(writer, growth->process, ARRIVALS_ALL);
 }

@@ -37,6 +37,7 @@ static const struct {
     { EVENT_USAGE,  "binaries",       AS_BYTES,   ", ", " of binaries" },
     { EVENT_USAGE,  "monitors",       AS_TERM,    ", ", " monitors" },
     { EVENT_USAGE,  "ports",          AS_TERM,    ", ", " ports" },
+    { EVENT_USAGE,  "peer",           AS_ADDRESS, ", most often to ", "" },
     { EVENT_USAGE,  "queue_length",   AS_TERM,    ", ", " waiting" },
     { EVENT_USAGE,  "stack",          AS_PLACE,   ", in ", "" },
     { EVENT_TABLE,  "name",           AS_TERM,    " ", ":" },
