@@ -4,6 +4,9 @@
 #include "report/filter.h"
 #include "report/story/senders.h"
 
+/* Two sizes that differ by less than one in so many may be spelled alike. */
+#define VISIBLE_PARTS 100
+
 static void add_owner(Text *text, const Analysis *analysis, const Growth *growth,
                       const EtfStyle *style)
 {
@@ -14,7 +17,7 @@ static void add_owner(Text *text, const Analysis *analysis, const Growth *growth
     } else if (growth->subject && growth->subject->table) {
         text_add(text, "the table ");
         text_add(text, growth->subject->table);
-    } else if (growth->process) {
+    } else if (growth->process || !growth->subject) {
         report_add_process(text, &party, party.node, style);
     } else {
         text_add(text, growth->subject->node);
@@ -39,14 +42,19 @@ static void add_rise(Text *text, const Growth *growth)
 {
     const Rise *rise = &growth->rise;
     GaugeUnit unit = growth->subject ? trace_gauges[growth->gauge].unit : UNIT_COUNT;
-    if (rise->last.value <= rise->first.value) {
+    int64_t height = rise->last.value - rise->first.value;
+    if (height <= 0 || (unit == UNIT_BYTES && height < rise->last.value / VISIBLE_PARTS)) {
         text_add(text, " stood at ");
         trace_add_amount(text, unit, rise->last.value);
+        if (height > 0) {
+            text_add(text, ", and grew by ");
+            add_rate(text, unit, rate_of(growth));
+        }
         return;
     }
     if (growth->kind == GROWTH_OF_ROLE) {
         text_add(text, " grew by ");
-        text_add_int(text, rise->last.value - rise->first.value);
+        text_add_int(text, height);
     } else {
         text_add(text, " grew from ");
         trace_add_amount(text, unit, rise->first.value);
