@@ -137,7 +137,7 @@ def test_both_backends_give_their_bytes_and_addresses(node, backend, active):
         for port, data in [(tcp_port, on_the_wire), (udp_port, query)]
         for direction in ("write", "read")
     ]
-    assert not any(",call," in line for line in records(path))
+    assert not any(line.split(",")[2] == "call" for line in records(path))
 
 
 def test_a_write_or_read_that_was_cut_is_marked_and_starts_a_new_stream(node):

@@ -84,10 +84,12 @@ static ws_bool apply_filter(funnel_text_window_t *window _U_, void *filter)
     return true;
 }
 
-/* A button for each problem, or for the tree of a frame, applies its filter. */
+/* A button for each problem, or for the tree of a frame, applies its filter. It is named by its
+ * frame, or by its kind if it has no frame of its own. */
 static void add_buttons(const funnel_ops_t *gui, funnel_text_window_t *window,
                         const GArray *outline)
 {
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     for (guint i = 0, added = 0; outline && i < outline->len && added < MOST_BUTTONS; i++) {
         const OutlineRow *row = &g_array_index(outline, OutlineRow, i);
         if (!row->filter)
@@ -96,7 +98,9 @@ static void add_buttons(const funnel_ops_t *gui, funnel_text_window_t *window,
         funnel_bt_t *button = wmem_new(wmem_epan_scope(), funnel_bt_t);
         *button = (funnel_bt_t){ window, apply_filter,
                                  .data = wmem_strdup(wmem_epan_scope(), row->filter) };
-        g_autofree char *label = g_strdup_printf("Show #%u", row->frame);
+        g_autofree char *label = row->frame && g_hash_table_add(named, GUINT_TO_POINTER(row->frame))
+                                     ? g_strdup_printf("Show #%u", row->frame)
+                                     : g_strconcat("Show ", row->kind, NULL);
         gui->add_button(window, button, label);
         added++;
     }

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
 %% What can be known of a process or port without sending it a message: from the VM, and from the registries' tables.
 -module(erltrace_agent_facts).
--export([surroundings/0, describe/3, parent/1, is_cut/1]).
+-export([surroundings/0, describe/3, parent/1, is_cut/1, is_ours/1]).
 -export_type([surroundings/0, description/0]).
 
 -define(MOST_LINKS, 16).
@@ -152,3 +152,7 @@ gproc_names(Pid) ->
 
 -spec global_names(pid()) -> [term()].
 global_names(Pid) -> [Name || {_, Name} <- ets:lookup(global_pid_names, Pid)].
+
+%% Whether this frame of a stack is in the code of any recording.
+-spec is_ours(tuple()) -> boolean().
+is_ours(Frame) -> lists:prefix("erltrace_", atom_to_list(element(1, Frame))).

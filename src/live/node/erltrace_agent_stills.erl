@@ -82,8 +82,7 @@ settle(#{sweep := Sweep, is_traced := IsTraced, platform := Platform}, Pid, Now)
 
 %% The processes of another recording count as the platform's too.
 -spec is_of_platform(tuple(), #{module() => true}) -> boolean().
-is_of_platform({Module, _, _, _}, Platform) ->
-    is_map_key(Module, Platform) orelse lists:prefix("erltrace_", atom_to_list(Module)).
+is_of_platform(Frame, Platform) -> is_map_key(element(1, Frame), Platform) orelse erltrace_agent_facts:is_ours(Frame).
 
 -spec may_be_idle(erltrace_agent_awaited:wait()) -> boolean().
 may_be_idle(Wait) -> lists:member(Wait, [other, sleep, accept, read]).

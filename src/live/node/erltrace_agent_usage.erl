@@ -91,7 +91,8 @@ details({Pid, _, _, Weight, _} = Entry, Owners) ->
     [Fact || {Party, Times} <- most_common(1, Monitored),
              Fact <- [{monitors, length(Monitored)}, {monitored, Party}, {monitored_times, Times}]]
         ++ [Fact || {Owner, Count} <- Owners, Owner =:= Pid, Fact <- [{ports, Count} | usual_peer(Pid)]]
-        ++ [{stack, Stack} || {_, [_ | _] = Stack} <- [process_info(Pid, current_stacktrace)]].
+        ++ [{stack, Stack} || {_, [_ | _] = Stack} <- [process_info(Pid, current_stacktrace)],
+                              not lists:any(fun erltrace_agent_facts:is_ours/1, Stack)].
 
 -spec usual_peer(pid()) -> [{peer, term()}].
 usual_peer(Owner) ->
