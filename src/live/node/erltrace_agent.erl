@@ -320,6 +320,8 @@ report_end(#{observers := Observers} = Staff, Observer, Reason) ->
 wind_down({abandon, Why}, _, _) ->
     Why;
 wind_down({finish, Why, Time}, #{helper := Helper}, #{courier := Courier, observers := Observers} = Staff) ->
+    %% A recorder that hangs can keep us here for long, and nothing may be sampled meanwhile.
+    [Observer ! tracing_ended || Observer <- maps:keys(Observers)],
     Delivered = erlang:trace_delivered(all),
     receive {trace_delivered, all, Delivered} -> ok end,
     case erltrace_agent_courier:flush(Courier, Helper) of

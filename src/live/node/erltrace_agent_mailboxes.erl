@@ -56,7 +56,8 @@ run(#{job := #{flags := Flags}, courier := Courier, targets := Targets, pids := 
 tick(#{long := Long, outlet := Outlet} = State) ->
     Pause = if Long =:= #{} -> ?CALM_MS; true -> max(?ALERT_MS, map_size(Long) div ?READS_A_MS) end,
     receive
-        finish ->
+        tracing_ended ->
+            receive finish -> ok end,
             {Found, _} = find_long(State, Pause),
             Last = lists:flatmap(fun({Pid, Watch}) -> records(Pid, read(Pid), Watch) end, maps:to_list(Long)),
             erltrace_agent_courier:write(Outlet, Last ++ [record(Pid, Sample) || {Pid, Sample} <- Found]),

@@ -44,7 +44,7 @@ count(Counts, Period, View) ->
         write ->
             write(Counts, View),
             count(#{}, min(Period + Period div 10, ?LONGEST_PERIOD_MS), View);
-        finish ->
+        tracing_ended ->
             write(Counts, View);
         _ ->
             count(Counts, Period, View)

@@ -61,7 +61,8 @@ run(#{job := Job, guard := Guard, courier := Courier, spared := Spared} = View) 
 follow(#{busy := Busy, share := Share, rounds := Rounds} = State) ->
     Left = max(due(State) - elapsed(State), erltrace_agent_budget:delay_ms(Share)),
     receive
-        finish ->
+        tracing_ended ->
+            receive finish -> ok end,
             take_round(State, true),
             ok
     after max(0, min(Left, erltrace_agent_busy:pause_ms(Busy))) ->
