@@ -56,11 +56,11 @@ def test_a_crash_a_log_event_and_an_alarm_in_a_pause_are_recorded(node, output, 
     with recording(node.name, *options, env=node.env) as process:
         while b"paused" not in output.read_bytes():
             node("worker ! {burst, 200, x}, timer:sleep(10)")
-        node(f"timer:sleep(100), worker ! {{burst, 1, while_paused}}, alarm_handler:set_alarm({{disk_full, []}}), {CRASH}")
+        node(f"timer:sleep(100), worker ! {{burst, 1, hushed}}, alarm_handler:set_alarm({{disk_full, []}}), {CRASH}")
         process.terminate()
         summary(process)
     recorded = output.read_bytes()
-    assert b"while_paused" not in recorded and b"resumed" not in recorded and b"last words" in recorded
+    assert b"hushed" not in recorded and b"resumed" not in recorded and b"last words" in recorded
     assert {"crash", "alarm"} <= {problem["kind"] for problem in explained(output)["problems"]}
     node.wait_until_clean()
 
