@@ -37,3 +37,9 @@ static inline SystemId system_of(const Basics *basics, EventId event)
 {
     return namings_system(basics->namings, event_log_at(basics->log, event)->who);
 }
+
+/* Whether later events of the process that this one was observed in may have been lost. */
+static inline bool has_gap_after(const Basics *basics, EventId event)
+{
+    return losses_since(basics->losses, event, event_log_at(basics->log, event)->who);
+}

@@ -185,8 +185,7 @@ static RequestId request_of(const DeadlockTracker *tracker, EventId event)
 static bool may_have_ended_unseen(const DeadlockTracker *tracker, EventId wait)
 {
     const Basics *basics = tracker->basics;
-    return losses_since(basics->losses, wait, event_log_at(basics->log, wait)->who) ||
-           losses_may_be_anywhere(basics->losses);
+    return has_gap_after(basics, wait) || losses_may_be_anywhere(basics->losses);
 }
 
 /* A caller whose reply could have come without a record may have stopped waiting long ago. Our

@@ -1,6 +1,7 @@
 /* Few traces have the calls of exit/2, and a supervisor that is older than the trace does not say
  * that it is one. So a supervisor is followed by what it does: a child's exit signal leaves a
- * vacancy, and a spawn fills it. SPDX-License-Identifier: GPL-2.0-or-later */
+ * vacancy, and a spawn fills it.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/incidents/incident_state.h"
 #include "etf/term.h"
 #include "event/children.h"

@@ -1,6 +1,7 @@
 /* Ties the exits that belong together into incidents. An exit follows from another through a link,
  * through a call that failed, a table that went, as the next in a series of restarts, or because a
- * supervisor stopped the process or gave up. SPDX-License-Identifier: GPL-2.0-or-later */
+ * supervisor stopped the process or gave up.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "analysis/deadlocks.h"

@@ -1,7 +1,7 @@
 /* Finds what keeps growing until the trace ends: a gauge of a node, process or table, the processes
  * of one role, or the ticks of a timer. No trace proves a leak, so this only says what was
- * measured, and whether that is enough to be a problem. SPDX-License-Identifier: GPL-2.0-or-later
- */
+ * measured, and whether that is enough to be a problem.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "analysis/coverage.h"

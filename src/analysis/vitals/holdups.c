@@ -6,9 +6,7 @@
 /* A wait that has lasted for less is just under way. */
 #define LONG_NS NS_PER_SECOND
 
-/* One process alone may be in a long poll. After the usual timeout of a call, we guess that it is
- * not.
- */
+/* A single caller may be in a long poll. After the usual timeout of a call, we guess not. */
 #define SILENCE_NS (5 * NS_PER_SECOND)
 
 /* A mailbox of so many messages is a backlog, if it would take so long to drain. */
@@ -140,9 +138,7 @@ static EventId holds_lock(const Suspect *suspect)
 static EventId postpones(const Suspect *suspect)
 {
     EventId postponed = stills_postponing(suspect->from->stills, suspect->process);
-    const Basics *basics = suspect->from->basics;
-    suspect->holdup->is_guess =
-        losses_since(basics->losses, postponed, event_log_at(basics->log, postponed)->who);
+    suspect->holdup->is_guess = has_gap_after(suspect->from->basics, postponed);
     return suspect->is_awaited && !suspect->stands ? postponed : NO_EVENT;
 }
 
@@ -227,8 +223,8 @@ static EventId has_backlog(const Suspect *suspect)
                                                                                  : NO_EVENT;
 }
 
-/* With no take to go by, the mailbox tells a server that is hung from one that has put calls aside.
- */
+/* A server that has put calls aside has taken them out of its mailbox, and one that is hung has
+ * not. That tells them apart where the trace shows no take. */
 static EventId is_deaf(const Suspect *suspect)
 {
     uint32_t callers = suspect->vertex->callers;
@@ -290,9 +286,8 @@ static Holdup examine(const HoldupTracker *tracker, ProcessId process)
                         .holdup = &holdup };
     if (!still.record && !vertex->callers && !readings_of_process(tracker->from.readings, process))
         return (Holdup){ 0 };
-    const Basics *basics = tracker->from.basics;
     EventId take = takes_latest(tracker->from.takes, process);
-    if (losses_since(basics->losses, take, event_log_at(basics->log, take)->who))
+    if (has_gap_after(tracker->from.basics, take))
         take = NO_EVENT;
     for (HoldupKind kind = HOLDUP_NONE + 1; kind < HOLDUP_COUNT; kind++) {
         holdup = (Holdup){ kind,
@@ -323,9 +318,8 @@ static void note_crash(HoldupTracker *tracker, ProcessId child)
         edit_vertex(tracker, parent)->crashed_child = exit;
 }
 
-/* Of the holdups on the ways to one root, the one of the first kind counts, and else the nearest to
- * it.
- */
+/* Several chains of waits can end at one root, which keeps one holdup. The kind that comes first
+ * in HoldupKind wins, and within a kind the holder that is nearest to the root. */
 static void note_holdup(HoldupTracker *tracker, Holdup holdup)
 {
     Vertex *root = edit_vertex(tracker, holdup.root);

@@ -79,12 +79,6 @@ static bool lives(const LoanTracker *tracker, ProcessId process)
     return !processes_exit(tracker->basics->processes, process);
 }
 
-static bool is_in_gap(const LoanTracker *tracker, EventId since)
-{
-    return losses_since(tracker->basics->losses, since,
-                        event_log_at(tracker->basics->log, since)->who);
-}
-
 static void lend(LoanTracker *tracker, ProcessId server, Loan loan)
 {
     ProcessId process = loan.item;
@@ -100,7 +94,7 @@ static void lend(LoanTracker *tracker, ProcessId server, Loan loan)
     /* A pool takes back what a dead borrower had, with no message that names it. */
     Loan *latest = &edit_item(tracker, id)->loan;
     lender->is_no_pool |= latest->lent_in && lives(tracker, latest->borrower) &&
-                          !lender->has_returns && !is_in_gap(tracker, latest->lent_in);
+                          !lender->has_returns && !has_gap_after(tracker->basics, latest->lent_in);
     *latest = loan;
 }
 
@@ -176,7 +170,7 @@ GArray *loans_kept(const LoanTracker *tracker, ProcessId server, EventId before)
          item = item_at(tracker, item->next)) {
         const Loan *loan = &item->loan;
         if (loan->lent_in && loan->lent_in < before && lives(tracker, item->process) &&
-            !is_in_gap(tracker, loan->lent_in))
+            !has_gap_after(tracker->basics, loan->lent_in))
             g_array_append_vals(kept, loan, 1);
     }
     g_array_sort(kept, oldest_first);
@@ -186,7 +180,7 @@ GArray *loans_kept(const LoanTracker *tracker, ProcessId server, EventId before)
 EventId loans_last_word(const LoanTracker *tracker, ProcessId server, ProcessId process)
 {
     EventId reply = table_get(&tracker->last_words, key_of_pair(server, process));
-    return is_in_gap(tracker, reply) ? NO_EVENT : reply;
+    return has_gap_after(tracker->basics, reply) ? NO_EVENT : reply;
 }
 
 bool loans_have_returned(const LoanTracker *tracker, ProcessId server)

@@ -126,11 +126,10 @@ static bool still_holds(const LockTracker *tracker, EventId holding)
         return false;
     return logged->action == ACTION_SHOW_LOCK
                ? readings_is_current(tracker->readings, system_of(basics, holding), holding)
-               : !losses_since(basics->losses, holding, logged->who) &&
-                     !losses_may_be_anywhere(basics->losses);
+               : !has_gap_after(basics, holding) && !losses_may_be_anywhere(basics->losses);
 }
 
-/* Without its tries, only a node that has one such lock tells which a process waits for. */
+/* A stack does not say which lock a process waits for, so we guess only if just one is held. */
 static LockWait wait_by_samples(const LockTracker *tracker, const Still *still)
 {
     bool is_only = still->wait == WAIT_LOCK && !still_holds(tracker, tracker->sampled[1]);
@@ -139,13 +138,12 @@ static LockWait wait_by_samples(const LockTracker *tracker, const Still *still)
                    : (LockWait){ 0 };
 }
 
-/* One refusal may have been all that the process wanted to know. */
+/* A process that was refused once may only have tried the lock, without waiting for it. */
 static LockWait wait_by_tries(const LockTracker *tracker, const Asker *asker)
 {
     const Basics *basics = tracker->basics;
     if ((asker->refusals < 2 && !asker->was_found_waiting) || !asker->refusal ||
-        losses_since(basics->losses, asker->refusal,
-                     event_log_at(basics->log, asker->refusal)->who))
+        has_gap_after(basics, asker->refusal))
         return (LockWait){ 0 };
     return (LockWait){ asker->latest_try, asker->first_try,
                        .held_in = table_get(&tracker->holdings, asker->resource),

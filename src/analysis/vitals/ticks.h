@@ -1,6 +1,7 @@
 /* Measures how often each process gets the same message from a timer. A process that sets a new
  * timer without cancelling the old one gets ever more of them. Only our recorder says that a timer
- * sent a message. SPDX-License-Identifier: GPL-2.0-or-later */
+ * sent a message.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "analysis/vitals/readings.h"

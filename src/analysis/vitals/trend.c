@@ -1,5 +1,6 @@
 /* A stretch is cut into quarters, and the lowest reading of each is its floor. It keeps rising if
- * the floors do, also from the third to the last. SPDX-License-Identifier: GPL-2.0-or-later */
+ * the floors do, also from the third to the last.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/vitals/trend.h"
 
 #define QUARTERS 4

@@ -1,5 +1,6 @@
 /* Tells whether a series of readings keeps rising. A heap rises and falls with its collections, and
- * a pool rises and then stays, so neither does. SPDX-License-Identifier: GPL-2.0-or-later */
+ * a pool rises and then stays, so neither does.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
 #include "analysis/vitals/readings.h"
