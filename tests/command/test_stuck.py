@@ -257,3 +257,9 @@ def test_the_mailbox_of_a_process_that_is_stuck_is_part_of_that_problem(problems
 def test_a_kill_without_a_signal_has_a_guess_at_its_cause(problems, reason, count):
     (item,) = problems(trace([at(1, (A, "exit", reason))]))
     assert sum(row["guess"] and "max_heap_size" in row["text"] for row in item["details"]) == count
+
+
+@pytest.mark.parametrize("wait, is_healthy", [("send", False), ("sleep", True)])
+def test_a_blocked_send_that_a_timer_has_just_woken_is_not_called_healthy(write, wait, is_healthy):
+    events = [at(0, send(A, "hi", B)), still(B, wait, second=9), at(9.5, receive(B, "timeout"))]
+    assert (b"No problems" in erltrace("explain", write(*trace(events))).stdout) == is_healthy

@@ -219,11 +219,13 @@ EventId stills_postponing(const StillTracker *tracker, ProcessId process)
     return lasts ? known->postponed : NO_EVENT;
 }
 
-bool stills_has_spinner(const StillTracker *tracker)
+bool stills_has_omen(const StillTracker *tracker)
 {
     const ProcessTracker *processes = tracker->basics->processes;
     for (ProcessId id = 1; tracker->all_looks->len > 0 && id <= processes_count(processes); id++) {
-        if (process_at(tracker, id)->spun >= SPIN_NS && !processes_exit(processes, id))
+        const Process *process = process_at(tracker, id);
+        if ((process->spun >= SPIN_NS || process->latest.wait == WAIT_SEND) &&
+            !processes_exit(processes, id))
             return true;
     }
     return false;

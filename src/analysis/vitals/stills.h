@@ -60,8 +60,9 @@ bool stills_is_in_doubt(const StillTracker *tracker, const Still *still);
 /* The `postponed` event with which the process last went to wait, if it has taken nothing since. */
 EventId stills_postponing(const StillTracker *tracker, ProcessId process);
 
-/* Whether a process that lives has been found running for long since its latest event. */
-bool stills_has_spinner(const StillTracker *tracker);
+/* Whether a process that lives has been found running for long since its latest event, or was last
+ * found blocked in a send. A timer can wake that one without ending its wait. */
+bool stills_has_omen(const StillTracker *tracker);
 
 /* Its latest event that shows it running. NO_EVENT if the trace has no samples. */
 EventId stills_latest_doing(const StillTracker *tracker, ProcessId process);

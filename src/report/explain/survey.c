@@ -121,8 +121,8 @@ Survey survey_take(const Analysis *analysis)
             see(&survey, analysis, frame, &found);
     }
     see_stills(&survey, analysis);
-    survey.has_omens = growth_count(analysis_growth(analysis)) > 0 ||
-                       stills_has_spinner(analysis_stills(analysis));
+    survey.has_omens =
+        growth_count(analysis_growth(analysis)) > 0 || stills_has_omen(analysis_stills(analysis));
     for (guint i = 0; i < readings_count(analysis_readings(analysis)); i++) {
         Reading unseen = latest_reading(readings_at(analysis_readings(analysis), i), GAUGE_UNSEEN);
         survey.unseen = unseen.value > survey.unseen.value ? unseen : survey.unseen;
