@@ -50,24 +50,14 @@ static void set_party(packet_info *pinfo, address *address, const Party *known, 
         set_address(address, AT_STRINGZ, (int)strlen(text) + 1, text);
 }
 
-/* Expert Information lists a problem by its frame's Info, with no other column beside it. */
-static bool is_quoted_alone(const EventFrame *frame)
-{
-    ProblemRules rules = problems_rules();
-    const Symptom *symptoms[MOST_SYMPTOMS];
-    return report_symptoms(&frame->report, &rules, symptoms) > 0;
-}
-
-static void set_info(const EventFrame *frame)
+void columns_set_info(const EventFrame *frame, const char *decoded)
 {
     EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
     /* The column keeps our pointer, which spares a copy. The pool lives as long as the columns. */
     Text line = { .data = wmem_alloc(frame->pinfo->pool, REPORT_LINE_SIZE + TEXT_RESERVE),
                   .room = REPORT_LINE_SIZE };
-    if (parties_in_info)
-        report_add_line(&line, &frame->report, frame->damage, &style);
-    else
-        report_add_short_line(&line, &frame->report, frame->damage, is_quoted_alone(frame), &style);
+    report_add_line(&line, &frame->report, frame->damage, &style,
+                    (LineForm){ .with_parties = parties_in_info, .decoded = decoded });
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 
@@ -88,16 +78,7 @@ void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size)
     const char *protocol_line = wmem_strdup(pinfo->pool, shown);
     col_set_writable(pinfo->cinfo, COL_INFO, true);
     col_clear_fence(pinfo->cinfo, COL_INFO);
-    if (is_transport_line(protocol_line, size)) {
-        set_info(frame);
-        return;
-    }
-    EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
-    TEXT_ON_STACK(parties, REPORT_LINE_SIZE);
-    if (parties_in_info)
-        report_add_parties(&parties, &frame->report, &style);
-    col_add_fstr(pinfo->cinfo, COL_INFO, "%s%s%s", text_string(&parties),
-                 parties.length > 0 ? "  " : "", protocol_line);
+    columns_set_info(frame, is_transport_line(protocol_line, size) ? NULL : protocol_line);
 }
 
 static void add_hidden(const EventFrame *frame, proto_tree *tree, int field, const char *value)
@@ -176,5 +157,5 @@ void columns_set(const EventFrame *frame)
     set_party(pinfo, &pinfo->dst, &frame->report.found.to, frame->report.record.event.to);
     col_set_str(pinfo->cinfo, COL_PROTOCOL, "ErlTrace");
     if (col_get_writable(pinfo->cinfo, COL_INFO))
-        set_info(frame);
+        columns_set_info(frame, NULL);
 }

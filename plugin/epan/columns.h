@@ -9,6 +9,9 @@
 void columns_register(int protocol, module_t *preferences);
 void columns_set(const EventFrame *frame);
 
+/* `decoded` is the line of a protocol that has read the frame's bytes, or NULL. */
+void columns_set_info(const EventFrame *frame, const char *decoded);
+
 /* After TCP or UDP has dissected `size` bytes: puts the parties before their protocol's line. */
 void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size);
 

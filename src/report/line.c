@@ -280,32 +280,24 @@ void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle 
     text_join(text, &line);
 }
 
-void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style)
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
+                     LineForm form)
 {
-    Text line = text_part(text, REPORT_LINE_SIZE);
-    Notes notes = { &line, false };
-    add_parties_and_gap(&line, frame, style);
-    add_indent(&line, frame);
-    add_short_summary(&line, frame, style);
-    note_links(&notes, frame, style);
-    note_warnings(&notes, frame, damage);
-    end_notes(&notes);
-    text_join(text, &line);
-}
-
-void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage, bool with_parties,
-                           const EtfStyle *style)
-{
-    Text line = text_part(text, REPORT_LINE_SIZE);
+    if (form.with_parties)
+        add_parties_and_gap(text, frame, style);
+    Text line = text_part(text, form.is_whole ? text->room : REPORT_LINE_SIZE);
     Notes warnings = { &line, false }, links = { &line, false };
     note_warnings(&warnings, frame, damage);
     end_notes(&warnings);
     if (warnings.has_any)
         text_add_char(&line, ' ');
-    if (with_parties)
-        add_parties_and_gap(&line, frame, style);
     add_indent(&line, frame);
-    add_short_summary(&line, frame, style);
+    if (form.decoded)
+        text_add(&line, form.decoded);
+    else if (form.is_whole)
+        report_add_summary(&line, frame, style);
+    else
+        add_short_summary(&line, frame, style);
     note_links(&links, frame, style);
     end_notes(&links);
     text_join(text, &line);

@@ -11,13 +11,20 @@
 /* Enough for any line. */
 #define REPORT_LINE_SIZE 1000
 
-/* `style` should have the node of the frame's process as its local one. */
-void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style);
+/* A zeroed one gives the Info of a list that has the parties in columns of their own. */
+typedef struct {
+    bool with_parties;
+    size_t width;  /* the characters that the line should fit, or 0 */
+    bool is_whole; /* terms are cut only where the Text ends */
 
-/* For a list that has the parties in columns of their own. Warnings come first, since the end of
- * the line may be off the screen. */
-void report_add_short_line(Text *text, const ReportFrame *frame, Damage damage, bool with_parties,
-                           const EtfStyle *style);
+    /* What another protocol makes of the frame's bytes. It stands in place of the term. */
+    const char *decoded;
+} LineForm;
+
+/* Warnings come before what happened, since the end of the line may be off the screen. `style`
+ * should have the node of the frame's process as its local one. */
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
+                     LineForm form);
 
 /* Such as "shop → cart". */
 void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style);

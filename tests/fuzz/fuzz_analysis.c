@@ -52,7 +52,8 @@ static void check_reports(const ReportFrame *frame, Tally *tally)
 {
     const Symptom *symptoms[MOST_SYMPTOMS];
     TEXT_ON_STACK(text, REPORT_LINE_SIZE + MOST_SYMPTOMS * SYMPTOM_TEXT_SIZE);
-    report_add_line(&text, frame, DAMAGE_NONE, &etf_plain_style);
+    report_add_line(&text, frame, DAMAGE_NONE, &etf_plain_style,
+                    (LineForm){ .with_parties = true });
     for (size_t left = report_symptoms(frame, &rules, symptoms); left-- > 0;)
         report_add_symptom(&text, frame, symptoms[left], &etf_plain_style);
     require_harmless(&text);
