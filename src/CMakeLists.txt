@@ -101,17 +101,18 @@ add_layer(analysis USES input FILES
   reloads.h requests/backlog.c requests/backlog.h requests/request_exits.c requests/request_offers.c
   requests/request_outcomes.c requests/request_spawns.c requests/request_state.h
   requests/request_tags.c requests/request_work.c requests/request_work.h requests/requests.c
-  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_state.h
-  roles/role_words.c roles/roles.c roles/roles.h slices.c slices.h sockets/socket_flows.c
-  sockets/socket_protocols.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
-  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
-  storage/table.h storage/texts.c storage/texts.h streams.c streams.h tables.c tables.h takes.c
-  takes.h tests/test_hearing.c tests/test_members.c tests/test_state.h tests/tests.c tests/tests.h
-  twins.c twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
-  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
-  vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
-  vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c work/holds.h work/work.c work/work.h
-  work/work_exchanges.c work/work_spans.c work/work_state.h work/work_waits.c)
+  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_peers.c
+  roles/role_state.h roles/role_words.c roles/roles.c roles/roles.h roles/short_names.c slices.c
+  slices.h sockets/socket_flows.c sockets/socket_protocols.c sockets/socket_state.h
+  sockets/socket_stretches.c sockets/sockets.c sockets/sockets.h storage/queues.c storage/queues.h
+  storage/rows.c storage/rows.h storage/table.c storage/table.h storage/texts.c storage/texts.h
+  streams.c streams.h tables.c tables.h takes.c takes.h tests/test_hearing.c tests/test_members.c
+  tests/test_state.h tests/tests.c tests/tests.h twins.c twins.h vitals/growth.c vitals/growth.h
+  vitals/holdups.c vitals/holdups.h vitals/loans.c vitals/loans.h vitals/locks.c vitals/locks.h
+  vitals/readings.c vitals/readings.h vitals/sightings.c vitals/sightings.h vitals/stills.c
+  vitals/stills.h vitals/ticks.c vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c
+  work/holds.h work/work.c work/work.h work/work_exchanges.c work/work_spans.c work/work_state.h
+  work/work_waits.c)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
@@ -119,21 +120,22 @@ add_layer(report USES analysis FILES
   explain/sections.h explain/survey.c explain/survey.h explain/test_list.c explain/usage.c
   explain/usage/lists.h explain/usage/memory.c explain/usage/own_time.c explain/usage/ranking.c
   explain/usage/ranking.h explain/usage/reductions.c explain/usage/stalls.c explain/waterfall.c
-  filter.c filter.h frame.c frame.h guesses.c guesses.h line.c line.h mentions.c mentions.h noise.c
-  noise.h offsets.c offsets.h party.c party.h problems/announcements.c problems/casualties.c
-  problems/crashes.c problems/deadlocks.c problems/expected.c problems/failed_command.c
-  problems/failed_tests.c problems/failed_work.c problems/growth.c problems/incomplete.c
-  problems/killers.c problems/kind.h problems/logged_errors.c problems/problems.c
-  problems/problems.h problems/slow.c problems/stuck.c problems/symptoms.c problems/symptoms.h
-  problems/unanswered.c statistics/by_role.c statistics/by_role.h statistics/message_count.c
-  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
-  statistics/tally.h statistics/totals.c statistics/totals.h story/groups.c story/groups.h
-  story/outline.c story/outline.h story/request_story.c story/senders.c story/senders.h
-  story/work_story.c story/work_story.h story/writer.c story/writer.h summary.c summary.h
-  tests/failure.c tests/failure.h tests/test_story.c tests/test_story.h time_split.c time_split.h
-  timeline/request_names.c timeline/request_names.h timeline/request_stacks.c
-  timeline/request_stacks.h timeline/request_tree.c timeline/request_tree.h timeline/span.c
-  timeline/span.h timeline/span_draft.h timeline/span_kinds.c timeline/stacks.c timeline/stacks.h
+  filter.c filter.h fitted_name.c fitted_name.h frame.c frame.h guesses.c guesses.h line.c line.h
+  mentions.c mentions.h noise.c noise.h offsets.c offsets.h party.c party.h problems/announcements.c
+  problems/casualties.c problems/crashes.c problems/deadlocks.c problems/expected.c
+  problems/failed_command.c problems/failed_tests.c problems/failed_work.c problems/growth.c
+  problems/incomplete.c problems/killers.c problems/kind.h problems/logged_errors.c
+  problems/problems.c problems/problems.h problems/slow.c problems/stuck.c problems/symptoms.c
+  problems/symptoms.h problems/unanswered.c reason_line.c reason_line.h statistics/by_role.c
+  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
+  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
+  story/request_story.c story/senders.c story/senders.h story/work_story.c story/work_story.h
+  story/writer.c story/writer.h summary.c summary.h tests/failure.c tests/failure.h
+  tests/test_story.c tests/test_story.h time_split.c time_split.h timeline/request_names.c
+  timeline/request_names.h timeline/request_stacks.c timeline/request_stacks.h
+  timeline/request_tree.c timeline/request_tree.h timeline/span.c timeline/span.h
+  timeline/span_draft.h timeline/span_kinds.c timeline/stacks.c timeline/stacks.h
   timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
   vitals/growths.c vitals/growths.h vitals/sample_line.c vitals/sample_line.h vitals/waits.c
   vitals/waits.h wording.c wording.h)

@@ -13,18 +13,18 @@ static struct {
 } hf;
 static FieldGroup group;
 
-static ws_bool parties_in_info = true;
+static ws_bool parties_in_info;
 
 void columns_register(int protocol, module_t *preferences)
 {
     /* clang-format off */
     static hf_register_info fields[] = {
-        STRING_FIELD(hf.source, "erltrace.src", "Source", "The Source column"),
-        STRING_FIELD(hf.destination, "erltrace.dst", "Destination", "The Destination column: the process where it is known, else erltrace.to"),
+        STRING_FIELD(hf.source, "erltrace.src", "Source", "The acting party: its pid with its node, as in Conversations"),
+        STRING_FIELD(hf.destination, "erltrace.dst", "Destination", "The other party: the process where it is known, else erltrace.to"),
         STRING_FIELD(hf.from_label, "erltrace.from.label", "From label", "The acting party by its name if it has one, else by its pid"),
         STRING_FIELD(hf.to_label, "erltrace.to.label", "To label", "The other party by its name if it has one, else by its pid"),
-        STRING_FIELD(hf.from_shown, "erltrace.from.shown", "From", "The acting party as Info shows it. This is for columns: like Info, it follows the syntax and may improve"),
-        STRING_FIELD(hf.to_shown, "erltrace.to.shown", "To", "The other party as Info shows it. Like Info, it follows the syntax and may improve"),
+        STRING_FIELD(hf.from_shown, "erltrace.from.shown", "From", "The acting party in a few words, for a column. It follows the syntax, and its wording may improve"),
+        STRING_FIELD(hf.to_shown, "erltrace.to.shown", "To", "The other party in a few words, for a column. It follows the syntax, and its wording may improve"),
         STRING_FIELD(hf.subject, "erltrace.subject", "Subject", "A message's tag inside OTP's wrapping, a reply's request tag, or a function's name"),
         STRING_FIELD(hf.subject_shown, "erltrace.subject.shown", "Subject", "The subject for a column, where a spawn has what it will run and a log event its level. Like Info, it may improve"),
         FIELD(hf.milliseconds, "erltrace.milliseconds", "Milliseconds", FT_DOUBLE, "A request's reply time or else erltrace.duration, rounded to a microsecond, for a column"),
@@ -32,22 +32,37 @@ void columns_register(int protocol, module_t *preferences)
     };
     /* clang-format on */
     group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
-    prefs_register_bool_preference(
-        preferences, "parties_in_info", "Start Info with the parties",
-        "Turn this off if they have columns of their own. Info then starts with any warning.",
-        &parties_in_info);
+    prefs_register_bool_preference(preferences, "parties_in_info", "Start Info with the parties",
+                                   "For a list that has no columns for them.", &parties_in_info);
 }
 
-static void set_party(packet_info *pinfo, address *address, const Party *known, EtfTerm party)
+static address address_of(const char *text)
 {
-    const char *text = known->text;
-    if (!text && party.start) {
-        TEXT_ON_STACK(spelled, REPORT_PARTY_SIZE);
-        trace_add_party(&spelled, party);
-        text = wmem_memdup(pinfo->pool, text_string(&spelled), spelled.length + 1);
-    }
+    address result = ADDRESS_INIT_NONE;
     if (text)
-        set_address(address, AT_STRINGZ, (int)strlen(text) + 1, text);
+        set_address(&result, AT_STRINGZ, (int)strlen(text) + 1, text);
+    return result;
+}
+
+address columns_address(wmem_allocator_t *pool, const Party *known, EtfTerm party)
+{
+    if (known->text || !party.start)
+        return address_of(known->text);
+    TEXT_ON_STACK(spelled, REPORT_PARTY_SIZE);
+    trace_add_party(&spelled, party);
+    return address_of(wmem_memdup(pool, text_string(&spelled), spelled.length + 1));
+}
+
+/* Source and Destination show whatever address the frame has, so that is a name for people. */
+static address shown_address(const EventFrame *frame, const Party *known, EtfTerm party)
+{
+    wmem_allocator_t *pool = frame->pinfo->pool;
+    if (!frame->pinfo->cinfo || (!known->text && !party.start))
+        return columns_address(pool, known, party);
+    EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
+    TEXT_ON_STACK(name, REPORT_PARTY_SIZE);
+    report_add_brief_party(&name, &frame->report, known, party, &style);
+    return address_of(wmem_memdup(pool, text_string(&name), name.length + 1));
 }
 
 void columns_set_info(const EventFrame *frame, const char *decoded)
@@ -89,14 +104,14 @@ static void add_hidden(const EventFrame *frame, proto_tree *tree, int field, con
 static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_source)
 {
     const ReportFrame *report = &frame->report;
-    const address *address = is_source ? &frame->pinfo->src : &frame->pinfo->dst;
     const Party *known = is_source ? &report->found.from : &report->found.to;
     EtfTerm party = is_source ? report->record.event.from : report->record.event.to;
     int label_field = is_source ? hf.from_label : hf.to_label;
     int shown_field = is_source ? hf.from_shown : hf.to_shown;
-    if (address->type != AT_STRINGZ)
+    if (!known->text && !party.start)
         return;
-    add_hidden(frame, tree, is_source ? hf.source : hf.destination, address->data);
+    add_hidden(frame, tree, is_source ? hf.source : hf.destination,
+               columns_address(frame->pinfo->pool, known, party).data);
     if (is_wanted(tree, label_field)) {
         TEXT_ON_STACK(label, REPORT_PARTY_SIZE);
         report_add_party_label(&label, report, known, party);
@@ -105,7 +120,7 @@ static void add_party_fields(const EventFrame *frame, proto_tree *tree, bool is_
     if (is_wanted(tree, shown_field)) {
         EtfStyle style = erlterm_style(trace_event_node(&report->record.event));
         TEXT_ON_STACK(shown, REPORT_PARTY_SIZE);
-        report_add_party(&shown, report, known, party, &style);
+        report_add_party(&shown, report, known, party, &style, REPORT_COLUMN_PARTY_WIDTH);
         add_hidden(frame, tree, shown_field, text_string(&shown));
     }
 }
@@ -153,9 +168,10 @@ void columns_add_fields(const EventFrame *frame, proto_tree *tree)
 void columns_set(const EventFrame *frame)
 {
     packet_info *pinfo = frame->pinfo;
-    set_party(pinfo, &pinfo->src, &frame->report.found.from, frame->report.record.event.from);
-    set_party(pinfo, &pinfo->dst, &frame->report.found.to, frame->report.record.event.to);
-    col_set_str(pinfo->cinfo, COL_PROTOCOL, "ErlTrace");
+    const ReportFrame *report = &frame->report;
+    pinfo->src = shown_address(frame, &report->found.from, report->record.event.from);
+    pinfo->dst = shown_address(frame, &report->found.to, report->record.event.to);
+    col_set_str(pinfo->cinfo, COL_PROTOCOL, "Erlang");
     if (col_get_writable(pinfo->cinfo, COL_INFO))
         columns_set_info(frame, NULL);
 }

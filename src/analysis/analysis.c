@@ -77,7 +77,8 @@ Analysis *analysis_new(void)
     all->kills = kills_new(basics, all->exits);
     all->tables = tables_new(basics);
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
-    all->roles = roles_new(basics, all->secrets, all->messages, all->requests);
+    all->sockets = sockets_new(basics, all->messages, all->requests);
+    all->roles = roles_new(basics, all->secrets, all->messages, all->requests, all->sockets);
     all->causes =
         causes_new(basics, all->messages, all->takes, all->exits, all->kills, all->requests);
     all->stills = stills_new(basics, all->readings);
@@ -96,7 +97,6 @@ Analysis *analysis_new(void)
         all->stills, all->loans, all->deadlocks, all->incidents, all->growth });
     all->logs = logs_new(basics, all->messages, all->incidents);
     all->faults = faults_new(all->incidents, all->logs);
-    all->sockets = sockets_new(basics, all->messages, all->requests);
     all->work =
         work_new(basics, all->secrets, all->messages, all->requests, all->incidents, all->sockets);
     all->holds = holds_new(basics, all->messages, all->requests);
@@ -124,7 +124,6 @@ void analysis_free(Analysis *analysis)
     plumbing_free(analysis->plumbing);
     holds_free(analysis->holds);
     work_free(analysis->work);
-    sockets_free(analysis->sockets);
     faults_free(analysis->faults);
     logs_free(analysis->logs);
     holdups_free(analysis->holdups);
@@ -138,6 +137,7 @@ void analysis_free(Analysis *analysis)
     stills_free(analysis->stills);
     causes_free(analysis->causes);
     roles_free(analysis->roles);
+    sockets_free(analysis->sockets);
     requests_free(analysis->requests);
     tables_free(analysis->tables);
     kills_free(analysis->kills);
@@ -183,6 +183,7 @@ static void track(Analysis *analysis, Event *event)
     kills_track(analysis->kills, event);
     tables_track(analysis->tables, event);
     requests_track(analysis->requests, event);
+    sockets_track(analysis->sockets, event);
     roles_track(analysis->roles, event);
     causes_track(analysis->causes, event);
     stills_track(analysis->stills, event);
@@ -194,7 +195,6 @@ static void track(Analysis *analysis, Event *event)
     incidents_track(analysis->incidents, event);
     logs_track(analysis->logs, event);
     faults_track(analysis->faults, event);
-    sockets_track(analysis->sockets, event);
     work_track(analysis->work, event);
     holds_track(analysis->holds, event);
     plumbing_track(analysis->plumbing, event);
@@ -391,6 +391,11 @@ const FaultTracker *analysis_faults(const Analysis *analysis)
 const HoldTracker *analysis_holds(const Analysis *analysis)
 {
     return analysis->holds;
+}
+
+const NodeTracker *analysis_nodes(const Analysis *analysis)
+{
+    return analysis->basics.nodes;
 }
 
 const RoleTracker *analysis_roles(const Analysis *analysis)

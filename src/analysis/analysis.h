@@ -68,6 +68,7 @@ const DeadlockTracker *analysis_deadlocks(const Analysis *analysis);
 const HoldupTracker *analysis_holdups(const Analysis *analysis);
 const FaultTracker *analysis_faults(const Analysis *analysis);
 const HoldTracker *analysis_holds(const Analysis *analysis);
+const NodeTracker *analysis_nodes(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const SightingTracker *analysis_sightings(const Analysis *analysis);
 const SocketTracker *analysis_sockets(const Analysis *analysis);

@@ -101,7 +101,7 @@ static void track_log(LogTracker *tracker, const Event *event, const TraceLog *l
         table_set(&tracker->gists, key_of_pair(event->id, 0), trace_log_gist(log));
     if (log->level == LEVEL_WARNING)
         table_set(&tracker->warnings, key_of_pair(event->id, 0), 1);
-    if (log->level < LEVEL_ERROR)
+    if (!trace_log_is_error(log))
         return;
 
     logger->occasion = earlier_event(logger->occasion, event->id);

@@ -108,11 +108,16 @@ static bool is_allowed_crash(const Check *check, const Findings *found)
             table_get(&check->allowed_exits, key_of_pair(incident->follows_in, 0)));
 }
 
+static bool is_allowed_process(const Check *check, const Analysis *analysis, ProcessId process)
+{
+    Party party = analysis_process(analysis, process);
+    return has_allowed_role(check, party.role) || has_allowed_role(check, party.label);
+}
+
 static bool is_allowed(const Check *check, const ReportFrame *frame, size_t rank,
                        const Claim *claim)
 {
-    return !check->fails_on[rank] ||
-           has_allowed_role(check, analysis_process(frame->analysis, claim->blamed).role) ||
+    return !check->fails_on[rank] || is_allowed_process(check, frame->analysis, claim->blamed) ||
            patterns_any_occurs(check->allowed_terms, frame->record.envelope.term) ||
            (problem_kind_at(rank) == &crash_kind && is_allowed_crash(check, &frame->found));
 }

@@ -141,6 +141,7 @@ int run_explain(Command *command)
         return STATUS_TROUBLE;
     ExplainRequest request = { study_frame(command, analysis, "frame", frame), is_unabridged,
                                .style.syntax = study_syntax(command, analysis, syntax),
+                               .style.is_whole = is_unabridged || as_json,
                                .rules.test = study_test(command, analysis, test) };
     if (frame && test)
         command_fail(command, "give --frame or --test, and not both");

@@ -32,6 +32,11 @@ typedef struct {
     EtfTerm legacy_report; /* one of error_logger's, which the log shows in a form of its own */
 } TraceLog;
 
+static inline bool trace_log_is_error(const TraceLog *log)
+{
+    return log->level >= LEVEL_ERROR;
+}
+
 /* `message` is the event's, parsed. False if the event is no log event and carries none. */
 bool trace_log_of_event(TraceLog *log, const TraceEvent *event, const TraceMessage *message);
 

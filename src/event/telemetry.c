@@ -408,6 +408,14 @@ bool trace_span_add_detail(Text *text, const TraceSpan *span, WorkDetail detail)
 
 /* The line of a record */
 
+#define SHOWN_NAME_SIZE 80
+
+bool trace_telemetry_has_failed(EtfTerm name, EtfTerm details)
+{
+    TraceSpan span;
+    return parse(&span, name, details) && span.has_failed;
+}
+
 void trace_add_telemetry_name(Text *text, EtfTerm name)
 {
     add_words(text, name, MOST_WORDS);
@@ -423,18 +431,18 @@ static bool add_part(Text *text, const char *before, const TraceSpan *span, Work
     return trace_span_add_detail(text, span, detail);
 }
 
-void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details)
+void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style)
 {
     TraceSpan span;
     if (!parse(&span, name, details)) {
         if (!etf_is(details, ETF_NIL)) {
             text_add_char(text, ' ');
-            etf_print(text, details, &etf_plain_style);
+            etf_print(text, details, style);
         }
         return;
     }
     /* A long query must leave room for the time and the failure. */
-    Text what = text_part(text, text->room / 2);
+    Text what = etf_lesser_part(text, SHOWN_NAME_SIZE, style);
     if (span.kind != REQUEST_SPAN || detail_of(&span, "module").start ||
         detail_of(&span, "event").start)
         add_part(&what, " ", &span, DETAIL_NAME);

@@ -5,7 +5,7 @@
 
 #include "event/observation.h"
 #include "event/work.h"
-#include "syntax/text.h"
+#include "syntax/print.h"
 
 typedef enum {
     SPAN_START,
@@ -39,6 +39,9 @@ typedef struct {
 /* False if the record is no part of any work. */
 bool trace_span_parse(TraceSpan *span, const TraceObservation *seen);
 
+/* Whether the record, by itself, tells of work that has failed. */
+bool trace_telemetry_has_failed(EtfTerm name, EtfTerm details);
+
 /* Adds it escaped and as one line. False, with nothing added, if the record does not have it. */
 bool trace_span_add_detail(Text *text, const TraceSpan *span, WorkDetail detail);
 
@@ -46,4 +49,4 @@ bool trace_span_add_detail(Text *text, const TraceSpan *span, WorkDetail detail)
 void trace_add_telemetry_name(Text *text, EtfTerm name);
 
 /* What may follow that in a line, with a space before it: " GET /orders 200, 12 ms". */
-void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details);
+void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style);

@@ -5,11 +5,21 @@
 #include "event/callers.h"
 #include "event/log.h"
 #include "event/start.h"
+#include "event/telemetry.h"
+#include "report/reason_line.h"
 #include "report/summary.h"
 #include "syntax/escape.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
+
+/* What tells of an exception cuts its own long parts, and this holds all the rest. */
+#define EXCEPTION_SIZE 1200
+
+/* In columns. A quote that is longer gets shorter names, and a line whose summary would get fewer
+ * loses its links. */
+#define QUOTE_WIDTH 130
+#define NARROWEST_SUMMARY 40
 
 /* Deeper calls are indented no further, and show their depth as a number. */
 #define MOST_INDENTS 12
@@ -228,35 +238,75 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
     trace_add_callers_reason(text, event->elements[ELEMENT_REASON], text_string(&server), style);
 }
 
-void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style)
+static void add_fitted_parties(Text *text, const ReportFrame *frame, const EtfStyle *style,
+                               size_t width)
 {
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
     bool has_from = event->from.start || found->from.process;
     if (has_from)
-        report_add_party(text, frame, &found->from, event->from, style);
+        report_add_party(text, frame, &found->from, event->from, style, width);
     if (event->to.start) {
         text_add(text, has_from ? " → " : "→ ");
-        report_add_party(text, frame, &found->to, event->to, style);
+        report_add_party(text, frame, &found->to, event->to, style, width);
     }
 }
 
-static void add_parties_and_gap(Text *line, const ReportFrame *frame, const EtfStyle *style)
+void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
-    size_t before = line->length;
-    report_add_parties(line, frame, style);
-    if (line->length > before)
-        text_add(line, "  ");
+    add_fitted_parties(text, frame, style, REPORT_PARTY_WIDTH);
 }
 
-static void add_short_summary(Text *line, const ReportFrame *frame, const EtfStyle *style)
+static size_t columns_of(const Text *text)
+{
+    return text_columns(text->data, text->length);
+}
+
+/* Takes the widest names with which the parties fit in `room`, but none under `narrowest`. */
+static void add_parties_and_gap(Text *line, const ReportFrame *frame, const EtfStyle *style,
+                                size_t room, size_t narrowest)
+{
+    static const size_t widths[] = { REPORT_PARTY_WIDTH, REPORT_QUOTED_PARTY_WIDTH,
+                                     REPORT_COLUMN_PARTY_WIDTH, REPORT_BRIEF_PARTY_WIDTH };
+    Text parties;
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
+        parties = text_part(line, line->room);
+        add_fitted_parties(&parties, frame, style, widths[i]);
+        text_add(&parties, parties.length > 0 ? "  " : "");
+        if (parties.length <= room || widths[i] <= narrowest || columns_of(&parties) <= room)
+            break;
+    }
+    text_join(line, &parties);
+}
+
+/* A stack sample counts too, since its place is all that it has to tell. */
+static bool tells_of_exception(const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
-    if (event->term.start || event->kind == EVENT_DROP) {
-        Text summary = text_part(line, SUMMARY_SIZE);
-        report_add_summary(&summary, frame, style);
-        text_join(line, &summary);
-    }
+    TraceLog log;
+    if (event->kind == EVENT_TELEMETRY)
+        return trace_telemetry_has_failed(event->elements[ELEMENT_NAME],
+                                          event->elements[ELEMENT_DETAILS]);
+    if (frame->message.kind == MESSAGE_DOWN || frame->message.kind == MESSAGE_EXIT)
+        return !etf_is(frame->message.body, ETF_ATOM);
+    if (event->kind == EVENT_EXIT)
+        return !etf_is(event->elements[ELEMENT_REASON], ETF_ATOM);
+    return event->kind == EVENT_EXCEPTION || event->kind == EVENT_WAITING ||
+           event->kind == EVENT_STACK || event->kind == EVENT_STILL ||
+           (trace_log_of_event(&log, event, &frame->message) && trace_log_is_error(&log));
+}
+
+void report_add_short_summary(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    const TraceEvent *event = &frame->record.event;
+    if (!event->term.start && event->kind != EVENT_DROP)
+        return;
+    size_t size = style->is_whole             ? text->room
+                  : tells_of_exception(frame) ? EXCEPTION_SIZE
+                                              : SUMMARY_SIZE;
+    Text summary = text_part(text, size);
+    report_add_summary(&summary, frame, style);
+    text_join(text, &summary);
 }
 
 /* A call and its return are level with each other, and all between them is further in. */
@@ -272,34 +322,82 @@ static void add_indent(Text *line, const ReportFrame *frame)
     }
 }
 
-void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
+static size_t left_of(size_t width, size_t used)
 {
-    Text line = text_part(text, REPORT_LINE_SIZE);
-    add_parties_and_gap(&line, frame, style);
-    add_short_summary(&line, frame, style);
-    text_join(text, &line);
+    return width > used ? width - used : 0;
 }
 
-void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
-                     LineForm form)
+void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
-    if (form.with_parties)
-        add_parties_and_gap(text, frame, style);
-    Text line = text_part(text, form.is_whole ? text->room : REPORT_LINE_SIZE);
-    Notes warnings = { &line, false }, links = { &line, false };
+    TEXT_ON_STACK(summary, QUOTE_WIDTH);
+    report_add_short_summary(&summary, frame, style);
+    size_t room = style->is_whole ? SIZE_MAX : left_of(QUOTE_WIDTH, columns_of(&summary));
+    add_parties_and_gap(text, frame, style, room, REPORT_QUOTED_PARTY_WIDTH);
+    report_add_short_summary(text, frame, style);
+}
+
+static void add_what_happened(Text *text, const ReportFrame *frame, Damage damage,
+                              const EtfStyle *style, const char *decoded)
+{
+    Text line = text_part(text, text->room);
+    Notes warnings = { &line, false };
     note_warnings(&warnings, frame, damage);
     end_notes(&warnings);
     if (warnings.has_any)
         text_add_char(&line, ' ');
     add_indent(&line, frame);
-    if (form.decoded)
-        text_add(&line, form.decoded);
-    else if (form.is_whole)
-        report_add_summary(&line, frame, style);
+    if (decoded)
+        text_add(&line, decoded);
     else
-        add_short_summary(&line, frame, style);
+        report_add_short_summary(&line, frame, style);
+    text_join(text, &line);
+}
+
+static void add_links(Text *text, const ReportFrame *frame, const EtfStyle *style)
+{
+    Notes links = { text, false };
     note_links(&links, frame, style);
     end_notes(&links);
+}
+
+static void add_fitted_line(Text *text, const ReportFrame *frame, Damage damage,
+                            const EtfStyle *style, LineForm form)
+{
+    TEXT_ON_STACK(rest, REPORT_LINE_SIZE);
+    add_what_happened(&rest, frame, damage, style, form.decoded);
+    size_t summary_size = rest.length;
+    add_links(&rest, frame, style);
+    const char *links = text_string(&rest) + summary_size;
+
+    Text parties = text_part(text, text->room);
+    if (form.with_parties)
+        add_parties_and_gap(&parties, frame, style, left_of(form.width, columns_of(&rest)), 0);
+    text_join(text, &parties);
+    size_t room = left_of(form.width, columns_of(&parties));
+    if (columns_of(&rest) <= room || tells_of_exception(frame)) {
+        text_add(text, text_string(&rest));
+        return;
+    }
+    size_t room_beside_links = left_of(room, text_columns(links, strlen(links)));
+    bool has_links = room_beside_links >= NARROWEST_SUMMARY;
+    text_add_fitted(text, rest.data, summary_size, has_links ? room_beside_links : MAX(room, 1));
+    text_add(text, has_links ? links : "");
+}
+
+void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
+                     LineForm form)
+{
+    EtfStyle own = *style;
+    own.is_whole |= form.is_whole;
+    if (form.width && !own.is_whole) {
+        add_fitted_line(text, frame, damage, &own, form);
+        return;
+    }
+    if (form.with_parties)
+        add_parties_and_gap(text, frame, &own, SIZE_MAX, 0);
+    Text line = text_part(text, text->room);
+    add_what_happened(&line, frame, damage, &own, form.decoded);
+    add_links(&line, frame, &own);
     text_join(text, &line);
 }
 

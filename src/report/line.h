@@ -8,13 +8,13 @@
 #include "report/damage.h"
 #include "report/party.h"
 
-/* Enough for any line. */
-#define REPORT_LINE_SIZE 1000
+/* Enough for any line that is not whole. */
+#define REPORT_LINE_SIZE 2000
 
 /* A zeroed one gives the Info of a list that has the parties in columns of their own. */
 typedef struct {
     bool with_parties;
-    size_t width;  /* the characters that the line should fit, or 0 */
+    size_t width;  /* the columns to fit, or 0; names give way first, and an exception overflows */
     bool is_whole; /* terms are cut only where the Text ends */
 
     /* What another protocol makes of the frame's bytes. It stands in place of the term. */
@@ -32,8 +32,12 @@ void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *st
 /* The parties and what happened, with no indent and no remarks in brackets. */
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style);
 
-/* What happened, without the parties. */
+/* What happened, without the parties. It may fill the text. */
 void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *style);
+
+/* The same, cut to what a row has room for, unless the style is whole. An exception and its place
+ * are never cut. */
+void report_add_short_summary(Text *text, const ReportFrame *frame, const EtfStyle *style);
 
 /* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
  * tag, or a function's name. Adds nothing if there is none. */

@@ -246,6 +246,15 @@ static void mention_string(Speller *speller, const char *prefix, const char *str
     }
 }
 
+static void mention_role(Speller *speller, const Role *role)
+{
+    if (!role)
+        return;
+    mention_string(speller, "", role->text);
+    mention_string(speller, "", role->in_erlang);
+    mention_string(speller, "", role->in_elixir);
+}
+
 static void mention_party(Speller *speller, const Party *party)
 {
     mention_string(speller, "", party->text);
@@ -259,11 +268,8 @@ static void mention_party(Speller *speller, const Party *party)
     else if (party->name)
         mention_atom(speller, (EtfAtom){ (const uint8_t *)party->name,
                                          (uint32_t)strlen(party->name), false });
-    if (party->role) {
-        mention_string(speller, "", party->role->text);
-        mention_string(speller, "", party->role->in_erlang);
-        mention_string(speller, "", party->role->in_elixir);
-    }
+    mention_role(speller, party->role);
+    mention_role(speller, party->label);
 }
 
 bool mentions_of_parties(const Findings *found, MentionVisit *visit, void *data)

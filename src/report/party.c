@@ -2,44 +2,60 @@
 #include "report/party.h"
 
 #include "etf/term.h"
+#include "report/fitted_name.h"
 
-/* A role is cut here, so that the pid after it stays in sight. */
-#define ROLE_SIZE 70
+static const char *words_of(const Role *role, const EtfStyle *style)
+{
+    return !role ? "" : style->syntax == &etf_elixir ? role->in_elixir : role->in_erlang;
+}
 
 void report_add_role(Text *text, const Party *party, const EtfStyle *style)
 {
-    if (!party->role)
-        return;
-    text_add(text, style->syntax == &etf_elixir ? party->role->in_elixir : party->role->in_erlang);
-    if (party->role->is_guess)
+    text_add(text, words_of(party->role, style));
+    if (party->role && party->role->is_guess)
         text_add_char(text, '?');
 }
 
 /* As the shell on `home` would address it. */
-static void add_name(Text *text, const Party *party, const char *home, const EtfStyle *style)
+static void add_name(Text *text, const Party *party, const char *home, const EtfStyle *style,
+                     size_t width)
 {
-    if (party->node != home) {
-        text_add_char(text, '{');
-        text_add(text, party->name);
-        text_add_char(text, ',');
-        text_add(text, party->node);
-        text_add_char(text, '}');
+    bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(party->name, "Elixir.");
+    NameParts parts = { party->name + (is_alias ? strlen("Elixir.") : 0), "", .pid = "" };
+    if (party->node == home) {
+        report_add_fitted_name(text, parts, width);
         return;
     }
-    bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(party->name, "Elixir.");
-    text_add(text, party->name + (is_alias ? strlen("Elixir.") : 0));
+    text_add_char(text, '{');
+    report_add_fitted_name(text, parts, width - MIN(width, strlen(party->node) + strlen("{,}")));
+    text_add_char(text, ',');
+    text_add(text, party->node);
+    text_add_char(text, '}');
+}
+
+void report_add_fitted_process(Text *text, const Party *party, const char *home,
+                               const EtfStyle *style, size_t width)
+{
+    const ShortName *name = party->short_name;
+    const char *pid = party->node == home ? party->local : party->text;
+    if (party->name && !(name_is_global(party->name) && name)) {
+        add_name(text, party, home, style, width);
+    } else if (!name) {
+        text_add(text, pid);
+    } else {
+        /* A guess keeps its mark and its pid. */
+        bool is_guess = name->kind && name->kind->is_guess;
+        g_autofree char *marked = is_guess ? g_strconcat("?", pid, NULL) : NULL;
+        NameParts parts = { words_of(name->kind, style),
+                            name->detail && !is_guess ? name->detail : "", is_guess ? marked : pid,
+                            name->bearers == 1 && party->node == home };
+        report_add_fitted_name(text, parts, width);
+    }
 }
 
 void report_add_process(Text *text, const Party *party, const char *home, const EtfStyle *style)
 {
-    if (party->name && !(name_is_global(party->name) && party->role)) {
-        add_name(text, party, home, style);
-        return;
-    }
-    Text role = text_part(text, ROLE_SIZE);
-    report_add_role(&role, party, style);
-    text_join(text, &role);
-    text_add(text, party->node == home ? party->local : party->text);
+    report_add_fitted_process(text, party, home, style, REPORT_PARTY_WIDTH);
 }
 
 void report_add_server(Text *text, const Analysis *analysis, const Findings *found,
@@ -85,16 +101,30 @@ const EtfSyntax *report_likely_syntax(const Analysis *analysis)
     return elixirs > 0 && elixirs * 10 >= known ? &etf_elixir : &etf_erlang;
 }
 
-void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
-                      const EtfStyle *style)
+static void add_party(Text *text, const Party *known, EtfTerm party, const char *home,
+                      const EtfStyle *style, size_t width)
 {
     Text part = text_part(text, REPORT_PARTY_SIZE);
     EtfAtom addressed_name;
     if (known->name || (known->text && !etf_leading_atom(party, &addressed_name)))
-        report_add_process(&part, known, frame->found.who.node, style);
+        report_add_fitted_process(&part, known, home, style, width);
     else
         etf_print(&part, party, style);
     text_join(text, &part);
+}
+
+void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                      const EtfStyle *style, size_t width)
+{
+    add_party(text, known, party, frame->found.who.node, style, width);
+}
+
+void report_add_brief_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                            const EtfStyle *style)
+{
+    bool needs_node = frame->analysis && nodes_has_several_writers(analysis_nodes(frame->analysis));
+    add_party(text, known, party, needs_node ? NULL : frame->found.who.node, style,
+              REPORT_BRIEF_PARTY_WIDTH);
 }
 
 void report_add_party_label(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party)
@@ -102,6 +132,6 @@ void report_add_party_label(Text *text, const ReportFrame *frame, const Party *k
     EtfStyle style = etf_plain_style;
     style.local_node = trace_event_node(&frame->record.event);
     Party plain = *known;
-    plain.role = NULL;
-    report_add_party(text, frame, &plain, party, &style);
+    plain.short_name = NULL;
+    report_add_party(text, frame, &plain, party, &style, SIZE_MAX);
 }

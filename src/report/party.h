@@ -8,13 +8,24 @@
 /* Enough for any party. */
 #define REPORT_PARTY_SIZE 250
 
+/* The columns that a party gets: in a sentence, in a crowded quote, in the From and To of our
+ * profiles, and in the Source and Destination of Wireshark's own. */
+#define REPORT_PARTY_WIDTH 60
+#define REPORT_QUOTED_PARTY_WIDTH 44
+#define REPORT_COLUMN_PARTY_WIDTH 32
+#define REPORT_BRIEF_PARTY_WIDTH 20
+
 /* Its role in the style's syntax, with a question mark if that is a guess. Adds nothing if it has
  * none. */
 void report_add_role(Text *text, const Party *party, const EtfStyle *style);
 
-/* Its registered name, else its role and its pid, as in rabbit_channel<0.874.0>. `home` is the node
- * whose pids need not name it. */
+/* Its registered name, else its short name and its pid, as in "cart ann<0.97.0>". `home` is the
+ * node whose pids need not name it. */
 void report_add_process(Text *text, const Party *party, const char *home, const EtfStyle *style);
+
+/* The same in `width` columns. The node of another system's process may overflow them. */
+void report_add_fitted_process(Text *text, const Party *party, const char *home,
+                               const EtfStyle *style, size_t width);
 
 /* The server of a request, and its tag: "cart<0.97.0> checkout". */
 void report_add_request(Text *text, const Analysis *analysis, const Findings *found,
@@ -30,7 +41,11 @@ const EtfSyntax *report_likely_syntax(const Analysis *analysis);
 /* One of a frame's two parties. `known` is what the analysis says of it, and `party` what the
  * record has. `style` should have the node of the frame's process as its local one. */
 void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
-                      const EtfStyle *style);
+                      const EtfStyle *style, size_t width);
+
+/* The same in REPORT_BRIEF_PARTY_WIDTH, and with its node if the trace is of several. */
+void report_add_brief_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,
+                            const EtfStyle *style);
 
 /* The same without roles, and in Erlang's syntax. Scripts rely on this spelling. */
 void report_add_party_label(Text *text, const ReportFrame *frame, const Party *known,

@@ -3,7 +3,7 @@
 
 #include "etf/term.h"
 #include "event/coverage/loss.h"
-#include "event/exits/ets_error.h"
+#include "event/exits/logged_place.h"
 #include "event/exits/reason.h"
 #include "event/facts.h"
 #include "event/log.h"
@@ -12,12 +12,11 @@
 #include "event/spelling.h"
 #include "event/start.h"
 #include "event/telemetry.h"
+#include "report/reason_line.h"
 #include "report/vitals/sample_line.h"
 #include "syntax/escape.h"
 
 #include <glib.h>
-
-#define MOST_WRAPPINGS 16
 
 typedef struct {
     Text *text;
@@ -72,7 +71,10 @@ static void add_exception(const Line *line)
 {
     add_function(line);
     add_element(line, " ", ELEMENT_CLASS);
-    add_element(line, line->style->syntax == &etf_erlang ? ":" : ", ", ELEMENT_REASON);
+    text_add(line->text, line->style->syntax == &etf_erlang ? ":" : ", ");
+    Text reason = etf_lesser_part(line->text, (size_t)2 * ERROR_SIZE, line->style);
+    etf_print(&reason, line->event->elements[ELEMENT_REASON], line->style);
+    text_join(line->text, &reason);
 }
 
 static void add_exit(const Line *line)
@@ -177,7 +179,10 @@ static void add_logged(const Line *line, const TraceLog *log)
         text_add(line->text, trace_level_name(log->level));
     }
     text_add_char(line->text, ' ');
-    trace_add_log_text(line->text, log, line->style);
+    if (trace_log_is_error(log))
+        trace_add_logged_error(line->text, log, (size_t)2 * ERROR_SIZE, line->style);
+    else
+        trace_add_log_text(line->text, log, line->style);
 }
 
 static void add_log(const Line *line)
@@ -317,7 +322,7 @@ static void add_telemetry(const Line *line)
     text_add_char(line->text, ' ');
     trace_add_telemetry_name(line->text, line->event->elements[ELEMENT_NAME]);
     trace_add_telemetry_details(line->text, line->event->elements[ELEMENT_NAME],
-                                line->event->elements[ELEMENT_DETAILS]);
+                                line->event->elements[ELEMENT_DETAILS], line->style);
 }
 
 static void add_term(const Line *line)
@@ -420,70 +425,4 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         trace_add_sample(text, event, style);
     else if (details[event->kind])
         details[event->kind](&line);
-}
-
-/* An Elixir exception is a map, of which its name and its message say the most. */
-static void add_error(Text *text, EtfTerm error, const EtfStyle *style)
-{
-    EtfToken module;
-    EtfTerm message = etf_lookup(error, "message");
-    if (!etf_is(error, ETF_MAP) || !etf_is_atom(etf_lookup(error, "__exception__"), "true") ||
-        !etf_match(etf_lookup(error, "__struct__"), ETF_ATOM, &module)) {
-        etf_print(text, error, style);
-        return;
-    }
-    etf_print(text, etf_lookup(error, "__struct__"), &(EtfStyle){ .syntax = &etf_elixir });
-    if (etf_is(message, ETF_BINARY)) {
-        text_add(text, ": ");
-        trace_add_chardata(text, message);
-    } else if (etf_lookup(error, "key").start) {
-        text_add(text, ": ");
-        etf_print(text, etf_lookup(error, "key"), style);
-    }
-}
-
-void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style)
-{
-    trace_add_callers_reason(text, reason, NULL, style);
-}
-
-void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_name,
-                              const EtfStyle *style)
-{
-    TraceFailedCall call;
-    if (trace_reason_failed_call(reason, &call)) {
-        Text server = text_part(text, text->room / 2);
-        text_add(&server, "call to ");
-        if (server_name || !call.server.start)
-            text_add(&server, server_name ? server_name : "a task");
-        else
-            etf_print(&server, call.server, style);
-        text_join(text, &server);
-        text_add(text, " failed: ");
-        /* Each caller on the way has wrapped the reason once more. */
-        for (int depth = 0; depth < MOST_WRAPPINGS && trace_reason_failed_call(reason, &call);
-             depth++)
-            reason = call.why;
-    }
-    EtfTerm error;
-    TracePlace place;
-    if (!trace_reason_split(reason, &error, &place)) {
-        add_error(text, reason, style);
-        return;
-    }
-    Text what = text_part(text, text->room / 2);
-    add_error(&what, error, style);
-    text_join(text, &what);
-    text_add(text, " in ");
-    trace_add_place(text, &place, style);
-    TraceEtsError failure;
-    if (trace_reason_ets_error(reason, &failure)) {
-        text_add(text, ", where ");
-        trace_add_ets_error(text, &failure, style);
-    }
-    TracePlace caller;
-    if (trace_reason_caller(reason, &place, &caller)) {
-        text_add(text, ", from ");
-        trace_add_place(text, &caller, style);
-    }
 }

@@ -9,10 +9,3 @@
 /* What happened, without the parties: "CALL {get,1}". `message` is the event's, if it has one. */
 void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *message,
                        const EtfStyle *style);
-
-/* "badarith in calc:divide/2 (calc.erl:7)": an exit reason with only the place to blame. */
-void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style);
-
-/* The same, with a name for the server if the reason is that a call to it failed. */
-void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_name,
-                              const EtfStyle *style);

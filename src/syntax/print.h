@@ -19,7 +19,14 @@ typedef struct {
     EtfAtom local_node;        /* if set, its identifiers are printed as <0.499.0> */
     const EtfRecords *records; /* if set, tuples that it knows are printed with field names */
     bool (*is_hidden)(const EtfToken *leaf); /* if set, the leaves that it picks are printed as _ */
+    bool is_whole; /* no part of a line is cut to keep what follows it in sight */
 } EtfStyle;
+
+/* A part of `text` for something that may be long, and that more important words follow. */
+static inline Text etf_lesser_part(const Text *text, size_t size, const EtfStyle *style)
+{
+    return text_part(text, style->is_whole || size > text->room / 2 ? text->room / 2 : size);
+}
 
 /* Erlang syntax, with every identifier's node and no record names. Filter values are spelled this
  * way, whatever the user's preferences are, so it must never change. Unlike etf_erlang, it takes

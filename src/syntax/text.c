@@ -73,6 +73,35 @@ void text_add_duration(Text *text, int64_t nanoseconds)
     text_add(text, units[unit].name);
 }
 
+static size_t columns_of_character(const char *at)
+{
+    if ((guchar)*at < 0x80)
+        return 1;
+    gunichar character = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t text_columns(const char *bytes, size_t size)
+{
+    size_t columns = 0;
+    for (const char *at = bytes; at < bytes + size; at = g_utf8_next_char(at))
+        columns += columns_of_character(at);
+    return columns;
+}
+
+void text_add_fitted(Text *text, const char *bytes, size_t size, size_t columns)
+{
+    if (size <= columns || text_columns(bytes, size) <= columns) {
+        text_add_bytes(text, bytes, size);
+        return;
+    }
+    const char *end = bytes;
+    for (size_t used = 1; (used += columns_of_character(end)) <= columns;)
+        end = g_utf8_next_char(end);
+    text_add_bytes(text, bytes, (size_t)(end - bytes));
+    text_add(text, TEXT_ELLIPSIS);
+}
+
 Text text_part(const Text *text, size_t size)
 {
     return (

@@ -69,6 +69,12 @@ void text_add_int(Text *text, int64_t number);
  * dropped, not rounded, unless they are whole seconds. */
 void text_add_duration(Text *text, int64_t nanoseconds);
 
+/* How many columns of a terminal or a fixed font these bytes of UTF-8 take. */
+size_t text_columns(const char *bytes, size_t size);
+
+/* Adds the bytes, or as many as fit in `columns` together with an ellipsis. */
+void text_add_fitted(Text *text, const char *bytes, size_t size, size_t columns);
+
 /* Limits how much one piece of a line may take, so that more can follow it. The part writes into
  * the buffer of `text`, at its end, and is cut at `size` bytes. When the part is finished,
  * text_join makes it count as part of `text`. Leave `text` alone in between. */

@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     NamingId current;
     NamingId last_named;
-    const Role *role;
+    const Role *role, *label;
+    const ShortName *short_name;
 } History;
 
 struct Namings {
@@ -87,9 +88,17 @@ void namings_name_in_hindsight(Namings *namings, NamingId id, const char *name)
     edit_history(namings, naming->process)->last_named = id;
 }
 
-void namings_set_role(Namings *namings, ProcessId process, const Role *role)
+void namings_set_role(Namings *namings, ProcessId process, const Role *role,
+                      const ShortName *short_name)
 {
-    edit_history(namings, process)->role = role;
+    History *history = edit_history(namings, process);
+    history->role = role;
+    history->short_name = short_name;
+}
+
+void namings_set_label(Namings *namings, ProcessId process, const Role *label)
+{
+    edit_history(namings, process)->label = label;
 }
 
 NamingId namings_current(const Namings *namings, ProcessId process)
@@ -131,6 +140,7 @@ bool namings_is_port(const Namings *namings, NamingId naming)
 Party namings_party(const Namings *namings, NamingId id)
 {
     const Naming *naming = naming_at(namings, id);
+    const History *history = history_of(namings, naming->process);
     return (Party){
         .process = naming->process,
         .system = nodes_system(namings->nodes, naming->node),
@@ -138,7 +148,9 @@ Party namings_party(const Namings *namings, NamingId id)
         .local = naming->local,
         .node = nodes_name(namings->nodes, naming->node),
         .name = naming->name,
-        .role = history_of(namings, naming->process)->role,
+        .role = history->role,
+        .label = history->label,
+        .short_name = history->short_name,
     };
 }
 

@@ -17,6 +17,13 @@ typedef struct {
     bool is_guess;
 } Role;
 
+/* The few words that a row has for a process, such as "rabbit_channel" and "10.0.0.7:39176 1". */
+typedef struct {
+    const Role *kind;
+    const char *detail; /* what singles it out among its kind, or NULL */
+    uint32_t bearers;   /* how many processes have been called so */
+} ShortName;
+
 /* A process or port as it was known at some event. All zero if there is none. */
 typedef struct {
     ProcessId process;
@@ -25,7 +32,11 @@ typedef struct {
     const char *local; /* <0.499.0> */
     const char *node;  /* equal names are the same pointer */
     const char *name;  /* NULL if it had none */
-    const Role *role;  /* the best that is known of its whole life, or NULL */
+
+    /* The best that is known of its whole life. Each may be NULL. */
+    const Role *role;
+    const Role *label; /* whole, where the role has at most a word of it */
+    const ShortName *short_name;
 } Party;
 
 typedef struct Namings Namings;
@@ -44,7 +55,9 @@ NamingId namings_rename(Namings *namings, ProcessId process, const char *name);
 void namings_name_in_hindsight(Namings *namings, NamingId naming, const char *name);
 
 /* The caller keeps the role alive. */
-void namings_set_role(Namings *namings, ProcessId process, const Role *role);
+void namings_set_role(Namings *namings, ProcessId process, const Role *role,
+                      const ShortName *short_name);
+void namings_set_label(Namings *namings, ProcessId process, const Role *label);
 
 NamingId namings_current(const Namings *namings, ProcessId process);
 

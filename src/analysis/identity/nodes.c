@@ -24,6 +24,7 @@ struct NodeTracker {
     Table latest_by_name;
     Texts names;
     NodeId writer;
+    bool has_several_writers;
 };
 
 ROW_ACCESSORS(NodeTracker, nodes, NodeId, Node, node_at, edit_node);
@@ -129,9 +130,17 @@ void nodes_change_writer(NodeTracker *tracker, NodeId writer, bool process_goes_
     Node *node = edit_node(tracker, writer);
     if (tracker->writer && node->is_unnamed != node_at(tracker, tracker->writer)->is_unnamed)
         judge_rename(tracker, writer, process_goes_on);
+    const Node *former = node_at(tracker, tracker->writer);
+    tracker->has_several_writers |=
+        tracker->writer && former->system != node->system && former->name != node->name;
     table_set(&tracker->latest_by_name, node->name_hash, writer);
     node->has_written = true;
     tracker->writer = writer;
+}
+
+bool nodes_has_several_writers(const NodeTracker *tracker)
+{
+    return tracker->has_several_writers;
 }
 
 SystemId nodes_system(const NodeTracker *tracker, NodeId node)

@@ -26,6 +26,9 @@ NodeId nodes_writer(const NodeTracker *tracker);
  * numbers of one that is alive in the previous writer's system, which is how a rename shows. */
 void nodes_change_writer(NodeTracker *tracker, NodeId writer, bool process_goes_on);
 
+/* Whether the events so far are of systems with different names. */
+bool nodes_has_several_writers(const NodeTracker *tracker);
+
 /* The first event's system is 1. */
 SystemId nodes_system(const NodeTracker *tracker, NodeId node);
 

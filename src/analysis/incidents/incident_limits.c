@@ -19,7 +19,7 @@ static void track_report(IncidentTracker *tracker, const Event *event, const Tra
 {
     EventId latest = supervision_of(tracker, event->process)->reported_child;
     /* Where our recorder notes the log events, their way to the handlers adds nothing. */
-    if (log->level < LEVEL_ERROR ||
+    if (!trace_log_is_error(log) ||
         (event->seen->action != ACTION_LOG && is_evidence(tracker, latest)))
         return;
     if (trace_log_mentions(log, "reached_max_restart_intensity"))

@@ -11,6 +11,8 @@
 
 /* A key that is longer says no more to a reader. */
 #define KEY_SIZE 100
+/* The recorder cuts a label at about this size. */
+#define LABEL_SIZE 1024
 #define ROLE_SIZE (2 * ETF_NAME_SIZE + KEY_SIZE)
 
 /* In digits. Systems give clients their ports from 10000 up. */
@@ -152,7 +154,7 @@ const Role *role_of_driver(RoleTracker *tracker, EtfTerm driver)
 
 Key role_key_of_name(RoleTracker *tracker, const char *name)
 {
-    return (Key){ keep_name(tracker, name), true };
+    return (Key){ keep_name(tracker, name), .is_atom = true };
 }
 
 /* Pids and references do, and so does a text with a peer's address, as in "10.0.0.7:39176". */
@@ -169,36 +171,50 @@ static bool differs_between_runs(const EtfToken *leaf)
     return false;
 }
 
-static const char *spell_key(Text *text, EtfTerm term, const EtfSyntax *syntax)
+static const Role *keep_term(RoleTracker *tracker, EtfTerm term, size_t size,
+                             bool (*is_hidden)(const EtfToken *leaf))
 {
-    etf_print(text, term, &(EtfStyle){ .syntax = syntax, .is_hidden = differs_between_runs });
-    return text_string(text);
+    const EtfSyntax *const syntaxes[] = { etf_plain_style.syntax, &etf_erlang, &etf_elixir };
+    char spellings[G_N_ELEMENTS(syntaxes)][LABEL_SIZE + TEXT_RESERVE];
+    for (size_t i = 0; i < G_N_ELEMENTS(syntaxes); i++) {
+        Text text = { spellings[i], .room = size };
+        etf_print(&text, term, &(EtfStyle){ .syntax = syntaxes[i], .is_hidden = is_hidden });
+        text_string(&text);
+    }
+    return keep_role(tracker, (Role){ spellings[0], spellings[1], spellings[2], false });
 }
 
-Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
+static Key key_of(RoleTracker *tracker, EtfTerm term, bool is_whole)
 {
     EtfToken token;
     g_autoptr(GByteArray) hidden = secrets_hide_in_term(tracker->secrets, term);
     if (hidden)
         term = (EtfTerm){ hidden->data, hidden->data + hidden->len };
-    if (!etf_peek(term, &token) || differs_between_runs(&token) || etf_is_atom(term, "undefined"))
+    if (!etf_peek(term, &token) || etf_is_atom(term, "undefined") ||
+        (!is_whole && differs_between_runs(&token)))
         return (Key){ 0 };
     if (token.kind == ETF_ATOM)
-        return (Key){ keep_atom(tracker, token.atom), true };
-    TEXT_ON_STACK(text, KEY_SIZE);
-    TEXT_ON_STACK(in_erlang, KEY_SIZE);
-    TEXT_ON_STACK(in_elixir, KEY_SIZE);
-    Role role = { spell_key(&text, term, etf_plain_style.syntax),
-                  spell_key(&in_erlang, term, &etf_erlang),
-                  spell_key(&in_elixir, term, &etf_elixir), false };
-    return (Key){ keep_role(tracker, role), false };
+        return (Key){ keep_atom(tracker, token.atom), .is_atom = true };
+    return (Key){ is_whole ? keep_term(tracker, term, LABEL_SIZE, NULL)
+                           : keep_term(tracker, term, KEY_SIZE, differs_between_runs),
+                  .gist = role_gist_of(tracker, term) };
+}
+
+Key role_key_of_term(RoleTracker *tracker, EtfTerm term)
+{
+    return key_of(tracker, term, false);
+}
+
+Key role_key_of_label(RoleTracker *tracker, EtfTerm label)
+{
+    return key_of(tracker, label, true);
 }
 
 const Role *role_compose(RoleTracker *tracker, const Actor *actor)
 {
     const Role *code = actor->code, *key = actor->key.words;
     if (!key)
-        return code;
+        return code || !actor->label ? code : actor->label->kind;
     if (actor->key_source == KEY_GUESSED_NAME)
         return keep_role(tracker, (Role){ key->text, key->in_erlang, key->in_elixir, true });
     if (actor->key_source >= KEY_LABEL || !code)

@@ -4,10 +4,10 @@
 #include "event/facts.h"
 
 RoleTracker *roles_new(const Basics *basics, const Secrets *secrets, const MessageTracker *messages,
-                       const RequestTracker *requests)
+                       const RequestTracker *requests, const SocketTracker *sockets)
 {
     RoleTracker *tracker = g_new(RoleTracker, 1);
-    *tracker = (RoleTracker){ basics, secrets, messages, .requests = requests };
+    *tracker = (RoleTracker){ basics, secrets, messages, requests, .sockets = sockets };
     return tracker;
 }
 
@@ -16,6 +16,8 @@ void roles_free(RoleTracker *tracker)
     rows_clear(&tracker->actors);
     rows_clear(&tracker->roles);
     table_clear(&tracker->role_by_words);
+    rows_clear(&tracker->short_names);
+    table_clear(&tracker->short_name_by_words);
     texts_clear(&tracker->texts);
     rows_clear(&tracker->addresses);
     table_clear(&tracker->address_by_hash);
@@ -24,22 +26,25 @@ void roles_free(RoleTracker *tracker)
     g_free(tracker);
 }
 
-static void settle(RoleTracker *tracker, ProcessId process)
+void role_settle(RoleTracker *tracker, ProcessId process)
 {
-    namings_set_role(tracker->basics->namings, process,
-                     role_compose(tracker, actor_at(tracker, process)));
+    Namings *namings = tracker->basics->namings;
+    const Actor *actor = actor_at(tracker, process);
+    const Role *role = role_compose(tracker, actor);
+    const ShortName *former = namings_last_known(namings, process).short_name;
+    namings_set_role(namings, process, role, role_compose_short_name(tracker, actor, role, former));
 }
 
 void role_learn_code(RoleTracker *tracker, ProcessId process, const Role *code, CodeSource source)
 {
     /* What a process was started as stays, though a later snapshot may word it otherwise. */
     CodeSource known = actor_at(tracker, process)->code_source;
-    if (!process || !code || source < known || known == CODE_STARTED)
+    if (!process || !code || source < known || (source == CODE_STARTED && known == source))
         return;
     Actor *actor = edit_actor(tracker, process);
     actor->code = code;
     actor->code_source = source;
-    settle(tracker, process);
+    role_settle(tracker, process);
 }
 
 void role_learn_key(RoleTracker *tracker, ProcessId process, Key key, KeySource source)
@@ -49,7 +54,7 @@ void role_learn_key(RoleTracker *tracker, ProcessId process, Key key, KeySource 
     Actor *actor = edit_actor(tracker, process);
     actor->key = key;
     actor->key_source = source;
-    settle(tracker, process);
+    role_settle(tracker, process);
 }
 
 void role_withdraw_guess(RoleTracker *tracker, ProcessId process)
@@ -58,7 +63,7 @@ void role_withdraw_guess(RoleTracker *tracker, ProcessId process)
         return;
     edit_actor(tracker, process)->key = (Key){ 0 };
     edit_actor(tracker, process)->key_source = KEY_UNKNOWN;
-    settle(tracker, process);
+    role_settle(tracker, process);
 }
 
 void role_learn_supervisor(RoleTracker *tracker, ProcessId child, ProcessId supervisor)
@@ -145,6 +150,33 @@ static void track_listed_name(RoleTracker *tracker, const Event *event)
     learn_registered_name(tracker, event->process);
 }
 
+/* The user's module that a label such as {Phoenix.LiveView, CartLive, Topic} names, or NULL. */
+static const Role *labelled_code(RoleTracker *tracker, EtfTerm label)
+{
+    static const char *const hosts[] = { "Elixir.Phoenix.Channel", "Elixir.Phoenix.LiveView",
+                                         "Elixir.Phoenix.Socket", NULL };
+    EtfTerm parts[3];
+    EtfToken module;
+    bool names_one = etf_leads_with_one_of(label, hosts) && etf_tuple(label, parts, 3) &&
+                     etf_match(parts[1], ETF_ATOM, &module);
+    return names_one ? role_of_module(tracker, module.atom) : NULL;
+}
+
+/* Only a process that lives until the recorder looks at it shows its label. So that the others of
+ * its kind have the same role, the label's values go into the short name alone. */
+static void learn_label(RoleTracker *tracker, ProcessId process, EtfTerm term)
+{
+    Key label = role_key_of_label(tracker, term);
+    if (!process || !label.words)
+        return;
+    namings_set_label(tracker->basics->namings, process, label.words);
+    edit_actor(tracker, process)->label = label.gist;
+    role_learn_code(tracker, process, labelled_code(tracker, term), CODE_LABELLED);
+    if (label.is_atom)
+        role_learn_key(tracker, process, label, KEY_LABEL);
+    role_settle(tracker, process);
+}
+
 static void track_description(RoleTracker *tracker, const Event *event)
 {
     TraceFacts facts = trace_facts_parse(event->seen->facts);
@@ -160,9 +192,11 @@ static void track_description(RoleTracker *tracker, const Event *event)
     role_learn_code(tracker, process, role_of_driver(tracker, facts.driver), CODE_STARTED);
 
     role_learn_key(tracker, process, role_key_of_term(tracker, facts.child_id), KEY_CHILD_ID);
-    if (etf_list_elements(facts.keys, &first_key, 1) == 1)
+    learn_label(tracker, process, facts.label);
+    /* The keys of a LiveView or a channel are the topics that it has subscribed to. */
+    if (actor_at(tracker, process)->code_source != CODE_LABELLED &&
+        etf_list_elements(facts.keys, &first_key, 1) == 1)
         learn_registry_key(tracker, process, first_key);
-    role_learn_key(tracker, process, role_key_of_term(tracker, facts.label), KEY_LABEL);
     learn_registered_name(tracker, process);
     role_learn_supervisor(tracker, process, process_with_pid(tracker->basics, facts.supervisor));
     if (process && facts.parent.start)
@@ -180,7 +214,10 @@ static void learn_test(RoleTracker *tracker, const Event *send)
         return;
     role_learn_code(tracker, send->process, role_of_module(tracker, module.atom), CODE_STARTED);
     Key name = role_key_of_term(tracker, etf_lookup(parts[2], "name"));
-    role_learn_key(tracker, send->process, (Key){ name.words, .is_atom = false }, KEY_CHILD_ID);
+    if (name.words)
+        role_learn_key(tracker, send->process,
+                       (Key){ name.words, .gist = role_short_name_of(tracker, name.words->text) },
+                       KEY_CHILD_ID);
 }
 
 static void track_message(RoleTracker *tracker, const Event *event)
@@ -203,6 +240,8 @@ static void track_message(RoleTracker *tracker, const Event *event)
 void roles_track(RoleTracker *tracker, const Event *event)
 {
     TraceAction action = event->seen->action;
+    if (sockets_part(tracker->sockets, event->id) == SOCKET_PART_DATA)
+        role_peers_track(tracker, event);
     if (event->seen->content.parts)
         track_message(tracker, event);
     else if (action == ACTION_SPAWN)

@@ -1,16 +1,17 @@
 /* Gives each process a role: what it is, in words that stay the same from run to run. That is its
- * registered name, label, registry key or child id, or else the code that it runs. It also knows
- * the supervision tree. The roles are kept in the namings, and so are part of every Party.
+ * registered name, registry key or child id, or else the code that it runs. It also gives each a
+ * short name for rows, and knows the supervision tree. Roles, labels and short names are kept in
+ * the namings, and so are part of every Party.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "analysis/requests/requests.h"
+#include "analysis/sockets/sockets.h"
 #include "secrets/knowledge.h"
 
 typedef struct RoleTracker RoleTracker;
 
 RoleTracker *roles_new(const Basics *basics, const Secrets *secrets, const MessageTracker *messages,
-                       const RequestTracker *requests);
+                       const RequestTracker *requests, const SocketTracker *sockets);
 void roles_free(RoleTracker *tracker);
 void roles_track(RoleTracker *tracker, const Event *event);
 

@@ -7,7 +7,7 @@
 #include "report/guesses.h"
 #include "report/party.h"
 #include "report/problems/kind.h"
-#include "report/summary.h"
+#include "report/reason_line.h"
 
 #define NOTICE_SIZE 500
 

@@ -22,19 +22,62 @@ static bool is_of_library(const GMatchInfo *match)
     return trace_is_library_module(module);
 }
 
-bool trace_add_logged_place(Text *text, const TraceLog *log)
+/* The expressions are compiled once, and kept until the program ends. */
+static GRegex *compiled(GRegex **regex, const char *pattern)
 {
-    TEXT_ON_STACK(logged, SEARCHED_SIZE);
-    trace_add_log_text(&logged, log, &(EtfStyle){ .syntax = &etf_erlang });
-    g_autoptr(GRegex) regex = g_regex_new(frames, 0, 0, NULL);
+    if (!*regex)
+        *regex = g_regex_new(pattern, 0, 0, NULL);
+    return *regex;
+}
+
+/* NULL if there is none. The caller frees it. */
+static char *find_place(const char *logged)
+{
+    static GRegex *regex;
     g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(regex, text_string(&logged), 0, &match);
+    g_regex_match(compiled(&regex, frames), logged, 0, &match);
     while (g_match_info_matches(match) && is_of_library(match))
         g_match_info_next(match, NULL);
     if (!g_match_info_matches(match))
-        return false;
-    g_autofree char *place = g_match_info_expand_references(
-        match, "\\g<function>/\\g<arity> (\\g<file>:\\g<line>)", NULL);
-    text_add(text, place);
-    return true;
+        return NULL;
+    return g_match_info_expand_references(match, "\\g<function>/\\g<arity> (\\g<file>:\\g<line>)",
+                                          NULL);
+}
+
+/* The name in Elixir's "** (KeyError) ", or NULL. The caller frees it. If the text starts with
+ * that, `logged` is moved past it. */
+static char *find_exception(const char **logged)
+{
+    static GRegex *regex;
+    g_autoptr(GMatchInfo) match = NULL;
+    int start, end;
+    if (!g_regex_match(compiled(&regex, "\\*\\* \\(([A-Z][\\w.]*)\\) "), *logged, 0, &match))
+        return NULL;
+    if (g_match_info_fetch_pos(match, 0, &start, &end) && start == 0)
+        *logged += end;
+    return g_match_info_fetch(match, 1);
+}
+
+void trace_add_logged_error(Text *text, const TraceLog *log, size_t size, const EtfStyle *style)
+{
+    TEXT_ON_STACK(searched, SEARCHED_SIZE);
+    trace_add_log_text(&searched, log, style);
+    const char *logged = text_string(&searched);
+    bool is_short = searched.length <= size / 2;
+    g_autofree char *place = is_short ? NULL : find_place(logged);
+    g_autofree char *exception = place ? find_exception(&logged) : NULL;
+    if (exception) {
+        g_autofree char *opening = g_strconcat(exception, " in ", place, ": ", NULL);
+        text_add(text, opening);
+    }
+    Text words = text_part(text, style->is_whole ? text->room : place ? size / 2 : size);
+    if (style->is_whole && !exception)
+        trace_add_log_text(&words, log, style);
+    else
+        text_add(&words, logged);
+    text_join(text, &words);
+    if (place && !exception && !strstr(text_string(&words), place)) {
+        text_add(text, " in ");
+        text_add(text, place);
+    }
 }

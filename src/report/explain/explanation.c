@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "event/exits/logged_place.h"
 #include "report/explain/sections.h"
 #include "report/line.h"
 
-/* An exit or a sample gets more room than any other frame, since its place comes last. */
-#define QUOTE_SIZE 150
-#define PLACE_QUOTE_SIZE 300
+/* Not even a whole quote is longer. */
+#define QUOTE_SIZE 16384
+
+/* What a Quoter gets of that, unless the style is whole. */
+#define SHORT_QUOTE_SIZE 600
 
 struct Explanation {
     Writer writer;
@@ -77,22 +78,14 @@ bool explanation_wants(const Explanation *explanation, FrameNumber frame)
 static void quote(OutlineRow *row, const ReportFrame *frame, EtfStyle style)
 {
     style.local_node = trace_event_node(&frame->record.event);
-    TEXT_ON_STACK(room, PLACE_QUOTE_SIZE);
-    bool has_place =
-        frame->found.action == ACTION_EXIT || trace_action_is_look(frame->found.action);
-    Text quote = text_part(&room, has_place || row->quoter ? PLACE_QUOTE_SIZE : QUOTE_SIZE);
+    TEXT_ON_STACK(room, QUOTE_SIZE);
+    Text quote = text_part(&room, row->quoter && !style.is_whole ? SHORT_QUOTE_SIZE : QUOTE_SIZE);
     if (row->quoter)
         row->quoter(&quote, frame, &style, row->part);
     else if (trace_record_is_sound(&frame->record))
         report_add_plain_line(&quote, frame, &style);
-    TraceLog log;
-    TEXT_ON_STACK(place, QUOTE_SIZE);
-    bool lacks_place = trace_log_of_event(&log, &frame->record.event, &frame->message) &&
-                       trace_add_logged_place(&place, &log) &&
-                       !strstr(text_string(&quote), text_string(&place));
     g_free(row->quote);
-    row->quote =
-        g_strconcat(text_string(&quote), lacks_place ? " in " : NULL, text_string(&place), NULL);
+    row->quote = g_strdup(text_string(&quote));
 }
 
 void explanation_see(Explanation *explanation, const ReportFrame *frame)

@@ -6,8 +6,6 @@
 #include "report/problems/kind.h"
 #include "syntax/escape.h"
 
-#define DETAIL_SIZE 220
-
 bool reason_is_listed(const char *name, const char *list)
 {
     if (!name || !list || !*list)
@@ -27,14 +25,14 @@ static void add_summary(Text *text, Text *detail, const ReportFrame *frame, cons
 {
     if (detail->length > 0)
         text_add_char(detail, ' ');
-    report_add_summary(detail, frame, style);
+    report_add_short_summary(detail, frame, style);
     text_join(text, detail);
 }
 
 static Text begin_detail(Text *text)
 {
     text_add(text, ": ");
-    return text_part(text, DETAIL_SIZE);
+    return text_part(text, text->room);
 }
 
 void add_about_process(Text *text, const ReportFrame *frame, const EtfStyle *style)

@@ -39,7 +39,7 @@ typedef struct ProblemKind ProblemKind;
 size_t report_symptoms(const ReportFrame *frame, const ProblemRules *rules,
                        const Symptom *symptoms[MOST_SYMPTOMS]);
 
-#define SYMPTOM_TEXT_SIZE 400
+#define SYMPTOM_TEXT_SIZE 1600
 
 /* Such as "Abnormal exit: cart EXIT badarith in cart:total/1". */
 void report_add_symptom(Text *text, const ReportFrame *frame, const Symptom *symptom,

@@ -4,8 +4,8 @@
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "event/work_text.h"
+#include "report/reason_line.h"
 #include "report/statistics/message_count.h"
-#include "report/summary.h"
 #include "syntax/escape.h"
 
 #define TITLE_SIZE 300

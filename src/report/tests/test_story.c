@@ -5,7 +5,6 @@
 #include "report/story/groups.h"
 
 #define MOST_LINES 12
-#define LINE_SIZE 130
 
 /* A message that one kind of process takes in this often is routine, unless the test has sent it.
  */
@@ -141,7 +140,7 @@ static void add_party(Text *text, const ReportFrame *frame, const Party *party, 
     if (tests_runs_code_of(analysis_tests(frame->analysis), party->process, test))
         text_add(text, "the test");
     else
-        report_add_party(text, frame, party, term, style);
+        report_add_party(text, frame, party, term, style, REPORT_PARTY_WIDTH);
 }
 
 /* A reference says nothing to a reader, and takes the room of what does. */
@@ -156,17 +155,15 @@ static void quote_line(Text *text, const ReportFrame *frame, const EtfStyle *sty
     brief.is_hidden = is_reference;
     const TraceEvent *event = &frame->record.event;
     const Findings *found = &frame->found;
-    Text line = text_part(text, found->action == ACTION_EXIT ? 2 * LINE_SIZE : LINE_SIZE);
     bool has_from = event->from.start || found->from.process;
     if (has_from)
-        add_party(&line, frame, &found->from, event->from, style, test);
+        add_party(text, frame, &found->from, event->from, style, test);
     if (event->to.start) {
-        text_add(&line, has_from ? " → " : "→ ");
-        add_party(&line, frame, &found->to, event->to, style, test);
+        text_add(text, has_from ? " → " : "→ ");
+        add_party(text, frame, &found->to, event->to, style, test);
     }
-    text_add(&line, "  ");
-    report_add_summary(&line, frame, &brief);
-    text_join(text, &line);
+    text_add(text, "  ");
+    report_add_short_summary(text, frame, &brief);
 }
 
 static void write_line(const Story *story, const Line *line, const char *kind, int64_t start)

@@ -5,7 +5,7 @@
 #include "event/work_text.h"
 #include "report/guesses.h"
 #include "report/party.h"
-#include "report/summary.h"
+#include "report/reason_line.h"
 #include "report/time_split.h"
 #include "report/timeline/span_draft.h"
 #include "report/wording.h"

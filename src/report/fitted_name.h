@@ -1,0 +1,18 @@
+/* Makes a process's short name fit a column, and keeps what tells it from the others.
+ * SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "syntax/text.h"
+
+/* A name is always given at least this many columns, and may then overflow its width. */
+#define SHORTEST_KIND 10
+
+/* In "Shop.Cart ann<0.97.0>", these are the three parts. Any of them may be empty. */
+typedef struct {
+    const char *kind, *detail, *pid;
+    bool is_unique; /* no other process has this kind and detail */
+} NameParts;
+
+/* The kind loses its function and its namespace first. Then the pid or the detail goes, whichever
+ * tells less, and at last the kind is cut. */
+void report_add_fitted_name(Text *text, NameParts parts, size_t width);
