@@ -11,7 +11,7 @@ function(add_plugin name kind)
   target_link_libraries(${name} PRIVATE ${arg_USES} wireshark)
 endfunction()
 
-add_plugin(erltrace-dissector epan USES report FILES
+add_plugin(erltrace-dissector epan USES report wireshark-gui FILES
   analysis_fields.c cause_fields.c columns.c damage.c erlterm.c erltrace.c event_fields.c field.c
   mention_field.c problems.c row_limit.c sample_fields.c session.c sockets/application.c
   sockets/socket_fields.c sockets/transport.c term_match.c term_rows.c term_search.c term_style.c

@@ -45,6 +45,26 @@ else()
   pkg_get_variable(wireshark_plugins wireshark plugindir)
 endif()
 
+# The target `wireshark-gui` has what compat/gui.h needs beyond that. After 4.6 it is the library
+# uiqt_plugin, which Wireshark's file for pkg-config does not name.
+add_library(wireshark-gui INTERFACE)
+if(WIRESHARK_VERSION VERSION_GREATER_EQUAL 4.7)
+  if(WIRESHARK_FROM_SOURCE)
+    set(UIQT_INCLUDE_DIR ${WIRESHARK_SOURCE_DIR}/ui/plugins/include)
+  else()
+    find_path(UIQT_INCLUDE_DIR plugin_if.h HINTS ${WIRESHARK_INCLUDE_DIRS} PATH_SUFFIXES uiqt)
+  endif()
+  target_include_directories(wireshark-gui SYSTEM INTERFACE ${UIQT_INCLUDE_DIR})
+  if(WIN32 OR NOT WIRESHARK_FROM_SOURCE)
+    find_library(UIQT_LIBRARY uiqt_plugin HINTS ${WIRESHARK_LIBDIR} ${WIRESHARK_IMPORT_DIR}
+                 NO_CMAKE_FIND_ROOT_PATH)
+    if(NOT UIQT_LIBRARY OR NOT UIQT_INCLUDE_DIR)
+      message(FATAL_ERROR "Wireshark ${WIRESHARK_VERSION} lacks its library uiqt_plugin or uiqt/plugin_if.h.")
+    endif()
+    target_link_libraries(wireshark-gui INTERFACE ${UIQT_LIBRARY})
+  endif()
+endif()
+
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" WIRESHARK_SERIES "${WIRESHARK_VERSION}")
 
 # The application for macOS has a dash in its plugins' folder, since a signed bundle allows no dot.

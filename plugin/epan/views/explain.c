@@ -1,6 +1,7 @@
 /* Tools > Erlang > Explain, and tshark -z erltrace_explain[,FRAME]: the text of erltrace explain.
  * It needs the whole file analysed, and then another pass for the lines that it quotes.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "compat/gui.h"
 #include "epan/erlterm.h"
 #include "epan/problems.h"
 #include "epan/session.h"
@@ -8,7 +9,6 @@
 #include "report/explain/explanation.h"
 
 #include <epan/funnel.h>
-#include <epan/plugin_if.h>
 #include <wsutil/report_message.h>
 
 #define OPTION "erltrace_explain"

@@ -1,13 +1,13 @@
 /* Tools > Erlang > Copy Term as Source. A row's label is cut and its value is made for filters, so
  * neither can be pasted into a shell.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "compat/gui.h"
 #include "epan/erlterm.h"
 #include "epan/term_rows.h"
 #include "epan/views/view.h"
 #include "etf/term.h"
 
 #include <epan/funnel.h>
-#include <epan/plugin_if.h>
 #include <wsutil/report_message.h>
 
 #define MOST_SOURCE_BYTES ((size_t)64 << 20)
