@@ -27,9 +27,11 @@ static tap_packet_status add_conversation(void *data, packet_info *pinfo, epan_d
     conv_hash_t *table = data;
     if (!report_message_count(frame).as_sent)
         return TAP_PACKET_DONT_REDRAW;
+    ViewAddresses ends = view_addresses(frame, pinfo);
     table->flags = flags;
-    add_conversation_table_data(table, &pinfo->src, &pinfo->dst, 0, 0, 1, (int)pinfo->fd->pkt_len,
-                                &pinfo->rel_ts, &pinfo->abs_ts, &fields, CONVERSATION_NONE);
+    add_conversation_table_data(table, &ends.source, &ends.destination, 0, 0, 1,
+                                (int)pinfo->fd->pkt_len, &pinfo->rel_ts, &pinfo->abs_ts, &fields,
+                                CONVERSATION_NONE);
     return TAP_PACKET_REDRAW;
 }
 
@@ -39,13 +41,14 @@ static tap_packet_status add_endpoints(void *data, packet_info *pinfo, epan_diss
     static et_dissector_info_t fields = { endpoint_field };
     MessageCount count = report_message_count(frame);
     conv_hash_t *table = data;
+    ViewAddresses ends = view_addresses(frame, pinfo);
     table->flags = flags;
     if (count.as_sent)
-        add_endpoint_table_data(table, &pinfo->src, 0, true, 1, (int)pinfo->fd->pkt_len, &fields,
+        add_endpoint_table_data(table, &ends.source, 0, true, 1, (int)pinfo->fd->pkt_len, &fields,
                                 ENDPOINT_NONE);
     if (count.as_received)
-        add_endpoint_table_data(table, &pinfo->dst, 0, false, 1, (int)pinfo->fd->pkt_len, &fields,
-                                ENDPOINT_NONE);
+        add_endpoint_table_data(table, &ends.destination, 0, false, 1, (int)pinfo->fd->pkt_len,
+                                &fields, ENDPOINT_NONE);
     return TAP_PACKET_REDRAW;
 }
 

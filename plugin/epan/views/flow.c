@@ -40,16 +40,17 @@ static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_disse
     TraceEvent event = frame->record.event;
     bool birth = frame->analysis ? frame->found.process.is_birth && event.kind != EVENT_OPEN
                                  : event.kind == EVENT_SPAWN;
-    if (!(birth || report_message_count(frame).as_sent) || pinfo->src.type == AT_NONE ||
-        pinfo->dst.type == AT_NONE)
+    ViewAddresses ends = view_addresses(frame, pinfo);
+    if (!(birth || report_message_count(frame).as_sent) || ends.source.type == AT_NONE ||
+        ends.destination.type == AT_NONE)
         return TAP_PACKET_DONT_REDRAW;
 
     TEXT_ON_STACK(from_title, LANE_SIZE);
     TEXT_ON_STACK(to_title, LANE_SIZE);
     TEXT_ON_STACK(label, LABEL_SIZE_ON_ARROW);
     TEXT_ON_STACK(comment, COMMENT_SIZE);
-    const char *from = lane(&from_title, frame, &frame->found.from, &pinfo->src);
-    const char *to = lane(&to_title, frame, &frame->found.to, &pinfo->dst);
+    const char *from = lane(&from_title, frame, &frame->found.from, &ends.source);
+    const char *to = lane(&to_title, frame, &frame->found.to, &ends.destination);
     EtfStyle style = erlterm_style(trace_event_node(&event));
     trace_add_summary(&comment, &event, &frame->message, &style);
     if (birth)

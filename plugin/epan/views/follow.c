@@ -30,9 +30,10 @@ static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissec
     const ReportFrame *frame = tapped;
     if (!report_message_count(frame).in_stream)
         return TAP_PACKET_DONT_REDRAW;
+    ViewAddresses ends = view_addresses(frame, pinfo);
     if (follow->client_ip.type == AT_NONE) {
-        copy_address(&follow->client_ip, &pinfo->src);
-        copy_address(&follow->server_ip, &pinfo->dst);
+        copy_address(&follow->client_ip, &ends.source);
+        copy_address(&follow->server_ip, &ends.destination);
     }
     TEXT_ON_STACK(line, FIELD_TEXT_SIZE);
     EtfStyle style = erlterm_style((EtfAtom){ 0 });
@@ -48,7 +49,7 @@ static tap_packet_status add_message(void *data, packet_info *pinfo, epan_dissec
     g_byte_array_append(record->data, (const uint8_t *)"\n", 1);
     record->packet_num = pinfo->num;
     record->abs_ts = pinfo->abs_ts;
-    record->is_server = !addresses_equal(&follow->client_ip, &pinfo->src);
+    record->is_server = !addresses_equal(&follow->client_ip, &ends.source);
     follow->bytes_written[record->is_server] += record->data->len;
     follow->payload = g_list_prepend(follow->payload, record);
     return TAP_PACKET_DONT_REDRAW;

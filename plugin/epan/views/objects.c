@@ -15,7 +15,8 @@ static tap_packet_status add_binaries(void *data, packet_info *pinfo, epan_disse
     const ReportFrame *frame = tapped;
     if (report_message_count(frame).repeats_content)
         return TAP_PACKET_DONT_REDRAW;
-    const address *owner = pinfo->src.type != AT_NONE ? &pinfo->src : &pinfo->dst;
+    ViewAddresses ends = view_addresses(frame, pinfo);
+    const address *owner = ends.source.type != AT_NONE ? &ends.source : &ends.destination;
     EtfReader reader = etf_reader(frame->record.event.term);
     unsigned count = 0;
     for (EtfToken token; etf_next(&reader, &token);) {

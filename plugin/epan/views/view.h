@@ -8,6 +8,14 @@
 
 #define EVENT_TAP "erltrace"
 
+/* The frame's two parties as erltrace.src and erltrace.dst spell them, so that a filter can be made
+ * of either. One that is not known has the type AT_NONE. Their text lasts for the packet. */
+typedef struct {
+    address source, destination;
+} ViewAddresses;
+
+ViewAddresses view_addresses(const ReportFrame *frame, const packet_info *pinfo);
+
 /* Each view is a file with one of these functions. */
 void conversations_register(int protocol);
 void conversation_filters_register(void);

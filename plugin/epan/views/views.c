@@ -2,8 +2,31 @@
 #include "epan/views/views.h"
 
 #include "epan/views/view.h"
+#include "event/spelling.h"
+#include "report/party.h"
 
 static int event_tap, object_tap;
+
+static address address_of(const Party *known, EtfTerm party, wmem_allocator_t *pool)
+{
+    address spelled = ADDRESS_INIT_NONE;
+    const char *text = known->text;
+    if (!text && party.start) {
+        TEXT_ON_STACK(name, REPORT_PARTY_SIZE);
+        trace_add_party(&name, party);
+        text = wmem_strdup(pool, text_string(&name));
+    }
+    if (text)
+        set_address(&spelled, AT_STRINGZ, (int)strlen(text) + 1, text);
+    return spelled;
+}
+
+ViewAddresses view_addresses(const ReportFrame *frame, const packet_info *pinfo)
+{
+    const TraceEvent *event = &frame->record.event;
+    return (ViewAddresses){ address_of(&frame->found.from, event->from, pinfo->pool),
+                            address_of(&frame->found.to, event->to, pinfo->pool) };
+}
 
 void views_register(int protocol)
 {
