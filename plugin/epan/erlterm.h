@@ -20,6 +20,10 @@ void erlterm_expand(void);
  * identifiers are printed as <0.499.0>. The style is valid until the preferences change. */
 EtfStyle erlterm_style(EtfAtom local_node);
 
+/* The style in which a pattern is read. It never follows the trace, since a filter must mean the
+ * same for every file and frame. */
+EtfStyle erlterm_pattern_style(void);
+
 /* Returns the buffer that holds a decoded record's term. `bytes` is the content of `tvb`, from
  * which the record was decoded. If the term was inflated, Wireshark takes over that memory and the
  * record no longer needs clearing. Wireshark's exceptions are longjmps, so call this before

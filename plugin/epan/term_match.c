@@ -23,7 +23,7 @@ static GHashTable *filter_patterns; /* by their text; NULL until erlmatch is use
 
 static EtfPattern *parse(const char *text, GError **error)
 {
-    EtfStyle style = erlterm_style((EtfAtom){ 0 });
+    EtfStyle style = erlterm_pattern_style();
     return etf_pattern_new(text, &style, error);
 }
 

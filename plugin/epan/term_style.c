@@ -2,17 +2,20 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/erlterm.h"
 
+#include "epan/session.h"
 #include "epan/term_match.h"
+#include "report/syntax.h"
 
 #include <epan/prefs.h>
 #include <wsutil/report_message.h>
 
 enum {
     SYNTAX_ERLANG,
-    SYNTAX_ELIXIR
+    SYNTAX_ELIXIR,
+    SYNTAX_OF_TRACE
 };
 
-static int syntax = SYNTAX_ERLANG;
+static int syntax = SYNTAX_OF_TRACE;
 static const char *records_folder = "";
 static EtfRecords *records;
 
@@ -35,7 +38,8 @@ static void apply_preferences(void)
 
 void erlterm_register_style(int protocol)
 {
-    static const enum_val_t syntaxes[] = { { "erlang", "Erlang", SYNTAX_ERLANG },
+    static const enum_val_t syntaxes[] = { { "auto", "That of the trace", SYNTAX_OF_TRACE },
+                                           { "erlang", "Erlang", SYNTAX_ERLANG },
                                            { "elixir", "Elixir", SYNTAX_ELIXIR },
                                            { NULL, NULL, 0 } };
     module_t *module = prefs_register_protocol(protocol, apply_preferences);
@@ -51,9 +55,17 @@ void erlterm_register_style(int protocol)
     term_match_register(protocol, module);
 }
 
-EtfStyle erlterm_style(EtfAtom local_node)
+EtfStyle erlterm_pattern_style(void)
 {
     return (EtfStyle){ .syntax = syntax == SYNTAX_ELIXIR ? &etf_elixir : &etf_erlang,
-                       .local_node = local_node,
                        .records = records };
+}
+
+EtfStyle erlterm_style(EtfAtom local_node)
+{
+    EtfStyle style = erlterm_pattern_style();
+    if (syntax == SYNTAX_OF_TRACE)
+        style.syntax = report_likely_syntax(session_analysis());
+    style.local_node = local_node;
+    return style;
 }

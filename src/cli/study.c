@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/study.h"
 
-#include "report/party.h"
+#include "report/syntax.h"
 
 FrameNumber study_latest_frame(const Command *command)
 {

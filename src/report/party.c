@@ -89,18 +89,6 @@ void report_add_request(Text *text, const Analysis *analysis, const Findings *fo
     text_add(text, request->tag ? request->tag : "request");
 }
 
-const EtfSyntax *report_likely_syntax(const Analysis *analysis)
-{
-    uint64_t known = 0, elixirs = 0;
-    for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
-        const Role *role =
-            analysis_is_traced(analysis, id) ? analysis_process(analysis, id).role : NULL;
-        known += role != NULL;
-        elixirs += role && strstr(role->text, "Elixir.");
-    }
-    return elixirs > 0 && elixirs * 10 >= known ? &etf_elixir : &etf_erlang;
-}
-
 static void add_party(Text *text, const Party *known, EtfTerm party, const char *home,
                       const EtfStyle *style, size_t width)
 {

@@ -35,9 +35,6 @@ void report_add_request(Text *text, const Analysis *analysis, const Findings *fo
 void report_add_server(Text *text, const Analysis *analysis, const Findings *found,
                        const EtfStyle *style);
 
-/* Elixir's if a tenth of the traced processes with a role are Elixir's, and else Erlang's. */
-const EtfSyntax *report_likely_syntax(const Analysis *analysis);
-
 /* One of a frame's two parties. `known` is what the analysis says of it, and `party` what the
  * record has. `style` should have the node of the frame's process as its local one. */
 void report_add_party(Text *text, const ReportFrame *frame, const Party *known, EtfTerm party,

@@ -6,6 +6,7 @@
 #include "report/guesses.h"
 #include "report/party.h"
 #include "report/reason_line.h"
+#include "report/syntax.h"
 #include "report/time_split.h"
 #include "report/timeline/span_draft.h"
 #include "report/wording.h"

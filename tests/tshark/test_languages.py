@@ -1,0 +1,43 @@
+"""A trace is shown in the language of its program, with no set-up."""
+from events import described, send
+from shark import INFO, dissect, matching
+from terms import event, fun_of, pid
+
+MESSAGE = "add", b"tea"
+IN_ERLANG, IN_ELIXIR = '{add,<<"tea">>}', '{:add, "tea"}'
+
+
+def listed(first, count, module):
+    return [described(pid(number), initial_call=(module, "init", 1)) for number in range(first, first + count)]
+
+
+def sending(*numbers, message=MESSAGE):
+    return [event(*send(pid(number), message, pid(9999))) for number in numbers]
+
+
+def is_in_elixir(path, *options):
+    """By the last frame, which must have MESSAGE."""
+    *_, last = dissect(path, INFO, options=options).values()
+    assert IN_ERLANG in last[INFO][0] or IN_ELIXIR in last[INFO][0]
+    return IN_ELIXIR in last[INFO][0]
+
+
+def test_a_recording_goes_by_its_processes(write):
+    otp, few = listed(1, 60, "kernel"), listed(100, 3, "Elixir.Shop")
+    assert is_in_elixir(write(*otp, *listed(100, 20, "Elixir.Shop"), *sending(1, 2, 3)))
+    assert is_in_elixir(write(*otp, *few, *sending(100, 101, 1))), "a small program among OTP's idle processes"
+    assert not is_in_elixir(write(*otp, *few, *sending(100, 1, 2, 3))), "an Erlang server with Elixir loaded"
+
+
+def test_a_plain_trace_goes_by_the_modules_that_it_names(write):
+    assert is_in_elixir(write(*sending(1, message={"__struct__": "Elixir.Item"}), *sending(2)))
+    assert is_in_elixir(write(*sending(1, message=fun_of("Elixir.Shop")), *sending(2)))
+    text, gleam = b"I like Elixir.Phoenix", ("gleam@otp@actor", "start", 1)
+    assert not is_in_elixir(write(*sending(1, message=text), event(pid(1), "call", gleam), *sending(1)))
+
+
+def test_two_passes_know_the_language_from_the_start_and_a_preference_overrules_it(write):
+    path = write(*sending(1), event(pid(1), "call", ("Elixir.Shop", "total", 0)), *sending(1))
+    assert IN_ELIXIR in dissect(path, INFO, options=["-2"])[1][INFO][0]
+    assert not is_in_elixir(path, "-oerlterm.syntax:erlang")
+    assert matching(path, "erlterm.match", "-2", "-oerlterm.pattern:{Any, _}") == [1, 3], "Any stays a variable"
