@@ -90,29 +90,29 @@ add_layer(analysis USES input FILES
   identity/namings.c identity/namings.h identity/nodes.c identity/nodes.h identity/processes.c
   identity/processes.h ids.h incidents/incident_kills.c incidents/incident_limits.c
   incidents/incident_state.h incidents/incident_supervisors.c incidents/incidents.c
-  incidents/incidents.h kills.c kills.h logs.c logs.h losses.c losses.h messages/clock_bounds.c
-  messages/clock_bounds.h messages/clocks.c messages/clocks.h messages/early_sends.c
-  messages/early_sends.h messages/inbox.c messages/inbox.h messages/interleavings.c
-  messages/interleavings.h messages/message_ends.h messages/message_findings.c
-  messages/message_state.h messages/messages.c messages/messages.h messages/review.c
-  messages/review.h peaks.c peaks.h plumbing.c plumbing.h probe_stays.c probe_stays.h
-  queries/consequences.c queries/consequences.h queries/open_requests.c queries/open_requests.h
-  queries/surroundings.c queries/surroundings.h queries/work_story.c queries/work_story.h reloads.c
-  reloads.h requests/backlog.c requests/backlog.h requests/request_exits.c requests/request_offers.c
-  requests/request_outcomes.c requests/request_spawns.c requests/request_state.h
-  requests/request_tags.c requests/request_work.c requests/request_work.h requests/requests.c
-  requests/requests.h roles/role_addresses.c roles/role_children.c roles/role_peers.c
-  roles/role_state.h roles/role_words.c roles/roles.c roles/roles.h roles/short_names.c slices.c
-  slices.h sockets/socket_flows.c sockets/socket_protocols.c sockets/socket_state.h
-  sockets/socket_stretches.c sockets/sockets.c sockets/sockets.h storage/queues.c storage/queues.h
-  storage/rows.c storage/rows.h storage/table.c storage/table.h storage/texts.c storage/texts.h
-  streams.c streams.h tables.c tables.h takes.c takes.h tests/test_hearing.c tests/test_members.c
-  tests/test_state.h tests/tests.c tests/tests.h twins.c twins.h vitals/growth.c vitals/growth.h
-  vitals/holdups.c vitals/holdups.h vitals/loans.c vitals/loans.h vitals/locks.c vitals/locks.h
-  vitals/readings.c vitals/readings.h vitals/sightings.c vitals/sightings.h vitals/stills.c
-  vitals/stills.h vitals/ticks.c vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c
-  work/holds.h work/work.c work/work.h work/work_exchanges.c work/work_spans.c work/work_state.h
-  work/work_waits.c)
+  incidents/incidents.h kills.c kills.h languages.c languages.h logs.c logs.h losses.c losses.h
+  messages/clock_bounds.c messages/clock_bounds.h messages/clocks.c messages/clocks.h
+  messages/early_sends.c messages/early_sends.h messages/inbox.c messages/inbox.h
+  messages/interleavings.c messages/interleavings.h messages/message_ends.h
+  messages/message_findings.c messages/message_state.h messages/messages.c messages/messages.h
+  messages/review.c messages/review.h peaks.c peaks.h plumbing.c plumbing.h probe_stays.c
+  probe_stays.h queries/consequences.c queries/consequences.h queries/open_requests.c
+  queries/open_requests.h queries/surroundings.c queries/surroundings.h queries/work_story.c
+  queries/work_story.h reloads.c reloads.h requests/backlog.c requests/backlog.h
+  requests/request_exits.c requests/request_offers.c requests/request_outcomes.c
+  requests/request_spawns.c requests/request_state.h requests/request_tags.c requests/request_work.c
+  requests/request_work.h requests/requests.c requests/requests.h roles/role_addresses.c
+  roles/role_children.c roles/role_peers.c roles/role_state.h roles/role_words.c roles/roles.c
+  roles/roles.h roles/short_names.c slices.c slices.h sockets/socket_flows.c
+  sockets/socket_protocols.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
+  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
+  storage/table.h storage/texts.c storage/texts.h streams.c streams.h tables.c tables.h takes.c
+  takes.h tests/test_hearing.c tests/test_members.c tests/test_state.h tests/tests.c tests/tests.h
+  twins.c twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
+  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
+  vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
+  vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c work/holds.h work/work.c work/work.h
+  work/work_exchanges.c work/work_spans.c work/work_state.h work/work_waits.c)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
@@ -131,7 +131,7 @@ add_layer(report USES analysis FILES
   statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
   statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
   story/request_story.c story/senders.c story/senders.h story/work_story.c story/work_story.h
-  story/writer.c story/writer.h summary.c summary.h tests/failure.c tests/failure.h
+  story/writer.c story/writer.h summary.c summary.h syntax.h tests/failure.c tests/failure.h
   tests/test_story.c tests/test_story.h time_split.c time_split.h timeline/request_names.c
   timeline/request_names.h timeline/request_stacks.c timeline/request_stacks.h
   timeline/request_tree.c timeline/request_tree.h timeline/span.c timeline/span.h

@@ -3,6 +3,7 @@
 
 #include "analysis/horizons.h"
 #include "analysis/identity/initial_calls.h"
+#include "analysis/languages.h"
 #include "analysis/work/work.h"
 
 /* Each may ask those that stand before it. */
@@ -48,6 +49,7 @@ struct Analysis {
     ReloadTracker *reloads;
     ProbeStayTracker *probe_stays;
     TwinTracker *twins;
+    LanguageTracker *languages;
 };
 
 static Basics basics_new(void)
@@ -109,11 +111,13 @@ Analysis *analysis_new(void)
     all->reloads = reloads_new(basics);
     all->probe_stays = probe_stays_new(basics);
     all->twins = twins_new(basics, all->messages);
+    all->languages = languages_new(basics);
     return all;
 }
 
 void analysis_free(Analysis *analysis)
 {
+    languages_free(analysis->languages);
     twins_free(analysis->twins);
     probe_stays_free(analysis->probe_stays);
     reloads_free(analysis->reloads);
@@ -224,7 +228,9 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
     trace_observe(&seen, &record->event, message);
-    track(analysis, &(Event){ .id = id, .ns = MAX(ns, 0), .seen = &seen });
+    Event event = { .id = id, .ns = MAX(ns, 0), .seen = &seen };
+    track(analysis, &event);
+    languages_track(analysis->languages, &event, record->event.term);
 }
 
 void analysis_review(Analysis *analysis, bool is_final)
@@ -381,6 +387,11 @@ const HoldupTracker *analysis_holdups(const Analysis *analysis)
 bool analysis_has_work(const Analysis *analysis)
 {
     return requests_has_work(analysis->requests);
+}
+
+bool analysis_is_of_elixir(const Analysis *analysis)
+{
+    return languages_is_elixir(analysis->languages);
 }
 
 const FaultTracker *analysis_faults(const Analysis *analysis)

@@ -90,6 +90,9 @@ Glance analysis_glance(const Analysis *analysis, FrameNumber frame);
 /* Whether any request is no message. If none is, no frame needs to look for one up its chain. */
 bool analysis_has_work(const Analysis *analysis);
 
+/* See languages_is_elixir. */
+bool analysis_is_of_elixir(const Analysis *analysis);
+
 /* Gives what analysis_find would return, without the work. */
 bool analysis_is_about_process(const Analysis *analysis, FrameNumber frame);
 
