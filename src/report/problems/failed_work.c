@@ -1,23 +1,37 @@
 /* An HTTP request that ends with a 5xx, a job or a span that raises, and a query that gets an
  * error. A failure is part of the crash that it comes from, or of the failed work that it was made
- * for. The others are one problem if they are alike and failed alike. SPDX-License-Identifier:
- * GPL-2.0-or-later */
+ * for. The others are one problem if they are alike and failed alike.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/queries/work_story.h"
+#include "analysis/requests/request_work.h"
 #include "report/problems/kind.h"
+#include "report/reason_line.h"
 
 #define MOST_NESTING 8
 #define NAME_SIZE 100
-#define FAILURE_SIZE 200
+#define FAILURE_SIZE (2 * WORK_DETAIL_SIZE + TITLE_SIZE)
 
 /* Where the time went says nothing of a failure that came sooner. */
 #define SLOW_FAILURE_NS 100000000
+
+/* Only the message is cut. It follows the exception and its place. */
+static void add_exception(Text *text, const char *failure, const EtfStyle *style)
+{
+    const char *message = strstr(failure, ": ");
+    size_t kept = message ? (size_t)(message - failure) : strlen(failure);
+    text_add_bytes(text, failure, kept);
+    Text rest = text_part(text, style->is_whole ? text->room : ERROR_SIZE);
+    text_add(&rest, failure + kept);
+    text_join(text, &rest);
+}
 
 /* Such as "GET /cart failed with 500: badarith in cart:total/1". */
 static void add_failure(Text *text, const Analysis *analysis, const Findings *found,
                         const char *verb, const EtfStyle *style)
 {
     const char *const *details = found->request.work.details;
-    Text name = text_part(text, NAME_SIZE);
+    Text name = etf_lesser_part(text, NAME_SIZE, style);
     report_add_request(&name, analysis, found, style);
     text_join(text, &name);
     text_add(text, verb);
@@ -27,9 +41,7 @@ static void add_failure(Text *text, const Analysis *analysis, const Findings *fo
     }
     if (details[DETAIL_FAILURE]) {
         text_add(text, ": ");
-        Text failure = text_part(text, FAILURE_SIZE);
-        text_add(&failure, details[DETAIL_FAILURE]);
-        text_join(text, &failure);
+        add_exception(text, details[DETAIL_FAILURE], style);
     }
 }
 
@@ -112,7 +124,7 @@ static void write_faults(const Writer *writer, const Findings *failure)
             writer_quote(writer, DEPTH_DETAIL, "failed_within", "failed in", made, 1, false);
             break;
         }
-        TEXT_ON_STACK(quote, TITLE_SIZE);
+        TEXT_ON_STACK(quote, FAILURE_SIZE);
         add_failure(&quote, writer->analysis, &found, " failed", &writer->style);
         outline_add(writer->outline, DEPTH_DETAIL, "failed_within", made, "within it")->quote =
             g_strdup(text_string(&quote));
@@ -132,7 +144,7 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
         count += member.work.failure_in == at &&
                  likeness_of_request(writer->analysis, &member) == likeness;
     }
-    TEXT_ON_STACK(title, TITLE_SIZE);
+    TEXT_ON_STACK(title, FAILURE_SIZE);
     text_add(&title, failure.request.kind == REQUEST_JOB ? "The job " : "");
     add_failure(&title, writer->analysis, &failure, " failed", &writer->style);
     OutlineRow *row =

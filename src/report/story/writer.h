@@ -7,7 +7,7 @@
 #include "report/story/outline.h"
 
 /* This is enough for the words of any heading. */
-#define TITLE_SIZE 400
+#define TITLE_SIZE 800
 
 typedef struct {
     const Analysis *analysis;
