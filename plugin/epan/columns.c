@@ -13,7 +13,7 @@ static struct {
 } hf;
 static FieldGroup group;
 
-static ws_bool parties_in_info;
+static ws_bool parties_in_info = true;
 
 void columns_register(int protocol, module_t *preferences)
 {
@@ -32,8 +32,10 @@ void columns_register(int protocol, module_t *preferences)
     };
     /* clang-format on */
     group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
-    prefs_register_bool_preference(preferences, "parties_in_info", "Start Info with the parties",
-                                   "For a list that has no columns for them.", &parties_in_info);
+    prefs_register_bool_preference(
+        preferences, "parties_in_info", "Start Info with the parties",
+        "Unless the list has a Source column. Turn this off if they have columns of another kind.",
+        &parties_in_info);
 }
 
 static address address_of(const char *text)
@@ -71,8 +73,9 @@ void columns_set_info(const EventFrame *frame, const char *decoded)
     /* The column keeps our pointer, which spares a copy. The pool lives as long as the columns. */
     Text line = { .data = wmem_alloc(frame->pinfo->pool, REPORT_LINE_SIZE + TEXT_RESERVE),
                   .room = REPORT_LINE_SIZE };
-    report_add_line(&line, &frame->report, frame->damage, &style,
-                    (LineForm){ .with_parties = parties_in_info, .decoded = decoded });
+    bool has_source_column = col_get_text(frame->pinfo->cinfo, COL_DEF_SRC) != NULL;
+    LineForm form = { .with_parties = parties_in_info && !has_source_column, .decoded = decoded };
+    report_add_line(&line, &frame->report, frame->damage, &style, form);
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 
