@@ -244,6 +244,39 @@ def test_decode_as_wins_over_what_we_recognise(trace):
     assert column(path, "frame.protocols", "-dtcp.port==7000,echo")[1].endswith(":tcp:echo")
 
 
+@pytest.mark.parametrize("passes", [[], ["-2"]])
+def test_a_row_has_a_protocol_s_line_only_if_a_message_ends_in_it(trace, passes):
+    query = b"Q\0\0\0\x0dSELECT 1\0"
+    parts = [
+        (wrote(b"GET /b HTTP/1.1\r\n"), None),
+        (wrote(b"Host: shop\r\n"), None),
+        (wrote(b"\r\nGET /c HT"), "GET /b HTTP/1.1"),
+        (wrote(query, Q), ">Q"),
+        (wrote(query[:7], Q), None),
+        (wrote(query[7:], Q), ">Q"),
+        (read(b"no protocol", port(3)), None),
+        (receive(A, ("udp", port(4), THERE, 45000, b"no protocol")), None),
+        (receive(A, ("udp", port(4), THERE, 514, b"<13>b Len=12")), "b Len=12"),
+    ]
+    path = trace(*(event for event, _ in parts))
+    own_lines = column(path, INFO, "-oerltrace.sockets:FALSE", *passes)
+    for line, own, (_, said) in zip(column(path, INFO, *passes), own_lines, parts, strict=True):
+        assert said in line and "TCP" not in line if said else line == own
+
+
+def test_a_filter_can_pick_a_layer_of_a_tunnel(trace):
+    inner = struct.pack(">BBHIBBH4B4BHHHH", 0x45, 0, 28, 0, 64, 17, 0, *HERE, *THERE, 7, 9, 8, 0)
+    path = trace(receive(A, ("udp", P, THERE, 4789, b"\x08" + bytes(19) + b"\x08\0" + inner)))
+    assert matching(path, "udp.srcport#1 == 4789 && udp.srcport#2 == 7") == [1]
+
+
+@pytest.mark.parametrize("passes", [[], ["-2"]])
+def test_follow_has_the_socket_s_ends_while_the_rows_have_the_parties(trace, passes):
+    path = trace(facts(local=(HERE, 80), remote=(THERE, 40000)), read(get("/a")), wrote(response(200)))
+    text = tshark(path, "-zfollow,tcp,ascii,0", *passes)
+    assert text.startswith(tshark(path, *passes)) and "Node 0: 10.0.0.2:40000\nNode 1: 10.0.0.1:80\n" in text
+
+
 def test_the_frame_keeps_its_parties_and_our_views_are_as_without_sockets(trace):
     message = ("tcp", P, get("/a"))
     path = trace(send(P, message, A), receive(A, message), send(A, "x", B))

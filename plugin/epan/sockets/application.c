@@ -93,6 +93,8 @@ static int count_stray(tvbuff_t *tvb, const struct tcpinfo *tcp)
 
 static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *tcp_info)
 {
+    /* TCP has written its line, and a protocol that only appends to Info would leave that there. */
+    col_clear(pinfo->cinfo, COL_INFO);
     if (!expected || (!expected->is_adrift &&
                       (is_set_by_user(pinfo->srcport) || is_set_by_user(pinfo->destport))))
         return 0;

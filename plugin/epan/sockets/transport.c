@@ -3,6 +3,7 @@
 
 #include "epan/columns.h"
 #include "epan/sockets/application.h"
+#include "epan/sockets/tap_addresses.h"
 
 #include <epan/conversation.h>
 #include <epan/dissectors/packet-tcp.h>
@@ -19,6 +20,7 @@ enum {
 
 static ws_bool enabled = true;
 static dissector_handle_t tcp_handle, udp_handle;
+static int data_protocol;
 
 /* Wireshark's own fields for a packet's source, destination and either. */
 typedef struct {
@@ -33,12 +35,14 @@ void transport_register(module_t *preferences)
                                    "Hand the bytes that processes read and write to Wireshark's "
                                    "own protocols. This needs \"Connect events\".",
                                    &enabled);
+    tap_addresses_register();
 }
 
 void transport_handoff(void)
 {
     tcp_handle = dissector_get_default_uint_handle("ip.proto", IP_NUMBER_OF_TCP);
     udp_handle = dissector_get_default_uint_handle("ip.proto", IP_NUMBER_OF_UDP);
+    data_protocol = proto_get_id_by_filter_name("data");
     ipv4_fields = (AddressFields){ proto_registrar_get_id_byname("ip.src"),
                                    proto_registrar_get_id_byname("ip.dst"),
                                    proto_registrar_get_id_byname("ip.addr") };
@@ -134,17 +138,22 @@ static conversation_t *conversation_of(const packet_info *pinfo, const SocketFin
     return conversation;
 }
 
+/* What TCP knows of the bytes that go this frame's way. NULL for a datagram, and for the end of a
+ * stream that has carried nothing. */
+static const tcp_flow_t *flow_of(packet_info *pinfo, const SocketFindings *found)
+{
+    conversation_t *conversation = found->is_datagram ? NULL : conversation_of(pinfo, found);
+    return conversation ? get_tcp_conversation_data(conversation, pinfo)->fwd : NULL;
+}
+
 /* An end is handed on only if a message lasts until it. Else it would be a row about TCP, with
  * expert items, where there was one about a process. */
-static bool is_worth_handing_on(packet_info *pinfo, const SocketFindings *found)
+static bool is_worth_handing_on(const SocketFindings *found, const tcp_flow_t *flow)
 {
     if (found->is_datagram)
         return found->size <= UINT16_MAX - UDP_HEADER_SIZE;
-    conversation_t *conversation = conversation_of(pinfo, found);
-    if (found->part == SOCKET_PART_DATA)
-        return true;
-    struct tcp_analysis *tcp = conversation ? get_tcp_conversation_data(conversation, pinfo) : NULL;
-    return tcp && (tcp->fwd->flags & TCP_FLOW_REASSEMBLE_UNTIL_FIN);
+    return found->part == SOCKET_PART_DATA ||
+           (flow && (flow->flags & TCP_FLOW_REASSEMBLE_UNTIL_FIN));
 }
 
 static void add_address(proto_tree *tree, tvbuff_t *tvb, int field, const address *host)
@@ -181,36 +190,82 @@ static void call_transport(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, 
     ENDTRY;
 }
 
-/* Taps keep a pointer to the packet_info and read its addresses later, as do the columns. TCP's
- * taps need the socket's addresses there and the columns the parties, so TCP gets a copy. Without
- * columns the socket's stay, since the GUI's Follow looks for them in the selected frame. */
-void transport_dissect(const EventFrame *frame, proto_tree *root, const SocketFrame *socket)
+/* Whether any protocol above the transport's layer has accepted bytes. "data" takes those that
+ * none will. */
+static bool has_application(const wmem_list_frame_t *transport_layer)
+{
+    const wmem_list_frame_t *above = transport_layer ? wmem_list_frame_next(transport_layer) : NULL;
+    return above && GPOINTER_TO_INT(wmem_list_frame_data(above)) != data_protocol;
+}
+
+/* Whether TCP keeps all of the frame's bytes for a message that ends later. The protocol that has
+ * asked for the rest has a layer then, but nothing to say yet. */
+static bool is_inside_message(const SocketFindings *found, const tcp_flow_t *flow)
+{
+    if (!flow || found->part != SOCKET_PART_DATA)
+        return false;
+    uint32_t start = found->sequence + FIRST_SEQUENCE;
+    const struct tcp_multisegment_pdu *message =
+        wmem_tree_lookup32_le(flow->multisegment_pdus, start);
+    return message && GT_SEQ(message->nxtpdu, start + found->size);
+}
+
+/* Has TCP or UDP dissect the bytes, and says whether a protocol above it has found a message. */
+static bool hand_on(const EventFrame *frame, proto_tree *root, const SocketFrame *socket,
+                    const tcp_flow_t *flow)
 {
     const SocketFindings *found = &socket->found;
-    packet_info *original = frame->pinfo;
-    if (!socket->packet)
-        return;
-    packet_info *pinfo = wmem_memdup(original->pool, original, sizeof *original);
-    set_endpoints(pinfo, found);
-    if (!is_worth_handing_on(pinfo, found))
-        return;
+    packet_info *pinfo = frame->pinfo;
     write_header(socket->packet, pinfo, found);
     unsigned size = header_size(found) + found->size;
     tvbuff_t *tvb = tvb_new_child_real_data(frame->tvb, socket->packet, size, (int)size);
     add_new_data_source(pinfo, tvb, "Socket data");
     add_address_fields(root, tvb, pinfo);
 
+    const wmem_list_frame_t *own_layer = wmem_list_tail(pinfo->layers);
     application_expect(found);
     call_transport(tvb, pinfo, root, found->is_datagram);
     application_expect(NULL);
+    return has_application(wmem_list_frame_next(own_layer)) && !is_inside_message(found, flow);
+}
 
-    address from = original->src, to = original->dst;
-    *original = *pinfo;
-    if (original->cinfo) {
-        original->src = from;
-        original->dst = to;
-    }
-    columns_adopt_protocol_line(frame, found->size);
+/* Info is the event's line again, with what the protocol has said of a message in its middle. */
+static void set_info(const EventFrame *frame, const SocketFindings *found, bool has_message)
+{
+    packet_info *pinfo = frame->pinfo;
+    const char *said = col_get_text(pinfo->cinfo, COL_INFO);
+    if (!said)
+        return;
+    const char *decoded = has_message && *said ? wmem_strdup(pinfo->pool, said) : NULL;
+    col_set_writable(pinfo->cinfo, COL_INFO, true);
+    col_clear_fence(pinfo->cinfo, COL_INFO);
+    columns_set_info(frame, decoded);
     if (found->failure)
-        col_append_fstr(original->cinfo, COL_INFO, " [send failed: %s]", found->failure);
+        col_append_fstr(pinfo->cinfo, COL_INFO, " [send failed: %s]", found->failure);
+}
+
+void transport_dissect(const EventFrame *frame, proto_tree *root, const SocketFrame *socket)
+{
+    const SocketFindings *found = &socket->found;
+    packet_info *pinfo = frame->pinfo;
+    if (!socket->packet)
+        return;
+    Addresses parties = addresses_of(pinfo);
+    set_endpoints(pinfo, found);
+    const tcp_flow_t *flow = flow_of(pinfo, found);
+    if (!is_worth_handing_on(found, flow)) {
+        addresses_put(pinfo, &parties);
+        clear_address(&pinfo->net_src);
+        clear_address(&pinfo->net_dst);
+        pinfo->srcport = pinfo->destport = 0;
+        return;
+    }
+    Addresses *for_their_taps = tap_addresses_queue(pinfo);
+    set_info(frame, found, hand_on(frame, root, socket, flow));
+    *for_their_taps = addresses_of(pinfo); /* a tunnel leaves those of its inner packet */
+    /* Without columns the socket's ends stay, since the GUI's Follow seeks them in its frame. */
+    if (pinfo->cinfo) {
+        addresses_put(pinfo, &parties);
+        tap_addresses_queue(pinfo);
+    }
 }
