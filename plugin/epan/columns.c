@@ -79,26 +79,6 @@ void columns_set_info(const EventFrame *frame, const char *decoded)
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }
 
-/* TCP and UDP leave a line of their own unless the protocol above them has found a message. */
-static bool is_transport_line(const char *line, uint32_t size)
-{
-    char length[20];
-    g_snprintf(length, sizeof length, " Len=%u", size);
-    return !*line || g_str_has_prefix(line, "[TCP ") || strstr(line, length);
-}
-
-void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size)
-{
-    packet_info *pinfo = frame->pinfo;
-    const char *shown = col_get_text(pinfo->cinfo, COL_INFO);
-    if (!shown)
-        return;
-    const char *protocol_line = wmem_strdup(pinfo->pool, shown);
-    col_set_writable(pinfo->cinfo, COL_INFO, true);
-    col_clear_fence(pinfo->cinfo, COL_INFO);
-    columns_set_info(frame, is_transport_line(protocol_line, size) ? NULL : protocol_line);
-}
-
 static void add_hidden(const EventFrame *frame, proto_tree *tree, int field, const char *value)
 {
     proto_item_set_hidden(add_generated_string(tree, field, frame->tvb, value));

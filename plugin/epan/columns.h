@@ -15,8 +15,5 @@ address columns_address(wmem_allocator_t *pool, const Party *known, EtfTerm part
 /* `decoded` is the line of a protocol that has read the frame's bytes, or NULL. */
 void columns_set_info(const EventFrame *frame, const char *decoded);
 
-/* After TCP or UDP has dissected `size` bytes: puts the parties before their protocol's line. */
-void columns_adopt_protocol_line(const EventFrame *frame, uint32_t size);
-
 /* The parties as hidden fields, for custom columns and for filters made from an address. */
 void columns_add_fields(const EventFrame *frame, proto_tree *tree);
