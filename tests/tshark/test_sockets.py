@@ -244,6 +244,11 @@ def test_decode_as_wins_over_what_we_recognise(trace):
     assert column(path, "frame.protocols", "-dtcp.port==7000,echo")[1].endswith(":tcp:echo")
 
 
+def test_a_websocket_that_was_open_before_the_trace_is_decoded(trace):
+    path = trace(read(b'\x81\x88\0\0\0\0["join"]'), wrote(b'\x81\6["ok"]'))
+    assert column(path, "websocket.payload_length") == ["8", "6"]
+
+
 @pytest.mark.parametrize("passes", [[], ["-2"]])
 def test_a_row_has_a_protocol_s_line_only_if_a_message_ends_in_it(trace, passes):
     query = b"Q\0\0\0\x0dSELECT 1\0"

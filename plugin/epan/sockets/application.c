@@ -107,9 +107,11 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *tc
     int stray = count_stray(tvb, tcp_info);
     int ready = count_ready(tvb_new_subset_remaining(tvb, stray), pinfo);
     pinfo->match_uint = server_port;
+    /* WebSocket's caller is HTTP as a rule, and from 4.6 on it takes any data for HTTP's. */
+    void *data = handle == handles[WIRE_WEBSOCKET] ? NULL : tcp_info;
     if (ready > 0)
         call_dissector_with_data(handle, tvb_new_subset_length(tvb, stray, ready), pinfo, tree,
-                                 tcp_info);
+                                 data);
     pinfo->match_uint = port_before;
     if (pinfo->desegment_len)
         pinfo->desegment_offset += stray;
