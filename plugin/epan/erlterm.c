@@ -61,9 +61,9 @@ static int dissect_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent
     const Request *request = data;
     const TraceRecord *record = request->record;
     proto_tree *tree = NULL;
+    proto_item *item =
+        proto_tree_add_item(parent, protocol, tvb, request->offset, request->length, ENC_NA);
     if (is_wanted(parent, protocol)) {
-        proto_item *item =
-            proto_tree_add_item(parent, protocol, tvb, request->offset, request->length, ENC_NA);
         tree = proto_item_add_subtree(item, subtree);
         if (request->source->tvb != tvb) {
             proto_tree_add_item(tree, term_fields[TERM_TYPE], tvb, request->offset + 1, 1, ENC_NA);

@@ -64,11 +64,10 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     views_tap(&frame, has_socket);
 
     bool wanted = is_wanted(parent, protocol);
-    proto_tree *tree = parent;
-    if (wanted) {
-        tree = add_protocol(&frame, parent);
+    /* tshark's -z io,phs counts the top rows of a tree without asking for any. */
+    proto_tree *tree = add_protocol(&frame, parent);
+    if (wanted)
         event_fields_add_heading(&frame, tree);
-    }
     damage_add_experts(&frame, tree);
     problems_add(&frame, tree);
     add_term(&frame, tree, has_socket);

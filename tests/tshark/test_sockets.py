@@ -6,7 +6,7 @@ import pytest
 
 from events import A, B, C, receive, send
 from shark import DATA, DESTINATION, INFO, SOURCE, dissect, erltrace, matching, tshark
-from terms import cons, drop, event, pid, port, ref, string
+from terms import cons, drop, event, pid, port, ref, string, term_to_binary
 
 P, Q = port(1), port(2)
 SERVER, SENDER = pid(11), pid(12)
@@ -291,6 +291,16 @@ def test_the_frame_keeps_its_parties_and_our_views_are_as_without_sockets(trace)
     views = ["-q", "-zconv,erltrace", "-zendpoints,erltrace", "-zflow,erltrace,standard", "-zfollow,erltrace,ascii,0"]
     assert tshark(path, *views) == tshark(path, *views, "-oerltrace.sockets:FALSE")
     assert matching(path, "tcp || erltrace.socket", "-oerltrace.sockets:FALSE") == []
+
+
+def test_the_protocol_hierarchy_has_us_and_what_we_carry(trace):
+    crash = B, "exit", ("badarith", [("m", "f", 0, [])])
+    term = facts(Q, remote=(THERE, 9999)), read(term_to_binary("hello"), Q)
+    text = tshark(trace(read(get("/a")), crash, wrote(response(500)), *term), "-qzio,phs", "-dtcp.port==9999,erlterm")
+    rows = re.findall(r"^( *)(\S+) +frames:(\d+)", text[text.index("exported_pdu") :], re.M)
+    top = len(rows[1][0])
+    assert [((len(indent) - top) // 2, name, int(frames)) for indent, name, frames in rows[1:]] == [
+        (0, "erltrace", 5), (1, "tcp", 3), (2, "http", 2), (2, "erlterm", 1)]
 
 
 def test_an_exception_above_tcp_costs_none_of_our_fields(trace):
