@@ -40,7 +40,7 @@ else()
   message(STATUS "Wireshark ${WIRESHARK_VERSION}, with our declaration of its private structures")
 endif()
 
-target_sources(erltrace-dissector PRIVATE compat/filter_function.c)
+target_sources(erltrace-dissector PRIVATE compat/filter_function.c compat/flow.c)
 
 # Windows gets only the plugins. The rest needs a Unix.
 if(WIN32)

@@ -50,6 +50,7 @@ void compat_register_flow(const char *name, const char *title, int protocol, con
                           tap_packet_cb listener);
 
 /* Adds an arrow between the lanes named `from` and `to`, in the diagram that a flow listener was
- * given. All strings are copied. */
+ * given. All strings are copied. A Wireshark that lays out its diagrams in an unknown way gets no
+ * arrows, and the user is told so. */
 void compat_add_arrow(void *diagram, const packet_info *pinfo, const char *from, const char *to,
                       const char *label, const char *comment);

@@ -1,4 +1,5 @@
 """Installing outside the checkout, then using plain tshark."""
+import json
 import os
 import pathlib
 import shutil
@@ -123,3 +124,21 @@ def test_another_layout_is_refused(home):
     shutil.copy(ROOT / "tests/data/formats/frames-1.pcapng", home)
     assert "-DWIRESHARK_SOURCE_DIR" in shell("! build/run tshark -r chat.trace 2>&1", home)
     assert "pcapng" in shell("build/run capinfos -t frames-1.pcapng", home)
+
+
+@pytest.mark.parametrize("member", ["GQueue *items;", "uint16_t port_dst;", "unsigned src_node, dst_node;"])
+def test_another_layout_of_the_flow_graph_is_refused(home, member):
+    """The build's own objects, but for one that expects a member which the installed Wireshark lacks."""
+    source = ROOT / "plugin/compat/flow.c"
+    (home / "flow.c").write_text(source.read_text().replace(member, f"void *extra; {member}"))
+    shell(f"cp -a '{BUILD}/run' '{BUILD}/plugins' '{BUILD}/data' .", home)
+    commands = {entry["file"]: entry["command"] for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+    link = (BUILD / "plugin/CMakeFiles/erltrace-dissector.dir/link.txt").read_text().strip()
+    link = link.replace("CMakeFiles/erltrace-dissector.dir/compat/flow.c.o", f"{home}/flow.o")
+    shell(
+        f"{commands[str(source)].split(' -o ')[0]} -c flow.c; cd '{BUILD}/plugin'; "
+        f"{link} -o {home}/plugins/{SERIES}/epan/erltrace-dissector.so",
+        home,
+    )
+    output = shell("./run tshark -r chat.trace -q -z flow,erltrace,standard -z conv,erltrace 2>&1", home)
+    assert output.count("cannot draw its Flow Graph") == 1 and "-->" not in output and "<->" in output
