@@ -10,6 +10,9 @@
 
 #ifdef WTAP_PRIVATE_HEADER
 #include WTAP_PRIVATE_HEADER
+#elif WIRESHARK_SINCE(4, 7)
+/* Its path has moved within a handle of the same size, which the check at run time cannot see. */
+#error "This Wireshark needs its own wiretap/wtap_module.h: set WIRESHARK_SOURCE_DIR to its source"
 #else
 
 #if WIRESHARK_SINCE(4, 6)
