@@ -6,9 +6,9 @@
 
 static CompatFilterBuilder *filter_builders[COMPAT_CONVERSATION_FILTERS];
 
-static ws_bool has_filter(packet_info *pinfo, size_t index)
+static ws_bool has_filter(packet_info *pinfo, size_t entry)
 {
-    g_autofree char *filter = filter_builders[index](pinfo);
+    g_autofree char *filter = filter_builders[entry](pinfo);
     return filter != NULL;
 }
 
@@ -20,14 +20,14 @@ static ws_bool has_filter(packet_info *pinfo, size_t index)
 #define DATA_ARGUMENT
 #endif
 
-#define FILTER_CALLBACKS(index)                                                                    \
-    static ws_bool has_filter_##index(packet_info *pinfo DATA_PARAMETER)                           \
+#define FILTER_CALLBACKS(entry)                                                                    \
+    static ws_bool has_filter_##entry(packet_info *pinfo DATA_PARAMETER)                           \
     {                                                                                              \
-        return has_filter(pinfo, index);                                                           \
+        return has_filter(pinfo, entry);                                                           \
     }                                                                                              \
-    static char *build_filter_##index(packet_info *pinfo DATA_PARAMETER)                           \
+    static char *build_filter_##entry(packet_info *pinfo DATA_PARAMETER)                           \
     {                                                                                              \
-        return filter_builders[index](pinfo);                                                      \
+        return filter_builders[entry](pinfo);                                                      \
     }
 FILTER_CALLBACKS(0)
 FILTER_CALLBACKS(1)

@@ -97,9 +97,9 @@ StreamEnd capture_relay(Capture *capture, int descriptor)
     framer.live = true;
     capture->latest.clock = CLOCK_NONE;
     for (TraceFrame frame; trace_framer_next(&framer, &frame) && !capture->stopped;) {
-        TraceTime time = trace_frame_time(&frame);
-        if (time.clock != CLOCK_NONE)
-            capture->latest = time;
+        TraceTime stamp = trace_frame_time(&frame);
+        if (stamp.clock != CLOCK_NONE)
+            capture->latest = stamp;
         write_packet(capture, &frame);
         cut = is_cut(&frame);
     }

@@ -4,6 +4,7 @@
 #include "extcap/filter.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,7 +101,9 @@ static int capture(const Interface *interface, const Given *given, const Request
     const char *values[LIVE_MOST_OPTIONS] = { 0 };
     g_autofree char *folder = g_path_get_dirname(request->program);
     /* Wireshark waits until the pipe has been opened, so that must come before any error exit. */
-    Capture capture = { .pipe = fopen(request->fifo, "wb"), .parent = getppid(), .folder = folder };
+    Capture capture = { .pipe = g_fopen(request->fifo, "wb"),
+                        .parent = getppid(),
+                        .folder = folder };
     if (!capture.pipe)
         return capture_fail("%s: %s", request->fifo, g_strerror(errno));
     signal(SIGPIPE, SIG_IGN);

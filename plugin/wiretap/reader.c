@@ -58,10 +58,10 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
         return stream_check(&reader->stream, packet->err, packet->err_info);
     if (!next_frame(reader, &frame))
         return false;
-    TraceTime time = trace_frame_time(&frame);
-    if (time.clock != CLOCK_NONE)
-        reader->ns = time.ns;
-    if (reader->notes && (time.clock == CLOCK_NONE || frame.kind != FRAME_WHOLE))
+    TraceTime stamp = trace_frame_time(&frame);
+    if (stamp.clock != CLOCK_NONE)
+        reader->ns = stamp.ns;
+    if (reader->notes && (stamp.clock == CLOCK_NONE || frame.kind != FRAME_WHOLE))
         take_note(reader, &frame);
     memcpy(stream_start_packet(packet, &frame, reader->ns), frame.bytes, frame.size);
     *offset = (int64_t)frame.offset;
@@ -124,9 +124,9 @@ static bool read_at(CompatReader *base, const CompatPacket *packet, int64_t offs
     if (!read_exactly(file, bytes + header_size, frame.size - header_size, packet))
         return false;
     frame.bytes = bytes;
-    TraceTime time = trace_frame_time(&frame);
-    if (time.clock != CLOCK_NONE)
-        packet->rec->ts = compat_nstime(time.ns);
+    TraceTime stamp = trace_frame_time(&frame);
+    if (stamp.clock != CLOCK_NONE)
+        packet->rec->ts = compat_nstime(stamp.ns);
     return true;
 }
 

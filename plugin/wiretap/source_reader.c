@@ -91,8 +91,8 @@ static bool read_next(CompatReader *base, const CompatPacket *packet, int64_t *o
         finish(reader, error, packet);
         return false;
     }
-    TraceTime time = trace_frame_time(frame);
-    spooled.ns = reader->ns = time.clock != CLOCK_NONE ? time.ns : reader->ns;
+    TraceTime stamp = trace_frame_time(frame);
+    spooled.ns = reader->ns = stamp.clock != CLOCK_NONE ? stamp.ns : reader->ns;
     memcpy(stream_start_packet(packet, frame, reader->ns), frame->bytes, frame->size);
     *offset = reader->spool_size;
     bool is_kept = !reader->spool || append(reader, &spooled) || fail_with_errno(packet->err);
