@@ -119,8 +119,8 @@ static inline void add_generated_time(const FieldOut *out, int field, int64_t ns
 {
     if (ns < 0 || !is_wanted(out->tree, field))
         return;
-    nstime_t time = compat_nstime(ns);
-    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &time));
+    nstime_t value = compat_nstime(ns);
+    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &value));
 }
 
 /* Registers `count` subtree types (Wireshark's "ett" values), and stores their ids. */

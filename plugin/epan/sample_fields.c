@@ -10,7 +10,7 @@
 
 static struct {
     int gauges[GAUGE_COUNT];
-    int table_name, time, found_in;
+    int table_name, sample_time, found_in;
 } hf;
 
 /* Wireshark keeps pointers to a field's texts, so they live as long as it does. */
@@ -34,7 +34,7 @@ void sample_fields_register(int protocol)
     static hf_register_info others[] = {
         STRING_FIELD(hf.table_name, "erltrace.table.name", "Table", "The name of the ETS table that a sample is about"),
         STRING_FIELD(hf.found_in, "erltrace.found_in", "Found in", "Each function on the stack with which the recorder found a process, innermost first, at most 64"),
-        TIME_FIELD(hf.time, "erltrace.sample_time", "Sampled time", "How long a process was found busy, has stood still or has held a lock, or its longest stall"),
+        TIME_FIELD(hf.sample_time, "erltrace.sample_time", "Sampled time", "How long a process was found busy, has stood still or has held a lock, or its longest stall"),
     };
     /* clang-format on */
     for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
@@ -98,5 +98,6 @@ void sample_fields_add(const EventFrame *frame, proto_tree *tree)
     for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
         add_gauge(frame, tree, gauge);
     if (etf_lookup(facts, "time").start)
-        add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.time, trace_sample_time(facts));
+        add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.sample_time,
+                           trace_sample_time(facts));
 }

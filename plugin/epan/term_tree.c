@@ -49,7 +49,7 @@ typedef struct {
     const uint8_t *start; /* of its encoding */
     const uint8_t *first; /* of its first child; NULL where `kind` only stands for a tuple */
     uint64_t owed_after;  /* the level ends when the reader owes this many terms */
-    uint64_t index;       /* of the next child */
+    uint64_t position;    /* the index of the next child */
     uint64_t count;       /* as in its token; in a list, the child with this index is the tail */
     EtfKind kind;         /* ETF_TUPLE also for a map entry, a binary's term and the root */
     EtfTerm field_names;  /* of a record: the encoded names of the fields still to come */
@@ -180,7 +180,7 @@ static int container_subtree(const Walk *walk)
 /* The record field name for the next child of `parent`. Absent if it has none. */
 static EtfTerm field_name(const Level *parent)
 {
-    return parent->tagged && parent->index == 0 ? (EtfTerm){ 0 } : parent->field_names;
+    return parent->tagged && parent->position == 0 ? (EtfTerm){ 0 } : parent->field_names;
 }
 
 static TraceElement element_of(const Walk *walk, const EtfToken *token)
@@ -196,7 +196,7 @@ static bool is_shown_elsewhere(const Walk *walk, const Level *parent, const EtfT
 {
     TraceElement element = element_of(walk, token);
     return walk->event && walk->depth == 1 &&
-           (parent->index == 0 || element == ELEMENT_TAG || element == ELEMENT_TIME);
+           (parent->position == 0 || element == ELEMENT_TAG || element == ELEMENT_TIME);
 }
 
 /* Starts a label with what the token is to its parent: a list's tail, a record's field, or an
@@ -204,7 +204,7 @@ static bool is_shown_elsewhere(const Walk *walk, const Level *parent, const EtfT
 static void add_prefix(Text *label, const Walk *walk, const Level *parent, const EtfToken *token)
 {
     EtfToken name;
-    if (parent->kind == ETF_LIST && parent->index == parent->count) {
+    if (parent->kind == ETF_LIST && parent->position == parent->count) {
         text_add(label, "| ");
     } else if (etf_match(field_name(parent), ETF_ATOM, &name)) {
         etf_print_field(label, name.atom, walk->style);
@@ -303,7 +303,7 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
         walk->items_left--;
         parent->field_names.start = name.end;
     }
-    parent->index++;
+    parent->position++;
     if (open_embedded(walk, below, token, walk->most_levels - walk->depth - 1))
         open_level(walk, item, token->start, 1);
     if (token->children == 0 && !is_list(token))
@@ -325,7 +325,7 @@ static void add_token(Walk *walk, Level *parent, const EtfToken *token)
 
 static bool is_over_limit(const Walk *walk, const Level *level)
 {
-    bool always_shown = walk->event && walk->depth <= 1 && level->index < ALWAYS_SHOWN;
+    bool always_shown = walk->event && walk->depth <= 1 && level->position < ALWAYS_SHOWN;
     return walk->depth >= walk->most_levels || (walk->items_left <= 0 && !always_shown);
 }
 
@@ -336,7 +336,7 @@ static void step(Walk *walk)
     EtfReader *reader = &walk->reader;
     Level *level = &walk->levels[walk->depth];
     EtfToken token;
-    if (level->kind == ETF_LIST && level->index == level->count && reader->at < reader->end &&
+    if (level->kind == ETF_LIST && level->position == level->count && reader->at < reader->end &&
         *reader->at == TAG_NIL_EXT)
         etf_skip_term(reader);
     else if (is_over_limit(walk, level))

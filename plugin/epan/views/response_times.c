@@ -20,19 +20,19 @@ typedef struct {
 static void start_table(struct register_srt *registration _U_, GArray *tables)
 {
     /* Wireshark does not tell us when it frees a table, so the index lives until Wireshark ends. */
-    Index *index = wmem_new0(wmem_epan_scope(), Index);
-    index->rows = wmem_map_new(wmem_epan_scope(), g_str_hash, g_str_equal);
-    init_srt_table("Erlang requests", NULL, tables, 0, "Server and request", NULL, index);
+    Index *row_index = wmem_new0(wmem_epan_scope(), Index);
+    row_index->rows = wmem_map_new(wmem_epan_scope(), g_str_hash, g_str_equal);
+    init_srt_table("Erlang requests", NULL, tables, 0, "Server and request", NULL, row_index);
 }
 
 static bool is_new(const srt_stat_table *table, FrameNumber request)
 {
-    Index *index = table->table_specific_data;
+    Index *row_index = table->table_specific_data;
     /* Wireshark does not tell us either when it empties a table, for another filter or file.
      * That shows in a row which we have added to, and which is now empty. */
-    if (!index->counted || table->procedures[index->latest_row].stats.num == 0)
-        index->counted = wmem_map_new(wmem_file_scope(), g_direct_hash, g_direct_equal);
-    return !wmem_map_insert(index->counted, GUINT_TO_POINTER(request), index);
+    if (!row_index->counted || table->procedures[row_index->latest_row].stats.num == 0)
+        row_index->counted = wmem_map_new(wmem_file_scope(), g_direct_hash, g_direct_equal);
+    return !wmem_map_insert(row_index->counted, GUINT_TO_POINTER(request), row_index);
 }
 
 static tap_packet_status add_request(void *data, packet_info *pinfo, epan_dissect_t *edt _U_,
@@ -40,24 +40,24 @@ static tap_packet_status add_request(void *data, packet_info *pinfo, epan_dissec
 {
     const RequestFindings *request = &((const ReportFrame *)tapped)->found.request;
     srt_stat_table *table = g_array_index(((srt_data_t *)data)->srt_array, srt_stat_table *, 0);
-    Index *index = table->table_specific_data;
+    Index *row_index = table->table_specific_data;
     if (request->reply_time == NO_DURATION || !is_new(table, request->request_in))
         return TAP_PACKET_DONT_REDRAW;
     TEXT_ON_STACK(text, TITLE_SIZE);
     statistics_add_request_title(&text, request);
     const char *title = text_string(&text);
-    int *row = wmem_map_lookup(index->rows, title);
+    int *row = wmem_map_lookup(row_index->rows, title);
     if (!row && (unsigned)table->num_procs >= row_limit())
-        row = wmem_map_lookup(index->rows, title = TALLY_REST);
+        row = wmem_map_lookup(row_index->rows, title = TALLY_REST);
     if (!row) {
         row = wmem_memdup(wmem_epan_scope(), &table->num_procs, sizeof *row);
         init_srt_table_row(table, *row, title);
-        wmem_map_insert(index->rows, wmem_strdup(wmem_epan_scope(), title), row);
+        wmem_map_insert(row_index->rows, wmem_strdup(wmem_epan_scope(), title), row);
     }
     /* Wireshark takes the time from the request to this frame, so we make up a start to suit. */
     nstime_t asked, waited = compat_nstime(request->reply_time);
     nstime_delta(&asked, &pinfo->abs_ts, &waited);
-    add_srt_table_data(table, index->latest_row = *row, &asked, pinfo);
+    add_srt_table_data(table, row_index->latest_row = *row, &asked, pinfo);
     return TAP_PACKET_REDRAW;
 }
 

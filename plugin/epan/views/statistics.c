@@ -25,10 +25,10 @@ static int to_counter(int64_t number)
 static void show_sum(stats_tree *tree, int parent, const TallyRow *row)
 {
     char title[100];
-    g_snprintf(title, sizeof title, "%s (µs)", row->title);
+    snprintf(title, sizeof title, "%s (µs)", row->title);
     set_stat_node(tree, title, parent, false, to_counter(row->ns / 1000));
     if (row->ns / 1000 > INT_MAX) {
-        g_snprintf(title, sizeof title, "%s (s), too long for µs", row->title);
+        snprintf(title, sizeof title, "%s (s), too long for µs", row->title);
         set_stat_node(tree, title, parent, false, to_counter(row->ns / NS_PER_SECOND));
     }
 }
