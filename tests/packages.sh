@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs missing Debian packages, and others from conda-forge. Sourced by tests/run, tests/fuzz/run and samples/demo.
+# Installs missing Debian packages, and others from conda-forge. Sourced by the scripts in tests, and samples/demo.
 
 # shellcheck disable=SC2034  # for those scripts
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libglib2.0-dev zlib1g-dev libarchive-dev
@@ -47,3 +47,19 @@ install_otp() {
 install_otlp_schema() {
     install_from_forge opentelemetry-proto python opentelemetry-proto
 }
+
+# Prints the path of Wireshark's checkAPIs.pl, which only the source package has. That is fetched once, from where
+# Wireshark itself comes, and with lists of its own so that apt's settings stay as they are.
+install_api_checker() (
+    folder=${XDG_CACHE_HOME:-$HOME/.cache}/erltrace/wireshark-tools
+    if [ ! -f "$folder/checkAPIs.pl" ]; then
+        work=$(mktemp -d) && trap 'rm -r "$work"' EXIT && cd "$work" && mkdir -p lists/partial "$folder" || exit
+        apt-cache madison libwireshark-dev | awk 'NR == 1 { sub("/", " ", $6); print "deb-src", $5, $6 }' >source.list
+        apt=(apt-get -qq -o Dir::Etc::SourceList="$work/source.list" -o Dir::Etc::SourceParts=-
+            -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work")
+        { "${apt[@]}" update && "${apt[@]}" source --download-only wireshark &&
+            tar -xf wireshark_*.orig.tar.* --wildcards --strip-components=2 '*/tools/checkAPIs.pl' &&
+            mv checkAPIs.pl "$folder"; } >&2 || exit
+    fi
+    echo "$folder/checkAPIs.pl"
+)
