@@ -112,7 +112,7 @@ add_layer(analysis USES input FILES
   vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
   vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
   vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c work/holds.h work/work.c work/work.h
-  work/work_exchanges.c work/work_spans.c work/work_state.h work/work_waits.c)
+  work/work_exchanges.c work/work_pieces.c work/work_spans.c work/work_state.h work/work_waits.c)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h

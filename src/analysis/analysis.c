@@ -4,7 +4,6 @@
 #include "analysis/horizons.h"
 #include "analysis/identity/initial_calls.h"
 #include "analysis/languages.h"
-#include "analysis/work/work.h"
 
 /* Each may ask those that stand before it. */
 struct Analysis {
@@ -274,6 +273,7 @@ bool analysis_find(const Analysis *analysis, FrameNumber frame, bool complete, F
     logs_find(analysis->logs, id, &found->log);
     found->announcement = announcements_find(analysis->announcements, id);
     found->socket_part = sockets_part(analysis->sockets, id);
+    found->piece = work_find_piece(analysis->work, id);
     found->plumbing = plumbing_of(analysis->plumbing, id);
     slices_find(analysis->slices, id, &found->slice);
     twins_find(analysis->twins, id, &found->twin);

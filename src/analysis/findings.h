@@ -16,6 +16,7 @@
 #include "analysis/slices.h"
 #include "analysis/sockets/sockets.h"
 #include "analysis/twins.h"
+#include "analysis/work/work.h"
 
 typedef struct {
     TraceAction action;
@@ -43,6 +44,7 @@ typedef struct {
     LogFindings log;
     Announcement announcement;
     SocketPart socket_part;
+    PieceFindings piece;
     Plumbing plumbing;
 } Findings;
 

@@ -376,22 +376,30 @@ static bool add_exception(Text *text, const TraceSpan *span)
     return add_module(text, bytes_of(span, "exception"));
 }
 
+static bool add_placed_exception(Text *text, const TraceSpan *span)
+{
+    TracePlace place;
+    if (!span->has_failed || !trace_stack_place(detail_of(span, "stack"), &place))
+        return false;
+    text_add(text, add_exception(text, span) ? " in " : "an exception in ");
+    trace_add_place(text, &place,
+                    &(EtfStyle){ .syntax = is_in_elixir(&place) ? &etf_elixir : &etf_erlang });
+    return true;
+}
+
+static bool add_message(Text *text, const char *before, const TraceSpan *span)
+{
+    return add_bytes(text, before, bytes_of(span, "message")) ||
+           add_bytes(text, before, bytes_of(span, "code"));
+}
+
 /* The message comes last, since it may be long. */
 static bool add_failure(Text *text, const TraceSpan *span)
 {
-    TracePlace place;
     if (!span->has_failed)
         return false;
-    bool has_any = add_exception(text, span);
-    if (trace_stack_place(detail_of(span, "stack"), &place)) {
-        text_add(text, has_any ? " in " : "an exception in ");
-        trace_add_place(text, &place,
-                        &(EtfStyle){ .syntax = is_in_elixir(&place) ? &etf_elixir : &etf_erlang });
-        has_any = true;
-    }
-    const char *before = has_any ? ": " : "";
-    return add_bytes(text, before, bytes_of(span, "message")) ||
-           add_bytes(text, before, bytes_of(span, "code")) || has_any;
+    bool has_exception = add_placed_exception(text, span) || add_exception(text, span);
+    return add_message(text, has_exception ? ": " : "", span) || has_exception;
 }
 
 bool trace_span_add_detail(Text *text, const TraceSpan *span, WorkDetail detail)
@@ -431,10 +439,14 @@ static bool add_part(Text *text, const char *before, const TraceSpan *span, Work
     return trace_span_add_detail(text, span, detail);
 }
 
-void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style)
+void trace_add_telemetry(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style)
 {
     TraceSpan span;
-    if (!parse(&span, name, details)) {
+    bool is_work = parse(&span, name, details);
+    bool has_place = is_work && add_placed_exception(text, &span);
+    text_add(text, has_place ? ": " : "");
+    trace_add_telemetry_name(text, name);
+    if (!is_work) {
         if (!etf_is(details, ETF_NIL)) {
             text_add_char(text, ' ');
             etf_print(text, details, style);
@@ -454,5 +466,8 @@ void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details, cons
         text_add(text, ", ");
         text_add_duration(text, span.duration);
     }
-    add_part(text, ": ", &span, DETAIL_FAILURE);
+    if (has_place)
+        add_message(text, ": ", &span);
+    else
+        add_part(text, ": ", &span, DETAIL_FAILURE);
 }

@@ -48,5 +48,6 @@ bool trace_span_add_detail(Text *text, const TraceSpan *span, WorkDetail detail)
 /* An event's name with dots between its atoms: "phoenix.endpoint.stop". */
 void trace_add_telemetry_name(Text *text, EtfTerm name);
 
-/* What may follow that in a line, with a space before it: " GET /orders 200, 12 ms". */
-void trace_add_telemetry_details(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style);
+/* The record in a line: "bandit.request.stop GET /orders 200, 12 ms". An exception with a place
+ * comes before that, and its message after. */
+void trace_add_telemetry(Text *text, EtfTerm name, EtfTerm details, const EtfStyle *style);

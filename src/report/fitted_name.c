@@ -57,16 +57,17 @@ static Words shortened(const char *kind, size_t room)
     return words;
 }
 
-/* The detail's last values, or an address's port. NULL if not even those fit. */
-static const char *end_of_detail(const char *detail, size_t room)
+/* The detail's last words, or an address's port. It has no start if not even those fit. */
+static Words end_of_detail(const char *detail, size_t room)
 {
-    for (const char *at = detail; *at; at++) {
+    for (Words rest = whole(detail); rest.start < rest.end; rest.start++) {
+        const char *at = rest.start;
         bool is_port = at[0] == ':' && g_ascii_isdigit(at[1]);
-        bool is_value = at == detail || (at[-1] == ' ' && !g_ascii_isdigit(*at));
-        if ((is_port || is_value) && columns_of(whole(at)) <= room)
-            return at;
+        rest.lacks_start = at > detail && at[-1] == ' ' && !g_ascii_isdigit(*at);
+        if ((at == detail || is_port || rest.lacks_start) && columns_of(rest) <= room)
+            return rest;
     }
-    return NULL;
+    return (Words){ 0 };
 }
 
 /* Of <0.499.0> and #Port<0.65>, the one number that differs. Any other stays whole. */
@@ -84,23 +85,24 @@ static void add_short_pid(Text *text, const char *pid)
     text_add_char(text, '>');
 }
 
-static void add_detail(Text *text, const NameParts *parts, const char *detail)
+static void add_detail(Text *text, const NameParts *parts, Words detail)
 {
-    text_add(text, *parts->kind && *detail ? " " : "");
-    text_add(text, detail);
+    text_add(text, *parts->kind && *detail.start ? " " : "");
+    text_add(text, detail.lacks_start ? TEXT_ELLIPSIS : "");
+    text_add(text, detail.start);
 }
 
 /* Adds what follows the kind. `room` is what the kind leaves if it is not to be cut. */
 static void add_tail(Text *tail, const NameParts *parts, size_t room, size_t most_room)
 {
     size_t detail = columns_of(whole(parts->detail)), pid = columns_of(whole(parts->pid));
-    const char *telling = parts->is_unique && *parts->detail && most_room > 0
-                              ? end_of_detail(parts->detail, MAX(room, most_room) - 1)
-                              : NULL;
+    Words telling = parts->is_unique && *parts->detail && most_room > 0
+                        ? end_of_detail(parts->detail, MAX(room, most_room) - 1)
+                        : (Words){ 0 };
     if (detail + (detail > 0) + pid <= room) {
-        add_detail(tail, parts, parts->detail);
+        add_detail(tail, parts, whole(parts->detail));
         text_add(tail, parts->pid);
-    } else if (telling) {
+    } else if (telling.start) {
         add_detail(tail, parts, telling);
     } else if (pid <= room) {
         text_add(tail, parts->pid);

@@ -175,7 +175,12 @@ static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *s
     /* A port's acknowledgement does not say what was written. */
     if (found->request.kind && frame->message.kind == MESSAGE_SOCKET_REPLY)
         note(notes, found->request.name);
-    note_request(notes, &found->request);
+    Findings first_piece;
+    bool is_last_piece =
+        found->piece.began_in &&
+        analysis_find(frame->analysis, found->piece.began_in, frame->complete, &first_piece);
+    note_request(notes, is_last_piece ? &first_piece.request : &found->request);
+    note_link(notes, "whole in", found->piece.whole_in, NO_DURATION);
     /* The other end of a message matters less than its request's fate, and the line is short. */
     if (notes->line->length == before && !found->deadlock.closed_in && !fate_of(&found->request)) {
         note_link(notes, "sent", found->message.sent_in, found->message.delivery_time);
@@ -204,8 +209,8 @@ static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
     note_deadlock(notes, &found->deadlock);
     if (fate_of(&found->request))
         note(notes, fate_of(&found->request));
-    if (found->request.work.has_failed && found->request.part != PART_MORE &&
-        !fate_of(&found->request))
+    if (found->request.work.has_failed &&
+        (found->request.part != PART_MORE || found->piece.began_in) && !fate_of(&found->request))
         note(notes, "failed");
     if (found->early_wait.failure)
         note(notes, fate_of(&(RequestFindings){ .outcome = found->early_wait.failure }));
@@ -339,13 +344,13 @@ void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle 
 static void add_what_happened(Text *text, const ReportFrame *frame, Damage damage,
                               const EtfStyle *style, const char *decoded)
 {
+    add_indent(text, frame);
     Text line = text_part(text, text->room);
     Notes warnings = { &line, false };
     note_warnings(&warnings, frame, damage);
     end_notes(&warnings);
     if (warnings.has_any)
         text_add_char(&line, ' ');
-    add_indent(&line, frame);
     if (decoded)
         text_add(&line, decoded);
     else

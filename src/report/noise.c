@@ -54,6 +54,8 @@ static const char *noise_of(const ReportFrame *frame)
     SocketPart socket = frame->found.socket_part;
     if (of_event[kind])
         return of_event[kind];
+    if (frame->found.piece.whole_in)
+        return "repeat";
     if (socket == SOCKET_PART_DATA ||
         (frame->found.request.kind && frame->found.request.is_first_record))
         return NULL;

@@ -12,7 +12,7 @@
  * profiles, and in the Source and Destination of Wireshark's own. */
 #define REPORT_PARTY_WIDTH 60
 #define REPORT_QUOTED_PARTY_WIDTH 44
-#define REPORT_COLUMN_PARTY_WIDTH 32
+#define REPORT_COLUMN_PARTY_WIDTH 26
 #define REPORT_BRIEF_PARTY_WIDTH 20
 
 /* Its role in the style's syntax, with a question mark if that is a guess. Adds nothing if it has

@@ -320,9 +320,8 @@ static void add_details(const Line *line)
 static void add_telemetry(const Line *line)
 {
     text_add_char(line->text, ' ');
-    trace_add_telemetry_name(line->text, line->event->elements[ELEMENT_NAME]);
-    trace_add_telemetry_details(line->text, line->event->elements[ELEMENT_NAME],
-                                line->event->elements[ELEMENT_DETAILS], line->style);
+    trace_add_telemetry(line->text, line->event->elements[ELEMENT_NAME],
+                        line->event->elements[ELEMENT_DETAILS], line->style);
 }
 
 static void add_term(const Line *line)

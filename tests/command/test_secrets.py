@@ -134,7 +134,7 @@ def test_no_interface_prints_a_secret_of_a_crash_a_request_a_role_or_a_result(wr
         return [event(*send(A, message, B), at=at), event(*send(B, (reply(number)[0], answer), A), at=at + 500000)]
 
     path = write(
-        described(C, label=("login", {"password": b"sesame"})),
+        described(C, label=("login", {"password": b"sesame"}), child_id=("login", {"password": b"sesame"})),
         *asked(1, ("get_cookie", "b@h"), "sesame", 0),
         *asked(2, ("lookup", "api_key"), ("ok", b"sesame"), 10**6),
         *asked(3, ("get_cookie", "c@h"), "Open-sesame", 2 * 10**6),

@@ -25,12 +25,12 @@ def lines(path):
 def test_a_line_says_what_the_event_is_about(write):
     path = write(*RECORDS)
     assert lines(path) == [
-        "phoenix.router_dispatch.exception GET /users/annabel, 604 ms: "
-        "KeyError in Shop.total/1 (lib/shop.ex:12): no annabel",
+        "KeyError in Shop.total/1 (lib/shop.ex:12): "
+        "phoenix.router_dispatch.exception GET /users/annabel, 604 ms: no annabel",
         "shop.repo.query SELECT 'annabel', 2 ms",
         "oban.job.start Shop.Mail",
         "shop.tick",
-        "7 odd",
+        "7 :odd",
     ]
     assert dissect(path, "telemetry")[2]["telemetry"] == ["shop.repo.query"]
 

@@ -15,6 +15,8 @@ INFO, SOURCE, DESTINATION = (
     f"_ws.col.{name}"
     for name in (("Info", "Source", "Destination") if SERIES == "4.0" else ("info", "def_src", "def_dst"))
 )
+# Info starts with the parties in a list that has no Source column.
+WITH_PARTIES = ["-o", "gui.column.format:Info,%i"]
 OTHER_PROTOCOLS = tuple(
     "frame erlterm _ws exported ip. ipv6. tcp. udp. dns. http mqtt. pgsql. resp. websocket.".split()
 )

@@ -32,4 +32,4 @@ def test_what_was_logged_reads_as_erlang_formats_it(tmp_path):
 
 def test_logged_controls_are_escaped(write):
     path = write(event(pid(1), "log", "error", ("string", b"\x1b[31mred")))
-    assert dissect(path, INFO)[1].one(INFO) == "<0.1.0>  LOG error \\x{1B}[31mred"
+    assert dissect(path, INFO)[1].one(INFO) == "LOG error \\x{1B}[31mred"

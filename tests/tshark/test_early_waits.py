@@ -30,7 +30,7 @@ def test_a_wait_lasts_though_others_write_to_the_caller():
     others = [receive(A, call(C, 1)), receive(A, "tick"), (A, "getting_linked", C), (A, "gc_minor_start", [])]
     known, unknown = yield [waiting(A, B), *others], [waiting(A)]
     assert list(known.still_waiting) == list(unknown.still_waiting) == [1]
-    assert known.info[1] == "<0.1.0> → <0.2.0>  WAITING in m:order/1 (m.erl:7) [lasts to the end]"
+    assert known.info[1] == "[lasts to the end] WAITING in m:order/1 (m.erl:7)"
     assert known.in_one_pass.still_waiting == {}
 
 

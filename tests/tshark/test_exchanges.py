@@ -1,8 +1,10 @@
 """What goes over a socket, as requests. Events are 1 µs apart, so a time is a difference of frame numbers."""
+import re
 import struct
 
 from events import A, B, call, receive, reply, send, took
-from stories import Stories
+from shark import INFO
+from stories import Stories, at
 from terms import drop, port
 from wires import (READY, acknowledged, closed, delivered, get, mysql, opened, pg, pg_error, read, redis, status, wrote)
 
@@ -232,3 +234,42 @@ def test_a_response_that_would_not_show_is_not_awaited():
 def test_a_reply_after_a_gap_may_be_to_another_request():
     shown = yield [opened(1), wrote(1, pg(b"Q", b"select 1\0")), drop(5), read(1, READY)]
     assert (shown.outcome, shown.reply_in) == ({2: "unknown"}, {})
+
+
+rows = Stories("noise", "request.failed", "reply_in", INFO)
+HEAD, CHUNKED = status(200, b"Content-Length: 4\r\n\r\n"), status(200, b"Transfer-Encoding: chunked\r\n\r\n")
+
+
+def writes_hidden(shown):
+    return [frame for frame in shown.noise if frame > 2]
+
+
+@rows
+def test_a_response_that_is_written_in_pieces_is_left_with_the_row_that_decodes_it():
+    asked = [opened(1), read(1, get(b"/a"))]
+    sized, chunked, stream, cut = yield (
+        [*asked, wrote(1, HEAD), wrote(1, b"bo"), wrote(1, b"dy")],
+        [*asked, wrote(1, CHUNKED), wrote(1, b"1\r\nx\r\n"), wrote(1, b"0\r\n\r\n")],
+        [*asked, wrote(1, CHUNKED), at(500_000, wrote(1, b"1\r\nx\r\n0\r\n\r\n"))],
+        [*asked, wrote(1, HEAD), wrote(1, b"bo")],
+    )
+    assert [writes_hidden(shown) for shown in (sized, chunked, stream, cut)] == [[3, 4], [3, 4], [], []]
+    assert re.fullmatch(r"HTTP/1.1 200 Text .*\[request #2, 1 µs]", sized.info[5]) and sized.reply_in[2] == 3
+    assert sized.info[3].endswith("whole in #5]") and writes_hidden(sized.in_one_pass) == []
+
+
+@rows
+def test_a_piece_that_also_has_another_response_keeps_its_row():
+    asked = [opened(1), read(1, get(b"/a") + get(b"/b"))]
+    each = yield (
+        [*asked, wrote(1, status(200) + HEAD), wrote(1, b"body")],
+        [*asked, wrote(1, HEAD), wrote(1, b"body" + status(200))],
+    )
+    assert [writes_hidden(shown) for shown in each] == [[], []]
+
+
+@rows
+def test_a_failure_is_reported_once_and_on_the_row_that_stays():
+    shown = yield [opened(1), read(1, get(b"/a")), wrote(1, status(500, b"Content-Length: 1\r\n\r\n")), wrote(1, b"x")]
+    assert (list(shown.request_failed), writes_hidden(shown)) == ([4], [3])
+    assert shown.info[4].startswith("[failed] HTTP/1.1 500") and list(shown.in_one_pass.request_failed) == [3]

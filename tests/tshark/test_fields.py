@@ -136,10 +136,10 @@ def test_each_event_has_its_fields_and_summary(write):
         assert {name: frame.one(name) for name in fields} == fields
 
 
-def test_the_parties_are_the_addresses(write):
-    frame = dissect(write(event(A, "send", "x", pid(2, "b@h"))), SOURCE, DESTINATION, INFO, "process")[1]
-    assert (frame.one(SOURCE), frame.one(DESTINATION)) == ("<a@h.1.0>", "<b@h.2.0>")
-    assert frame.one(INFO) == "<0.1.0> → <b@h.2.0>  SEND x"
+def test_the_parties_have_columns_for_people_and_addresses_for_filters(write):
+    frame = dissect(write(event(A, "send", "x", pid(2, "b@h"))), SOURCE, DESTINATION, INFO, "process", "src", "dst")[1]
+    assert [frame.one(name) for name in (SOURCE, DESTINATION, INFO)] == ["<0.1.0>", "<b@h.2.0>", "SEND x"]
+    assert (frame.one("src"), frame.one("dst")) == ("<a@h.1.0>", "<b@h.2.0>")
     assert set(frame["process"]) == {"<a@h.1.0>", "<0.1.0>", "<b@h.2.0>", "<0.2.0>"}
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from events import A, B, call, gen, receive, reply, send
-from shark import INFO, ROOT, SAMPLES, dissect, matching, tshark
+from shark import INFO, ROOT, SAMPLES, WITH_PARTIES, dissect, matching, tshark
 from terms import event, ref, string
 
 ORDER = {"__struct__": "Elixir.Shop.Order", "items": [1, 2], "status": "failed"}
@@ -54,20 +54,23 @@ def test_structs_and_entries_have_fields(write):
 def test_calls_are_indented_by_their_depth(analyse):
     outer, inner = ("m", "outer", 0), ("m", "inner", 0)
     events = [(A, "call", outer), (A, "call", inner), send(A, "x", A), (A, "return_from", inner, 1)]
-    lines = analyse(events + [(A, "return_from", outer, 1)], INFO, options=["-o", "erltrace.parties_in_info:false"])
+    lines = analyse(events + [(A, "return_from", outer, 1)], INFO)
     assert [len(line) - len(line.lstrip()) for line in lines] == [0, 2, 4, 2, 0]
 
 
 def test_a_deep_call_has_its_depth_as_a_number(analyse):
     functions = [("m", f"f{depth}", 0) for depth in range(1, 21)]
     events = [(A, "call", mfa) for mfa in functions] + [(A, "return_from", mfa, 1) for mfa in reversed(functions)]
-    assert analyse(events, INFO)[19].startswith("<0.1.0>  " + " " * 24 + "20: ENTER m:f20/0")
+    assert analyse(events, INFO)[19].startswith(" " * 24 + "20: ENTER m:f20/0")
 
 
-def test_without_the_parties_info_starts_with_a_warning(analyse):
+@pytest.mark.parametrize("options, parties", [
+    ([], ""), (WITH_PARTIES, "<0.1.0> → <0.2.0>  "), ([*WITH_PARTIES, "-oerltrace.parties_in_info:false"], "")
+])
+def test_info_has_the_parties_only_if_no_column_has_and_then_a_warning(analyse, options, parties):
     events = [send(A, call(A, 1), B), receive(B, call(A, 1)), (B, "exit", "boom"), receive(A, "no reply")]
-    lines = analyse(events, INFO, options=["-o", "erltrace.parties_in_info:false"])
-    assert lines[:2] == ["[server died] <0.1.0> → <0.2.0>  CALL ping", "[server died] RECV CALL ping"]
+    lines = analyse(events, INFO, options=options)
+    assert lines[:2] == [parties + "[server died] CALL ping", parties + "[server died] RECV CALL ping"]
 
 
 def test_the_columns_have_milliseconds_and_what_a_spawn_will_run(write):
@@ -87,7 +90,7 @@ def test_each_language_has_a_profile(profile, request_text):
 def test_the_profiles_colours_and_buttons_find_frames():
     incident = SAMPLES / "incident.trace"
     colours = dissect(incident, "frame.coloring_rule.name", options=["-C", "Erlang", "-2", "--color"]).values()
-    assert {"Abnormal exit", "Exception or logged error", "Slow or late", "Unanswered request", "Noise"} <= {
+    assert {"Abnormal exit", "Exception or logged error", "Slow or late", "Failed or unanswered request", "Noise"} <= {
         frame.one("frame.coloring_rule.name") for frame in colours
     }
     buttons = csv.reader((ROOT / "plugin/profile/dfilter_buttons").open())

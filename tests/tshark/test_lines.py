@@ -1,10 +1,12 @@
 """A frame in words: Info with its remarks in brackets, the subject, and the text of a problem."""
+import re
+
 from events import A, B, C, FAR, call, receive, reply, send
-from shark import INFO
+from shark import INFO, WITH_PARTIES
 from stories import Stories, at, monotonic, stamped
 from terms import drop, ref, string
 
-story = Stories(INFO, "subject", "from.label", "to.label", "_ws.expert.message")
+story = Stories(INFO, "subject", "from.label", "to.label", "_ws.expert.message", options=[*WITH_PARTIES, "-oerlterm.syntax:erlang"])
 
 NAMES = [(A, "register", "a"), (B, "register", "b")]
 ASK, ANSWER, GET_ANSWER = send(A, call(A, 1), B), send(B, reply(1), ref(1)), receive(A, reply(1))
@@ -13,12 +15,20 @@ F = "m", "f", 0
 LINE = [("file", b"m.erl"), ("line", 1)]
 
 
+def parts_of(line):
+    """The warnings, what happened, and the links."""
+    return re.fullmatch(r"(?:\[(.*?)] )?(.*?)(?: \[(.*)])?", line.split("  ", 1)[-1]).groups()
+
+
 def remarks(shown):
-    return {number: line[line.rindex(" [") + 2 : -1] for number, line in shown.info.items() if " [" in line}
+    """The links and then the warnings."""
+    parts = {number: parts_of(line) for number, line in shown.info.items()}
+    return {number: "; ".join(filter(None, (links, warnings)))
+            for number, (warnings, _, links) in parts.items() if links or warnings}
 
 
 def summaries(shown):
-    return [line.split("  ", 1)[-1].split(" [")[0] for line in shown.info.values()]
+    return [parts_of(line)[1] for line in shown.info.values()]
 
 
 @story

@@ -15,7 +15,7 @@ def test_a_real_vm_is_left_with_what_its_program_did(tmp_path, passes):
     messages = [frame.one("message") for frame in frames]
     during_the_work = frames[messages.index("go") : messages.index("done")]
     left = [
-        re.sub(r" \[(reply|received) .*| #Fun.*", "", frame.one(INFO).split("  ")[1])
+        re.sub(r" \[(reply|received) .*| #Fun.*", "", frame.one(INFO))
         for frame in during_the_work
         if not frame["noise"]
     ]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from events import described
-from shark import INFO, TOOLS, dissect, tshark
+from shark import INFO, TOOLS, dissect, erltrace, tshark
 from terms import Raw, encode, event, pid, string
 
 A, B = pid(1), pid(2)
@@ -75,9 +75,9 @@ def test_filter_values_keep_their_spelling(write):
 
 
 def test_a_role_is_text_only_in_its_filter_value(write):
-    path = write(described(A, label=("worker", [1001])), event(A, "send", "x", B))
-    frame = dissect(path, "from.role", INFO, options=["-2"])[2]
-    assert frame.one("from.role") == '{worker,"ϩ"}' and "{worker,[1001]}<0.1.0>" in frame.one(INFO)
+    path = write(described(A, child_id=("worker", [1001])), event(A, "send", "x", B))
+    assert dissect(path, "from.role", options=["-2"])[2].one("from.role") == '{worker,"ϩ"}'
+    assert "{worker,[1001]}" in erltrace("roles", path).stdout.decode()
 
 
 def test_a_struct_that_no_literal_gives_back_is_printed_in_full(write):

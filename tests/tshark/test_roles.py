@@ -3,11 +3,12 @@ import json
 import re
 
 from events import A, B, C, FAR, call, described, gen, receive, receive_from, reply, sampled, send
-from shark import INFO, dissect, erltrace, tshark
+from shark import INFO, WITH_PARTIES, dissect, erltrace, tshark
 from stories import Stories, at
 from terms import Raw, encode, fun_of, pid, port, ref, string
 
-story = Stories("role", "to.role", "role.guess", "supervisor", "name", "initial_call", "to.label", "exit_root", INFO)
+story = Stories("role", "to.role", "role.guess", "supervisor", "name", "initial_call", "to.label", "exit_root", INFO,
+                options=WITH_PARTIES)
 elixir = Stories("role", "to.shown", options=["-oerlterm.syntax:elixir"])
 
 D = pid(4)
@@ -81,11 +82,11 @@ def test_an_exunit_test_is_known_by_its_name():
 
 @story
 def test_the_best_fact_of_a_snapshot_is_the_role():
-    facts = dict(name="cart", label=("cart", 42), keys=[("registry", "r", 7)], child_id="first",
+    facts = dict(name="cart", label="till", keys=[("registry", "r", 7)], child_id="first",
                  initial_call=("m", "init", 1))
     ever_fewer = [dict(list(facts.items())[start:]) for start in range(len(facts))]
     cases = yield tuple([described(B, **known), send(A, 1, B)] for known in ever_fewer)
-    assert [shown.to_role[2] for shown in cases] == ["cart", "{cart,42}", "m 7", "first", "m"]
+    assert [shown.to_role[2] for shown in cases] == ["cart", "till", "m 7", "first", "m"]
 
 
 @story
@@ -97,8 +98,9 @@ def test_other_facts_of_a_snapshot():
         "rabbit_channel": dict(initial_call=("rabbit_channel", "init", 1), child_id="channel"),
         "{acceptor,_,1}": dict(initial_call=("acceptor", "init", 3), child_id=("acceptor", C, 1)),
         "m": dict(initial_call=("m", "init", 1), child_id=ref(1), unheard_of=1),
-        "{channel,{_,1}}": dict(label=("channel", (b"10.0.0.7:39176 -> 10.0.0.1:5672", 1))),
-        '{job,<<"at 12:30">>}': dict(label=("job", b"at 12:30")),
+        "{channel,{_,1}}": dict(child_id=("channel", (b"10.0.0.7:39176 -> 10.0.0.1:5672", 1))),
+        '{job,<<"at 12:30">>}': dict(child_id=("job", b"at 12:30")),
+        "job": dict(label=("job", 7)),
         "tcp_inet": dict(driver=string("tcp_inet")),
     }
     cases = yield tuple([described(B, **known)] for known in facts.values())
@@ -176,7 +178,7 @@ def test_a_name_whose_messages_keep_reaching_a_process_is_a_guess():
     assert once.role == two_receivers.role == {}
     assert twice.role == {2: "audit", 4: "audit"} and twice.name == {}
     assert with_reference.role_guess == {1: "audit", 2: "audit"}
-    assert with_reference.info[2].startswith("<0.1.0> → audit?<0.2.0>  RECV")
+    assert with_reference.info[2].startswith("<0.1.0> → audit?<0.2.0>  [guess] RECV")
     assert restarted.role == {2: "audit", 3: "audit", 5: "audit"}
 
 
@@ -196,7 +198,7 @@ def test_info_shows_a_role_with_the_pid_and_the_label_stays_a_pid():
 def test_people_see_a_role_in_their_syntax_and_filters_do_not():
     name = "via", "Elixir.Registry", ("Elixir.Rooms", ("room", b"lobby"))
     shown = yield [(A, "spawn", B, gen(name, module="Elixir.Room")), receive(B, 1)]
-    assert shown.to_shown[2] == 'Room {:room, "lobby"}<0.2.0>'
+    assert shown.to_shown[2] == "Room lobby<0.2.0>"
     assert shown.role[2] == 'Elixir.Room {room,<<"lobby">>}'
 
 

@@ -23,7 +23,7 @@ def test_ejabberd_chat():
     )
     assert (
         frames[1].one(INFO)
-        == "<0.336.0> → ejabberd_c2s_sup  RECV CALL {start_child,[gen_tcp,#Port<0.17>,[]]} [reply #17, 171 ms]"
+        == "RECV CALL {start_child,[gen_tcp,#Port<0.17>,[]]} [reply #17, 171 ms]"
     )
     assert (frames[1].number("reply_in"), frames[1].number("reply_time"), frames[17].number("request_in")) == (
         17,
@@ -69,7 +69,7 @@ def test_the_incident():
     assert [frames[number].number("reply_in") for number in (25, 35, 39, 46)] == [28, None, 44, 50]
     assert (frames[28].number("received_in"), frames[44].number("received_in")) == (29, None)
     assert [frames[number].number("exit_root") for number in (755, 759, 761)] == [755, 755, 755]
-    crash = "calc  EXIT badarith in rec:handle_call/3 (rec.erl:61) [during call #753; 2 linked died]"
+    crash = "EXIT badarith in rec:handle_call/3 (rec.erl:61) [during call #753; 2 linked died]"
     assert frames[755].one(INFO) == crash
     assert frames[758]["exit_in"] == [] and frames[760].number("failed_request") == 753
     casts = [frame.number("sent_in") for frame in frames.values() if "RECV CAST {job," in frame.one(INFO)]

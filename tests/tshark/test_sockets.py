@@ -286,7 +286,7 @@ def test_the_frame_keeps_its_parties_and_our_views_are_as_without_sockets(trace)
     message = ("tcp", P, get("/a"))
     path = trace(send(P, message, A), receive(A, message), send(A, "x", B))
     frame = dissect(path, INFO, SOURCE, DESTINATION, "received_in", options=["-2"])[1]
-    assert [frame.one(name) for name in (SOURCE, DESTINATION, "received_in")] == ["#Port<a@h.1>", "<a@h.1.0>", "2"]
+    assert [frame.one(name) for name in (SOURCE, DESTINATION, "received_in")] == ["#Port<0.1>", "<0.1.0>", "2"]
     assert frame.one(INFO).strip() == "#Port<0.1> → <0.1.0>  GET /a HTTP/1.1"
     views = ["-q", "-zconv,erltrace", "-zendpoints,erltrace", "-zflow,erltrace,standard", "-zfollow,erltrace,ascii,0"]
     assert tshark(path, *views) == tshark(path, *views, "-oerltrace.sockets:FALSE")
@@ -307,7 +307,7 @@ def test_an_exception_above_tcp_costs_none_of_our_fields(trace):
     connect = b"\x10\x0c\0\4MQTT\4\2\0\x3c\0\xff"  # its client id is longer than the packet
     frame = dissect(trace(wrote(connect)), "_ws.malformed", "pid", "socket.bytes", INFO, SOURCE)[1]
     assert frame["_ws.malformed"] and (frame["pid"], frame["socket.bytes"]) == (["<a@h.1.0>"], ["14"])
-    assert frame.one(SOURCE) == "<a@h.1.0>" and frame.one(INFO).startswith("<0.1.0>  Connect")
+    assert frame.one(SOURCE) == "<0.1.0>" and frame.one(INFO).startswith("Connect")
 
 
 def test_a_response_links_to_the_crash_of_its_own_request_only(trace):

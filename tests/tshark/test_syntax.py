@@ -10,7 +10,7 @@ from terms import event, pid, record, ref, string, term_to_binary
 def test_elixir_in_labels_and_info():
     text = tshark(SAMPLES / "shop.trace", "-o", "erlterm.syntax:elixir", "-P", "-V")
     for expected in (
-        '→ Shop.Cart  CALL {:add, %Shop.Item{name: "tea", price: 350}, [gift: true]}',
+        'CALL {:add, %Shop.Item{name: "tea", price: 350}, [gift: true]}',
         "RETURN Shop.Cart.total/1 → 770",
         "Process: #PID<nonode@nohost.",
         "Function: Elixir.Shop.Cart:total/1",

@@ -76,7 +76,7 @@ def test_a_take_leads_to_its_message_and_tells_how_long_that_waited():
     assert shown.taken_in == {1: 4, 2: 4}
     assert shown.mailbox_time == {2: 3, 4: 3}
     assert shown.request_id == {1: 1, 2: 1, 4: 1}
-    assert shown.info[4] == "<0.1.0> → <0.2.0>  TOOK CALL ping [sent #1; in the mailbox for 3 µs]"
+    assert shown.info[4] == "TOOK CALL ping [sent #1; in the mailbox for 3 µs]"
 
 
 @story

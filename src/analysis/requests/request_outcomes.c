@@ -199,9 +199,10 @@ Membership requests_of_event(const RequestTracker *tracker, EventId event)
 static bool is_first_record(const RequestTracker *tracker, EventId event, Membership membership)
 {
     const Request *request = request_at(tracker, membership.request);
+    const Work *work = &work_row_at(tracker, membership.request)->noted;
     return event && !request->is_withdrawn &&
            (event == first_request_record(request) || event == first_reply_record(request) ||
-            event == work_row_at(tracker, membership.request)->noted.failure);
+            event == work->failure || event == work->failure_end);
 }
 
 bool requests_is_first_record(const RequestTracker *tracker, EventId event)

@@ -165,7 +165,9 @@ Membership requests_shown_in(const RequestTracker *tracker, EventId event)
     if (!requests_has_work(tracker))
         return message;
     Membership work = work_of_event(tracker, event);
-    return !work.request || (work.part == PART_MORE && message.request) ? message : work;
+    bool is_incidental =
+        work.part == PART_MORE && event != work_row_at(tracker, work.request)->noted.failure_end;
+    return !work.request || (is_incidental && message.request) ? message : work;
 }
 
 static Outcome outcome_of(const RequestTracker *tracker, const Request *request,
@@ -194,6 +196,9 @@ void request_work_find(const RequestTracker *tracker, RequestId id, bool complet
     const char *status = request->kind == REQUEST_HTTP ? work->details[DETAIL_STATUS] : NULL;
     bool has_failed = work->noted.failure &&
                       !(status && (work->noted.is_made ? status[0] < '5' : status[0] == '4'));
+    /* A single pass has reported the failure before it sees the rest of that reply. */
+    EventId failure =
+        complete && work->noted.failure_end ? work->noted.failure_end : work->noted.failure;
     found->name = work->name;
     found->work = (WorkFindings){
         .details = work->details,
@@ -204,7 +209,7 @@ void request_work_find(const RequestTracker *tracker, RequestId id, bool complet
                       0)
                 : 0,
         .pool_wait = work->noted.pool_wait,
-        .failure_in = has_failed ? event_log_frame(log, work->noted.failure) : NO_FRAME,
+        .failure_in = has_failed ? event_log_frame(log, failure) : NO_FRAME,
         .is_made = work->noted.is_made,
         .is_performed = request->is_performed,
         .has_failed = has_failed,

@@ -13,6 +13,7 @@ typedef struct {
     int64_t duration;  /* of one that only its end shows, else NO_DURATION */
     int64_t pool_wait; /* likewise */
     EventId failure;
+    EventId failure_end; /* the last piece of the reply that begins in `failure`, if it has one */
     bool is_made;
     bool is_synchronous;
     bool is_housekeeping;

@@ -11,7 +11,7 @@ static bool shows_owner(const Event *event, const SocketFindings *found)
 {
     bool is_first = found->sequence == 0 && found->acknowledged == 0;
     return found->direction == SOCKET_READ && !found->is_datagram &&
-           (is_first || event->seen->action == ACTION_RECEIVE);
+           event->seen->action != ACTION_SEND && (is_first || socket_read_is_unasked(event->seen));
 }
 
 static const char *peer_of(RoleTracker *tracker, const SocketFindings *found)

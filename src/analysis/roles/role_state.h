@@ -129,7 +129,7 @@ const Role *role_compose(RoleTracker *tracker, const Actor *actor);
 const ShortName *role_compose_short_name(RoleTracker *tracker, const Actor *actor, const Role *role,
                                          const ShortName *former);
 
-/* Takes the events that carry a socket's bytes. */
+/* Takes the events that carry or repeat a socket's bytes. */
 void role_peers_track(RoleTracker *tracker, const Event *event);
 
 /* Each takes the sends and receives that have their message. */

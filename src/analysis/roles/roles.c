@@ -240,7 +240,8 @@ static void track_message(RoleTracker *tracker, const Event *event)
 void roles_track(RoleTracker *tracker, const Event *event)
 {
     TraceAction action = event->seen->action;
-    if (sockets_part(tracker->sockets, event->id) == SOCKET_PART_DATA)
+    SocketPart part = sockets_part(tracker->sockets, event->id);
+    if (part == SOCKET_PART_DATA || part == SOCKET_PART_REPEAT)
         role_peers_track(tracker, event);
     if (event->seen->content.parts)
         track_message(tracker, event);

@@ -110,17 +110,22 @@ const ShortName *role_gist_of(RoleTracker *tracker, EtfTerm term)
                 detail);
 }
 
+/* Whether one of the kind's words ends so, as "amqqueue" does with "queue". */
 static bool says(const Role *kind, const char *word)
 {
-    g_autofree char *whole = g_ascii_strdown(kind->text, -1), *part = g_ascii_strdown(word, -1);
-    return g_ascii_isalpha(*word) && strstr(whole, part);
+    size_t size = strlen(word);
+    for (const char *at = kind->text; g_ascii_isalpha(*word) && *at; at++) {
+        if (g_ascii_strncasecmp(at, word, size) == 0 && !g_ascii_islower(at[size]))
+            return true;
+    }
+    return false;
 }
 
 /* Adds what the gist has to say beyond the kind. */
-static void add_detail(Text *detail, const Role *kind, const ShortName *gist)
+static void add_detail(Text *detail, const Role *kind, const ShortName *gist, bool wants_head)
 {
     const char *values = gist->detail ? gist->detail : "";
-    const char *head = gist->kind ? gist->kind->in_elixir : "";
+    const char *head = gist->kind && wants_head ? gist->kind->in_elixir : "";
     const char *space = strchr(values, ' ');
     g_autofree char *first = g_strndup(values, space ? (size_t)(space - values) : strlen(values));
     if (kind && says(kind, first))
@@ -146,7 +151,7 @@ const ShortName *role_compose_short_name(RoleTracker *tracker, const Actor *acto
     const Role *kind = kind_of(actor, role, gist);
     TEXT_ON_STACK(detail, DETAIL_SIZE + VALUE_SIZE);
     if (gist)
-        add_detail(&detail, kind, gist);
+        add_detail(&detail, kind, gist, !actor->key.is_atom);
     ShortName *name = keep(tracker, kind, detail.length > 0 ? text_string(&detail) : actor->peer);
     if (name && name != former)
         name->bearers++;

@@ -24,8 +24,8 @@ void work_free(WorkTracker *tracker)
         if (connection_at(tracker, id)->dialogue)
             dialogue_free(connection_at(tracker, id)->dialogue);
     }
-    Rows *all[] = { &tracker->doers, &tracker->undertakings, &tracker->connections,
-                    &tracker->exchanges, &tracker->spans };
+    Rows *all[] = { &tracker->doers,     &tracker->undertakings, &tracker->connections,
+                    &tracker->exchanges, &tracker->spans,        &tracker->pieces };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         rows_clear(all[i]);
     table_clear(&tracker->open_spans);
@@ -139,13 +139,6 @@ static NamingId user_of(const WorkTracker *tracker, const Event *event)
     return namings_is_port(tracker->basics->namings, event->who) && other ? other : event->who;
 }
 
-/* Whether a read has come unasked, from a socket in active mode. */
-static bool is_delivered(const TraceObservation *seen)
-{
-    static const char *const tags[] = { "tcp", "ssl", "http", NULL };
-    return etf_leads_with_one_of(seen->content.term, tags);
-}
-
 static bool is_acknowledgement(const TraceObservation *seen)
 {
     return seen->action == ACTION_RECEIVE && seen->content.parts &&
@@ -158,7 +151,7 @@ static void track_bytes(WorkTracker *tracker, Traffic *traffic)
     SocketSign sign;
     traffic->is_blind = traffic->socket.part != SOCKET_PART_DATA;
     traffic->is_write = traffic->is_blind || traffic->socket.direction == SOCKET_WRITE;
-    traffic->is_passive = !traffic->is_write && !is_delivered(seen);
+    traffic->is_passive = !traffic->is_write && !socket_read_is_unasked(seen);
     traffic->is_of_port = socket_sign_parse(&sign, seen) && etf_is(sign.socket, ETF_PORT);
     if (!work_exchanges_take(tracker, traffic))
         work_waits_take(tracker, traffic);

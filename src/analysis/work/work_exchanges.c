@@ -10,6 +10,7 @@ typedef struct {
     WorkTracker *tracker;
     const Traffic *traffic;
     Connection *connection;
+    uint32_t replies;
 } Turn;
 
 static const Exchange *take_oldest(WorkTracker *tracker, Connection *connection)
@@ -95,12 +96,13 @@ static void hear_reply(const Turn *turn)
 
 static void hear(void *context, Said said)
 {
-    const Turn *turn = context;
+    Turn *turn = context;
     WorkTracker *tracker = turn->tracker;
     EventId event = turn->traffic->event->id;
     const Exchange *oldest = exchange_at(tracker, turn->connection->oldest);
     const Exchange *newest = exchange_at(tracker, turn->connection->newest);
     bool is_alone = newest->owed == 1 && !newest->is_span_part;
+    turn->replies += said.kind == SAID_REPLY;
     if (said.kind == SAID_REQUEST)
         hear_request(turn);
     else if (!turn->connection->oldest)
@@ -165,10 +167,16 @@ bool work_exchanges_take(WorkTracker *tracker, const Traffic *traffic)
     g_byte_array_set_size(tracker->bytes, 0);
     g_byte_array_append(tracker->bytes, socket.opening.data, (guint)socket.opening.size);
     sockets_add_bytes(tracker->bytes, &socket, traffic->event->seen);
+    Turn turn = { tracker, traffic, .connection = connection };
+    bool starts_within = dialogue_is_within_reply(connection->dialogue);
     dialogue_take(connection->dialogue, socket.is_from_client,
                   (WireBytes){ tracker->bytes->data, tracker->bytes->len },
-                  &(Listener){ hear, &(Turn){ tracker, traffic, connection } });
+                  &(Listener){ hear, &turn });
     RequestId asked = connection->oldest ? exchange_at(tracker, connection->newest)->request : 0;
+    if (!socket.is_from_client)
+        work_pieces_take(tracker, &connection->open_reply, event,
+                         (Portion){ answered, turn.replies, starts_within,
+                                    dialogue_is_within_reply(connection->dialogue) });
     if (socket.is_from_client ? asked : answered)
         requests_join_work(tracker->requests, socket.is_from_client ? asked : answered, event);
     return true;

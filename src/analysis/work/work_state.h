@@ -1,6 +1,7 @@
 /* The state of the work tracker, which only its own files include:
  *   work.c            follows what each process has under way, until it hands that on or exits
  *   work_exchanges.c  the requests and replies of the protocols that we can read
+ *   work_pieces.c     a reply that takes several reads or writes
  *   work_waits.c      any other write that is followed by a wait for a read
  *   work_spans.c      telemetry
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -23,8 +24,20 @@ typedef struct {
     bool is_span_part; /* a span shows the same request, and says when it ends */
 } Exchange;
 
+/* A reply of which only the first pieces have come. */
+typedef struct {
+    EventId first;
+    RequestId request;
+} OpenReply;
+
+/* Of a read or write that has a part of a reply. Only the first piece has the last. */
+typedef struct {
+    EventId first, last;
+} Piece;
+
 typedef struct {
     Dialogue *dialogue;
+    OpenReply open_reply;
     WireProtocol protocol; /* that of the dialogue */
     FrameNumber stretch_in;
     ExchangeId oldest, newest;
@@ -61,7 +74,7 @@ struct WorkTracker {
     const IncidentTracker *incidents;
     const SocketTracker *sockets;
 
-    Rows doers, undertakings, connections, exchanges, spans;
+    Rows doers, undertakings, connections, exchanges, spans, pieces;
     SocketId last_connection;
     Table open_spans;  /* the innermost, by process and key */
     bool shows_writes; /* of any socket */
@@ -105,6 +118,15 @@ RequestId work_under_way(WorkTracker *tracker, ProcessId process);
 bool work_exchanges_take(WorkTracker *tracker, const Traffic *traffic);
 void work_exchanges_close(WorkTracker *tracker, const Event *event, const SocketFindings *socket);
 void work_exchanges_undo(WorkTracker *tracker, const Event *event, const SocketFindings *failure);
+
+/* What one read or write has brought of the replies. */
+typedef struct {
+    RequestId request;
+    uint32_t starts; /* how many begin in it */
+    bool starts_within, ends_within;
+} Portion;
+
+void work_pieces_take(WorkTracker *tracker, OpenReply *open, EventId event, Portion portion);
 
 void work_waits_take(WorkTracker *tracker, const Traffic *traffic);
 

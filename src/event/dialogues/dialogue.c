@@ -38,6 +38,13 @@ void dialogue_free(Dialogue *dialogue)
     g_free(dialogue);
 }
 
+bool dialogue_is_within_reply(const Dialogue *dialogue)
+{
+    const Speaker *server = &dialogue->server;
+    return dialogue->grammar == &http_grammar && !dialogue->is_over &&
+           (server->state != 0 || server->head || server->to_skip > 0);
+}
+
 bool dialogue_takes_as_interim(Dialogue *dialogue)
 {
     bool is_interim = dialogue->expects_interim;

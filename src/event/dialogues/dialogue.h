@@ -36,6 +36,10 @@ void dialogue_free(Dialogue *dialogue);
 void dialogue_take(Dialogue *dialogue, bool is_from_client, WireBytes bytes,
                    const Listener *listener);
 
+/* Whether the server's bytes so far end within a reply. Only HTTP tells, whose responses are often
+ * written in pieces, such as a head and then a body. */
+bool dialogue_is_within_reply(const Dialogue *dialogue);
+
 /* Takes a write of the server's whose bytes are not known. Returns whether that is the interim
  * response which the client has asked for, and so not the reply. */
 bool dialogue_takes_as_interim(Dialogue *dialogue);

@@ -372,3 +372,9 @@ bool socket_sign_parse(SocketSign *sign, const TraceObservation *seen)
     *sign = (SocketSign){ .kind = SIGN_DATA };
     return parsers[seen->action](sign, seen);
 }
+
+bool socket_read_is_unasked(const TraceObservation *seen)
+{
+    static const char *const tags[] = { "tcp", "ssl", "http", NULL };
+    return etf_leads_with_one_of(seen->content.term, tags);
+}

@@ -70,3 +70,6 @@ typedef struct {
 
 /* False if the event cannot be about a socket. That takes few steps. */
 bool socket_sign_parse(SocketSign *sign, const TraceObservation *seen);
+
+/* Whether a read has come as a message from a socket in active mode. */
+bool socket_read_is_unasked(const TraceObservation *seen);
