@@ -281,7 +281,7 @@ static int give_verdict(Check *check, Analysis *analysis)
 int run_check(Command *command)
 {
     g_auto(GStrv) allowed = NULL, forbidden = NULL, reasons = NULL, roles = NULL, shapes = NULL;
-    g_autofree char *syntax = NULL, *records = NULL, *test = NULL;
+    g_autofree char *syntax = NULL, *folder = NULL, *test = NULL;
     g_autofree char *allow_help = list_kinds("Do not fail on these: ", true);
     g_autofree char *fail_on_help = list_kinds("Also fail on these: ", false);
     int slow_ms = -1;
@@ -293,8 +293,7 @@ int run_check(Command *command)
           "Allow the problems of this role; * and ? are wildcards", "ROLE" },
         { "allow-match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shapes,
           "Allow a problem whose frame has a term of this shape", "PATTERN" },
-        { "records", 0, 0, G_OPTION_ARG_FILENAME, &records,
-          "The source folder that defines a pattern's records", "FOLDER" },
+        PATTERNS_RECORDS_OPTION(&folder),
         { "fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &forbidden, fail_on_help, "KINDS" },
         { "slow-ms", 0, 0, G_OPTION_ARG_INT, &slow_ms,
           "Fail on a reply that takes longer; with --fail-on slow alone, 100", "MS" },
@@ -307,7 +306,9 @@ int run_check(Command *command)
     g_autoptr(Analysis) analysis = analysis_new();
     if (!command_parse(command, options) || !choose_kinds(&check, forbidden, allowed))
         return STATUS_TROUBLE;
+    EtfRecords *records = patterns_load_records(command, folder);
     g_autoptr(GPtrArray) patterns = patterns_parse(command, "allow-match", shapes, syntax, records);
+    g_clear_pointer(&records, etf_records_free);
     check.allowed_terms = patterns;
     if (slow_ms == 0 || slow_ms < -1)
         command_fail(command, "--slow-ms %d: give a positive number of milliseconds", slow_ms);

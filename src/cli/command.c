@@ -118,6 +118,7 @@ static void merge_inputs(Command *command, TraceLossListener *listener)
     }
     command->source = trace_merge(sources, command->is_by_time);
     command->frames = command->bytes = 0;
+    command->ns = command->source->first_time.ns;
 }
 
 bool command_start(Command *command, Order order, Purpose purpose)
@@ -177,6 +178,14 @@ bool command_next(Command *command, TraceFrame *frame)
     if (++command->frames % FRAMES_BETWEEN_CHECKS == 0)
         show_progress(command);
     return true;
+}
+
+char *command_decode(Command *command, TraceRecord *record, const TraceFrame *frame)
+{
+    char *fault = trace_frame_decode(record, frame);
+    if (record->event.time.clock != CLOCK_NONE)
+        command->ns = record->event.time.ns;
+    return fault;
 }
 
 void command_print(Command *command, const char *format, ...)

@@ -29,6 +29,7 @@ typedef struct {
     Output output;
     uint64_t frames;      /* read so far */
     uint64_t bytes;       /* that those frames span */
+    int64_t ns;           /* the last timestamp decoded, which a record without one inherits */
     int64_t progress_due; /* when to show progress next, by g_get_monotonic_time */
     bool progress_shown;  /* a progress line is on the terminal, and must be erased */
 } Command;
@@ -86,6 +87,9 @@ void command_rewind(Command *command);
 /* Gives the next frame of the merged inputs. False at their end, and after any failure, including
  * one to write. */
 bool command_next(Command *command, TraceFrame *frame);
+
+/* Does as trace_frame_decode, and keeps the command's `ns`. */
+char *command_decode(Command *command, TraceRecord *record, const TraceFrame *frame);
 
 static inline void command_write(Command *command, const void *bytes, size_t size)
 {

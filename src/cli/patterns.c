@@ -11,17 +11,23 @@ static void free_pattern(void *pattern)
     etf_pattern_free(pattern);
 }
 
+EtfRecords *patterns_load_records(Command *command, const char *folder)
+{
+    g_autoptr(GError) error = NULL;
+    EtfRecords *records = folder ? etf_records_new() : NULL;
+    if (records && !etf_records_load(records, folder, &error))
+        command_fail(command, "--records: %s", error->message);
+    return records;
+}
+
 GPtrArray *patterns_parse(Command *command, const char *option, char **texts, const char *syntax,
-                          const char *records_folder)
+                          const EtfRecords *records)
 {
     GPtrArray *patterns = g_ptr_array_new_with_free_func(free_pattern);
     g_autoptr(GError) error = NULL;
     bool is_elixir = g_strcmp0(syntax, "elixir") == 0;
     if (syntax && !is_elixir && !g_str_equal(syntax, "erlang"))
         command_fail(command, "--syntax %s: give erlang or elixir", syntax);
-    EtfRecords *records = records_folder ? etf_records_new() : NULL;
-    if (records && !etf_records_load(records, records_folder, &error))
-        command_fail(command, "--records: %s", error->message);
     EtfStyle style = { .syntax = is_elixir ? &etf_elixir : &etf_erlang, .records = records };
     for (char **text = texts; text && *text && !command->error; text++) {
         EtfPattern *pattern = etf_pattern_new(*text, &style, &error);
@@ -30,7 +36,6 @@ GPtrArray *patterns_parse(Command *command, const char *option, char **texts, co
         else
             command_fail(command, "--%s %s: %s", option, *text, error->message);
     }
-    g_clear_pointer(&records, etf_records_free);
     return patterns;
 }
 
