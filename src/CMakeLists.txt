@@ -137,8 +137,8 @@ add_layer(report USES analysis FILES
   timeline/request_tree.c timeline/request_tree.h timeline/span.c timeline/span.h
   timeline/span_draft.h timeline/span_kinds.c timeline/stacks.c timeline/stacks.h
   timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
-  vitals/growths.c vitals/growths.h vitals/sample_line.c vitals/sample_line.h vitals/waits.c
-  vitals/waits.h wording.c wording.h)
+  tone.c tone.h vitals/growths.c vitals/growths.h vitals/sample_line.c vitals/sample_line.h
+  vitals/waits.c vitals/waits.h wire_line.c wire_line.h wording.c wording.h)
 
 add_layer(live USES report FILES
   channel.c channel.h choice.c choice.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c
@@ -160,19 +160,20 @@ target_sources(live PRIVATE embedded.c)
 
 add_layer(cli USES live FILES
   align.c align.h check.c command.c command.h doctor/capture.c doctor/doctor.c doctor/doctor.h
-  doctor/sample.c doctor/wireshark.c explain.c export.c grep/grep.c grep/sought_identifiers.c
-  grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c merge.c otlp.c otlp.h
-  output.c output.h patterns.c patterns.h perfetto.c perfetto.h record/attach.c record/bad_exits.c
-  record/bad_exits.h record/door.c record/door.h record/faults.c record/faults.h record/file.c
-  record/file.h record/launch.c record/record.c record/recording.c record/recording.h
-  record/rescue.c record/rescue.h record/roster.c record/roster.h record/settings.c
-  record/settings.h record/signals.c record/signals.h record/stand_in.c record/stand_in.h
-  record/status.c record/status.h record/subjects.h record/sweeper.c record/sweeper.h
-  record/triage.c record/triage.h record/vms.c record/vms.h record/watch.c record/watch.h
-  record/window.c record/window.h record_refusal.c redact/cookie_file.c redact/cookie_file.h
-  redact/kept.c redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c
-  redact/redact_lists.c redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c study.c
-  study.h)
+  doctor/sample.c doctor/wireshark.c explain.c export.c grep/conditions.c grep/conditions.h
+  grep/grep.c grep/sought_identifiers.c grep/sought_identifiers.h grep/sought_text.c
+  grep/sought_text.h info.c merge.c otlp.c otlp.h output.c output.h patterns.c patterns.h perfetto.c
+  perfetto.h progress.c progress.h record/attach.c record/bad_exits.c record/bad_exits.h
+  record/door.c record/door.h record/faults.c record/faults.h record/file.c record/file.h
+  record/launch.c record/record.c record/recording.c record/recording.h record/rescue.c
+  record/rescue.h record/roster.c record/roster.h record/settings.c record/settings.h
+  record/signals.c record/signals.h record/stand_in.c record/stand_in.h record/status.c
+  record/status.h record/subjects.h record/sweeper.c record/sweeper.h record/triage.c
+  record/triage.h record/vms.c record/vms.h record/watch.c record/watch.h record/window.c
+  record/window.h record_refusal.c redact/cookie_file.c redact/cookie_file.h redact/kept.c
+  redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c redact/redact_lists.c
+  redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c show.c study.c study.h
+  terminal.c terminal.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

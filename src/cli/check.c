@@ -9,8 +9,6 @@
 
 #define STATUS_PROBLEMS 1
 #define MOST_LISTED 50
-#define NS_PER_MS 1000000
-#define USUAL_SLOW_MS 100
 
 /* Why one problem fails the check. */
 typedef struct {
@@ -211,9 +209,9 @@ static void print_failures(const Check *check, const Coverage *coverage)
             g_hash_table_lookup(check->failures, problems_at(check->problems, i));
         if (!failure)
             continue;
-        command_print(check->command, "%s\n", failure->line);
+        command_print_line(check->command, TONE_CRASH, "", failure->line);
         if (failure->worse_line)
-            command_print(check->command, "  %s\n", failure->worse_line);
+            command_print_line(check->command, TONE_CRASH, "  ", failure->worse_line);
         listed++;
     }
     if (listed < count)
@@ -296,10 +294,11 @@ int run_check(Command *command)
         PATTERNS_RECORDS_OPTION(&folder),
         { "fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &forbidden, fail_on_help, "KINDS" },
         { "slow-ms", 0, 0, G_OPTION_ARG_INT, &slow_ms,
-          "Fail on a reply that takes longer; with --fail-on slow alone, 100", "MS" },
+          "Fail on a reply that takes longer. With --fail-on slow, the default is " G_STRINGIFY(
+              USUAL_SLOW_MS),
+          "MS" },
         STUDY_TEST_OPTION(&test),
-        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
-          "erlang or elixir; by default, the trace decides", "SYNTAX" },
+        STUDY_SYNTAX_OPTION(&syntax),
         { 0 },
     };
     Check check = { .command = command };

@@ -7,10 +7,8 @@
 
 #include <string.h>
 
-/* The clock is read only once in this many frames, to see whether progress is due. */
-#define FRAMES_BETWEEN_CHECKS 4096
-#define FIRST_PROGRESS_US 1000000
-#define PROGRESS_STEP_US 200000
+/* The line of progress hears of the output once in so many bytes. */
+#define WRITTEN_STEP (1 << 16)
 
 bool command_fail(Command *command, const char *format, ...)
 {
@@ -22,21 +20,20 @@ bool command_fail(Command *command, const char *format, ...)
     return false;
 }
 
-void command_clear_progress(Command *command)
-{
-    if (command->progress_shown)
-        fputs("\r\033[K", stderr);
-    command->progress_shown = false;
-}
-
 void command_warn(Command *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    command_clear_progress(command);
-    fprintf(stderr, "erltrace: %s\n", text);
+    /* It may quote a trace, or the name of a member of an archive. */
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GString) message = g_string_new("erltrace: ");
+    for (char **line = lines; *line; line++)
+        terminal_add_line(message, (Terminal){ 0 }, TONE_PLAIN, g_strdelimit(*line, "\t\r", ' '),
+                          "");
+    progress_wipe(&command->progress);
+    fputs(message->str, stderr);
 }
 
 static void print_notes(Command *command)
@@ -47,12 +44,20 @@ static void print_notes(Command *command)
     g_ptr_array_set_size(notes, 0);
 }
 
+/* What has been shown so far must not wait in a buffer while the input stands still. */
+static void note_read(void *data, TracePosition position)
+{
+    Command *command = data;
+    if (command->purpose == TO_SHOW && position.size == 0 && position.is_waiting)
+        output_flush(&command->output);
+    progress_note_read(&command->progress, position);
+}
+
 bool command_parse(Command *command, const GOptionEntry *options)
 {
     g_auto(GStrv) words = g_strdupv(command->argv), inputs = NULL;
     const GOptionEntry common[] = {
-        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
-          "Write to FILE, and not to standard output", "FILE" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path, OUTPUT_HELP, "FILE" },
         { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &inputs, NULL, "INPUT..." },
         { 0 },
     };
@@ -69,6 +74,8 @@ bool command_parse(Command *command, const GOptionEntry *options)
     if (!inputs)
         return command_fail(command, "no input; see erltrace %s --help", command->name);
 
+    trace_files_listen(note_read, command);
+    progress_start(&command->progress, command->name);
     inputs = platform_expand_wildcards(inputs);
     command->run = trace_run_open((const char *const *)inputs, &command->error);
     if (!command->run)
@@ -97,7 +104,7 @@ static bool open_output(Command *command)
 
 static bool check_trace_output(Command *command)
 {
-    if (platform_is_terminal(command->output.stream))
+    if (command->output.is_terminal)
         return command_fail(command, "a trace is not for a terminal; give -o FILE or a pipe");
     g_autofree char *folder =
         command->output.path ? g_path_get_dirname(command->output.path) : NULL;
@@ -111,13 +118,12 @@ static bool check_trace_output(Command *command)
 static void merge_inputs(Command *command, TraceLossListener *listener)
 {
     GPtrArray *sources = g_steal_pointer(&command->sources);
-    if (listener) {
-        for (guint i = 0; i < sources->len; i++)
-            sources->pdata[i] = trace_record_losses(sources->pdata[i], listener, command);
+    for (guint i = 0; i < sources->len && command->purpose >= TO_ANALYSE; i++)
+        sources->pdata[i] = trace_record_losses(sources->pdata[i], listener, command);
+    if (command->purpose != TO_COUNT)
         trace_attribute_losses(sources);
-    }
     command->source = trace_merge(sources, command->is_by_time);
-    command->frames = command->bytes = 0;
+    command->frames = 0;
     command->ns = command->source->first_time.ns;
 }
 
@@ -129,9 +135,9 @@ bool command_start(Command *command, Order order, Purpose purpose)
     if (order == ORDER_IF_POSSIBLE && !trace_clocks_agree(command->sources, false, &clash))
         command_warn(command, "%s. The inputs are taken one after another", clash->message);
     command->is_by_time = order != ORDER_ANY && !clash;
-    merge_inputs(command, purpose == TO_COUNT ? NULL : command_warn_left_out);
-    command->progress_due =
-        platform_is_terminal(stderr) ? g_get_monotonic_time() + FIRST_PROGRESS_US : INT64_MAX;
+    command->purpose = purpose;
+    command->terminal = terminal_of(command->output.stream);
+    merge_inputs(command, command_warn_left_out);
     return true;
 }
 
@@ -145,18 +151,7 @@ void command_rewind(Command *command)
     g_clear_pointer(&command->source, trace_source_free);
     command->sources = trace_run_sources(command->run);
     merge_inputs(command, ignore_left_out);
-}
-
-static void show_progress(Command *command)
-{
-    int64_t now = g_get_monotonic_time();
-    if (now < command->progress_due)
-        return;
-    g_autofree char *size = g_format_size(command->bytes);
-    fprintf(stderr, "\r\033[Kerltrace %s: %" G_GUINT64_FORMAT " records, %s", command->name,
-            command->frames, size);
-    command->progress_due = now + PROGRESS_STEP_US;
-    command->progress_shown = true;
+    progress_note_second_reading(&command->progress);
 }
 
 /* Only the first reading counts, since a second may stop before the end. */
@@ -174,9 +169,7 @@ bool command_next(Command *command, TraceFrame *frame)
         note_reading(command);
         return false;
     }
-    command->bytes += frame->span;
-    if (++command->frames % FRAMES_BETWEEN_CHECKS == 0)
-        show_progress(command);
+    command->frames++;
     return true;
 }
 
@@ -188,6 +181,19 @@ char *command_decode(Command *command, TraceRecord *record, const TraceFrame *fr
     return fault;
 }
 
+void command_write(Command *command, const void *bytes, size_t size)
+{
+    Output *output = &command->output;
+    /* Lines that go into a pipe may reach the terminal at any time, by way of less or grep. */
+    if (output->is_terminal)
+        progress_wipe(&command->progress);
+    else if (output->written == 0 && command->purpose == TO_SHOW && !output->is_file)
+        progress_end(&command->progress);
+    if (output->written % WRITTEN_STEP + size >= WRITTEN_STEP)
+        progress_note_written(&command->progress, output->written + size);
+    output_write(output, bytes, size);
+}
+
 void command_print(Command *command, const char *format, ...)
 {
     va_list arguments;
@@ -195,6 +201,13 @@ void command_print(Command *command, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     command_write(command, text, strlen(text));
+}
+
+void command_print_line(Command *command, Tone tone, const char *lead, const char *prose)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    terminal_add_line(line, command->terminal, tone, lead, prose);
+    command_write(command, line->str, line->len);
 }
 
 void command_print_json(Command *command, const char *text)
@@ -215,7 +228,8 @@ void command_print_json(Command *command, const char *text)
 
 int command_finish(Command *command, int status)
 {
-    command_clear_progress(command);
+    progress_end(&command->progress);
+    trace_files_listen(NULL, NULL);
     if (command->source) {
         note_reading(command);
         print_notes(command);

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
 #include "event/record.h"
 #include "input/run.h"
 
@@ -14,6 +16,15 @@ enum {
     STATUS_NO_MATCH = 1,
     STATUS_TROUBLE = 2
 };
+
+/* What the frames are read for. To analyse or rewrite them, each frame that is no sound record is
+ * replaced by a record of its loss, with a warning. */
+typedef enum {
+    TO_COUNT,
+    TO_SHOW, /* they are as Wireshark has them, and a person reads the output as it comes */
+    TO_ANALYSE,
+    TO_REWRITE, /* the output is a trace */
+} Purpose;
 
 typedef struct {
     const char *name;    /* of the subcommand */
@@ -27,11 +38,11 @@ typedef struct {
     bool is_by_time;     /* they are interleaved, and not taken one after another */
     bool is_noted;       /* what reading them has shown is among the run's notes */
     Output output;
-    uint64_t frames;      /* read so far */
-    uint64_t bytes;       /* that those frames span */
-    int64_t ns;           /* the last timestamp decoded, which a record without one inherits */
-    int64_t progress_due; /* when to show progress next, by g_get_monotonic_time */
-    bool progress_shown;  /* a progress line is on the terminal, and must be erased */
+    uint64_t frames; /* read so far */
+    int64_t ns;      /* the last timestamp decoded, which a record without one inherits */
+    Purpose purpose;
+    Terminal terminal; /* of the output */
+    ProgressLine progress;
 } Command;
 
 /* The subcommands. Each returns its exit status, which command_finish replaces with STATUS_TROUBLE
@@ -40,6 +51,7 @@ int run_record(Command *command);
 int run_info(Command *command);
 int run_merge(Command *command);
 int run_grep(Command *command);
+int run_show(Command *command);
 int run_redact(Command *command);
 int run_export(Command *command);
 int run_explain(Command *command);
@@ -55,9 +67,6 @@ void command_warn(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* A TraceLossListener, whose data is the Command. */
 void command_warn_left_out(void *command, const TraceFrame *frame, const char *fault);
 
-/* Erases the line of progress, if there is one. */
-void command_clear_progress(Command *command);
-
 /* Parses the subcommand's own `options` and the common ones, and sets up `run` and `sources` from
  * the inputs. Like the functions below, it leaves the cause of a failure in `error`. */
 bool command_parse(Command *command, const GOptionEntry *options);
@@ -68,20 +77,12 @@ typedef enum {
     ORDER_BY_TIME,     /* by time; the caller has checked that the clocks agree */
 } Order;
 
-/* What the frames are read for. To analyse or rewrite them, each frame that is no sound record is
- * replaced by a record of its loss, with a warning. */
-typedef enum {
-    TO_COUNT,
-    TO_ANALYSE,
-    TO_REWRITE, /* the output is a trace */
-} Purpose;
-
 /* Opens the output and merges the inputs. Fails if the output is one of the inputs, or is a trace
  * and would go to a terminal. */
 bool command_start(Command *command, Order order, Purpose purpose);
 
-/* Starts again at the first frame, with no second warning about losses. The purpose must not have
- * been TO_COUNT, and the run must have been made rereadable before the start. */
+/* Starts again at the first frame, with no second warning about losses. The run must have been made
+ * rereadable before the start. */
 void command_rewind(Command *command);
 
 /* Gives the next frame of the merged inputs. False at their end, and after any failure, including
@@ -91,12 +92,12 @@ bool command_next(Command *command, TraceFrame *frame);
 /* Does as trace_frame_decode, and keeps the command's `ns`. */
 char *command_decode(Command *command, TraceRecord *record, const TraceFrame *frame);
 
-static inline void command_write(Command *command, const void *bytes, size_t size)
-{
-    output_write(&command->output, bytes, size);
-}
+void command_write(Command *command, const void *bytes, size_t size);
 
 void command_print(Command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Writes a line for people, as terminal_add_line makes it. */
+void command_print_line(Command *command, Tone tone, const char *lead, const char *prose);
 
 /* Writes UTF-8 as a JSON string, with its quotes. */
 void command_print_json(Command *command, const char *text);

@@ -111,6 +111,11 @@ static void print_json(Command *command, const Analysis *analysis, const GArray 
     command_print(command, "}\n");
 }
 
+static void print_line(void *command, OutlineLine line)
+{
+    command_print_line(command, line.tone, line.lead, line.prose);
+}
+
 static bool wants(void *explanation, FrameNumber frame)
 {
     return explanation_wants(explanation, frame);
@@ -132,8 +137,7 @@ int run_explain(Command *command)
         { "all", 0, 0, G_OPTION_ARG_NONE, &is_unabridged,
           "Leave nothing out, however long that makes it", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write JSON", NULL },
-        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
-          "erlang or elixir; by default, the trace decides", "SYNTAX" },
+        STUDY_SYNTAX_OPTION(&syntax),
         { 0 },
     };
     g_autoptr(Analysis) analysis = analysis_new();
@@ -152,11 +156,9 @@ int run_explain(Command *command)
     if (!study_visit(command, analysis, (StudyVisitor){ wants, see, explanation }))
         return STATUS_TROUBLE;
     const GArray *outline = explanation_finish(explanation);
-    if (as_json) {
+    if (as_json)
         print_json(command, analysis, outline);
-    } else {
-        g_autofree char *text = outline_text(outline);
-        command_write(command, text, strlen(text));
-    }
+    else
+        outline_write(outline, print_line, command);
     return STATUS_OK;
 }

@@ -11,6 +11,7 @@ static const struct {
 } subcommands[] = {
     { "record", "Trace running nodes, or a command such as mix test", run_record },
     { "explain", "Say what went wrong and why, or what one frame led to", run_explain },
+    { "show", "Print a line for each event, as in Wireshark's packet list", run_show },
     { "check", "Fail on a crash, a deadlock or an unanswered request, for CI", run_check },
     { "info", "Show nodes, clocks, time span, events, losses and damage", run_info },
     { "roles", "Sum up events, supervisors, mailboxes and requests by role, for diff", run_roles },
@@ -26,9 +27,14 @@ static void print_usage(FILE *stream)
     fputs("Usage: erltrace COMMAND [OPTION...] INPUT...\n\nCommands:\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
         fprintf(stream, "  %-8s %s\n", subcommands[i].name, subcommands[i].summary);
-    fputs("\nerltrace COMMAND --help lists a command's options; erltrace --version gives the "
+    fputs("\nerltrace help COMMAND lists a command's options; erltrace --version gives the "
           "version.\n",
           stream);
+}
+
+static bool is_help(const char *word)
+{
+    return g_strv_contains((const char *const[]){ "help", "--help", "-h", NULL }, word);
 }
 
 int main(int argc, char **argv)
@@ -39,7 +45,13 @@ int main(int argc, char **argv)
         puts("erltrace " ERLTRACE_VERSION);
         return STATUS_OK;
     }
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+    /* "help COMMAND" stands for "COMMAND --help". */
+    char **own_words = words + 1, *asking_for_help[] = { NULL, "--help", NULL };
+    if (is_help(word) && argc > 2) {
+        word = asking_for_help[0] = words[2];
+        own_words = asking_for_help;
+    }
+    if (is_help(word)) {
         print_usage(stdout);
         return STATUS_OK;
     }
@@ -47,7 +59,7 @@ int main(int argc, char **argv)
         if (strcmp(word, subcommands[i].name) != 0)
             continue;
         g_autofree char *title = g_strconcat("erltrace ", word, NULL);
-        Command command = { .name = word, .summary = subcommands[i].summary, .argv = words + 1 };
+        Command command = { .name = word, .summary = subcommands[i].summary, .argv = own_words };
         g_set_prgname(title);
         return command_finish(&command, subcommands[i].run(&command));
     }

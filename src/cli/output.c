@@ -59,11 +59,21 @@ bool output_open(Output *output, const char *path, const GPtrArray *inputs, GErr
             g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
         output->stream = special ? g_fopen(path, "wb") : open_temporary(output, inputs);
     }
-    if (output->stream)
-        setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
-    else
+    if (!output->stream) {
         g_set_error(error, TRACE_ERROR, 0, "%s: %s", path, g_strerror(errno));
-    return output->stream != NULL;
+        return false;
+    }
+    g_autofree char *identity = platform_stream_identity(output->stream);
+    output->is_file = identity != NULL;
+    output->is_terminal = platform_is_terminal(output->stream);
+    setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
+    return true;
+}
+
+void output_flush(Output *output)
+{
+    if (!output->failure && fflush(output->stream) != 0)
+        output->failure = errno;
 }
 
 void output_write(Output *output, const void *bytes, size_t size)
@@ -71,6 +81,8 @@ void output_write(Output *output, const void *bytes, size_t size)
     if (!output->failure && fwrite(bytes, 1, size, output->stream) != size)
         output->failure = errno;
     output->written += size;
+    if (output->is_terminal)
+        output_flush(output);
 }
 
 void output_close(Output *output, bool keep, GError **error)

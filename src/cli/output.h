@@ -8,8 +8,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define OUTPUT_HELP "Write to FILE. The default is standard output"
+
 typedef struct {
     FILE *stream;
+    bool is_terminal;
+    bool is_file;    /* a regular one, and so no pipe or device */
     char *path;      /* NULL for standard output */
     char *temporary; /* the name while writing; NULL for standard output, a pipe or a device */
     int failure;     /* errno of the first failed write */
@@ -26,6 +30,7 @@ bool output_open(Output *output, const char *path, const GPtrArray *inputs, GErr
 
 /* A failure is kept in `failure`, and output_close reports it. */
 void output_write(Output *output, const void *bytes, size_t size);
+void output_flush(Output *output);
 
 /* Gives the file its name. Without `keep`, or after a failed write, it removes the temporary file
  * instead. Sets `error` if writing failed. It is safe on a zeroed Output that was never opened. */

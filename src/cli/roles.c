@@ -52,8 +52,7 @@ int run_roles(Command *command)
     const GOptionEntry options[] = {
         { "exact", 0, 0, G_OPTION_ARG_NONE, &is_exact,
           "Give mean times as they are, not rounded up", NULL },
-        { "syntax", 0, 0, G_OPTION_ARG_STRING, &syntax,
-          "erlang or elixir; by default, the trace decides", "SYNTAX" },
+        STUDY_SYNTAX_OPTION(&syntax),
         { 0 },
     };
     g_autoptr(Analysis) analysis = analysis_new();

@@ -10,14 +10,20 @@ FrameNumber study_latest_frame(const Command *command)
     return (uint32_t)MIN(command->frames + others, NO_FRAME_HIGHEST);
 }
 
+/* Clears the record. */
+static void add_record(Analysis *analysis, FrameNumber frame, int64_t ns, TraceRecord *record)
+{
+    TraceMessage message;
+    trace_message_parse(&message, record->event.elements[ELEMENT_MESSAGE]);
+    analysis_add(analysis, frame, ns, record, &message);
+    trace_record_clear(record);
+}
+
 void study_add_frame(Analysis *analysis, FrameNumber frame, const uint8_t *bytes, size_t size)
 {
     TraceRecord record;
-    TraceMessage message;
     trace_record_decode(&record, bytes, size);
-    trace_message_parse(&message, record.event.elements[ELEMENT_MESSAGE]);
-    analysis_add(analysis, frame, record.event.time.ns, &record, &message);
-    trace_record_clear(&record);
+    add_record(analysis, frame, record.event.time.ns, &record);
 }
 
 bool study_analyse(Command *command, Purpose purpose, Analysis *analysis)
@@ -25,9 +31,28 @@ bool study_analyse(Command *command, Purpose purpose, Analysis *analysis)
     if (!trace_run_make_rereadable(command->run, &command->error) ||
         !command_start(command, ORDER_IF_POSSIBLE, purpose))
         return false;
-    for (TraceFrame frame; command_next(command, &frame);)
-        study_add_frame(analysis, study_latest_frame(command), frame.bytes, frame.size);
+    for (TraceFrame frame; command_next(command, &frame);) {
+        TraceRecord record;
+        g_free(command_decode(command, &record, &frame));
+        add_record(analysis, study_latest_frame(command), command->ns, &record);
+    }
     analysis_review(analysis, true);
+    return !command->error;
+}
+
+static bool visit_frames(Command *command, Analysis *analysis, StudyVisitor visitor, bool complete,
+                         uint64_t most)
+{
+    ReportFrame report = { .complete = complete };
+    for (TraceFrame frame; command->frames < most && command_next(command, &frame);) {
+        report.number = study_latest_frame(command);
+        if (visitor.wants && !visitor.wants(visitor.data, report.number))
+            continue;
+        g_free(command_decode(command, &report.record, &frame));
+        report_frame_analyse(&report, analysis, command->ns);
+        visitor.visit(visitor.data, &report, &frame);
+        trace_record_clear(&report.record);
+    }
     return !command->error;
 }
 
@@ -35,18 +60,13 @@ bool study_visit(Command *command, Analysis *analysis, StudyVisitor visitor)
 {
     /* A file that is still being written may have grown meanwhile. */
     uint64_t analysed = command->frames;
-    ReportFrame report = { .complete = true };
     command_rewind(command);
-    for (TraceFrame frame; command->frames < analysed && command_next(command, &frame);) {
-        report.number = study_latest_frame(command);
-        if (visitor.wants && !visitor.wants(visitor.data, report.number))
-            continue;
-        trace_record_decode(&report.record, frame.bytes, frame.size);
-        report_frame_analyse(&report, analysis, 0);
-        visitor.visit(visitor.data, &report, &frame);
-        trace_record_clear(&report.record);
-    }
-    return !command->error;
+    return visit_frames(command, analysis, visitor, true, analysed);
+}
+
+bool study_follow(Command *command, Analysis *analysis, StudyVisitor visitor)
+{
+    return visit_frames(command, analysis, visitor, false, UINT64_MAX);
 }
 
 bool study_has_events(Command *command, const Analysis *analysis)

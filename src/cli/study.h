@@ -7,6 +7,10 @@
 #include "report/frame.h"
 #include "syntax/print.h"
 
+/* A reply that takes longer is slow, as in Wireshark. */
+#define USUAL_SLOW_MS 100
+#define NS_PER_MS 1000000
+
 /* The number of the frame that command_next has just given. Wireshark also counts the network
  * packets of a capture. Several inputs are numbered as their merge would be, which has none. */
 FrameNumber study_latest_frame(const Command *command);
@@ -28,6 +32,10 @@ typedef struct {
 /* The second reading. False if the command has failed. */
 bool study_visit(Command *command, Analysis *analysis, StudyVisitor visitor);
 
+/* After command_start, takes the place of both readings. It visits each frame with what is known by
+ * then, as tshark does without -2, and so must want all. False if the command has failed. */
+bool study_follow(Command *command, Analysis *analysis, StudyVisitor visitor);
+
 /* Fails the command if no process was traced, as in an empty file. False if it has failed in any
  * way. */
 bool study_has_events(Command *command, const Analysis *analysis);
@@ -35,7 +43,12 @@ bool study_has_events(Command *command, const Analysis *analysis);
 /* Each of these reads the value of an option, which may be NULL, and fails the command if that is
  * wrong. Call them after study_analyse. */
 
-/* For --syntax. Without it, the trace decides. */
+/* For --syntax, which STUDY_SYNTAX_OPTION declares. */
+#define STUDY_SYNTAX_HELP "erlang or elixir. The default is that of the trace"
+#define STUDY_SYNTAX_OPTION(name)                                                                  \
+    {                                                                                              \
+        "syntax", 0, 0, G_OPTION_ARG_STRING, (name), STUDY_SYNTAX_HELP, "SYNTAX"                   \
+    }
 const EtfSyntax *study_syntax(Command *command, const Analysis *analysis, const char *name);
 
 /* For --test, which STUDY_TEST_OPTION declares. It gives the name back, and some test must have

@@ -30,7 +30,8 @@
 struct TraceReading {
     int descriptor;    /* -1 for a file in a spool or an archive */
     TraceSpooled rest; /* of a file in a spool */
-    int failure;       /* the errno of a read that failed */
+    TracePosition position;
+    int failure; /* the errno of a read that failed */
     Unpacker *unpacker;
     TraceFramer framer;     /* its window has the unpacked bytes, whatever kind they are */
     TraceSource *converter; /* makes the frames of a capture or a probe log */
@@ -41,10 +42,29 @@ static bool is_standard_input(const TraceFile *file)
     return strcmp(file->path, "-") == 0;
 }
 
+static struct {
+    TraceReadListener *function;
+    void *data;
+} listener;
+
+void trace_files_listen(TraceReadListener *function, void *data)
+{
+    listener.function = function;
+    listener.data = data;
+}
+
+static void tell_listener(TraceReading *reading, bool is_waiting)
+{
+    reading->position.is_waiting = is_waiting;
+    if (listener.function)
+        listener.function(listener.data, reading->position);
+}
+
 static size_t read_packed(void *data, uint8_t *into, size_t least, size_t most)
 {
     TraceReading *reading = data;
     size_t total = 0;
+    tell_listener(reading, true);
     while (total < least && !reading->failure) {
         gssize got =
             reading->descriptor >= 0
@@ -57,6 +77,8 @@ static size_t read_packed(void *data, uint8_t *into, size_t least, size_t most)
         else if (errno != EINTR)
             reading->failure = errno;
     }
+    reading->position.done += total;
+    tell_listener(reading, false);
     return total;
 }
 
@@ -68,11 +90,22 @@ static double weight_of(const TraceFile *file)
     return origin && origin->packed < size ? (double)origin->packed / (double)size : 1;
 }
 
+static uint64_t stored_size(const TraceFile *file, int descriptor)
+{
+    struct stat status;
+    if (descriptor < 0)
+        return file->spooled.end - file->spooled.start;
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size
+                                                                      : 0;
+}
+
 /* Without `read`, the bytes come from the descriptor or, if that is -1, from the spool. */
 static void begin_reading(TraceFile *file, int descriptor, TraceRead *read, void *stream)
 {
     TraceReading *reading = file->reading = g_new(TraceReading, 1);
-    *reading = (TraceReading){ .descriptor = descriptor, .rest = file->spooled };
+    *reading = (TraceReading){ .descriptor = descriptor,
+                               .rest = file->spooled,
+                               .position.size = stored_size(file, descriptor) };
     trace_inflation_rewind(file->inflation);
     reading->unpacker = unpacker_new(read ? read : read_packed, read ? stream : reading,
                                      file->inflation, weight_of(file));
@@ -151,12 +184,23 @@ Unpacker *trace_file_unpacker(TraceFile *file)
     return file->reading->unpacker;
 }
 
+/* Waits for the next record, and tells whether nothing has come after it. */
+static bool is_last_to_arrive(TraceFramer *framer)
+{
+    if (trace_window_fill(&framer->window, TRACE_HEADER_SIZE) < TRACE_HEADER_SIZE)
+        return false;
+    uint64_t end = trace_stated_end(framer, 0);
+    return end <= TRACE_LOOK_AHEAD && trace_window_fill(&framer->window, (size_t)end) == end;
+}
+
 static bool read_frame(TraceFile *file, TraceFrame *frame)
 {
     TraceReading *reading = file->reading;
     frame->path = file->path;
-    if (file->kind != FILE_CAPTURE && file->kind != FILE_PROBES)
+    if (file->kind != FILE_CAPTURE && file->kind != FILE_PROBES) {
+        reading->framer.live = file->is_pipe && is_last_to_arrive(&reading->framer);
         return trace_framer_next(&reading->framer, frame);
+    }
     if (!reading->converter) {
         TraceWindow *window = trace_file_window(file);
         file->other_packets = 0;

@@ -49,6 +49,18 @@ typedef struct {
     TraceReading *reading; /* NULL while it is closed */
 } TraceFile;
 
+/* How far the reading of one file has come, in its bytes as they are stored. */
+typedef struct {
+    uint64_t done;
+    uint64_t size;   /* 0 for a pipe */
+    bool is_waiting; /* the next bytes are being asked for, which on a pipe can take any time */
+} TracePosition;
+
+typedef void TraceReadListener(void *data, TracePosition position);
+
+/* The listener is called before and after each read of any file in this program. It may be NULL. */
+void trace_files_listen(TraceReadListener *listener, void *data);
+
 /* Reads the start of the file to learn its kind, node and first time. Returns NULL with an error if
  * it cannot be read or is of none of these kinds. */
 TraceFile *trace_file_new(const char *path, GError **error);

@@ -282,6 +282,15 @@ TraceRun *trace_run_open(const char *const *paths, GError **error)
     return run;
 }
 
+bool trace_run_has_pipe(const TraceRun *run)
+{
+    for (guint i = 0; i < run->files->len; i++) {
+        if (((const TraceFile *)run->files->pdata[i])->is_pipe)
+            return true;
+    }
+    return false;
+}
+
 bool trace_run_make_rereadable(TraceRun *run, GError **error)
 {
     for (guint i = 0; i < run->files->len; i++) {

@@ -20,6 +20,9 @@ typedef struct {
 TraceRun *trace_run_open(const char *const *paths, GError **error);
 void trace_run_free(TraceRun *run);
 
+/* Whether any input can be read only once. */
+bool trace_run_has_pipe(const TraceRun *run);
+
 /* Copies any pipes to the spool, so that the run can be read more than once. */
 bool trace_run_make_rereadable(TraceRun *run, GError **error);
 

@@ -4,10 +4,6 @@
 #include "event/source.h"
 #include "secrets/names.h"
 
-/* A term is cut at so many KiB. Sockets get nearly all of the 256 that a pcapng frame can take. */
-#define USUAL_TERM_SIZE 64
-#define SOCKETS_TERM_SIZE 240
-
 /* The words of --events, each with the kind of event that it names and those that it brings along.
  */
 /* clang-format off */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live/options.h"
 
-#include <stddef.h>
+#include <glib.h>
+
+#define TERM_SIZES G_STRINGIFY(USUAL_TERM_SIZE) ", or with sockets " G_STRINGIFY(SOCKETS_TERM_SIZE)
 
 const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_NODE] = { "node", "Node", OPTION_TEXT, NULL, "The node's full name, such as app@host" },
@@ -50,7 +52,7 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
                         "Messages and calls pause so that the recording stays within this many "
                         "MB" },
     [LIVE_MAX_TERM_SIZE] = { "max-term-size", "Cut terms at KiB", OPTION_NUMBER, "",
-                             "A larger term is cut. The default is 64, or 240 with sockets" },
+                             "A term of more KiB is cut. The default is " TERM_SIZES },
     [LIVE_TRACER] = { "tracer", "Tracer", OPTION_TEXT, "",
                       "native or erlang. The default is the native one where it has been tested" },
     [LIVE_IPV6] = { "ipv6", "IPv6", OPTION_SWITCH, "",

@@ -6,6 +6,10 @@
 /* The size of a table of options, which ends with an unused entry. */
 #define LIVE_MOST_OPTIONS 22
 
+/* A term is cut at so many KiB. Sockets get nearly all of the 256 that a pcapng frame can take. */
+#define USUAL_TERM_SIZE 64
+#define SOCKETS_TERM_SIZE 240
+
 typedef enum {
     OPTION_TEXT,
     OPTION_NUMBER,

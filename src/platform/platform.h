@@ -24,6 +24,13 @@ GStrv platform_expand_wildcards(GStrv paths);
 
 bool platform_is_terminal(FILE *stream);
 
+/* The width of a terminal in columns. 0 if it does not say, and for any other stream. */
+size_t platform_terminal_width(FILE *stream);
+
+/* From now on, Ctrl-C ends the program only after so many seconds, or when it is pressed again. On
+ * Windows it goes on ending it at once. */
+void platform_delay_interrupt(unsigned seconds);
+
 /* Looks on the PATH, and where the system's usual installers put Wireshark and Erlang. */
 char *platform_find_program(const char *name);
 

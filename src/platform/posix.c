@@ -7,6 +7,7 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -29,6 +30,12 @@ GStrv platform_expand_wildcards(GStrv paths)
 bool platform_is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
+}
+
+size_t platform_terminal_width(FILE *stream)
+{
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 char *platform_find_program(const char *name)
@@ -137,6 +144,27 @@ int platform_open_unfinished(char *path)
             signal(signals[i], SIG_IGN);
     }
     return descriptor;
+}
+
+static volatile sig_atomic_t interrupt_delay;
+
+static void note_interrupt(int number)
+{
+    if (number == SIGALRM || interrupt_delay == 0)
+        remove_unfinished(SIGINT);
+    alarm((unsigned)interrupt_delay);
+    interrupt_delay = 0;
+}
+
+void platform_delay_interrupt(unsigned seconds)
+{
+    struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESTART }, before;
+    sigemptyset(&action.sa_mask);
+    interrupt_delay = (sig_atomic_t)seconds;
+    if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
+        sigaction(SIGINT, &action, NULL);
+        sigaction(SIGALRM, &action, NULL);
+    }
 }
 
 void platform_keep_on_interrupt(void)

@@ -31,8 +31,8 @@ GStrv platform_start_command(char **argv G_GNUC_UNUSED)
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++)
         _setmode(_fileno(streams[i]), _O_BINARY);
     DWORD mode;
-    if (GetConsoleMode(handle_of(stderr), &mode))
-        SetConsoleMode(handle_of(stderr), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    if (GetConsoleMode(handle_of(stdout), &mode))
+        SetConsoleMode(handle_of(stdout), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
     SetConsoleOutputCP(CP_UTF8);
     /* libarchive gives the names in an archive in the locale's encoding. */
     setlocale(LC_CTYPE, ".UTF-8");
@@ -83,6 +83,19 @@ bool platform_is_terminal(FILE *stream)
 {
     DWORD mode;
     return GetConsoleMode(handle_of(stream), &mode);
+}
+
+size_t platform_terminal_width(FILE *stream)
+{
+    CONSOLE_SCREEN_BUFFER_INFO screen;
+    return GetConsoleScreenBufferInfo(handle_of(stream), &screen)
+               ? (size_t)(screen.srWindow.Right - screen.srWindow.Left) + 1
+               : 0;
+}
+
+/* Nothing is recorded on Windows, so no last events are on their way. */
+void platform_delay_interrupt(unsigned seconds G_GNUC_UNUSED)
+{
 }
 
 char *platform_find_program(const char *name)

@@ -52,7 +52,7 @@ def test_ctrl_c_delivers_the_last_events_into_a_private_file(tmp_path, output):
     events = [line for line in lines if re.match(r"\{trace_ts,[^,]*,(?!took,|log,)", line)]
     assert bursts(lines, "last") == list(range(1, 501))
     assert f"Stopped at your request\n{output}: {len(events)} events, 0 lost" in text
-    assert f"wireshark {output}\n" in text and "\r" not in text
+    assert f"erltrace show {output}\n  or: wireshark -C Erlang {output}\n" in text and "\r" not in text
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
 
 

@@ -78,7 +78,8 @@ static bool parse_options(Command *command, char **tshark)
 {
     const GOptionEntry options[] = {
         { "tshark", 0, 0, G_OPTION_ARG_FILENAME, tshark,
-          "Examine the Wireshark that this tshark belongs to", "FILE" },
+          "Examine the Wireshark that this tshark belongs to. The default is the one on the PATH",
+          "FILE" },
         { 0 },
     };
     g_auto(GStrv) words = g_strdupv(command->argv);

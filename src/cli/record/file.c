@@ -79,6 +79,7 @@ bool record_file_open(RecordFile *file, const char *path, GError **error)
         return false;
     }
     file->is_stream = file->descriptor >= 0;
+    file->is_pipe = file->is_stream && lseek(file->descriptor, 0, SEEK_CUR) < 0;
     if (file->is_stream && isatty(file->descriptor)) {
         g_set_error(error, TRACE_ERROR, 0, "a trace is not for a terminal; give -o FILE or a pipe");
         return false;

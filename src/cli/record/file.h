@@ -12,6 +12,7 @@ typedef struct {
     char *path;     /* NULL for standard output */
     int descriptor; /* -1 until the file is made */
     bool is_stream; /* it is standard output, a pipe or a device, which cannot be replaced */
+    bool is_pipe;   /* or a socket, with which some shells join commands */
     bool is_hidden; /* it has no name, since another recording's file has that */
     GByteArray *pending;
     uint64_t written;

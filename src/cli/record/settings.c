@@ -26,15 +26,59 @@ static void typed_clear(Typed *typed)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
 
-/* Values are declared as file names, so that GLib leaves their bytes alone. */
-static void add_live_options(GOptionContext *context, RecordSettings *settings, Typed *typed)
+typedef enum {
+    FOR_NODES = 1,
+    FOR_KEEP = 2,
+    FOR_COMMAND = 4,
+    FOR_ALL = FOR_NODES | FOR_KEEP | FOR_COMMAND
+} Occasion;
+
+/* The defaults that differ from those of `live_options`. */
+static const struct {
+    unsigned occasions;
+    const char *value;
+} own_defaults[LIVE_MOST_OPTIONS] = {
+    /* The usual limit on events is for the sake of Wireshark's window. */
+    [LIVE_MAX_EVENTS] = { FOR_ALL, "none" },
+    /* A command ends by itself, and a fault is waited for as long as it takes. */
+    [LIVE_MAX_SECONDS] = { FOR_KEEP | FOR_COMMAND, "none" },
+    [LIVE_MAX_SIZE] = { FOR_KEEP | FOR_COMMAND, "none" },
+    /* Nobody depends on a command's VM, and none of its code will be upgraded. */
+    [LIVE_MAX_CPU] = { FOR_COMMAND, "none" },
+    [LIVE_EVENTS] = { FOR_COMMAND, "send,receive,procs,call,return" },
+};
+
+static const char *default_of(size_t option, unsigned occasions)
+{
+    return own_defaults[option].occasions & occasions ? own_defaults[option].value
+                                                      : live_options[option].fallback;
+}
+
+static char *help_of(size_t option)
+{
+    const char *usual = default_of(option, FOR_NODES);
+    unsigned occasions = own_defaults[option].occasions;
+    GString *help = g_string_new(live_options[option].help);
+    if (usual && *usual)
+        g_string_append_printf(help, ". The default is %s", usual);
+    if (occasions && occasions != FOR_ALL)
+        g_string_append_printf(help, ", or %s with %sa COMMAND", own_defaults[option].value,
+                               occasions & FOR_KEEP ? "--keep or " : "");
+    return g_string_free(help, false);
+}
+
+/* Values are declared as file names, so that GLib leaves their bytes alone. The context borrows the
+ * texts that this adds to `helps`. */
+static void add_live_options(GOptionContext *context, GPtrArray *helps, RecordSettings *settings,
+                             Typed *typed)
 {
     static const char *const placeholders[] = {
         [OPTION_TEXT] = "LIST", [OPTION_NUMBER] = "N", [OPTION_FILE] = "FILE"
     };
     for (size_t i = 0; live_options[i].name; i++) {
         const LiveOption *option = &live_options[i];
-        GOptionEntry entry[] = { { .long_name = option->name, .description = option->help },
+        g_ptr_array_add(helps, help_of(i));
+        GOptionEntry entry[] = { { .long_name = option->name, .description = helps->pdata[i] },
                                  { 0 } };
         if (option->type == OPTION_SWITCH) {
             entry->arg_data = &typed->switches[i];
@@ -51,8 +95,7 @@ static void add_live_options(GOptionContext *context, RecordSettings *settings, 
 static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
 {
     const GOptionEntry options[] = {
-        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
-          "Write to FILE, and not to standard output", "FILE" },
+        { "output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path, OUTPUT_HELP, "FILE" },
         { "cluster", 0, 0, G_OPTION_ARG_NONE, &typed->cluster,
           "Also record every node that NODE is connected to", NULL },
         { "release", 0, 0, G_OPTION_ARG_FILENAME, &typed->release,
@@ -60,7 +103,7 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
         { "keep", 0, 0, G_OPTION_ARG_FILENAME, &typed->keep,
           "Hold only the last SECONDS, and write them at the end", "SECONDS" },
         { "keep-size", 0, 0, G_OPTION_ARG_FILENAME, &typed->keep_size,
-          "Hold no more than this; the default is " G_STRINGIFY(USUAL_KEEP_MEGABYTES), "MB" },
+          "Hold no more than this. The default is " G_STRINGIFY(USUAL_KEEP_MEGABYTES), "MB" },
         { "until-crash", 0, 0, G_OPTION_ARG_NONE, &settings->awaited.crash,
           "Stop just after a process crashes; implies --keep " G_STRINGIFY(USUAL_KEEP_SECONDS),
           NULL },
@@ -69,7 +112,9 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
         { "until-slow", 0, 0, G_OPTION_ARG_FILENAME, &typed->until_slow,
           "Likewise after a request that takes longer than this", "MS" },
         { "vm", 0, 0, G_OPTION_ARG_FILENAME, &typed->vm,
-          "Record only the Nth VM that COMMAND starts", "N" },
+          "Record only the Nth VM that COMMAND starts. The default is the one with the worst "
+          "problem",
+          "N" },
         { "no-evidence", 0, 0, G_OPTION_ARG_NONE, &typed->no_evidence, "Record only what dbg would",
           NULL },
         { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->nodes, NULL,
@@ -90,7 +135,8 @@ static bool read_words(RecordSettings *settings, Typed *typed, Command *command)
         context, "A NODE is app@host, or app for one on this host. A limit may be \"none\".\n"
                  "See erltrace(1).");
     g_option_context_add_main_entries(context, options, NULL);
-    add_live_options(context, settings, typed);
+    g_autoptr(GPtrArray) helps = g_ptr_array_new_with_free_func(g_free);
+    add_live_options(context, helps, settings, typed);
     return g_option_context_parse_strv(context, &words, &command->error);
 }
 
@@ -149,21 +195,11 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
     values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
     if (typed->release)
         default_to(settings, LIVE_COOKIE_FILE, "");
-    /* The usual limit on events is for the sake of Wireshark's window. */
-    default_to(settings, LIVE_MAX_EVENTS, "none");
-    /* A command ends by itself, and a fault is waited for as long as it takes. */
-    if (settings->command || settings->keep_ns) {
-        default_to(settings, LIVE_MAX_SECONDS, "none");
-        default_to(settings, LIVE_MAX_SIZE, "none");
-    }
-    /* Nobody depends on a command's VM, and none of its code will be upgraded. */
-    if (settings->command) {
-        default_to(settings, LIVE_MAX_CPU, "none");
-        default_to(settings, LIVE_EVENTS, "send,receive,procs,call,return");
-    }
+    unsigned occasions =
+        (settings->command ? FOR_COMMAND : FOR_NODES) | (settings->keep_ns ? FOR_KEEP : 0);
     typed->switches[LIVE_NO_SNAPSHOT] |= typed->no_evidence;
     for (size_t i = 0; live_options[i].name; i++)
-        default_to(settings, i, typed->switches[i] ? "true" : live_options[i].fallback);
+        default_to(settings, i, typed->switches[i] ? "true" : default_of(i, occasions));
     if (!typed->no_evidence) {
         g_autofree char *events = values[LIVE_EVENTS];
         values[LIVE_EVENTS] = g_strconcat(events, ",evidence", NULL);

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/record/status.h"
 
+#include "cli/record/triage.h"
+
 #include <string.h>
-#include <unistd.h>
-
-#define PROGRESS_STEP_US 200000
-
-/* Each is followed by the file's name. */
-static const char *const next_commands[] = { "erltrace explain", "wireshark" };
 
 static void add_ending(GString *text, const RecordSettings *settings)
 {
@@ -43,28 +39,23 @@ void status_announce(Command *command, const Recording *recording, const RecordS
 
 void status_show_progress(Command *command, const Recording *recording)
 {
-    int64_t now_us = g_get_monotonic_time();
-    if (now_us < command->progress_due)
-        return;
-    command->progress_due = now_us + PROGRESS_STEP_US;
-    if (!isatty(STDERR_FILENO))
+    /* Whatever reads the pipe may be writing to the same terminal, as erltrace show does. */
+    if (recording->file.is_pipe)
         return;
     const Window *window = recording->window;
     g_autofree char *size = g_format_size(window ? window_weight(window) : recording->file.written);
-    fprintf(stderr,
-            "\r\033[Kerltrace record: %" G_GINT64_FORMAT " s, %" G_GUINT64_FORMAT
-            " events, %" G_GUINT64_FORMAT " lost, %s %s",
-            (now_us - recording->stream.started_us) / G_USEC_PER_SEC, recording->stream.events,
-            recording->stream.dropped, size, window ? "held" : "written");
-    command->progress_shown = true;
+    g_autofree char *state = g_strdup_printf(
+        "%" G_GUINT64_FORMAT " events, %" G_GUINT64_FORMAT " lost, %s %s", recording->stream.events,
+        recording->stream.dropped, size, window ? "held" : "written");
+    progress_show(&command->progress, command->name, recording->stream.started_us, state);
 }
 
-static void print_next_commands(const char *path)
+static void print_next_commands(const char *path, const RecordFile *file)
 {
     static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./@+";
     g_autofree char *word = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
-    for (size_t i = 0; i < G_N_ELEMENTS(next_commands); i++)
-        fprintf(stderr, "%s %s %s\n", i == 0 ? "Next:" : "  or:", next_commands[i], word);
+    fprintf(stderr, "Next: erltrace explain %s\n  or: erltrace show %s\n  or: wireshark -C %s %s\n",
+            word, word, triage_is_of_elixir(file) ? "Elixir" : "Erlang", word);
 }
 
 void status_summarize(Command *command, const Recording *recording, const RecordSettings *settings)
@@ -72,7 +63,7 @@ void status_summarize(Command *command, const Recording *recording, const Record
     const RecordCounts *counts = &recording->written;
     const char *reason = recording->stop_reason, *path = command->output_path;
     bool is_named = recording->file.path != NULL;
-    command_clear_progress(command);
+    progress_wipe(&command->progress);
 
     for (guint i = 0; i < recording->notices->len; i++) {
         const char *notice = recording->notices->pdata[i];
@@ -105,5 +96,5 @@ void status_summarize(Command *command, const Recording *recording, const Record
             is_named ? path : "standard output", counts->events, counts->dropped, counts->evidence,
             size);
     if (is_named && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        print_next_commands(path);
+        print_next_commands(path, &recording->file);
 }

@@ -7,7 +7,8 @@
 /* Says which nodes are being traced, and what will stop that. */
 void status_announce(Command *command, const Recording *recording, const RecordSettings *settings);
 
-/* Renews the line of progress, if that is due and standard error is a terminal. */
+/* Renews the line of progress, if that is due and standard error is a terminal. There is
+ * none while the recording goes into a pipe. */
 void status_show_progress(Command *command, const Recording *recording);
 
 /* Says why it stopped, what the file holds, and what to do with it. */

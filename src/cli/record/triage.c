@@ -4,6 +4,9 @@
 #include "cli/study.h"
 #include "report/problems/kind.h"
 
+/* So much of a recording shows its language, and takes no time that a user would notice. */
+#define TELLING_SIZE ((size_t)16 << 20)
+
 static void analyse(Analysis *analysis, const uint8_t *at, const uint8_t *end)
 {
     FrameNumber frame = 0;
@@ -38,4 +41,16 @@ Triage triage_file(const RecordFile *file)
             triage.gravity = MAX(triage.gravity, gravity);
     }
     return triage;
+}
+
+bool triage_is_of_elixir(const RecordFile *file)
+{
+    g_autoptr(GBytes) content = record_file_read(file);
+    if (!content)
+        return false;
+    size_t size;
+    const uint8_t *records = g_bytes_get_data(content, &size);
+    g_autoptr(Analysis) analysis = analysis_new();
+    analyse(analysis, records, records + MIN(size, TELLING_SIZE));
+    return analysis_is_of_elixir(analysis);
 }

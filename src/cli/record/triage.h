@@ -1,4 +1,5 @@
-/* Says how much is wrong in a file that we have just recorded, as erltrace check would find it.
+/* Says how much is wrong in a file that we have just recorded, as erltrace check would find it, and
+ * which language it is in.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -17,3 +18,6 @@ typedef struct {
 
 /* The file must have been flushed. One that cannot be read back counts as incomplete. */
 Triage triage_file(const RecordFile *file);
+
+/* Whether its start would be shown in Elixir's syntax. */
+bool triage_is_of_elixir(const RecordFile *file);

@@ -98,8 +98,36 @@ static int width_of(const OutlineRow *row)
     return indent_of(row) + (int)g_utf8_strlen(row->words, -1);
 }
 
+typedef struct {
+    OutlineSink *sink;
+    void *data;
+    bool has_lines;
+} Page;
+
+G_GNUC_PRINTF(4, 5)
+static void write_line(Page *page, Tone tone, const char *prose, const char *lead_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, lead_format);
+    g_autofree char *lead = g_strdup_vprintf(lead_format, arguments);
+    va_end(arguments);
+    page->sink(page->data, (OutlineLine){ tone, lead, prose });
+    page->has_lines = true;
+}
+
+static void write_gap(Page *page)
+{
+    write_line(page, TONE_PLAIN, "", "%s", "");
+}
+
+static void write_words(Page *page, Tone tone, const OutlineRow *row)
+{
+    g_autofree char *prose = g_strconcat(row->words, row->is_guess ? " (guess)" : "", NULL);
+    write_line(page, tone, prose, "%*s", indent_of(row), "");
+}
+
 /* The frames of an item's details stand in one column. `first` and `end` span those details. */
-static void write_details(GString *text, const OutlineRow *first, const OutlineRow *end)
+static void write_details(Page *page, const OutlineRow *first, const OutlineRow *end)
 {
     int column = 0, digits = 0;
     for (const OutlineRow *row = first; row < end; row++) {
@@ -108,47 +136,65 @@ static void write_details(GString *text, const OutlineRow *first, const OutlineR
         digits = MAX(digits, g_snprintf(NULL, 0, "%u", row->frame));
     }
     for (const OutlineRow *row = first; row < end; row++) {
-        g_string_append_printf(text, "%*s%s", indent_of(row), "", row->words);
-        if (row->frame) {
-            bool is_further_part = row->quoter && row > first && row[-1].frame == row->frame;
-            g_autofree char *number =
-                is_further_part ? g_strdup("")
-                                : g_strdup_printf("#%u%s", row->frame, row->is_guess ? "?" : "");
-            g_string_append_printf(text, "%*s  %-*s %s", MAX(column - width_of(row), 0), "",
-                                   digits + 2, number, row->quote ? row->quote : "");
-        } else if (row->is_guess) {
-            g_string_append(text, " (guess)");
+        if (!row->frame) {
+            write_words(page, TONE_PLAIN, row);
+            continue;
         }
-        g_string_append_c(text, '\n');
+        bool is_further_part = row->quoter && row > first && row[-1].frame == row->frame;
+        g_autofree char *number =
+            is_further_part ? g_strdup("")
+                            : g_strdup_printf("#%u%s", row->frame, row->is_guess ? "?" : "");
+        write_line(page, TONE_PLAIN, row->quote ? row->quote : "", "%*s%s%*s  %-*s ",
+                   indent_of(row), "", row->words, MAX(column - width_of(row), 0), "", digits + 2,
+                   number);
     }
 }
 
-static void write_heading(GString *text, const OutlineRow *row)
+static Tone tone_of_items(const OutlineRow *section)
 {
-    if (!*row->words)
-        return;
-    if (row->depth == DEPTH_SECTION && text->len > 0)
-        g_string_append_c(text, '\n');
-    g_string_append_printf(text, "%*s%s%s\n", indent_of(row), "", row->words,
-                           row->is_guess ? " (guess)" : "");
+    if (g_str_equal(section->kind, "problems"))
+        return TONE_CRASH;
+    return g_str_equal(section->kind, "warnings") ? TONE_SLOW : TONE_PLAIN;
 }
 
-char *outline_text(const GArray *outline)
+void outline_write(const GArray *outline, OutlineSink *sink, void *data)
 {
-    GString *text = g_string_new(NULL);
+    Page page = { sink, data, false };
+    Tone item_tone = TONE_PLAIN;
     bool has_marks = false;
     for (guint next = 0; next < outline->len;) {
         const OutlineRow *heading = &g_array_index(outline, OutlineRow, next++), *end = heading + 1;
         for (; next < outline->len && end->depth >= DEPTH_DETAIL; next++, end++)
             has_marks |= end->is_guess && end->frame && !heading->is_told_elsewhere;
+        bool is_section = heading->depth == DEPTH_SECTION;
+        if (is_section)
+            item_tone = tone_of_items(heading);
         if (heading->is_told_elsewhere)
             continue;
-        write_heading(text, heading);
-        write_details(text, heading + 1, end);
+        if (*heading->words && is_section && page.has_lines)
+            write_gap(&page);
+        if (*heading->words)
+            write_words(&page, is_section ? TONE_HEADING : item_tone, heading);
+        write_details(&page, heading + 1, end);
+        /* A filter is there to be copied, so it is no prose. */
         if (heading->filter)
-            g_string_append_printf(text, "%*sFilter: %s\n", 2 * DEPTH_DETAIL, "", heading->filter);
+            write_line(&page, TONE_NOISE, "", "%*sFilter: %s", 2 * DEPTH_DETAIL, "",
+                       heading->filter);
     }
-    if (has_marks)
-        g_string_append(text, "\nA frame with a question mark is a guess.\n");
+    if (has_marks) {
+        write_gap(&page);
+        write_line(&page, TONE_PLAIN, "A frame with a question mark is a guess.", "%s", "");
+    }
+}
+
+static void append_line(void *text, OutlineLine line)
+{
+    g_string_append_printf(text, "%s%s\n", line.lead, line.prose);
+}
+
+char *outline_text(const GArray *outline)
+{
+    GString *text = g_string_new(NULL);
+    outline_write(outline, append_line, text);
     return g_string_free(text, false);
 }

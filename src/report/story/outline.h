@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/frame.h"
+#include "report/tone.h"
 #include "syntax/print.h"
 
 #include <glib.h>
@@ -62,5 +63,16 @@ void outline_hide_if_told(GArray *outline, guint section);
 /* Call it once the rows have their quotes. */
 void outline_drop_unquoted(GArray *outline);
 
-/* The caller frees the text. */
+/* One line of an outline as text. */
+typedef struct {
+    Tone tone;
+    const char *lead;  /* its indent, and any columns that must stay as they are */
+    const char *prose; /* the rest, which may go on in further lines */
+} OutlineLine;
+
+typedef void OutlineSink(void *data, OutlineLine line);
+
+void outline_write(const GArray *outline, OutlineSink *sink, void *data);
+
+/* All those lines. The caller frees the text. */
 char *outline_text(const GArray *outline);
