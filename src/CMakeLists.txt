@@ -131,11 +131,11 @@ add_layer(report USES analysis FILES
   statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
   statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
   story/request_story.c story/senders.c story/senders.h story/work_story.c story/work_story.h
-  story/writer.c story/writer.h summary.c summary.h syntax.h tests/failure.c tests/failure.h
-  tests/test_story.c tests/test_story.h time_split.c time_split.h timeline/request_names.c
-  timeline/request_names.h timeline/request_stacks.c timeline/request_stacks.h
-  timeline/request_tree.c timeline/request_tree.h timeline/span.c timeline/span.h
-  timeline/span_draft.h timeline/span_kinds.c timeline/stacks.c timeline/stacks.h
+  story/writer.c story/writer.h summary.c summary.h syntax.c syntax.h tests/failure.c
+  tests/failure.h tests/test_story.c tests/test_story.h time_split.c time_split.h
+  timeline/request_names.c timeline/request_names.h timeline/request_stacks.c
+  timeline/request_stacks.h timeline/request_tree.c timeline/request_tree.h timeline/span.c
+  timeline/span.h timeline/span_draft.h timeline/span_kinds.c timeline/stacks.c timeline/stacks.h
   timeline/timeline.c timeline/timeline.h timeline/timeline_requests.c timeline/timeline_requests.h
   tone.c tone.h vitals/growths.c vitals/growths.h vitals/sample_line.c vitals/sample_line.h
   vitals/waits.c vitals/waits.h wire_line.c wire_line.h wording.c wording.h)

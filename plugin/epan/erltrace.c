@@ -61,7 +61,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
     session_analyse(&frame);
     columns_set(&frame);
     bool has_socket = transport_applies(&frame);
-    views_tap(&frame, has_socket);
+    views_tap(&frame);
 
     bool wanted = is_wanted(parent, protocol);
     /* tshark's -z io,phs counts the top rows of a tree without asking for any. */

@@ -146,20 +146,7 @@ static void mention_fun(Speller *speller, const EtfToken *token, const uint8_t *
     if (token->kind == ETF_EXPORT) {
         mention_atom(speller, token->fun.name);
         mention_function(speller, token->fun.module, token->fun.name, token->fun.arity);
-        return;
     }
-    /* Where the module is loaded, Elixir also names the function that made the fun. The term does
-     * not tell that. */
-    Text *text = begin(speller, "#Function<");
-    text_add_int(text, token->fun.index);
-    text_add_char(text, '.');
-    text_add_int(text, token->fun.hash);
-    if (token->fun.arity >= 0)
-        add_arity(text, token->fun.arity);
-    text_add(text, " in ");
-    etf_print_atom(text, token->fun.module, &elixir);
-    text_add_char(text, '>');
-    mention(speller);
 }
 
 /* The arity that an element gives to a module and a function before it, or -1. */

@@ -3,6 +3,7 @@
 
 #include "etf/term.h"
 #include "report/fitted_name.h"
+#include "report/syntax.h"
 
 static const char *words_of(const Role *role, const EtfStyle *style)
 {
@@ -67,7 +68,7 @@ void report_add_server(Text *text, const Analysis *analysis, const Findings *fou
     if (server.process && !request->is_rpc)
         report_add_process(text, &server, found->who.node, style);
     else if (request->server)
-        text_add(text, request->server);
+        report_add_name(text, request->server, style);
 }
 
 void report_add_request(Text *text, const Analysis *analysis, const Findings *found,
@@ -86,7 +87,7 @@ void report_add_request(Text *text, const Analysis *analysis, const Findings *fo
     report_add_server(text, analysis, found, style);
     if (text->length > before)
         text_add_char(text, ' ');
-    text_add(text, request->tag ? request->tag : "request");
+    report_add_name(text, request->tag ? request->tag : "request", style);
 }
 
 static void add_party(Text *text, const Party *known, EtfTerm party, const char *home,

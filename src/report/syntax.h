@@ -1,4 +1,4 @@
-/* The language in which a trace is shown, unless the user has chosen one.
+/* The language in which a trace is shown.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
@@ -7,7 +7,9 @@
 
 /* Elixir's for a trace of Elixir, and else Erlang's, as also if `analysis` is NULL. It goes by the
  * frames that have been analysed, so it can change during a single pass. It takes constant time. */
-static inline const EtfSyntax *report_likely_syntax(const Analysis *analysis)
-{
-    return analysis && analysis_is_of_elixir(analysis) ? &etf_elixir : &etf_erlang;
-}
+const EtfSyntax *report_likely_syntax(const Analysis *analysis);
+
+/* The analysis keeps names and functions as filters spell them. This adds one in the style's
+ * syntax, so that Elixir has Shop.Cart, Shop.Cart.total/1 and :lists.seq/2. Any other text is added
+ * as it is. */
+void report_add_name(Text *text, const char *name, const EtfStyle *style);

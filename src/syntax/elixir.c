@@ -109,6 +109,23 @@ bool etf_print_anonymous(Text *text, EtfAtom module, EtfAtom function, uint64_t 
     return true;
 }
 
+/* Where the module is loaded, Elixir also names the function that made the fun. The term does not
+ * tell that. */
+static void add_fun(Text *text, const EtfToken *fun)
+{
+    text_add(text, "#Function<");
+    text_add_int(text, fun->fun.index);
+    text_add_char(text, '.');
+    text_add_int(text, fun->fun.hash);
+    if (fun->fun.arity >= 0) {
+        text_add_char(text, '/');
+        text_add_int(text, fun->fun.arity);
+    }
+    text_add(text, " in ");
+    add_atom(text, fun->fun.module);
+    text_add_char(text, '>');
+}
+
 static void add_key(Text *text, EtfAtom name)
 {
     add_word(text, name, is_word(name, true));
@@ -231,7 +248,7 @@ const EtfSyntax etf_elixir = {
     .arrow = " => ",
     .hex_prefix = "0x",
     .bit_size = "::",
-    .local_fun = "#Function",
+    .local_fun = add_fun,
     .external_fun = "&",
     .atom = add_atom,
     .function = add_function,

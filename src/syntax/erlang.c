@@ -77,6 +77,17 @@ static void add_function(Text *text, EtfAtom module, EtfAtom function)
     add_atom(text, function);
 }
 
+static void add_fun(Text *text, const EtfToken *fun)
+{
+    text_add(text, "#Fun<");
+    etf_add_name(text, fun->fun.module);
+    text_add_char(text, '.');
+    text_add_int(text, fun->fun.index);
+    text_add_char(text, '.');
+    text_add_int(text, fun->fun.hash);
+    text_add_char(text, '>');
+}
+
 static void add_field(Text *text, EtfAtom name)
 {
     add_atom(text, name);
@@ -161,7 +172,7 @@ static const char *open_record(Text *text, EtfAtom module, EtfAtom name)
 #define ERLANG_SYNTAX(print_a_binary, print_a_list)                                                \
     {                                                                                              \
         .comma = ",", .tail = "|", .arrow = " => ", .hex_prefix = "16#", .bit_size = ":",          \
-        .atom = add_atom, .function = add_function, .field = add_field, .local_fun = "#Fun",       \
+        .atom = add_atom, .function = add_function, .field = add_field, .local_fun = add_fun,      \
         .external_fun = "fun ", .open_record = open_record, .identifier = print_identifier,        \
         .binary = (print_a_binary), .list = (print_a_list), .map = print_map,                      \
     }

@@ -44,10 +44,10 @@ struct EtfSyntax {
     const char *arrow;        /* between a map's key and its value */
     const char *hex_prefix;   /* before a hexadecimal integer */
     const char *bit_size;     /* between a bitstring's last value and its size in bits */
-    const char *local_fun;    /* before <module.index.hash> */
     const char *external_fun; /* before the module, name and arity */
     void (*atom)(Text *text, EtfAtom atom);
     void (*function)(Text *text, EtfAtom module, EtfAtom function);
+    void (*local_fun)(Text *text, const EtfToken *fun);
     void (*field)(Text *text, EtfAtom name); /* what stands before a record field's value */
     /* Adds the opening of a record, and returns the text that will close it. `module.bytes` is NULL
      * unless it is a native record. */

@@ -152,19 +152,11 @@ void etf_print_text(EtfPrinter *printer, const EtfToken *token, const EtfQuoting
     }
 }
 
-/* Prints #Fun<module.index.hash>. The free variables are not shown, and are skipped only if
- * something follows them. */
+/* The free variables are not shown, and are skipped only if something follows them. */
 static void print_fun(EtfPrinter *printer, const EtfToken *fun)
 {
     Text *text = printer->text;
-    text_add(text, printer->style->syntax->local_fun);
-    text_add_char(text, '<');
-    etf_add_name(text, fun->fun.module);
-    text_add_char(text, '.');
-    text_add_int(text, fun->fun.index);
-    text_add_char(text, '.');
-    text_add_int(text, fun->fun.hash);
-    text_add_char(text, '>');
+    printer->style->syntax->local_fun(text, fun);
 
     uint64_t terms_after = printer->reader.terms_owed - fun->children;
     if (terms_after > 0 && !text->cut)

@@ -193,8 +193,9 @@ def test_a_port_is_listed_with_the_reason_why_it_closed(busy_views):
 def test_each_call_that_one_return_to_ends_is_timed_and_a_recursion_only_once(busy_views, passes):
     rows, top = tree(busy_views(passes)), "Calls, with durations in µs"
     assert below(rows, top) == {"m:f/0": 2, "m:g/0": 1}
-    assert below(rows, top, "m:f/0") == {"total time (µs)": 3, "own time (µs)": 2, "guessed returns": 2}
-    assert below(rows, top, "m:g/0") == {"total time (µs)": 1, "own time (µs)": 1, "guessed returns": 1}
+    assert below(rows, top, "m:f/0", "times") == {"total time (µs)": 3, "own time (µs)": 2}
+    assert below(rows, top, "m:g/0", "times") == {"total time (µs)": 1, "own time (µs)": 1}
+    assert [rows[top, name, "guessed returns"] for name in ("m:f/0", "m:g/0")] == [2, 1]
 
 
 @PASSES

@@ -1,6 +1,8 @@
 """A trace is shown in the language of its program, with no set-up."""
+import re
+
 from events import described, send
-from shark import INFO, dissect, matching
+from shark import INFO, SAMPLES, dissect, erltrace, matching, tshark
 from terms import event, fun_of, pid
 
 MESSAGE = "add", b"tea"
@@ -41,3 +43,27 @@ def test_two_passes_know_the_language_from_the_start_and_a_preference_overrules_
     assert IN_ELIXIR in dissect(path, INFO, options=["-2"])[1][INFO][0]
     assert not is_in_elixir(path, "-oerlterm.syntax:erlang")
     assert matching(path, "erlterm.match", "-2", "-oerlterm.pattern:{Any, _}") == [1, 3], "Any stays a variable"
+
+
+def test_the_views_and_the_timeline_have_elixirs_names(tmp_path):
+    trees = [f"-zerltrace_{name},tree" for name in ("events", "processes", "roles", "responses", "functions")]
+    views = [*trees, "-zerltrace,srt", "-zflow,erltrace,standard", "-zfollow,erltrace,ascii,0", "-zerltrace_explain"]
+    text = tshark(SAMPLES / "shop.trace", "-2", "-q", *views)
+    assert " Shop.Cart.total/1 " in text and "name: Shop.Cart " in text
+    timeline = erltrace("export", "--format", "perfetto", "-o", "-", SAMPLES / "shop.trace").stdout.decode()
+    assert '"Shop.Cart.total/1"' in timeline
+    assert "Elixir." not in re.sub("Filter: .*", "", text) + timeline + erltrace("roles", SAMPLES / "shop.trace").stdout.decode()
+
+
+def test_a_fun_is_printed_as_elixir_does(write):
+    path = write(event(pid(1), "spawned", pid(2), ("erlang", "apply", [fun_of("Elixir.Shop.Cart"), []])))
+    text = tshark(path, "-zerltrace_processes,tree")
+    assert "SPAWNED #Function<0.1 in Shop.Cart>" in text and "initial call: #Function<0.1 in Shop.Cart>" in text
+
+
+def test_a_row_is_not_split_when_a_single_pass_changes_its_mind(write):
+    reverse = "lists", "reverse", 1
+    calls = reverse, ("Elixir.Shop", "total", 0), reverse, ("lists", "sort", 1)
+    text = tshark(write(*(event(pid(1), "call", mfa) for mfa in calls)), "-q", "-zerltrace_functions,tree")
+    rows = dict(re.findall(r"^ (\S+) +(\d+) ", text, re.M))
+    assert rows == {"lists:reverse/1": "2", "Shop.total/0": "1", ":lists.sort/1": "1"}

@@ -63,7 +63,7 @@ def test_arguments_are_never_text(write):
         '{fun m:f/2,"abc"}': (export, string("abc")),
     }
     path = sends(write, *expected.values())
-    assert followed(path) == list(expected)
+    assert followed(path, "-o", "erlterm.syntax:erlang") == list(expected)
     assert followed(path, *ELIXIR)[:2] == ["{:m, :f, [104, 105]}", '{:m, :f, [~c"hi"]}']
 
 

@@ -244,8 +244,9 @@ SHOP_ROWS = {
 def test_the_views_and_the_command_group_by_role(write):
     path = write(*run_of_shop(10, 40))
     views = tshark(path, "-2", "-q", "-z", "erltrace_roles,tree", "-z", "erltrace_responses,tree")
-    assert rows_of(views) == rows_of(erltrace("roles", path).stdout.decode())
-    assert rows_of(views).items() >= SHOP_ROWS.items()
+    rows = rows_of(erltrace("roles", path).stdout.decode())
+    assert rows.items() >= SHOP_ROWS.items()
+    assert rows_of(views) == rows | {("Supervision tree", "shop_sup"): 5}, "a view counts those below it too"
     assert re.search(r"ping +3 +40\.00 +40 +40 ", views)
     assert "mean 40 µs" in erltrace("roles", "--exact", path).stdout.decode()
 

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from events import A, B, receive, send
 from shark import SAMPLES, content, dissect, erlang, matching, trace, tshark
-from terms import event, pid, split
+from terms import event, pid, ref, split
 
 INCIDENT = SAMPLES / "incident.trace"
 PASSES = pytest.mark.parametrize("passes", [[], ["-2"]], ids=["one pass", "two"])
@@ -114,11 +115,11 @@ def test_functions(write, passes):
     rows = {titles[1:]: count for titles, count in tree(path, "erltrace_functions,tree", *passes).items()}
     ends = figures(path)["return_from"] + figures(path)["exception_from"]
     for function in ("jid:decode/1", "jid:encode/1"):
-        assert rows[function, "total time (µs)"] == sum(total for name, total, _ in ends if name == function) > 0
+        assert rows[function, "times", "total time (µs)"] == sum(total for name, total, _ in ends if name == function) > 0
     own = collections.Counter()
     for function, _, micros in ends:
         own[function] += micros
-    assert {function: rows[function, "own time (µs)"] for function in own} == own
+    assert {function: rows[function, "times", "own time (µs)"] for function in own} == own
     assert rows[()] == [tag for tag, _ in figures(path)["event"]].count("call")
     assert rows["jid:decode/1", "exceptions"] == [name for name, _, _ in figures(path)["exception_from"]].count(
         "jid:decode/1"
@@ -141,7 +142,7 @@ def test_processes(write):
     for process, micros in figures(path)["collection"]:
         expected[process] += micros
     assert (
-        {titles[1]: count for titles, count in tree(path, "erltrace_processes,tree").items() if len(titles) == 3}
+        {titles[1]: count for titles, count in tree(path, "erltrace_processes,tree").items() if len(titles) == 4}
         == expected
         != {}
     )
@@ -178,3 +179,29 @@ def test_a_time_too_long_for_microseconds_is_given_in_seconds(write):
     path = write(event(pid(1), "call", f, at=0), event(pid(1), "return_from", f, 1, at=5000 * 10**6))
     rows = {titles[-1]: count for titles, count in tree(path, "erltrace_functions,tree").items()}
     assert rows["total time (s), too long for µs"] == rows["own time (s), too long for µs"] == 5000
+
+
+TREES = [f"-zerltrace_{name},tree" for name in ("events", "processes", "roles", "responses", "functions")]
+
+
+@PASSES
+@pytest.mark.parametrize("sample", ["phoenix.trace.gz", "incident.trace"])
+def test_no_share_is_over_100_percent(sample, passes):
+    shares = re.findall(r" (\d+\.\d+)% ", tshark(SAMPLES / sample, *passes, "-q", *TREES))
+    assert max(map(float, shares)) == 100
+
+
+def test_both_types_of_flow_graph_leave_out_repeats_and_noise(write):
+    down = "DOWN", ref(2), "process", B, "normal"
+    events = [send(A, ("hello", ref(1)), B), receive(B, ("hello", ref(1))), (A, "link", B), receive(A, down)]
+    path = write(*(event(*elements, at=micros) for micros, elements in enumerate(events)))
+    ours, wiresharks = (statistic(path, f"flow,{kind},network", "-2") for kind in ("erltrace", "any"))
+    assert len(re.findall(r"<---|--->", ours)) == len(re.findall(r"<---|--->", wiresharks)) == 1
+    assert "{hello,_}" in ours
+    assert tshark(path, "-2", "-zflow,any,network").startswith(tshark(path, "-2")), "the list keeps its columns"
+
+
+def test_the_flow_graph_names_the_requests_on_a_socket():
+    wanted = 'erltrace.request.kind == "http"'
+    text = statistic(SAMPLES / "phoenix.trace.gz", f"flow,erltrace,standard,{wanted}", "-2")
+    assert "(sockets)" in text and "GET /api/products/" in text

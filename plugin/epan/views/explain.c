@@ -14,6 +14,11 @@
 #define OPTION "erltrace_explain"
 #define MOST_BUTTONS 6
 
+/* The window opens some 64 characters wide. Its font is not known, so a hanging line is only about
+ * as far in as its quote. */
+#define LAST_HANGING_COLUMN 40
+#define PIXELS_A_CHARACTER 8
+
 typedef struct {
     FrameNumber frame;
     Explanation *explanation; /* from the first frame that is seen with the whole file known */
@@ -106,6 +111,31 @@ static void add_buttons(const funnel_ops_t *gui, funnel_text_window_t *window,
     }
 }
 
+/* The column at which a line goes on if it is wrapped: that of its quote, or else of its start. */
+static size_t hanging_column(const char *line)
+{
+    const char *rest = strstr(line, "  #");
+    rest = rest ? rest + strspn(rest, " #0123456789?") : line + strspn(line, " ");
+    return (size_t)g_utf8_strlen(line, rest - line);
+}
+
+/* The window wraps plain text to its left edge, which breaks the columns. But it takes HTML too, in
+ * which a line can hang, or stay whole where that would leave it too little room. */
+static char *as_html(const char *text)
+{
+    GString *html = g_string_new("<html>");
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        size_t column = hanging_column(*line), pixels = column * PIXELS_A_CHARACTER;
+        g_autofree char *escaped = g_markup_escape_text(*line, -1);
+        g_string_append_printf(
+            html, "<div style='white-space:%s; margin-left:%zupx; text-indent:-%zupx%s'>%s</div>",
+            column <= LAST_HANGING_COLUMN ? "pre-wrap" : "pre", pixels, pixels,
+            **line ? "" : "; -qt-paragraph-type:empty", escaped);
+    }
+    return g_string_free(html, false);
+}
+
 static void open_window(FrameNumber frame, const char *title)
 {
     const funnel_ops_t *gui = funnel_get_funnel_ops();
@@ -120,7 +150,8 @@ static void open_window(FrameNumber frame, const char *title)
     g_autofree char *text = text_of(&listener, &outline);
     funnel_text_window_t *window = gui->new_text_window(gui->ops_id, title);
     gui->set_editable(window, false);
-    gui->set_text(window, text);
+    g_autofree char *html = as_html(text);
+    gui->set_text(window, html);
     add_buttons(gui, window, outline);
     g_clear_pointer(&listener.explanation, explanation_free);
 }

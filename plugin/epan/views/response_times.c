@@ -1,5 +1,6 @@
 /* Statistics > Service Response Time: a row for each server and request tag.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "epan/erlterm.h"
 #include "epan/row_limit.h"
 #include "epan/views/view.h"
 #include "report/statistics/statistics.h"
@@ -11,7 +12,7 @@
 #define TITLE_SIZE (2 * ETF_NAME_SIZE + 1)
 
 typedef struct {
-    wmem_map_t *rows; /* from a title to the number of its row */
+    wmem_map_t *rows; /* from a title in Erlang's syntax to the number of its row */
     wmem_map_t
         *counted;   /* the requests so far, since a filter may pass any number of their frames */
     int latest_row; /* the one that was last added to */
@@ -43,16 +44,20 @@ static tap_packet_status add_request(void *data, packet_info *pinfo, epan_dissec
     Index *row_index = table->table_specific_data;
     if (request->reply_time == NO_DURATION || !is_new(table, request->request_in))
         return TAP_PACKET_DONT_REDRAW;
-    TEXT_ON_STACK(text, TITLE_SIZE);
-    statistics_add_request_title(&text, request);
-    const char *title = text_string(&text);
-    int *row = wmem_map_lookup(row_index->rows, title);
-    if (!row && (unsigned)table->num_procs >= row_limit())
-        row = wmem_map_lookup(row_index->rows, title = TALLY_REST);
+    TEXT_ON_STACK(plain, TITLE_SIZE);
+    statistics_add_request_title(&plain, request, &etf_plain_style);
+    const char *key = text_string(&plain);
+    int *row = wmem_map_lookup(row_index->rows, key);
+    bool is_rest = !row && (unsigned)table->num_procs >= row_limit();
+    if (is_rest)
+        row = wmem_map_lookup(row_index->rows, key = TALLY_REST);
     if (!row) {
+        EtfStyle style = erlterm_style((EtfAtom){ 0 });
+        TEXT_ON_STACK(title, TITLE_SIZE);
+        statistics_add_request_title(&title, request, &style);
         row = wmem_memdup(wmem_epan_scope(), &table->num_procs, sizeof *row);
-        init_srt_table_row(table, *row, title);
-        wmem_map_insert(row_index->rows, wmem_strdup(wmem_epan_scope(), title), row);
+        init_srt_table_row(table, *row, is_rest ? key : text_string(&title));
+        wmem_map_insert(row_index->rows, wmem_strdup(wmem_epan_scope(), key), row);
     }
     /* Wireshark takes the time from the request to this frame, so we make up a start to suit. */
     nstime_t asked, waited = compat_nstime(request->reply_time);

@@ -7,6 +7,11 @@
 #include "epan/views/view.h"
 #include "report/statistics/by_role.h"
 
+/* Wireshark gives each count as a share of the one above it, unless that is 0. A time is no share
+ * of a number of calls or events, so the times stand below a row of this title, which counts
+ * nothing. */
+#define TIMES_ROW "times"
+
 typedef struct {
     stats_tree *tree;
     Tally *tally;
@@ -22,8 +27,9 @@ static int to_counter(int64_t number)
 }
 
 /* The tree's counters are ints, which hold only 35 minutes as microseconds. */
-static void show_sum(stats_tree *tree, int parent, const TallyRow *row)
+static void show_sum(stats_tree *tree, int owner, const TallyRow *row)
 {
+    int parent = set_stat_node(tree, TIMES_ROW, owner, true, 0);
     char title[100];
     snprintf(title, sizeof title, "%s (µs)", row->title);
     set_stat_node(tree, title, parent, false, to_counter(row->ns / 1000));
@@ -38,20 +44,34 @@ static int add_node(stats_tree *tree, int parent, const TallyRow *row)
 {
     if (row->kind == ROW_FACT)
         set_stat_node(tree, row->title, parent, false, 1);
-    return row->kind == ROW_GROUP
+    return row->kind <= ROW_LEVEL
                ? stats_tree_create_node(tree, row->title, parent, STAT_DT_INT, true)
                : -1;
+}
+
+static int parent_id(const Mirror *mirror, const TallyRow *row)
+{
+    return row->parent ? g_array_index(mirror->node_ids, int, row->parent->index) : 0;
+}
+
+/* For the sake of those shares, a level counts what is below it too. */
+static void tick(const Mirror *mirror, const TallyRow *row)
+{
+    do {
+        tick_stat_node(mirror->tree, row->title, parent_id(mirror, row), row->kind <= ROW_LEVEL);
+        row = row->parent;
+    } while (row && row->kind == ROW_LEVEL);
 }
 
 static void repeat_change(void *data, const TallyRow *row, TallyChange change, int64_t ns)
 {
     Mirror *mirror = data;
-    int parent = row->parent ? g_array_index(mirror->node_ids, int, row->parent->index) : 0;
+    int parent = parent_id(mirror, row);
     if (change == TALLY_ROW_ADDED) {
         int id = add_node(mirror->tree, parent, row);
         g_array_append_val(mirror->node_ids, id);
     } else if (change == TALLY_ROW_COUNTED) {
-        tick_stat_node(mirror->tree, row->title, parent, row->kind == ROW_GROUP);
+        tick(mirror, row);
     } else if (change == TALLY_ROW_RAISED) {
         set_stat_node(mirror->tree, row->title, parent, row->kind == ROW_GROUP,
                       to_counter((int64_t)row->count));

@@ -20,11 +20,15 @@ ViewAddresses view_addresses(const ReportFrame *frame, const packet_info *pinfo)
 void conversations_register(int protocol);
 void conversation_filters_register(void);
 void explain_register(void);
+void first_event_register(void);
 void term_source_register(void);
 void flow_register(int protocol);
 void follow_register(int protocol);
 void response_times_register(int protocol);
 void statistics_register(void);
+
+/* Leaves the frame out of Wireshark's own type of Flow Graph if ours has no arrow for it. */
+void flow_thin_out_all_flows(const ReportFrame *frame, packet_info *pinfo);
 
 /* Export Objects has a tap of its own, which Wireshark names. This returns it. */
 int objects_register(int protocol);

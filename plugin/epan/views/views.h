@@ -5,6 +5,4 @@
 #include "epan/frame.h"
 
 void views_register(int protocol);
-
-/* The views get the parties as the addresses, even if a socket's are set later. */
-void views_tap(const EventFrame *frame, bool may_change_addresses);
+void views_tap(const EventFrame *frame);

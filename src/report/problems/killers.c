@@ -1,20 +1,13 @@
 /* Tells what has killed a process, and where a table has gone that a process missed.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/problems/kind.h"
+#include "report/syntax.h"
 
 static void add_process(Text *text, const Analysis *analysis, const Findings *exit,
                         ProcessId process, const EtfStyle *style)
 {
     Party party = analysis_process(analysis, process);
     report_add_process(text, &party, exit->who.node, style);
-}
-
-/* Elixir writes a module's name without its prefix. */
-static void add_name(Text *text, const char *name, const EtfStyle *style)
-{
-    static const char prefix[] = "Elixir.";
-    bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(name, prefix);
-    text_add(text, name + (is_alias ? strlen(prefix) : 0));
 }
 
 void add_killer(Text *text, const Analysis *analysis, const Findings *exit, const EtfStyle *style)
@@ -24,7 +17,7 @@ void add_killer(Text *text, const Analysis *analysis, const Findings *exit, cons
         text_add(text, "the VM, as its heap passed max_heap_size");
     } else if (kill->kind == KILL_PURGE) {
         text_add(text, kill->module ? "a purge of the module " : "a code purge");
-        add_name(text, kill->module ? kill->module : "", style);
+        report_add_name(text, kill->module ? kill->module : "", style);
     } else if (kill->kind == KILL_SLOW_STOP) {
         text_add(text, "its supervisor ");
         add_process(text, analysis, exit, kill->killer, style);
@@ -90,7 +83,7 @@ void add_lost_table(Text *text, const Writer *writer, const Findings *found)
         return;
     text_add(text, has_guess(found->guesses, GUESS_TABLE_END) ? ", likely as" : ", as");
     text_add(text, " the ETS table ");
-    add_name(text, found->table.name, &writer->style);
+    report_add_name(text, found->table.name, &writer->style);
     text_add(text, found->table.owner ? " went with its owner " : " was removed by ");
     add_process(text, writer->analysis, found,
                 writer_find(writer, found->table.gone_in).who.process, &writer->style);

@@ -19,15 +19,22 @@ enum {
     REQUEST,
 };
 
+static void add_role(Text *text, const char *prefix, const Party *party, const EtfStyle *style)
+{
+    text_add(text, prefix);
+    report_add_role(text, party, style);
+    if (!party->role)
+        text_add(text, "(unknown)");
+}
+
 static TallyRow *row_of_role(Tally *tally, TallyRow *parent, const char *prefix, const Party *party,
                              TallyRowKind kind, const EtfStyle *style)
 {
+    TEXT_ON_STACK(key, REPORT_PARTY_SIZE);
     TEXT_ON_STACK(title, REPORT_PARTY_SIZE);
-    text_add(&title, prefix);
-    report_add_role(&title, party, style);
-    if (!party->role)
-        text_add(&title, "(unknown)");
-    return tally_row(tally, parent, text_string(&title), kind);
+    add_role(&key, prefix, party, &etf_plain_style);
+    add_role(&title, prefix, party, style);
+    return tally_keyed_row(tally, parent, text_string(&key), text_string(&title), kind);
 }
 
 static void count_event(Tally *tally, const ReportFrame *frame, const EtfStyle *style)
@@ -64,7 +71,7 @@ static void place_in_tree(Tally *tally, const ReportFrame *frame, const EtfStyle
     TallyRow *top = tally_row(tally, NULL, TREE_ROW, ROW_GROUP), *row = top;
     while (levels-- > 0) {
         Party party = analysis_process(frame->analysis, path[levels]);
-        row = row_of_role(tally, row, "", &party, ROW_GROUP, style);
+        row = row_of_role(tally, row, "", &party, ROW_LEVEL, style);
         if (tally_is_new(tally, PROCESS_IN_TREE, path[levels])) {
             tally_add_one(tally, row);
             tally_add_one(tally, top);
@@ -128,7 +135,7 @@ static TallyRow *row_of_server(Tally *tally, TallyRow *top, const ReportFrame *f
     const RequestFindings *request = &frame->found.request;
     Party server = analysis_process(frame->analysis, request->server_process);
     if (request->server && (!server.process || request->is_rpc))
-        return tally_row(tally, top, request->server, ROW_GROUP);
+        return statistics_named_row(tally, top, request->server, ROW_GROUP, style);
     return row_of_role(tally, top, "", &server, ROW_GROUP, style);
 }
 
@@ -140,8 +147,9 @@ void statistics_count_responses(Tally *tally, const ReportFrame *frame, const Et
     TallyRow *top = tally_count(tally, NULL, RESPONSES_ROW, ROW_GROUP);
     TallyRow *server = row_of_server(tally, top, frame, style);
     tally_add_one(tally, server);
-    TallyRow *tag =
-        tally_count(tally, server, request->tag ? request->tag : "(untagged)", ROW_GROUP);
+    TallyRow *tag = statistics_named_row(tally, server, request->tag ? request->tag : "(untagged)",
+                                         ROW_GROUP, style);
+    tally_add_one(tally, tag);
     if (request->reply_time != NO_DURATION) {
         tally_add_time(tally, server, request->reply_time);
         tally_add_time(tally, tag, request->reply_time);

@@ -6,6 +6,7 @@
 #include "event/work_text.h"
 #include "report/reason_line.h"
 #include "report/statistics/message_count.h"
+#include "report/syntax.h"
 #include "syntax/escape.h"
 
 #define TITLE_SIZE 300
@@ -15,6 +16,14 @@
 #define MESSAGES_ROW "Messages by tag"
 #define PROCESSES_ROW "Events by process"
 #define CALLS_ROW "Calls, with durations in µs"
+
+TallyRow *statistics_named_row(Tally *tally, TallyRow *parent, const char *name, TallyRowKind kind,
+                               const EtfStyle *style)
+{
+    TEXT_ON_STACK(title, ETF_NAME_SIZE);
+    report_add_name(&title, name, style);
+    return tally_keyed_row(tally, parent, name, text_string(&title), kind);
+}
 
 static TallyRow *count_at_top(Tally *tally, const char *title)
 {
@@ -28,14 +37,16 @@ static void add_time(Tally *tally, TallyRow *parent, const char *title, int64_t 
 }
 
 /* A tag that is missing has `bytes` NULL, and is counted under `otherwise`. */
-static void count_tag(Tally *tally, const char *top, EtfAtom tag, const char *otherwise)
+static void count_tag(Tally *tally, const char *top, EtfAtom tag, const char *otherwise,
+                      const EtfStyle *style)
 {
     TEXT_ON_STACK(title, TITLE_SIZE);
     if (tag.bytes)
         etf_add_name(&title, tag);
     else
         text_add(&title, otherwise);
-    tally_count(tally, count_at_top(tally, top), text_string(&title), ROW_ITEM);
+    tally_add_one(tally, statistics_named_row(tally, count_at_top(tally, top), text_string(&title),
+                                              ROW_ITEM, style));
 }
 
 void statistics_begin_events(Tally *tally)
@@ -44,28 +55,31 @@ void statistics_begin_events(Tally *tally)
     tally_row(tally, NULL, MESSAGES_ROW, ROW_GROUP);
 }
 
-void statistics_count_events(Tally *tally, const ReportFrame *frame,
-                             const EtfStyle *style G_GNUC_UNUSED)
+void statistics_count_events(Tally *tally, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
     EtfAtom tag;
-    count_tag(tally, EVENTS_ROW, event->tag, frame->record.damaged ? "(damage)" : "(other)");
+    count_tag(tally, EVENTS_ROW, event->tag, frame->record.damaged ? "(damage)" : "(other)", style);
     if (!report_message_count(frame).as_message)
         return;
     if (!etf_leading_atom(event->elements[ELEMENT_MESSAGE], &tag))
         tag = (EtfAtom){ 0 };
     count_tag(tally, MESSAGES_ROW, tag,
-              frame->found.request.part == PART_REPLY ? "(reply)" : "(untagged)");
+              frame->found.request.part == PART_REPLY ? "(reply)" : "(untagged)", style);
 }
 
-static void add_fact(Tally *tally, TallyRow *process, const char *label, const char *value)
+static void add_fact(Tally *tally, TallyRow *process, const char *label, const char *value,
+                     const EtfStyle *style)
 {
     if (!value || process->is_rest)
         return;
+    TEXT_ON_STACK(key, TITLE_SIZE);
     TEXT_ON_STACK(title, TITLE_SIZE);
+    text_add(&key, label);
+    text_add(&key, value);
     text_add(&title, label);
-    text_add(&title, value);
-    tally_row(tally, process, text_string(&title), ROW_FACT);
+    report_add_name(&title, value, style);
+    tally_keyed_row(tally, process, text_string(&key), text_string(&title), ROW_FACT);
 }
 
 void statistics_count_processes(Tally *tally, const ReportFrame *frame, const EtfStyle *style)
@@ -79,8 +93,8 @@ void statistics_count_processes(Tally *tally, const ReportFrame *frame, const Et
     TallyRow *process =
         tally_count(tally, count_at_top(tally, PROCESSES_ROW), text_string(&title), ROW_GROUP);
 
-    add_fact(tally, process, "name: ", found->who.name);
-    add_fact(tally, process, "initial call: ", found->initial_call);
+    add_fact(tally, process, "name: ", found->who.name, style);
+    add_fact(tally, process, "initial call: ", found->initial_call, style);
     if (trace_is_message(event->kind) && !found->message.is_timeout)
         tally_count(tally, process, event->kind == EVENT_RECEIVE ? "messages in" : "messages out",
                     ROW_COUNT);
@@ -89,7 +103,7 @@ void statistics_count_processes(Tally *tally, const ReportFrame *frame, const Et
     if (event->kind == EVENT_EXIT || event->kind == EVENT_CLOSED) {
         TEXT_ON_STACK(reason, REASON_SIZE);
         trace_add_reason(&reason, event->elements[ELEMENT_REASON], style);
-        add_fact(tally, process, "exit: ", text_string(&reason));
+        add_fact(tally, process, "exit: ", text_string(&reason), &etf_plain_style);
     }
 }
 
@@ -100,10 +114,10 @@ int64_t statistics_own_time(const CallFacts *call)
     return is_unfinished ? call->time_on_top : call->own_time;
 }
 
-static void add_figures_of_call(Tally *tally, const CallFacts *call)
+static void add_figures_of_call(Tally *tally, const CallFacts *call, const EtfStyle *style)
 {
     TallyRow *calls = tally_row(tally, NULL, CALLS_ROW, ROW_GROUP);
-    TallyRow *function = tally_row(tally, calls, call->function, ROW_GROUP);
+    TallyRow *function = statistics_named_row(tally, calls, call->function, ROW_GROUP, style);
     if (call->duration != NO_DURATION)
         tally_add_time(tally, function, call->duration);
     /* The outer call of a recursion includes the time of the inner ones. */
@@ -117,42 +131,44 @@ static void add_figures_of_call(Tally *tally, const CallFacts *call)
 }
 
 /* One return_to can end several calls. */
-static void add_figures_of_ended_calls(Tally *tally, const ReportFrame *frame)
+static void add_figures_of_ended_calls(Tally *tally, const ReportFrame *frame,
+                                       const EtfStyle *style)
 {
     for (CallId id = frame->found.call.ended; id;) {
         CallFacts call = calls_describe(analysis_calls(frame->analysis), id);
         if (call.return_in != frame->number)
             break;
-        add_figures_of_call(tally, &call);
+        add_figures_of_call(tally, &call, style);
         id = call.caller;
     }
 }
 
-void statistics_count_functions(Tally *tally, const ReportFrame *frame,
-                                const EtfStyle *style G_GNUC_UNUSED)
+void statistics_count_functions(Tally *tally, const ReportFrame *frame, const EtfStyle *style)
 {
     const TraceEvent *event = &frame->record.event;
     TraceMfa mfa;
     if (event->kind == EVENT_CALL && trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA])) {
         TEXT_ON_STACK(function, ETF_NAME_SIZE);
         trace_add_mfa(&function, &mfa);
-        tally_count(tally, count_at_top(tally, CALLS_ROW), text_string(&function), ROW_GROUP);
+        tally_add_one(tally, statistics_named_row(tally, count_at_top(tally, CALLS_ROW),
+                                                  text_string(&function), ROW_GROUP, style));
     }
     /* With the whole file known, a call's own frame brings all its figures. A filter on the
      * arguments then works, though it does not match the return. */
     if (!frame->complete) {
-        add_figures_of_ended_calls(tally, frame);
+        add_figures_of_ended_calls(tally, frame, style);
     } else if (frame->found.call.started) {
         CallFacts call = calls_describe(analysis_calls(frame->analysis), frame->found.call.started);
-        add_figures_of_call(tally, &call);
+        add_figures_of_call(tally, &call, style);
     }
 }
 
-void statistics_add_request_title(Text *text, const RequestFindings *request)
+void statistics_add_request_title(Text *text, const RequestFindings *request, const EtfStyle *style)
 {
-    text_add(text, request->server ? request->server
-                   : request->kind ? work_kind_name(request->kind)
-                                   : "(unknown)");
+    if (request->server)
+        report_add_name(text, request->server, style);
+    else
+        text_add(text, request->kind ? work_kind_name(request->kind) : "(unknown)");
     text_add_char(text, ' ');
-    text_add(text, request->tag ? request->tag : "(untagged)");
+    report_add_name(text, request->tag ? request->tag : "(untagged)", style);
 }

@@ -22,7 +22,12 @@ Statistic statistics_count_processes;
 Statistic statistics_count_functions;
 
 /* The row of the response times that the frame's request belongs to: "cart checkout". */
-void statistics_add_request_title(Text *text, const RequestFindings *request);
+void statistics_add_request_title(Text *text, const RequestFindings *request,
+                                  const EtfStyle *style);
+
+/* The row for a name or a function as filters spell it, with its title in the style's syntax. */
+TallyRow *statistics_named_row(Tally *tally, TallyRow *parent, const char *name, TallyRowKind kind,
+                               const EtfStyle *style);
 
 /* What a call adds to the own time of its function. NO_DURATION if that is not known. */
 int64_t statistics_own_time(const CallFacts *call);

@@ -9,7 +9,7 @@
 
 struct Tally {
     GPtrArray *rows;
-    GHashTable *by_place; /* the same rows, found by their parent and title */
+    GHashTable *by_place; /* the same rows, found by their parent and key */
     Texts titles;
     Table seen;
     guint most_rows;
@@ -20,13 +20,13 @@ struct Tally {
 static guint hash_place(gconstpointer data)
 {
     const TallyRow *row = data;
-    return (guint)etf_mix(hash_of_text(row->title), (uintptr_t)row->parent);
+    return (guint)etf_mix(hash_of_text(row->key), (uintptr_t)row->parent);
 }
 
 static gboolean same_place(gconstpointer one, gconstpointer other)
 {
     const TallyRow *left = one, *right = other;
-    return left->parent == right->parent && strcmp(left->title, right->title) == 0;
+    return left->parent == right->parent && strcmp(left->key, right->key) == 0;
 }
 
 Tally *tally_new(guint most_rows, TallyWatcher *watcher, void *data)
@@ -57,14 +57,15 @@ static void announce(const Tally *tally, const TallyRow *row, TallyChange change
         tally->watcher(tally->watcher_data, row, change, ns);
 }
 
-TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind)
+TallyRow *tally_keyed_row(Tally *tally, TallyRow *parent, const char *key, const char *title,
+                          TallyRowKind kind)
 {
-    assert(!parent || parent->kind == ROW_GROUP);
-    TallyRow wanted = { parent, title, kind, .index = tally->rows->len };
+    assert(!parent || parent->kind <= ROW_LEVEL);
+    TallyRow wanted = { parent, key, title, kind, .index = tally->rows->len };
     TallyRow *row = g_hash_table_lookup(tally->by_place, &wanted);
     bool is_open = parent && kind <= ROW_FACT;
     if (!row && is_open && parent->open_rows >= tally->most_rows) {
-        wanted.title = TALLY_REST;
+        wanted.key = wanted.title = TALLY_REST;
         wanted.is_rest = true;
         row = g_hash_table_lookup(tally->by_place, &wanted);
     }
@@ -72,12 +73,18 @@ TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowK
         return row;
     if (is_open)
         parent->open_rows++;
+    wanted.key = texts_keep(&tally->titles, wanted.key);
     wanted.title = texts_keep(&tally->titles, wanted.title);
     row = g_memdup2(&wanted, sizeof wanted);
     g_ptr_array_add(tally->rows, row);
     g_hash_table_add(tally->by_place, row);
     announce(tally, row, TALLY_ROW_ADDED, 0);
     return row;
+}
+
+TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind)
+{
+    return tally_keyed_row(tally, parent, title, title, kind);
 }
 
 void tally_add_one(Tally *tally, TallyRow *row)

@@ -7,9 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The titles of the first three kinds come from the trace, so there can be any number of them. */
+/* The titles of the first four kinds come from the trace, so there can be any number of them. */
 typedef enum {
     ROW_GROUP, /* a count, with rows below it */
+    ROW_LEVEL, /* a group whose count leaves out those of the rows below it */
     ROW_ITEM,  /* a count */
     ROW_FACT,  /* its title says it all */
     ROW_COUNT, /* a count with a title of ours */
@@ -22,10 +23,11 @@ typedef enum {
 typedef struct TallyRow TallyRow;
 struct TallyRow {
     TallyRow *parent; /* NULL at the top */
+    const char *key;  /* tells it from the other rows there */
     const char *title;
     TallyRowKind kind;
     guint index;     /* in tally_rows */
-    guint open_rows; /* how many rows of the first three kinds are below it */
+    guint open_rows; /* how many rows of the first four kinds are below it */
     bool is_rest;
     uint64_t count;
     int64_t ns;     /* the sum of the durations that it was given */
@@ -53,7 +55,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 /* The row with this title below `parent`. If it is new, it is added or taken for the rest. */
 TallyRow *tally_row(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind);
 
-/* The same, and counts it once. */
+/* The same for a row whose title follows the syntax, which can change during a single pass. The row
+ * is found by its key, and keeps its first title. */
+TallyRow *tally_keyed_row(Tally *tally, TallyRow *parent, const char *key, const char *title,
+                          TallyRowKind kind);
+
+/* Like tally_row, and counts the row once. */
 TallyRow *tally_count(Tally *tally, TallyRow *parent, const char *title, TallyRowKind kind);
 
 void tally_add_one(Tally *tally, TallyRow *row);

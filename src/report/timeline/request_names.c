@@ -2,6 +2,7 @@
 #include "report/timeline/request_names.h"
 
 #include "report/guesses.h"
+#include "report/syntax.h"
 #include "report/wording.h"
 
 void report_add_likeness(Text *text, const Analysis *analysis, const Findings *found,
@@ -17,7 +18,7 @@ void report_add_likeness(Text *text, const Analysis *analysis, const Findings *f
     }
     report_add_role(text, &kind, style);
     text_add_char(text, ' ');
-    text_add(text, request->tag);
+    report_add_name(text, request->tag, style);
 }
 
 static size_t size_of_name(const char *text)

@@ -1,5 +1,6 @@
 /* An attribute that the trace does not show is absent, even where the conventions require it.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/syntax.h"
 #include "report/timeline/request_names.h"
 #include "report/timeline/span_draft.h"
 #include "report/wording.h"
@@ -56,10 +57,11 @@ static void add_method(Text *text, const SpanDraft *draft)
     Party kind = { .role = roles_kind(analysis_roles(draft->analysis), request->server_process) };
     if (!request->is_rpc && !strchr(tag, '/')) {
         report_add_role(text, &kind, draft->style);
-        text_add(text, !request->server_process && request->server ? request->server : "");
+        report_add_name(text, !request->server_process && request->server ? request->server : "",
+                        draft->style);
         text_add(text, text->length > 0 ? "/" : "");
     }
-    text_add(text, tag);
+    report_add_name(text, tag, draft->style);
 }
 
 /* OpenTelemetry keeps clients and servers for calls that leave the operating system's process. */

@@ -4,6 +4,8 @@
 #include "report/party.h"
 #include "report/statistics/message_count.h"
 #include "report/summary.h"
+#include "report/syntax.h"
+#include "syntax/escape.h"
 
 #define TITLE_SIZE 120
 
@@ -32,7 +34,8 @@ static void draw_moment(const TimelineCanvas *canvas, const ReportFrame *frame,
     g_auto(SharedFrame) shared = { 0 };
     frame = report_frame_for_sharing(frame, &shared);
     const TraceEvent *event = &frame->record.event;
-    EtfStyle style = { .syntax = &etf_erlang, .local_node = trace_event_node(event) };
+    EtfStyle style = { .syntax = report_likely_syntax(frame->analysis),
+                       .local_node = trace_event_node(event) };
     TEXT_ON_STACK(title, TITLE_SIZE);
     trace_add_summary(&title, event, &frame->message, &style);
     TimelineSlice slice = { .start = { frame->found.who, frame->found.ns, 0 },
@@ -80,12 +83,12 @@ static int64_t drawn_duration(const Analysis *analysis, const CallFacts *call, i
     return MAX(end.ns - start, 0);
 }
 
-void timeline_add_track_title(Text *text, const Party *track)
+void timeline_add_track_title(Text *text, const Party *track, const EtfStyle *style)
 {
     text_add(text, track->text);
     if (track->role)
         text_add_char(text, ' ');
-    report_add_role(text, track, &(EtfStyle){ .syntax = &etf_erlang });
+    report_add_role(text, track, style);
 }
 
 static void draw_gauges(const TimelineCanvas *canvas, const Subject *node)
@@ -112,13 +115,17 @@ void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
                      Consequences *selection, int64_t end)
 {
     const CallTracker *calls = analysis_calls(analysis);
+    EtfStyle style = { .syntax = report_likely_syntax(analysis) };
     calls_settle(calls);
     for (CallId id = 1; id <= calls_count(calls); id++) {
         CallFacts call = calls_describe(calls, id);
-        TimelineSlice slice = { .category = "call", .title = call.function, .depth = call.depth };
+        TimelineSlice slice = { .category = "call", .depth = call.depth };
         if (!consequences_has(selection, call.call_in) ||
             !find_point(analysis, call.call_in, &slice.start))
             continue;
+        TEXT_ON_STACK(function, ETF_NAME_SIZE);
+        report_add_name(&function, call.function, &style);
+        slice.title = text_string(&function);
         slice.duration = drawn_duration(analysis, &call, slice.start.ns, end);
         canvas->draw_slice(canvas->data, &slice);
     }
@@ -130,7 +137,7 @@ void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
     for (ProcessId id = 1; id <= analysis_process_count(analysis); id++) {
         TimelinePoint track = { .track = analysis_process(analysis, id) };
         TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
-        timeline_add_track_title(&title, &track.track);
+        timeline_add_track_title(&title, &track.track, &style);
         canvas->name_track(canvas->data, &track, text_string(&title));
     }
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/queries/consequences.h"
 #include "report/frame.h"
-#include "syntax/text.h"
+#include "syntax/print.h"
 
 typedef struct {
     Party track;
@@ -52,4 +52,4 @@ void timeline_draw_frame(const TimelineCanvas *canvas, const ReportFrame *frame)
 void timeline_finish(const TimelineCanvas *canvas, const Analysis *analysis,
                      Consequences *selection, int64_t end);
 
-void timeline_add_track_title(Text *text, const Party *track);
+void timeline_add_track_title(Text *text, const Party *track, const EtfStyle *style);

@@ -3,6 +3,7 @@
 
 #include "analysis/storage/table.h"
 #include "report/party.h"
+#include "report/syntax.h"
 #include "report/time_split.h"
 #include "report/timeline/request_names.h"
 #include "report/timeline/request_tree.h"
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     const TimelineCanvas *canvas;
     const Analysis *analysis;
+    EtfStyle style;
     RequestTree tree;
     Table lane_ids; /* by process and number */
     Rows lane_ends;
@@ -53,7 +55,7 @@ static LaneId take_lane(Painter *painter, const Party *owner, int64_t start, int
         if (!lane) {
             table_set(&painter->lane_ids, key, lane = rows_new_id(&painter->lane_ends));
             TEXT_ON_STACK(title, 2 * REPORT_PARTY_SIZE);
-            timeline_add_track_title(&title, owner);
+            timeline_add_track_title(&title, owner, &painter->style);
             text_add(&title, ": requests");
             TimelinePoint track = point_on(painter, owner, lane, 0);
             painter->canvas->name_track(painter->canvas->data, &track, text_string(&title));
@@ -104,8 +106,7 @@ static void draw_parts(Painter *painter, const TimelineSlice *whole, BranchId id
             Findings found = find(painter, child->frame);
             TEXT_ON_STACK(title, TITLE_SIZE);
             text_add(&title, "waiting for ");
-            report_add_request(&title, painter->analysis, &found,
-                               &(EtfStyle){ .syntax = &etf_erlang });
+            report_add_request(&title, painter->analysis, &found, &painter->style);
             draw_part(painter, whole, start, until - start, &title);
         } else {
             continue;
@@ -129,7 +130,7 @@ static void draw_request(Painter *painter, BranchId id)
     Findings found = find(painter, branch->frame);
     const RequestFindings *request = &found.request;
     TEXT_ON_STACK(title, TITLE_SIZE);
-    report_add_request(&title, painter->analysis, &found, &(EtfStyle){ .syntax = &etf_erlang });
+    report_add_request(&title, painter->analysis, &found, &painter->style);
     report_add_fate(&title, &found);
     TimeSplit split = causes_split_time(analysis_causes(painter->analysis, true), branch->frame,
                                         request->reply_time);
@@ -148,7 +149,10 @@ static void draw_request(Painter *painter, BranchId id)
 uint64_t timeline_draw_requests(const TimelineCanvas *canvas, const Analysis *analysis,
                                 Consequences *selection)
 {
-    Painter painter = { canvas, analysis, .tree = request_tree_grow(analysis, selection) };
+    Painter painter = { canvas,
+                        analysis,
+                        { .syntax = report_likely_syntax(analysis) },
+                        .tree = request_tree_grow(analysis, selection) };
     for (guint i = 0; i < painter.tree.order->len; i++)
         draw_request(&painter, request_tree_nth(&painter.tree, i));
     request_tree_clear(&painter.tree);
