@@ -6,7 +6,10 @@
 
 void analysis_fields_register(int protocol);
 
-/* Links, times and names. They stand before the term, and none is a pid. */
+/* The frames that belong with this one, such as its reply or its return. */
 void analysis_fields_add_links(const EventFrame *frame, proto_tree *tree);
 
-void analysis_fields_add(const EventFrame *frame, proto_tree *tree);
+/* The reply time comes last, so that its parts can follow. */
+void analysis_fields_add_request_and_times(const EventFrame *frame, proto_tree *tree);
+
+void analysis_fields_add_stack(const EventFrame *frame, proto_tree *tree);

@@ -7,15 +7,16 @@
 #include "epan/erlterm.h"
 #include "epan/event_fields.h"
 #include "epan/mention_field.h"
+#include "epan/party_fields.h"
 #include "epan/problems.h"
 #include "epan/row_limit.h"
 #include "epan/sample_fields.h"
 #include "epan/session.h"
+#include "epan/sockets/folding.h"
 #include "epan/sockets/socket_fields.h"
 #include "epan/sockets/transport.h"
 #include "epan/term_match.h"
 #include "epan/views/views.h"
-#include "report/line.h"
 
 static int protocol = -1;
 static int subtree;
@@ -35,18 +36,12 @@ static proto_tree *add_protocol(const EventFrame *frame, proto_tree *parent)
 {
     proto_item *item = proto_tree_add_item(parent, protocol, frame->tvb, 0,
                                            (int)tvb_captured_length(frame->tvb), ENC_NA);
-    if (is_shown(parent)) {
-        EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
-        TEXT_ON_STACK(parties, LABEL_SIZE - TEXT_RESERVE);
-        report_add_parties(&parties, &frame->report, &style);
-        if (parties.length > 0)
-            proto_item_append_text(item, ": %s", text_string(&parties));
-    }
     return proto_item_add_subtree(item, subtree);
 }
 
-/* The rows come in the order in which a reader needs them: who, what went wrong, the payload, the
- * links, and then the fields that are mostly for filters. */
+/* The rows come in the order in which a reader needs them: what happened and what went wrong, the
+ * term, the frames that belong with it, who the parties are, the request and its time, the causes,
+ * and the life of the process. */
 static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *data _U_)
 {
     int size = (int)tvb_captured_length(tvb);
@@ -77,16 +72,21 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         socket_fields_add(&frame, tree, &socket.found);
     }
     if (wanted) {
-        analysis_fields_add_links(&frame, tree);
-        cause_fields_add(&frame, tree);
-        sample_fields_add(&frame, tree);
         event_fields_add(&frame, tree);
-        analysis_fields_add(&frame, tree);
+        analysis_fields_add_links(&frame, tree);
+        party_fields_add(&frame, tree);
+        sample_fields_add(&frame, tree);
+        analysis_fields_add_request_and_times(&frame, tree);
+        cause_fields_add(&frame, tree);
+        analysis_fields_add_stack(&frame, tree);
+        party_fields_add_life(&frame, tree);
         columns_add_fields(&frame, tree);
         mention_field_add(&frame, tree);
     }
-    if (has_socket)
+    if (has_socket) {
         transport_dissect(&frame, parent, &socket);
+        folding_make_way(&frame, tree);
+    }
     return MAX(size, 1);
 }
 
@@ -106,11 +106,13 @@ static void register_protocols(void)
     protocol = proto_register_protocol("Erlang Trace", "ErlTrace", "erltrace");
     proto_register_alias(protocol, "erlang_trace");
     event_fields_register(protocol);
+    party_fields_register(protocol);
     analysis_fields_register(protocol);
     cause_fields_register(protocol);
     mention_field_register(protocol);
     sample_fields_register(protocol);
     socket_fields_register(protocol);
+    folding_register();
     damage_register(protocol);
     module_t *preferences = prefs_register_protocol(protocol, NULL);
     session_register(preferences);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/event_fields.h"
 
+#include "epan/erlterm.h"
 #include "etf/term.h"
 #include "event/callers.h"
 #include "event/log.h"
@@ -8,14 +9,12 @@
 #include "event/spelling.h"
 #include "event/telemetry.h"
 #include "syntax/escape.h"
-#include "syntax/identifier.h"
 #include "syntax/print.h"
 
 #define MOST_CALLERS 64
 
 static struct {
-    int op, length, tag, event_type, clock, pid, pid_local, node, from, to, process, message,
-        message_tag;
+    int op, length, tag, event_type, clock, message, message_tag;
     int module, function, arity, mfa, args, result, reason, class, match_result, driver, state,
         probe, queue_length;
     int scheduler, dropped, seq_label, seq_kind, seq_previous, seq_serial;
@@ -38,7 +37,7 @@ static FieldGroup group;
 #define HEAP_NAME(key) #key,
 #define HEAP_FIELD(key)                                                                            \
     NUMBER_FIELD(heap_fields[HEAP_##key], "erltrace.gc." #key, #key, FT_UINT64,                    \
-                 "From a collection's list, in words"),
+                 "The " #key " that a garbage collection reports, in words"),
 enum {
     HEAP_KEYS(HEAP_ENUMERATOR) HEAP_KEY_COUNT
 };
@@ -55,34 +54,28 @@ void event_fields_register(int protocol)
     /* clang-format off */
     static hf_register_info heading[] = {
         STRING_FIELD(hf.tag, "erltrace.tag", "Event", "The event as Erlang names it: send, receive, call, exit; also seq_trace, profile, drop, lost, lost_on, lost_until, name, notice, probe, and the recorder's recording, stopped, process, took, log, telemetry, mailbox, waiting, stack, alarm, wrote, read, socket, postponed, vitals, usage, table, busy, still, lock and stall"),
-        STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The same as erltrace.tag, for filters written for the Lua plugin"),
+        STRING_FIELD(hf.event_type, "erltrace.event_type", "Event type", "The event as Erlang names it: another name for erltrace.tag, for filters written for the Lua plugin"),
+        STRING_FIELD(hf.mfa, "erltrace.mfa", "Function", "The function that the event is about, as module:function/arity"),
+        STRING_FIELD(hf.telemetry, "erltrace.telemetry", "Telemetry event", "The name of an event of the telemetry library, with dots between its atoms: phoenix.endpoint.stop"),
     };
     static hf_register_info fields[] = {
         FIELD_WITH(hf.op, "erltrace.op", "Record kind", FT_UINT8, BASE_DEC, VALS(ops), "The record's first byte; 255 marks damage"),
         NUMBER_FIELD(hf.length, "erltrace.length", "Record length", FT_UINT32, "The stated length of the term"),
-        STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "wall, cpu, monotonic or none"),
-        STRING_FIELD(hf.pid, "erltrace.pid", "Traced process", "The process or port whose event this is"),
-        STRING_FIELD(hf.pid_local, "erltrace.pid.local", "Traced process on its node", "The traced process as its own node prints it: <0.499.0>"),
-        STRING_FIELD(hf.node, "erltrace.node", "Node", "The node of the traced process"),
-        STRING_FIELD(hf.from, "erltrace.from", "From", "The acting party; for a receive, the sender if analysis knows it"),
-        STRING_FIELD(hf.to, "erltrace.to", "To", "The other party as the record has it: a pid, port, name, {Name,Node} or alias"),
-        STRING_FIELD(hf.process, "erltrace.process", "Either party", "Either party in every spelling, names included"),
+        STRING_FIELD(hf.clock, "erltrace.clock", "Clock", "The clock of the event's time stamp: wall, cpu, monotonic or none"),
         STRING_FIELD(hf.message, "erltrace.message", "Message", "The message as term text"),
         STRING_FIELD(hf.message_tag, "erltrace.message.tag", "Message tag", "The atom that the message is or starts with"),
-        STRING_FIELD(hf.mfa, "erltrace.mfa", "Function", "module:function/arity"),
-        STRING_FIELD(hf.module, "erltrace.module", "Module", "The function's module"),
-        STRING_FIELD(hf.function, "erltrace.function", "Function name", "The function's name alone"),
-        NUMBER_FIELD(hf.arity, "erltrace.arity", "Arity", FT_UINT32, "The function's number of arguments"),
-        STRING_FIELD(hf.args, "erltrace.args", "Arguments", "The argument list as term text"),
+        STRING_FIELD(hf.module, "erltrace.module", "Module", "The module of the function that the event is about"),
+        STRING_FIELD(hf.function, "erltrace.function", "Function name", "The name of the function that the event is about, without its module and arity"),
+        NUMBER_FIELD(hf.arity, "erltrace.arity", "Arity", FT_UINT32, "The number of arguments of the function that the event is about"),
+        STRING_FIELD(hf.args, "erltrace.args", "Arguments", "The arguments of a call or a spawn, as term text"),
         STRING_FIELD(hf.result, "erltrace.result", "Result", "The return value as term text"),
         STRING_FIELD(hf.class, "erltrace.class", "Class", "An exception's class: error, exit or throw"),
         STRING_FIELD(hf.reason, "erltrace.reason", "Reason", "Why a process exited or is signalled to, a port closed, a function raised or a record was lost, as term text"),
         STRING_FIELD(hf.match_result, "erltrace.match_result", "Match result", "What a match specification added with {message, Term}, as term text"),
-        STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "m:f/a, with file and line if given, from a match specification's caller, stack trace or process dump"),
-        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of that stack trace or process dump, innermost first, at most 64"),
-        STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "As logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
+        STRING_FIELD(hf.caller, "erltrace.caller", "Caller", "The function that made a call, as m:f/a with file and line if given, from a match specification's caller, stack trace or process dump"),
+        STRING_FIELD(hf.caller_stack, "erltrace.caller.stack", "Called from", "Each function of a stack trace or process dump that a match specification added, innermost first, at most 64"),
+        STRING_FIELD(hf.log_level, "erltrace.log.level", "Log level", "A log line's level as logger names it, from debug to emergency: on a log event, and on a message to a log handler"),
         STRING_FIELD(hf.log_text, "erltrace.log.text", "Logged", "What was logged, as one line"),
-        STRING_FIELD(hf.telemetry, "erltrace.telemetry", "Telemetry event", "The name of an event of the telemetry library, with dots between its atoms: phoenix.endpoint.stop"),
         STRING_FIELD(hf.driver, "erltrace.driver", "Driver", "The driver of a port that was opened"),
         STRING_FIELD(hf.state, "erltrace.state", "State", "active or inactive, in a profile record; the state in which a gen_statem has postponed events"),
         STRING_FIELD(hf.probe, "erltrace.probe", "Probe", "The probe's name, such as message-send"),
@@ -90,8 +83,8 @@ void event_fields_register(int protocol)
         NUMBER_FIELD(hf.scheduler, "erltrace.scheduler", "Scheduler", FT_UINT32, "The scheduler's id; 0 for a dirty one"),
         NUMBER_FIELD(hf.dropped, "erltrace.dropped", "Events lost", FT_UINT64, "How many events the trace port discarded here"),
         STRING_FIELD(hf.seq_label, "erltrace.seq.label", "Sequence label", "The seq_trace label as term text"),
-        STRING_FIELD(hf.seq_kind, "erltrace.seq.kind", "Sequence event", "send, receive or print"),
-        NUMBER_FIELD(hf.seq_previous, "erltrace.seq.previous", "Previous serial", FT_UINT64, "The serial of the last message that the sender received"),
+        STRING_FIELD(hf.seq_kind, "erltrace.seq.kind", "Sequence event", "The kind of a seq_trace event: send, receive or print"),
+        NUMBER_FIELD(hf.seq_previous, "erltrace.seq.previous", "Previous serial", FT_UINT64, "The seq_trace serial of the last message that the sender received"),
         NUMBER_FIELD(hf.seq_serial, "erltrace.seq.serial", "Serial", FT_UINT64, "The seq_trace serial of this message"),
         HEAP_KEYS(HEAP_FIELD)
     };
@@ -100,50 +93,17 @@ void event_fields_register(int protocol)
     group = register_fields(protocol, fields, G_N_ELEMENTS(fields));
 }
 
-typedef struct {
-    proto_tree *tree;
-    const TermBytes *source;
-} Out;
-
-typedef void Speller(Text *text, EtfTerm term);
-
-static proto_item *add_text(const Out *out, int field, EtfTerm span, Text *value)
-{
-    proto_item *item = add_text_field(out->tree, field, out->source, span, value);
-    label_string(item, value->data);
-    return item;
-}
-
-static proto_item *add_spelled(const Out *out, int field, EtfTerm term, Speller *spell)
-{
-    if (!term.start || !is_wanted(out->tree, field))
-        return NULL;
-    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
-    spell(&value, term);
-    return value.length > 0 ? add_text(out, field, term, &value) : NULL;
-}
-
-static proto_item *add_name(const Out *out, int field, EtfAtom name)
-{
-    if (!name.bytes || !is_wanted(out->tree, field))
-        return NULL;
-    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
-    etf_add_name(&value, name);
-    return add_text(out, field, (EtfTerm){ name.bytes, name.bytes + name.size }, &value);
-}
-
-static void add_count(const Out *out, int field, EtfTerm term)
+static void add_count(const TermOut *out, int field, EtfTerm term)
 {
     EtfToken token;
     if (!etf_match(term, ETF_INTEGER, &token) || token.integer < 0 || !is_wanted(out->tree, field))
         return;
     int offset = term_offset(out->source, token.start), length = (int)(token.end - token.start);
-    if (proto_registrar_get_ftype(field) == FT_UINT64)
-        proto_tree_add_uint64(out->tree, field, out->source->tvb, offset, length,
-                              (uint64_t)token.integer);
-    else
-        proto_tree_add_uint(out->tree, field, out->source->tvb, offset, length,
-                            (uint32_t)token.integer);
+    hide(proto_registrar_get_ftype(field) == FT_UINT64
+             ? proto_tree_add_uint64(out->tree, field, out->source->tvb, offset, length,
+                                     (uint64_t)token.integer)
+             : proto_tree_add_uint(out->tree, field, out->source->tvb, offset, length,
+                                   (uint32_t)token.integer));
 }
 
 static void spell_term(Text *text, EtfTerm term)
@@ -166,54 +126,57 @@ static void spell_arguments(Text *text, EtfTerm list)
     text_add_char(text, ']');
 }
 
-/* The other spelling of a party: <0.499.0>, or the name in {Name,Node}. */
-static void spell_short(Text *text, EtfTerm party)
+static void label_function(proto_item *item, const TraceMfa *mfa)
 {
-    EtfToken token;
-    EtfAtom name;
-    if (etf_peek(party, &token) && etf_is_identifier(&token))
-        etf_add_identifier(text, &token, ETF_LOCAL);
-    else if (etf_is(party, ETF_TUPLE) && etf_leading_atom(party, &name))
-        etf_add_name(text, name);
+    EtfStyle style = erlterm_style((EtfAtom){ 0 });
+    TEXT_ON_STACK(name, LABEL_SIZE - sizeof "Function: /255");
+    etf_print_function(&name, mfa->module, mfa->function, &style);
+    proto_item_set_text(item, "Function: %s/%u", text_string(&name), mfa->arity);
 }
 
-static void add_party(const Out *out, int field, EtfTerm party, const Party *known)
+/* A spawn's function is most often a wrapper, so the term's row with its arguments must do. */
+static void add_function(const TermOut *out, const TraceEvent *event)
 {
-    tvbuff_t *tvb = out->source->tvb;
-    if (party.start)
-        add_spelled(out, field, party, trace_add_party);
-    else
-        add_generated_string(out->tree, field, tvb, known->text);
-    if (!is_wanted(out->tree, hf.process))
+    EtfTerm term = event->elements[ELEMENT_MFA];
+    TraceMfa mfa;
+    if (!term.start || !is_wanted(out->tree, hf.mfa) || !trace_mfa_parse(&mfa, term))
         return;
-
-    if (!known->process || !(etf_is(party, ETF_PID) || etf_is(party, ETF_PORT))) {
-        proto_item_set_hidden(add_spelled(out, hf.process, party, trace_add_party));
-        proto_item_set_hidden(add_spelled(out, hf.process, party, spell_short));
-    }
-    const char *spellings[] = { known->text, known->local, known->name };
-    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
-        proto_item_set_hidden(add_generated_string(out->tree, hf.process, tvb, spellings[i]));
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    trace_add_mfa(&value, &mfa);
+    proto_item *item = add_text_field(out->tree, hf.mfa, out->source, term, &value);
+    hide_if(mfa.arguments.start && event->kind != EVENT_CALL, item);
+    if (is_shown(item))
+        label_function(item, &mfa);
 }
 
-static void add_function(const Out *out, EtfTerm term)
+static void add_function_parts(const TermOut *out, EtfTerm term)
 {
     TraceMfa mfa;
     if (!trace_mfa_parse(&mfa, term))
         return;
-    if (is_wanted(out->tree, hf.mfa)) {
-        TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
-        trace_add_mfa(&value, &mfa);
-        add_text(out, hf.mfa, term, &value);
-    }
-    add_name(out, hf.module, mfa.module);
-    add_name(out, hf.function, mfa.function);
-    proto_tree_add_uint(out->tree, hf.arity, out->source->tvb, term_offset(out->source, term.start),
-                        (int)etf_size(term), mfa.arity);
-    add_spelled(out, hf.args, mfa.arguments, spell_arguments);
+    hide(add_atom_field(out, hf.module, mfa.module));
+    hide(add_atom_field(out, hf.function, mfa.function));
+    hide(proto_tree_add_uint(out->tree, hf.arity, out->source->tvb,
+                             term_offset(out->source, term.start), (int)etf_size(term), mfa.arity));
+    hide(add_spelled(out, hf.args, mfa.arguments, spell_arguments));
 }
 
-static void add_callers(const Out *out, const TraceEvent *event)
+proto_item *event_fields_add_place(const TermOut *out, int field, EtfTerm span,
+                                   const TracePlace *place)
+{
+    EtfStyle style = erlterm_style((EtfAtom){ 0 });
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    trace_add_place(&value, place, NULL);
+    proto_item *item = add_labelled(out, field, span, &value);
+    if (is_shown(item) && style.syntax == &etf_elixir) {
+        TEXT_ON_STACK(label, LABEL_SIZE);
+        trace_add_place(&label, place, &style);
+        label_string(item, text_string(&label));
+    }
+    return item;
+}
+
+static void add_callers(const TermOut *out, const TraceEvent *event)
 {
     if (!is_wanted(out->tree, hf.caller) && !is_wanted(out->tree, hf.caller_stack))
         return;
@@ -221,32 +184,35 @@ static void add_callers(const Out *out, const TraceEvent *event)
     TraceCallers callers = trace_callers(event);
     TracePlace place;
     for (int shown = 0; shown < MOST_CALLERS && trace_next_caller(&callers, &place); shown++) {
-        TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
-        trace_add_place(&value, &place, NULL);
         if (shown == 0)
-            add_text(out, hf.caller, result, &value);
+            event_fields_add_place(out, hf.caller, result, &place);
         if (!etf_is(result, ETF_TUPLE))
-            add_text(out, hf.caller_stack, result, &value);
+            hide_if(shown == 0, event_fields_add_place(out, hf.caller_stack, result, &place));
     }
 }
 
-static void add_log(const Out *out, const ReportFrame *frame)
+static void add_log(const TermOut *out, const ReportFrame *frame)
 {
     const TraceEvent *event = &frame->record.event;
     TraceLog log;
     if ((!is_wanted(out->tree, hf.log_level) && !is_wanted(out->tree, hf.log_text)) ||
         !trace_log_of_event(&log, event, &frame->message))
         return;
-    add_generated_string(out->tree, hf.log_level, out->source->tvb, trace_level_name(log.level));
+    bool is_event = event->kind == EVENT_LOG;
+    EtfTerm logged = event->elements[is_event ? ELEMENT_TEXT : ELEMENT_MESSAGE];
+    hide_if(is_event, add_generated_string(out->tree, hf.log_level, out->source->tvb,
+                                           trace_level_name(log.level)));
     if (is_wanted(out->tree, hf.log_text)) {
         TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
         trace_add_log_text(&text, &log, &etf_plain_style);
-        add_text(out, hf.log_text,
-                 event->elements[event->kind == EVENT_LOG ? ELEMENT_TEXT : ELEMENT_MESSAGE], &text);
+        EtfToken string;
+        bool is_plain = is_event && !log.arguments.start && etf_peek(log.format, &string) &&
+                        etf_text_kind(&string, log.format.end, LABEL_SIZE) != ETF_NOT_TEXT;
+        hide_if(is_plain, add_labelled(out, hf.log_text, logged, &text));
     }
 }
 
-static void add_mailbox_length(const Out *out, const TraceEvent *event)
+static void add_mailbox_length(const TermOut *out, const TraceEvent *event)
 {
     if (event->kind == EVENT_MAILBOX) {
         add_count(out, hf.queue_length, event->elements[ELEMENT_AMOUNT]);
@@ -265,14 +231,14 @@ static void add_heap_entry(void *data, EtfAtom key, const EtfToken *words)
     }
 }
 
-static void add_sequence(const Out *out, const TraceEvent *event)
+static void add_sequence(const TermOut *out, const TraceEvent *event)
 {
     EtfTerm serials[2];
-    add_spelled(out, hf.seq_label, event->elements[ELEMENT_LABEL], spell_term);
+    hide(add_spelled(out, hf.seq_label, event->elements[ELEMENT_LABEL], spell_term));
     if (!etf_tuple(event->elements[ELEMENT_SERIAL], serials, 2))
         return;
-    proto_tree_add_string(out->tree, hf.seq_kind, out->source->tvb, 0, 0,
-                          (const char *)event->shape->tag.bytes);
+    hide(proto_tree_add_string(out->tree, hf.seq_kind, out->source->tvb, 0, 0,
+                               (const char *)event->shape->tag.bytes));
     add_count(out, hf.seq_previous, serials[0]);
     add_count(out, hf.seq_serial, serials[1]);
 }
@@ -280,32 +246,38 @@ static void add_sequence(const Out *out, const TraceEvent *event)
 void event_fields_add_heading(const EventFrame *frame, proto_tree *tree)
 {
     const TraceEvent *event = &frame->report.record.event;
-    Out out = { tree, &frame->source };
+    TermOut out = { tree, &frame->source };
     if (event->term.start) {
-        add_name(&out, hf.tag, event->tag);
-        proto_item_set_hidden(add_name(&out, hf.event_type, event->tag));
+        add_atom_field(&out, hf.tag, event->tag);
+        hide(add_atom_field(&out, hf.event_type, event->tag));
+        add_function(&out, event);
+        if (event->kind == EVENT_TELEMETRY)
+            add_spelled(&out, hf.telemetry, event->elements[ELEMENT_NAME],
+                        trace_add_telemetry_name);
     } else if (event->kind == EVENT_DROP) {
         proto_tree_add_string(tree, hf.tag, frame->tvb, 0, 1, "drop");
-        proto_item_set_hidden(proto_tree_add_string(tree, hf.event_type, frame->tvb, 0, 1, "drop"));
+        hide(proto_tree_add_string(tree, hf.event_type, frame->tvb, 0, 1, "drop"));
         proto_tree_add_uint64(tree, hf.dropped, frame->tvb, 1, 4, event->dropped);
     }
 }
 
-static void add_framing(const EventFrame *frame, const Out *out)
+/* A reader needs the framing only where the record is faulty. */
+static void add_framing(const EventFrame *frame, const TermOut *out)
 {
     const TraceEvent *event = &frame->report.record.event;
     EtfTerm stamp = event->elements[ELEMENT_TIME];
     unsigned size = tvb_captured_length(frame->tvb);
-    if (is_wanted(out->tree, hf.clock) &&
-        (event->time.clock != CLOCK_NONE || trace_record_is_sound(&frame->report.record)))
-        proto_tree_add_string(out->tree, hf.clock, out->source->tvb,
-                              term_offset(out->source, stamp.start), (int)etf_size(stamp),
-                              trace_clock_name(event->time.clock));
+    bool is_sound = trace_record_is_sound(&frame->report.record);
+    if (is_wanted(out->tree, hf.clock) && (event->time.clock != CLOCK_NONE || is_sound))
+        hide(proto_tree_add_string(out->tree, hf.clock, out->source->tvb,
+                                   term_offset(out->source, stamp.start), (int)etf_size(stamp),
+                                   trace_clock_name(event->time.clock)));
     if (size > 0 && is_wanted(out->tree, hf.op))
-        proto_tree_add_item(out->tree, hf.op, frame->tvb, 0, 1, ENC_NA);
+        hide_if(is_sound, proto_tree_add_item(out->tree, hf.op, frame->tvb, 0, 1, ENC_NA));
     if (size >= TRACE_HEADER_SIZE && frame->report.record.op == TRACE_OP_TERM &&
         is_wanted(out->tree, hf.length))
-        proto_tree_add_item(out->tree, hf.length, frame->tvb, 1, 4, ENC_BIG_ENDIAN);
+        hide_if(is_sound,
+                proto_tree_add_item(out->tree, hf.length, frame->tvb, 1, 4, ENC_BIG_ENDIAN));
 }
 
 void event_fields_add(const EventFrame *frame, proto_tree *tree)
@@ -313,7 +285,7 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
     static const struct {
         TraceElement element;
         const int *field;
-        Speller *spell;
+        TermSpeller *spell;
     } texts[] = {
         { ELEMENT_MESSAGE, &hf.message, spell_term },
         { ELEMENT_RESULT, &hf.result, spell_term },
@@ -326,32 +298,26 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
     };
     const TraceEvent *event = &frame->report.record.event;
     const EtfTerm *elements = event->elements;
-    Out out = { tree, &frame->source };
+    TermOut out = { tree, &frame->source };
     EtfAtom tag;
     if (!is_group_wanted(tree, group))
         return;
 
-    add_spelled(&out, hf.pid, elements[ELEMENT_WHO], trace_add_party);
-    add_spelled(&out, hf.pid_local, elements[ELEMENT_WHO], spell_short);
-    add_name(&out, hf.node, trace_event_node(event));
-    add_party(&out, hf.from, event->from, &frame->report.found.from);
-    add_party(&out, hf.to, event->to, &frame->report.found.to);
-    add_function(&out, elements[ELEMENT_MFA]);
+    add_function_parts(&out, elements[ELEMENT_MFA]);
     if (etf_leading_atom(elements[ELEMENT_MESSAGE], &tag))
-        add_name(&out, hf.message_tag, tag);
+        hide(add_atom_field(&out, hf.message_tag, tag));
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell);
+        hide(add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell));
     if (elements[ELEMENT_MATCH_RESULT].start)
         add_callers(&out, event);
     add_log(&out, &frame->report);
-    if (event->kind == EVENT_TELEMETRY)
-        add_spelled(&out, hf.telemetry, elements[ELEMENT_NAME], trace_add_telemetry_name);
     add_mailbox_length(&out, event);
     trace_visit_heap(elements[ELEMENT_HEAP], add_heap_entry, &out);
     add_sequence(&out, event);
     if (event->kind == EVENT_PROBE) {
         add_count(&out, hf.queue_length, trace_probe_detail(event, "queue_length"));
-        add_spelled(&out, hf.message, trace_probe_detail(event, "message"), spell_logged_text);
+        hide(
+            add_spelled(&out, hf.message, trace_probe_detail(event, "message"), spell_logged_text));
     }
     add_count(&out, hf.scheduler, elements[ELEMENT_SCHEDULER]);
     if (event->kind == EVENT_DROP)

@@ -49,6 +49,31 @@ proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, con
     return item;
 }
 
+proto_item *add_labelled(const TermOut *out, int field, EtfTerm span, Text *value)
+{
+    proto_item *item = add_text_field(out->tree, field, out->source, span, value);
+    label_string(item, value->data);
+    return item;
+}
+
+proto_item *add_spelled(const TermOut *out, int field, EtfTerm term, TermSpeller *spell)
+{
+    if (!term.start || !is_wanted(out->tree, field))
+        return NULL;
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    spell(&value, term);
+    return value.length > 0 ? add_labelled(out, field, term, &value) : NULL;
+}
+
+proto_item *add_atom_field(const TermOut *out, int field, EtfAtom atom)
+{
+    if (!atom.bytes || !is_wanted(out->tree, field))
+        return NULL;
+    TEXT_ON_STACK(value, FIELD_TEXT_SIZE);
+    etf_add_name(&value, atom);
+    return add_labelled(out, field, (EtfTerm){ atom.bytes, atom.bytes + atom.size }, &value);
+}
+
 void register_subtrees(int *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -115,12 +115,47 @@ static inline proto_item *add_generated_number(const FieldOut *out, int field, u
 }
 
 /* Adds nothing for a negative time, which stands for an unknown one. */
-static inline void add_generated_time(const FieldOut *out, int field, int64_t ns)
+static inline proto_item *add_generated_time(const FieldOut *out, int field, int64_t ns)
 {
     if (ns < 0 || !is_wanted(out->tree, field))
-        return;
+        return NULL;
     nstime_t value = compat_nstime(ns);
-    proto_item_set_generated(proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &value));
+    proto_item *item = proto_tree_add_time(out->tree, field, out->tvb, 0, 0, &value);
+    proto_item_set_generated(item);
+    return item;
+}
+
+static inline void add_generated_flag(const FieldOut *out, int field, bool is_set)
+{
+    if (is_set)
+        proto_item_set_generated(proto_tree_add_item(out->tree, field, out->tvb, 0, 0, ENC_NA));
+}
+
+/* Where fields go that stand for bytes of a term. */
+typedef struct {
+    proto_tree *tree;
+    const TermBytes *source;
+} TermOut;
+
+typedef void TermSpeller(Text *text, EtfTerm term);
+
+/* These three add a string field and label it. The last two add nothing, and return NULL, if there
+ * is nothing to spell or the field is not wanted. */
+proto_item *add_labelled(const TermOut *out, int field, EtfTerm span, Text *value);
+proto_item *add_spelled(const TermOut *out, int field, EtfTerm term, TermSpeller *spell);
+proto_item *add_atom_field(const TermOut *out, int field, EtfAtom atom);
+
+/* These two are for an item, which may be NULL, that would repeat another row. Filters, columns
+ * and tshark's -T formats still have it. */
+static inline void hide(proto_item *item)
+{
+    proto_item_set_hidden(item);
+}
+
+static inline void hide_if(bool is_repeat, proto_item *item)
+{
+    if (is_repeat)
+        hide(item);
 }
 
 /* Registers `count` subtree types (Wireshark's "ett" values), and stores their ids. */

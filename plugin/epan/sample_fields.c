@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/sample_fields.h"
 
-#include "event/callers.h"
+#include "epan/event_fields.h"
 #include "event/gauges.h"
 #include "event/spelling.h"
 
@@ -73,31 +73,32 @@ static void add_gauge(const EventFrame *frame, proto_tree *tree, Gauge gauge)
 static void add_stack(const EventFrame *frame, proto_tree *tree, EtfTerm stack)
 {
     TraceCallers callers = { .frames = etf_elements(stack) };
+    const TermOut out = { tree, &frame->source };
     TracePlace place;
-    for (int shown = 0; shown < MOST_FRAMES && trace_next_caller(&callers, &place); shown++) {
-        TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
-        trace_add_place(&text, &place, NULL);
-        label_string(add_text_field(tree, hf.found_in, &frame->source, stack, &text), text.data);
-    }
+    for (int shown = 0; shown < MOST_FRAMES && trace_next_caller(&callers, &place); shown++)
+        event_fields_add_place(&out, hf.found_in, stack, &place);
+}
+
+static void add_sample(const EventFrame *frame, proto_tree *tree)
+{
+    const TraceEvent *event = &frame->report.record.event;
+    EtfTerm facts = event->elements[ELEMENT_DETAILS];
+    EtfTerm name = span_of(facts, "name");
+    if (event->kind == EVENT_TABLE && etf_is(name, ETF_ATOM))
+        add_spelled(&(TermOut){ tree, &frame->source }, hf.table_name, name, trace_add_party);
+    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        add_gauge(frame, tree, gauge);
+    if (etf_lookup(facts, "time").start)
+        add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.sample_time,
+                           trace_sample_time(facts));
 }
 
 void sample_fields_add(const EventFrame *frame, proto_tree *tree)
 {
     const TraceEvent *event = &frame->report.record.event;
     EtfTerm facts = event->elements[ELEMENT_DETAILS];
+    if (trace_is_sample(event->kind))
+        add_sample(frame, tree);
     if (facts.start && is_wanted(tree, hf.found_in))
         add_stack(frame, tree, etf_lookup(facts, "stack"));
-    if (!trace_is_sample(event->kind))
-        return;
-    EtfTerm name = span_of(facts, "name");
-    if (event->kind == EVENT_TABLE && etf_is(name, ETF_ATOM)) {
-        TEXT_ON_STACK(text, FIELD_TEXT_SIZE);
-        trace_add_party(&text, name);
-        label_string(add_text_field(tree, hf.table_name, &frame->source, name, &text), text.data);
-    }
-    for (Gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
-        add_gauge(frame, tree, gauge);
-    if (etf_lookup(facts, "time").start)
-        add_generated_time(&(FieldOut){ tree, frame->tvb }, hf.sample_time,
-                           trace_sample_time(facts));
 }

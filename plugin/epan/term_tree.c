@@ -15,6 +15,7 @@
 #include "epan/term_search.h"
 #include "etf/embedded.h"
 #include "etf/term.h"
+#include "event/callers.h"
 #include "event/coverage/term_cut.h"
 #include "syntax/arguments.h"
 #include "syntax/escape.h"
@@ -191,12 +192,23 @@ static TraceElement element_of(const Walk *walk, const EtfToken *token)
     return element;
 }
 
-/* The event's first word, its tag and its time are shown elsewhere. */
+/* Wireshark shows the time, and the erltrace protocol has rows for the event's tag, a receive's
+ * sender, a caller, the name of a telemetry event, and a function that comes without arguments. */
 static bool is_shown_elsewhere(const Walk *walk, const Level *parent, const EtfToken *token)
 {
+    if (!walk->event || walk->depth != 1)
+        return false;
     TraceElement element = element_of(walk, token);
-    return walk->event && walk->depth == 1 &&
-           (parent->position == 0 || element == ELEMENT_TAG || element == ELEMENT_TIME);
+    TraceMfa mfa;
+    TracePlace caller;
+    if (element == ELEMENT_MATCH_RESULT)
+        return trace_place_parse(&caller, trace_callers(walk->event).only) &&
+               !caller.function.arguments.start;
+    if (element == ELEMENT_MFA)
+        return trace_mfa_parse(&mfa, walk->event->elements[element]) && !mfa.arguments.start;
+    return parent->position == 0 || element == ELEMENT_TAG || element == ELEMENT_TIME ||
+           element == ELEMENT_SENDER ||
+           (element == ELEMENT_NAME && walk->event->kind == EVENT_TELEMETRY);
 }
 
 /* Starts a label with what the token is to its parent: a list's tail, a record's field, or an

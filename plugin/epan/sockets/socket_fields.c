@@ -18,22 +18,22 @@ void socket_fields_register(int protocol)
 {
     /* clang-format off */
     static hf_register_info fields[] = {
-        NUMBER_FIELD(hf.socket, "erltrace.socket", "Socket", FT_UINT32, "Numbers the sockets of the file. It is on each event that is about one"),
-        STRING_FIELD(hf.direction, "erltrace.socket.direction", "Direction", "read or write, on the one frame that carries these bytes"),
-        NUMBER_FIELD(hf.size, "erltrace.socket.bytes", "Bytes", FT_UINT32, "How many bytes the frame carries"),
-        FIELD(hf.tls, "erltrace.socket.tls", "Clear text of a TLS connection", FT_NONE, "The bytes are those that ssl was given or has decrypted"),
-        FIELD(hf.ciphertext, "erltrace.socket.ciphertext", "Ciphertext, which is not decoded", FT_NONE, "The bytes are TLS records"),
-        STRING_FIELD(hf.local, "erltrace.socket.local", "Local", "The traced end's address and port"),
-        STRING_FIELD(hf.remote, "erltrace.socket.remote", "Remote", "The other end's address and port"),
-        STRING_FIELD(hf.made_up, "erltrace.socket.made_up", "Made up", "Each that the trace does not give: local address, local port, remote address or remote port"),
-        NUMBER_FIELD(hf.length_size, "erltrace.socket.packet", "Bytes of length put back", FT_UINT32, "The N of {packet, N}"),
+        NUMBER_FIELD(hf.socket, "erltrace.socket", "Socket", FT_UINT32, "A socket's number in the file, on each event that is about it"),
+        STRING_FIELD(hf.direction, "erltrace.socket.direction", "Direction", "What was done with a socket's bytes, read or write, on the one frame that carries them"),
+        NUMBER_FIELD(hf.size, "erltrace.socket.bytes", "Bytes", FT_UINT32, "How many of a socket's bytes the frame carries"),
+        FIELD(hf.tls, "erltrace.socket.tls", "Clear text of a TLS connection", FT_NONE, "The socket's bytes on this frame are those that ssl was given or has decrypted"),
+        FIELD(hf.ciphertext, "erltrace.socket.ciphertext", "Ciphertext, which is not decoded", FT_NONE, "The socket's bytes on this frame are TLS records"),
+        STRING_FIELD(hf.local, "erltrace.socket.local", "Local", "The address and port of a socket's traced end"),
+        STRING_FIELD(hf.remote, "erltrace.socket.remote", "Remote", "The address and port of a socket's far end"),
+        STRING_FIELD(hf.made_up, "erltrace.socket.made_up", "Made up", "Each part of a socket's endpoints that the trace does not give: local address, local port, remote address or remote port"),
+        NUMBER_FIELD(hf.length_size, "erltrace.socket.packet", "Bytes of length put back", FT_UINT32, "The N of a socket's option {packet, N}: the size of the length that the VM adds or strips"),
         FIELD(hf.mid_stream, "erltrace.socket.mid_stream", "The trace does not show what came before on this socket", FT_NONE, "On the first bytes of a socket whose start is not in the trace"),
         LINK_FIELD(hf.data_in, "erltrace.socket.data_in", "Same bytes decoded in", NONE, "On a further record of the same read or write: the frame that carries them"),
-        LINK_FIELD(hf.crash_in, "erltrace.socket.crash_in", "Written after the crash in", NONE, "On a write: a crash since the socket last read, in work with the same first cause"),
+        LINK_FIELD(hf.crash_in, "erltrace.socket.crash_in", "Written after the crash in", NONE, "On a write to a socket: a crash since the socket last read, in work with the same first cause"),
         LINK_FIELD(hf.error_in, "erltrace.socket.error_in", "Written after the error logged in", NONE, "On a write: an error that was logged since the socket last read, in work with the same first cause"),
         STRING_FIELD(hf.failure, "erltrace.socket.failure", "The send failed", "On a write, and on the event that tells of its failure: the reason, such as closed or timeout"),
         LINK_FIELD(hf.failed_in, "erltrace.socket.failed_in", "Failure in", NONE, "On a write that failed: the event that tells so"),
-        LINK_FIELD(hf.write_in, "erltrace.socket.write_in", "Failed write in", NONE, "On the event that tells of a failure: the write"),
+        LINK_FIELD(hf.write_in, "erltrace.socket.write_in", "Failed write in", NONE, "On the event that tells of a failed write to a socket: that write"),
         LINK_FIELD(hf.wait_in, "erltrace.socket.wait_in", "Waited for since", NONE, "On a passive read: the event with which the process began to wait for it"),
         STRING_FIELD(hf.guess, "erltrace.socket.guess", "Guess", "Why the socket, or the link to a crash or an error, could be wrong"),
     };
@@ -45,12 +45,6 @@ void socket_fields_register(int protocol)
     proto_register_field_array(protocol, fields, G_N_ELEMENTS(fields));
     expert_register_field_array(expert_register_protocol(protocol), experts, G_N_ELEMENTS(experts));
     register_subtrees(&subtree, 1);
-}
-
-static void add_flag(const FieldOut *out, int field, bool is_set)
-{
-    if (is_set)
-        proto_item_set_generated(proto_tree_add_item(out->tree, field, out->tvb, 0, 0, ENC_NA));
 }
 
 static const char *spell_endpoint(packet_info *pinfo, const SocketEndpoint *endpoint)
@@ -115,10 +109,10 @@ static void add_data(const FieldOut *out, const EventFrame *frame, const SocketF
     add_generated_number(out, hf.size, socket->size);
     add_generated_number(out, hf.failed_in, socket->failed_in);
     add_generated_number(out, hf.wait_in, socket->wait_in);
-    add_flag(out, hf.tls, socket->is_tls);
+    add_generated_flag(out, hf.tls, socket->is_tls);
     add_endpoints(out, frame->pinfo, socket);
     add_generated_number(out, hf.length_size, socket->length_size);
-    add_flag(out, hf.mid_stream, is_first && socket->stretch_start == STRETCH_MID_STREAM);
+    add_generated_flag(out, hf.mid_stream, is_first && socket->stretch_start == STRETCH_MID_STREAM);
     if (socket->is_guess)
         add_generated_string(
             out->tree, hf.guess, out->tvb,
@@ -143,7 +137,7 @@ void socket_fields_add(const EventFrame *frame, proto_tree *tree, const SocketFi
         add_generated_number(&out, hf.write_in, socket->data_in);
     if (has_data || socket->is_failure)
         add_generated_string(tree, hf.failure, frame->tvb, socket->failure);
-    add_flag(&out, hf.ciphertext, socket->part == SOCKET_PART_CIPHERTEXT);
+    add_generated_flag(&out, hf.ciphertext, socket->part == SOCKET_PART_CIPHERTEXT);
     if (!has_data)
         return;
     if (is_shown(tree))
