@@ -12,13 +12,18 @@
 
 typedef struct {
     int pid, name, role;
+    const char *role_title, *label_title;
 } PartyFields;
 
 static struct {
     PartyFields who, from, to;
-    int pid_local, node, process, to_pid, role_guess, stream;
+    int pid_local, node, label, process, to_pid, role_guess, stream;
     int supervisor, initial_call, parent, spawned_in, exit_in;
-} hf;
+} hf = {
+    .who = { .role_title = "Role", .label_title = "Label" },
+    .from = { .role_title = "From role", .label_title = "From label" },
+    .to = { .role_title = "To role", .label_title = "To label" },
+};
 static FieldGroup group;
 
 void party_fields_register(int protocol)
@@ -38,6 +43,7 @@ void party_fields_register(int protocol)
         STRING_FIELD(hf.who.role, "erltrace.role", "Role", "What the traced process is, the same from run to run: its name, label, registry key or child id, else its code"),
         STRING_FIELD(hf.from.role, "erltrace.from.role", "From role", "The acting party's role"),
         STRING_FIELD(hf.to.role, "erltrace.to.role", "To role", "The role of the party that is acted on, such as a message's recipient"),
+        STRING_FIELD(hf.label, "erltrace.label", "Label", "Either party's whole label, where its role leaves out a part such as its peer or topic"),
         STRING_FIELD(hf.role_guess, "erltrace.role.guess", "Guessed role", "Each role on this frame that is only a name whose messages reached the process"),
         NUMBER_FIELD(hf.stream, "erltrace.stream", "Stream", FT_UINT32, "The number of a message's pair of processes, for Follow"),
     };
@@ -82,15 +88,22 @@ static void add_spellings(const TermOut *out, EtfTerm party, const Party *known)
         hide(add_generated_string(out->tree, hf.process, out->source->tvb, spellings[i]));
 }
 
-/* The value stays as filters spell it, and the row follows the user's syntax. */
-static void label_role(proto_item *item, const Party *known, bool is_name)
+/* The value is as filters spell it, and the row follows the user's syntax. */
+static void add_role_row(const TermOut *out, int field, const char *title, const char *more,
+                         const Role *role)
 {
+    if (!role || !is_wanted(out->tree, field))
+        return;
+    proto_item *item = proto_tree_add_string(out->tree, field, out->source->tvb, 0, 0, role->text);
+    proto_item_set_generated(item);
+    if (!is_shown(item))
+        return;
     EtfStyle style = erlterm_style((EtfAtom){ 0 });
-    TEXT_ON_STACK(label, LABEL_SIZE);
-    text_add(&label, PITEM_FINFO(item)->hfinfo->name);
-    text_add(&label, is_name ? " and name: " : ": ");
-    report_add_role(&label, known, &style);
-    proto_item_set_text(item, "%s", text_string(&label));
+    TEXT_ON_STACK(row, LABEL_SIZE);
+    text_add(&row, title);
+    text_add(&row, more);
+    report_add_role(&row, &(Party){ .role = role }, &style);
+    proto_item_set_text(item, "%s", text_string(&row));
 }
 
 /* `party` is what the record has of it. With `has_rows`, this is where the tree tells of it. */
@@ -99,11 +112,10 @@ static void add_role_and_name(const TermOut *out, const PartyFields *fields, Etf
 {
     tvbuff_t *tvb = out->source->tvb;
     bool role_is_name = known->role && g_strcmp0(known->role->text, known->name) == 0;
-    if (known->role && has_rows && is_shown(out->tree)) {
-        proto_item *role =
-            proto_tree_add_string(out->tree, fields->role, tvb, 0, 0, known->role->text);
-        proto_item_set_generated(role);
-        label_role(role, known, role_is_name);
+    if (has_rows) {
+        add_role_row(out, fields->role, fields->role_title, role_is_name ? " and name: " : ": ",
+                     known->role);
+        add_role_row(out, hf.label, fields->label_title, ": ", known->label);
     } else if (known->role) {
         hide(add_generated_string(out->tree, fields->role, tvb, known->role->text));
     }

@@ -186,7 +186,7 @@ def test_mutated_records_cost_no_others(write, options):
             )
         parts += [data, event(pid(4242), "receive", "survivor")]
     assert (
-        tshark(write(GOOD, *parts), *options).count("Message tag: survivor" if options == ["-V"] else "RECV survivor")
+        tshark(write(GOOD, *parts), *options).count("Message: survivor" if options == ["-V"] else "RECV survivor")
         == len(parts) // 2
     )
 
@@ -317,7 +317,7 @@ def test_mutated_evidence_costs_no_other_record_and_stops_no_command(write):
             data[generator.randrange(6, len(data))] = generator.choice([generator.randrange(256), 97, 104, 106])
         parts += [data, event(pid(4242), "receive", "survivor")]
     path = write(GOOD, *parts)
-    assert tshark(path, "-2", "-V").count("Message tag: survivor") == len(parts) // 2
+    assert tshark(path, "-2", "-V").count("Message: survivor") == len(parts) // 2
     assert sum(b"survivor" in each for each in split(erltrace("redact", path).stdout)) == len(parts) // 2
     for command in ["info", "--json"], ["explain", "--json", "--all"], ["export", "--format", "perfetto"]:
         assert json.loads(erltrace(*command, path).stdout)

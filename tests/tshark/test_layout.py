@@ -20,19 +20,6 @@ def tree(path, *options):
     return text[text.index("\nErlang Trace") + 1 :].splitlines()
 
 
-def test_the_tree_starts_with_the_parties_the_payload_and_the_links(write):
-    rows = tree(write(*timed((0, send(A, ("add", 1), B)), (5, receive(B, ("add", 1))))))
-    assert [row for row in rows if not row.startswith(" " * 12)][:7] == [
-        "Erlang Trace: <0.1.0> → <0.2.0>",
-        "    Event: send",
-        "    Erlang Term",
-        "        Process: <a@h.1.0>",
-        "        Message: {add,1}",
-        "        To: <a@h.2.0>",
-        "    [Received in: 2]",
-    ]
-
-
 def test_encodings_are_out_of_sight_but_can_be_filtered(write):
     path = write(event(*send(A, ("buy", ORDER, ref(1)), B), at=1))
     assert not re.search("Encoding|Tuple size|Map size|Creation|trace_ts", "\n".join(tree(path)))

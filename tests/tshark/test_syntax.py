@@ -13,7 +13,7 @@ def test_elixir_in_labels_and_info():
         'CALL {:add, %Shop.Item{name: "tea", price: 350}, [gift: true]}',
         "RETURN Shop.Cart.total/1 → 770",
         "Process: #PID<nonode@nohost.",
-        "Function: Elixir.Shop.Cart:total/1",
+        "Function: Shop.Cart.total/1",
     ):
         assert expected in text
 
