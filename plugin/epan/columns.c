@@ -6,6 +6,7 @@
 #include "event/spelling.h"
 #include "report/line.h"
 #include "report/noise.h"
+#include "report/subject.h"
 
 static struct {
     int source, destination, from_label, to_label, from_shown, to_shown, subject, subject_shown,

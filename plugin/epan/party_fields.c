@@ -24,7 +24,7 @@ static struct {
     .from = { .role_title = "From role", .label_title = "From label" },
     .to = { .role_title = "To role", .label_title = "To label" },
 };
-static FieldGroup group;
+static FieldGroup parties_group, life_group;
 
 void party_fields_register(int protocol)
 {
@@ -55,8 +55,8 @@ void party_fields_register(int protocol)
         LINK_FIELD(hf.exit_in, "erltrace.exit_in", "Exits in", NONE, "The traced process's death"),
     };
     /* clang-format on */
-    group = register_fields(protocol, parties, G_N_ELEMENTS(parties));
-    proto_register_field_array(protocol, life, G_N_ELEMENTS(life));
+    parties_group = register_fields(protocol, parties, G_N_ELEMENTS(parties));
+    life_group = register_fields(protocol, life, G_N_ELEMENTS(life));
 }
 
 static bool is_process(EtfTerm party)
@@ -111,7 +111,7 @@ static void add_role_and_name(const TermOut *out, const PartyFields *fields, Etf
                               const Party *known, bool has_rows)
 {
     tvbuff_t *tvb = out->source->tvb;
-    bool role_is_name = known->role && g_strcmp0(known->role->text, known->name) == 0;
+    bool role_is_name = known->role && known->name && g_str_equal(known->role->text, known->name);
     if (has_rows) {
         add_role_row(out, fields->role, fields->role_title, role_is_name ? " and name: " : ": ",
                      known->role);
@@ -171,7 +171,7 @@ void party_fields_add(const EventFrame *frame, proto_tree *tree)
     const Findings *found = &frame->report.found;
     const TermOut out = { tree, &frame->source };
     EtfTerm who = event->elements[ELEMENT_WHO];
-    if (!is_group_wanted(tree, group))
+    if (!is_group_wanted(tree, parties_group))
         return;
     hide(add_spelled(&out, hf.who.pid, who, trace_add_party));
     hide(add_spelled(&out, hf.pid_local, who, spell_short));
@@ -195,6 +195,8 @@ void party_fields_add_life(const EventFrame *frame, proto_tree *tree)
     const ProcessFindings *life = &report->found.process;
     const FieldOut out = { tree, frame->tvb };
     const char *supervisor = NULL;
+    if (!is_group_wanted(tree, life_group))
+        return;
     if (report->found.who.process && is_wanted(tree, hf.supervisor)) {
         ProcessId id =
             roles_supervisor(analysis_roles(report->analysis), report->found.who.process);

@@ -90,8 +90,11 @@ static Text make_line(Show *show, const ReportFrame *frame, Damage damage, size_
     const char *syntax = conditions_syntax(show->conditions);
     EtfStyle style = { .syntax = study_syntax(show->command, frame->analysis, syntax),
                        .local_node = trace_event_node(&frame->record.event),
-                       .records = conditions_records(show->conditions) };
-    LineForm form = { .with_parties = true, .width = width, .is_whole = show->is_whole };
+                       .records = conditions_records(show->conditions),
+                       .is_whole = show->is_whole };
+    LineForm form = { .with_parties = true,
+                      .width = width,
+                      .sought = conditions_sought(show->conditions) };
     TEXT_ON_STACK(wire, REPORT_WIRE_SIZE);
     if (!show->is_whole && report_add_wire_summary(&wire, frame))
         form.decoded = text_string(&wire);

@@ -2,13 +2,12 @@
 #include "report/line.h"
 
 #include "etf/term.h"
-#include "event/callers.h"
 #include "event/log.h"
-#include "event/start.h"
 #include "event/telemetry.h"
+#include "report/abridge.h"
+#include "report/line_notes.h"
 #include "report/reason_line.h"
 #include "report/summary.h"
-#include "syntax/escape.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
@@ -23,208 +22,6 @@
 
 /* Deeper calls are indented no further, and show their depth as a number. */
 #define MOST_INDENTS 12
-
-/* Remarks in brackets. */
-typedef struct {
-    Text *line;
-    bool has_any;
-} Notes;
-
-static void note(Notes *notes, const char *text)
-{
-    if (notes->has_any)
-        text_add(notes->line, "; ");
-    else
-        text_add(notes->line, notes->line->length > 0 ? " [" : "[");
-    text_add(notes->line, text);
-    notes->has_any = true;
-}
-
-static void end_notes(Notes *notes)
-{
-    if (notes->has_any)
-        text_add_char(notes->line, ']');
-}
-
-static void add_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
-{
-    note(notes, text);
-    text_add(notes->line, " #");
-    text_add_uint(notes->line, frame);
-    if (duration != NO_DURATION) {
-        text_add(notes->line, ", ");
-        text_add_duration(notes->line, duration);
-    }
-}
-
-/* A frame has few of the links that it could have, so this check is kept apart to be inlined. */
-ETF_INLINE void note_link(Notes *notes, const char *text, FrameNumber frame, int64_t duration)
-{
-    if (frame)
-        add_link(notes, text, frame, duration);
-}
-
-static void note_request(Notes *notes, const RequestFindings *request)
-{
-    if (request->part == PART_REQUEST && request->reply_in != request->request_in)
-        note_link(notes, "reply", request->reply_in, request->reply_time);
-    else if (request->part == PART_REPLY)
-        note_link(notes, request->kind ? "request" : "call", request->request_in,
-                  request->reply_time);
-    else if (request->part == PART_DOWN)
-        note_link(notes, "ends call", request->request_in, NO_DURATION);
-    else if (request->part == PART_SERVER_EXIT)
-        note_link(notes, "during call", request->request_in, NO_DURATION);
-    else if (request->part == PART_WORKER_STOPPED)
-        note_link(notes, "ended by the owner of task", request->request_in, NO_DURATION);
-}
-
-/* NULL unless the request went wrong. */
-static const char *fate_of(const RequestFindings *request)
-{
-    static const char *const fates[OUTCOME_COUNT] = {
-        [OUTCOME_LATE] = "late",
-        [OUTCOME_SERVER_DIED] = "server died",
-        [OUTCOME_CONNECTION_LOST] = "connection lost",
-        [OUTCOME_CANCELLED] = "cancelled",
-        [OUTCOME_NO_REPLY] = "no reply",
-    };
-    return request->never_received && request->part == PART_REPLY ? "late, never received"
-                                                                  : fates[request->outcome];
-}
-
-static void note_exit(Notes *notes, const ReportFrame *frame)
-{
-    static const char *const ties[TIE_COUNT] = {
-        [TIE_LINK] = "linked to exit",
-        [TIE_CALL] = "follows exit",
-        [TIE_NEWS] = "follows exit",
-        [TIE_TABLE] = "table went with exit",
-        [TIE_DEADLOCK] = "like exit",
-        [TIE_RESTART] = "restarted after exit",
-        [TIE_FAILED_START] = "failed to start after exit",
-        [TIE_SAME_LIMIT] = "counted with exit",
-        [TIE_STOPPED] = "stopped after exit",
-        [TIE_GAVE_UP] = "gave up after exit",
-    };
-    const ExitFindings *exit = &frame->found.exit;
-    const IncidentFindings *incident = &frame->found.incident;
-    if (exit->root_in && exit->root_in != frame->number)
-        note_link(notes, ties[TIE_LINK], exit->root_in, NO_DURATION);
-    else if (incident->tie)
-        note_link(notes, ties[incident->tie], incident->follows_in, NO_DURATION);
-    else if (incident->gave_up)
-        note(notes, "gave up");
-    if (exit->linked_exits) {
-        note(notes, "");
-        text_add_uint(notes->line, exit->linked_exits);
-        text_add(notes->line, " linked died");
-    }
-}
-
-static void note_outside_cause(Notes *notes, const Findings *found)
-{
-    static const char *const kills[KILL_COUNT] = {
-        [KILL_SIGNAL] = "by signal",
-        [KILL_PURGE] = "by code purge",
-        [KILL_HEAP_LIMIT] = "by heap limit",
-        [KILL_SLOW_STOP] = "by shutdown timeout",
-    };
-    note_link(notes, kills[found->kill.kind], found->kill.shown_in, NO_DURATION);
-    if (found->incident.tie != TIE_TABLE)
-        note_link(notes, found->table.owner ? "table went with exit" : "table removed",
-                  found->table.gone_in, NO_DURATION);
-}
-
-static void note_deadlock(Notes *notes, const DeadlockFindings *deadlock)
-{
-    if (deadlock->next_in)
-        note_link(notes, "deadlock with", deadlock->next_in, NO_DURATION);
-    else
-        note_link(notes, "held by deadlock", deadlock->closed_in, NO_DURATION);
-}
-
-static void note_caller(Notes *notes, const TraceEvent *event, const EtfStyle *style)
-{
-    TraceCallers callers = trace_callers(event);
-    TracePlace caller;
-    if (!trace_next_caller(&callers, &caller))
-        return;
-    note(notes, "from ");
-    trace_add_place(notes->line, &caller, style);
-}
-
-static void note_mailbox(Notes *notes, const ReportFrame *frame)
-{
-    const Findings *found = &frame->found;
-    TraceEventKind kind = frame->record.event.kind;
-    int64_t stay = kind == EVENT_RECEIVE ? NO_DURATION : report_frame_stay(frame);
-    if (stay != NO_DURATION) {
-        note(notes, "in the mailbox for ");
-        text_add_duration(notes->line, stay);
-    }
-    if (kind == EVENT_MAILBOX && frame->complete && found->who.process &&
-        peaks_of(analysis_peaks(frame->analysis), found->who.process).seen_in == frame->number)
-        note(notes, "its peak");
-}
-
-static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *style)
-{
-    const Findings *found = &frame->found;
-    size_t before = notes->line->length;
-    /* A port's acknowledgement does not say what was written. */
-    if (found->request.kind && frame->message.kind == MESSAGE_SOCKET_REPLY)
-        note(notes, found->request.name);
-    Findings first_piece;
-    bool is_last_piece =
-        found->piece.began_in &&
-        analysis_find(frame->analysis, found->piece.began_in, frame->complete, &first_piece);
-    note_request(notes, is_last_piece ? &first_piece.request : &found->request);
-    note_link(notes, "whole in", found->piece.whole_in, NO_DURATION);
-    /* The other end of a message matters less than its request's fate, and the line is short. */
-    if (notes->line->length == before && !found->deadlock.closed_in && !fate_of(&found->request)) {
-        note_link(notes, "sent", found->message.sent_in, found->message.delivery_time);
-        note_link(notes, "received", found->message.received_in, NO_DURATION);
-        note_link(notes, "sent", found->take.sent_in, NO_DURATION);
-    }
-    if (frame->record.event.kind == EVENT_CALL)
-        note_caller(notes, &frame->record.event, style);
-    note_link(notes, "returns", found->call.return_in, found->call.duration);
-    note_link(notes, "call", found->call.call_in, found->call.duration);
-    note_link(notes, "since", found->slice.start_in, found->slice.duration);
-    note_link(notes, "content", found->twin.content_in, NO_DURATION);
-    note_mailbox(notes, frame);
-    note_outside_cause(notes, found);
-    note_exit(notes, frame);
-    if (found->message.is_timeout)
-        note(notes, "after expired");
-    else if (trace_is_from_timer(&frame->record.event))
-        note(notes, "from a timer");
-}
-
-/* What a reader must not miss. */
-static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
-{
-    const Findings *found = &frame->found;
-    note_deadlock(notes, &found->deadlock);
-    if (fate_of(&found->request))
-        note(notes, fate_of(&found->request));
-    if (found->request.work.has_failed &&
-        (found->request.part != PART_MORE || found->piece.began_in) && !fate_of(&found->request))
-        note(notes, "failed");
-    if (found->early_wait.failure)
-        note(notes, fate_of(&(RequestFindings){ .outcome = found->early_wait.failure }));
-    if (found->early_wait.lasts && !found->deadlock.closed_in)
-        note(notes, "lasts to the end");
-    if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
-        note(notes, "to a dead process");
-    /* That one doubt is about the enclosing call, which the line does not show. */
-    if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.guesses ||
-        found->incident.guesses)
-        note(notes, "guess");
-    if (damage != DAMAGE_NONE)
-        note(notes, damage_note(damage));
-}
 
 void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
@@ -341,37 +138,81 @@ void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle 
     report_add_short_summary(text, frame, style);
 }
 
-static void add_what_happened(Text *text, const ReportFrame *frame, Damage damage,
-                              const EtfStyle *style, const char *decoded)
+/* Its summary is words already, and no term with texts in it. */
+static bool is_prose(const ReportFrame *frame)
 {
-    add_indent(text, frame);
-    Text line = text_part(text, text->room);
-    Notes warnings = { &line, false };
-    note_warnings(&warnings, frame, damage);
-    end_notes(&warnings);
-    if (warnings.has_any)
+    const TraceEvent *event = &frame->record.event;
+    TraceLog log;
+    return event->kind == EVENT_LOG || event->kind == EVENT_NOTICE || event->kind == EVENT_PROBE ||
+           event->kind == EVENT_TELEMETRY || trace_log_of_message(&log, &frame->message);
+}
+
+/* A row may go on past `size` for its texts, since a search may have found it by one of them. */
+static void add_row_summary(Text *text, const ReportFrame *frame, const EtfStyle *style,
+                            size_t size)
+{
+    if (style->is_whole || !frame->record.event.term.start || tells_of_exception(frame)) {
+        report_add_short_summary(text, frame, style);
+        return;
+    }
+    Text summary = text_part(text, ABRIDGED_SIZE);
+    report_add_summary(&summary, frame, style);
+    if (summary.length > size && !is_prose(frame))
+        report_abridge(&summary, size, frame->record.event.term);
+    text_join(text, &summary);
+}
+
+/* Most dissectors name their messages and leave out the content. Of a request, its name says more
+ * than its headers would. */
+static void add_decoded(Text *text, const ReportFrame *frame, const char *decoded)
+{
+    const RequestFindings *request = &frame->found.request;
+    Text line = text_part(text, MAX(strlen(decoded), ABRIDGED_SIZE));
+    text_add(&line, decoded);
+    if (!request->kind) {
+        report_add_texts(&line, frame->record.event.term);
+    } else if (request->kind == REQUEST_QUERY && request->part == PART_REQUEST &&
+               !strstr(decoded, request->name)) {
         text_add_char(&line, ' ');
-    if (decoded)
-        text_add(&line, decoded);
-    else
-        report_add_short_summary(&line, frame, style);
+        text_add(&line, request->name);
+    }
     text_join(text, &line);
 }
 
-static void add_links(Text *text, const ReportFrame *frame, const EtfStyle *style)
+static void add_what_happened(Text *text, const ReportFrame *frame, Damage damage,
+                              const EtfStyle *style, LineForm form, size_t size)
 {
-    Notes links = { text, false };
-    note_links(&links, frame, style);
-    end_notes(&links);
+    add_indent(text, frame);
+    Text line = text_part(text, text->room);
+    report_add_warnings(&line, frame, damage);
+    if (form.decoded)
+        add_decoded(&line, frame, form.decoded);
+    else
+        add_row_summary(&line, frame, style, size);
+    for (char *const *sought = form.sought; sought && *sought; sought++)
+        report_add_sought(&line, SIZE_MAX, &frame->record, *sought);
+    text_join(text, &line);
+}
+
+static void add_narrow_summary(Text *text, const ReportFrame *frame, Damage damage,
+                               const EtfStyle *style, LineForm form, size_t width)
+{
+    TEXT_ON_STACK(summary, REPORT_LINE_SIZE);
+    add_what_happened(&summary, frame, damage, style, form, width);
+    Text fitted = text_part(text, text->room);
+    text_add_fitted(&fitted, summary.data, summary.length, width);
+    if (form.sought)
+        report_add_sought(&fitted, width, &frame->record, *form.sought);
+    text_join(text, &fitted);
 }
 
 static void add_fitted_line(Text *text, const ReportFrame *frame, Damage damage,
                             const EtfStyle *style, LineForm form)
 {
     TEXT_ON_STACK(rest, REPORT_LINE_SIZE);
-    add_what_happened(&rest, frame, damage, style, form.decoded);
+    add_what_happened(&rest, frame, damage, style, form, SUMMARY_SIZE);
     size_t summary_size = rest.length;
-    add_links(&rest, frame, style);
+    report_add_links(&rest, frame, style);
     const char *links = text_string(&rest) + summary_size;
 
     Text parties = text_part(text, text->room);
@@ -385,62 +226,22 @@ static void add_fitted_line(Text *text, const ReportFrame *frame, Damage damage,
     }
     size_t room_beside_links = left_of(room, text_columns(links, strlen(links)));
     bool has_links = room_beside_links >= NARROWEST_SUMMARY;
-    text_add_fitted(text, rest.data, summary_size, has_links ? room_beside_links : MAX(room, 1));
+    add_narrow_summary(text, frame, damage, style, form,
+                       has_links ? room_beside_links : MAX(room, 1));
     text_add(text, has_links ? links : "");
 }
 
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
                      LineForm form)
 {
-    EtfStyle own = *style;
-    own.is_whole |= form.is_whole;
-    if (form.width && !own.is_whole) {
-        add_fitted_line(text, frame, damage, &own, form);
+    if (form.width && !style->is_whole) {
+        add_fitted_line(text, frame, damage, style, form);
         return;
     }
     if (form.with_parties)
-        add_parties_and_gap(text, frame, &own, SIZE_MAX, 0);
+        add_parties_and_gap(text, frame, style, SIZE_MAX, 0);
     Text line = text_part(text, text->room);
-    add_what_happened(&line, frame, damage, &own, form.decoded);
-    add_links(&line, frame, &own);
+    add_what_happened(&line, frame, damage, style, form, SUMMARY_SIZE);
+    report_add_links(&line, frame, style);
     text_join(text, &line);
-}
-
-void report_add_subject(Text *text, const ReportFrame *frame)
-{
-    TraceMfa mfa;
-    EtfAtom tag;
-    if (frame->found.request.tag && !frame->found.request.kind)
-        text_add(text, frame->found.request.tag);
-    else if (frame->message.kind == MESSAGE_DOWN)
-        text_add(text, "DOWN");
-    else if (frame->message.kind == MESSAGE_EXIT)
-        text_add(text, "EXIT");
-    else if (etf_leading_atom(frame->message.body, &tag))
-        etf_add_name(text, tag);
-    else if (trace_mfa_parse(&mfa, frame->record.event.elements[ELEMENT_MFA]))
-        etf_add_name(text, mfa.function);
-}
-
-void report_add_shown_subject(Text *text, const ReportFrame *frame)
-{
-    TraceEventKind kind = frame->record.event.kind;
-    TraceStart start;
-    TraceLog log;
-    if (trace_log_of_event(&log, &frame->record.event, &frame->message)) {
-        text_add(text, log.level ? trace_level_name(log.level) : "log");
-    } else if ((kind == EVENT_SPAWN || kind == EVENT_SPAWNED) &&
-               trace_start_parse(&start, frame->record.event.elements[ELEMENT_MFA])) {
-        if (!start.fun.start)
-            etf_add_name(text, start.mfa.function);
-    } else if (frame->found.request.kind && frame->found.request.part != PART_MORE) {
-        text_add(text, frame->found.request.name);
-    } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "#Fun<")) {
-        text_add(text, "fun");
-    } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "Elixir.") &&
-               strchr(frame->found.request.tag, ':')) {
-        text_add(text, strchr(frame->found.request.tag, ':') + 1);
-    } else {
-        report_add_subject(text, frame);
-    }
 }

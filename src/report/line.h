@@ -14,11 +14,14 @@
 /* A zeroed one gives the Info of a list that has the parties in columns of their own. */
 typedef struct {
     bool with_parties;
-    size_t width;  /* the columns to fit, or 0; names give way first, and an exception overflows */
-    bool is_whole; /* terms are cut only where the Text ends */
+    size_t width; /* the columns to fit, or 0; names give way first, and an exception overflows */
 
     /* What another protocol makes of the frame's bytes. It stands in place of the term. */
     const char *decoded;
+
+    /* NULL, or a list that ends in NULL. The line shows each of these texts that the record has,
+     * and where it must fit a width, at least the first. */
+    char *const *sought;
 } LineForm;
 
 /* Warnings come before what happened, since the end of the line may be off the screen. `style`
@@ -38,10 +41,3 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
 /* The same, cut to what a row has room for, unless the style is whole. An exception and its place
  * are never cut. */
 void report_add_short_summary(Text *text, const ReportFrame *frame, const EtfStyle *style);
-
-/* The one word that the frame is about: a message's tag inside OTP's wrapping, a reply's request's
- * tag, or a function's name. Adds nothing if there is none. */
-void report_add_subject(Text *text, const ReportFrame *frame);
-
-/* The same for people: a spawn gives the function that it will run, and a log event its level. */
-void report_add_shown_subject(Text *text, const ReportFrame *frame);

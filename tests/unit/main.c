@@ -7,6 +7,7 @@ int main(void)
     TCase *cases = tcase_create("all");
     add_term_tests(cases);
     add_text_tests(cases);
+    add_abridge_tests(cases);
     add_framer_tests(cases);
     add_analysis_tests(cases);
     add_tracking_tests(cases);

@@ -13,6 +13,7 @@
 
 void add_term_tests(TCase *cases);
 void add_text_tests(TCase *cases);
+void add_abridge_tests(TCase *cases);
 void add_framer_tests(TCase *cases);
 void add_analysis_tests(TCase *cases);
 void add_tracking_tests(TCase *cases);

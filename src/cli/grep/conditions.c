@@ -204,6 +204,11 @@ const EtfRecords *conditions_records(const Conditions *conditions)
     return conditions->records;
 }
 
+char *const *conditions_sought(const Conditions *conditions)
+{
+    return conditions->typed.texts ? conditions->typed.texts : conditions->typed.mentions;
+}
+
 bool conditions_are_timed(const Conditions *conditions)
 {
     return conditions->typed.after || conditions->typed.before;

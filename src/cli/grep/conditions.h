@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Conditions, conditions_free)
 const char *conditions_syntax(const Conditions *conditions);
 const EtfRecords *conditions_records(const Conditions *conditions);
 
+/* The values of --text, or else of --mentions, or NULL. */
+char *const *conditions_sought(const Conditions *conditions);
+
 /* Whether one of them is about time. */
 bool conditions_are_timed(const Conditions *conditions);
 
