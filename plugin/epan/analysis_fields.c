@@ -118,10 +118,10 @@ static void add_request(const FieldOut *out, const Findings *found)
     if (request->kind)
         add_string(out, hf.request_name, request->name);
     hide_if(request->kind && g_strcmp0(request->tag, request->name) == 0,
-            add_string(out, hf.request_tag, request->tag));
+            add_generated_name(out->tree, hf.request_tag, out->tvb, request->tag));
     ProcessId server = request->is_rpc ? NO_PROCESS : request->server_process;
     hide_if(server && (server == found->from.process || server == found->to.process),
-            add_string(out, hf.server, request->server));
+            add_generated_name(out->tree, hf.server, out->tvb, request->server));
     add_generated_number(out, hf.request, request->request_in);
     if (request->part)
         hide_if(!request->kind, add_string(out, hf.request_kind, work_kind_name(request->kind)));

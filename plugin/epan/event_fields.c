@@ -208,7 +208,14 @@ static void add_log(const TermOut *out, const ReportFrame *frame)
         EtfToken string;
         bool is_plain = is_event && !log.arguments.start && etf_peek(log.format, &string) &&
                         etf_text_kind(&string, log.format.end, LABEL_SIZE) != ETF_NOT_TEXT;
-        hide_if(is_plain, add_labelled(out, hf.log_text, logged, &text));
+        proto_item *item = add_labelled(out, hf.log_text, logged, &text);
+        hide_if(is_plain, item);
+        if (is_shown(item)) {
+            EtfStyle style = erlterm_style((EtfAtom){ 0 });
+            TEXT_ON_STACK(label, LABEL_SIZE);
+            trace_add_log_text(&label, &log, &style);
+            label_string(item, text_string(&label));
+        }
     }
 }
 

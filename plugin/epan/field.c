@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/field.h"
 
+#include "epan/erlterm.h"
+#include "report/syntax.h"
 #include "syntax/escape.h"
 
 TermBytes adopt_inflated(tvbuff_t *parent, packet_info *pinfo, EtfEnvelope *envelope)
@@ -46,6 +48,18 @@ proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, con
     proto_item *item = proto_tree_add_string(tree, field, tvb, 0, 0, value);
     label_string(item, value);
     proto_item_set_generated(item);
+    return item;
+}
+
+proto_item *add_generated_name(proto_tree *tree, int field, tvbuff_t *tvb, const char *value)
+{
+    proto_item *item = add_generated_string(tree, field, tvb, value);
+    if (is_shown(item)) {
+        EtfStyle style = erlterm_style((EtfAtom){ 0 });
+        TEXT_ON_STACK(name, LABEL_SIZE);
+        report_add_name(&name, value, &style);
+        label_string(item, text_string(&name));
+    }
     return item;
 }
 

@@ -98,6 +98,9 @@ void label_string(proto_item *item, const char *value);
  * NULL if `value` is NULL or the field is not wanted. */
 proto_item *add_generated_string(proto_tree *tree, int field, tvbuff_t *tvb, const char *value);
 
+/* Does as add_generated_string for a name or a function, whose row then follows the syntax. */
+proto_item *add_generated_name(proto_tree *tree, int field, tvbuff_t *tvb, const char *value);
+
 /* Where generated fields go. */
 typedef struct {
     proto_tree *tree;

@@ -120,7 +120,7 @@ static void add_role_and_name(const TermOut *out, const PartyFields *fields, Etf
         hide(add_generated_string(out->tree, fields->role, tvb, known->role->text));
     }
     hide_if(!has_rows || role_is_name || etf_could_be(party, 1u << ETF_ATOM | 1u << ETF_TUPLE),
-            add_generated_string(out->tree, fields->name, tvb, known->name));
+            add_generated_name(out->tree, fields->name, tvb, known->name));
 }
 
 static void add_party(const TermOut *out, const PartyFields *fields, EtfTerm party,
@@ -205,7 +205,7 @@ void party_fields_add_life(const EventFrame *frame, proto_tree *tree)
     bool is_both = supervisor && g_strcmp0(supervisor, life->parent) == 0;
     const Role *role = report->found.who.role;
     hide_if(role && g_strcmp0(role->text, report->found.initial_call) == 0,
-            add_generated_string(tree, hf.initial_call, frame->tvb, report->found.initial_call));
+            add_generated_name(tree, hf.initial_call, frame->tvb, report->found.initial_call));
     proto_item *item = add_generated_string(tree, hf.supervisor, frame->tvb, supervisor);
     if (is_both && is_shown(item))
         proto_item_append_text(item, ", also its parent");

@@ -3,7 +3,7 @@
 
 #include "platform/platform.h"
 
-/* Further lines start below the prose if that leaves them so many columns. */
+/* Further lines start below the prose if that leaves so many columns, and room for each word. */
 #define NARROWEST_PROSE 24
 
 /* Otherwise, and if the lead is only an indent, they start so much further in than the first. */
@@ -70,12 +70,22 @@ static size_t fitting_size(const char *prose, size_t room)
     return size;
 }
 
+static size_t widest_word(const char *prose)
+{
+    size_t widest = 0;
+    for (size_t size; *prose; prose += size + strspn(prose + size, " ")) {
+        size = strcspn(prose, " ");
+        widest = MAX(widest, text_columns(prose, size));
+    }
+    return widest;
+}
+
 void terminal_add_line(GString *out, Terminal terminal, Tone tone, const char *lead,
                        const char *prose)
 {
     size_t width = terminal.width ? terminal.width : SIZE_MAX;
     size_t column = text_columns(lead, strlen(lead)), margin = strspn(lead, " ");
-    bool is_table = lead[margin] && column + NARROWEST_PROSE <= width;
+    bool is_table = lead[margin] && column + MAX(NARROWEST_PROSE, widest_word(prose)) <= width;
     size_t indent = is_table ? column : margin + (margin > 0 ? HANGING_INDENT : 0);
     terminal_add(out, terminal, lead[margin] ? tone : TONE_PLAIN, lead, strlen(lead));
     for (bool is_below_lead = false;; is_below_lead = true, column = indent) {

@@ -172,7 +172,7 @@ static void add_decoded(Text *text, const ReportFrame *frame, const char *decode
     if (!request->kind) {
         report_add_texts(&line, frame->record.event.term);
     } else if (request->kind == REQUEST_QUERY && request->part == PART_REQUEST &&
-               !strstr(decoded, request->name)) {
+               request->work.details[DETAIL_NAME] && !strstr(decoded, request->name)) {
         text_add_char(&line, ' ');
         text_add(&line, request->name);
     }

@@ -3,18 +3,34 @@
 
 #include "event/observation.h"
 
+/* Among bytes that are no text, a shorter run of characters is mostly a type's code or chance. */
+#define SHORTEST_RUN 3
+
+static bool is_legible(gunichar character)
+{
+    return g_unichar_validate(character) && g_unichar_isprint(character);
+}
+
+static const char *end_of_run(const char *at, const char *end)
+{
+    while (at < end && is_legible(g_utf8_get_char_validated(at, end - at)))
+        at = g_utf8_next_char(at);
+    return at;
+}
+
 static void add_legible(Text *text, const char *at, const char *end)
 {
-    for (bool has_gap = false, has_any = false; at < end && !text->cut;) {
-        gunichar character = g_utf8_get_char_validated(at, end - at);
-        bool is_legible = g_unichar_validate(character) && g_unichar_isprint(character);
-        if (is_legible && has_gap)
-            text_add(text, "·");
-        if (is_legible)
-            text_add_unichar(text, character);
-        has_any |= is_legible;
-        has_gap = has_any && !is_legible;
-        at = is_legible ? g_utf8_next_char(at) : at + 1;
+    size_t before = text->length;
+    ptrdiff_t shortest = g_utf8_validate(at, end - at, NULL) ? 1 : SHORTEST_RUN;
+    while (at < end && !text->cut) {
+        const char *start = at, *stop = end_of_run(at, end);
+        at = stop + (stop == start);
+        while (start < stop && *start == ' ')
+            start++;
+        if (stop - start < shortest)
+            continue;
+        text_add(text, text->length > before ? "·" : "");
+        text_add_bytes(text, start, (size_t)(stop - start));
     }
 }
 
@@ -41,18 +57,38 @@ static void add_bytes(Text *text, const ReportFrame *frame, SocketFindings *sock
     }
 }
 
+/* The last piece of a response stands for all of them, so it tells the status of the first. */
+static void add_status(Text *text, const ReportFrame *frame)
+{
+    Findings first;
+    if (!frame->found.piece.began_in ||
+        !analysis_find(frame->analysis, frame->found.piece.began_in, frame->complete, &first) ||
+        !first.request.kind || !first.request.work.details[DETAIL_STATUS])
+        return;
+    text_add(text, "HTTP ");
+    text_add(text, first.request.work.details[DETAIL_STATUS]);
+    text_add(text, " " TEXT_ELLIPSIS);
+}
+
+static bool begins_named_request(const RequestFindings *request)
+{
+    return request->kind && request->part == PART_REQUEST && request->is_first_record &&
+           (request->kind != REQUEST_QUERY || request->work.details[DETAIL_NAME]);
+}
+
 bool report_add_wire_summary(Text *text, const ReportFrame *frame)
 {
     if (frame->found.socket_part != SOCKET_PART_DATA)
         return false;
-    const RequestFindings *request = &frame->found.request;
     SocketFindings socket = analysis_socket(frame->analysis, frame->number);
     if (socket.protocol == WIRE_UNKNOWN)
         return false;
     text_add(text, socket.direction == SOCKET_WRITE ? "WROTE " : "READ ");
-    if (request->kind && request->part == PART_REQUEST && request->is_first_record)
-        text_add(text, request->name);
-    else
+    if (begins_named_request(&frame->found.request)) {
+        text_add(text, frame->found.request.name);
+    } else {
+        add_status(text, frame);
         add_bytes(text, frame, &socket);
+    }
     return true;
 }

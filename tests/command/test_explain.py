@@ -165,7 +165,7 @@ def test_a_guessed_outcome_is_marked_wherever_it_is_told(write):
 def test_a_timeout_of_several_tasks_does_not_list_them(write):
     tasks = [{"__struct__": "Elixir.Task", "pid": B}] * 2
     reason = "timeout", ("Elixir.Task", "await_many", [tasks, 100])
-    assert "EXIT call to a task failed: timeout" in explain(write(at(0, (A, "exit", reason))))
+    assert "EXIT call to a task failed: :timeout" in explain(write(at(0, (A, "exit", reason))))
 
 
 def test_frames_are_numbered_as_in_wireshark_with_damage_and_network_packets(write, tmp_path):

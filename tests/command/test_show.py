@@ -8,11 +8,12 @@ import subprocess
 
 import pytest
 
-from shark import INFO, content, dissect, erltrace, trace
+from shark import INFO, SAMPLES, WITH_PARTIES, content, dissect, erltrace, trace
 from terminals import ERLTRACE, on_terminal
 from terms import drop, event, pid, record, split
 
 A, B = pid(1), pid(2)
+INCIDENT = SAMPLES / "incident.trace"
 
 
 def shown(*arguments, **options):
@@ -22,9 +23,9 @@ def shown(*arguments, **options):
     return {int(number): (time, rest) for number, time, rest in parts}
 
 
-def packet_list(path, *fields, options=(), **more):
-    options = ["-o", "erltrace.parties_in_info:TRUE", *options]
-    return dissect(path, INFO, "frame.time_relative", "noise", "socket.protocol", *fields, options=options, **more)
+def packet_list(path, options=(), **more):
+    fields = INFO, "frame.time_relative", "noise", "socket.bytes"
+    return dissect(path, *fields, options=[*WITH_PARTIES, *options], **more)
 
 
 def assert_same(lines, frames):
@@ -33,7 +34,7 @@ def assert_same(lines, frames):
     for number, frame in frames.items():
         time, rest = lines[number]
         assert abs(decimal.Decimal(time) - decimal.Decimal(frame.one("frame.time_relative"))) < 1e-6
-        if frame["socket.protocol"] and rest != frame.one(INFO):
+        if frame["socket.bytes"] and rest != frame.one(INFO):
             assert re.search("  (\\[.*\\] )?(READ|WROTE) ", rest)
         else:
             assert rest == frame.one(INFO), number
@@ -43,7 +44,7 @@ def assert_same(lines, frames):
 def mixed(write):
     """Every kind of damage, between events of which some have no time."""
     good = [event(A, "send", ("n", n), B, at=n * 7) for n in range(8)]
-    malformed = good[0][:12] + b"\xee" + good[0][13:]
+    malformed = good[0][:8] + b"\xee" + good[0][9:]
     return write(
         *good[:2], b"junk" * 9, *good[2:4], malformed, good[4], drop(3), event(B, "receive", ("n", 4)), good[5][:-3]
     )
@@ -67,8 +68,8 @@ def test_damage_has_its_lines_and_is_never_passed_over_in_silence(mixed):
 
 
 def test_only_a_file_knows_its_replies():
-    assert "[reply #" in shown(trace("incident"))[36][1]
-    assert "[reply #" not in shown("-", input=content(trace("incident")))[36][1]
+    assert "[reply #" in shown(INCIDENT)[36][1]
+    assert "[reply #" not in shown("-", input=content(INCIDENT))[36][1]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_only_a_file_knows_its_replies():
     ],
 )
 def test_conditions_are_those_of_grep(name, conditions):
-    data = content(trace(name))
+    data = content(INCIDENT if name == "incident" else trace(name))
     kept = split(erltrace("grep", *conditions, "-", input=data).stdout)
     numbers = list(shown(*conditions, "-", input=data))
     # grep marks the first record that it keeps.
@@ -89,8 +90,8 @@ def test_conditions_are_those_of_grep(name, conditions):
 
 
 def test_nothing_to_show_and_mistakes_have_their_statuses():
-    assert erltrace("show", "--tag", "none", trace("incident"), status=1).stdout == b""
-    assert b"give erlang or elixir" in erltrace("show", "--syntax", "lisp", trace("incident"), status=2).stderr
+    assert erltrace("show", "--tag", "none", INCIDENT, status=1).stdout == b""
+    assert b"give erlang or elixir" in erltrace("show", "--syntax", "lisp", INCIDENT, status=2).stderr
 
 
 def test_whole_terms_records_syntax_and_the_time_of_day(write, tmp_path):
@@ -109,7 +110,15 @@ def test_whole_terms_records_syntax_and_the_time_of_day(write, tmp_path):
 def test_the_bytes_of_a_known_protocol_are_legible():
     lines = [rest.split("  ", 1)[1] for _, rest in shown(trace("web"), "--hide-noise").values() if "  " in rest]
     assert any(line.startswith("READ GET /price") for line in lines)
-    assert any(line.startswith("[failed] WROTE HTTP/1.1 500 Internal Server Error·Date: ") for line in lines)
+    assert any(line.startswith("[failed] WROTE HTTP 500 …<HTML>·<HEAD>·<TITLE>Internal Server") for line in lines)
+    assert "  WROTE HTTP/1.1 500 Internal Server Error·Date: " in shown(trace("web"))[195][1].replace("[failed] ", "")
+    assert any(" READ SELECT 1 [request #" in rest for _, rest in shown(trace("phoenix")).values())
+
+
+@pytest.mark.parametrize("option, sought", [("--text", "needle"), ("--mentions", "a_needle")])
+def test_a_line_shows_the_text_that_was_sought(write, option, sought):
+    path = write(event(A, "send", (list(range(1000, 9000)), "a_needle"), B))
+    assert "a_needle" not in shown(path)[1][1] and "a_needle" in shown(path, option, sought)[1][1]
 
 
 def test_a_pipe_gives_each_line_before_the_next_record_has_come():

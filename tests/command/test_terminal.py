@@ -4,11 +4,12 @@ import subprocess
 
 import pytest
 
-from shark import ROOT, content, dissect, erltrace, trace
+from shark import ROOT, SAMPLES, content, dissect, erltrace, trace
 from terminals import COLOUR, ERLTRACE, columns, on_terminal, printed, visible
 from terms import event, notice, pid, record, string
 
 A, B = pid(1), pid(2)
+INCIDENT = SAMPLES / "incident.trace"
 REPORTS = [("show", 0), ("explain", 0), ("check", 1)]
 
 
@@ -18,16 +19,16 @@ def piped(*arguments, **options):
 
 @pytest.mark.parametrize("command, status", REPORTS)
 def test_colour_is_only_for_a_terminal_that_wants_it(command, status):
-    plain = piped(command, trace("incident"), status=status)
-    coloured = printed(command, trace("incident"), status=status, width=0)
+    plain = piped(command, INCIDENT, status=status)
+    coloured = printed(command, INCIDENT, status=status, width=0)
     assert "\x1b" not in plain and COLOUR.sub("", coloured) == plain
     assert re.search(r"\x1b\[1;31m[^\x1b]*prices[^\x1b]*\x1b\[0m\n", coloured)
     for variables in [{"NO_COLOR": "1"}, {"TERM": "dumb"}]:
-        assert printed(command, trace("incident"), status=status, width=0, variables=variables) == plain
+        assert printed(command, INCIDENT, status=status, width=0, variables=variables) == plain
 
 
 def test_rows_have_one_colour_if_the_profile_gives_them_one(write):
-    path = write(content(trace("incident")), b"junk" * 9, content(trace("stuck")))
+    path = write(content(INCIDENT), b"junk" * 9, content(trace("stuck")))
     frames = dissect(path, "frame.coloring_rule.name", options=["-2", "-C", "Erlang", "--color"])
     colours = [re.match(r".*?\x1b\[0m(\x1b\[[\d;]+m)?", line)[1] for line in printed("show", path).splitlines()]
     pairs = set(zip((frame.one("frame.coloring_rule.name") for frame in frames.values()), colours, strict=True))
@@ -42,7 +43,7 @@ def test_lines_fit_and_an_exception_stays_whole(write, width):
     *sends, crash = visible(printed("show", path, width=width))
     assert len(sends) == 3 and all(columns(line) <= width and line.endswith("…") for line in sends)
     assert columns(sends[0]) == width and columns(sends[1]) >= min(width, 80) - 1
-    assert crash.endswith("badarith in warehouse_inventory:reserve_all_items/2 (inventory.erl:412)")
+    assert crash.endswith("badarith in warehouse_inventory:reserve_all_items/2 (src/inventory.erl:412)")
     assert printed("show", "--whole", path, width=width).count("plain") == 40
 
 
@@ -88,7 +89,7 @@ def test_a_file_name_cannot_either(write):
 
 def test_long_work_shows_progress_and_wipes_it():
     """A pipe that stands still makes any work long. These copy it first, or read it as it comes."""
-    data = content(trace("incident"))
+    data = content(INCIDENT)
     with (
         on_terminal(ERLTRACE, "explain", "-", stdin=subprocess.PIPE, bufsize=0) as explain,
         on_terminal(ERLTRACE, "grep", "-c", "-", stdin=subprocess.PIPE, bufsize=0, width=20) as grep,
@@ -96,11 +97,11 @@ def test_long_work_shows_progress_and_wipes_it():
     ):
         for terminal in (silent, explain, grep):
             terminal.process.stdin.write(data)
-        explain.wait_for(r"\rerltrace explain: \d+ s, reading, \d\.\d\skB")
+        explain.wait_for(r"\rerltrace explain: \d+ s, reading, \d+\.\d\skB")
         grep.wait_for(r"\rerltrace grep: \d+ s,")
         for terminal in (silent, explain, grep):
             terminal.process.stdin.close()
-        assert visible(explain.finish()) == piped("explain", trace("incident")).splitlines()
+        assert visible(explain.finish()) == piped("explain", INCIDENT).splitlines()
         assert visible(grep.finish()) == ["73"] and max(map(len, grep.text.split("\r"))) < 20
         assert silent.process.stderr.read() == b""
 
@@ -118,7 +119,7 @@ def test_help_gives_the_defaults_of_the_manual():
     stated = [
         re.search(r"--[\w-]+", entry)[0]
         for entry in re.split(r"^\.(?=TP|PP|S[SH])", manual, flags=re.M)
-        if entry.startswith("TP") and re.search(r"\bdefault\b", entry)
+        if entry.startswith("TP") and re.search(r"\b(the|The) default\b|on by default", entry)
     ]
     assert len(stated) > 10 and [option for option in stated if option not in found] == []
     for option, value in re.findall(r'^\.BI (--[\w-]+) .*\n(?:[^.].*\n)*?The default is (\d+)', manual, re.M):

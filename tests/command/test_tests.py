@@ -169,7 +169,7 @@ def test_a_test_whose_result_was_lost_expects_nothing(tmp_path):
 
 def test_a_failure_counts_even_if_the_trace_begins_within_its_test(tmp_path):
     path = written(tmp_path, report("test_finished", state=FAILED))
-    assert erltrace("check", path, status=1).stdout.startswith(b"#1 Failed test: M test it: oops, at m:f/1\n")
+    assert erltrace("check", path, status=1).stdout.startswith(b"#1 Failed test: M test it: :oops, at :m.f/1\n")
 
 
 @pytest.mark.parametrize("state, problems", [(FAILED, ["failed_test"]), ("nil", ["failed_command"])])

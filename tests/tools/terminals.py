@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 import unicodedata
 
 from shark import BUILD
@@ -49,8 +50,9 @@ class Terminal:
         return False
 
     def wait_for(self, pattern):
+        deadline = time.monotonic() + 30
         while not re.search(pattern, self.text):
-            assert self.read(), self.text[-500:]
+            assert time.monotonic() < deadline and self.read(), self.text[-500:]
 
     def finish(self, status=0):
         while self.read():

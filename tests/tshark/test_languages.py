@@ -52,7 +52,13 @@ def test_the_views_and_the_timeline_have_elixirs_names(tmp_path):
     assert " Shop.Cart.total/1 " in text and "name: Shop.Cart " in text
     timeline = erltrace("export", "--format", "perfetto", "-o", "-", SAMPLES / "shop.trace").stdout.decode()
     assert '"Shop.Cart.total/1"' in timeline
-    assert "Elixir." not in re.sub("Filter: .*", "", text) + timeline + erltrace("roles", SAMPLES / "shop.trace").stdout.decode()
+    roles = erltrace("roles", SAMPLES / "shop.trace").stdout.decode()
+    assert "Elixir." not in re.sub("Filter: .*", "", text) + timeline + roles
+
+
+def test_the_tree_has_elixirs_names():
+    rows = re.findall(r"^    \[.*", tshark(SAMPLES / "shop.trace", "-2", "-V"), re.M)
+    assert "    [Initial call: Shop.Cart.init/1]" in rows and [row for row in rows if "Elixir." in row] == []
 
 
 def test_a_fun_is_printed_as_elixir_does(write):

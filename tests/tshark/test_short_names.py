@@ -73,7 +73,7 @@ def test_a_process_with_one_socket_of_its_own_is_known_by_the_peer():
     query = [database, wrote(2, b"ping", B), read(2, b"pong", B)]
     each = yield (
         [started, client, wrote(1, b"hello", B), delivered(1, b"<presence/>", B), asked],
-        [started, client, read(1, get(b"/"), B), *query, asked],
+        [started, opened(3, B, (10, 0, 0, 7)), read(3, get(b"/"), B), *query, asked],
         [started, *query, asked],
         [started, client, database, delivered(1, b"a", B), delivered(2, b"b", B), asked],
         [started, delivered(1, b"from an unknown address", B), asked],
@@ -87,7 +87,7 @@ def test_a_column_keeps_what_tells_processes_apart(analyse):
         (dict(label=CONNECTION, initial_call=(HANDLER, "init", 1)), "…Handler :39176", "…Handler 10.0.0.7:39176"),
         (dict(label=CHANNEL), "…channel :39176 1", "rabbit_channel :39176 1"),
         (dict(label=QUEUE), "rabbit_amqqu… orders", "…amqqueue_process orders"),
-        (dict(label=LIVE_VIEW), "CartLive<0.1003.0>", "CartLive lv:phx-F1a2"),
+        (dict(label=LIVE_VIEW), "CartLive lv:phx-F1a2", "CartLive lv:phx-F1a2"),
         (pooled, "Connection<0.1004.0>", "Connection<0.1004.0>"),
         (pooled, "Connection<0.1005.0>", "Connection<0.1005.0>"),
         (dict(initial_call=("rabbit_writer", "loop", 2)), ":rabbit_writer<1006>", ":rabbit_writer<0.1006.0>"),

@@ -287,7 +287,7 @@ def test_the_frame_keeps_its_parties_and_our_views_are_as_without_sockets(trace)
     path = trace(send(P, message, A), receive(A, message), send(A, "x", B))
     frame = dissect(path, INFO, SOURCE, DESTINATION, "received_in", options=["-2"])[1]
     assert [frame.one(name) for name in (SOURCE, DESTINATION, "received_in")] == ["#Port<0.1>", "<0.1.0>", "2"]
-    assert frame.one(INFO).strip() == "#Port<0.1> → <0.1.0>  GET /a HTTP/1.1"
+    assert frame.one(INFO) == "GET /a HTTP/1.1 [received #2]"
     views = ["-q", "-zconv,erltrace", "-zendpoints,erltrace", "-zflow,erltrace,standard", "-zfollow,erltrace,ascii,0"]
     assert tshark(path, *views) == tshark(path, *views, "-oerltrace.sockets:FALSE")
     assert matching(path, "tcp || erltrace.socket", "-oerltrace.sockets:FALSE") == []

@@ -4,6 +4,7 @@
 #include "epan/columns.h"
 #include "epan/sockets/application.h"
 #include "epan/sockets/tap_addresses.h"
+#include "report/wire_line.h"
 
 #include <epan/conversation.h>
 #include <epan/dissectors/packet-tcp.h>
@@ -72,12 +73,7 @@ SocketFrame transport_prepare(const EventFrame *frame)
     socket.packet = wmem_alloc0(frame->pinfo->pool, header + (size_t)socket.found.size);
     if (socket.found.size > 0) {
         g_autoptr(GByteArray) bytes = g_byte_array_new();
-        TraceObservation seen;
-        /* The report's own message is no reply any more if its bytes start a request. */
-        TraceMessage message;
-        trace_message_parse(&message, report->record.event.elements[ELEMENT_MESSAGE]);
-        trace_observe(&seen, &report->record.event, &message);
-        sockets_add_bytes(bytes, &socket.found, &seen);
+        report_add_socket_bytes(bytes, report, &socket.found);
         if (bytes->len == socket.found.size)
             memcpy(socket.packet + header, bytes->data, bytes->len);
     }
@@ -236,7 +232,7 @@ static void set_info(const EventFrame *frame, const SocketFindings *found, bool 
     const char *said = col_get_text(pinfo->cinfo, COL_INFO);
     if (!said)
         return;
-    const char *decoded = has_message && *said ? wmem_strdup(pinfo->pool, said) : NULL;
+    const char *decoded = has_message && *said ? g_strchomp(wmem_strdup(pinfo->pool, said)) : NULL;
     col_set_writable(pinfo->cinfo, COL_INFO, true);
     col_clear_fence(pinfo->cinfo, COL_INFO);
     columns_set_info(frame, decoded);
