@@ -10,3 +10,14 @@
 #else
 #include <epan/plugin_if.h>
 #endif
+
+static inline void *compat_file_itself(capture_file *file, void *data _U_)
+{
+    return file;
+}
+
+/* NULL without a GUI. */
+static inline const capture_file *compat_open_file(void)
+{
+    return plugin_if_get_capture_file(compat_file_itself, NULL);
+}

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "epan/columns.h"
 
+#include "compat/gui.h"
 #include "epan/erlterm.h"
 #include "epan/problems.h"
 #include "event/spelling.h"
 #include "report/line.h"
 #include "report/noise.h"
 #include "report/subject.h"
+
+#include <epan/tap.h>
 
 static struct {
     int source, destination, from_label, to_label, from_shown, to_shown, subject, subject_shown,
@@ -68,14 +71,28 @@ static address shown_address(const EventFrame *frame, const Party *known, EtfTer
     return address_of(wmem_memdup(pool, text_string(&name), name.length + 1));
 }
 
+/* That dialog shows nothing of a frame but its Info, which it takes while it rereads the file. */
+static bool is_for_expert_dialog(void)
+{
+    static int tap;
+    if (!tap)
+        tap = find_tap_id("expert");
+    const capture_file *file = have_tap_listener(tap) ? compat_open_file() : NULL;
+    return file && file->read_lock;
+}
+
+static bool has_parties_in_info(packet_info *pinfo)
+{
+    return (parties_in_info && !col_get_text(pinfo->cinfo, COL_DEF_SRC)) || is_for_expert_dialog();
+}
+
 void columns_set_info(const EventFrame *frame, const char *decoded)
 {
     EtfStyle style = erlterm_style(trace_event_node(&frame->report.record.event));
     /* The column keeps our pointer, which spares a copy. The pool lives as long as the columns. */
     Text line = { .data = wmem_alloc(frame->pinfo->pool, REPORT_LINE_SIZE + TEXT_RESERVE),
                   .room = REPORT_LINE_SIZE };
-    bool has_source_column = col_get_text(frame->pinfo->cinfo, COL_DEF_SRC) != NULL;
-    LineForm form = { .with_parties = parties_in_info && !has_source_column, .decoded = decoded };
+    LineForm form = { .with_parties = has_parties_in_info(frame->pinfo), .decoded = decoded };
     report_add_line(&line, &frame->report, frame->damage, &style, form);
     col_set_str(frame->pinfo->cinfo, COL_INFO, text_string(&line));
 }

@@ -12,17 +12,6 @@
 
 static guint pending; /* the id of the timer, or 0 */
 
-static void *itself(capture_file *file, void *data _U_)
-{
-    return file;
-}
-
-/* NULL without a GUI. */
-static const capture_file *open_file(void)
-{
-    return plugin_if_get_capture_file(itself, NULL);
-}
-
 static FrameNumber first_event(const Analysis *analysis)
 {
     bool has_listing = false;
@@ -40,7 +29,7 @@ static FrameNumber first_event(const Analysis *analysis)
 /* A display filter, and any selection by -g, -J or the user, are left as they are. */
 static gboolean go_to_first_event(void *data _U_)
 {
-    const capture_file *file = open_file();
+    const capture_file *file = compat_open_file();
     if (file && file->read_lock)
         return G_SOURCE_CONTINUE;
     pending = 0;
@@ -65,7 +54,7 @@ static void cancel(void)
  * too when a live capture stops. The file is not locked then, and the list stays where it is. */
 static void end_first_pass(void)
 {
-    const capture_file *file = open_file();
+    const capture_file *file = compat_open_file();
     if (file && file->read_lock && session_analysis() && !pending)
         pending = g_timeout_add(RETRY_MILLISECONDS, go_to_first_event, NULL);
 }
