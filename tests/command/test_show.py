@@ -62,7 +62,8 @@ def test_lines_are_those_of_tshark(name, mixed):
 
 def test_damage_has_its_lines_and_is_never_passed_over_in_silence(mixed):
     lines = "\n".join(rest for _, rest in shown(mixed).values())
-    assert re.findall("damaged bytes|malformed term|cut short", lines) == ["damaged bytes", "malformed term", "cut short"]
+    kinds = ["damaged bytes", "malformed term", "cut short"]
+    assert re.findall("|".join(kinds), lines) == kinds
     result = erltrace("show", "--tag", "receive", mixed)
     assert len(result.stdout.splitlines()) == 1 and b"events are missing in 4 places" in result.stderr
 

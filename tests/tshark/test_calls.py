@@ -59,7 +59,8 @@ def test_collections_and_turns_are_timed(analyse):
 def functions_statistic(path):
     """The count, total time and own time of each function, with the times in µs."""
     text = tshark(path, "-2", "-q", "-z", "erltrace_functions,tree")
-    rows = re.findall(r"^ (\S+) +(\d+) .*(?:\n  \w.*)+\n   total time \S+ +(\d+) .*\n   own time \S+ +(\d+) ", text, re.M)
+    row = r"^ (\S+) +(\d+) .*(?:\n  \w.*)+\n   total time \S+ +(\d+) .*\n   own time \S+ +(\d+) "
+    rows = re.findall(row, text, re.M)
     return {function.replace("'", ""): tuple(map(int, figures)) for function, *figures in rows}
 
 

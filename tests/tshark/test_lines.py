@@ -6,7 +6,8 @@ from shark import INFO, WITH_PARTIES
 from stories import Stories, at, monotonic, stamped
 from terms import drop, ref, string
 
-story = Stories(INFO, "subject", "from.label", "to.label", "_ws.expert.message", options=[*WITH_PARTIES, "-oerlterm.syntax:erlang"])
+OPTIONS = [*WITH_PARTIES, "-oerlterm.syntax:erlang"]
+story = Stories(INFO, "subject", "from.label", "to.label", "_ws.expert.message", options=OPTIONS)
 
 NAMES = [(A, "register", "a"), (B, "register", "b")]
 ASK, ANSWER, GET_ANSWER = send(A, call(A, 1), B), send(B, reply(1), ref(1)), receive(A, reply(1))

@@ -77,7 +77,8 @@ def test_a_request_has_its_payload_links_parties_and_times_in_that_order(trees):
     ],
 )
 def test_each_thing_has_one_row(trees, frame, things):
-    assert {thing: sum(bool(re.search(thing, row)) for row in trees[frame]) for thing in things} == dict.fromkeys(things, 1)
+    counts = {thing: sum(bool(re.search(thing, row)) for row in trees[frame]) for thing in things}
+    assert counts == dict.fromkeys(things, 1)
 
 
 def test_only_the_longest_wait_has_a_row(path, trees):

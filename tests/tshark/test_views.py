@@ -115,7 +115,8 @@ def test_functions(write, passes):
     rows = {titles[1:]: count for titles, count in tree(path, "erltrace_functions,tree", *passes).items()}
     ends = figures(path)["return_from"] + figures(path)["exception_from"]
     for function in ("jid:decode/1", "jid:encode/1"):
-        assert rows[function, "times", "total time (µs)"] == sum(total for name, total, _ in ends if name == function) > 0
+        expected = sum(total for name, total, _ in ends if name == function)
+        assert rows[function, "times", "total time (µs)"] == expected > 0
     own = collections.Counter()
     for function, _, micros in ends:
         own[function] += micros
