@@ -135,7 +135,7 @@ int run_explain(Command *command)
           "Explain this frame: what led to it, and what it led to", "N" },
         STUDY_TEST_OPTION(&test),
         { "all", 0, 0, G_OPTION_ARG_NONE, &is_unabridged,
-          "Leave nothing out, however long that makes it", NULL },
+          "Leave nothing out, and cut a term only at 16 KB", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write JSON", NULL },
         STUDY_SYNTAX_OPTION(&syntax),
         { 0 },

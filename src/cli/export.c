@@ -168,7 +168,8 @@ int run_export(Command *command)
 
     g_autofree char *name = NULL, *frame = NULL, *test = NULL;
     const GOptionEntry options[] = {
-        { "format", 0, 0, G_OPTION_ARG_STRING, &name, "perfetto, folded or otlp", "FORMAT" },
+        { "format", 0, 0, G_OPTION_ARG_STRING, &name, "perfetto, folded or otlp. It must be given",
+          "FORMAT" },
         { "frame", 0, 0, G_OPTION_ARG_STRING, &frame, "Only this frame and what it led to", "N" },
         STUDY_TEST_OPTION(&test),
         { 0 },

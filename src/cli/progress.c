@@ -48,6 +48,10 @@ static void *watch(void *data)
     int64_t started_us = g_get_monotonic_time();
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&progress->lock);
     while (!progress->is_over) {
+        /* A recorder at the other end of a pipe has the terminal until it sends something. */
+        bool is_idle = progress->position.is_waiting && progress->position.done == 0;
+        if (is_idle)
+            progress->quiet_until_us = g_get_monotonic_time() + MOMENT_US;
         if (g_get_monotonic_time() >= progress->quiet_until_us) {
             g_autofree char *state = describe_work(progress);
             draw(progress, progress->name, started_us, state);

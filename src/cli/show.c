@@ -5,7 +5,6 @@
 #include "platform/platform.h"
 #include "report/line.h"
 #include "report/noise.h"
-#include "report/wire_line.h"
 
 /* The same Ctrl-C stops a recorder at the other end of a pipe, which then sends its last events. */
 #define LAST_EVENTS_SECONDS 3
@@ -94,10 +93,8 @@ static Text make_line(Show *show, const ReportFrame *frame, Damage damage, size_
                        .is_whole = show->is_whole };
     LineForm form = { .with_parties = true,
                       .width = width,
+                      .spells_bytes = !show->is_whole,
                       .sought = conditions_sought(show->conditions) };
-    TEXT_ON_STACK(wire, REPORT_WIRE_SIZE);
-    if (!show->is_whole && report_add_wire_summary(&wire, frame))
-        form.decoded = text_string(&wire);
     for (;; g_string_set_size(show->room, 4 * show->room->len)) {
         Text line = { .data = show->room->str, .room = show->room->len - TEXT_RESERVE };
         report_add_line(&line, frame, damage, &style, form);
@@ -143,7 +140,6 @@ static void follow_pipe(Show *show, Analysis *analysis)
     Command *command = show->command;
     if (!command_start(command, ORDER_IF_POSSIBLE, TO_SHOW))
         return;
-    platform_delay_interrupt(LAST_EVENTS_SECONDS);
     progress_end(&command->progress);
     study_follow(command, analysis, (StudyVisitor){ NULL, see, show });
 }
@@ -181,7 +177,10 @@ int run_show(Command *command)
         g_string_set_size(g_string_new(NULL), 2 * REPORT_LINE_SIZE);
     show.conditions = conditions;
 
-    if (trace_run_has_pipe(command->run) && !conditions_need_analysis(conditions))
+    bool has_pipe = trace_run_has_pipe(command->run);
+    if (has_pipe)
+        platform_delay_interrupt(LAST_EVENTS_SECONDS);
+    if (has_pipe && !conditions_need_analysis(conditions))
         follow_pipe(&show, analysis);
     else
         read_twice(&show, analysis);

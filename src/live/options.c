@@ -43,7 +43,7 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_MAX_SECONDS] = { "max-seconds", "Stop after seconds", OPTION_NUMBER, "60",
                            "Tracing stops after this long" },
     [LIVE_MAX_RATE] = { "max-rate", "Stop above events a second", OPTION_NUMBER, "",
-                        "Tracing stops when one second has more events" },
+                        "Tracing stops when one second has more events. The default is none" },
     [LIVE_MAX_CPU] = { "max-cpu", "Pause above CPU percent", OPTION_NUMBER, "10",
                        "Messages and calls pause while tracing would take more than this "
                        "percentage "

@@ -5,6 +5,9 @@
 
 #define TAIL_SIZE 400
 
+/* A kind gets these columns or half of the width, even if the name then overflows. */
+#define SHORTEST_KIND 10
+
 /* A stretch of a string. */
 typedef struct {
     const char *start, *end;
@@ -118,10 +121,10 @@ static size_t left_of(size_t width, size_t used)
 
 void report_add_fitted_name(Text *text, NameParts parts, size_t width)
 {
-    size_t least = columns_of(shortened(parts.kind, 0));
+    size_t least = columns_of(shortened(parts.kind, 0)), shortest = MIN(SHORTEST_KIND, width / 2);
     TEXT_ON_STACK(tail, TAIL_SIZE);
-    add_tail(&tail, &parts, left_of(width, least), left_of(width, SHORTEST_KIND));
-    size_t room = MAX(left_of(width, columns_of(whole(text_string(&tail)))), SHORTEST_KIND);
+    add_tail(&tail, &parts, left_of(width, least), left_of(width, shortest));
+    size_t room = MAX(left_of(width, columns_of(whole(text_string(&tail)))), shortest);
     Words kind = shortened(parts.kind, room);
     if (columns_of(kind) > room && columns_of(without_first_word(kind)) <= room)
         kind = without_first_word(kind);

@@ -4,9 +4,6 @@
 
 #include "syntax/text.h"
 
-/* A name is always given at least this many columns, and may then overflow its width. */
-#define SHORTEST_KIND 10
-
 /* In "Shop.Cart ann<0.97.0>", these are the three parts. Any of them may be empty. */
 typedef struct {
     const char *kind, *detail, *pid;

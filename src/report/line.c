@@ -8,6 +8,7 @@
 #include "report/line_notes.h"
 #include "report/reason_line.h"
 #include "report/summary.h"
+#include "report/wire_line.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
@@ -69,7 +70,8 @@ static void add_parties_and_gap(Text *line, const ReportFrame *frame, const EtfS
                                 size_t room, size_t narrowest)
 {
     static const size_t widths[] = { REPORT_PARTY_WIDTH, REPORT_QUOTED_PARTY_WIDTH,
-                                     REPORT_COLUMN_PARTY_WIDTH, REPORT_BRIEF_PARTY_WIDTH };
+                                     REPORT_COLUMN_PARTY_WIDTH, REPORT_BRIEF_PARTY_WIDTH,
+                                     REPORT_LEAST_PARTY_WIDTH };
     Text parties;
     for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
         parties = text_part(line, line->room);
@@ -187,7 +189,7 @@ static void add_what_happened(Text *text, const ReportFrame *frame, Damage damag
     report_add_warnings(&line, frame, damage);
     if (form.decoded)
         add_decoded(&line, frame, form.decoded);
-    else
+    else if (!form.spells_bytes || !report_add_wire_summary(&line, frame))
         add_row_summary(&line, frame, style, size);
     for (char *const *sought = form.sought; sought && *sought; sought++)
         report_add_sought(&line, SIZE_MAX, &frame->record, *sought);
@@ -216,8 +218,11 @@ static void add_fitted_line(Text *text, const ReportFrame *frame, Damage damage,
     const char *links = text_string(&rest) + summary_size;
 
     Text parties = text_part(text, text->room);
+    bool is_cramped =
+        form.width < 2 * REPORT_BRIEF_PARTY_WIDTH + NARROWEST_SUMMARY && !tells_of_exception(frame);
     if (form.with_parties)
-        add_parties_and_gap(&parties, frame, style, left_of(form.width, columns_of(&rest)), 0);
+        add_parties_and_gap(&parties, frame, style, left_of(form.width, columns_of(&rest)),
+                            is_cramped ? REPORT_LEAST_PARTY_WIDTH : REPORT_BRIEF_PARTY_WIDTH);
     text_join(text, &parties);
     size_t room = left_of(form.width, columns_of(&parties));
     if (columns_of(&rest) <= room || tells_of_exception(frame)) {

@@ -18,6 +18,7 @@ typedef struct {
 
     /* What another protocol makes of the frame's bytes. It stands in place of the term. */
     const char *decoded;
+    bool spells_bytes; /* nothing decodes them, so their text stands in place of the term */
 
     /* NULL, or a list that ends in NULL. The line shows each of these texts that the record has,
      * and where it must fit a width, at least the first. */

@@ -15,6 +15,9 @@
 #define REPORT_COLUMN_PARTY_WIDTH 26
 #define REPORT_BRIEF_PARTY_WIDTH 20
 
+/* The columns that it gets in a terminal so narrow that a line would have no room for more. */
+#define REPORT_LEAST_PARTY_WIDTH 14
+
 /* Its role in the style's syntax, with a question mark if that is a guess. Adds nothing if it has
  * none. */
 void report_add_role(Text *text, const Party *party, const EtfStyle *style);

@@ -53,8 +53,8 @@ static EtfTerm add_failed_call(Text *text, EtfTerm reason, const char *server_na
     return reason;
 }
 
-static void add_error_and_place(Text *text, EtfTerm error, const TracePlace *place,
-                                const EtfStyle *style)
+void trace_add_error_and_place(Text *text, EtfTerm error, const TracePlace *place,
+                               const EtfStyle *style)
 {
     if (is_exception(error)) {
         add_exception_name(text, error);
@@ -99,7 +99,7 @@ void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_nam
         add_placeless(text, reason, style);
         return;
     }
-    add_error_and_place(text, error, &place, style);
+    trace_add_error_and_place(text, error, &place, style);
     TraceEtsError failure;
     if (trace_reason_ets_error(reason, &failure)) {
         text_add(text, ", where ");

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "event/callers.h"
 #include "syntax/print.h"
 
 /* The bytes that a line gives to an error's term or message. */
@@ -14,3 +15,7 @@ void trace_add_reason(Text *text, EtfTerm reason, const EtfStyle *style);
 /* The same, with a name for the server if the reason is that a call to it failed. */
 void trace_add_callers_reason(Text *text, EtfTerm reason, const char *server_name,
                               const EtfStyle *style);
+
+/* The same for a reason that has been split. */
+void trace_add_error_and_place(Text *text, EtfTerm error, const TracePlace *place,
+                               const EtfStyle *style);

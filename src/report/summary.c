@@ -179,10 +179,19 @@ static void add_logged(const Line *line, const TraceLog *log)
         text_add(line->text, trace_level_name(log->level));
     }
     text_add_char(line->text, ' ');
-    if (trace_log_is_error(log))
-        trace_add_logged_error(line->text, log, (size_t)2 * ERROR_SIZE, line->style);
-    else
+    EtfTerm error;
+    TracePlace place;
+    if (!trace_log_is_error(log)) {
         trace_add_log_text(line->text, log, line->style);
+    } else if (trace_log_crash(log, &error, &place)) {
+        trace_add_error_and_place(line->text, error, &place, line->style);
+        text_add(line->text, ": ");
+        Text words = etf_lesser_part(line->text, ERROR_SIZE, line->style);
+        trace_add_log_text(&words, log, line->style);
+        text_join(line->text, &words);
+    } else {
+        trace_add_logged_error(line->text, log, (size_t)2 * ERROR_SIZE, line->style);
+    }
 }
 
 static void add_log(const Line *line)

@@ -6,6 +6,8 @@
 /* Among bytes that are no text, a shorter run of characters is mostly a type's code or chance. */
 #define SHORTEST_RUN 3
 
+#define WIRE_SIZE 160
+
 static bool is_legible(gunichar character)
 {
     return g_unichar_validate(character) && g_unichar_isprint(character);
@@ -76,19 +78,21 @@ static bool begins_named_request(const RequestFindings *request)
            (request->kind != REQUEST_QUERY || request->work.details[DETAIL_NAME]);
 }
 
-bool report_add_wire_summary(Text *text, const ReportFrame *frame)
+bool report_add_wire_summary(Text *line, const ReportFrame *frame)
 {
     if (frame->found.socket_part != SOCKET_PART_DATA)
         return false;
     SocketFindings socket = analysis_socket(frame->analysis, frame->number);
     if (socket.protocol == WIRE_UNKNOWN)
         return false;
-    text_add(text, socket.direction == SOCKET_WRITE ? "WROTE " : "READ ");
+    Text summary = text_part(line, WIRE_SIZE);
+    text_add(&summary, socket.direction == SOCKET_WRITE ? "WROTE " : "READ ");
     if (begins_named_request(&frame->found.request)) {
-        text_add(text, frame->found.request.name);
+        text_add(&summary, frame->found.request.name);
     } else {
-        add_status(text, frame);
-        add_bytes(text, frame, &socket);
+        add_status(&summary, frame);
+        add_bytes(&summary, frame, &socket);
     }
+    text_join(line, &summary);
     return true;
 }

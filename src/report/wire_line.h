@@ -9,8 +9,6 @@
 #include "report/frame.h"
 #include "syntax/text.h"
 
-#define REPORT_WIRE_SIZE 160
-
 /* Does as sockets_add_bytes, for a frame of SOCKET_PART_DATA. */
 void report_add_socket_bytes(GByteArray *bytes, const ReportFrame *frame, SocketFindings *socket);
 

@@ -18,6 +18,8 @@
 /* The place of the arguments in {Module, Function, Arguments} and in a frame of a stack trace. */
 #define ARGUMENTS_INDEX 2
 
+#define XML_CHILDREN_INDEX 3
+
 /* How much of a term is secret. Pids, references and the shape of containers never are, since
  * the analysis follows those. */
 typedef enum {
@@ -38,6 +40,7 @@ typedef struct {
     uint32_t secret_elements; /* in a tuple, a bit for each further element that is secret */
     guint found_before;       /* how many secrets had been found at its start */
     guint found_before_child;
+    bool is_xml;     /* it is {xmlel, Name, Attributes, Children}, as XMPP servers have it */
     bool goes_whole; /* it has a secret in a place where nothing may change */
 } Container;
 
@@ -156,10 +159,23 @@ static Secrecy secrecy_under(const SecretName *name)
     return name->may_be_word ? ALL : BULK;
 }
 
+static bool names_xmpp_login(const EtfToken *name)
+{
+    static const char *const logins[] = { "auth", "response", "initial-response" };
+    for (size_t i = 0; name->kind == ETF_BINARY && i < G_N_ELEMENTS(logins); i++) {
+        if (name->count == strlen(logins[i]) && !memcmp(name->data.bytes, logins[i], name->count))
+            return true;
+    }
+    return false;
+}
+
 /* A name at the start of a tuple is that of all its elements, and elsewhere that of the next. */
 static void see_element(Container *tuple, const EtfToken *element, const SecretName *name)
 {
-    if (tuple->index > 0) {
+    if (tuple->index == 1 && tuple->is_xml) {
+        if (secrecy_under(name) || names_xmpp_login(element))
+            tuple->secret_elements = 1u << XML_CHILDREN_INDEX;
+    } else if (tuple->index > 0) {
         bool is_listed = tuple->index < 31 && tuple->secret_elements >> (tuple->index + 1) & 1;
         if (secrecy_under(name) || is_listed)
             tuple->of_next = BULK;
@@ -175,6 +191,8 @@ static void see_element(Container *tuple, const EtfToken *element, const SecretN
     } else if (element->kind == ETF_ATOM && tuple->count <= 4 &&
                secret_is_module(element->atom.bytes, element->atom.size)) {
         tuple->secret_elements = 1u << ARGUMENTS_INDEX;
+    } else if (element->kind == ETF_ATOM && tuple->count == XML_CHILDREN_INDEX + 1) {
+        tuple->is_xml = etf_atom_is(element->atom, "xmlel");
     }
 }
 

@@ -49,6 +49,9 @@ static const struct {
     /* The two ways to log in with AMQP. */
     { "\x05PLAIN",     "\\x05PLAIN\\x00{3}.[^\\x00]*+\\x00[^\\x00]++\\x00\\K[^\\x00-\\x1F]++" },
     { "\x08PASSWORD",  "\\x08PASSWORDS\\x00{3}.\\K[^\\x00-\\x1F]++" },
+    /* A login with XMPP. */
+    { "xmpp-sasl",     "<(?:auth|response)\\s[^<>]*xmpp-sasl[^<>]*+>\\K[^<]++" },
+    { "initial-response", "<initial-response>\\K[^<]++" },
     /* The statements of SQL that set a password. In lower case, a bare word is taken for prose. */
     { "PASSWORD",      "(?i)PASSWORD(?:\\s++FOR\\s++[^\\s=]++\\s*+=|\\s*+[(=]|\\s)\\s*+"
                        SQL_TEXT("'") },

@@ -79,6 +79,10 @@ const SecretName secret_names[] = {
     { NAME("encrypt"),              .is_whole = true },
     { NAME("decrypt"),              .is_whole = true },
     { NAME("plaintext"),            .is_whole = true },
+
+    /* The records of ejabberd that hold a login. */
+    { NAME("sasl_auth"),     .is_whole = true },
+    { NAME("sasl_response"), .is_whole = true },
     { .letters = NULL },
 };
 

@@ -34,6 +34,8 @@ IN_TERMS = {
     "remote call": ["accounts", "add_user", [b"bob", b"sesame"]],
     "native record": native_record(user=1, password=b"sesame"),
     "key of a map": {("token", b"sesame"): 1, ("token", b"other"): 2},
+    "parsed XMPP login": ("xmlel", b"auth", [(b"mechanism", b"PLAIN")], [("xmlcdata", b"sesame")]),
+    "parsed XML": ("xmlel", b"password", [], [("xmlcdata", b"sesame")]),
     "private key": KEY,
     "later type of key": ("ML-KEMPrivateKey", "mlkem768", b"sesame"),
     "TLS session": ("session", b"sesame", *[0] * 14),
@@ -65,6 +67,8 @@ IN_TEXTS = {
     "Oracle": b"CREATE USER bob IDENTIFIED BY sesame",
     "iolist": [b"api_key", [b": ", []], b"sesame"],
     "chardata": [0x141, *b"&password=sesame"],
+    "XMPP": b"<auth xmlns='urn:ietf:params:xml:ns:xmpp-sasl' mechanism='PLAIN'>sesame</auth>",
+    "XMPP's second login": b"<authenticate><initial-response>sesame</initial-response>",
     "AMQP": b"\x05PLAIN\0\0\0\x0b\0bob\0sesame\x05en_US",
 }
 IN_BYTES = {

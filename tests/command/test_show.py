@@ -90,6 +90,13 @@ def test_conditions_are_those_of_grep(name, conditions):
     assert 1 < len(numbers) == len(kept) and [split(data)[number - 1] for number in numbers[1:]] == kept[1:]
 
 
+def test_a_condition_takes_what_a_line_shows(write):
+    path = write(*(record(("trace_ts", pid(7 + n), "send", "ok", B, (1704, 67200 + n, 0))) for n in range(3)))
+    west = os.environ | {"TZ": "WEST3:30"}
+    assert list(shown(path, "--pid", "<8>")) == list(shown(path, "--after", "0.5", "--before", "2")) == [2]
+    assert list(shown(path, "--after", "20:30:01.5", env=west)) == [3]
+
+
 def test_nothing_to_show_and_mistakes_have_their_statuses():
     assert erltrace("show", "--tag", "none", INCIDENT, status=1).stdout == b""
     assert b"give erlang or elixir" in erltrace("show", "--syntax", "lisp", INCIDENT, status=2).stderr

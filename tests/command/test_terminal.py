@@ -47,6 +47,12 @@ def test_lines_fit_and_an_exception_stays_whole(write, width):
     assert printed("show", "--whole", path, width=width).count("plain") == 40
 
 
+def test_names_give_way_before_the_message(write):
+    names = [event(who, "register", "very_long_name_of_a_server_" + last) for who, last in [(A, "a"), (B, "b")]]
+    line = visible(printed("show", write(*names, event(A, "send", ("order", 1001, "ready_to_ship"), B)), width=78))[2]
+    assert line.endswith("SEND {order,1001,ready_to_ship}") and columns(line) <= 78
+
+
 @pytest.mark.parametrize("width", [50, 80])
 def test_explain_is_wrapped_and_loses_no_word(width):
     plain = piped("explain", trace("phoenix"))

@@ -130,6 +130,30 @@ def test_an_exception_and_its_line_are_never_cut():
     assert max(map(len, shown.info.values())) < 600
 
 
+@full
+def test_a_report_of_a_crash_leads_with_its_exception():
+    stack, other = [("m", "f", 0, [("file", string("m.erl")), ("line", 7)])], [("n", "g", 0, [])]
+    padding, crash = [("x", list(range(1000, 1100)))], ("badarg", stack)
+    reports = [
+        {"label": ("gen_server", "terminate"), "last_message": ("boom", other), "log": padding, "reason": crash},
+        {"label": ("gen_statem", "terminate"), "log": padding, "reason": ("error", *crash)},
+        {"label": ("proc_lib", "crash"), "report": [[*padding, ("error_info", ("exit", crash, other))], []]},
+        {"label": ("supervisor", "child_terminated"), "report": [*padding, ("reason", crash)]},
+    ]
+    logged = [("report", report) for report in reports] + [(string("~p ~p ~p"), [padding, ("boom", other), crash])]
+    text = b"Hook %s crashed: ** exception error: bad argument\n  in function  m:f/0 (m.erl, line 7)" % (b"x" * 300)
+    shown = yield [(A, "log", "error", each) for each in [*logged, ("string", text)]]
+    leads = [line.split("LOG error ")[1].split(": ")[0] for line in shown.info.values()]
+    assert leads == [":badarg in :m.f/0 (m.erl:7)"] * 5 + ["bad argument in m:f/0 (m.erl:7)"]
+
+
+@full
+def test_a_role_from_the_stack_is_the_same_wherever_the_process_was_found():
+    hidden = dict(initial_call=("proc_lib", "init_p", 5))
+    each = yield tuple([described(B, running=("dets", name, 2), **hidden), send(A, 1, B)] for name in ("loop", "end"))
+    assert [last(shown.to_role) for shown in each] == ["dets"] * 2
+
+
 def test_explain_cuts_names_before_a_message_and_neither_on_request(write):
     click = {"topic": b"t" * 60, "payload": {"event": b"average", "rest": [b"x" * 400, "last"]}}
     path = write(

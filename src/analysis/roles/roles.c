@@ -183,10 +183,16 @@ static void track_description(RoleTracker *tracker, const Event *event)
     ProcessId process = event->process;
     TraceStart start;
     EtfTerm first_key;
-    if (trace_start_parse_initial_call(&start, facts.initial_call))
+    bool is_hidden = false;
+    if (trace_start_parse_initial_call(&start, facts.initial_call)) {
         learn_start(tracker, process, &start);
+        is_hidden = trace_start_is_hidden(&start);
+    }
     if (process && trace_start_parse_running(&start, facts.running)) {
-        role_learn_code(tracker, process, role_of_start(tracker, &start), CODE_ON_STACK);
+        /* Had we seen proc_lib start it, it would most likely be known by its module alone. */
+        const Role *code =
+            is_hidden ? role_of_module(tracker, start.mfa.module) : role_of_start(tracker, &start);
+        role_learn_code(tracker, process, code, CODE_ON_STACK);
         edit_actor(tracker, process)->is_supervisor |= start.is_supervisor;
     }
     role_learn_code(tracker, process, role_of_driver(tracker, facts.driver), CODE_STARTED);

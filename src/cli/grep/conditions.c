@@ -13,6 +13,9 @@
 
 #include <string.h>
 
+/* Fewer seconds than a year has cannot be a wall time, and so count from the trace's start. */
+#define LONGEST_TRACE_NS (INT64_C(365) * 24 * 3600 * NS_PER_SECOND)
+
 /* The values of the options. Each is NULL unless it was given. */
 typedef struct {
     GStrv pids, references, tags, modules, texts, mentions, shapes;
@@ -35,15 +38,45 @@ struct Conditions {
     GArray *clues;              /* of EtfAtom: those need each of these */
 };
 
+/* The earliest first time of the inputs that have wall times, or 0. */
+static int64_t wall_start_of(const GPtrArray *sources)
+{
+    int64_t start = 0;
+    for (guint i = 0; i < sources->len; i++) {
+        TraceTime first = ((const TraceSource *)sources->pdata[i])->first_time;
+        if (first.clock == CLOCK_WALL && (!start || first.ns < start))
+            start = first.ns;
+    }
+    return start;
+}
+
+/* NULL unless the text is a time in ISO 8601, or a time of the day on which the trace starts. */
+static GDateTime *parse_date(const char *text, int64_t start_ns)
+{
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    GDateTime *date = g_date_time_new_from_iso8601(text, local);
+    if (date || !start_ns)
+        return date;
+    g_autoptr(GDateTime) start = g_date_time_new_from_unix_local(start_ns / NS_PER_SECOND);
+    g_autofree char *day = g_date_time_format(start, "%FT"), *dated = g_strconcat(day, text, NULL);
+    return g_date_time_new_from_iso8601(dated, local);
+}
+
 static bool parse_moment(Command *command, const char *text, int64_t *ns)
 {
-    if (!text || trace_parse_seconds(text, ns))
+    int64_t start_ns = wall_start_of(command->sources);
+    if (!text)
         return true;
-    g_autoptr(GTimeZone) local = g_time_zone_new_local();
-    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, local);
+    if (trace_parse_seconds(text, ns)) {
+        if (*ns >= 0 && *ns < LONGEST_TRACE_NS && start_ns > LONGEST_TRACE_NS)
+            *ns += start_ns;
+        return true;
+    }
+    g_autoptr(GDateTime) date = parse_date(text, start_ns);
     if (!date)
-        return command_fail(command,
-                            "%s: expected seconds, or a time such as 2026-01-31T12:00:00.5Z", text);
+        return command_fail(
+            command, "%s: expected seconds, or a time such as 12:00:00.5 or 2026-01-31T12:00:00Z",
+            text);
     *ns = CLAMP(g_date_time_to_unix(date), 0, TRACE_LATEST_NS / NS_PER_SECOND) * NS_PER_SECOND +
           g_date_time_get_microsecond(date) * INT64_C(1000);
     return true;
@@ -108,7 +141,8 @@ static bool read_words(Command *command, Typed *typed, const GOptionEntry *other
           "Has this reference anywhere: #Ref<0.1.2.3>, #Reference<0.1.2.3> or #Ref<app@host.1.2.3>",
           "REF" },
         { "tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->tags,
-          "Is this kind of event: send, receive, call, exit...", "TAG" },
+          "Has this tag of the tracer: send, receive, spawn, exit, log, or call for a function",
+          "TAG" },
         { "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->modules,
           "Is about a function of this module", "MODULE" },
         { "text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->texts, "Has this text anywhere",
@@ -117,7 +151,8 @@ static bool read_words(Command *command, Typed *typed, const GOptionEntry *other
           "Has exactly this identifier, atom, function or text, as Erlang or Elixir prints it",
           "TEXT" },
         { "after", 0, 0, G_OPTION_ARG_FILENAME, &typed->after,
-          "Is from this time on: seconds as in frame.time_epoch, or ISO 8601", "TIME" },
+          "Is from this time on: seconds since the start or since 1970, 12:00:00.5, or ISO 8601",
+          "TIME" },
         { "before", 0, 0, G_OPTION_ARG_FILENAME, &typed->before, "Is from before this time",
           "TIME" },
         { "frame", 0, 0, G_OPTION_ARG_STRING, &typed->frame,

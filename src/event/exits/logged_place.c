@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/exits/logged_place.h"
 
+#include "etf/term.h"
 #include "event/exits/libraries.h"
+#include "event/exits/reason.h"
 
 #include <glib.h>
 
@@ -13,6 +15,10 @@ static const char frames[] =
     "(?<function>(?<alias>[A-Z][\\w.]*)\\.[^\\s./(]+)/(?<arity>\\d+)"
     "|in (?:function|call from) +(?<function>(?<module>\\w+):[^\\s(]+)/(?<arity>\\d+)"
     " \\((?<file>[^\\s,]+?)(?:, line |:)(?<line>\\d+)\\)";
+
+static const char exceptions[] =
+    "(?|\\*\\* \\(([A-Z][\\w.]*)\\) "
+    "|(?:\\*\\* )?exception (?:error|exit|throw): (.{1,100}?) (?=in (?:function|operator) ))";
 
 static bool is_of_library(const GMatchInfo *match)
 {
@@ -44,14 +50,14 @@ static char *find_place(const char *logged)
                                           NULL);
 }
 
-/* The name in Elixir's "** (KeyError) ", or NULL. The caller frees it. If the text starts with
- * that, `logged` is moved past it. */
+/* The name in Elixir's "** (KeyError) ", or the words after Erlang's "exception error: ", or NULL.
+ * The caller frees it. If the text starts with that, `logged` is moved past it. */
 static char *find_exception(const char **logged)
 {
     static GRegex *regex;
     g_autoptr(GMatchInfo) match = NULL;
     int start, end;
-    if (!g_regex_match(compiled(&regex, "\\*\\* \\(([A-Z][\\w.]*)\\) "), *logged, 0, &match))
+    if (!g_regex_match(compiled(&regex, exceptions), *logged, 0, &match))
         return NULL;
     if (g_match_info_fetch_pos(match, 0, &start, &end) && start == 0)
         *logged += end;
@@ -80,4 +86,30 @@ void trace_add_logged_error(Text *text, const TraceLog *log, size_t size, const 
         text_add(text, " in ");
         text_add(text, place);
     }
+}
+
+/* Takes {Error, Stack}, and {Class, Error, Stack} whose error may have a stack of its own. */
+static bool split_crash(EtfTerm crash, EtfTerm *error, TracePlace *place)
+{
+    EtfTerm parts[3];
+    if (!etf_tuple(crash, parts, 3))
+        return trace_reason_split(crash, error, place);
+    if (trace_reason_split(parts[1], error, place))
+        return true;
+    *error = parts[1];
+    return trace_stack_place(parts[2], place);
+}
+
+bool trace_log_crash(const TraceLog *log, EtfTerm *error, TracePlace *place)
+{
+    EtfTerm details = etf_lookup(log->report, "report"), of_process = { 0 }, crash = { 0 };
+    EtfElements processes = etf_elements(details), arguments = etf_elements(log->arguments);
+    etf_next_element(&processes, &of_process);
+    /* A server's last message may have a stack trace too, and comes before its reason. */
+    for (EtfTerm argument; etf_next_element(&arguments, &argument);)
+        crash = split_crash(argument, error, place) ? argument : crash;
+    return split_crash(crash, error, place) ||
+           split_crash(etf_lookup(log->report, "reason"), error, place) ||
+           split_crash(etf_lookup(details, "reason"), error, place) ||
+           split_crash(etf_lookup(of_process, "error_info"), error, place);
 }
