@@ -71,7 +71,8 @@ static address shown_address(const EventFrame *frame, const Party *known, EtfTer
     return address_of(wmem_memdup(pool, text_string(&name), name.length + 1));
 }
 
-/* That dialog shows nothing of a frame but its Info, which it takes while it rereads the file. */
+/* Expert Information shows nothing of a frame but its Info, which it takes while it rereads the
+ * file. */
 static bool is_for_expert_dialog(void)
 {
     static int tap;

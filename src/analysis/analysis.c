@@ -235,6 +235,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
 void analysis_review(Analysis *analysis, bool is_final)
 {
     messages_review(analysis->messages, is_final);
+    roles_review(analysis->roles);
     growth_review(analysis->growth);
     deadlocks_review(analysis->deadlocks);
     holdups_review(analysis->holdups);
@@ -417,11 +418,6 @@ const RoleTracker *analysis_roles(const Analysis *analysis)
 const SightingTracker *analysis_sightings(const Analysis *analysis)
 {
     return analysis->sightings;
-}
-
-const SocketTracker *analysis_sockets(const Analysis *analysis)
-{
-    return analysis->sockets;
 }
 
 SocketFindings analysis_socket(const Analysis *analysis, FrameNumber frame)

@@ -71,7 +71,6 @@ const HoldTracker *analysis_holds(const Analysis *analysis);
 const NodeTracker *analysis_nodes(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const SightingTracker *analysis_sightings(const Analysis *analysis);
-const SocketTracker *analysis_sockets(const Analysis *analysis);
 const StreamTracker *analysis_streams(const Analysis *analysis);
 const TestTracker *analysis_tests(const Analysis *analysis);
 

@@ -26,6 +26,7 @@ typedef struct {
     bool fails_on[MOST_PROBLEM_KINDS]; /* by rank */
     char *allowed_reasons;             /* with commas between them; may be NULL */
     char **allowed_roles;              /* patterns; may be NULL */
+    char **allowed_labels;             /* those patterns, as they apply to labels */
     GPtrArray *allowed_terms;          /* from --allow-match */
     Table allowed_exits;               /* by frame */
     GHashTable *failures;              /* by Problem */
@@ -84,9 +85,9 @@ static bool choose_kinds(Check *check, char **forbidden, char **allowed)
     return true;
 }
 
-static bool has_allowed_role(const Check *check, const Role *role)
+static bool fits_any(char **patterns, const Role *role)
 {
-    for (char **pattern = check->allowed_roles; role && pattern && *pattern; pattern++) {
+    for (char **pattern = patterns; role && pattern && *pattern; pattern++) {
         if (g_pattern_match_simple(*pattern, role->text) ||
             g_pattern_match_simple(*pattern, role->in_erlang) ||
             g_pattern_match_simple(*pattern, role->in_elixir))
@@ -106,10 +107,23 @@ static bool is_allowed_crash(const Check *check, const Findings *found)
             table_get(&check->allowed_exits, key_of_pair(incident->follows_in, 0)));
 }
 
+/* A role has _ for a pid or a peer, where a label has the value itself. */
+static GStrv label_patterns_of(GStrv roles)
+{
+    g_autoptr(GRegex) blank = g_regex_new("(?<=[{[, ])_(?=[]},])", G_REGEX_RAW, 0, NULL);
+    GStrv patterns = g_strdupv(roles);
+    for (char **pattern = patterns; pattern && *pattern; pattern++) {
+        g_autofree char *role = *pattern;
+        *pattern = g_regex_replace_literal(blank, role, -1, 0, "*", 0, NULL);
+    }
+    return patterns;
+}
+
 static bool is_allowed_process(const Check *check, const Analysis *analysis, ProcessId process)
 {
     Party party = analysis_process(analysis, process);
-    return has_allowed_role(check, party.role) || has_allowed_role(check, party.label);
+    return fits_any(check->allowed_roles, party.role) ||
+           fits_any(check->allowed_labels, party.label);
 }
 
 static bool is_allowed(const Check *check, const ReportFrame *frame, size_t rank,
@@ -321,6 +335,7 @@ int run_check(Command *command)
         check.rules.slow_reply = (int64_t)(slow_ms > 0 ? slow_ms : USUAL_SLOW_MS) * NS_PER_MS;
     check.allowed_reasons = joined_reasons;
     check.allowed_roles = roles;
+    g_auto(GStrv) labels = check.allowed_labels = label_patterns_of(roles);
     check.rules.test = study_test(command, analysis, test);
     check.syntax = study_syntax(command, analysis, syntax);
     return command->error ? STATUS_TROUBLE : give_verdict(&check, analysis);

@@ -98,7 +98,7 @@ static Text make_line(Show *show, const ReportFrame *frame, Damage damage, size_
     for (;; g_string_set_size(show->room, 4 * show->room->len)) {
         Text line = { .data = show->room->str, .room = show->room->len - TEXT_RESERVE };
         report_add_line(&line, frame, damage, &style, form);
-        if (!line.cut)
+        if (!line.cut && line.room > 0)
             return line;
     }
 }
@@ -140,6 +140,7 @@ static void follow_pipe(Show *show, Analysis *analysis)
     Command *command = show->command;
     if (!command_start(command, ORDER_IF_POSSIBLE, TO_SHOW))
         return;
+    trace_run_follow(command->run);
     progress_end(&command->progress);
     study_follow(command, analysis, (StudyVisitor){ NULL, see, show });
 }

@@ -198,7 +198,7 @@ static bool read_frame(TraceFile *file, TraceFrame *frame)
     TraceReading *reading = file->reading;
     frame->path = file->path;
     if (file->kind != FILE_CAPTURE && file->kind != FILE_PROBES) {
-        reading->framer.live = file->is_pipe && is_last_to_arrive(&reading->framer);
+        reading->framer.live = file->is_followed && is_last_to_arrive(&reading->framer);
         return trace_framer_next(&reading->framer, frame);
     }
     if (!reading->converter) {

@@ -291,6 +291,14 @@ bool trace_run_has_pipe(const TraceRun *run)
     return false;
 }
 
+void trace_run_follow(TraceRun *run)
+{
+    for (guint i = 0; i < run->files->len; i++) {
+        TraceFile *file = run->files->pdata[i];
+        file->is_followed = file->is_pipe;
+    }
+}
+
 bool trace_run_make_rereadable(TraceRun *run, GError **error)
 {
     for (guint i = 0; i < run->files->len; i++) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/fitted_name.h"
 
-#include <glib.h>
+#include "analysis/identity/namings.h"
 
 #define TAIL_SIZE 400
 
@@ -65,9 +65,8 @@ static Words end_of_detail(const char *detail, size_t room)
 {
     for (Words rest = whole(detail); rest.start < rest.end; rest.start++) {
         const char *at = rest.start;
-        bool is_port = at[0] == ':' && g_ascii_isdigit(at[1]);
-        rest.lacks_start = at > detail && at[-1] == ' ' && !g_ascii_isdigit(*at);
-        if ((at == detail || is_port || rest.lacks_start) && columns_of(rest) <= room)
+        rest.lacks_start = at > detail && at[-1] == ' ';
+        if (short_name_has_joint(detail, at) && columns_of(rest) <= room)
             return rest;
     }
     return (Words){ 0 };
@@ -82,7 +81,7 @@ static void add_short_pid(Text *text, const char *pid)
         return;
     }
     const char *number = zero + strlen("<0.");
-    bool ends_in_zero = zero == pid && g_str_has_suffix(number, ".0>");
+    bool ends_in_zero = zero == pid + (*pid == '?') && g_str_has_suffix(number, ".0>");
     text_add_bytes(text, pid, (size_t)(zero + 1 - pid));
     text_add_bytes(text, number, strlen(number) - (ends_in_zero ? strlen(".0>") : strlen(">")));
     text_add_char(text, '>');
@@ -105,18 +104,13 @@ static void add_tail(Text *tail, const NameParts *parts, size_t room, size_t mos
     if (detail + (detail > 0) + pid <= room) {
         add_detail(tail, parts, whole(parts->detail));
         text_add(tail, parts->pid);
-    } else if (telling.start) {
+    } else if (telling.start && (telling.start == parts->detail || parts->has_unique_end)) {
         add_detail(tail, parts, telling);
     } else if (pid <= room) {
         text_add(tail, parts->pid);
     } else {
         add_short_pid(tail, parts->pid);
     }
-}
-
-static size_t left_of(size_t width, size_t used)
-{
-    return width > used ? width - used : 0;
 }
 
 void report_add_fitted_name(Text *text, NameParts parts, size_t width)

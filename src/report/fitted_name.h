@@ -7,8 +7,14 @@
 /* In "Shop.Cart ann<0.97.0>", these are the three parts. Any of them may be empty. */
 typedef struct {
     const char *kind, *detail, *pid;
-    bool is_unique; /* no other process has this kind and detail */
+    bool is_unique;      /* no other process has this kind and detail */
+    bool has_unique_end; /* no other has this kind and a detail with the same last word or port */
 } NameParts;
+
+static inline size_t left_of(size_t width, size_t used)
+{
+    return width > used ? width - used : 0;
+}
 
 /* The kind loses its function and its namespace first. Then the pid or the detail goes, whichever
  * tells less, and at last the kind is cut. */

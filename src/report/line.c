@@ -5,6 +5,7 @@
 #include "event/log.h"
 #include "event/telemetry.h"
 #include "report/abridge.h"
+#include "report/fitted_name.h"
 #include "report/line_notes.h"
 #include "report/reason_line.h"
 #include "report/summary.h"
@@ -53,11 +54,6 @@ static void add_fitted_parties(Text *text, const ReportFrame *frame, const EtfSt
         text_add(text, has_from ? " → " : "→ ");
         report_add_party(text, frame, &found->to, event->to, style, width);
     }
-}
-
-void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style)
-{
-    add_fitted_parties(text, frame, style, REPORT_PARTY_WIDTH);
 }
 
 static size_t columns_of(const Text *text)
@@ -124,11 +120,6 @@ static void add_indent(Text *line, const ReportFrame *frame)
         text_add_uint(line, call->depth);
         text_add(line, ": ");
     }
-}
-
-static size_t left_of(size_t width, size_t used)
-{
-    return width > used ? width - used : 0;
 }
 
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style)

@@ -30,10 +30,8 @@ typedef struct {
 void report_add_line(Text *text, const ReportFrame *frame, Damage damage, const EtfStyle *style,
                      LineForm form);
 
-/* Such as "shop → cart". */
-void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style);
-
-/* The parties and what happened, with no indent and no remarks in brackets. */
+/* The parties, such as "shop → cart", and what happened, with no indent and no remarks in brackets.
+ */
 void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle *style);
 
 /* What happened, without the parties. It may fill the text. */

@@ -196,7 +196,7 @@ static void note_warnings(Notes *notes, const ReportFrame *frame, Damage damage)
         note(notes, "lasts to the end");
     if (frame->record.event.kind == EVENT_SEND_TO_DEAD)
         note(notes, "to a dead process");
-    /* That one doubt is about the enclosing call, which the line does not show. */
+    /* GUESS_STILL_OPEN is about the enclosing call, which the line does not show. */
     if (found->guesses & ~guess_bit(GUESS_STILL_OPEN) || found->deadlock.guesses ||
         found->incident.guesses)
         note(notes, "guess");

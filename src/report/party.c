@@ -23,12 +23,19 @@ static void add_name(Text *text, const Party *party, const char *home, const Etf
 {
     bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(party->name, "Elixir.");
     NameParts parts = { party->name + (is_alias ? strlen("Elixir.") : 0), "", .pid = "" };
+    /* A name is cut only for a column. What is left may be another's too, so it gets the pid. */
+    if (width >= REPORT_QUOTED_PARTY_WIDTH)
+        width = SIZE_MAX;
+    else if (party->node != home)
+        width = left_of(width, strlen(party->node) + strlen("{,}"));
+    if (party->local && text_columns(parts.kind, strlen(parts.kind)) > width)
+        parts.pid = party->local;
     if (party->node == home) {
         report_add_fitted_name(text, parts, width);
         return;
     }
     text_add_char(text, '{');
-    report_add_fitted_name(text, parts, width - MIN(width, strlen(party->node) + strlen("{,}")));
+    report_add_fitted_name(text, parts, width);
     text_add_char(text, ',');
     text_add(text, party->node);
     text_add_char(text, '}');
@@ -38,6 +45,8 @@ void report_add_fitted_process(Text *text, const Party *party, const char *home,
                                const EtfStyle *style, size_t width)
 {
     const ShortName *name = party->short_name;
+    if (style->is_whole)
+        width = SIZE_MAX;
     const char *pid = party->node == home ? party->local : party->text;
     if (party->name && !(name_is_global(party->name) && name)) {
         add_name(text, party, home, style, width);
@@ -49,7 +58,8 @@ void report_add_fitted_process(Text *text, const Party *party, const char *home,
         g_autofree char *marked = is_guess ? g_strconcat("?", pid, NULL) : NULL;
         NameParts parts = { words_of(name->kind, style),
                             name->detail && !is_guess ? name->detail : "", is_guess ? marked : pid,
-                            name->bearers == 1 && party->node == home };
+                            name->bearers == 1 && party->node == home,
+                            name->sharers && *name->sharers == 1 };
         report_add_fitted_name(text, parts, width);
     }
 }

@@ -164,7 +164,7 @@ void ranked_texts_gather(RankedTexts *texts, EtfTerm term)
         if (gather_token(&walk, &token) && token.children > 0)
             etf_skip_until(&reader, reader.terms_owed - token.children);
     }
-    /* A shorter part would look like the whole text. */
+    /* A text that goes on past what was read is kept only if it is long enough to show as cut. */
     if (etf_cut_token(&reader, &token) && token.count > RANKED_TEXT_SIZE)
         gather_token(&walk, &token);
     g_clear_pointer(&walk.reader, etf_texts_free);

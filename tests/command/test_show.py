@@ -115,6 +115,13 @@ def test_whole_terms_records_syntax_and_the_time_of_day(write, tmp_path):
     assert shown(write(new_year), "--time-of-day", env=os.environ | {"TZ": "WEST3:30"})[1][0] == "20:30:00.000042"
 
 
+def test_whole_lines_of_any_length(write):
+    texts = [("x" * shift + "😀" * 3000 + "end").encode() for shift in range(4)]
+    trace_text = b"** (KeyError) %s end\n    (shop 0.1.0) lib/cart.ex:12: Cart.total/1" % (b"key " * 2000)
+    path = write(*(event(A, "send", text, B) for text in texts), event(A, "log", "error", ("string", trace_text)))
+    assert ["end" in rest for _, rest in shown(path, "--whole").values()] == [True] * 5
+
+
 def test_the_bytes_of_a_known_protocol_are_legible():
     lines = [rest.split("  ", 1)[1] for _, rest in shown(trace("web"), "--hide-noise").values() if "  " in rest]
     assert any(line.startswith("READ GET /price") for line in lines)

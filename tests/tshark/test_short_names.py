@@ -91,14 +91,42 @@ def test_a_column_keeps_what_tells_processes_apart(analyse):
         (pooled, "Connection<0.1004.0>", "Connection<0.1004.0>"),
         (pooled, "Connection<0.1005.0>", "Connection<0.1005.0>"),
         (dict(initial_call=("rabbit_writer", "loop", 2)), ":rabbit_writer<1006>", ":rabbit_writer<0.1006.0>"),
-        (dict(name="Elixir.ShopWeb.Endpoint.Config"), "Endpoint.Config", "ShopWeb.Endpoint.Config"),
-        (dict(name="名" * 20), "名" * 9 + "…", "名" * 12 + "…"),
+        (dict(name="Elixir.ShopWeb.Endpoint.Config"), "Config<0.1007.0>", "ShopWeb.Endpoint.Config"),
+        (dict(name="名" * 20), "名" * 6 + "…<1008>", "名" * 9 + "…<1008>"),
     ]
     events = [described(pid(1000 + number), **case[0]) for number, case in enumerate(cases)]
     events += [send(A, 1, pid(1000 + number)) for number in range(len(cases))]
     brief, wider, addresses = analyse(events, DESTINATION, "to.shown", "dst", options=["-oerlterm.syntax:elixir"])
     assert list(zip(brief, wider))[len(cases):] == [case[1:] for case in cases]
     assert addresses[len(cases):] == [f"<a@h.{1000 + number}.0>" for number in range(len(cases))]
+
+
+def test_no_two_processes_look_alike_in_a_column(analyse):
+    peers = [("connection", ((10, 0, 0, host), 39176)) for host in (7, 8)]
+    users = [("session", user, b"kitchen-tablet") for user in (b"alice", b"bob")]
+    facts = [dict(label=label, initial_call=(HANDLER, "init", 1)) for label in peers + users]
+    facts += [dict(name=f"Elixir.{app}.Endpoint.Config.Cache") for app in ("ShopWeb", "AdminWeb")]
+    events = [described(pid(10 + number), **known) for number, known in enumerate(facts)]
+    for column in analyse(events, SOURCE, "from.shown", options=["-2"]):
+        assert len(set(column)) == len(facts), column
+
+
+def test_a_sentence_has_a_registered_name_whole(write):
+    name = "Company.Platform.Billing." + "Notifications." * 4 + "Worker"
+    path = write(described(B, name="Elixir." + name), event(B, "exit", "boom", at=1))
+    assert f" {name} EXIT".encode() in erltrace("check", path, status=1).stdout
+
+
+def test_a_name_has_no_cookie_that_is_learned_later_and_no_argument(write):
+    cookie = "Blue-Horse-Cookie-77"
+    path = write(
+        labelled(("link", cookie), "link"),
+        described(C, child_id=("worker", "start_link", [b"x" * 200, b"hunter2"]), initial_call=("worker", "init", 1)),
+        event(A, "call", ("erlang", "set_cookie", [cookie]), at=1),
+        *(event(who, "exit", "boom", at=2) for who in (B, C)),
+    )
+    text = erltrace("check", path, status=1).stdout.decode()
+    assert "link<0.2.0>" in text and "worker<0.3.0>" in text
 
 
 def test_the_columns_name_the_node_only_in_a_trace_of_several(analyse):
@@ -174,4 +202,5 @@ def test_explain_cuts_names_before_a_message_and_neither_on_request(write):
 def test_check_allows_a_process_by_its_label(write):
     path = write(labelled(("cart", 42), "cart"), event(B, "exit", "boom", at=1))
     erltrace("check", "--allow-role", "{cart,42}", path)
+    erltrace("check", "--allow-role", "{cart,_}", path)
     erltrace("check", "--allow-role", "{cart,43}", path, status=1)

@@ -25,7 +25,7 @@ static const field_info *decoded_protocol(const proto_tree *ours)
     return NULL;
 }
 
-/* After that, it is as the user leaves it. */
+/* Opens a subtree the first time that it is seen, and from then on leaves it to the user. */
 static void expand_once(int subtree)
 {
     static wmem_map_t *expanded;

@@ -54,7 +54,7 @@ static int parent_id(const Mirror *mirror, const TallyRow *row)
     return row->parent ? g_array_index(mirror->node_ids, int, row->parent->index) : 0;
 }
 
-/* For the sake of those shares, a level counts what is below it too. */
+/* A level counts what is below it too, so that no row has a share of over 100%. */
 static void tick(const Mirror *mirror, const TallyRow *row)
 {
     do {

@@ -9,6 +9,8 @@
 
 #include "analysis/identity/nodes.h"
 
+#include <glib.h>
+
 /* What a process is, in words that stay the same from run to run. See roles/roles.h. */
 typedef struct {
     const char *text; /* as filters spell it, which differs from Erlang only in what is a string */
@@ -22,7 +24,18 @@ typedef struct {
     const Role *kind;
     const char *detail; /* what singles it out among its kind, or NULL */
     uint32_t bearers;   /* how many processes have been called so */
+
+    /* How many of its kind have had a detail that ends as this one does, from its last joint on. */
+    const uint32_t *sharers;
+    uint32_t endings; /* `sharers` points here in the names whose ending is this whole detail */
 } ShortName;
+
+/* Whether a narrow row may show a detail from here on, which is at a port or at a word. */
+static inline bool short_name_has_joint(const char *detail, const char *at)
+{
+    return at == detail || (at[0] == ':' && g_ascii_isdigit(at[1])) ||
+           (at[-1] == ' ' && !g_ascii_isdigit(*at));
+}
 
 /* A process or port as it was known at some event. All zero if there is none. */
 typedef struct {

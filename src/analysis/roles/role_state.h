@@ -87,6 +87,7 @@ struct RoleTracker {
     Table role_by_words;
     Rows short_names; /* likewise */
     Table short_name_by_words;
+    guint cookies_hidden; /* how many of the known cookies have been taken out of the short names */
     Texts texts;
     Rows addresses;
     Table address_by_hash;

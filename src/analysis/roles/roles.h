@@ -15,6 +15,9 @@ RoleTracker *roles_new(const Basics *basics, const Secrets *secrets, const Messa
 void roles_free(RoleTracker *tracker);
 void roles_track(RoleTracker *tracker, const Event *event);
 
+/* Drops each detail of a short name that has since proved to hold a cookie. */
+void roles_review(RoleTracker *tracker);
+
 /* The role without a key that only tells one of many apart: Cart for Cart {cart, 7}. May be NULL.
  */
 const Role *roles_kind(const RoleTracker *tracker, ProcessId process);

@@ -86,10 +86,20 @@ static void push_value(GPtrArray *values, const char *value)
     g_ptr_array_remove_range(values, 0, MIN(first, values->len - 1));
 }
 
+/* The arguments in {Module, Function, Arguments} are settings, of which the last is often a
+ * password that has no name. So such a key has no values. */
+static EtfTerm without_arguments(EtfTerm key)
+{
+    EtfTerm parts[3];
+    bool is_call = etf_tuple(key, parts, 3) && etf_is(parts[0], ETF_ATOM) &&
+                   etf_is(parts[1], ETF_ATOM) && etf_is(parts[2], ETF_LIST);
+    return is_call ? (EtfTerm){ key.start, parts[1].start } : key;
+}
+
 const ShortName *role_gist_of(RoleTracker *tracker, EtfTerm term)
 {
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
-    EtfReader reader = etf_reader(term);
+    EtfReader reader = etf_reader(without_arguments(term));
     EtfToken token;
     bool opens_tuple = false;
     for (int count = 0; count < MOST_TOKENS && etf_next(&reader, &token); count++) {
@@ -144,6 +154,19 @@ static const Role *kind_of(const Actor *actor, const Role *role, const ShortName
     return actor->code_source <= CODE_FUN && gist->kind ? gist->kind : actor->code;
 }
 
+static void add_bearer(RoleTracker *tracker, ShortName *name)
+{
+    name->bearers++;
+    if (!name->detail)
+        return;
+    const char *joint = strchr(name->detail, '\0') - 1;
+    while (!short_name_has_joint(name->detail, joint))
+        joint--;
+    ShortName *ending = keep(tracker, name->kind, joint);
+    ending->endings++;
+    name->sharers = &ending->endings;
+}
+
 const ShortName *role_compose_short_name(RoleTracker *tracker, const Actor *actor, const Role *role,
                                          const ShortName *former)
 {
@@ -154,6 +177,18 @@ const ShortName *role_compose_short_name(RoleTracker *tracker, const Actor *acto
         add_detail(&detail, kind, gist, !actor->key.is_atom);
     ShortName *name = keep(tracker, kind, detail.length > 0 ? text_string(&detail) : actor->peer);
     if (name && name != former)
-        name->bearers++;
+        add_bearer(tracker, name);
     return name;
+}
+
+void roles_review(RoleTracker *tracker)
+{
+    const GPtrArray *cookies = secrets_distinct_cookies(tracker->secrets);
+    for (; tracker->cookies_hidden < cookies->len; tracker->cookies_hidden++) {
+        for (ShortNameId id = 1; id <= tracker->short_names.last_id; id++) {
+            const char *detail = short_name_at(tracker, id)->detail;
+            if (detail && strstr(detail, cookies->pdata[tracker->cookies_hidden]))
+                edit_short_name(tracker, id)->detail = NULL;
+        }
+    }
 }

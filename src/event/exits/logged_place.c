@@ -77,7 +77,7 @@ void trace_add_logged_error(Text *text, const TraceLog *log, size_t size, const 
         text_add(text, opening);
     }
     Text words = text_part(text, style->is_whole ? text->room : place ? size / 2 : size);
-    if (style->is_whole && !exception)
+    if (style->is_whole && (!exception || searched.cut))
         trace_add_log_text(&words, log, style);
     else
         text_add(&words, logged);
