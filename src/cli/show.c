@@ -115,12 +115,18 @@ static void print_line(Show *show, const ReportFrame *frame, Damage damage)
     Text line = make_line(show, frame, damage, terminal.width > 0 ? width : 0);
     Tone tone = terminal.has_colour ? report_tone(frame, damage, &show->rules) : TONE_PLAIN;
 
+    show->shown++;
+    if (!show->command->output.is_terminal) {
+        command_write(show->command, lead.data, lead.length);
+        command_write(show->command, line.data, line.length);
+        command_write(show->command, "\n", 1);
+        return;
+    }
     g_string_truncate(show->out, 0);
     terminal_add(show->out, terminal, TONE_NOISE, lead.data, lead.length);
     terminal_add(show->out, terminal, tone, line.data, line.length);
     g_string_append_c(show->out, '\n');
     command_write(show->command, show->out->str, show->out->len);
-    show->shown++;
 }
 
 static void see(void *data, const ReportFrame *frame, const TraceFrame *raw)
