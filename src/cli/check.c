@@ -335,7 +335,8 @@ int run_check(Command *command)
         check.rules.slow_reply = (int64_t)(slow_ms > 0 ? slow_ms : USUAL_SLOW_MS) * NS_PER_MS;
     check.allowed_reasons = joined_reasons;
     check.allowed_roles = roles;
-    g_auto(GStrv) labels = check.allowed_labels = label_patterns_of(roles);
+    g_auto(GStrv) labels = label_patterns_of(roles);
+    check.allowed_labels = labels;
     check.rules.test = study_test(command, analysis, test);
     check.syntax = study_syntax(command, analysis, syntax);
     return command->error ? STATUS_TROUBLE : give_verdict(&check, analysis);

@@ -46,7 +46,7 @@ static void *watch(void *data)
 {
     ProgressLine *progress = data;
     int64_t started_us = g_get_monotonic_time();
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&progress->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&progress->lock);
     while (!progress->is_over) {
         /* A recorder at the other end of a pipe has the terminal until it sends something. */
         bool is_idle = progress->position.is_waiting && progress->position.done == 0;
@@ -88,27 +88,27 @@ void progress_end(ProgressLine *progress)
 
 void progress_note_read(ProgressLine *progress, TracePosition position)
 {
-    g_autoptr(GMutexLocker) held = hold(progress);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = hold(progress);
     progress->has_read = true;
     progress->position = position;
 }
 
 void progress_note_second_reading(ProgressLine *progress)
 {
-    g_autoptr(GMutexLocker) held = hold(progress);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = hold(progress);
     progress->is_second_reading = true;
 }
 
 void progress_note_written(ProgressLine *progress, uint64_t bytes)
 {
-    g_autoptr(GMutexLocker) held = hold(progress);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = hold(progress);
     progress->has_written = true;
     progress->written = bytes;
 }
 
 void progress_wipe(ProgressLine *progress)
 {
-    g_autoptr(GMutexLocker) held = hold(progress);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = hold(progress);
     if (progress->shown_columns > 0)
         fprintf(stderr, "\r%*s\r", progress->shown_columns, "");
     progress->shown_columns = 0;

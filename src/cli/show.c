@@ -178,10 +178,12 @@ int run_show(Command *command)
     g_autoptr(Conditions) conditions = conditions_parse(command, options, STUDY_SYNTAX_HELP);
     if (!conditions)
         return STATUS_TROUBLE;
-    g_autoptr(GTimeZone) zone = show.zone = g_time_zone_new_local();
-    g_autoptr(GString) out = show.out = g_string_new(NULL);
-    g_autoptr(GString) room = show.room =
-        g_string_set_size(g_string_new(NULL), 2 * REPORT_LINE_SIZE);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) room = g_string_new(NULL);
+    show.zone = zone;
+    show.out = out;
+    show.room = g_string_set_size(room, (size_t)2 * REPORT_LINE_SIZE);
     show.conditions = conditions;
 
     bool has_pipe = trace_run_has_pipe(command->run);

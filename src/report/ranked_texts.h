@@ -28,7 +28,7 @@ void ranked_texts_gather(RankedTexts *texts, EtfTerm term);
 /* The text of a rank that follows `text`, or its first if that is NULL. NULL after the last. */
 static inline const char *ranked_texts_next(const RankedTexts *texts, Rank rank, const char *text)
 {
-    const Text *kept = &texts->ranks[rank];
-    text = text ? strchr(text, '\0') + 1 : kept->data;
-    return text < kept->data + kept->length ? text : NULL;
+    const char *first = texts->buffers[rank];
+    text = text ? strchr(text, '\0') + 1 : first;
+    return text < first + texts->ranks[rank].length ? text : NULL;
 }

@@ -43,7 +43,8 @@ static bool parse_identifier(Command *command, const char *text, bool is_referen
     size_t digits = strspn(text + (*text == '<'), "0123456789");
     g_autofree char *in_full = NULL;
     if (!is_reference && *text == '<' && digits > 0 && g_str_equal(text + 1 + digits, ">"))
-        text = in_full = g_strdup_printf("<0.%.*s.0>", (int)digits, text + 1);
+        in_full = g_strdup_printf("<0.%.*s.0>", (int)digits, text + 1);
+    text = in_full ? in_full : text;
     /* Every alternative has the same groups: 1 is "#Port" or empty, 2 is the text from "<" on, 3 is
      * the number for the needle, and 4 is a pid's serial. */
     g_autoptr(GRegex) pattern = g_regex_new(
