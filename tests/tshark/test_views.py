@@ -6,7 +6,7 @@ import re
 import pytest
 
 from events import A, B, receive, send
-from shark import SAMPLES, content, dissect, erlang, matching, trace, tshark
+from shark import SAMPLES, SERIES, content, dissect, erlang, matching, trace, tshark
 from terms import event, pid, ref, split
 
 INCIDENT = SAMPLES / "incident.trace"
@@ -196,10 +196,12 @@ def test_both_types_of_flow_graph_leave_out_repeats_and_noise(write):
     down = "DOWN", ref(2), "process", B, "normal"
     events = [send(A, ("hello", ref(1)), B), receive(B, ("hello", ref(1))), (A, "link", B), receive(A, down)]
     path = write(*(event(*elements, at=micros) for micros, elements in enumerate(events)))
-    ours, wiresharks = (statistic(path, f"flow,{kind},network", "-2") for kind in ("erltrace", "any"))
+    # Wireshark 4.0's tshark has these two words the wrong way round.
+    addresses = "network" if SERIES == "4.0" else "standard"
+    ours, wiresharks = (statistic(path, f"flow,{kind},{addresses}", "-2") for kind in ("erltrace", "any"))
     assert len(re.findall(r"<---|--->", ours)) == len(re.findall(r"<---|--->", wiresharks)) == 1
     assert "{hello,_}" in ours
-    assert tshark(path, "-2", "-zflow,any,network").startswith(tshark(path, "-2")), "the list keeps its columns"
+    assert tshark(path, "-2", f"-zflow,any,{addresses}").startswith(tshark(path, "-2")), "the list keeps its columns"
 
 
 def test_the_flow_graph_names_the_requests_on_a_socket():
