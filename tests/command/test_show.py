@@ -50,7 +50,7 @@ def mixed(write):
     )
 
 
-@pytest.mark.parametrize("name", ["shop", "stuck", "web", "ejabberd-calls", "mixed"])
+@pytest.mark.parametrize("name", ["shop", "stuck", "web", "ejabberd-chat", "mixed"])
 def test_lines_are_those_of_tshark(name, mixed):
     path = mixed if name == "mixed" else trace(name)
     frames = packet_list(path, options=["-2"])

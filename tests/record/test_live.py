@@ -47,7 +47,7 @@ def test_a_node_through_tshark_stops_at_its_count(node):
         assert tshark.wait(30) == 0
     frames = dissect(node.output, INFO, "call_in", "tag")
     assert len(frames) == 9 and frames[2]["tag"] == ["name"] and frames[5]["call_in"] == ["4"]
-    assert frames[5].one(INFO).startswith("worker  RETURN lists:seq/2 → [1,2]")
+    assert frames[5].one(INFO).startswith("RETURN lists:seq/2 → [1,2]")
     assert "limit of 6 events" in frames[9].one(INFO) and COOKIE.encode() not in node.output.read_bytes()
     node.wait_until_clean()
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from recording import arguments_for, recording, summary
-from shark import INFO, TOOLS, dissect, erltrace
+from shark import INFO, TOOLS, WITH_PARTIES, dissect, erltrace
 from shopping import load
 
 pytestmark = pytest.mark.long
@@ -47,7 +47,7 @@ def headings(path):
 
 def led_to(path, field):
     """The lines of the frames that this field leads to, from those that have it."""
-    frames = dissect(path, field, INFO, options=["-2"])
+    frames = dissect(path, field, INFO, options=["-2", *WITH_PARTIES])
     return [frames[int(frame.one(field))].one(INFO) for frame in frames.values() if frame[field]]
 
 

@@ -51,8 +51,11 @@ def test_a_supervisor_is_known_once_it_acts(node):
 
 
 TRAP = "process_flag(trap_exit, true)"
-STUBBORN = ("supervisor:start_child(shelf_sup, #{id => stubborn, shutdown => 3000, start => {erlang, apply, [fun() -> "
-            f"{{ok, proc_lib:spawn_link(fun() -> {TRAP}, shop:idle() end)}} end, []]}}}}), timer:sleep(50)")
+# The recording must have begun within its shutdown time, also on a slow and busy machine.
+STUBBORN = ("supervisor:start_child(shelf_sup, #{id => stubborn, shutdown => 9000, start => {erlang, apply, [fun() -> "
+            f"{{ok, proc_lib:spawn_link(fun() -> {TRAP}, register(stubborn, self()), shop:idle() end)}} "
+            "end, []]}}), timer:sleep(50)")
+UNTIL_KILLED = "Watch = monitor(process, stubborn), receive {'DOWN', Watch, _, _, _} -> ok end"
 FAKE = (f"proc_lib:spawn(fun() -> {TRAP}, register(kid, spawn_link(shop, idle, [])), Me = self(), "
         "register(fake, Me), shop:idle(), exit(shutdown) end)")
 
@@ -61,9 +64,9 @@ FAKE = (f"proc_lib:spawn(fun() -> {TRAP}, register(kid, spawn_link(shop, idle, [
     ("shop:run(cart, fun() -> spawn(shop, idle, []) end)", "application:stop(shop)", [], "No problems"),
     ("ok", "exit(whereis(cart), disconnected)", ["crash"], "disconnected"),
     ("ok", "exit(whereis(shop_sup), kill)", ["crash"], "shop_sup"),
-    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shelf_sup, stubborn])", "timer:sleep(3000)", ["crash"],
+    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shelf_sup, stubborn])", UNTIL_KILLED, ["crash"],
      "did not stop"),
-    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shop_sup, shelves])", "timer:sleep(3000)", ["crash"],
+    (f"{STUBBORN}, spawn(supervisor, terminate_child, [shop_sup, shelves])", UNTIL_KILLED, ["crash"],
      "did not stop"),
     (FAKE, "exit(whereis(kid), broken), timer:sleep(20), fake ! {stop, now}", ["crash"], "broken"),
 ], ids=["orderly stop", "reason of a connection", "killed root", "stopping a child", "being stopped", "impostor"])

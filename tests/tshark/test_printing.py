@@ -37,7 +37,7 @@ def test_random_terms_print_as_in_the_shells_and_read_back(tmp_path):
     assert printed == by_elixir.read_text().split("\n")[:-1]
 
     # Unlike the shell, we take a binary in UTF-8 for text in any script.
-    pairs = zip(followed(path), by_erlang.read_text().split("\n")[:-1], strict=True)
+    pairs = zip(followed(path, "-oerlterm.syntax:erlang"), by_erlang.read_text().split("\n")[:-1], strict=True)
     pairs = [pair for pair in pairs if not re.search('<<"[ϩ丠]', pair[0])]
     assert len(pairs) > 500 and [pair for pair in pairs if pair[0] != pair[1]] == []
 
