@@ -10,6 +10,8 @@ from recording import ERLTRACE, arguments_for
 from shark import dissect, erltrace
 from shopping import recording, until
 
+pytestmark = pytest.mark.long
+
 
 WAITS = (
     "lists:sort([list_to_tuple(lists:sublist(tuple_to_list(R), 2, tuple_size(R) - 3)) "

@@ -10,6 +10,8 @@ from capturing import GUARDS, helper_of
 from shark import erltrace
 from shopping import events, facts, load, recording, until
 
+pytestmark = pytest.mark.long
+
 # ERLTRACE_RABBITMQ names the folder into which Debian's rabbitmq-server was unpacked, if it is not installed.
 RABBIT = glob.glob(os.environ.get("ERLTRACE_RABBITMQ", "") + "/usr/lib/rabbitmq/lib/*/plugins/rabbit_common*/ebin")
 HOOKED = "[{M, F, A} || M <- [gen_server, gen_statem, logger_backend], {F, A} <- M:module_info(functions)]"
@@ -136,7 +138,6 @@ def test_killing_the_guard_leaves_nothing(node):
     assert node(PATTERNS) == NO_PATTERNS
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("what", ["'receive'", "send", "{logger_backend, log_allowed, 3}"])
 def test_the_patterns_of_others_are_left_alone(node, what):
     node(f"erlang:trace_pattern({what}, [{{'_', [], [{{message, theirs}}]}}], [])")
@@ -149,7 +150,6 @@ def test_the_patterns_of_others_are_left_alone(node, what):
     assert node(f"erlang:trace_info({what}, match_spec)") == "{match_spec,[{'_',[],[{message,theirs}]}]}"
 
 
-@pytest.mark.long
 def test_unknown_internals_are_left_out_with_a_notice(node, write):
     """This gen_server2 has the function that we hook, but its first argument is not the message."""
     source = b"""-module(gen_server2). -export([start_link/3, process_msg/2]).
@@ -164,7 +164,6 @@ def test_unknown_internals_are_left_out_with_a_notice(node, write):
     assert "hello" in events(node, "cart", "took")
 
 
-@pytest.mark.long
 def test_dropped_evidence_is_counted(node):
     """8,000 records of 4 kB are far more than can be under way while the helper stands still."""
     with recording(node, processes="cart", events="took", max_cpu="none", max_size="none") as capture:
@@ -177,7 +176,6 @@ def test_dropped_evidence_is_counted(node):
     assert dropped > 0 and dropped + int(node("length(shop:of_tag(cart, took, Read()))")) == 8000
 
 
-@pytest.mark.long
 @pytest.mark.skipif(not RABBIT, reason="needs Debian's rabbitmq-server")
 def test_rabbitmqs_server_and_supervisor(node):
     node(f'code:add_patha("{RABBIT[0]}"), logger:set_primary_config(level, error), logger:remove_handler(default)')

@@ -9,6 +9,8 @@ from recording import arguments_for, record, recording, records, summary
 from shark import TOOLS, erltrace
 from shopping import load, until
 
+pytestmark = pytest.mark.long
+
 SOURCE = TOOLS / "quiet.erl"
 
 
@@ -53,7 +55,6 @@ def assert_told(texts, *expected):
     assert [sum(bool(pattern.search(text)) for text in texts) for pattern in patterns] == [1] * len(texts)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_what_is_stuck_is_named_with_its_line(node, when):
     path, results = recorded(node, **{when: ["deaf_peer", "hung_callback", "held_lock", "slow_stop"]})
@@ -68,7 +69,6 @@ def test_what_is_stuck_is_named_with_its_line(node, when):
     erltrace("check", "--fail-on", "stuck", path, status=1)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_a_start_closes_a_cycle(node, when):
     path, _ = recorded(node, **{when: ["child_calls_parent"]})
@@ -87,7 +87,6 @@ Process.sleep(2500)
 """
 
 
-@pytest.mark.long
 def test_a_task_that_waits_its_turn_while_another_is_awaited_is_no_deadlock(tmp_path):
     record("-o", "out.trace", "--", "elixir", "-e", TWO_TASKS, cwd=tmp_path)
     assert stories(tmp_path / "out.trace", "deadlock") == []
@@ -106,7 +105,6 @@ def test_a_server_that_is_not_still_can_hold_others_up(node):
     assert "left  LOCK left" in cycle and "right  LOCK right" in cycle
 
 
-@pytest.mark.long
 def test_a_server_that_spun_or_was_suspended_before_the_recording_is_named(node):
     path, _ = recorded(node, before=["spinning", "suspended"])
     told = stories(path, "stuck")
@@ -115,7 +113,6 @@ def test_a_server_that_spun_or_was_suspended_before_the_recording_is_named(node)
     assert "blocked in a send" not in "".join(told)
 
 
-@pytest.mark.long
 def test_a_pool_that_was_dry_before_the_recording_is_not_called_healthy(node):
     node("quiet:dry_pool(), timer:sleep(100), sys:replace_state(pool, fun(S) -> monitor(process, poller), S end)")
     text = erltrace("explain", recorded(node)[0]).stdout.decode()
@@ -138,7 +135,6 @@ def test_what_grows_is_named_with_its_source(node):
     erltrace("check", "--fail-on", "growth", path, status=1)
 
 
-@pytest.mark.long
 def test_a_process_that_may_have_too_many_monitors_is_not_asked_for_them(node):
     node("quiet:crowd_of_monitors(500000)")
     path, _ = recorded(node)
@@ -147,7 +143,6 @@ def test_a_process_that_may_have_too_many_monitors_is_not_asked_for_them(node):
     assert "The memory of monitors, links, timers and messages on" in text and "No problems" not in text
 
 
-@pytest.mark.long
 def test_the_samples_go_on_while_messages_are_paused(node):
     node("spawn(fun Chat() -> self() ! lists:seq(1, 200), receive _ -> Chat() end end)")
     options = "--max-size", 3
@@ -158,7 +153,6 @@ def test_the_samples_go_on_while_messages_are_paused(node):
     assert_told(stories(path, "deadlock"), ["Deadlock: 2 processes", place("init")])
 
 
-@pytest.mark.long
 def test_the_end_that_is_kept_has_the_samples_before_it(node):
     path, _ = recorded(node, before=["healthy", "hung_callback"], during=["table"], options=["--keep", 1])
     assert_told(stories(path, "stuck"), ["printer stands still"])
@@ -192,7 +186,6 @@ def test_a_system_monitor_of_the_node_stays_and_gets_its_reports(node):
     assert node("process_info(Own, message_queue_len)") == "{message_queue_len,1}"
 
 
-@pytest.mark.long
 def test_the_figures_are_those_of_the_node_and_no_data_comes_with_them(node):
     node("Holder = spawn(fun() -> put(key, in_dictionary), T = ets:new(kept, [named_table]), "
          "ets:insert(T, [{N, in_table} || N <- lists:seq(1, 50000)]), L = lists:seq(1, 1000000), "
@@ -208,7 +201,6 @@ def test_the_figures_are_those_of_the_node_and_no_data_comes_with_them(node):
     assert not re.search(rb"in_(dictionary|table|state|mailbox)", path.read_bytes())
 
 
-@pytest.mark.long
 def test_a_large_node_has_what_matters_looked_at_first_and_the_rest_is_told_of(node):
     node("length([spawn(quiet, forever, []) || _ <- lists:seq(1, 20000)])")
     path, _ = recorded(node, before=["hung_callback"])
