@@ -6,7 +6,7 @@ import re
 import pytest
 
 from recording import arguments_for, recording, summary
-from shark import INFO, TOOLS, WITH_PARTIES, dissect, erltrace
+from shark import INFO, TOOLS, WITH_PARTIES, dissect, erltrace, microseconds_in
 from shopping import load
 
 pytestmark = pytest.mark.long
@@ -109,9 +109,12 @@ def test_the_limit_of_a_heap(node, output, is_logged, events, heading):
 @pytest.mark.parametrize("in_pause", [False, True])
 def test_a_supervisors_kill_is_a_crash_only_after_a_timeout(node, output, in_pause):
     with paused(node, output) if in_pause else recorded(node):
-        node("mishaps:stop_child(brutal_kill), gen_server:stop(boss), mishaps:stop_child(200)")
+        node("mishaps:stop_child(brutal_kill), gen_server:stop(boss)")
+        microseconds = int(node("element(1, timer:tc(mishaps, stop_child, [200]))"))
     (heading,) = headings(output)
-    assert re.fullmatch(r"victim was killed by its supervisor boss, as it did not stop within 2\d\d ms", heading)
+    words, wait = heading.split(" within ")
+    assert words == "victim was killed by its supervisor boss, as it did not stop"
+    assert 200_000 <= microseconds_in(wait) <= microseconds
     assert len(led_to(output, "killed_by")) == 2
 
 

@@ -81,6 +81,12 @@ def matching(path, display_filter, *options):
     return [int(number) for number in text.split()]
 
 
+def microseconds_in(duration):
+    """The least that a duration in our text, such as "171 ms" or "2.50 s", can stand for."""
+    number, unit = duration.split()
+    return round(float(number) * {"µs": 1, "ms": 10**3, "s": 10**6}[unit])
+
+
 def traced(script, way, folder):
     """The trace of a script of ours that runs dbg itself if given a file. `way` is "dbg" or "record"."""
     path = folder / f"{script}.trace"
