@@ -20,7 +20,7 @@ def path(way, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def exits(path):
-    fields = "role", "reason", "abnormal_exit", "linked_exit", "gave_up", "incident", "cause.guess.about", "lifetime"
+    fields = "role", "reason", "abnormal_exit", "linked_exit", "gave_up", "incident", "cause.guess.about", "spawned_in"
     return dissect(path, *fields, options=["-2", "-Y", 'erltrace.tag == "exit"'])
 
 
@@ -54,10 +54,12 @@ def test_a_restarted_child_that_is_stopped_has_not_crashed_again(exits):
 
 @pytest.mark.parametrize("child, supervisor, limit", [("slow_one", "slow_sup", 200),
                                                       ("slow_dynamic", "slow_dynamic_sup", 150)])
-def test_a_child_that_is_slow_to_stop_names_its_supervisor_and_the_timeout(exits, problems, child, supervisor, limit):
+def test_a_slow_child_names_its_supervisor_and_the_timeout(path, exits, problems, child, supervisor, limit):
+    times, death = dissect(path, "frame.time_relative"), problems[child]["frame"]
+    born, died = (times[frame].number("frame.time_relative") for frame in (exits[death].number("spawned_in"), death))
     words = rf"\d+\. {child} was killed by its supervisor {supervisor}\S*, as it did not stop within (.*)"
     wait = microseconds_in(re.fullmatch(words, problems[child]["text"])[1])
-    assert limit * 700 < wait <= exits[problems[child]["frame"]].number("lifetime") * 10**6
+    assert limit * 700 < wait <= (died - born) * 10**6
     assert incidents(exits)[child] == [child]
 
 
