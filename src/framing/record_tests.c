@@ -258,11 +258,23 @@ static bool could_be_header(const uint8_t *bytes, size_t size)
     return memcmp(bytes, short_record, MIN(size, sizeof short_record)) == 0;
 }
 
+/* The first place from `at` on where a header could start in the record at 0, or else `end`. */
+static size_t next_likely_header(TraceFramer *framer, size_t at, size_t end)
+{
+    at = MAX(at, MAX(TERM_START, end - MIN(end, FIRST_STEP)));
+    while (at < end && !could_be_header(bytes_at(framer, at), end - at))
+        at++;
+    return MIN(at, end);
+}
+
+bool trace_may_borrow_its_end(TraceFramer *framer, size_t end)
+{
+    return next_likely_header(framer, 0, end) < end;
+}
+
 bool trace_borrows_its_end(TraceFramer *framer, size_t end)
 {
-    for (size_t at = end - MIN(end - TERM_START, FIRST_STEP); at < end; at++) {
-        if (!could_be_header(bytes_at(framer, at), end - at))
-            continue;
+    for (size_t at = 0; (at = next_likely_header(framer, at, end)) < end; at++) {
         if (trace_boundary_at(framer, end))
             return false;
         if (term_header_at(framer, at) && trace_stated_end(framer, at) > end &&

@@ -86,3 +86,6 @@ bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end);
  * because the first bytes of a later record fill the gap. It reads past `end` only if the bytes
  * before suggest that, so as not to hold up a pipe. */
 bool trace_borrows_its_end(TraceFramer *framer, size_t end);
+
+/* Whether the bytes before `end`, which must be in the window, suggest that. */
+bool trace_may_borrow_its_end(TraceFramer *framer, size_t end);

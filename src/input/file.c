@@ -25,6 +25,9 @@
 /* A member is recognised from this many bytes at most, which is more than any test looks at. */
 #define MEMBER_START (ETF_SIZE_LIMIT + 4 * TRACE_LOOK_AHEAD)
 
+/* How long a followed pipe may hold back a record that could have been cut. */
+#define DOUBT_MS 1000
+
 #define ONLY_NETWORK "this capture has only network packets, and no Erlang trace records"
 
 struct TraceReading {
@@ -184,13 +187,20 @@ Unpacker *trace_file_unpacker(TraceFile *file)
     return file->reading->unpacker;
 }
 
-/* Waits for the next record, and tells whether nothing has come after it. */
-static bool is_last_to_arrive(TraceFramer *framer)
+/* Waits for the next record of a pipe, and tells whether nothing comes after it for now. Only later
+ * bytes can show that a record was cut, so where it looks so they are given time to come. */
+static bool is_last_to_arrive(TraceReading *reading)
 {
+    TraceFramer *framer = &reading->framer;
     if (trace_window_fill(&framer->window, TRACE_HEADER_SIZE) < TRACE_HEADER_SIZE)
         return false;
     uint64_t end = trace_stated_end(framer, 0);
-    return end <= TRACE_LOOK_AHEAD && trace_window_fill(&framer->window, (size_t)end) == end;
+    if (end > TRACE_LOOK_AHEAD || trace_window_fill(&framer->window, (size_t)end) != end)
+        return false;
+    if (!trace_may_borrow_its_end(framer, (size_t)end))
+        return true;
+    tell_listener(reading, true);
+    return platform_stays_silent(reading->descriptor, DOUBT_MS);
 }
 
 static bool read_frame(TraceFile *file, TraceFrame *frame)
@@ -198,7 +208,7 @@ static bool read_frame(TraceFile *file, TraceFrame *frame)
     TraceReading *reading = file->reading;
     frame->path = file->path;
     if (file->kind != FILE_CAPTURE && file->kind != FILE_PROBES) {
-        reading->framer.live = file->is_followed && is_last_to_arrive(&reading->framer);
+        reading->framer.live = file->is_followed && is_last_to_arrive(reading);
         return trace_framer_next(&reading->framer, frame);
     }
     if (!reading->converter) {

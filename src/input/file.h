@@ -35,11 +35,11 @@ typedef struct {
     TraceTime last_time;  /* CLOCK_NONE until trace_file_last_time has found it */
     TraceShare own_share; /* zero until trace_has_news has counted it */
     int64_t modified;     /* in nanoseconds since 1970 */
-    bool is_followed; /* a pipe whose latest record is given without a look at what follows it */
-    bool is_pipe;     /* or anything else that can be read only once */
-    bool was_named;   /* by the user, and not found in a folder or an archive */
-    bool has_only_losses;      /* no event can be read in it; set by the run that it belongs to */
-    TraceSpooled spooled;      /* where its bytes are, if they are not at `path` */
+    bool is_followed;     /* a pipe whose latest record is given though nothing follows it yet */
+    bool is_pipe;         /* or anything else that can be read only once */
+    bool was_named;       /* by the user, and not found in a folder or an archive */
+    bool has_only_losses; /* no event can be read in it; set by the run that it belongs to */
+    TraceSpooled spooled; /* where its bytes are, if they are not at `path` */
     TraceInflation *inflation; /* a GRcBox, since the members of an archive outlive it */
 
     /* What reading has shown, for the user to hear of at the end. */

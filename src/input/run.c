@@ -295,7 +295,8 @@ void trace_run_follow(TraceRun *run)
 {
     for (guint i = 0; i < run->files->len; i++) {
         TraceFile *file = run->files->pdata[i];
-        file->is_followed = file->is_pipe;
+        file->is_followed =
+            file->is_pipe && file->reading && unpacker_is_plain(trace_file_unpacker(file));
     }
 }
 

@@ -23,9 +23,8 @@ void trace_run_free(TraceRun *run);
 /* Whether any input can be read only once. */
 bool trace_run_has_pipe(const TraceRun *run);
 
-/* Has each pipe give a record as soon as that has come. A record that was cut, and has borrowed the
- * first bytes of the next, may then pass for a whole one. So this is only for a person who waits.
- */
+/* Has each pipe that is not compressed give its latest record though no other has come yet. This is
+ * for a person who waits. */
 void trace_run_follow(TraceRun *run);
 
 /* Copies any pipes to the spool, so that the run can be read more than once. */

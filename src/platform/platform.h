@@ -44,6 +44,10 @@ int platform_open_nameless(GError **error);  /* a temporary file that goes when 
 /* The same as a stream to write and read. NULL on failure. */
 FILE *platform_open_nameless_stream(GError **error);
 
+/* Waits, and tells whether a pipe has neither given a byte nor ended in so long. Windows cannot
+ * wait for that, and says false. */
+bool platform_stays_silent(int descriptor, int milliseconds);
+
 /* False unless it is a regular file. Gives its last change, in nanoseconds since 1970. */
 bool platform_file_time(const char *path, gint64 *ns);
 

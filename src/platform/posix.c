@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -36,6 +37,12 @@ size_t platform_terminal_width(FILE *stream)
 {
     struct winsize size;
     return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+bool platform_stays_silent(int descriptor, int milliseconds)
+{
+    struct pollfd input = { .fd = descriptor, .events = POLLIN };
+    return poll(&input, 1, milliseconds) == 0;
 }
 
 char *platform_find_program(const char *name)

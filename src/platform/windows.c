@@ -98,6 +98,11 @@ void platform_delay_interrupt(unsigned seconds G_GNUC_UNUSED)
 {
 }
 
+bool platform_stays_silent(int descriptor G_GNUC_UNUSED, int milliseconds G_GNUC_UNUSED)
+{
+    return false;
+}
+
 char *platform_find_program(const char *name)
 {
     char *found = g_find_program_in_path(name);

@@ -146,6 +146,17 @@ def test_a_pipe_gives_each_line_before_the_next_record_has_come():
             assert select.select([process.stdout], [], [], 20)[0] and word in process.stdout.readline()
 
 
+def test_a_pipe_that_falters_does_not_make_a_cut_record_whole():
+    """The second record lacks its last byte, and the pipe stops just where the third has made up for it."""
+    first, second, third = (event(A, "send", word, B, at=at) for at, word in enumerate(["one", "two", "three"], 1))
+    arrived, rest = first + second[:-1] + third[:1], third[1:]
+    with subprocess.Popen([ERLTRACE, "show", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(arrived)
+        assert b"one" in process.stdout.readline()
+        damaged, last = process.communicate(rest, timeout=20)[0].decode().splitlines()
+    assert "damaged" in damaged.lower() and "SEND three" in last
+
+
 @pytest.mark.parametrize("is_pressed_again", [False, True])
 def test_ctrl_c_waits_for_the_last_events_of_a_pipe(is_pressed_again):
     with on_terminal(ERLTRACE, "show", "-", stdin=subprocess.PIPE, bufsize=0) as terminal:
