@@ -34,8 +34,9 @@ else()
 endif()
 
 add_layer(etf USES platform PkgConfig::ZLIB FILES
-  bytes.c bytes.h chars.c chars.h checked.c checked.h embedded.c embedded.h envelope.c envelope.h
-  hash.c hash.h iodata.c iodata.h reader.c reader.h term.c term.h token.h writer.c writer.h)
+  alias.h bytes.c bytes.h chars.c chars.h checked.c checked.h embedded.c embedded.h envelope.c
+  envelope.h hash.c hash.h iodata.c iodata.h reader.c reader.h term.c term.h token.h writer.c
+  writer.h)
 
 add_layer(syntax USES etf FILES
   arguments.c arguments.h chardata.c chardata.h elixir.c elixir_literal.c elixir_literal.h

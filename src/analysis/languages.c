@@ -2,8 +2,8 @@
 #include "analysis/languages.h"
 
 #include "analysis/storage/rows.h"
+#include "etf/alias.h"
 #include "etf/term.h"
-#include "syntax/arguments.h"
 
 /* A record's parties, function and outer terms are at its start. */
 #define MOST_BYTES_SEARCHED 512

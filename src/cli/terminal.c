@@ -89,7 +89,7 @@ void terminal_add_line(GString *out, Terminal terminal, Tone tone, const char *l
     size_t indent = is_table ? column : margin + (margin > 0 ? HANGING_INDENT : 0);
     terminal_add(out, terminal, lead[margin] ? tone : TONE_PLAIN, lead, strlen(lead));
     for (bool is_below_lead = false;; is_below_lead = true, column = indent) {
-        size_t room = width - MIN(column, width), size = fitting_size(prose, room);
+        size_t room = text_room_left(width, column), size = fitting_size(prose, room);
         /* A word that is too wide beside the lead may fit below it. */
         if (!is_below_lead && lead[margin] && indent < column && text_columns(prose, size) > room)
             size = 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/telemetry.h"
 
+#include "etf/alias.h"
 #include "etf/hash.h"
 #include "event/coverage/term_cut.h"
 #include "event/exits/reason.h"
@@ -241,8 +242,8 @@ static bool add_bytes(Text *text, const char *before, EtfTerm bytes)
 
 static bool add_module(Text *text, EtfTerm name)
 {
-    if (starts_with(name, "Elixir."))
-        name.start += strlen("Elixir.");
+    if (starts_with(name, ETF_ALIAS_PREFIX))
+        name.start += ETF_ALIAS_PREFIX_SIZE;
     return add_bytes(text, "", name);
 }
 
@@ -357,16 +358,11 @@ static bool add_queue(Text *text, const TraceSpan *span)
     return add_bytes(text, "", bytes_of(span, "queue"));
 }
 
-static bool is_in_elixir(const TracePlace *place)
-{
-    EtfAtom module = place->function.module;
-    return starts_with((EtfTerm){ module.bytes, module.bytes + module.size }, "Elixir.");
-}
-
 static bool add_exception(Text *text, const TraceSpan *span)
 {
     TracePlace place;
-    bool is_elixir = trace_stack_place(detail_of(span, "stack"), &place) && is_in_elixir(&place);
+    bool is_elixir = trace_stack_place(detail_of(span, "stack"), &place) &&
+                     etf_is_elixir_module(place.function.module);
     for (size_t i = 0; is_elixir && i < G_N_ELEMENTS(elixir_errors); i++) {
         if (etf_is_atom(detail_of(span, "exception"), elixir_errors[i][0])) {
             text_add(text, elixir_errors[i][1]);
@@ -383,7 +379,9 @@ static bool add_placed_exception(Text *text, const TraceSpan *span)
         return false;
     text_add(text, add_exception(text, span) ? " in " : "an exception in ");
     trace_add_place(text, &place,
-                    &(EtfStyle){ .syntax = is_in_elixir(&place) ? &etf_elixir : &etf_erlang });
+                    &(EtfStyle){ .syntax = etf_is_elixir_module(place.function.module)
+                                               ? &etf_elixir
+                                               : &etf_erlang });
     return true;
 }
 

@@ -60,8 +60,7 @@ static void shorten(Text *line, size_t size)
         line->cut ? line->length - strlen(TEXT_ELLIPSIS) : line->length + line->room;
     while (size > 0 && (line->data[size] & 0xC0) == 0x80)
         size--;
-    *line =
-        (Text){ .data = line->data, .length = size, .room = whole_room - MIN(size, whole_room) };
+    *line = (Text){ .data = line->data, .length = size, .room = text_room_left(whole_room, size) };
     text_add(line, TEXT_ELLIPSIS);
 }
 
@@ -160,13 +159,13 @@ void report_add_sought(Text *line, size_t width, const TraceRecord *record, cons
     TEXT_ON_STACK(place, ABRIDGED_SIZE);
     if (strstr(text_string(line), sought))
         return;
-    size_t spare = width - MIN(width, strlen(sought));
+    size_t spare = text_room_left(width, strlen(sought));
     Search search = { sought, MIN(CONTEXT_SIZE, spare / 4), &place };
     if (!mentions_of_record(record, add_place, &search))
         return;
     size_t needed = text_columns(place.data, place.length) + 1;
     if (line->length > 0 && text_columns(line->data, line->length) + needed > width)
-        shorten(line, last_joint(line, MIN(line->length - 1, width - MIN(width, needed + 1))));
+        shorten(line, last_joint(line, MIN(line->length - 1, text_room_left(width, needed + 1))));
     text_add_char(line, ' ');
     text_add_bytes(line, place.data, place.length);
 }

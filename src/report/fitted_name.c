@@ -117,8 +117,8 @@ void report_add_fitted_name(Text *text, NameParts parts, size_t width)
 {
     size_t least = columns_of(shortened(parts.kind, 0)), shortest = MIN(SHORTEST_KIND, width / 2);
     TEXT_ON_STACK(tail, TAIL_SIZE);
-    add_tail(&tail, &parts, left_of(width, least), left_of(width, shortest));
-    size_t room = MAX(left_of(width, columns_of(whole(text_string(&tail)))), shortest);
+    add_tail(&tail, &parts, text_room_left(width, least), text_room_left(width, shortest));
+    size_t room = MAX(text_room_left(width, columns_of(whole(text_string(&tail)))), shortest);
     Words kind = shortened(parts.kind, room);
     if (columns_of(kind) > room && columns_of(without_first_word(kind)) <= room)
         kind = without_first_word(kind);

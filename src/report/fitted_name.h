@@ -11,11 +11,6 @@ typedef struct {
     bool has_unique_end; /* no other has this kind and a detail with the same last word or port */
 } NameParts;
 
-static inline size_t left_of(size_t width, size_t used)
-{
-    return width > used ? width - used : 0;
-}
-
 /* The kind loses its function and its namespace first. Then the pid or the detail goes, whichever
  * tells less, and at last the kind is cut. */
 void report_add_fitted_name(Text *text, NameParts parts, size_t width);

@@ -5,7 +5,6 @@
 #include "event/log.h"
 #include "event/telemetry.h"
 #include "report/abridge.h"
-#include "report/fitted_name.h"
 #include "report/line_notes.h"
 #include "report/reason_line.h"
 #include "report/summary.h"
@@ -126,7 +125,7 @@ void report_add_plain_line(Text *text, const ReportFrame *frame, const EtfStyle 
 {
     TEXT_ON_STACK(summary, QUOTE_WIDTH);
     report_add_short_summary(&summary, frame, style);
-    size_t room = style->is_whole ? SIZE_MAX : left_of(QUOTE_WIDTH, columns_of(&summary));
+    size_t room = style->is_whole ? SIZE_MAX : text_room_left(QUOTE_WIDTH, columns_of(&summary));
     add_parties_and_gap(text, frame, style, room, REPORT_QUOTED_PARTY_WIDTH);
     report_add_short_summary(text, frame, style);
 }
@@ -212,15 +211,15 @@ static void add_fitted_line(Text *text, const ReportFrame *frame, Damage damage,
     bool is_cramped =
         form.width < 2 * REPORT_BRIEF_PARTY_WIDTH + NARROWEST_SUMMARY && !tells_of_exception(frame);
     if (form.with_parties)
-        add_parties_and_gap(&parties, frame, style, left_of(form.width, columns_of(&rest)),
+        add_parties_and_gap(&parties, frame, style, text_room_left(form.width, columns_of(&rest)),
                             is_cramped ? REPORT_LEAST_PARTY_WIDTH : REPORT_BRIEF_PARTY_WIDTH);
     text_join(text, &parties);
-    size_t room = left_of(form.width, columns_of(&parties));
+    size_t room = text_room_left(form.width, columns_of(&parties));
     if (columns_of(&rest) <= room || tells_of_exception(frame)) {
         text_add(text, text_string(&rest));
         return;
     }
-    size_t room_beside_links = left_of(room, text_columns(links, strlen(links)));
+    size_t room_beside_links = text_room_left(room, text_columns(links, strlen(links)));
     bool has_links = room_beside_links >= NARROWEST_SUMMARY;
     add_narrow_summary(text, frame, damage, style, form,
                        has_links ? room_beside_links : MAX(room, 1));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/party.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "report/fitted_name.h"
 #include "report/syntax.h"
@@ -21,13 +22,13 @@ void report_add_role(Text *text, const Party *party, const EtfStyle *style)
 static void add_name(Text *text, const Party *party, const char *home, const EtfStyle *style,
                      size_t width)
 {
-    bool is_alias = style->syntax == &etf_elixir && g_str_has_prefix(party->name, "Elixir.");
-    NameParts parts = { party->name + (is_alias ? strlen("Elixir.") : 0), "", .pid = "" };
+    NameParts parts = { style->syntax == &etf_elixir ? etf_as_alias(party->name) : party->name, "",
+                        .pid = "" };
     /* A name is cut only for a column. What is left may be another's too, so it gets the pid. */
     if (width >= REPORT_QUOTED_PARTY_WIDTH)
         width = SIZE_MAX;
     else if (party->node != home)
-        width = left_of(width, strlen(party->node) + strlen("{,}"));
+        width = text_room_left(width, strlen(party->node) + strlen("{,}"));
     if (party->local && text_columns(parts.kind, strlen(parts.kind)) > width)
         parts.pid = party->local;
     if (party->node == home) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/subject.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "event/log.h"
 #include "event/start.h"
@@ -37,7 +38,7 @@ void report_add_shown_subject(Text *text, const ReportFrame *frame)
         text_add(text, frame->found.request.name);
     } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "#Fun<")) {
         text_add(text, "fun");
-    } else if (frame->found.request.tag && g_str_has_prefix(frame->found.request.tag, "Elixir.") &&
+    } else if (frame->found.request.tag && etf_has_alias(frame->found.request.tag) &&
                strchr(frame->found.request.tag, ':')) {
         text_add(text, strchr(frame->found.request.tag, ':') + 1);
     } else {

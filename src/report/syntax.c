@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/syntax.h"
 
-#define ALIAS_PREFIX "Elixir."
+#include "etf/alias.h"
+
 #define FUN_PREFIX "#Fun<"
 
 const EtfSyntax *report_likely_syntax(const Analysis *analysis)
@@ -52,5 +53,5 @@ void report_add_name(Text *text, const char *name, const EtfStyle *style)
     if (style->syntax != &etf_elixir)
         text_add(text, name);
     else if (!add_function(text, name, style) && !add_fun(text, name, style))
-        text_add(text, name + (g_str_has_prefix(name, ALIAS_PREFIX) ? strlen(ALIAS_PREFIX) : 0));
+        text_add(text, etf_as_alias(name));
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "secrets/names.h"
 
+#include "etf/alias.h"
 #include "etf/token.h"
 
 #define NAME(text) .letters = (text), .size = sizeof(text) - 1
@@ -151,8 +152,7 @@ static bool is_listed(const char *const *list, const uint8_t *name, size_t size)
 /* Neither a sentence is a name, nor a module such as MyApp.Token. */
 static bool could_be_name(const uint8_t *name, size_t size)
 {
-    static const char elixir[] = "Elixir.";
-    if (common_size(name, size, elixir) == sizeof elixir - 1)
+    if (common_size(name, size, ETF_ALIAS_PREFIX) == ETF_ALIAS_PREFIX_SIZE)
         return false;
     while (size > 0 && name[size - 1] > ' ')
         size--;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "syntax/arguments.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 
 /* How far into its container a list is looked at, in elements and in bytes. The furthest in common
@@ -20,12 +21,6 @@ static const char *const not_functions[] = { "unicode", "latin1",    "true", "fa
 static bool is_name(EtfTerm term, const char *const *exceptions)
 {
     return etf_is(term, ETF_ATOM) && !etf_leads_with_one_of(term, exceptions);
-}
-
-bool etf_is_elixir_module(EtfAtom atom)
-{
-    static const EtfAtom prefix = ETF_ATOM_OF("Elixir.");
-    return atom.size >= prefix.size && memcmp(atom.bytes, prefix.bytes, prefix.size) == 0;
 }
 
 static bool is_elixir_module(EtfTerm term)

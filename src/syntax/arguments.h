@@ -10,8 +10,5 @@
  * input. The time that this takes has a fixed bound. */
 bool etf_is_arguments(const uint8_t *first, const EtfToken *list, const uint8_t *end);
 
-/* Whether the atom starts with "Elixir.". */
-bool etf_is_elixir_module(EtfAtom atom);
-
 /* Whether the term is the location in a stack frame, such as [{file, "a.erl"}, {line, 1}]. */
 bool etf_is_location(EtfTerm term);

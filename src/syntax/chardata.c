@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "syntax/chardata.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "syntax/arguments.h"
 #include "syntax/escape.h"

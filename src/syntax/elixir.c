@@ -1,11 +1,10 @@
 /* Elixir's syntax for the printer.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "syntax/elixir_struct.h"
 
 #include <glib.h>
-
-#define ALIAS_PREFIX "Elixir."
 
 /* To print a keyword list, a struct or %{key: value}, the printer must first look at every key. It
  * gives up after this many tokens and uses the general form, which is just as correct. */
@@ -49,9 +48,9 @@ static bool starts_with(EtfAtom atom, size_t at, const char *prefix)
  * MyApp.Worker. */
 static bool is_alias(EtfAtom atom)
 {
-    if (!starts_with(atom, 0, ALIAS_PREFIX) || atom.bytes[atom.size - 1] == '.')
+    if (!etf_is_elixir_module(atom) || atom.bytes[atom.size - 1] == '.')
         return false;
-    for (uint32_t i = strlen(ALIAS_PREFIX); i < atom.size; i++) {
+    for (uint32_t i = ETF_ALIAS_PREFIX_SIZE; i < atom.size; i++) {
         if (atom.bytes[i - 1] == '.' ? !g_ascii_isupper(atom.bytes[i])
                                      : !is_word_char(atom.bytes[i]) && atom.bytes[i] != '.')
             return false;
@@ -73,7 +72,7 @@ static void add_atom(Text *text, EtfAtom atom)
         /* The prefix stays if the rest starts with "Elixir" too. Without it, 'Elixir.Elixir.A'
          * would read back as 'Elixir.A'. */
         size_t hidden =
-            starts_with(atom, strlen(ALIAS_PREFIX), "Elixir") ? 0 : strlen(ALIAS_PREFIX);
+            starts_with(atom, ETF_ALIAS_PREFIX_SIZE, "Elixir") ? 0 : ETF_ALIAS_PREFIX_SIZE;
         text_add_bytes(text, atom.bytes + hidden, atom.size - hidden);
         return;
     }

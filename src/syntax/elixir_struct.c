@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "syntax/elixir_struct.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
-#include "syntax/arguments.h"
 #include "syntax/elixir_literal.h"
 
 #define MOST_KNOWN_KEYS 6
@@ -235,7 +235,7 @@ static bool open_set(EtfPrinter *printer, OpenStruct *open, const KnownStruct *k
     return true;
 }
 
-#define NAME(alias) ETF_ATOM_OF("Elixir." alias)
+#define NAME(alias) ETF_ATOM_OF(ETF_ALIAS_PREFIX alias)
 
 /* Exceptions with one key need no row. */
 static const KnownStruct known_structs[] = {

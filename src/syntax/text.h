@@ -72,6 +72,12 @@ void text_add_duration(Text *text, int64_t nanoseconds);
 /* How many columns of a terminal or a fixed font these bytes of UTF-8 take. */
 size_t text_columns(const char *bytes, size_t size);
 
+/* What is left of a width, and 0 if more than that is used. */
+static inline size_t text_room_left(size_t width, size_t used)
+{
+    return width > used ? width - used : 0;
+}
+
 /* Adds the bytes, or as many as fit in `columns` together with an ellipsis. */
 void text_add_fitted(Text *text, const char *bytes, size_t size, size_t columns);
 

@@ -3,6 +3,7 @@
  *
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/roles/role_state.h"
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "event/log_text.h"
 #include "event/spelling.h"
@@ -17,8 +18,6 @@
 
 /* In digits. Systems give clients their ports from 10000 up. */
 #define SHORTEST_PEER_PORT 5
-
-#define ELIXIR_PREFIX "Elixir."
 
 ROW_ACCESSORS(RoleTracker, roles, RoleId, Role, role_at, edit_role);
 
@@ -43,14 +42,9 @@ static const Role *keep(RoleTracker *tracker, const char *text, const char *in_e
     return keep_role(tracker, (Role){ text, text, in_elixir, false });
 }
 
-static const char *as_alias(const char *name)
-{
-    return g_str_has_prefix(name, ELIXIR_PREFIX) ? name + strlen(ELIXIR_PREFIX) : name;
-}
-
 static const Role *keep_name(RoleTracker *tracker, const char *name)
 {
-    return keep(tracker, name, as_alias(name));
+    return keep(tracker, name, etf_as_alias(name));
 }
 
 static const Role *keep_atom(RoleTracker *tracker, EtfAtom atom)

@@ -2,6 +2,7 @@
  * So their last values are those that single a process out.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/roles/role_state.h"
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "event/sockets/endpoint_text.h"
 #include "syntax/escape.h"
@@ -47,13 +48,8 @@ static void add_text(Text *value, EtfChars chars)
 static void add_atom(Text *value, EtfTerm term, EtfAtom atom)
 {
     static const char *const blanks[] = { "undefined", "nil", "none", NULL };
-    static const char prefix[] = "Elixir.";
-    if (etf_leads_with_one_of(term, blanks))
-        return;
-    if (atom.size > strlen(prefix) && memcmp(atom.bytes, prefix, strlen(prefix)) == 0)
-        atom = (EtfAtom){ atom.bytes + strlen(prefix), atom.size - (uint32_t)strlen(prefix),
-                          atom.latin1 };
-    etf_add_name(value, atom);
+    if (!etf_leads_with_one_of(term, blanks))
+        etf_add_name(value, etf_atom_as_alias(atom));
 }
 
 /* Adds the term that begins with this token if it is one value, and says whether it is. */

@@ -6,6 +6,7 @@
 #include "cli/grep/sought_identifiers.h"
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
+#include "etf/alias.h"
 #include "etf/bytes.h"
 #include "etf/term.h"
 #include "report/problems/problems.h"
@@ -96,7 +97,7 @@ static bool is_name(EtfAtom atom, const char *wanted, const char *other)
 static char *atom_of_source(const char *source)
 {
     if (g_ascii_isupper(*source))
-        return g_strconcat("Elixir.", source, NULL);
+        return g_strconcat(ETF_ALIAS_PREFIX, source, NULL);
     const char *name = source + (*source == ':');
     size_t size = strlen(name);
     if (size >= 2 && (*name == '\'' || *name == '"') && name[size - 1] == *name)

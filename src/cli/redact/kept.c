@@ -2,6 +2,7 @@
 #include "cli/redact/kept.h"
 
 #include "cli/redact/numbers.h"
+#include "etf/alias.h"
 #include "etf/bytes.h"
 #include "etf/term.h"
 #include "event/coverage/notice.h"
@@ -111,9 +112,7 @@ void kept_note_host(Kept *kept, EtfAtom host)
 /* An atom that a program has made of data seldom looks like a name in its source. */
 void kept_note_atom(Kept *kept, EtfAtom atom)
 {
-    static const char elixir[] = "Elixir.";
-    if (atom.size == 0 || atom.bytes[0] == '-' ||
-        (atom.size >= strlen(elixir) && memcmp(atom.bytes, elixir, strlen(elixir)) == 0))
+    if (atom.size == 0 || atom.bytes[0] == '-' || etf_is_elixir_module(atom))
         return;
     bool is_odd = g_ascii_isdigit(atom.bytes[0]);
     for (uint32_t i = 0; i < atom.size; i++)

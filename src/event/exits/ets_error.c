@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/exits/ets_error.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "syntax/escape.h"
@@ -87,7 +88,7 @@ static void add_printed_key(Text *key, char *printed)
         return;
     }
     if (g_ascii_isupper(*printed))
-        text_add(key, "Elixir.");
+        text_add(key, ETF_ALIAS_PREFIX);
     printed += *printed == ':';
     if ((*printed == '\'' || *printed == '"') && printed[1]) {
         printed[strlen(printed) - 1] = '\0';

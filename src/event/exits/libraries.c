@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/exits/libraries.h"
 
+#include "etf/alias.h"
 #include "syntax/escape.h"
 
 #include <glib.h>
@@ -148,16 +149,16 @@ static bool is_of_dependency(EtfTerm file)
 static const char *first_alias(Text *text, const TracePlace *place)
 {
     etf_add_name(text, place->function.module);
-    if (!g_str_has_prefix(text_string(text), "Elixir."))
+    if (!etf_has_alias(text_string(text)))
         return NULL;
-    char *alias = text->data + strlen("Elixir.");
+    char *alias = text->data + ETF_ALIAS_PREFIX_SIZE;
     alias[strcspn(alias, ".")] = '\0';
     return alias;
 }
 
 bool trace_is_library_module(const char *name)
 {
-    const char *alias = g_str_has_prefix(name, "Elixir.") ? name + strlen("Elixir.") : NULL;
+    const char *alias = etf_has_alias(name) ? etf_as_alias(name) : NULL;
     g_autofree char *first = alias ? g_strndup(alias, strcspn(alias, ".")) : NULL;
     return first ? g_strv_contains(elixir_modules, first) || g_strv_contains(elixir_packages, first)
                  : g_strv_contains(erlang_modules, name);

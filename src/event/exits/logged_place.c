@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "event/exits/logged_place.h"
 
+#include "etf/alias.h"
 #include "etf/term.h"
 #include "event/exits/libraries.h"
 #include "event/exits/reason.h"
@@ -23,7 +24,7 @@ static const char exceptions[] =
 static bool is_of_library(const GMatchInfo *match)
 {
     g_autofree char *alias = g_match_info_fetch_named(match, "alias");
-    g_autofree char *module = alias && *alias ? g_strconcat("Elixir.", alias, NULL)
+    g_autofree char *module = alias && *alias ? g_strconcat(ETF_ALIAS_PREFIX, alias, NULL)
                                               : g_match_info_fetch_named(match, "module");
     return trace_is_library_module(module);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/alias.h"
 #include "event/exits/reason.h"
 #include "event/probe.h"
 #include "report/line.h"
@@ -11,9 +12,8 @@ bool reason_is_listed(const char *name, const char *list)
     if (!name || !list || !*list)
         return false;
     g_auto(GStrv) words = g_strsplit_set(list, ", ", -1);
-    const char *alias = g_str_has_prefix(name, "Elixir.") ? name + strlen("Elixir.") : name;
     for (char **word = words; *word; word++) {
-        if (g_str_equal(*word, name) || g_str_equal(*word, alias) ||
+        if (g_str_equal(*word, name) || g_str_equal(*word, etf_as_alias(name)) ||
             (**word == ':' && g_str_equal(*word + 1, name)))
             return true;
     }

@@ -1,5 +1,6 @@
 /* The terms of a pattern in Elixir's syntax.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "etf/alias.h"
 #include "syntax/pattern/parser.h"
 
 static bool sees_quote(Scanner *scanner)
@@ -116,7 +117,7 @@ static PatternNode *parse_record(Parser *parser, const char *name, const char *w
 static PatternNode *parse_alias(Parser *parser, const char *first)
 {
     Scanner *scanner = parser->scanner;
-    g_autoptr(GString) name = g_string_new(g_str_equal(first, "Elixir") ? "" : "Elixir.");
+    g_autoptr(GString) name = g_string_new(g_str_equal(first, "Elixir") ? "" : ETF_ALIAS_PREFIX);
     g_string_append(name, first);
     while (scanner->at[0] == '.' && g_ascii_isupper(scanner->at[1])) {
         scanner->at++;
