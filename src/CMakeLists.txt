@@ -116,31 +116,32 @@ add_layer(analysis USES input FILES
   work/work_exchanges.c work/work_pieces.c work/work_spans.c work/work_state.h work/work_waits.c)
 
 add_layer(report USES analysis FILES
-  abridge.c abridge.h damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c
-  explain/explanation.h explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c
-  explain/remarks.c explain/sections.h explain/survey.c explain/survey.h explain/test_list.c
-  explain/usage.c explain/usage/lists.h explain/usage/memory.c explain/usage/own_time.c
-  explain/usage/ranking.c explain/usage/ranking.h explain/usage/reductions.c explain/usage/stalls.c
-  explain/waterfall.c filter.c filter.h fitted_name.c fitted_name.h frame.c frame.h guesses.c
-  guesses.h line.c line.h line_notes.c line_notes.h mentions.c mentions.h noise.c noise.h offsets.c
-  offsets.h party.c party.h problems/announcements.c problems/casualties.c problems/crashes.c
-  problems/deadlocks.c problems/expected.c problems/failed_command.c problems/failed_tests.c
-  problems/failed_work.c problems/growth.c problems/incomplete.c problems/killers.c problems/kind.h
+  damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
+  explain/limits.c explain/lineage.c explain/opening.c explain/problem_list.c explain/remarks.c
+  explain/sections.h explain/survey.c explain/survey.h explain/test_list.c explain/usage.c
+  explain/usage/lists.h explain/usage/memory.c explain/usage/own_time.c explain/usage/ranking.c
+  explain/usage/ranking.h explain/usage/reductions.c explain/usage/stalls.c explain/waterfall.c
+  filter.c filter.h fitted_name.c fitted_name.h frame.c frame.h guesses.c guesses.h lines/abridge.c
+  lines/abridge.h lines/line.c lines/line.h lines/line_notes.c lines/line_notes.h lines/noise.c
+  lines/noise.h lines/ranked_texts.c lines/ranked_texts.h lines/reason_line.c lines/reason_line.h
+  lines/subject.c lines/subject.h lines/summary.c lines/summary.h lines/tone.c lines/tone.h
+  lines/wire_line.c lines/wire_line.h mentions.c mentions.h offsets.c offsets.h party.c party.h
+  problems/announcements.c problems/casualties.c problems/crashes.c problems/deadlocks.c
+  problems/expected.c problems/failed_command.c problems/failed_tests.c problems/failed_work.c
+  problems/growth.c problems/incomplete.c problems/killers.c problems/kind.h
   problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c problems/stuck.c
-  problems/symptoms.c problems/symptoms.h problems/unanswered.c ranked_texts.c ranked_texts.h
-  reason_line.c reason_line.h statistics/by_role.c statistics/by_role.h statistics/message_count.c
-  statistics/message_count.h statistics/statistics.c statistics/statistics.h statistics/tally.c
-  statistics/tally.h statistics/totals.c statistics/totals.h story/groups.c story/groups.h
-  story/outline.c story/outline.h story/request_story.c story/senders.c story/senders.h
-  story/work_story.c story/work_story.h story/writer.c story/writer.h subject.c subject.h summary.c
-  summary.h syntax.c syntax.h tests/failure.c tests/failure.h tests/test_story.c tests/test_story.h
-  time_split.c time_split.h timeline/request_names.c timeline/request_names.h
+  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
+  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
+  statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
+  story/request_story.c story/senders.c story/senders.h story/work_story.c story/work_story.h
+  story/writer.c story/writer.h syntax.c syntax.h tests/failure.c tests/failure.h tests/test_story.c
+  tests/test_story.h time_split.c time_split.h timeline/request_names.c timeline/request_names.h
   timeline/request_stacks.c timeline/request_stacks.h timeline/request_tree.c
   timeline/request_tree.h timeline/span.c timeline/span.h timeline/span_draft.h
   timeline/span_kinds.c timeline/stacks.c timeline/stacks.h timeline/timeline.c timeline/timeline.h
-  timeline/timeline_requests.c timeline/timeline_requests.h tone.c tone.h vitals/growths.c
-  vitals/growths.h vitals/sample_line.c vitals/sample_line.h vitals/waits.c vitals/waits.h
-  wire_line.c wire_line.h wording.c wording.h)
+  timeline/timeline_requests.c timeline/timeline_requests.h vitals/growths.c vitals/growths.h
+  vitals/sample_line.c vitals/sample_line.h vitals/waits.c vitals/waits.h wording.c wording.h)
 
 add_layer(live USES report FILES
   channel.c channel.h choice.c choice.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c

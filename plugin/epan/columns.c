@@ -5,9 +5,9 @@
 #include "epan/erlterm.h"
 #include "epan/problems.h"
 #include "event/spelling.h"
-#include "report/line.h"
-#include "report/noise.h"
-#include "report/subject.h"
+#include "report/lines/line.h"
+#include "report/lines/noise.h"
+#include "report/lines/subject.h"
 
 #include <epan/tap.h>
 

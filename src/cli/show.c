@@ -3,8 +3,8 @@
 #include "cli/grep/conditions.h"
 #include "event/coverage/loss.h"
 #include "platform/platform.h"
-#include "report/line.h"
-#include "report/noise.h"
+#include "report/lines/line.h"
+#include "report/lines/noise.h"
 
 /* The same Ctrl-C stops a recorder at the other end of a pipe, which then sends its last events. */
 #define LAST_EVENTS_SECONDS 3

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "report/tone.h"
+#include "report/lines/tone.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "analysis/queries/work_story.h"
-#include "report/line.h"
+#include "report/lines/line.h"
 #include "report/problems/problems.h"
 #include "report/statistics/statistics.h"
 

@@ -4,8 +4,8 @@
 
 #include "event/record.h"
 #include "event/spelling.h"
+#include "report/lines/summary.h"
 #include "report/mentions.h"
-#include "report/summary.h"
 #include "secrets/hide.h"
 
 static bool check_mention(void *data G_GNUC_UNUSED, const char *spelling)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "etf/writer.h"
-#include "report/line.h"
+#include "report/lines/line.h"
 #include "unit.h"
 
 #define SOUGHT "née 13"

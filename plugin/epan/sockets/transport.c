@@ -4,7 +4,7 @@
 #include "epan/columns.h"
 #include "epan/sockets/application.h"
 #include "epan/sockets/tap_addresses.h"
-#include "report/wire_line.h"
+#include "report/lines/wire_line.h"
 
 #include <epan/conversation.h>
 #include <epan/dissectors/packet-tcp.h>

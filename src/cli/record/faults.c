@@ -5,9 +5,9 @@
 #include "event/coverage/notice.h"
 #include "event/log.h"
 #include "report/guesses.h"
+#include "report/lines/reason_line.h"
 #include "report/party.h"
 #include "report/problems/kind.h"
-#include "report/reason_line.h"
 
 #define NOTICE_SIZE 500
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/explain/sections.h"
-#include "report/line.h"
+#include "report/lines/line.h"
 
 /* Not even a whole quote is longer. */
 #define QUOTE_SIZE 16384

@@ -5,7 +5,7 @@
 #include "event/coverage/loss.h"
 #include "event/coverage/notice.h"
 #include "report/explain/sections.h"
-#include "report/summary.h"
+#include "report/lines/summary.h"
 
 #define NOTICE_SIZE 200
 #define MOST_RELOADS 5

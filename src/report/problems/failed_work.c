@@ -5,8 +5,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "analysis/queries/work_story.h"
 #include "analysis/requests/request_work.h"
+#include "report/lines/reason_line.h"
 #include "report/problems/kind.h"
-#include "report/reason_line.h"
 
 #define MOST_NESTING 8
 #define NAME_SIZE 100

@@ -2,7 +2,7 @@
 #include "etf/alias.h"
 #include "event/exits/reason.h"
 #include "event/probe.h"
-#include "report/line.h"
+#include "report/lines/line.h"
 #include "report/offsets.h"
 #include "report/problems/kind.h"
 #include "syntax/escape.h"

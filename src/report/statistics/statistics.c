@@ -4,7 +4,7 @@
 #include "etf/term.h"
 #include "event/spelling.h"
 #include "event/work_text.h"
-#include "report/reason_line.h"
+#include "report/lines/reason_line.h"
 #include "report/statistics/message_count.h"
 #include "report/syntax.h"
 #include "syntax/escape.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/frame.h"
-#include "report/tone.h"
+#include "report/lines/tone.h"
 #include "syntax/print.h"
 
 #include <glib.h>

@@ -3,7 +3,7 @@
 
 #include "event/exits/reason.h"
 #include "event/log_text.h"
-#include "report/reason_line.h"
+#include "report/lines/reason_line.h"
 #include "syntax/elixir_quoted.h"
 #include "syntax/escape.h"
 

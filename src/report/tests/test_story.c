@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/tests/test_story.h"
 
-#include "report/line.h"
+#include "report/lines/line.h"
 #include "report/story/groups.h"
 
 #define MOST_LINES 12

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/timeline/timeline.h"
 
+#include "report/lines/summary.h"
 #include "report/party.h"
 #include "report/statistics/message_count.h"
-#include "report/summary.h"
 #include "report/syntax.h"
 #include "syntax/escape.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/subject.h"
+#include "report/lines/subject.h"
 
 #include "etf/alias.h"
 #include "etf/term.h"

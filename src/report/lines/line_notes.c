@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/line_notes.h"
+#include "report/lines/line_notes.h"
 
 #include "event/callers.h"
 

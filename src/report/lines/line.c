@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/line.h"
+#include "report/lines/line.h"
 
 #include "etf/term.h"
 #include "event/log.h"
 #include "event/telemetry.h"
-#include "report/abridge.h"
-#include "report/line_notes.h"
-#include "report/reason_line.h"
-#include "report/summary.h"
-#include "report/wire_line.h"
+#include "report/lines/abridge.h"
+#include "report/lines/line_notes.h"
+#include "report/lines/reason_line.h"
+#include "report/lines/summary.h"
+#include "report/lines/wire_line.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160

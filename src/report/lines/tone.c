@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/tone.h"
+#include "report/lines/tone.h"
 
-#include "report/noise.h"
+#include "report/lines/noise.h"
 
 /* TONE_COUNT for a symptom that is only a remark. */
 static Tone tone_of_symptom(const Symptom *symptom)

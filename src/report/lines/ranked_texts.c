@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/ranked_texts.h"
+#include "report/lines/ranked_texts.h"
 
 #include "etf/embedded.h"
 #include "etf/term.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/abridge.h"
+#include "report/lines/abridge.h"
 
 #include "etf/bytes.h"
 #include "event/log_text.h"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "event/record.h"
-#include "report/ranked_texts.h"
+#include "report/lines/ranked_texts.h"
 
 /* The room in which a line can go on for the sake of its texts. */
 #define ABRIDGED_SIZE RANKED_TEXT_SIZE

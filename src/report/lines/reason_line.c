@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/reason_line.h"
+#include "report/lines/reason_line.h"
 
 #include "etf/term.h"
 #include "event/exits/ets_error.h"

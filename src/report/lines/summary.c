@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/summary.h"
+#include "report/lines/summary.h"
 
 #include "etf/term.h"
 #include "event/coverage/loss.h"
@@ -12,7 +12,7 @@
 #include "event/spelling.h"
 #include "event/start.h"
 #include "event/telemetry.h"
-#include "report/reason_line.h"
+#include "report/lines/reason_line.h"
 #include "report/vitals/sample_line.h"
 #include "syntax/escape.h"
 

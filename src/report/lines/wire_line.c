@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/wire_line.h"
+#include "report/lines/wire_line.h"
 
 #include "event/observation.h"
 
