@@ -45,7 +45,8 @@ static Plan plan_for(Text *line, size_t size, const RankedTexts *texts)
     Plan plan = PLAN_CUT;
     for (Rank rank = 0; rank < RANK_COUNT; rank++) {
         const char *text = NULL;
-        while (plan < PLAN_GIVE_WAY && (text = ranked_texts_next(texts, rank, text))) {
+        Plan most = rank <= RANK_BODY ? PLAN_GIVE_WAY : PLAN_LIST;
+        while (plan < most && (text = ranked_texts_next(texts, rank, text))) {
             Plan needed = plan_for_text(line, size, text, rank);
             plan = MAX(plan, needed);
         }

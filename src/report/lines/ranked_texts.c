@@ -142,6 +142,25 @@ static bool may_start_text(const EtfToken *token, const uint8_t *end)
            (token->kind == ETF_LIST && etf_could_be((EtfTerm){ token->end, end }, pieces));
 }
 
+typedef struct {
+    const uint8_t *first;   /* of its elements */
+    uint64_t owed_for_next; /* what the reader owes when it has come to the next of them */
+} LatestTuple;
+
+/* Takes each token, with what the reader owes after it. Returns the latest tuple's first element,
+ * or NULL if the token lies deeper than the elements do. */
+static const uint8_t *follow_tuple(LatestTuple *tuple, const EtfToken *token, uint64_t owed)
+{
+    if (token->kind == ETF_TUPLE) {
+        *tuple = (LatestTuple){ token->end, owed };
+        return NULL;
+    }
+    if (owed - token->children >= tuple->owed_for_next)
+        return NULL;
+    tuple->owed_for_next = owed - token->children;
+    return tuple->first;
+}
+
 void ranked_texts_gather(RankedTexts *texts, EtfTerm term)
 {
     for (Rank rank = 0; rank < RANK_COUNT; rank++)
@@ -149,16 +168,15 @@ void ranked_texts_gather(RankedTexts *texts, EtfTerm term)
     term.end = term.start + MIN(etf_size(term), MOST_BYTES_READ);
     Walk walk = { .texts = texts, .end = term.end };
     EtfReader reader = etf_reader(term);
-    const uint8_t *latest_elements = NULL;
+    LatestTuple tuple = { 0 };
     EtfToken token;
     while (etf_next(&reader, &token)) {
         size_t no_inflation = 0;
         EtfEnvelope unused;
-        if (token.kind == ETF_TUPLE)
-            latest_elements = token.end;
+        const uint8_t *siblings = follow_tuple(&tuple, &token, reader.terms_owed);
         if (!may_start_text(&token, term.end) ||
-            (token.kind != ETF_BINARY && latest_elements &&
-             etf_is_arguments(latest_elements, &token, term.end)) ||
+            (token.kind != ETF_BINARY && siblings &&
+             etf_is_arguments(siblings, &token, term.end)) ||
             etf_open_embedded(&reader, &token, &no_inflation, &unused) == EMBEDDED_ENTERED)
             continue;
         if (gather_token(&walk, &token) && token.children > 0)
