@@ -56,8 +56,8 @@ set_target_properties(erltrace-capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRO
 # Wireshark ends an extcap program by a signal, so it would leave unpacked sources behind. They lie beside it.
 add_custom_target(extcap-files
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/extcap
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${agent_files} ${PROJECT_BINARY_DIR}/extcap)
-add_dependencies(extcap-files agent)
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${extcap_files} ${PROJECT_BINARY_DIR}/extcap)
+add_dependencies(extcap-files live)
 add_dependencies(erltrace-capture extcap-files)
 
 # For the launcher: Wireshark's data folder as links, with our profiles among its own.

@@ -9,7 +9,7 @@ endif()
 install(TARGETS erltrace-dissector DESTINATION ${ERLTRACE_PLUGIN_DIR}/epan)
 install(TARGETS erltrace-file DESTINATION ${ERLTRACE_PLUGIN_DIR}/wiretap)
 install(TARGETS erltrace-capture DESTINATION ${ERLTRACE_EXTCAP_DIR})
-install(FILES ${agent_files} DESTINATION ${ERLTRACE_EXTCAP_DIR})
+install(FILES ${extcap_files} DESTINATION ${ERLTRACE_EXTCAP_DIR})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/data/profiles/Erlang ${PROJECT_BINARY_DIR}/data/profiles/Elixir
   DESTINATION ${ERLTRACE_DATA_DIR}/profiles)
 

@@ -156,6 +156,7 @@ add_layer(live USES report FILES
 
 include(live/precompile.cmake)
 set(embedded_files ${agent_files} ${compiled_code})
+set(extcap_files ${embedded_files} PARENT_SCOPE)
 add_custom_command(OUTPUT embedded.c DEPENDS live/embed.cmake agent ${embedded_files} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c "-DFILES=${embedded_files}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/live/embed.cmake)

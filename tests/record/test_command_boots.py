@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from capturing import EXTCAP, started
+from capturing import started, uncompiled_extcap
 from desktop import wait_for
 from recording import ERLTRACE, notices, record, records
 from shark import erltrace
@@ -97,8 +97,7 @@ def test_a_release_without_a_compiler_needs_no_other_erlang(release, output):
 
 
 def test_without_compiled_code_such_a_release_has_another_erlang_compile(release, tmp_path):
-    """The extcap's folder has only the sources, as a build has that was made without Erlang."""
-    program = f"""Sources = "{EXTCAP.parent}",
+    program = f"""Sources = "{uncompiled_extcap(tmp_path).parent}",
         {{ok, #{{load := Load}}}} = file:script(Sources ++ "/erltrace_code.script"),
         {{error, Why}} = Load(Sources, ".", ""), {{ok, _}} = Load(Sources, ".", "{shutil.which("erl")}"),
         io:format("~ts ~p", [Why, erlang:module_loaded(erltrace_inside)]), halt()"""

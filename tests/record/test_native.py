@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from capturing import COOKIE, EXTCAP
+from capturing import COOKIE, EXTCAP, uncompiled_extcap
 from recording import record
 from shark import ROOT, TOOLS, dissect, matching
-from shopping import load, recording, shop_node, until
+from shopping import events, load, recording, shop_node, until
 
 pytestmark = pytest.mark.long
 
@@ -114,6 +114,26 @@ def test_a_buffer_that_tracing_makes_slow_to_grow_is_paid_for_with_a_pause(node)
     with recording(node, processes="cart", events="call", functions="harm:ignore", max_term_size=1):
         node("shop:run(cart, fun() -> harm:grow(binary:copy(<<0>>, 20000000), 500) end)")
     assert 0 < len(matching(node.output, 'erltrace.tag == "call"')) < 100 and b"paused" in node.output.read_bytes()
+
+
+@pytest.mark.parametrize("kept", ["the sources", "the compiled code"])
+def test_the_sources_and_the_compiled_code_each_suffice(node, tmp_path, kept):
+    node.extcap = uncompiled_extcap(tmp_path)
+    if kept == "the compiled code":
+        shutil.copy(EXTCAP.parent / "erltrace_compiled", node.extcap.parent)
+        for source in node.extcap.parent.glob("*.erl"):
+            source.unlink()
+    with recording(node, **UNLIMITED):
+        node("cart ! hello")
+    assert node(TRACER) == "native" and "hello" in events(node, "cart", "'receive'")
+    node.wait_until_clean()
+
+
+@pytest.mark.parametrize("missing", ["erltrace_code.script", "erltrace_relay.erl"])
+def test_a_missing_file_of_the_helper_is_named(node, tmp_path, missing):
+    node.extcap = uncompiled_extcap(tmp_path)
+    (node.extcap.parent / missing).unlink()
+    assert f"{missing} is missing or damaged; install erltrace again" in node.refusal()
 
 
 def test_pids_follow_a_change_of_the_nodes_name(node, tmp_path):

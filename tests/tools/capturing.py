@@ -24,6 +24,13 @@ REMAINS = (
 )
 
 
+def uncompiled_extcap(folder):
+    """A copy of the extcap program with only the sources, as a build has that was made without Erlang."""
+    copy = shutil.copytree(EXTCAP.parent, folder / "extcap")
+    (copy / "erltrace_compiled").write_text("No code.\n")
+    return copy / EXTCAP.name
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -16,7 +16,7 @@ main([Folder, Name, Cookie, Rounds]) ->
                                "max-seconds" => "none", "max-cpu" => "1", "max-size" => "none", "max-term-size" => "4",
                                "copy-dictionaries" => "", "secret-names" => "secret:0:0",
                                "tracer" => "native", "subject" => "node"}),
-    Compiled = erltrace_loader:compile_agent(Node, Folder),
+    Compiled = erltrace_loader:agent_for(Node, Folder),
     rand:seed(exsss, 27),
     Counts = counters:new(2, []),
     [round(Node, fun() -> erltrace_loader:start_agent(Node, Folder, Compiled, Job) end, element(1, Compiled), Counts)

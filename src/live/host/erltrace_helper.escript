@@ -3,18 +3,15 @@
 %% Each argument is name=value, as job.c and helper.c write them. Its standard input and output are the channel of
 %% channel.h, and it ends when that closes. A packet with a cookie comes first.
 -module(erltrace_helper).
--mode(compile).
+%% Loading the compiler would take longer than all the rest of its start.
+-mode(interpret).
 -export([main/1]).
-
-%% The rest of the helper, in source files beside this one, so that any release of OTP can run it.
-%% A part that meets a mistake throws {failure, Text}, and Text is shown to the user.
--define(PARTS, [erltrace_job, erltrace_cookie, erltrace_connection, erltrace_loader, erltrace_tracers, erltrace_relay,
-                erltrace_nodes, erltrace_channel, erltrace_clocks]).
 
 %% The VM ends with 0 or 1 by itself after some signals and crashes, so helper.c trusts only these two.
 -define(ENDED_WELL, 10).
 -define(FAILED_AND_SAID_SO, 11).
 
+%% A part of the helper that meets a mistake throws {failure, Text}, and Text is shown to the user.
 -spec main([string()]) -> no_return().
 main(Arguments) ->
     %% The VM's orderly shutdown would look to us like a lost connection.
@@ -36,15 +33,11 @@ complain(Text, Status) ->
 -spec run([string()]) -> ok.
 run(Arguments) ->
     Folder = filename:dirname(escript:script_name()),
-    lists:foreach(fun(Part) -> load(filename:join(Folder, Part)) end, ?PARTS),
+    Script = filename:join(Folder, "erltrace_code.script"),
+    case file:script(Script) of
+        {ok, #{load_helper := Load}} -> Load(Folder);
+        {error, _} -> throw({failure, [Script, " is missing or damaged; install erltrace again"]})
+    end,
     Options = maps:from_list([list_to_tuple(string:split(Argument, "=")) || Argument <- Arguments]),
     process_flag(trap_exit, true),
     erltrace_nodes:run(open_port({fd, 0, 1}, [binary, eof, {packet, 4}]), Folder, Options).
-
-%% Optimizing would take longer than it could ever save.
--spec load(string()) -> term().
-load(Path) ->
-    case compile:noenv_file(Path, [binary, no_copt, no_ssa_opt]) of
-        {ok, Module, Code} -> code:load_binary(Module, Path, Code);
-        _ -> throw({failure, io_lib:format("~ts.erl is missing or damaged; install erltrace again", [Path])})
-    end.

@@ -1,7 +1,7 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Compiles the agent for a node, and starts it there. The node may be our own, and need not be distributed then.
+%% Gets the agent's code for a node, and starts it there. The node may be our own, and need not be distributed.
 -module(erltrace_loader).
--export([check_room/1, compile_agent/2, compile_agent/3, compile_module/3, start_agent/4]).
+-export([check_room/2, agent_for/2, compile_agent/3, compile_module/3, start_agent/4]).
 -export_type([compiled/0]).
 
 %% A node must have room for so many atoms and processes, which is several times what a recording adds. Loading the
@@ -29,13 +29,19 @@
 %% The agent's modules whose functions are called from outside it, and so keep their names.
 -define(OUTWARD, [erltrace_agent, erltrace_agent_native, erltrace_agent_scratch]).
 
+%% So many letters make an agent's name as long as erltrace_agent_of_command, under which it is shipped.
+-define(NAME_LETTERS, 10).
+
 -type compiled() :: {module(), binary()}.
 -type form() :: tuple().
 
 %% A VM that runs out of atoms ends, and one that runs out of processes fails to start its own.
--spec check_room(node()) -> ok.
-check_room(Node) ->
-    Atoms = case is_older(Node) of true -> ?COMPILER_ATOMS; false -> ?SPARE_ATOMS end,
+-spec check_room(node(), string()) -> ok.
+check_room(Node, Folder) ->
+    Atoms = case is_older(Node) andalso shipped_agent(Node, Folder) =:= [] of
+                true -> ?COMPILER_ATOMS;
+                false -> ?SPARE_ATOMS
+            end,
     Ask = fun(Item) -> erpc:call(Node, erlang, system_info, [Item]) end,
     lists:foreach(fun({Things, Needed, Limit, Count}) ->
                       Free = Ask(Limit) - Ask(Count),
@@ -56,10 +62,29 @@ start_agent(Node, Folder, {Module, Code}, #{tracer := Wish} = Job) ->
     spawn_monitor(Node, erl_eval, exprs, [Expressions, Bindings]).
 
 %% The agent gets a name of its own, so that two recordings of a node do not share code.
--spec compile_agent(node(), string()) -> compiled().
-compile_agent(Node, Folder) ->
-    Name = list_to_atom(lists:concat([erltrace_agent_, os:getpid(), "_", rand:uniform(1000000000)])),
-    compile_agent(Node, Folder, Name).
+-spec agent_for(node(), string()) -> compiled().
+agent_for(Node, Folder) ->
+    Name = list_to_atom("erltrace_agent_" ++ [$a - 1 + rand:uniform(26) || _ <- lists:seq(1, ?NAME_LETTERS)]),
+    case shipped_agent(Node, Folder) of
+        [Agent] -> renamed(Agent, Name);
+        [] -> compile_agent(Node, Folder, Name)
+    end.
+
+-spec shipped_agent(node(), string()) -> [compiled()].
+shipped_agent(Node, Folder) ->
+    {ok, #{shipped := Shipped}} = file:script(filename:join(Folder, "erltrace_code.script")),
+    Release = list_to_integer(erpc:call(Node, erlang, system_info, [otp_release])),
+    [maps:get(agent, binary_to_term(Code)) || #{command := Code} <- Shipped(Folder, Release)].
+
+%% The new name must be as long as the old one. It stands among the atoms, and in the literals, which are compressed.
+-spec renamed(compiled(), module()) -> compiled().
+renamed({Old, Code}, New) ->
+    Rename = fun(Bytes) -> binary:replace(Bytes, atom_to_binary(Old), atom_to_binary(New), [global]) end,
+    {New, edit_chunks(fun("LitT", <<Size:32, Packed/binary>>) ->
+                              [<<Size:32, (zlib:compress(Rename(zlib:uncompress(Packed))))/binary>>];
+                         (_, Chunk) ->
+                              [Rename(Chunk)]
+                      end, Code)}.
 
 %% The agent's modules are joined into one, because removing a module makes the VM visit every process twice.
 -spec compile_agent(node(), string(), module()) -> compiled().
@@ -144,6 +169,11 @@ is_older(Node) -> erpc:call(Node, erlang, system_info, [otp_release]) < erlang:s
 
 -spec without_new_chunks(binary()) -> binary().
 without_new_chunks(Code) ->
+    edit_chunks(fun(Name, Chunk) -> [Chunk || Name =/= "Meta", Name =/= "Type"] end, Code).
+
+%% `Edit` takes the name and the bytes of each chunk, and returns a list with its new bytes, or none to drop it.
+-spec edit_chunks(fun((string(), binary()) -> [binary()]), binary()) -> binary().
+edit_chunks(Edit, Code) ->
     {ok, _, Chunks} = beam_lib:all_chunks(Code),
-    {ok, Plain} = beam_lib:build_module([Chunk || {Name, _} = Chunk <- Chunks, Name =/= "Meta", Name =/= "Type"]),
-    Plain.
+    {ok, Edited} = beam_lib:build_module([{Name, New} || {Name, Chunk} <- Chunks, New <- Edit(Name, Chunk)]),
+    Edited.

@@ -30,7 +30,7 @@ run(Output, Folder, #{"cookie-file" := File} = Options) ->
 record(Output, Folder, Options, Found, Hide) ->
     Send = fun(Packet) -> port_command(Output, hide_in_refusal(Packet, Hide)) end,
     try
-        Members = connect(Options, Found),
+        Members = connect(Options, Found, Folder),
         Lanes = [{Send, Number} || Number <- lists:seq(0, length(Members) - 1)],
         start(lists:zip(Lanes, Members), Folder, Options)
     of
@@ -48,27 +48,27 @@ hide_in_refusal(Packet, _) -> Packet.
 %%% Which nodes
 
 %% A node that the user has named must be there. One that we only heard of may be missing.
--spec connect(options(), erltrace_cookie:found()) -> [member()].
-connect(#{"node" := Typed, "naming" := Naming, "cluster" := Cluster} = Options, Found) ->
+-spec connect(options(), erltrace_cookie:found(), string()) -> [member()].
+connect(#{"node" := Typed, "naming" := Naming, "cluster" := Cluster} = Options, Found, Folder) ->
     Targets = lists:uniq(fun({Name, _}) -> Name end,
                          [erltrace_connection:target(Word, Naming) || Word <- string:split(Typed, ",", all)]),
     Names = [Name || {Name, _} <- Targets],
     %% A mistake in the options is reported before any node is troubled.
     Cluster =:= "" andalso [job(Name, Names, Options) || Name <- Names],
     Cookies = case Found of {ok, Any} -> Any; {failure, _} -> throw(Found) end,
-    Named = [open(Target, Cookies) || Target <- Targets],
+    Named = [open(Target, Cookies, Folder) || Target <- Targets],
     Peers = lists:usort([Peer || Cluster =/= "", Node <- Named, Peer <- erpc:call(Node, erlang, nodes, [])]),
     Named ++ [try
-                  open(erltrace_connection:target(atom_to_list(Peer), ""), Cookies)
+                  open(erltrace_connection:target(atom_to_list(Peer), ""), Cookies, Folder)
               catch
                   throw:{failure, Cause} -> {unreachable, Peer, Cause}
               end || Peer <- Peers -- Named].
 
--spec open(erltrace_connection:target(), [atom()]) -> node().
-open({Name, _} = Target, Cookies) ->
+-spec open(erltrace_connection:target(), [atom()], string()) -> node().
+open({Name, _} = Target, Cookies, Folder) ->
     try
         Node = erltrace_connection:open(Target, Cookies),
-        erltrace_loader:check_room(Node),
+        erltrace_loader:check_room(Node, Folder),
         Node
     catch
         error:{erpc, system_limit} -> throw({failure, [Name, " has room for no more processes"]})
@@ -116,7 +116,7 @@ share_file(Job, _) -> Job.
 -spec compiled(node(), string(), Known) -> {erltrace_loader:compiled(), Known} when Known :: map().
 compiled(Node, Folder, Known) ->
     Release = erpc:call(Node, erlang, system_info, [otp_release]),
-    Compiled = case Known of #{Release := Found} -> Found; _ -> erltrace_loader:compile_agent(Node, Folder) end,
+    Compiled = case Known of #{Release := Found} -> Found; _ -> erltrace_loader:agent_for(Node, Folder) end,
     {Compiled, Known#{Release => Compiled}}.
 
 -spec relay(erltrace_channel:lane(), node(), string(), erltrace_loader:compiled(), erltrace_agent:job() | none,
