@@ -25,10 +25,13 @@ def node(tmp_path):
         yield running
 
 
-def command_lines():
+def command_lines(node):
+    """Those of the processes that share the node's epmd, and so not those of a test that runs beside this one."""
+    mark = f"ERL_EPMD_PORT={node.env['ERL_EPMD_PORT']}".encode()
     for process in pathlib.Path("/proc").iterdir():
         with contextlib.suppress(OSError):  # it is no process, or has just ended
-            yield (process / "cmdline").read_bytes()
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                yield (process / "cmdline").read_bytes()
 
 
 def test_a_node_through_tshark_stops_at_its_count(node):
@@ -37,7 +40,7 @@ def test_a_node_through_tshark_stops_at_its_count(node):
     )
     with node.capturing(tshark_command("erltrace-node", options, node.output)) as tshark:
         assert node("nodes()") == "[]"
-        lines = list(command_lines())
+        lines = list(command_lines(node))
         assert any(b"erltrace_helper" in line for line in lines)
         assert [line for line in lines if COOKIE.encode() in line and b"node.escript" not in line] == []
         node(
