@@ -90,10 +90,13 @@ def test_the_last_events_arrive_however_the_vm_ends(output, end):
 
 
 @pytest.mark.long
-def test_a_vm_that_goes_on_without_us_is_not_taken_to_have_ended(output):
+@pytest.mark.parametrize("cut", ["exit(Port, kill)", "port_close(Port)"])
+def test_a_vm_that_goes_on_without_us_is_not_taken_to_have_ended_nor_kept_waiting(output, cut):
+    """The program ends only when our keeper has, for which its halt would otherwise wait."""
     program = (
-        '[exit(Port, kill) || Port <- erlang:ports(), erlang:port_info(Port, name) =:= {name, "tcp_inet"}], '
-        "timer:sleep(300), halt()"
+        "Keeper = monitor(process, persistent_term:get(erltrace_breakpoints)), "
+        f'[{cut} || Port <- erlang:ports(), erlang:port_info(Port, name) =:= {{name, "tcp_inet"}}], '
+        "receive {'DOWN', Keeper, _, _, _} -> timer:sleep(300), halt() after 20000 -> halt(3) end"
     )
     record("-o", output, "--", *erl(program))
     (ending,) = notices(records(output))

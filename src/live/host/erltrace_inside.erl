@@ -83,6 +83,7 @@ await(Relay, Options) ->
         {tcp, _, Packet} -> pass_on(Relay, element(2, erltrace_channel:read(Packet))), Next();
         {again, Request} -> pass_on(Relay, Request), Next();
         {tcp_closed, _} -> exit(Relay, shutdown), Next(); % the agent sees that, and undoes its work
+        {'EXIT', Socket, _} when is_port(Socket) -> self() ! {tcp_closed, Socket}, Next(); % the command has closed it
         {finish, erlang} -> Relay ! finish, Next();
         {finish, _Kernel} -> prepare_restart(Options), Relay ! finish, Next();
         {'DOWN', _, _, _, _} -> self() ! {finish, kernel}, Next()
