@@ -19,7 +19,7 @@ run(Caller, Socket, #{agent := Agent, stand_in := StandIn}, Options) ->
         Job = erltrace_job:parse(Options#{"node" => atom_to_list(node())}),
         ok = inet:setopts(Socket, [{active, true}]),
         case hold_up(Caller, erltrace_breakpoints:hold_ends(StandIn)) of
-            {held, Pid} -> keep(Pid, Lane, Agent, Job#{spared := [self()]}, Options);
+            {held, Pid} -> keep(Pid, Socket, Lane, Agent, Job#{spared := [self()]}, Options);
             {finish, _} -> failed
         end
     catch
@@ -45,9 +45,9 @@ hold_up(Caller, HasBreakpoints) ->
             {held, Caller}
     end.
 
--spec keep(pid(), erltrace_channel:lane(), erltrace_loader:compiled(), erltrace_agent:job(), options()) ->
-          erltrace_relay:ending() | failed.
-keep(Held, Lane, Compiled, Job, #{"path-sources" := Sources, "refuge" := Refuge} = Options) ->
+-spec keep(pid(), gen_tcp:socket(), erltrace_channel:lane(), erltrace_loader:compiled(), erltrace_agent:job(),
+           options()) -> erltrace_relay:ending() | failed.
+keep(Held, Socket, Lane, Compiled, Job, #{"path-sources" := Sources, "refuge" := Refuge} = Options) ->
     Keeper = self(),
     process_flag(trap_exit, true),
     erltrace_channel:cookie(Lane, node()),
@@ -62,7 +62,7 @@ keep(Held, Lane, Compiled, Job, #{"path-sources" := Sources, "refuge" := Refuge}
                           Agent = erltrace_loader:start_agent(node(), Sources, Compiled, Job),
                           Keeper ! {ended, erltrace_relay:run(Lane, Agent, OnTracing)}
                       end, [link, {priority, high}]),
-    Ending = await(Relay, Options),
+    Ending = await(Relay, Socket, Options),
     os:unsetenv("ERLTRACE_REFUGE"),
     erlang:trace_pattern({erlang, halt, 2}, false, [meta]),
     Ending.
@@ -74,16 +74,16 @@ mark_halts({Agent, _}) ->
     Mark = [{'_', [], [{message, {{erltrace_halts}}}]}],
     catch erlang:trace_pattern({erlang, halt, 2}, Mark, [{meta, Agent, self()}]).
 
--spec await(pid(), options()) -> erltrace_relay:ending() | failed.
-await(Relay, Options) ->
-    Next = fun() -> await(Relay, Options) end,
+-spec await(pid(), gen_tcp:socket(), options()) -> erltrace_relay:ending() | failed.
+await(Relay, Socket, Options) ->
+    Next = fun() -> await(Relay, Socket, Options) end,
     receive
         {ended, Ending} -> Ending;
         {'EXIT', Relay, _} -> failed;
         {tcp, _, Packet} -> pass_on(Relay, element(2, erltrace_channel:read(Packet))), Next();
         {again, Request} -> pass_on(Relay, Request), Next();
         {tcp_closed, _} -> exit(Relay, shutdown), Next(); % the agent sees that, and undoes its work
-        {'EXIT', Socket, _} when is_port(Socket) -> self() ! {tcp_closed, Socket}, Next(); % the command has closed it
+        {'EXIT', Socket, _} -> self() ! {tcp_closed, Socket}, Next(); % the command has closed it
         {finish, erlang} -> Relay ! finish, Next();
         {finish, _Kernel} -> prepare_restart(Options), Relay ! finish, Next();
         {'DOWN', _, _, _, _} -> self() ! {finish, kernel}, Next()
