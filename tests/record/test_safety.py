@@ -171,7 +171,10 @@ def test_a_second_recorder_is_no_problem_in_the_first_ones_trace(node, output):
 @pytest.mark.parametrize("node", ["+P 1000000"], indirect=True)
 def test_200000_idle_processes_give_next_to_no_event(node, output):
     node("length([spawn(erlang, hibernate, [erlang, exit, [normal]]) || _ <- lists:seq(1, 200000)])")
-    record(node.name, *arguments_for(node, "--max-seconds", 1), env=node.env)
+    with default_recording(node) as process:
+        wait_for("the snapshot", lambda: output.exists() and output.read_bytes().count(b"\x07process") > 200_000, 100)
+        node("timer:sleep(1000)")
+        stop(process)
     info = json.loads(erltrace("info", "--json", output).stdout)
     assert info["event_count"] < 100 < 200_000 < info["evidence_count"]
 

@@ -8,9 +8,12 @@ main([Prefix, Suffix, Count]) -> read({Prefix, wrap, Suffix, 1, list_to_integer(
 
 read(What) ->
     Self = self(),
-    Handler = fun(end_of_trace, _) -> Self ! done; (Record, _) -> io:format("~w~n", [Record]) end,
-    Client = monitor(process, dbg:trace_client(file, What, {Handler, none})),
+    %% On a busy machine, a write for each record would take minutes.
+    Handler = fun(end_of_trace, Lines) -> Self ! {done, Lines};
+                 (Record, Lines) -> [Lines, unicode:characters_to_binary(io_lib:format("~w~n", [Record]))]
+              end,
+    Client = monitor(process, dbg:trace_client(file, What, {Handler, []})),
     receive
-        done -> ok;
+        {done, Lines} -> io:put_chars(iolist_to_binary(Lines));
         {'DOWN', Client, _, _, _} -> halt(1)
     end.
