@@ -51,13 +51,14 @@ murder() ->
     timer:sleep(30),
     shut_down(Supervisor).
 
-%% The order to stop is in the supervisor's mailbox before the news of the crash.
+%% The order to stop is in the supervisor's mailbox before the news of the crash, and both wait there for a while.
 told_by_sys() ->
     Supervisor = supervisor(told_sup, #{intensity => 0}, [child(told_child, plain, 1000)]),
     erlang:suspend_process(Supervisor),
     spawn(sys, terminate, [Supervisor, shutdown]),
     timer:sleep(20),
     crash(told_child),
+    timer:sleep(150),
     erlang:resume_process(Supervisor),
     await(Supervisor).
 

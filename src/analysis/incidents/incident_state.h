@@ -36,6 +36,7 @@ typedef struct {
     EventId received;     /* the DOWN or the exit signal */
     EventId reachable;    /* the same, or the process's latest take of what it had before that */
     bool has_failed_call; /* the DOWN came in place of a reply, and nothing has timed out since */
+    EventId latest;       /* the last DOWN or exit signal to tell of this death */
 } News;
 
 /* What a process that traps exits is doing about one. */

@@ -14,7 +14,8 @@
 /* What is not known to be a supervisor has finished if other mail finds it silent for this long. */
 #define SILENCE_NS 2000000
 
-/* A supervisor that stops a child reports within this time that the child ended badly. */
+/* A supervisor that stops a child reports within this time of the child's DOWN that it ended badly.
+ * The child's exit signal may have come long before. */
 #define LONGEST_REPORTING_NS (NS_PER_SECOND / 10)
 
 /* How many vacancies are compared with a new child, so that the time stays linear. */
@@ -46,7 +47,7 @@ bool incidents_is_handling_crash(const IncidentTracker *tracker, const Event *ev
     return incidents_has(tracker, reaction_of(tracker, event->process)->trouble) ||
            is_soon_after(tracker, exit_of(tracker, supervision->latest_slow), event) ||
            (is_stopping_child && incidents_has(tracker, news->dead) &&
-            is_soon_after(tracker, news->received, event));
+            is_soon_after(tracker, news->latest, event));
 }
 
 static void leave_vacancy(IncidentTracker *tracker, const Event *signal, ProcessId child)

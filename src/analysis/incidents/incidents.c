@@ -303,8 +303,12 @@ static void track_news_of_death(IncidentTracker *tracker, const Event *event)
     bool ends_call = requests_of_event(tracker->requests, event->id).part == PART_DOWN;
     /* A caller that is linked to its server gets both a DOWN and an exit signal. */
     bool is_known = news_of(tracker, event->process)->dead == dead;
-    if (incidents_has(tracker, dead) && (ends_call || !is_known))
-        *edit_news(tracker, event->process) = (News){ dead, event->id, event->id, ends_call };
+    if (!incidents_has(tracker, dead))
+        return;
+    if (ends_call || !is_known)
+        *edit_news(tracker, event->process) =
+            (News){ dead, event->id, event->id, .has_failed_call = ends_call };
+    edit_news(tracker, event->process)->latest = event->id;
 }
 
 /* A process that turns to a later message has survived the news. Its sends show nothing of the
