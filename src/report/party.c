@@ -135,3 +135,26 @@ void report_add_party_label(Text *text, const ReportFrame *frame, const Party *k
     plain.short_name = NULL;
     report_add_party(text, frame, &plain, party, &style, SIZE_MAX);
 }
+
+static void add_party_or_test(Text *text, const ReportFrame *frame, const Party *known,
+                              EtfTerm party, const EtfStyle *style, size_t width, TestId test)
+{
+    if (test && tests_runs_code_of(analysis_tests(frame->analysis), known->process, test))
+        text_add(text, "the test");
+    else
+        report_add_party(text, frame, known, party, style, width);
+}
+
+void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style, size_t width,
+                        TestId test)
+{
+    const TraceEvent *event = &frame->record.event;
+    const Findings *found = &frame->found;
+    bool has_from = event->from.start || found->from.process;
+    if (has_from)
+        add_party_or_test(text, frame, &found->from, event->from, style, width, test);
+    if (event->to.start) {
+        text_add(text, has_from ? " → " : "→ ");
+        add_party_or_test(text, frame, &found->to, event->to, style, width, test);
+    }
+}

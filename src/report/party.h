@@ -50,3 +50,8 @@ void report_add_brief_party(Text *text, const ReportFrame *frame, const Party *k
 /* The same without roles, and in Erlang's syntax. Scripts rely on this spelling. */
 void report_add_party_label(Text *text, const ReportFrame *frame, const Party *known,
                             EtfTerm party);
+
+/* Both of a frame's parties, as in "cart → repo", each in `width` columns. A process that runs the
+ * code of `test` is called "the test", since its role would fill the line. That may be NO_TEST. */
+void report_add_parties(Text *text, const ReportFrame *frame, const EtfStyle *style, size_t width,
+                        TestId test);

@@ -41,20 +41,6 @@ void report_add_summary(Text *text, const ReportFrame *frame, const EtfStyle *st
     trace_add_callers_reason(text, event->elements[ELEMENT_REASON], text_string(&server), style);
 }
 
-static void add_fitted_parties(Text *text, const ReportFrame *frame, const EtfStyle *style,
-                               size_t width)
-{
-    const TraceEvent *event = &frame->record.event;
-    const Findings *found = &frame->found;
-    bool has_from = event->from.start || found->from.process;
-    if (has_from)
-        report_add_party(text, frame, &found->from, event->from, style, width);
-    if (event->to.start) {
-        text_add(text, has_from ? " → " : "→ ");
-        report_add_party(text, frame, &found->to, event->to, style, width);
-    }
-}
-
 static size_t columns_of(const Text *text)
 {
     return text_columns(text->data, text->length);
@@ -70,7 +56,7 @@ static void add_parties_and_gap(Text *line, const ReportFrame *frame, const EtfS
     Text parties;
     for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
         parties = text_part(line, line->room);
-        add_fitted_parties(&parties, frame, style, widths[i]);
+        report_add_parties(&parties, frame, style, widths[i], NO_TEST);
         text_add(&parties, parties.length > 0 ? "  " : "");
         if (parties.length <= room || widths[i] <= narrowest || columns_of(&parties) <= room)
             break;

@@ -133,16 +133,6 @@ static bool is_routine(const Story *story, const Line *line)
            !story->writer->is_unabridged;
 }
 
-/* The role of a test's process is its whole name, which would fill the line. */
-static void add_party(Text *text, const ReportFrame *frame, const Party *party, EtfTerm term,
-                      const EtfStyle *style, TestId test)
-{
-    if (tests_runs_code_of(analysis_tests(frame->analysis), party->process, test))
-        text_add(text, "the test");
-    else
-        report_add_party(text, frame, party, term, style, REPORT_PARTY_WIDTH);
-}
-
 /* A reference says nothing to a reader, and takes the room of what does. */
 static bool is_reference(const EtfToken *leaf)
 {
@@ -153,15 +143,7 @@ static void quote_line(Text *text, const ReportFrame *frame, const EtfStyle *sty
 {
     EtfStyle brief = *style;
     brief.is_hidden = is_reference;
-    const TraceEvent *event = &frame->record.event;
-    const Findings *found = &frame->found;
-    bool has_from = event->from.start || found->from.process;
-    if (has_from)
-        add_party(text, frame, &found->from, event->from, style, test);
-    if (event->to.start) {
-        text_add(text, has_from ? " → " : "→ ");
-        add_party(text, frame, &found->to, event->to, style, test);
-    }
+    report_add_parties(text, frame, style, REPORT_PARTY_WIDTH, test);
     text_add(text, "  ");
     report_add_short_summary(text, frame, &brief);
 }
