@@ -15,10 +15,11 @@ static inline bool etf_is_elixir_module(EtfAtom atom)
            memcmp(atom.bytes, ETF_ALIAS_PREFIX, ETF_ALIAS_PREFIX_SIZE) == 0;
 }
 
-/* The atom without the prefix, if it has that. */
+/* The atom without the prefix, if it has that and something after it. */
 static inline EtfAtom etf_atom_as_alias(EtfAtom atom)
 {
-    uint32_t hidden = etf_is_elixir_module(atom) ? ETF_ALIAS_PREFIX_SIZE : 0;
+    bool has_alias = atom.size > ETF_ALIAS_PREFIX_SIZE && etf_is_elixir_module(atom);
+    uint32_t hidden = has_alias ? ETF_ALIAS_PREFIX_SIZE : 0;
     return (EtfAtom){ atom.bytes + hidden, atom.size - hidden, atom.latin1 };
 }
 
