@@ -87,5 +87,6 @@ bool trace_headers_lead_to(TraceFramer *framer, size_t at, size_t end);
  * before suggest that, so as not to hold up a pipe. */
 bool trace_borrows_its_end(TraceFramer *framer, size_t end);
 
-/* Whether the bytes before `end`, which must be in the window, suggest that. */
+/* Whether the last bytes of the record at 0 could be the start of another record. It reads nothing,
+ * and `end` must be in the window. */
 bool trace_may_borrow_its_end(TraceFramer *framer, size_t end);

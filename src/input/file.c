@@ -188,7 +188,7 @@ Unpacker *trace_file_unpacker(TraceFile *file)
 }
 
 /* Waits for the next record of a pipe, and tells whether nothing comes after it for now. Only later
- * bytes can show that a record was cut, so where it looks so they are given time to come. */
+ * bytes can show that a record was cut, so it waits for those if the record may have been. */
 static bool is_last_to_arrive(TraceReading *reading)
 {
     TraceFramer *framer = &reading->framer;

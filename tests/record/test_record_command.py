@@ -92,7 +92,7 @@ def test_the_last_events_arrive_however_the_vm_ends(output, end):
 @pytest.mark.long
 @pytest.mark.parametrize("cut", ["exit(Port, kill)", "port_close(Port)"])
 def test_a_vm_that_goes_on_without_us_is_not_taken_to_have_ended_nor_kept_waiting(output, cut):
-    """The program ends only when our keeper has, for which its halt would otherwise wait."""
+    """A halt waits for the recorder's keeper process, so that must end as soon as its socket has gone."""
     program = (
         "Keeper = monitor(process, persistent_term:get(erltrace_breakpoints)), "
         f'[{cut} || Port <- erlang:ports(), erlang:port_info(Port, name) =:= {{name, "tcp_inet"}}], '

@@ -142,9 +142,11 @@ static bool may_start_text(const EtfToken *token, const uint8_t *end)
            (token->kind == ETF_LIST && etf_could_be((EtfTerm){ token->end, end }, pieces));
 }
 
+/* Only a tuple's own elements are tested for being arguments. To test each string in a list below
+ * it would skip over the strings before that one again. */
 typedef struct {
-    const uint8_t *first;   /* of its elements */
-    uint64_t owed_for_next; /* what the reader owes when it has come to the next of them */
+    const uint8_t *first;   /* the tuple's first element */
+    uint64_t owed_for_next; /* what the reader owes when it has come to the next element */
 } LatestTuple;
 
 /* Takes each token, with what the reader owes after it. Returns the latest tuple's first element,
