@@ -15,7 +15,7 @@ add_plugin(erltrace-dissector epan USES report wireshark-gui FILES
   analysis_fields.c cause_fields.c columns.c damage.c erlterm.c erltrace.c event_fields.c field.c
   mention_field.c party_fields.c problems.c row_limit.c sample_fields.c session.c
   sockets/application.c sockets/folding.c sockets/socket_fields.c sockets/tap_addresses.c
-  sockets/transport.c term_match.c term_rows.c term_search.c term_style.c term_tree.c
+  sockets/transport.c state_fields.c term_match.c term_rows.c term_search.c term_style.c term_tree.c
   views/conversation_filters.c views/conversations.c views/explain.c views/first_event.c
   views/flow.c views/follow.c views/objects.c views/response_times.c views/statistics.c
   views/term_source.c views/views.c)

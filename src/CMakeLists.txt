@@ -64,7 +64,8 @@ add_layer(event USES framing FILES
   sockets/endpoint.c sockets/endpoint.h sockets/endpoint_text.c sockets/endpoint_text.h
   sockets/handle.c sockets/handle.h sockets/payload.c sockets/payload.h sockets/sign.c
   sockets/sign.h sockets/wire.c sockets/wire.h source.c source.h spelling.c spelling.h start.c
-  start.h telemetry.c telemetry.h tests.c tests.h time.c time.h work.h work_text.c work_text.h)
+  start.h states/callback.c states/callback.h states/prompt.c states/prompt.h telemetry.c
+  telemetry.h tests.c tests.h time.c time.h work.h work_text.c work_text.h)
 
 add_layer(secrets USES event FILES
   find.c find.h hide.c hide.h in_list.c in_list.h in_text.c in_text.h knowledge.c knowledge.h
@@ -82,7 +83,7 @@ add_layer(input USES probes unpackers FILES
 add_layer(analysis USES input FILES
   analysis.c analysis.h announcements.c announcements.h basics.h calls/call_resumes.c
   calls/call_resumes.h calls/call_rows.h calls/call_stacks.c calls/call_stacks.h calls/calls.c
-  calls/calls.h causes/cause_choice.c causes/cause_habits.c causes/cause_spans.c
+  calls/calls.h causes/cause_choice.c causes/cause_habits.c causes/cause_runs.c causes/cause_spans.c
   causes/cause_state.h causes/cause_times.c causes/cause_tokens.c causes/cause_work.c
   causes/causes.c causes/causes.h clocks/alignment.c clocks/alignment.h clocks/clock_sample.c
   clocks/clock_sample.h coverage.c coverage.h deadlocks.c deadlocks.h early_waits.c early_waits.h
@@ -106,14 +107,18 @@ add_layer(analysis USES input FILES
   roles/role_children.c roles/role_peers.c roles/role_state.h roles/role_words.c roles/roles.c
   roles/roles.h roles/short_names.c slices.c slices.h sockets/socket_flows.c
   sockets/socket_protocols.c sockets/socket_state.h sockets/socket_stretches.c sockets/sockets.c
-  sockets/sockets.h storage/queues.c storage/queues.h storage/rows.c storage/rows.h storage/table.c
-  storage/table.h storage/texts.c storage/texts.h streams.c streams.h tables.c tables.h takes.c
-  takes.h tests/test_hearing.c tests/test_members.c tests/test_state.h tests/tests.c tests/tests.h
-  twins.c twins.h vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c
-  vitals/loans.h vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h
-  vitals/sightings.c vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c
-  vitals/ticks.h vitals/trend.c vitals/trend.h work/holds.c work/holds.h work/work.c work/work.h
-  work/work_exchanges.c work/work_pieces.c work/work_spans.c work/work_state.h work/work_waits.c)
+  sockets/sockets.h states/archive.c states/archive.h states/callback_calls.c
+  states/callback_records.c states/callback_state.h states/callbacks.c states/callbacks.h
+  states/compare.c states/compare.h states/parts.c states/parts.h states/path.c states/path.h
+  states/state_blames.c states/state_rows.h states/states.c states/states.h storage/queues.c
+  storage/queues.h storage/rows.c storage/rows.h storage/table.c storage/table.h storage/texts.c
+  storage/texts.h streams.c streams.h tables.c tables.h takes.c takes.h tests/test_hearing.c
+  tests/test_members.c tests/test_state.h tests/tests.c tests/tests.h twins.c twins.h
+  vitals/growth.c vitals/growth.h vitals/holdups.c vitals/holdups.h vitals/loans.c vitals/loans.h
+  vitals/locks.c vitals/locks.h vitals/readings.c vitals/readings.h vitals/sightings.c
+  vitals/sightings.h vitals/stills.c vitals/stills.h vitals/ticks.c vitals/ticks.h vitals/trend.c
+  vitals/trend.h work/holds.c work/holds.h work/work.c work/work.h work/work_exchanges.c
+  work/work_pieces.c work/work_spans.c work/work_state.h work/work_waits.c)
 
 add_layer(report USES analysis FILES
   damage.c damage.h explain/backlogs.c explain/delays.c explain/explanation.c explain/explanation.h
@@ -130,8 +135,9 @@ add_layer(report USES analysis FILES
   problems/expected.c problems/failed_command.c problems/failed_tests.c problems/failed_work.c
   problems/growth.c problems/incomplete.c problems/killers.c problems/kind.h
   problems/logged_errors.c problems/problems.c problems/problems.h problems/slow.c problems/stuck.c
-  problems/symptoms.c problems/symptoms.h problems/unanswered.c statistics/by_role.c
-  statistics/by_role.h statistics/message_count.c statistics/message_count.h statistics/statistics.c
+  problems/symptoms.c problems/symptoms.h problems/unanswered.c states/changes.c states/changes.h
+  states/history.c states/history.h statistics/by_role.c statistics/by_role.h
+  statistics/message_count.c statistics/message_count.h statistics/statistics.c
   statistics/statistics.h statistics/tally.c statistics/tally.h statistics/totals.c
   statistics/totals.h story/groups.c story/groups.h story/outline.c story/outline.h
   story/request_story.c story/senders.c story/senders.h story/work_story.c story/work_story.h
@@ -145,14 +151,16 @@ add_layer(report USES analysis FILES
 
 add_layer(live USES report FILES
   channel.c channel.h choice.c choice.h erl_flags.c erl_flags.h helper.c helper.h helper_flags.c
-  helper_flags.h job.c job.h node/native/refuge.h node/native/ring.c node/native/ring.h options.c
-  options.h release.c release.h release_files.c release_node.c release_node.h sources.c sources.h
-  stream/entry.c stream/entry.h stream/funs.c stream/funs.h stream/hooks.c stream/hooks.h
-  stream/keepers.c stream/keepers.h stream/limits.c stream/limits.h stream/logs.c stream/logs.h
-  stream/modules.c stream/modules.h stream/order.c stream/order.h stream/own_work.c
-  stream/own_work.h stream/questions.c stream/questions.h stream/shaper.c stream/shaper.h
-  stream/socket_calls.c stream/socket_calls.h stream/sockets.c stream/sockets.h stream/stream.c
-  stream/stream.h stream/telemetry.c stream/telemetry.h stream/terms.c stream/terms.h)
+  helper_flags.h job.c job.h node/native/encoder.c node/native/encoder.h node/native/outbox.c
+  node/native/outbox.h node/native/refuge.h node/native/repeats.c node/native/repeats.h
+  node/native/ring.c node/native/ring.h node/native/tracer.c options.c options.h release.c release.h
+  release_files.c release_node.c release_node.h sources.c sources.h stream/entry.c stream/entry.h
+  stream/funs.c stream/funs.h stream/hooks.c stream/hooks.h stream/keepers.c stream/keepers.h
+  stream/limits.c stream/limits.h stream/logs.c stream/logs.h stream/modules.c stream/modules.h
+  stream/order.c stream/order.h stream/own_work.c stream/own_work.h stream/questions.c
+  stream/questions.h stream/shaper.c stream/shaper.h stream/socket_calls.c stream/socket_calls.h
+  stream/sockets.c stream/sockets.h stream/states.c stream/states.h stream/stream.c stream/stream.h
+  stream/telemetry.c stream/telemetry.h stream/terms.c stream/terms.h)
 
 include(live/precompile.cmake)
 set(embedded_files ${agent_files} ${compiled_code})
@@ -165,19 +173,19 @@ target_sources(live PRIVATE embedded.c)
 add_layer(cli USES live FILES
   align.c align.h check.c command.c command.h doctor/capture.c doctor/doctor.c doctor/doctor.h
   doctor/sample.c doctor/wireshark.c explain.c export.c grep/conditions.c grep/conditions.h
-  grep/grep.c grep/sought_identifiers.c grep/sought_identifiers.h grep/sought_text.c
-  grep/sought_text.h info.c merge.c otlp.c otlp.h output.c output.h patterns.c patterns.h perfetto.c
-  perfetto.h progress.c progress.h record/attach.c record/bad_exits.c record/bad_exits.h
-  record/door.c record/door.h record/faults.c record/faults.h record/file.c record/file.h
-  record/launch.c record/record.c record/recording.c record/recording.h record/rescue.c
-  record/rescue.h record/roster.c record/roster.h record/settings.c record/settings.h
-  record/signals.c record/signals.h record/stand_in.c record/stand_in.h record/status.c
-  record/status.h record/subjects.h record/sweeper.c record/sweeper.h record/triage.c
-  record/triage.h record/vms.c record/vms.h record/watch.c record/watch.h record/window.c
-  record/window.h record_refusal.c redact/cookie_file.c redact/cookie_file.h redact/kept.c
-  redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c redact/redact_lists.c
-  redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c show.c study.c study.h
-  terminal.c terminal.h)
+  grep/grep.c grep/sought_change.c grep/sought_change.h grep/sought_identifiers.c
+  grep/sought_identifiers.h grep/sought_text.c grep/sought_text.h info.c main.c merge.c otlp.c
+  otlp.h output.c output.h patterns.c patterns.h perfetto.c perfetto.h progress.c progress.h
+  record/attach.c record/bad_exits.c record/bad_exits.h record/door.c record/door.h record/faults.c
+  record/faults.h record/file.c record/file.h record/launch.c record/record.c record/recording.c
+  record/recording.h record/rescue.c record/rescue.h record/roster.c record/roster.h
+  record/settings.c record/settings.h record/signals.c record/signals.h record/stand_in.c
+  record/stand_in.h record/status.c record/status.h record/subjects.h record/sweeper.c
+  record/sweeper.h record/triage.c record/triage.h record/vms.c record/vms.h record/watch.c
+  record/watch.h record/window.c record/window.h record_refusal.c redact/cookie_file.c
+  redact/cookie_file.h redact/kept.c redact/kept.h redact/numbers.c redact/numbers.h redact/redact.c
+  redact/redact_lists.c redact/redact_lists.h redact/scramble.c redact/scramble.h roles.c show.c
+  study.c study.h terminal.c terminal.h)
 
 # The trackers' ids are enums, so these make it an error to take one kind for another.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

@@ -15,6 +15,7 @@
 #include "epan/sockets/folding.h"
 #include "epan/sockets/socket_fields.h"
 #include "epan/sockets/transport.h"
+#include "epan/state_fields.h"
 #include "epan/term_match.h"
 #include "epan/views/views.h"
 
@@ -40,8 +41,8 @@ static proto_tree *add_protocol(const EventFrame *frame, proto_tree *parent)
 }
 
 /* The rows come in the order in which a reader needs them: what happened and what went wrong, the
- * term, the frames that belong with it, who the parties are, the request and its time, the causes,
- * and the life of the process. */
+ * changes of a state, the term, the frames that belong with it, who the parties are, the request
+ * and its time, the causes, and the life of the process. */
 static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *data _U_)
 {
     int size = (int)tvb_captured_length(tvb);
@@ -65,6 +66,8 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         event_fields_add_heading(&frame, tree);
     damage_add_experts(&frame, tree);
     problems_add(&frame, tree);
+    if (wanted)
+        state_fields_add_changes(&frame, tree);
     add_term(&frame, tree, has_socket);
     SocketFrame socket;
     if (has_socket) {
@@ -78,6 +81,7 @@ static int dissect(tvbuff_t *tvb, packet_info *pinfo, proto_tree *parent, void *
         sample_fields_add(&frame, tree);
         analysis_fields_add_request_and_times(&frame, tree);
         cause_fields_add(&frame, tree);
+        state_fields_add_links(&frame, tree);
         analysis_fields_add_stack(&frame, tree);
         party_fields_add_life(&frame, tree);
         columns_add_fields(&frame, tree);
@@ -109,6 +113,7 @@ static void register_protocols(void)
     party_fields_register(protocol);
     analysis_fields_register(protocol);
     cause_fields_register(protocol);
+    state_fields_register(protocol);
     mention_field_register(protocol);
     sample_fields_register(protocol);
     socket_fields_register(protocol);

@@ -300,7 +300,6 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         { ELEMENT_REASON, &hf.reason, spell_term },
         { ELEMENT_MATCH_RESULT, &hf.match_result, spell_term },
         { ELEMENT_DRIVER, &hf.driver, trace_add_party },
-        { ELEMENT_STATE, &hf.state, trace_add_party },
         { ELEMENT_PROBE, &hf.probe, trace_add_party },
     };
     const TraceEvent *event = &frame->report.record.event;
@@ -315,6 +314,8 @@ void event_fields_add(const EventFrame *frame, proto_tree *tree)
         hide(add_atom_field(&out, hf.message_tag, tag));
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         hide(add_spelled(&out, *texts[i].field, elements[texts[i].element], texts[i].spell));
+    if (event->kind != EVENT_STATE)
+        hide(add_spelled(&out, hf.state, elements[ELEMENT_STATE], trace_add_party));
     if (elements[ELEMENT_MATCH_RESULT].start)
         add_callers(&out, event);
     add_log(&out, &frame->report);

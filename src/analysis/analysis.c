@@ -25,7 +25,9 @@ struct Analysis {
     TableTracker *tables;
     RequestTracker *requests;
     RoleTracker *roles;
+    CallbackTracker *callbacks;
     CauseTracker *causes;
+    StateTracker *states;
     StillTracker *stills;
     LockTracker *locks;
     LoanTracker *loans;
@@ -80,8 +82,10 @@ Analysis *analysis_new(void)
     all->requests = requests_new(basics, all->messages, all->takes, all->exits);
     all->sockets = sockets_new(basics, all->messages, all->requests);
     all->roles = roles_new(basics, all->secrets, all->messages, all->requests, all->sockets);
-    all->causes =
-        causes_new(basics, all->messages, all->takes, all->exits, all->kills, all->requests);
+    all->callbacks = callbacks_new(basics, all->messages, all->takes);
+    all->causes = causes_new(basics, all->messages, all->takes, all->exits, all->kills,
+                             all->requests, all->callbacks);
+    all->states = states_new(basics, all->secrets, all->messages, all->callbacks, all->causes);
     all->stills = stills_new(basics, all->readings);
     all->locks = locks_new(basics, all->requests, all->readings, all->stills);
     all->loans = loans_new(basics, all->requests, all->roles, all->readings);
@@ -138,7 +142,9 @@ void analysis_free(Analysis *analysis)
     loans_free(analysis->loans);
     locks_free(analysis->locks);
     stills_free(analysis->stills);
+    states_free(analysis->states);
     causes_free(analysis->causes);
+    callbacks_free(analysis->callbacks);
     roles_free(analysis->roles);
     sockets_free(analysis->sockets);
     requests_free(analysis->requests);
@@ -188,7 +194,9 @@ static void track(Analysis *analysis, Event *event)
     requests_track(analysis->requests, event);
     sockets_track(analysis->sockets, event);
     roles_track(analysis->roles, event);
+    Glimpse glimpse = callbacks_track(analysis->callbacks, event);
     causes_track(analysis->causes, event);
+    states_track(analysis->states, event, &glimpse);
     stills_track(analysis->stills, event);
     locks_track(analysis->locks, event);
     loans_track(analysis->loans, event);
@@ -223,6 +231,7 @@ void analysis_add(Analysis *analysis, FrameNumber frame, int64_t ns, const Trace
     horizons_track_recorder(analysis->horizons, id, MAX(ns, 0), &record->event);
     reloads_track_recorder(analysis->reloads, id, &record->event);
     tables_track_recorder(analysis->tables, &record->event);
+    callbacks_track_recorder(analysis->callbacks, &record->event);
     readings_track_node(analysis->readings, id, MAX(ns, 0), &record->event);
     secrets_learn(analysis->secrets, &record->event, message);
     TraceObservation seen;
@@ -338,6 +347,20 @@ const CauseTracker *analysis_causes(const Analysis *analysis, bool complete)
 {
     causes_settle(analysis->causes, complete);
     return analysis->causes;
+}
+
+const StateTracker *analysis_states(const Analysis *analysis)
+{
+    return analysis->states;
+}
+
+const StateTracker *analysis_blamed_states(const Analysis *analysis, bool complete)
+{
+    if (states_count(analysis->states) > 0) {
+        causes_settle(analysis->causes, complete);
+        states_settle(analysis->states, complete);
+    }
+    return analysis->states;
 }
 
 const CallTracker *analysis_calls(const Analysis *analysis)

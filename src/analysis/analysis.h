@@ -11,6 +11,7 @@
 #include "analysis/peaks.h"
 #include "analysis/reloads.h"
 #include "analysis/roles/roles.h"
+#include "analysis/states/states.h"
 #include "analysis/streams.h"
 #include "analysis/tests/tests.h"
 #include "analysis/vitals/growth.h"
@@ -71,6 +72,8 @@ const HoldTracker *analysis_holds(const Analysis *analysis);
 const NodeTracker *analysis_nodes(const Analysis *analysis);
 const RoleTracker *analysis_roles(const Analysis *analysis);
 const SightingTracker *analysis_sightings(const Analysis *analysis);
+const StateTracker *analysis_states(const Analysis *analysis);
+const StateTracker *analysis_blamed_states(const Analysis *analysis, bool complete); /* settled */
 const StreamTracker *analysis_streams(const Analysis *analysis);
 const TestTracker *analysis_tests(const Analysis *analysis);
 

@@ -23,6 +23,7 @@ typedef enum {
     GUESS_NO_RECEIVES,
     GUESS_OUTSIDE_EXIT,
     GUESS_TIMER,
+    GUESS_RESUMED,
 
     /* No guess from here on is kept for each event, so none needs room in PackedGuesses. */
     GUESS_FIRST_UNPACKED,

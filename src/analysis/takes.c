@@ -156,6 +156,12 @@ EventId takes_of(const TakeTracker *tracker, EventId receive)
     return other > receive ? other : NO_EVENT;
 }
 
+bool takes_is_waiting(const TakeTracker *tracker, ProcessId process, uint64_t content)
+{
+    return queue_newest(&tracker->waiting, etf_mix(content, process)) >
+           taker_at(tracker, process)->reached;
+}
+
 EventId takes_latest(const TakeTracker *tracker, ProcessId process)
 {
     return taker_at(tracker, process)->latest;

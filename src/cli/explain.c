@@ -1,6 +1,7 @@
 /* erltrace explain: says what went wrong in a trace and why, or what one frame came from and led
  * to.
  * SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/patterns.h"
 #include "cli/study.h"
 
 #include "report/explain/explanation.h"
@@ -129,7 +130,7 @@ static void see(void *explanation, const ReportFrame *frame, const TraceFrame *r
 int run_explain(Command *command)
 {
     gboolean as_json = false, is_unabridged = false;
-    g_autofree char *frame = NULL, *syntax = NULL, *test = NULL;
+    g_autofree char *frame = NULL, *syntax = NULL, *test = NULL, *folder = NULL;
     const GOptionEntry options[] = {
         { "frame", 0, 0, G_OPTION_ARG_STRING, &frame,
           "Explain this frame: what led to it, and what it led to", "N" },
@@ -138,13 +139,17 @@ int run_explain(Command *command)
           "Leave nothing out, and cut a term only at 16 KB", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write JSON", NULL },
         STUDY_SYNTAX_OPTION(&syntax),
+        PATTERNS_RECORDS_OPTION(&folder),
         { 0 },
     };
     g_autoptr(Analysis) analysis = analysis_new();
     if (!command_parse(command, options) || !study_analyse(command, TO_ANALYSE, analysis))
         return STATUS_TROUBLE;
-    ExplainRequest request = { study_frame(command, analysis, "frame", frame), is_unabridged,
+    g_autoptr(EtfRecords) records = patterns_load_records(command, folder);
+    ExplainRequest request = { study_frame(command, analysis, "frame", frame),
+                               is_unabridged,
                                .style.syntax = study_syntax(command, analysis, syntax),
+                               .style.records = records,
                                .style.is_whole = is_unabridged || as_json,
                                .rules.test = study_test(command, analysis, test) };
     if (frame && test)

@@ -1,4 +1,4 @@
-/* The patterns that the options of grep, show and check give.
+/* The patterns that the options of grep, show and check give, and the records of --records.
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 

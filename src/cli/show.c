@@ -94,7 +94,8 @@ static Text make_line(Show *show, const ReportFrame *frame, Damage damage, size_
     LineForm form = { .with_parties = true,
                       .width = width,
                       .spells_bytes = !show->is_whole,
-                      .sought = conditions_sought(show->conditions) };
+                      .sought = conditions_sought(show->conditions),
+                      .changed = conditions_changed(show->conditions) };
     for (;; g_string_set_size(show->room, 4 * show->room->len)) {
         Text line = { .data = show->room->str, .room = show->room->len - TEXT_RESERVE };
         report_add_line(&line, frame, damage, &style, form);
@@ -148,6 +149,7 @@ static void follow_pipe(Show *show, Analysis *analysis)
         return;
     trace_run_follow(command->run);
     progress_end(&command->progress);
+    conditions_follow(show->conditions, analysis);
     study_follow(command, analysis, (StudyVisitor){ NULL, see, show });
 }
 
@@ -189,7 +191,7 @@ int run_show(Command *command)
     bool has_pipe = trace_run_has_pipe(command->run);
     if (has_pipe)
         platform_delay_interrupt(LAST_EVENTS_SECONDS);
-    if (has_pipe && !conditions_need_analysis(conditions))
+    if (has_pipe && !conditions_need_hindsight(conditions))
         follow_pipe(&show, analysis);
     else
         read_twice(&show, analysis);

@@ -19,6 +19,13 @@ static inline size_t etf_size(EtfTerm term)
     return (size_t)(term.end - term.start);
 }
 
+/* Narrows a span to the term that it starts with, so that it can be copied or compared. */
+static inline EtfTerm etf_alone(EtfTerm span)
+{
+    EtfReader reader = etf_reader(span);
+    return etf_skip_term(&reader);
+}
+
 /* Reads the term's first token. */
 static inline bool etf_peek(EtfTerm term, EtfToken *token)
 {

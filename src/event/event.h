@@ -37,6 +37,7 @@ typedef enum {
     EVENT_READ,      /* from our recorder: the socket module returns what it has read */
     EVENT_SOCKET,    /* from our recorder: what it found out about a socket that a process uses */
     EVENT_POSTPONED, /* from our recorder: a gen_statem waits in this state with events put off */
+    EVENT_STATE,     /* from our recorder: a server's state; docs/state.md has its details */
     EVENT_SIGNAL,    /* from our recorder: a process calls exit/2 */
     EVENT_TABLE_NEW, /* from our recorder: a process has made an ETS table */
     EVENT_TABLE_END, /* from our recorder: a process deletes or renames one */
@@ -100,7 +101,7 @@ static inline bool trace_is_evidence(TraceEventKind kind)
            kind == EVENT_SOCKET || kind == EVENT_WAITING || kind == EVENT_STACK ||
            kind == EVENT_ALARM || kind == EVENT_POSTPONED || kind == EVENT_SIGNAL ||
            kind == EVENT_TABLE_NEW || kind == EVENT_TABLE_END || kind == EVENT_TELEMETRY ||
-           trace_is_sample(kind);
+           kind == EVENT_STATE || trace_is_sample(kind);
 }
 
 /* What a record counts as wherever we say how large a trace is. */
@@ -144,7 +145,7 @@ typedef enum {
     ELEMENT_DATA,          /* what is written to a socket, or read from it */
     ELEMENT_LABEL,         /* of a seq_trace token */
     ELEMENT_SERIAL,        /* of a seq_trace token: {Previous, Current} */
-    ELEMENT_STATE,         /* active or inactive in a profile; what a pause hides; a gen_statem's */
+    ELEMENT_STATE,         /* active or inactive in a profile; what a pause hides; a server's */
     ELEMENT_AMOUNT,        /* the number of lost events, active schedulers or waiting messages */
     ELEMENT_TEXT,          /* of a notice, or what was logged */
     ELEMENT_LEVEL,         /* of a log event */

@@ -51,6 +51,7 @@ static const struct {
     [EVENT_LOCK] = { ACTION_SHOW_LOCK, false },
     [EVENT_STALL] = { ACTION_SHOW_STALL, false },
     [EVENT_POSTPONED] = { ACTION_POSTPONE, true },
+    [EVENT_STATE] = { ACTION_SHOW_STATE, true },
     [EVENT_SIGNAL] = { ACTION_SIGNAL, true },
     [EVENT_TABLE_NEW] = { ACTION_MAKE_TABLE, true },
     [EVENT_TABLE_END] = { ACTION_END_TABLE, true },
@@ -118,6 +119,11 @@ void trace_observe(TraceObservation *seen, const TraceEvent *event, const TraceM
         seen->facts = elements[ELEMENT_DETAILS];
     } else if (event->kind == EVENT_POSTPONED) {
         seen->name = elements[ELEMENT_STATE];
+    } else if (event->kind == EVENT_STATE) {
+        seen->result = elements[ELEMENT_STATE];
+        seen->facts = elements[ELEMENT_DETAILS];
+    } else if (event->kind == EVENT_EXCEPTION && etf_is_atom(elements[ELEMENT_CLASS], "throw")) {
+        seen->result = elements[ELEMENT_REASON];
     } else if (elements[ELEMENT_TABLE].start) {
         seen->name = elements[ELEMENT_TABLE];
     } else if (event->kind == EVENT_MAILBOX) {

@@ -37,6 +37,7 @@ typedef enum {
     ACTION_SHOW_LOCK,
     ACTION_SHOW_STALL,
     ACTION_POSTPONE,   /* a gen_statem goes to wait in the state `name`, with events put off */
+    ACTION_SHOW_STATE, /* our recorder notes a server's state, which is `result`, with `facts` */
     ACTION_SIGNAL,     /* our recorder notes a call of exit/2 on `other` */
     ACTION_MAKE_TABLE, /* the ETS table `name` */
     ACTION_END_TABLE,  /* it is deleted, or loses that name */
@@ -102,7 +103,7 @@ typedef struct {
     bool was_wrapped;     /* that was a timer's wrapper, and the callback gets another message */
     EtfTerm facts;        /* of any look but one at a mailbox; see facts.h and gauges.h */
     EtfTerm function;     /* {M, F, Arity} or {M, F, Arguments}: called, returning or spawned */
-    EtfTerm result;       /* of a return */
+    EtfTerm result;       /* of a return; what was thrown, if a function ends in that way */
     EtfTerm match_result; /* what a match specification added to a call or a receive */
     EtfTerm reason;       /* of an exit or a signal */
     EtfTerm name;         /* of a process, a state or a table, or the driver of a new port */

@@ -53,6 +53,7 @@ static const TraceShape events[] = {
     { TAG("read"),             EVENT_READ,       "READ",       { ELEMENT_SOCKET, ELEMENT_DATA }, ELEMENT_WHO,    ELEMENT_NONE },
     { TAG("socket"),           EVENT_SOCKET,     "SOCKET",     { ELEMENT_SOCKET, ELEMENT_DETAILS }, ELEMENT_WHO, ELEMENT_NONE },
     { TAG("postponed"),        EVENT_POSTPONED,  "POSTPONED",  { ELEMENT_STATE },             ELEMENT_WHO,    ELEMENT_NONE },
+    { TAG("state"),            EVENT_STATE,      "STATE",      { ELEMENT_STATE, ELEMENT_DETAILS }, ELEMENT_WHO,  ELEMENT_NONE },
     { TAG("signal"),           EVENT_SIGNAL,     "SIGNAL",     { ELEMENT_TO, ELEMENT_REASON },   ELEMENT_WHO,    ELEMENT_TO },
     { TAG("table_new"),        EVENT_TABLE_NEW,  "NEW TABLE",  { ELEMENT_TABLE },             ELEMENT_WHO,    ELEMENT_NONE },
     { TAG("table_delete"),     EVENT_TABLE_END,  "DELETE TABLE", { ELEMENT_TABLE },           ELEMENT_WHO,    ELEMENT_NONE },

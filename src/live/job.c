@@ -57,6 +57,11 @@ static bool refuse_event(const char *word, GError **error)
     return false;
 }
 
+static bool has_words(const char *list)
+{
+    return list[strspn(list, ", \t")] != '\0';
+}
+
 static bool parse_events(LiveJob *job, GError **error)
 {
     g_auto(GStrv) words = g_strsplit_set(job->values[LIVE_EVENTS], ", \t", -1);
@@ -69,9 +74,11 @@ static bool parse_events(LiveJob *job, GError **error)
         else if (**word)
             return refuse_event(*word, error);
     }
-    const char *functions = job->values[LIVE_FUNCTIONS];
-    if (functions[strspn(functions, ", \t")])
+    if (has_words(job->values[LIVE_FUNCTIONS]))
         job->events |= TRACES_CALL;
+    /* A change is blamed on the message that was taken before it. */
+    if (has_words(job->values[LIVE_STATE]))
+        job->events |= TRACES_STATE | TRACES_TOOK | TRACES_RECEIVE;
     return true;
 }
 

@@ -36,6 +36,7 @@ enum {
     TRACES_SOCKETS = 1 << 13,
     TRACES_VITALS = 1 << 14,
     TRACES_TELEMETRY = 1 << 15,
+    TRACES_STATE = 1 << 16, /* no word of --events asks for this, but --state does */
 };
 
 typedef struct {

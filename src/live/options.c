@@ -31,6 +31,10 @@ const LiveOption live_options[LIVE_MOST_OPTIONS] = {
     [LIVE_FUNCTIONS] = { "functions", "Functions", OPTION_TEXT, "",
                          "m, m:f, m:f/1, MyApp.Worker.run/2, shop_* or Shop.*, with commas "
                          "between" },
+    [LIVE_STATE] = { "state", "States", OPTION_TEXT, "",
+                     "Record how the states of these servers change. Each is given as a process "
+                     "is, and may have a path to one part, as in cart:items or "
+                     "ShopWeb.CartLive:socket.assigns" },
     [LIVE_NO_SNAPSHOT] = { "no-snapshot", "No snapshot", OPTION_SWITCH, "",
                            "Do not record what each process is and who supervises it" },
     [LIVE_COPY_DICTIONARIES] = { "copy-dictionaries", "Copy dictionaries", OPTION_SWITCH, "",

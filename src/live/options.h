@@ -4,7 +4,7 @@
 #pragma once
 
 /* The size of a table of options, which ends with an unused entry. */
-#define LIVE_MOST_OPTIONS 22
+#define LIVE_MOST_OPTIONS 23
 
 /* A term is cut at so many KiB. Sockets get nearly all of the 256 that a pcapng frame can take. */
 #define USUAL_TERM_SIZE 64
@@ -34,6 +34,7 @@ enum {
     LIVE_SUPERVISOR,
     LIVE_EVENTS,
     LIVE_FUNCTIONS,
+    LIVE_STATE,
     LIVE_NO_SNAPSHOT,
     LIVE_COPY_DICTIONARIES,
     LIVE_KEEP_SECRETS,

@@ -74,6 +74,7 @@ static const struct {
     [GUESS_NO_RECEIVES] = { 0, "The receives of this process may not be traced", "erltrace.cause_in" },
     [GUESS_OUTSIDE_EXIT] = { 0, "Another process may have ended this one, whatever it was doing", "erltrace.cause_in" },
     [GUESS_TIMER] = { 0, "seq_trace does not show timers, and one may have set the process to other work since", "erltrace.cause_in" },
+    [GUESS_RESUMED] = { 0, "The callback took no message, and the trace does not prove which earlier one it goes on with", "erltrace.cause_in" },
     [GUESS_TIME] = { 0, "The trace does not show when the server turned to the request, or whether it was blocked", "erltrace.time" },
     [GUESS_BEHIND] = { 0, "The trace does not show that the server was still busy with that", "erltrace.queued_behind" },
     [GUESS_CYCLE_WAITING] = { 0, "No caller in the cycle has timed out, so one may not be waiting at all", "erltrace.deadlock" },

@@ -5,6 +5,8 @@
 #include "etf/term.h"
 #include "secrets/in_list.h"
 
+#include <stdlib.h>
+
 /* A term that is encoded inside more binaries than this is hidden unread. */
 #define MOST_ENCODINGS 8
 
@@ -327,6 +329,13 @@ static bool is_named_as_secret(EtfAtom atom)
     return secrecy_under(secret_name_of(atom.bytes, atom.size));
 }
 
+bool secrets_is_their_module(EtfTerm module)
+{
+    EtfAtom name;
+    return etf_leading_atom(module, &name) &&
+           (secret_is_module(name.bytes, name.size) || is_named_as_secret(name));
+}
+
 GArray *secrets_find(const Secrets *secrets, const TraceEvent *event, const TraceMessage *message)
 {
     /* A refusal has no secret, and says why. */
@@ -337,15 +346,29 @@ GArray *secrets_find(const Secrets *secrets, const TraceEvent *event, const Trac
     TraceMfa mfa;
     if (trace_mfa_parse(&mfa, event->elements[ELEMENT_MFA])) {
         search.arguments = mfa.arguments.start;
-        if (event->kind == EVENT_RETURN &&
-            (secret_is_module(mfa.module.bytes, mfa.module.size) ||
-             is_named_as_secret(mfa.module) || is_named_as_secret(mfa.function)))
+        if (event->kind == EVENT_RETURN && (secrets_is_their_module(event->elements[ELEMENT_MFA]) ||
+                                            is_named_as_secret(mfa.function)))
             search.answer = event->elements[ELEMENT_RESULT].start;
     }
+    if (event->kind == EVENT_STATE &&
+        secrets_is_their_module(etf_lookup(event->elements[ELEMENT_DETAILS], "module")))
+        search.answer = event->elements[ELEMENT_STATE].start;
     return find(search, event->term);
 }
 
 GArray *secrets_find_in_term(const Secrets *secrets, EtfTerm term)
 {
     return find((Search){ .secrets = secrets }, term);
+}
+
+static int place_secret(const void *key, const void *element)
+{
+    const EtfTerm *span = key;
+    const Secret *secret = element;
+    return span->end <= secret->start ? -1 : span->start >= secret->end;
+}
+
+bool secrets_overlap(const GArray *found, EtfTerm span)
+{
+    return bsearch(&span, found->data, found->len, sizeof(Secret), place_secret) != NULL;
 }

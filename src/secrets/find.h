@@ -11,3 +11,9 @@ GArray *secrets_find(const Secrets *secrets, const TraceEvent *event, const Trac
 
 /* The same for a part of an event. */
 GArray *secrets_find_in_term(const Secrets *secrets, EtfTerm term);
+
+/* Whether the term is or starts with a module whose results and states are secret. */
+bool secrets_is_their_module(EtfTerm module);
+
+/* Whether any of the secrets that one of those has found lies in the span, wholly or in part. */
+bool secrets_overlap(const GArray *found, EtfTerm span);

@@ -36,7 +36,6 @@ GByteArray *secrets_hide(const Secrets *secrets, const TraceEvent *event,
 
 GByteArray *secrets_hide_in_term(const Secrets *secrets, EtfTerm term)
 {
-    EtfReader reader = etf_reader(term);
-    term = etf_skip_term(&reader);
+    term = etf_alone(term);
     return write_without(term, secrets_find_in_term(secrets, term));
 }

@@ -11,6 +11,7 @@ typedef struct EtfRecords EtfRecords;
 
 EtfRecords *etf_records_new(void);
 void etf_records_free(EtfRecords *records);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EtfRecords, etf_records_free)
 
 /* Reads the .hrl and .erl files in and below a folder. Fails only if that folder cannot be read. */
 bool etf_records_load(EtfRecords *records, const char *folder, GError **error);

@@ -1,6 +1,6 @@
 %% The work of the node that on_node.py measures. It needs shop.erl.
 -module(busy).
--export([crowd/1, start/0, rounds/4, flat_out/1, dbg/1, read_all/0, snapshot_time/2]).
+-export([crowd/1, start/0, hold/1, dbg_callbacks/1, rounds/4, flat_out/1, dbg/1, read_all/0, snapshot_time/2]).
 -export([init/1, handle_call/3, handle_cast/2]).
 
 %% Idle servers, a hundred to a supervisor, each with a child id.
@@ -11,6 +11,12 @@ crowd(Count) ->
 
 %% A server with a state of 1,000 keys.
 start() -> gen_server:start({local, busy}, busy, [], []).
+
+%% From now on each call changes `total` in a state that has so many other keys.
+hold(Keys) ->
+    Items = maps:from_list([{N, {item, N}} || N <- lists:seq(1, Keys)]),
+    sys:replace_state(busy, fun(_) -> #{total => 0, items => Items} end),
+    ok.
 
 %% The sizes are those of the encoding.
 payload(small) -> {get, 7};
@@ -46,7 +52,15 @@ dbg(Path) ->
     {ok, _} = dbg:p(processes, [timestamp, send, 'receive', procs]),
     ok.
 
+%% The way to see states without us.
+dbg_callbacks(Path) ->
+    dbg(Path),
+    {ok, _} = dbg:p(busy, call),
+    {ok, _} = dbg:tp(busy, handle_call, x),
+    ok.
+
 init([]) -> {ok, maps:from_list([{N, {value, N}} || N <- lists:seq(0, 999)])}.
+handle_call(_, _, #{total := Total} = State) -> {reply, ok, State#{total := Total + 1}};
 handle_call(_, _, State) -> {reply, ok, State}.
 handle_cast(_, State) -> {noreply, State}.
 

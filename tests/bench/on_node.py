@@ -17,6 +17,8 @@ STRETCH_SECONDS = 20
 UNLIMITED = ["--max-cpu", "none", "--max-size", "none"]
 # The rounds, and each client's calls in one. A round fits the tracer's ring.
 WORK = {"small": (40, 500), "map": (40, 100), "megabyte": (10, 3)}
+# By the keys of a state: each client's calls in a round, where dbg and where we record all of it.
+STATE_CALLS = {5: (500, 500), 1000: (25, 25), 100_000: (1, 500)}
 # The time between rounds in which the recorder catches up. A slow disk needs a longer one.
 RESTS_MS = [20, 80, 320]
 
@@ -56,17 +58,18 @@ def recorded(node, *options):
 
 
 @contextlib.contextmanager
-def under_dbg(node):
-    node(f'busy:dbg("{node.folder}/dbg.trace")')
+def under_dbg(node, function="dbg"):
+    node(f'busy:{function}("{node.folder}/dbg.trace")')
     yield
 
 
-def added_cost(kind, schedulers, tracing, rest_ms):
+def added_cost(work_size, kind, schedulers, tracing, setup, rest_ms):
     """The same node does the work twice, and this is what it takes more while it is traced."""
     def work():
-        node("busy:rounds(%d, %d, %s, %d)" % (*WORK[kind], kind, rest_ms))
+        node("busy:rounds(%d, %d, %s, %d)" % (*work_size, kind, rest_ms))
 
     with bench_node(schedulers) as node:
+        node(setup)
         work()
         alone = timed(node, work)
         with tracing(node):
@@ -88,7 +91,28 @@ def cost(kind, schedulers):
         "no evidence": lambda node: recorded(node, *UNLIMITED, "--no-evidence"),
         "all evidence": lambda node: recorded(node, *UNLIMITED),
     }
-    return {name: functools.partial(cost_without_loss, kind, schedulers, tracing) for name, tracing in ways.items()}
+    return {
+        name: functools.partial(cost_without_loss, WORK[kind], kind, schedulers, tracing, "ok")
+        for name, tracing in ways.items()
+    }
+
+
+def cost_of_calls(keys, calls, tracing):
+    """The times are for a million calls, each of which changes the state. Each client makes `calls` in a round."""
+    rounds = 10 if calls < 10 else 40
+    cpu, elapsed, memory = cost_without_loss((rounds, calls), "small", 2, tracing, f"busy:hold({keys})")
+    return [seconds * 10**6 / (8 * rounds * calls) for seconds in (cpu, elapsed)] + [memory]
+
+
+def state_cost(keys):
+    whole_with_dbg, whole = STATE_CALLS[keys]
+    ways = {
+        "dbg, callbacks with returns": (whole_with_dbg, lambda node: under_dbg(node, "dbg_callbacks")),
+        "without --state": (500, lambda node: recorded(node, *UNLIMITED)),
+        "--state busy": (whole, lambda node: recorded(node, *UNLIMITED, "--state", "busy")),
+        "--state busy:total": (500, lambda node: recorded(node, *UNLIMITED, "--state", "busy:total")),
+    }
+    return {name: functools.partial(cost_of_calls, keys, *way) for name, way in ways.items()}
 
 
 def seconds_a_million(schedulers, is_recorded):

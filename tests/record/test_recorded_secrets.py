@@ -97,8 +97,8 @@ def test_what_only_looks_like_a_secret_is_recorded(node, tracer):
 @pytest.mark.parametrize(
     "options",
     [[], ["--tracer", "erlang"], ["--functions", "ssl_*,tls_*,crypto,public_key"], ["--events", "sockets"],
-     ["--keep-secrets"]],
-    ids=["default", "erlang", "functions", "sockets", "kept"],
+     ["--state", "all"], ["--keep-secrets"]],
+    ids=["default", "erlang", "functions", "sockets", "states", "kept"],
 )
 def test_no_secret_of_tls_is_recorded(tmp_path, output, options):
     record("-o", output, *options, "--", "escript", TOOLS / "tls_sessions.escript", tmp_path)
@@ -122,6 +122,13 @@ def test_a_commands_cookie_is_not_recorded(output, flags):
     erl = "erl", "-noshell", "-start_epmd", "false", "-setcookie", "Open-sesame", *flags, "-eval", program
     record("-o", output, "--", *erl, env=os.environ | {"W": "Open-sesame"}, stdin=subprocess.DEVNULL)
     assert b"sesame" not in output.read_bytes() and b"setcookie" in output.read_bytes()
+
+
+@pytest.mark.long
+def test_the_state_of_auth_does_not_give_away_a_cookie_that_is_a_word(output):
+    flags = "-noshell -start_epmd false -dist_listen false -sname a@localhost -setcookie sesame".split()
+    record("-o", output, "--state", "auth", "--", "erl", *flags, "-eval", "erlang:get_cookie(), halt()")
+    assert any(",state,{state,'$erltrace_secret'," in line for line in records(output))
 
 
 @pytest.mark.long

@@ -9,7 +9,7 @@ main([Folder, Name, Cookie, Rounds]) ->
     [{module, _} = load(filename:join(Folder, Part))
      || Part <- [erltrace_job, erltrace_connection, erltrace_loader, erltrace_tracers]],
     Node = erltrace_connection:open(erltrace_connection:target(Name, ""), [list_to_atom(Cookie)]),
-    Job = erltrace_job:parse(#{"node" => Name, "processes" => "", "app" => "", "supervisor" => "",
+    Job = erltrace_job:parse(#{"node" => Name, "processes" => "", "app" => "", "supervisor" => "", "state" => "",
                                "functions" => "lists:seq",
                                "events" => "send,receive,procs,call,gc,sender,took,log,mailbox",
                                "flags" => "send,receive,procs,call,garbage_collection", "no-snapshot" => "",

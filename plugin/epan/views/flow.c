@@ -5,6 +5,7 @@
 #include "epan/views/view.h"
 #include "report/lines/line.h"
 #include "report/lines/noise.h"
+#include "report/states/changes.h"
 #include "report/statistics/message_count.h"
 #include "report/syntax.h"
 #include "report/timeline/request_names.h"
@@ -13,6 +14,10 @@
 #define LANE_NAME_WIDTH 28
 #define LABEL_SIZE_ON_ARROW 60
 #define COMMENT_SIZE 200
+
+/* Wireshark cannot draw an arrow from a lane to the same lane, so these have lanes of their own. */
+#define OWN_LANE "(itself)"
+#define STATE_LANE "(state)"
 
 /* Wireshark knows a lane by its title, which therefore must not change and must have the pid. So a
  * name is used only once the whole file is known. */
@@ -53,11 +58,19 @@ static bool has_socket_data(const ReportFrame *frame)
     return frame->found.socket_part == SOCKET_PART_DATA && frame->found.request.part != PART_MORE;
 }
 
-/* One frame stands for each spawn, each message and each piece of a socket's data. */
+static bool is_transition(const ReportFrame *frame)
+{
+    VersionId id = report_frame_version(frame);
+    return id && states_version(analysis_states(frame->analysis), id)->left_name;
+}
+
+/* One frame stands for each spawn, each message, each piece of a socket's data and each transition
+ * of a gen_statem. */
 static bool has_arrow(const ReportFrame *frame)
 {
     ProblemRules rules = problems_rules();
-    return (is_birth(frame) || report_message_count(frame).as_sent || has_socket_data(frame)) &&
+    return (is_birth(frame) || report_message_count(frame).as_sent || has_socket_data(frame) ||
+            is_transition(frame)) &&
            !report_noise(frame, &rules);
 }
 
@@ -76,6 +89,10 @@ static void add_label(Text *label, const ReportFrame *frame, const EtfStyle *sty
     const RequestFindings *request = &frame->found.request;
     if (is_birth(frame)) {
         text_add(label, "spawn");
+    } else if (is_transition(frame)) {
+        report_add_transition(label,
+                              &(ChangeReport){ analysis_states(frame->analysis),
+                                               report_frame_version(frame), .style = style });
     } else if (request->kind && request->part == PART_REQUEST) {
         text_add(label, request->name);
     } else if (request->kind && request->part == PART_REPLY) {
@@ -96,7 +113,7 @@ static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_disse
     const ReportFrame *frame = tapped;
     ViewAddresses ends = view_addresses(frame, pinfo);
     bool has_ends = ends.source.type != AT_NONE && ends.destination.type != AT_NONE;
-    if (!(has_ends || has_socket_data(frame)) || !has_arrow(frame))
+    if (!(has_ends || has_socket_data(frame) || is_transition(frame)) || !has_arrow(frame))
         return TAP_PACKET_DONT_REDRAW;
 
     TEXT_ON_STACK(from_title, LANE_SIZE);
@@ -106,25 +123,31 @@ static tap_packet_status add_arrow(void *diagram, packet_info *pinfo, epan_disse
     EtfStyle style = erlterm_style(trace_event_node(&frame->record.event));
     style.is_hidden = is_reference;
     const char *from = lane(&from_title, frame, &frame->found.from, &ends.source, &style);
-    const char *to = lane(&to_title, frame, &frame->found.to, &ends.destination, &style);
+    const char *to = is_transition(frame)
+                         ? STATE_LANE
+                         : lane(&to_title, frame, &frame->found.to, &ends.destination, &style);
     add_label(&label, frame, &style);
     report_add_line(&comment, frame, DAMAGE_NONE, &style, (LineForm){ 0 });
-    /* Wireshark cannot draw an arrow from a lane to the same lane. */
-    compat_add_arrow(diagram, pinfo, from, strcmp(from, to) == 0 ? "(itself)" : to,
+    compat_add_arrow(diagram, pinfo, from, strcmp(from, to) == 0 ? OWN_LANE : to,
                      text_string(&label), text_string(&comment));
     return TAP_PACKET_REDRAW;
 }
 
 /* The Flow Graph opens with the type "All Flows", which listens to the tap "frame" and draws every
  * frame that has two addresses. That would be three arrows for a message. So the other frames give
- * up their destination as an address, and keep it as the text of its columns. */
+ * up their destination as an address, and keep it as the text of its columns. A transition gains
+ * one. */
 void flow_thin_out_all_flows(const ReportFrame *frame, packet_info *pinfo)
 {
     static const int columns[] = { COL_DEF_DST, COL_RES_DST, COL_UNRES_DST };
     static int frame_tap;
     if (!frame_tap)
         frame_tap = find_tap_id("frame");
-    if (!have_tap_listener(frame_tap) || pinfo->dst.type != AT_STRINGZ || has_arrow(frame))
+    if (!have_tap_listener(frame_tap))
+        return;
+    if (is_transition(frame))
+        set_address(&pinfo->dst, AT_STRINGZ, sizeof STATE_LANE, STATE_LANE);
+    if (pinfo->dst.type != AT_STRINGZ || has_arrow(frame))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         col_add_str(pinfo->cinfo, columns[i], pinfo->dst.data);

@@ -267,6 +267,24 @@ static Choice choose_for_exit(const CauseTracker *tracker, Worker *worker, Event
                                                                         : NO_EVENT };
 }
 
+static Choice turn_to(Worker *worker, Choice choice)
+{
+    if (choice.reached) {
+        worker->handling = choice.reached;
+        worker->newest_reached = MAX(worker->newest_reached, choice.reached);
+        worker->steps = 0;
+    }
+    return choice;
+}
+
+Choice cause_choice_reach(CauseTracker *tracker, Worker *worker, EventId receive)
+{
+    Choice choice = is_waiting(tracker, worker, receive) ? reach(tracker, worker, receive)
+                                                         : (Choice){ .reached = receive };
+    choice.is_shown = true;
+    return turn_to(worker, choice);
+}
+
 Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event)
 {
     Membership membership = requests_shown_in(tracker->requests, event);
@@ -279,10 +297,5 @@ Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event)
         choice = choose_for_sleep(tracker, worker, event);
     else
         choice = choose_for_action(tracker, worker, event);
-    if (choice.reached) {
-        worker->handling = choice.reached;
-        worker->newest_reached = MAX(worker->newest_reached, choice.reached);
-        worker->steps = 0;
-    }
-    return choice;
+    return turn_to(worker, choice);
 }

@@ -3,6 +3,7 @@
  *   cause_tokens.c   the causes of seq_trace's records
  *   cause_work.c     goes through the events, and follows what each process is working on
  *   cause_spans.c    the same where a span or a passive read shows it for sure
+ *   cause_runs.c     the same where the run of a callback shows it
  *   cause_choice.c   infers that where the trace has no takes
  *   cause_habits.c   learns for that what each kind of message leads to
  *   cause_times.c    accounts for the time of each request
@@ -50,6 +51,7 @@ typedef struct {
     EventId latest_event;
     EventId latest_step;  /* its latest action, take or waking */
     EventId maybe_waking; /* with takes: it was woken by this, if it acts before its next take */
+    EventId run;          /* the start of the callback that it is surely still in */
     ProcessId latest_replier;
     RequestId latest_made; /* its latest action, if that was a request */
     bool has_had_reply;    /* in its present work */
@@ -111,6 +113,7 @@ struct CauseTracker {
     const ExitTracker *exits;
     const KillTracker *kills;
     const RequestTracker *requests;
+    const CallbackTracker *callbacks;
 
     Rows notes;
     Rows after_gap; /* by event: some of its process's events before it may be missing */
@@ -189,9 +192,13 @@ bool cause_choice_is_long(const CauseTracker *tracker, EventId start, EventId en
 typedef struct {
     EventId reached;  /* NO_EVENT if it is still at its present work */
     EventId skipped;  /* the latest that it got through on the way, with no action */
+    bool is_shown;    /* a callback's arguments show the message, as a take would */
     bool is_certain;  /* of the action itself, and not of those around it */
     bool is_unlikely; /* no request, and only the first of several of which none fits */
 } Choice;
+
+/* The process has surely got to this message. */
+Choice cause_choice_reach(CauseTracker *tracker, Worker *worker, EventId receive);
 
 Choice cause_choose(CauseTracker *tracker, Worker *worker, EventId event);
 
@@ -235,10 +242,24 @@ typedef enum {
 
 void cause_work_turn_to(CauseTracker *tracker, Worker *worker, EventId work, Guesses guesses,
                         EventId now);
+void cause_work_begin(CauseTracker *tracker, Worker *worker, Choice choice, Guesses guesses,
+                      EventId now);
 void cause_work_wake(CauseTracker *tracker, Worker *worker, EventId event, StretchEnd end);
 
 /* `event` is the action's own record, and `step` the first record of what it does. */
 void cause_work_act(CauseTracker *tracker, Worker *worker, EventId event, EventId step);
+
+/* For an event that is too slight a sign for the process to have moved on. */
+void cause_work_stay(CauseTracker *tracker, const Worker *worker, EventId event);
+
+/* These take a call, a return or an exception, and a state that our recorder has noted. */
+void cause_runs_follow_call(CauseTracker *tracker, Worker *worker, EventId call);
+void cause_runs_follow_return(CauseTracker *tracker, Worker *worker, EventId event);
+void cause_runs_follow_state(CauseTracker *tracker, Worker *worker, EventId event);
+
+/* What the worker's actions are put down to. That is its present work, unless its callback resumes
+ * an earlier one. `guesses` are the doubts about the present work. */
+Cause cause_runs_blame(const CauseTracker *tracker, const Worker *worker, Guesses guesses);
 
 /* Takes an event of telemetry. */
 void cause_spans_follow(CauseTracker *tracker, Worker *worker, EventId event);

@@ -22,8 +22,9 @@ static void set_cause(CauseTracker *tracker, EventId event, EventId work, Guesse
 
 static void attribute(CauseTracker *tracker, const Worker *worker, EventId event, Guesses guesses)
 {
-    set_cause(tracker, event, worker->work, guesses);
-    if (worker->work && worker->is_withheld && guesses)
+    Cause cause = cause_runs_blame(tracker, worker, guesses);
+    set_cause(tracker, event, cause.work, cause.guesses);
+    if (cause.work && cause.is_withheld && cause.guesses)
         edit_cause(tracker, event)->is_withheld = true;
 }
 
@@ -70,12 +71,12 @@ static RequestId served_through(const CauseTracker *tracker, EventId work, Event
 /* A reply that a behaviour takes was not waited for, and is work like any other message. Its time
  * still counts for the request that it was asked for. Without takes, a reply is taken to resume the
  * work that asked for it. */
-static void begin(CauseTracker *tracker, Worker *worker, Choice choice, Guesses guesses,
-                  EventId now)
+void cause_work_begin(CauseTracker *tracker, Worker *worker, Choice choice, Guesses guesses,
+                      EventId now)
 {
     const Cause *asker = cause_of_request(tracker, answered_by(tracker, choice.reached));
     worker->is_withheld = choice.is_unlikely;
-    if (asker->work && worker->has_takes) {
+    if (asker->work && (worker->has_takes || choice.is_shown)) {
         cause_work_turn_to(tracker, worker, choice.reached, guesses, now);
         worker->serving = served_through(tracker, asker->work, now);
         cause_times_step(tracker, worker, now, ENDED_BY_REPLY);
@@ -95,23 +96,24 @@ static void take(CauseTracker *tracker, Worker *worker, EventId event)
     EventId receive = takes_receive(tracker->takes, event);
     cause_times_before_take(tracker, worker, event);
     worker->has_takes = true;
+    worker->run = NO_EVENT;
     cause_choice_forget(worker);
     /* A gap may have swallowed the message's other records, or the request that it answers. */
     bool is_orphan = !receive || (trace_is_reply(messages_kind(tracker->messages, receive)) &&
                                   !cause_of_request(tracker, answered_by(tracker, receive))->work);
     bool is_after_loss = tracker->first_after_gap && tracker->first_after_gap <= event;
-    begin(tracker, worker, (Choice){ .reached = receive ? receive : event },
-          is_orphan && is_after_loss ? guess_bit(GUESS_CAUSE_IN_GAP) : 0, event);
+    cause_work_begin(tracker, worker, (Choice){ .reached = receive ? receive : event },
+                     is_orphan && is_after_loss ? guess_bit(GUESS_CAUSE_IN_GAP) : 0, event);
 }
 
 /* Returns the doubts about this event's place in the work that it leaves the worker with. */
 static Guesses catch_up(CauseTracker *tracker, Worker *worker, EventId event)
 {
-    if (worker->has_takes || (worker->is_pinned && worker->serving))
+    if (worker->has_takes || worker->run || (worker->is_pinned && worker->serving))
         return worker->guesses;
     Choice choice = cause_choose(tracker, worker, event);
     if (choice.reached)
-        begin(tracker, worker, choice, guess_bit(GUESS_INFERRED), event);
+        cause_work_begin(tracker, worker, choice, guess_bit(GUESS_INFERRED), event);
     else if (worker->oldest_arrival)
         worker->guesses |= guess_bit(GUESS_INFERRED);
     return choice.is_certain ? worker->guesses & ~guess_bit(GUESS_INFERRED) : worker->guesses;
@@ -174,9 +176,12 @@ void cause_work_act(CauseTracker *tracker, Worker *worker, EventId event, EventI
                          messages_kind(tracker->messages, event) == MESSAGE_START_ACK;
 }
 
-/* The event seems to let the present work go on, but it could also be work of its own. */
+/* The event seems to let the present work go on, but outside a callback it could also be work of
+ * its own. */
 static void note_rival(Worker *worker, EventId event)
 {
+    if (worker->run)
+        return;
     worker->latest_rival = event;
     worker->guesses |= guess_bit(GUESS_INFERRED);
 }
@@ -262,7 +267,7 @@ static void arrive(CauseTracker *tracker, Worker *worker, EventId event)
         if (!request)
             note_rival(worker, event);
     } else if (messages_kind(tracker->messages, event) == MESSAGE_TASK && !worker->has_had_mail) {
-        begin(tracker, worker, (Choice){ .reached = event }, 0, event);
+        cause_work_begin(tracker, worker, (Choice){ .reached = event }, 0, event);
     } else {
         cause_times_request_came(tracker, worker, request);
         if (!will_be_taken && !worker->has_takes)
@@ -372,11 +377,11 @@ static void spawn(CauseTracker *tracker, Worker *worker, EventId event)
         be_born(tracker, birth, event);
 }
 
-/* For an event that is too slight a sign for the process to have moved on. */
-static void stay(CauseTracker *tracker, const Worker *worker, EventId event)
+void cause_work_stay(CauseTracker *tracker, const Worker *worker, EventId event)
 {
     attribute(tracker, worker, event,
-              worker->guesses | (worker->oldest_arrival ? guess_bit(GUESS_INFERRED) : 0));
+              worker->guesses |
+                  (worker->oldest_arrival && !worker->run ? guess_bit(GUESS_INFERRED) : 0));
 }
 
 static void follow_message(CauseTracker *tracker, Worker *worker, EventId event)
@@ -414,6 +419,7 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
     if (*is_after_gap(tracker, event)) {
         worker->guesses |= guess_bit(GUESS_CAUSE_IN_GAP);
         worker->latest_rival = event;
+        worker->run = NO_EVENT;
     }
 
     switch (logged->action) {
@@ -428,6 +434,11 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
         spawn(tracker, worker, event);
         break;
     case ACTION_CALL:
+        cause_runs_follow_call(tracker, worker, event);
+        break;
+    case ACTION_SHOW_STATE:
+        cause_runs_follow_state(tracker, worker, event);
+        return;
     case ACTION_LOG:
     case ACTION_WRITE:
     case ACTION_SIGNAL:
@@ -438,20 +449,22 @@ void cause_work_advance(CauseTracker *tracker, EventId event)
         break;
     case ACTION_RETURN:
     case ACTION_READ:
-        stay(tracker, worker, event);
+        cause_runs_follow_return(tracker, worker, event);
         if (requests_shown_in(tracker->requests, event).request)
             cause_spans_follow_read(tracker, worker, event);
         break;
     case ACTION_RAISE:
+        cause_runs_follow_return(tracker, worker, event);
+        break;
     case ACTION_RESUME:
     case ACTION_REGISTER:
     case ACTION_END_TABLE:
-        stay(tracker, worker, event);
+        cause_work_stay(tracker, worker, event);
         break;
     case ACTION_LINK:
     case ACTION_UNLINK:
         if (!logged->inbound)
-            stay(tracker, worker, event);
+            cause_work_stay(tracker, worker, event);
         return;
     case ACTION_SCHEDULE_IN:
     case ACTION_SCHEDULE_OUT:

@@ -10,10 +10,12 @@
 
 CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
                          const TakeTracker *takes, const ExitTracker *exits,
-                         const KillTracker *kills, const RequestTracker *requests)
+                         const KillTracker *kills, const RequestTracker *requests,
+                         const CallbackTracker *callbacks)
 {
     CauseTracker *tracker = g_new(CauseTracker, 1);
-    *tracker = (CauseTracker){ basics, messages, takes, exits, kills, .requests = requests };
+    *tracker =
+        (CauseTracker){ basics, messages, takes, exits, kills, requests, .callbacks = callbacks };
     return tracker;
 }
 
@@ -207,7 +209,7 @@ static bool is_action(const CauseTracker *tracker, EventId event)
            action == ACTION_RETURN || action == ACTION_RAISE || action == ACTION_RESUME ||
            action == ACTION_LOG || action == ACTION_WRITE || action == ACTION_SIGNAL ||
            action == ACTION_END_TABLE || action == ACTION_TELEMETRY || action == ACTION_READ ||
-           action == ACTION_EXIT;
+           action == ACTION_SHOW_STATE || action == ACTION_EXIT;
 }
 
 /* An exit or a kill comes over a process, and is no work of its own. */

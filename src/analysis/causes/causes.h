@@ -1,6 +1,6 @@
 /* Links each event to the message that its process was working on, and says where the time of each
- * request went. With takes that is exact. Otherwise it is inferred from seq_trace tokens, or from
- * order and timing, and is a guess unless the trace leaves no other way.
+ * request went. With takes or traced callbacks that is exact. Otherwise it is inferred from
+ * seq_trace tokens, or from order and timing, and is a guess unless the trace leaves no other way.
  *
  * The work is done only when someone asks, from what the other trackers have kept.
  * SPDX-License-Identifier: GPL-2.0-or-later */
@@ -8,12 +8,14 @@
 
 #include "analysis/kills.h"
 #include "analysis/requests/requests.h"
+#include "analysis/states/callbacks.h"
 
 typedef struct CauseTracker CauseTracker;
 
 CauseTracker *causes_new(const Basics *basics, const MessageTracker *messages,
                          const TakeTracker *takes, const ExitTracker *exits,
-                         const KillTracker *kills, const RequestTracker *requests);
+                         const KillTracker *kills, const RequestTracker *requests,
+                         const CallbackTracker *callbacks);
 void causes_free(CauseTracker *tracker);
 void causes_track(CauseTracker *tracker, const Event *event);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/queries/consequences.h"
 #include "analysis/queries/surroundings.h"
+#include "cli/grep/sought_change.h"
 #include "cli/grep/sought_identifiers.h"
 #include "cli/grep/sought_text.h"
 #include "cli/patterns.h"
@@ -20,7 +21,7 @@
 /* The values of the options. Each is NULL unless it was given. */
 typedef struct {
     GStrv pids, references, tags, modules, texts, mentions, shapes;
-    char *after, *before, *frame, *around, *test, *syntax, *records;
+    char *after, *before, *frame, *around, *test, *changed, *syntax, *records;
 } Typed;
 
 struct Conditions {
@@ -36,6 +37,7 @@ struct Conditions {
     Surroundings *surroundings; /* from --around; NULL for all */
     EtfRecords *records;        /* from --records; may be NULL */
     GPtrArray *patterns;        /* from --match */
+    SoughtChange *change;       /* from --changed; NULL for all */
     GArray *clues;              /* of EtfAtom: those need each of these */
 };
 
@@ -161,6 +163,9 @@ static bool read_words(Command *command, Typed *typed, const GOptionEntry *other
         { "around", 0, 0, G_OPTION_ARG_STRING, &typed->around,
           "Is needed to explain this frame, its incident or its deadlock", "N" },
         STUDY_TEST_OPTION(&typed->test),
+        { "changed", 0, 0, G_OPTION_ARG_FILENAME, &typed->changed,
+          "Changes a server's state at or below this path, or is the message that does: items.tea",
+          "PATH" },
         { "match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->shapes,
           "Has a term of this shape anywhere: {error, _} or %Order{id: 7}", "PATTERN" },
         { "syntax", 0, 0, G_OPTION_ARG_STRING, &typed->syntax, syntax_help, "SYNTAX" },
@@ -190,6 +195,8 @@ static bool read_values(Conditions *conditions)
     conditions->records = patterns_load_records(command, typed->records);
     conditions->patterns =
         patterns_parse(command, "match", typed->shapes, typed->syntax, conditions->records);
+    conditions->change =
+        typed->changed ? sought_change_new(typed->changed, conditions->records) : NULL;
     conditions->clues = patterns_clues(conditions->patterns);
     return !command->error;
 }
@@ -207,8 +214,8 @@ static void typed_clear(Typed *typed)
 {
     GStrv lists[] = { typed->pids,  typed->references, typed->tags,  typed->modules,
                       typed->texts, typed->mentions,   typed->shapes };
-    char *texts[] = { typed->after, typed->before, typed->frame,  typed->around,
-                      typed->test,  typed->syntax, typed->records };
+    char *texts[] = { typed->after, typed->before,  typed->frame,  typed->around,
+                      typed->test,  typed->changed, typed->syntax, typed->records };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_strfreev(lists[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -225,6 +232,7 @@ void conditions_free(Conditions *conditions)
     g_clear_pointer(&conditions->patterns, g_ptr_array_unref);
     g_clear_pointer(&conditions->clues, g_array_unref);
     g_clear_pointer(&conditions->records, etf_records_free);
+    g_free(conditions->change);
     g_free(conditions->module_atom);
     typed_clear(&conditions->typed);
     g_free(conditions);
@@ -250,9 +258,25 @@ bool conditions_are_timed(const Conditions *conditions)
     return conditions->typed.after || conditions->typed.before;
 }
 
+const char *conditions_changed(const Conditions *conditions)
+{
+    return conditions->typed.changed;
+}
+
 bool conditions_need_analysis(const Conditions *conditions)
 {
+    return conditions_need_hindsight(conditions) || conditions->change;
+}
+
+bool conditions_need_hindsight(const Conditions *conditions)
+{
     return conditions->typed.frame || conditions->typed.around || conditions->typed.test;
+}
+
+void conditions_follow(Conditions *conditions, const Analysis *analysis)
+{
+    if (conditions->change)
+        sought_change_begin(conditions->change, analysis, false);
 }
 
 bool conditions_have_centre(const Conditions *conditions)
@@ -278,6 +302,8 @@ bool conditions_select(Conditions *conditions, const Analysis *analysis)
     const char *test = study_test(command, analysis, conditions->typed.test);
     if (command->error)
         return false;
+    if (conditions->change)
+        sought_change_begin(conditions->change, analysis, true);
     conditions->selection = cause ? consequences_new(analysis, cause) : NULL;
     conditions->tests = test ? consequences_of_tests(analysis, test) : NULL;
     conditions->surroundings = centre ? surroundings_new(analysis, centre, occasion_of) : NULL;
@@ -296,7 +322,8 @@ static bool is_selected(const Conditions *conditions, FrameNumber frame)
 {
     return (!conditions->selection || consequences_has(conditions->selection, frame)) &&
            (!conditions->tests || consequences_has(conditions->tests, frame)) &&
-           (!conditions->surroundings || surroundings_have(conditions->surroundings, frame));
+           (!conditions->surroundings || surroundings_have(conditions->surroundings, frame)) &&
+           (!conditions->change || sought_change_is_in(conditions->change, frame));
 }
 
 bool conditions_are_met(Conditions *conditions, const TraceRecord *record)
@@ -331,7 +358,7 @@ TraceCut conditions_cut(const Conditions *conditions)
 {
     const Typed *typed = &conditions->typed;
     if (typed->pids || typed->references || typed->texts || typed->mentions || typed->tags ||
-        typed->modules || typed->frame || typed->test || typed->shapes)
+        typed->modules || typed->frame || typed->test || typed->shapes || typed->changed)
         return CUT_SIEVED;
     if (typed->before ||
         (conditions->surroundings && !surroundings_reach_end(conditions->surroundings)))
@@ -342,4 +369,6 @@ TraceCut conditions_cut(const Conditions *conditions)
 void conditions_warn(const Conditions *conditions)
 {
     sought_identifiers_warn(conditions->command, conditions->identifiers);
+    if (conditions->change)
+        sought_change_warn(conditions->command, conditions->change);
 }

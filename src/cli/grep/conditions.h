@@ -24,8 +24,17 @@ char *const *conditions_sought(const Conditions *conditions);
 /* Whether one of them is about time. */
 bool conditions_are_timed(const Conditions *conditions);
 
-/* Whether one of them is about causes or tests, which only the whole trace can tell. */
+/* The value of --changed, or NULL. */
+const char *conditions_changed(const Conditions *conditions);
+
+/* Whether one of them is about states, causes or tests. Only the whole trace can tell the last two.
+ */
 bool conditions_need_analysis(const Conditions *conditions);
+bool conditions_need_hindsight(const Conditions *conditions);
+
+/* Takes the place of conditions_select, where each frame is tried as soon as it has been analysed.
+ */
+void conditions_follow(Conditions *conditions, const Analysis *analysis);
 
 /* Gives those the whole trace's analysis, which must outlive them. False if the command has
  * failed. */
@@ -44,5 +53,6 @@ TraceCut conditions_cut(const Conditions *conditions);
 bool conditions_have_centre(const Conditions *conditions);
 bool conditions_have_tag(const Conditions *conditions);
 
-/* Once all frames have been tried, says which identifiers have fitted several nodes. */
+/* Once all frames have been tried, says which identifiers have fitted several nodes, and where a
+ * change could not have shown. */
 void conditions_warn(const Conditions *conditions);

@@ -18,6 +18,7 @@ typedef enum {
     TELLS_NAME,      /* the name that a process had already or has just taken */
     TELLS_NO_NAME,   /* the name that it has given up */
     TELLS_START,     /* the function that it was started to run */
+    TELLS_STATE,     /* the state of a server, which its next change is compared with */
     TELLS_EXIT,
 } Topic;
 
@@ -28,7 +29,7 @@ static const Topic topics[EVENT_KIND_COUNT] = {
     [EVENT_WAITING] = TELLS_WAIT,        [EVENT_STACK] = TELLS_WAIT,
     [EVENT_NAME] = TELLS_NAME,           [EVENT_REGISTER] = TELLS_NAME,
     [EVENT_UNREGISTER] = TELLS_NO_NAME,  [EVENT_SPAWNED] = TELLS_START,
-    [EVENT_EXIT] = TELLS_EXIT,
+    [EVENT_EXIT] = TELLS_EXIT,           [EVENT_STATE] = TELLS_STATE,
 };
 
 /* A process has the latest entry of each of these. */
@@ -36,6 +37,7 @@ enum {
     SLOT_START,
     SLOT_NAME,
     SLOT_FACTS,
+    SLOT_STATE,
     SLOT_WAIT, /* its `waiting` or `stack` record, until an event shows that it has gone on */
     SLOT_COUNT
 };
@@ -192,6 +194,9 @@ static void learn_of_process(Roster *roster, const Entry *entry)
     if (topic == TELLS_FACTS || topic == TELLS_WAIT) {
         roster->has_had_wait |= topic == TELLS_WAIT;
         set_slot(roster, member, topic == TELLS_WAIT ? SLOT_WAIT : SLOT_FACTS,
+                 entry_of_record(entry->bytes, entry->size, entry->node));
+    } else if (topic == TELLS_STATE) {
+        set_slot(roster, member, SLOT_STATE,
                  entry_of_record(entry->bytes, entry->size, entry->node));
     } else if (topic == TELLS_START) {
         set_slot(roster, member, SLOT_START, name_from(entry));

@@ -20,6 +20,17 @@ static inline bool trace_may_have_cut(EtfTerm term)
     return term.start && bytes_contain(term.start, etf_size(term), start, sizeof start - 1);
 }
 
+/* Whether a mark stands anywhere in the term. */
+static inline bool trace_has_cut(EtfTerm term)
+{
+    EtfReader reader = etf_reader(trace_may_have_cut(term) ? term : (EtfTerm){ 0 });
+    for (EtfToken token; etf_next(&reader, &token);) {
+        if (token.kind == ETF_ATOM && trace_is_cut_atom(token.atom))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the term is one of those atoms, or a tuple that starts with one. */
 static inline bool trace_is_term_cut(EtfTerm term)
 {

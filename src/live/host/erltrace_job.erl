@@ -3,6 +3,13 @@
 -module(erltrace_job).
 -export([parse/1, words/1]).
 
+%% The parts of a path into a state: an atom as a key, and the steps ["text"], ['an atom'], [37] and {3}.
+-define(KEY, "[A-Za-z_][\\w@?!]*").
+-define(STEP, "\\[(?:\"[^\"]*\"|'[^']+'|-?[0-9]{1,30})\\]|\\{[1-9][0-9]{0,5}\\}").
+
+%% Each step can double the clauses of a match specification.
+-define(MOST_STEPS, 8).
+
 %% Its spellings, each as the pieces of text between its stars.
 -type wildcard() :: {wildcard, [[string()]]}.
 
@@ -11,9 +18,11 @@
 parse(#{"events" := Events, "flags" := Flags, "functions" := Functions, "no-snapshot" := NoSnapshot,
         "max-seconds" := Seconds, "max-cpu" := Percent, "max-size" := Megabytes, "max-term-size" := Kilobytes,
         "copy-dictionaries" := Copies, "secret-names" := Secrets, "tracer" := Tracer, "subject" := Subject} = Options) ->
+    States = [state(Word, Options) || Word <- words(map_get("state", Options))],
     #{processes => targets(Options),
+      states => States,
       functions => [{Word, function(Word)} || Word <- words(Functions)],
-      events => atoms(Events),
+      events => atoms(Events) ++ [state || States =/= []],
       flags => atoms(Flags),
       snapshot => NoSnapshot =:= "",
       copies_dictionaries => Copies =/= "",
@@ -37,10 +46,11 @@ targets(#{"node" := Node, "processes" := Processes, "app" := Applications, "supe
         Targets -> Targets
     end.
 
-%% Commas and spaces part the words, but not inside braces or double quotes, nor in a role such as Room {room, 7}.
+%% Commas and spaces part the words, but not inside braces, double quotes or a path's ['an atom'], nor in a role such as
+%% Room {room, 7}.
 -spec words(string()) -> [string()].
 words(Text) ->
-    Word = "(?:\"[^\"]*\"|(\\{(?:[^{}]|(?1))*+\\})|(?<=\\w) (?=\\{)|[^, \t])+",
+    Word = "(?:\"[^\"]*\"|\\['[^']*'\\]|(\\{(?:[^{}]|(?1))*+\\})|(?<=\\w) (?=\\{)|[^, \t])+",
     case re:run(Text, Word, [unicode, global, {capture, first, list}]) of
         {match, Words} -> lists:append(Words);
         nomatch -> []
@@ -88,6 +98,34 @@ target(Word, Node) ->
         {name, _, Name} -> {name_or_search, Name, search(Word)};
         Pid -> Pid
     end.
+
+%% A target may have colons too, so only what has the form of a path is one. A command's servers have yet to start.
+-spec state(string(), #{string() => string()}) -> erltrace_agent_states:asked().
+state(Word, #{"node" := Node, "subject" := Subject}) ->
+    {Typed, Path} = case match(Word, "(.*[^:]):((?:" ?KEY "|" ?STEP ")(?:\\." ?KEY "|" ?STEP ")*)") of
+                        [Before, After] -> {Before, path(After)};
+                        nomatch -> {Word, []}
+                    end,
+    length(Path) =< ?MOST_STEPS orelse fail("the path in \"~ts\" has more than ~b steps", [Word, ?MOST_STEPS]),
+    case target(Typed, Node) of
+        {name_or_search, _, #{text := Text, waits := Waits} = Search} ->
+            {{name_or_search, name(Text), Search#{waits := Waits orelse Subject =:= "command", path => Path}}, Path};
+        Target ->
+            {Target, Path}
+    end.
+
+-spec path(string()) -> erltrace_agent_states:path().
+path(Text) ->
+    {match, Steps} = re:run(Text, ?STEP "|" ?KEY, [unicode, global, {capture, first, list}]),
+    [step(Step) || [Step] <- Steps].
+
+%% Text in double quotes stands for a binary and for a string alike.
+-spec step(string()) -> erltrace_agent_states:step().
+step([${ | Rest]) -> {element, list_to_integer(lists:droplast(Rest))};
+step([$[, $" | Rest]) -> Text = lists:droplast(lists:droplast(Rest)), {key, [unicode:characters_to_binary(Text), Text]};
+step([$[, $' | Rest]) -> {key, [name([$' | lists:droplast(Rest)])]};
+step([$[ | Rest]) -> {key, [list_to_integer(lists:droplast(Rest))]};
+step(Key) -> {key, [name([$: | Key])]}.
 
 %% The quotes of "fun in shop" and the colon of :cart are no part of what is sought.
 -spec search(string()) -> erltrace_agent_scout:search().

@@ -4,7 +4,7 @@
 -export([run/3]).
 
 %% Messages quote these options, and a user may have typed the cookie in the place of one.
--define(QUOTED_OPTIONS, ["node", "processes", "app", "supervisor", "functions"]).
+-define(QUOTED_OPTIONS, ["node", "processes", "app", "supervisor", "functions", "state"]).
 
 -type options() :: #{string() => string()}.
 
@@ -81,13 +81,13 @@ job(Name, All, Options) ->
     IsForeign = fun(Word) ->
                     lists:any(fun(Other) -> string:find(Word, "<" ++ Other ++ ".") =/= nomatch end, All -- [Name])
                 end,
+    OwnOf = fun(Words) -> lists:append(lists:join(",", [W || W <- erltrace_job:words(Words), not IsForeign(W)])) end,
     Given = maps:with(["processes", "supervisor", "app"], Options),
-    Own = maps:map(fun(_, Words) ->
-                       lists:append(lists:join(",", [W || W <- erltrace_job:words(Words), not IsForeign(W)]))
-                   end, Given),
-    case lists:append(maps:values(Own)) =:= "" andalso lists:any(IsForeign, maps:values(Given)) of
+    Own = maps:map(fun(_, Words) -> OwnOf(Words) end, Given),
+    States = OwnOf(map_get("state", Options)),
+    case lists:append([States | maps:values(Own)]) =:= "" andalso lists:any(IsForeign, maps:values(Given)) of
         true -> none;
-        false -> erltrace_job:parse(maps:merge(Options, Own#{"node" => Name}))
+        false -> erltrace_job:parse(maps:merge(Options, Own#{"node" => Name, "state" => States}))
     end.
 
 %%% Running

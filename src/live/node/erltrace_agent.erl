@@ -31,6 +31,7 @@
 %% What is asked for. It never changes.
 -type job() :: #{processes := [erltrace_agent_targets:asked()],
                  functions := [erltrace_agent_functions:asked()],
+                 states := [erltrace_agent_states:asked()],
                  events := [atom()],                    % the words of --events, with their abbreviations spelled out
                  flags := [atom()],                     % the process flags that those words need
                  snapshot := boolean(),
@@ -53,6 +54,7 @@
                   targets := [erltrace_agent_targets:target()],
                   functions := [erltrace_agent_functions:pattern()],
                   hooks := [erltrace_agent_hooks:hook()],
+                  states := erltrace_agent_states:states(),
                   notices := [unicode:chardata()]}.
 
 %% The processes that the guard has started, and what they share.
@@ -97,7 +99,9 @@ run(#{helper := Helper} = Job) ->
 -spec plan(job(), pid()) -> plan().
 plan(#{processes := Processes, functions := Asked, events := Events, snapshot := Snapshot} = Job, Janitor) ->
     Access = erltrace_agent_dictionary:access(Job),
-    Targets = [erltrace_agent_targets:resolve(Word, Access) || Word <- Processes],
+    States = erltrace_agent_states:new(Job, Access),
+    Targets = [erltrace_agent_targets:resolve(Word, Access) || Word <- Processes]
+        ++ erltrace_agent_states:targets(States),
     Functions = lists:usort(lists:flatmap(fun erltrace_agent_functions:resolve/1, Asked)),
     Candidates = erltrace_agent_hooks:candidates(Events, Snapshot andalso Access =/= keys),
     Patterns = erltrace_agent_patterns:new(Job, Functions, Candidates),
@@ -110,7 +114,7 @@ plan(#{processes := Processes, functions := Asked, events := Events, snapshot :=
           fun() -> erltrace_agent_hooks:verify(Session, Candidates, Events) end,
           fun() -> erltrace_agent_session:close(Session, [MFA || #{function := MFA} <- Candidates]) end),
     #{janitor => Janitor, tracer => Tracer, access => Access, targets => Targets, functions => Functions,
-      hooks => Hooks,
+      hooks => Hooks, states => States,
       notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)
           ++ erltrace_agent_dictionary:notices(Job, Access)}.
 
@@ -152,7 +156,7 @@ start_processes(#{events := Events, snapshot := Snapshot} = Job, #{tracer := Kin
     Courier = start_hidden(max, fun() -> erltrace_agent_courier:run(Job, Guard, Tables) end),
     Tracer = case Kind of
                  native -> erltrace_agent_native:tracer(Courier);
-                 erlang -> start_hidden(max, fun() -> erltrace_agent_tracer:run(Job, Courier) end)
+                 erlang -> start_hidden(max, fun() -> erltrace_agent_tracer:run(Job, Guard, Courier) end)
              end,
     Courier ! {start, Tracer},
     Observers = [{"The snapshot", normal, fun erltrace_agent_snapshot:run/1} || Snapshot]
@@ -204,10 +208,13 @@ view(Job, #{access := Access, targets := Targets} = Plan, Staff) ->
 -spec with_found(job(), plan(), staff()) -> plan().
 with_found(_, Plan, #{scouts := []}) ->
     Plan;
-with_found(#{helper := Helper} = Job, #{access := Access, targets := Targets} = Plan, #{scouts := [Scout]} = Staff) ->
+with_found(#{helper := Helper} = Job, #{access := Access, targets := Targets, states := States} = Plan,
+           #{scouts := [Scout]} = Staff) ->
     Scout ! {start, view(Job, Plan, Staff)},
     receive
-        {found, Pids, []} -> Plan#{targets := [{found, Pids} | Targets]};
+        {found, Matches, []} ->
+            Plan#{targets := [{found, [Pid || {_, Pid} <- Matches]} | Targets],
+                  states := erltrace_agent_states:add(Matches, States)};
         {found, _, [Text | _]} -> throw({refused, {{no_match, Access}, Text}});
         {'EXIT', _, Reason} -> throw({stopped, {crash, Reason}});
         {'DOWN', _, _, Helper, _} -> throw({stopped, {crash, noconnection}})
@@ -253,9 +260,12 @@ post(#{courier := Courier}, Records) -> erltrace_agent_courier:post(Courier, Rec
 
 -spec trace(job(), plan(), staff()) -> ending().
 trace(#{helper := Helper, seconds := Seconds} = Job,
-      #{janitor := Janitor, functions := Functions, hooks := Hooks} = Plan,
+      #{janitor := Janitor, functions := Functions, hooks := Hooks, tracer := Tracer, states := Asked} = Draft,
       #{session := Session, observers := Observers} = Staff) ->
-    Patterns = erltrace_agent_patterns:new(Job, Functions, Hooks),
+    States = erltrace_agent_states:fit_to(Tracer, Asked),
+    Plan = Draft#{states := States},
+    post(Staff, erltrace_agent_states:exclusions(Asked, States)),
+    Patterns = erltrace_agent_patterns:new(Job, Functions, erltrace_agent_state_hooks:aim(Hooks, States)),
     %% Another tracer may have come while we took the snapshot.
     erltrace_agent_patterns:check_unused(Patterns),
     %% init:restart/0 kills us too, but keeps the patterns. This supervisor stops well before that.
@@ -298,6 +308,17 @@ admit(Pids, Job, Plan, Staff) ->
     post(Staff, names([Pid || {Pid, _} <- Members])),
     lists:foreach(setter(Job, Plan, Staff), Members).
 
+%% Sets the patterns that record these states from now on, and notes each server that is newly left out.
+-spec aim(erltrace_agent_states:states(), job(), plan(), staff(), Patterns) -> {plan(), Patterns}
+              when Patterns :: erltrace_agent_patterns:patterns().
+aim(States, _, #{states := States} = Plan, _, Patterns) ->
+    {Plan, Patterns};
+aim(States, Job, #{hooks := Hooks, states := Before} = Plan, #{session := Session} = Staff, Patterns) ->
+    Aimed = erltrace_agent_state_hooks:aim([Hook || #{evidence := state} = Hook <- Hooks], States),
+    Replaced = erltrace_agent_patterns:replace(Session, Job, Aimed, Patterns),
+    post(Staff, erltrace_agent_states:exclusions(Before, States)),
+    {Plan#{states := States}, Replaced}.
+
 %% The keepers are sought after the members, so that none of those is missed.
 -spec members(job(), plan(), staff()) -> [erltrace_agent_targets:member()].
 members(#{events := Events} = Job, #{access := Access, targets := Targets} = Plan, Staff) ->
@@ -307,14 +328,18 @@ members(#{events := Events} = Job, #{access := Access, targets := Targets} = Pla
     maps:to_list(maps:without(Keepers, maps:from_list(Members))).
 
 -spec await_end(job(), plan(), staff(), erltrace_agent_patterns:patterns()) -> ending().
-await_end(#{helper := Helper} = Job, Plan, #{tracer := Tracer, courier := Courier, session := Session} = Staff,
-          Patterns) ->
+await_end(#{helper := Helper} = Job, #{states := States} = Plan,
+          #{tracer := Tracer, courier := Courier, session := Session} = Staff, Patterns) ->
     GoOn = fun(Next) -> await_end(Job, Plan, Staff, Next) end,
     receive
-        {admit, Scout, Pids} ->
-            admit(Pids, Job, Plan, Staff),
+        {admit, Scout, Matches} ->
+            admit([Pid || {_, Pid} <- Matches], Job, Plan, Staff),
+            {Next, Aimed} = aim(erltrace_agent_states:add(Matches, States), Job, Plan, Staff, Patterns),
             Scout ! admitted,
-            GoOn(follow_reloads(Staff, Patterns));
+            await_end(Job, Next, Staff, follow_reloads(Staff, Aimed));
+        {too_large, Pid} ->
+            {Next, Aimed} = aim(erltrace_agent_states:exclude([Pid], States), Job, Plan, Staff, Patterns),
+            await_end(Job, Next, Staff, Aimed);
         pause ->
             GoOn(erltrace_agent_patterns:pause(Session, follow_reloads(Staff, Patterns)));
         resume ->

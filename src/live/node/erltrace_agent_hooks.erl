@@ -29,8 +29,9 @@
 %% The head of a match specification, perhaps its guards, and the kind and the parts of the evidence to build.
 %% A call that matches a clause without those gives no evidence.
 -type clause() :: {Head :: term(), [term()]} | {Head :: term(), Guards :: [tuple()], [term()]}.
--type evidence() :: took | postponed | signals | tables | log | sockets | telemetry.
+-type evidence() :: took | postponed | signals | tables | log | sockets | telemetry | state.
 -type hook() :: #{evidence := evidence(), function := mfa(), clauses := [clause()], actions => [tuple()],
+                  place => erltrace_agent_state_hooks:place(),
                   pausing => Guard :: tuple()}. % a pause leaves out only the calls that pass this
 
 %% The hooks for these events whose functions the node has, the best first. This loads their modules.
@@ -43,6 +44,7 @@ candidates(Events, WithModules) ->
         ++ [signal_hook(Name, Options) || Name <- [exit, exit_signal], Options <- [[], ['_']]]
         ++ [#{evidence => signals, function => {erts_internal, purge_module, 2},
               clauses => [{['$1', Step], [purge, '$1']} || Step <- [prepare, prepare_on_load]]}]
+        ++ erltrace_agent_state_hooks:candidates()
         ++ table_hooks()
         ++ [on_argument(log, MFA, 1, log_clauses()) || MFA <- ?LOG]
         ++ [on_argument(log, ?LOG_PASSED, 1, [{'_', [log]}])]
@@ -181,7 +183,7 @@ with_guards(Clause) -> Clause.
 -spec verify(erltrace_agent_session:session(), [hook()], [atom()]) -> {[hook()], [string()]}.
 verify(Session, Candidates, Events) ->
     Doubted = [{took, gen_server}, {took, gen_statem}, {took, gen_server2}, {took, p1_server}, {postponed, gen_statem},
-               {log, logger_backend}],
+               {state, gen_server}, {state, gen_statem}, {log, logger_backend}],
     Purpose = fun(#{evidence := Evidence, function := {Module, _, _}}) -> {Evidence, Module} end,
     Results = [{Evidence, Module, choose(Session, [Hook || Hook <- Candidates, Purpose(Hook) =:= {Evidence, Module}])}
                || {Evidence, Module} <- Doubted, is_asked(Evidence, Events), erlang:module_loaded(Module)],
@@ -194,26 +196,30 @@ verify(Session, Candidates, Events) ->
 -spec choose(erltrace_agent_session:session(), [hook()]) -> [hook()].
 choose(_, [#{evidence := log} | _] = Hooks) ->
     [Hook || length(Hooks) =:= 2, Hook <- Hooks];
+choose(Session, [#{evidence := state} | _] = Hooks) ->
+    Working = [Hook || Hook <- Hooks, works(Session, Hook)],
+    [Hook || erltrace_agent_state_hooks:suffice(Working), Hook <- Working];
 choose(Session, Hooks) ->
     [Hook || {value, Hook} <- [lists:search(fun(Each) -> works(Session, Each) end, Hooks)]].
 
 -spec works(erltrace_agent_session:session(), hook()) -> boolean().
 works(Session, #{evidence := Evidence, function := {Behaviour, _, _} = MFA} = Hook) ->
     erltrace_agent_session:set_pattern(Session, MFA, match_spec(Hook, none, [])),
-    {Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Session),
+    {Server, Sent, Events} = erltrace_agent_scratch:exercise(Behaviour, Evidence =:= state, Session),
     erltrace_agent_session:set_pattern(Session, MFA, false),
     Found = [Parts || {trace_ts, _, call, _, Built, _} <- Events,
                       [erltrace, none, Kind | Parts] <- [tuple_to_list(Built)], Kind =:= Evidence],
     case Evidence of
         took -> Found =:= [[Message] || Message <- Sent] orelse Found =:= [[Message, ?MODULE] || Message <- Sent];
-        postponed -> Found =:= [[state]]
+        postponed -> Found =:= [[state]];
+        state -> erltrace_agent_state_hooks:is_proved(Found, Server)
     end.
 
 %% The words of --events that hold, given the hooks that were found.
 -spec in_effect([atom()], [hook()]) -> [atom()].
 in_effect(Events, Hooks) ->
-    Missing = [took, log] -- [Evidence || #{evidence := Evidence, function := {Module, _, _}} <- Hooks,
-                                          Module =/= gen_event],
+    Missing = [took, log, state] -- [Evidence || #{evidence := Evidence, function := {Module, _, _}} <- Hooks,
+                                                 Module =/= gen_event],
     Events -- (Missing ++ [sender || Events -- ['receive', procs] =:= Events]).
 
 %% The flags that our patterns need beside these.

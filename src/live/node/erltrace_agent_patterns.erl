@@ -5,7 +5,7 @@
 %% Processes are traced with the flag `arity`, so that a call shows only what its match specification names, and never
 %% a server's state. The user's functions name their arguments, as {erltrace, Arguments}.
 -module(erltrace_agent_patterns).
--export([new/3, notices/1, check_unused/1, resume/2, pause/2, renew/2, reloaded/2, close/2]).
+-export([new/3, notices/1, check_unused/1, resume/2, pause/2, renew/2, replace/4, reloaded/2, close/2]).
 -export_type([patterns/0]).
 
 -type setting() :: {erltrace_agent_session:pattern(), erltrace_agent_session:match_spec()}.
@@ -85,6 +85,16 @@ pause(Session, #{paused := Paused} = Patterns) ->
 -spec renew(erltrace_agent_session:session(), patterns()) -> patterns().
 renew(Session, #{is_paused := true} = Patterns) -> pause(Session, Patterns);
 renew(Session, Patterns) -> resume(Session, Patterns).
+
+%% Puts these hooks in place of those on the same functions. They must be ones that a pause takes back.
+-spec replace(erltrace_agent_session:session(), erltrace_agent:job(), [erltrace_agent_hooks:hook()], patterns()) ->
+          patterns().
+replace(Session, #{events := Events}, Hooks, #{running := Running, functions := Functions} = Patterns) ->
+    Returns = [{exception_trace} || lists:member(return, Events)],
+    Settings = [{MFA, hook_spec(Hook, Functions, Returns)} || #{function := MFA} = Hook <- Hooks],
+    map_get(is_paused, Patterns) orelse apply_all(Session, Settings),
+    Patterns#{running := [Setting || {Pattern, _} = Setting <- Running, not lists:keymember(Pattern, 1, Settings)]
+                             ++ Settings}.
 
 -spec apply_all(erltrace_agent_session:session(), [setting()]) -> ok.
 apply_all(Session, Settings) ->

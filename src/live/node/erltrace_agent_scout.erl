@@ -1,10 +1,10 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Finds the processes that --processes gives by a role, a label or a peer: first those that match now, and then, round
-%% by round, those that come to match. Only the recorder knows roles, so it is sent each new description, and
-%% live/choice.c chooses among them.
+%% Finds the processes that --processes or --state gives by a role, a label or a peer: first those that match now, and
+%% then, round by round, those that come to match. Only the recorder knows roles, so it is sent each new description,
+%% and live/choice.c chooses among them.
 -module(erltrace_agent_scout).
 -export([run/1]).
--export_type([search/0]).
+-export_type([search/0, match/0]).
 
 %% After a round we rest this many times as long as it took, and at least so long.
 -define(REST_FACTOR, 30).
@@ -17,7 +17,11 @@
 -define(SLACK, 5000).
 
 %% With `waits`, it need not match at the start. `peer` is what the text means if it is an address.
--type search() :: #{text := string(), waits := boolean(), peer := erltrace_agent_peers:peer() | none}.
+%% Only a search for --state has a path.
+-type search() :: #{text := string(), waits := boolean(), peer := erltrace_agent_peers:peer() | none,
+                    path => erltrace_agent_states:path()}.
+
+-type match() :: {search(), pid()}.
 
 %% `known` has {Digest, FirstRound} or `chosen` for each process, and the peer of each port that has one.
 -type state() :: #{view := erltrace_agent:view(),
@@ -35,10 +39,10 @@ run(#{guard := Guard, targets := Targets, spared := Spared} = View) ->
     Known = erltrace_agent_roster:new(),
     lists:foreach(fun(Party) -> erltrace_agent_roster:remember(Known, Party, chosen) end, Spared),
     %% The inquiry's records come here and wait, since any record would start a file that may yet be refused.
-    {Pids, State} = survey(#{view => View, searches => Searches, known => Known, round => 0,
-                             unmet => Searches, has_admitted => false,
-                             inquiry => erltrace_agent_children:new(View#{courier := self()})}),
-    Guard ! {found, Pids, [Text || #{text := Text, waits := false} <- map_get(unmet, State)]},
+    {Matches, State} = survey(#{view => View, searches => Searches, known => Known, round => 0,
+                                unmet => Searches, has_admitted => false,
+                                inquiry => erltrace_agent_children:new(View#{courier := self()})}),
+    Guard ! {found, Matches, [Text || #{text := Text, waits := false} <- map_get(unmet, State)]},
     receive tracing -> follow(State, 0) end.
 
 -spec follow(state(), RestMs :: timeout()) -> ok.
@@ -47,11 +51,12 @@ follow(#{view := #{courier := Courier}, unmet := Unmet} = State, RestMs) ->
         {post, _, _} = Post -> Courier ! Post, follow(State, RestMs);
         tracing_ended -> follow(State, infinity);
         finish -> erltrace_agent_courier:post(Courier, [erltrace_agent:notice(["No process has matched ", Text])
-                                                        || #{text := Text} <- Unmet])
+                                                        || #{text := Text} = Search <- Unmet,
+                                                           not is_map_key(path, Search)])
     after RestMs ->
         Began = own_time_us(),
-        {Pids, Surveyed} = survey(State),
-        Next = admit(Pids, Surveyed),
+        {Matches, Surveyed} = survey(State),
+        Next = admit(Matches, Surveyed),
         follow(Next, max(?LEAST_REST_MS, ?REST_FACTOR * (own_time_us() - Began) div 1000))
     end.
 
@@ -60,26 +65,31 @@ follow(#{view := #{courier := Courier}, unmet := Unmet} = State, RestMs) ->
 own_time_us() -> erlang:monotonic_time(microsecond) - get(waited_us).
 
 %% We wait for the guard to set their flags, so that its time counts as ours.
--spec admit([pid()], state()) -> state().
+-spec admit([match()], state()) -> state().
 admit([], State) ->
     State;
-admit(Pids, #{view := #{guard := Guard, courier := Courier}, has_admitted := HasAdmitted} = State) ->
-    Notice = "Processes that came to match later lack their events from before they were found",
+admit(Matches, #{view := #{guard := Guard, courier := Courier} = View, has_admitted := HasAdmitted} = State) ->
+    IsForStates = lists:all(fun({Search, _}) -> is_map_key(path, Search) end, Matches),
+    Lacking = case IsForStates andalso lists:member(all, map_get(targets, View)) of
+                  true -> "states";
+                  false -> "events"
+              end,
+    Notice = ["Processes that came to match later lack their ", Lacking, " from before they were found"],
     HasAdmitted orelse erltrace_agent_courier:post(Courier, [erltrace_agent:notice(Notice)]),
-    Guard ! {admit, self(), Pids},
+    Guard ! {admit, self(), Matches},
     receive admitted -> ok; tracing_ended -> self() ! tracing_ended end,
     State#{has_admitted := true}.
 
-%% Returns the processes that match for the first time.
--spec survey(state()) -> {[pid()], state()}.
+%% Returns the matches of the processes that have had none before.
+-spec survey(state()) -> {[match()], state()}.
 survey(#{searches := Searches, known := Known, round := Round, unmet := Unmet} = State) ->
     Processes = processes(),
     Peers = [{Search, Peer} || #{peer := {_, _} = Peer} = Search <- Searches],
     Ports = [Port || Peers =/= [], Port <- erlang:ports()],
     Due = [Pid || Pid <- Processes, is_due(erltrace_agent_roster:recall(Known, Pid), Round)],
     Matches = erltrace_agent_peers:find(Peers, Ports, Known) ++ choose(Due, #{}, State),
-    New = lists:usort([Pid || {_, Pid} <- Matches, erltrace_agent_roster:recall(Known, Pid) =/= chosen]),
-    lists:foreach(fun(Pid) -> erltrace_agent_roster:remember(Known, Pid, chosen) end, New),
+    New = [Match || {_, Pid} = Match <- Matches, erltrace_agent_roster:recall(Known, Pid) =/= chosen],
+    lists:foreach(fun({_, Pid}) -> erltrace_agent_roster:remember(Known, Pid, chosen) end, New),
     forget_the_dead(Processes, Ports, State),
     Spared = map_get(spared, map_get(view, State)),
     {New, State#{round := Round + 1, unmet := Unmet -- [Search || {Search, Pid} <- Matches,
@@ -101,7 +111,7 @@ forget_the_dead(Processes, Ports, #{known := Known, inquiry := Inquiry}) ->
     end.
 
 %% A supervisor is asked for its children only when one of them is new or has changed.
--spec choose([pid()], erltrace_agent_children:families(), state()) -> [{search(), pid()}].
+-spec choose([pid()], erltrace_agent_children:families(), state()) -> [match()].
 choose([], _, _) ->
     [];
 choose(Pids, Earlier, #{view := #{access := Access}, inquiry := Inquiry} = State) ->
@@ -136,7 +146,7 @@ is_news(Pid, Facts, #{known := Known, round := Round}) ->
            end,
     Note =/= Before andalso erltrace_agent_roster:remember(Known, Pid, Note).
 
--spec ask([tuple()], state()) -> [{search(), pid()}].
+-spec ask([tuple()], state()) -> [match()].
 ask([], _) ->
     [];
 ask(Records, #{view := #{job := #{helper := Helper}}, searches := Searches}) ->

@@ -1,28 +1,32 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% A server of our own that lives for three messages, to see whether a hook delivers them on this node.
-%% As a gen_statem it postpones the second, in the state `state`.
+%% A server of our own that lives for a few messages, to see whether a hook delivers them on this node.
+%% As a gen_statem it postpones the cast, in the state `state`.
 -module(erltrace_agent_scratch).
--export([exercise/2]).
+-export([exercise/3]).
 %% The callbacks of gen_server and its forks, and of gen_statem.
 -export([init/1, handle_call/3, handle_cast/2, handle_info/2, terminate/2, callback_mode/0, handle_event/4]).
 
 -define(PATIENCE_MS, 5000).
 
-%% Returns the messages that the server was sent, and its trace events. The caller is the session's tracer.
--spec exercise(module(), erltrace_agent_session:session()) -> {[term()], [tuple()]}.
-exercise(Behaviour, Session) ->
+%% Returns the server, the messages that it was sent, and its trace events. The caller is the session's tracer.
+-spec exercise(module(), WithSystemMessage :: boolean(), erltrace_agent_session:session()) ->
+          {pid() | none, [term()], [tuple()]}.
+exercise(Behaviour, WithSystemMessage, Session) ->
     %% The tag keeps another recording from showing a call without a reply.
-    Messages = [{'$gen_call', {self(), erltrace_agent_children:new_tag()}, marker}, {'$gen_cast', marker}, last],
+    Tag = erltrace_agent_children:new_tag(),
+    Messages = [{system, {self(), Tag}, get_state} || WithSystemMessage]
+        ++ [{'$gen_call', {self(), Tag}, marker}, {'$gen_cast', marker}, last],
     try Behaviour:start_link(?MODULE, Behaviour, [{timeout, ?PATIENCE_MS}]) of
         {ok, Server} ->
             erltrace_agent_session:set_flags(Session, Server, [call, arity, timestamp]),
             lists:foreach(fun(Message) -> Server ! Message end, Messages),
             await_exit(Server),
-            {Messages, events_of(Server)};
+            receive {Tag, _} -> ok after 0 -> ok end,
+            {Server, Messages, events_of(Server)};
         _ ->
-            {Messages, []}
+            {none, Messages, []}
     catch
-        error:undef -> {Messages, []}
+        error:undef -> {none, Messages, []}
     end.
 
 -spec await_exit(pid()) -> ok.

@@ -2,7 +2,7 @@
 %% Cuts a term down to a size, by the rules of native/encoder.h and with the same marks. It looks at no more of the term
 %% than it keeps. erlang:external_size/1 would visit a shared part once for each mention, and so may never return.
 -module(erltrace_agent_terms).
--export([cut/2]).
+-export([cut/2, fits/2]).
 
 -define(CUT, '$erltrace_cut').
 %% A container is not opened in less room than this, and a binary of this size is never cut.
@@ -24,6 +24,10 @@ cut(Term, _) when is_atom(Term); is_pid(Term) ->
     Term;
 cut(Term, Size) ->
     element(1, try walk(Term, Size, whole) catch throw:too_large -> walk(Term, Size div 4, cutting) end).
+
+-spec fits(term(), pos_integer()) -> boolean().
+fits(Term, Size) ->
+    try walk(Term, Size, whole) of _ -> true catch throw:too_large -> false end.
 
 -spec walk(term(), integer(), pass()) -> sized().
 walk(Term, Room, Pass) ->

@@ -4,7 +4,7 @@
 %% The VM copies each event whole into this process's mailbox, and holds back nobody. So the tracer never waits, and it
 %% exits when its mailbox grows, which ends tracing at once and frees those events.
 -module(erltrace_agent_tracer).
--export([run/2, fetch/2, set_level/2]).
+-export([run/3, fetch/2, set_level/2]).
 
 %% Bytes of events that may wait in the mailbox.
 -define(MOST_BACKLOG, 33554432).
@@ -14,7 +14,11 @@
 %% What the VM takes to copy and deliver an event is counted as this, and as twice our own time for it.
 -define(UNMEASURED_NS, 1000).
 
--type state() :: #{courier := pid(),
+%% The latest states of so many servers are remembered.
+-define(MOST_DIGESTS, 10000).
+
+-type state() :: #{guard := pid(),
+                   courier := pid(),
                    term_size := pos_integer(),
                    secrets := erltrace_agent_secrets:rules(),
                    cuts_code := boolean(),
@@ -25,11 +29,13 @@
                    level := erltrace_agent_budget:level(),
                    cost_ns := non_neg_integer(),   % of the events since the last fetch
                    has_called := boolean(),        % the courier has been told that a rare event waits
+                   digests := #{pid() => binary()}, % of the states that were recorded since the last gap
                    weigh_in := integer()}.         % the events until the backlog is weighed again
 
--spec run(erltrace_agent:job(), pid()) -> no_return().
-run(#{term_size := TermSize} = Job, Courier) ->
-    serve(#{courier => Courier, term_size => TermSize, room => erltrace_agent_budget:room(Job), records => [],
+-spec run(erltrace_agent:job(), Guard :: pid(), Courier :: pid()) -> no_return().
+run(#{term_size := TermSize} = Job, Guard, Courier) ->
+    serve(#{guard => Guard, courier => Courier, term_size => TermSize, room => erltrace_agent_budget:room(Job),
+            records => [], digests => #{},
             secrets => erltrace_agent_secrets:rules(Job), size => 0, dropped => 0, level => 0, cost_ns => 0,
             cuts_code => lists:member(code, erltrace_agent_bulk:left_out(Job)), has_called => false, weigh_in => 0}).
 
@@ -59,7 +65,7 @@ serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = S
             Courier ! {fetched, {[], Level, CostNs, Size}},
             serve(State#{cost_ns := 0});
         {level, Next, _} = Note ->
-            serve(add(State#{level := Next}, erltrace_agent_courier:frame(Note)));
+            serve(add(State#{level := Next, digests := #{}}, erltrace_agent_courier:frame(Note)));
         Event ->
             serve(take(State, Event))
     end.
@@ -72,12 +78,14 @@ take(#{term_size := TermSize, room := Room, size := Size, dropped := Dropped, co
                true -> erltrace_agent_bulk:without_code(Sized);
                false -> Sized
            end,
-    Record = erltrace_agent_courier:frame(erltrace_agent_secrets:hide(Kept, map_get(secrets, State))),
+    Hidden = erltrace_agent_secrets:hide(Kept, map_get(secrets, State)),
+    Record = erltrace_agent_courier:frame(Hidden),
+    guard_against_large_state(State, Event),
     IsRare = is_rare(Event),
     IsRare andalso not map_get(has_called, State) andalso (map_get(courier, State) ! fetch),
     Next = case Size < if IsRare -> Room; true -> Room * 2 div 3 end of
-               true -> add(State, Record);
-               false -> State#{dropped := Dropped + 1}
+               true -> add_unless_repeat(State, Hidden, Record);
+               false -> State#{dropped := Dropped + 1, digests := #{}}
            end,
     Spent = 2 * (erlang:monotonic_time(nanosecond) - Began) + ?UNMEASURED_NS,
     guard_memory(Next#{cost_ns := CostNs + Spent, has_called := IsRare orelse map_get(has_called, State)},
@@ -90,10 +98,40 @@ cut(Built, Size) when element(1, Built) =:= erltrace, tuple_size(Built) =< 6 ->
 cut(Term, Size) ->
     erltrace_agent_terms:cut(Term, Size).
 
-%% Whether the event has the arguments or the result of a function.
+%% The parts that a hook for states has built, or none for any other event.
+-spec state_in(tuple()) -> list() | none.
+state_in({_, _, call, _, Built, _}) when element(2, Built) =:= none ->
+    [_, _, Kind | Parts] = tuple_to_list(Built),
+    case lists:member(Kind, [state_before, state_left, state_found]) of true -> Parts; false -> none end;
+state_in(_) ->
+    none.
+
+%% The VM copies a state whole, however little of it is kept. So the guard stops recording one that is cut.
+-spec guard_against_large_state(state(), tuple()) -> term().
+guard_against_large_state(#{guard := Guard, term_size := TermSize}, Event) ->
+    [Guard ! {too_large, element(2, Event)}
+     || [Part | _] <- [state_in(Event)], not erltrace_agent_terms:fits(Part, TermSize)].
+
+%% Most messages change nothing, and their states would use up the file's budget.
+-spec add_unless_repeat(state(), tuple(), iodata()) -> state().
+add_unless_repeat(#{digests := Digests} = State, Event, Record) ->
+    case state_in(Event) of
+        none ->
+            add(State, Record);
+        Parts ->
+            {Pid, Digest} = {element(2, Event), erlang:md5(term_to_binary(Parts))},
+            case Digests of
+                #{Pid := Digest} -> State;
+                #{} when map_size(Digests) < ?MOST_DIGESTS -> add(State#{digests := Digests#{Pid => Digest}}, Record);
+                #{} -> add(State#{digests := #{Pid => Digest}}, Record)
+            end
+    end.
+
+%% Whether the event has the arguments or the result of a function, or a server's state.
 -spec is_of_function(tuple()) -> boolean().
 is_of_function({_, _, call, _, Built, _}) when is_list(element(2, Built)) -> true;
-is_of_function(Event) -> element(3, Event) =:= return_from orelse element(3, Event) =:= exception_from.
+is_of_function(Event) ->
+    element(3, Event) =:= return_from orelse element(3, Event) =:= exception_from orelse state_in(Event) =/= none.
 
 -spec is_rare(tuple()) -> boolean().
 is_rare({_, _, exit, Reason, _}) -> Reason =/= normal;

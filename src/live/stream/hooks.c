@@ -60,7 +60,7 @@ static void note_purge(Hooks *hooks, const Hook *hook, const TraceEvent *event)
     hooks->purge = g_byte_array_new();
     etf_write_tuple(hooks->purge, 2);
     etf_write_name(hooks->purge, "purge");
-    etf_write_term(hooks->purge, term_alone(hook->parts[0]));
+    etf_write_term(hooks->purge, etf_alone(hook->parts[0]));
 }
 
 /* The line of the code purger would say less than the module that it is purging. */
@@ -102,7 +102,7 @@ static void add_call(const Hook *hook, const TraceEvent *event, const EventSink 
         etf_peek(hook->arguments, &list) && !trace_is_term_cut(hook->arguments) &&
         list.count == arity.integer) {
         etf_write_term(whole, (EtfTerm){ function.start, parts[2].start });
-        etf_write_term(whole, term_alone(hook->arguments));
+        etf_write_term(whole, etf_alone(hook->arguments));
         function = term_in(whole);
     }
     sink_add_event(sink, event, "call", &function, 1);

@@ -28,7 +28,7 @@ typedef struct {
 
 void hooks_clear(Hooks *hooks);
 
-/* Makes the records of all hooks but those for logs, sockets and telemetry. */
+/* Makes the records of all hooks but those for logs, sockets, telemetry and states. */
 void hooks_add_evidence(Hooks *hooks, const Hook *hook, const TraceEvent *event, bool is_paused,
                         const EventSink *sink);
 

@@ -29,7 +29,7 @@ static Places places_in_format(EtfTerm format, EtfTerm list)
     EtfTerm arguments[3];
     if (!is_server_format(format) || etf_list_elements(list, arguments, 3) < 3)
         return (Places){ 0 };
-    return (Places){ arguments[2], { { arguments[2].start, term_alone(list).end } } };
+    return (Places){ arguments[2], { { arguments[2].start, etf_alone(list).end } } };
 }
 
 /* `pair` is {report, Report} or {Format, Arguments}. */
@@ -42,8 +42,8 @@ static Places find_places(const EtfTerm *pair)
         return places_in_format(format, arguments);
     if (!etf_lookup(pair[1], "label").start)
         return (Places){ 0 };
-    return (Places){ .reasons = { term_alone(etf_lookup(pair[1], "reason")),
-                                  term_alone(etf_lookup(pair[1], "report")) } };
+    return (Places){ .reasons = { etf_alone(etf_lookup(pair[1], "reason")),
+                                  etf_alone(etf_lookup(pair[1], "report")) } };
 }
 
 static bool lies_in(EtfTerm term, EtfTerm span)
@@ -66,7 +66,7 @@ static bool leave_out_state(void *data, GByteArray *out, EtfTerm term)
         return false;
     etf_write_term(out, (EtfTerm){ term.start, frame[2].start });
     etf_write_integer(out, mfa.arity);
-    etf_write_term(out, term_alone(frame[3]));
+    etf_write_term(out, etf_alone(frame[3]));
     return true;
 }
 
@@ -99,7 +99,7 @@ static void write_start_of_text(GByteArray *out, EtfTerm chardata)
 static void trim(GByteArray *out, EtfTerm message)
 {
     EtfTerm pair[2] = { 0 };
-    message = term_alone(message);
+    message = etf_alone(message);
     bool is_pair = etf_tuple(message, pair, 2);
     if (is_pair && etf_is_atom(pair[0], "string") && term_holds(pair[1], TERM_CUT_MARK)) {
         etf_write_term(out, (EtfTerm){ message.start, pair[1].start });
@@ -155,7 +155,7 @@ static void hold(Logs *logs, const Hook *hook, const TraceEvent *event)
         logs->held[0] = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_byte_array_unref);
     }
     GByteArray *terms = g_byte_array_new();
-    etf_write_term(terms, term_alone(hook->parts[0]));
+    etf_write_term(terms, etf_alone(hook->parts[0]));
     trim(terms, hook->parts[1]);
     g_hash_table_insert(logs->held[0], key_of(event), terms);
 }
@@ -165,7 +165,7 @@ static void release(Logs *logs, const TraceEvent *event, const EventSink *sink)
     g_autoptr(GByteArray) held = take_held(logs, event);
     if (!held)
         return;
-    EtfTerm level = term_alone(term_in(held)), message = { level.end, term_in(held).end };
+    EtfTerm level = etf_alone(term_in(held)), message = { level.end, term_in(held).end };
     sink_add_event(sink, event, "log", (EtfTerm[]){ level, message }, 2);
 }
 

@@ -31,7 +31,7 @@ static void add_name(EtfTerm module, const TraceEvent *source, const EventSink *
     etf_write_name(out, "name");
     etf_write_term(out, source->elements[ELEMENT_WHO]);
     etf_write_tuple(out, 3);
-    etf_write_term(out, term_alone(module));
+    etf_write_term(out, etf_alone(module));
     etf_write_name(out, "init");
     etf_write_integer(out, 1);
     etf_write_term(out, source->elements[ELEMENT_TIME]);

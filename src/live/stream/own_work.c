@@ -21,8 +21,7 @@ static bool is_our_tag(EtfTerm tag)
 static bool is_our_request(EtfTerm message)
 {
     EtfTerm call[3], from[2];
-    EtfAtom label;
-    return etf_leading_atom(message, &label) && etf_atom_is(label, "$gen_call") &&
+    return etf_leads_with_one_of(message, (const char *[]){ "$gen_call", "system", NULL }) &&
            etf_tuple(message, call, 3) && etf_tuple(call[1], from, 2) && is_our_tag(from[1]);
 }
 

@@ -64,7 +64,7 @@ static bool add(TermSet *set, EtfTerm term, size_t most)
     if (set->keys.used >= most)
         return false;
     if (!table_set(&set->keys, term_key(term), true))
-        etf_write_term(set->terms, term_alone(term));
+        etf_write_term(set->terms, etf_alone(term));
     return true;
 }
 
@@ -131,7 +131,7 @@ void questions_add_socket(Questions *questions, EtfTerm core)
 static void move_list(GByteArray *out, TermSet *set, const Table *known)
 {
     for (EtfTerm rest = term_in(set->terms), term; rest.start != rest.end; rest.start = term.end) {
-        term = term_alone(rest);
+        term = etf_alone(rest);
         if (table_get(known, term_key(term)) != EXITED) {
             etf_write_list(out, 1); /* A list's tail may be a list again. */
             etf_write_term(out, term);

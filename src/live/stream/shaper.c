@@ -9,6 +9,7 @@
 #include "live/stream/modules.h"
 #include "live/stream/own_work.h"
 #include "live/stream/sockets.h"
+#include "live/stream/states.h"
 #include "live/stream/telemetry.h"
 #include "secrets/hide.h"
 
@@ -23,6 +24,7 @@ struct Shaper {
     bool is_paused;
 
     SocketBook *sockets; /* NULL unless sockets are recorded */
+    StateBook *states;   /* NULL unless states are recorded */
     Secrets *secrets;    /* NULL if they are to be kept */
     Keepers keepers;
     Hooks hooks;
@@ -70,6 +72,7 @@ Shaper *shaper_new(const LiveJob *job, uint32_t node)
         .node = node,
         .node_name = g_byte_array_new(),
         .sockets = job->events & TRACES_SOCKETS ? socket_book_new() : NULL,
+        .states = job->events & TRACES_STATE ? state_book_new() : NULL,
         .secrets = *job->values[LIVE_KEEP_SECRETS] ? NULL : secrets_new(),
         .hooks.wants_returns = job->events & TRACES_RETURN,
         .questions = questions_new(!*job->values[LIVE_NO_SNAPSHOT], job->events & TRACES_MAILBOX),
@@ -83,6 +86,7 @@ void shaper_free(Shaper *shaper)
 {
     g_byte_array_unref(shaper->node_name);
     g_clear_pointer(&shaper->sockets, socket_book_free);
+    g_clear_pointer(&shaper->states, state_book_free);
     g_clear_pointer(&shaper->secrets, secrets_free);
     keepers_clear(&shaper->keepers);
     hooks_clear(&shaper->hooks);
@@ -143,8 +147,12 @@ static void shape(Shaper *shaper, const Hook *hook, const TraceEvent *event)
         trace_event_parse(&mark, term_in(out));
         shaper->is_paused = pause != PAUSE_NONE;
         finish(shaper, &mark);
+        if (shaper->states)
+            state_book_note_gap(shaper->states);
         return;
     }
+    if (shaper->states && state_book_add_records(shaper->states, hook, event, &shaper->sink))
+        return;
     modules_add_record(&shaper->modules, hook, event, &shaper->sink);
     hooks_add_evidence(&shaper->hooks, hook, event, shaper->is_paused, &shaper->sink);
     logs_add_record(&shaper->logs, hook, event, &shaper->sink);

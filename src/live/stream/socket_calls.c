@@ -69,8 +69,8 @@ static void add_events(const SocketCall *call, const char *tag, EtfTerm data)
         if (message.address.start && !call->is_stream) {
             pair = g_byte_array_new();
             etf_write_tuple(pair, 2);
-            etf_write_term(pair, term_alone(message.address));
-            etf_write_term(pair, term_alone(message.bytes));
+            etf_write_term(pair, etf_alone(message.address));
+            etf_write_term(pair, etf_alone(message.bytes));
         }
         sink_add_event(call->sink, call->event, tag,
                        (EtfTerm[]){ call->handle, pair ? term_in(pair) : message.bytes }, 2);

@@ -116,7 +116,7 @@ static Socket *socket_of(SocketBook *book, EtfTerm core)
 /* An absent value changes nothing, since a socket that has closed tells none. */
 static void set_fact(Socket *socket, Fact fact, EtfTerm value)
 {
-    value = term_alone(value);
+    value = etf_alone(value);
     if (!value.start)
         return;
     g_bytes_unref(socket->facts[fact]);
@@ -189,7 +189,7 @@ static void write_fact(GByteArray *facts, const char *name, EtfTerm value)
     etf_write_tuple(facts, 2);
     etf_write_name(facts, name);
     if (value.start)
-        etf_write_term(facts, term_alone(value));
+        etf_write_term(facts, etf_alone(value));
     else
         etf_write_name(facts, "true");
 }
@@ -283,7 +283,7 @@ static SocketCall call_on(const Subject *subject, const TraceEvent *event, const
 static void begin_call(SocketBook *book, const Hook *hook, const TraceEvent *event, OpenCall call,
                        bool is_of_use)
 {
-    EtfTerm handle = term_alone(hook->parts[0]);
+    EtfTerm handle = etf_alone(hook->parts[0]);
     call.process = term_key(event->elements[ELEMENT_WHO]);
     call.function = term_key(event->elements[ELEMENT_MFA]);
     call.handle = is_of_use ? g_bytes_new(handle.start, etf_size(handle)) : NULL;

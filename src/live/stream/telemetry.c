@@ -55,7 +55,7 @@ static void write_details(GByteArray *out, EtfTerm picked, const Secrets *secret
         EtfToken key;
         if (etf_tuple(element, pair, 2) && !is_absent(pair[1]) &&
             etf_match(pair[0], ETF_ATOM, &key) && !has_key(details, count, key.atom))
-            details[count++] = (Detail){ key.atom, term_alone(pair[1]) };
+            details[count++] = (Detail){ key.atom, etf_alone(pair[1]) };
     }
     if (count > 0)
         etf_write_list(out, (uint32_t)count);

@@ -14,7 +14,7 @@ void sink_add_event(const EventSink *sink, const TraceEvent *source, const char 
     etf_write_term(out, source->elements[ELEMENT_WHO]);
     etf_write_name(out, tag);
     for (size_t i = 0; i < count; i++)
-        etf_write_term(out, term_alone(terms[i]));
+        etf_write_term(out, etf_alone(terms[i]));
     etf_write_term(out, source->elements[ELEMENT_TIME]);
     TraceEvent event;
     trace_event_parse(&event, term_in(out));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "etf/hash.h"
+#include "etf/term.h"
 #include "event/event.h"
 
 #include <glib.h>
@@ -21,13 +22,6 @@ void sink_add_event(const EventSink *sink, const TraceEvent *source, const char 
 static inline EtfTerm term_in(const GByteArray *bytes)
 {
     return (EtfTerm){ bytes->data, bytes->data + bytes->len };
-}
-
-/* Narrows a span to the term that it starts with, so that it can be copied. */
-static inline EtfTerm term_alone(EtfTerm span)
-{
-    EtfReader reader = etf_reader(span);
-    return etf_skip_term(&reader);
 }
 
 /* A key for a Table. */

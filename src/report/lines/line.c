@@ -9,6 +9,7 @@
 #include "report/lines/reason_line.h"
 #include "report/lines/summary.h"
 #include "report/lines/wire_line.h"
+#include "report/states/changes.h"
 
 /* The payload is cut here, so that the notes after it stay in sight. */
 #define SUMMARY_SIZE 160
@@ -157,6 +158,23 @@ static void add_decoded(Text *text, const ReportFrame *frame, const char *decode
     text_join(text, &line);
 }
 
+/* Returns whether that says all. A callback's call shows a change that was made before it. */
+static bool add_changes(Text *line, const ReportFrame *frame, const EtfStyle *style, LineForm form,
+                        size_t size)
+{
+    VersionId id = report_frame_version(frame);
+    if (!id || !states_version(analysis_states(frame->analysis), id)->has_changed)
+        return false;
+    TraceEventKind kind = frame->record.event.kind;
+    bool says_all = kind != EVENT_CALL && !style->is_whole;
+    text_add(line, "STATE ");
+    report_add_changes(
+        line, &(ChangeReport){ analysis_states(frame->analysis), id, style, .path = form.changed },
+        size / 2);
+    text_add(line, says_all ? "" : kind == EVENT_CALL ? ", before " : ", in ");
+    return says_all;
+}
+
 static void add_what_happened(Text *text, const ReportFrame *frame, Damage damage,
                               const EtfStyle *style, LineForm form, size_t size)
 {
@@ -165,7 +183,8 @@ static void add_what_happened(Text *text, const ReportFrame *frame, Damage damag
     report_add_warnings(&line, frame, damage);
     if (form.decoded)
         add_decoded(&line, frame, form.decoded);
-    else if (!form.spells_bytes || !report_add_wire_summary(&line, frame))
+    else if (!add_changes(&line, frame, style, form, size) &&
+             (!form.spells_bytes || !report_add_wire_summary(&line, frame)))
         add_row_summary(&line, frame, style, size);
     for (char *const *sought = form.sought; sought && *sought; sought++)
         report_add_sought(&line, SIZE_MAX, &frame->record, *sought);

@@ -23,6 +23,7 @@ typedef struct {
     /* NULL, or a list that ends in NULL. The line shows each of these texts that the record has,
      * and where it must fit a width, at least the first. */
     char *const *sought;
+    const char *changed; /* if not NULL, a state's line tells only the changes under this path */
 } LineForm;
 
 /* Warnings come before what happened, since the end of the line may be off the screen. `style`

@@ -2,6 +2,7 @@
 #include "report/lines/line_notes.h"
 
 #include "event/callers.h"
+#include "report/states/changes.h"
 
 /* Remarks in brackets. */
 typedef struct {
@@ -147,9 +148,25 @@ static void note_mailbox(Notes *notes, const ReportFrame *frame)
         note(notes, "its peak");
 }
 
+/* Returns whether the line tells of a callback's changes in place of its return. */
+static bool note_state(Notes *notes, const ReportFrame *frame, const EtfStyle *style)
+{
+    VersionId id = report_frame_version(frame);
+    if (!id)
+        return false;
+    const StateTracker *states = analysis_states(frame->analysis);
+    TEXT_ON_STACK(words, STATE_NOTES_SIZE);
+    report_add_state_notes(&words, &(ChangeReport){ states, id, .style = style }, frame);
+    if (words.length > 0)
+        note(notes, text_string(&words));
+    return states_version(states, id)->has_changed && frame->record.event.kind != EVENT_CALL;
+}
+
 static void note_links(Notes *notes, const ReportFrame *frame, const EtfStyle *style)
 {
     const Findings *found = &frame->found;
+    if (note_state(notes, frame, style))
+        return;
     size_t before = notes->line->length;
     /* A port's acknowledgement does not say what was written. */
     if (found->request.kind && frame->message.kind == MESSAGE_SOCKET_REPLY)

@@ -294,6 +294,13 @@ static void add_postponed(const Line *line)
     add_element(line, " events, in the state ", ELEMENT_STATE);
 }
 
+static void add_state(const Line *line)
+{
+    EtfTerm name = etf_lookup(line->event->elements[ELEMENT_DETAILS], "name");
+    add_fact(line, " ", "name");
+    add_element(line, name.start ? ", " : " ", ELEMENT_STATE);
+}
+
 static void add_caller(const Line *line)
 {
     EtfTerm result = line->event->elements[ELEMENT_MATCH_RESULT];
@@ -411,6 +418,7 @@ void trace_add_summary(Text *text, const TraceEvent *event, const TraceMessage *
         [EVENT_SOCKET] = add_details,
         [EVENT_ALARM] = add_details,
         [EVENT_POSTPONED] = add_postponed,
+        [EVENT_STATE] = add_state,
         [EVENT_SIGNAL] = add_signal,
         [EVENT_TABLE_NEW] = add_table,
         [EVENT_TABLE_END] = add_table,

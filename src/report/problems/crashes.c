@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/guesses.h"
 #include "report/problems/kind.h"
+#include "report/states/history.h"
 
 static void add_crash(Text *text, const ReportFrame *frame, const EtfStyle *style)
 {
@@ -161,6 +162,7 @@ static void tell(const Writer *writer, const Problems *problems, const Problem *
 {
     write_heading(writer, problems, problem);
     write_lost_table(writer, problem->frame);
+    write_state_history(writer, problem->frame);
     write_work(writer, problem->frame);
     FrameNumber request = fatal_request(writer, problems, problem);
     if (request) {

@@ -16,7 +16,7 @@ endif()
 
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB sources *.c ${src}/secrets/names.c)
-file(GLOB headers *.h ${src}/secrets/names.h ${src}/etf/token.h)
+file(GLOB headers *.h ${src}/secrets/names.h ${src}/etf/hash.h ${src}/etf/token.h)
 get_directory_property(warnings COMPILE_OPTIONS)
 list(FILTER warnings INCLUDE REGEX "-W[a-z]")
 set(aarch64_options -mno-outline-atomics)

@@ -12,7 +12,10 @@
 #define NOTES_SIZE 64
 
 static struct {
-    _Atomic Rank level; /* it may be read without the lock, as nothing else here may */
+    /* Only these two may be read without the lock. */
+    _Atomic Rank level;
+    _Atomic unsigned gaps;
+
     ErlNifMutex *lock;
     Ring *ring;
     Refuge *refuge;         /* if there is one, the ring is inside it */
@@ -159,6 +162,7 @@ static bool has_room(Rank rank, size_t size)
 
 static void count_drop(void)
 {
+    box.gaps++;
     set_unnoted_drops(box.unnoted_drops + (box.unnoted_drops < UINT32_MAX));
 }
 
@@ -199,6 +203,18 @@ OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t at_ns, 
     return answer;
 }
 
+void outbox_charge(int64_t cost_ns)
+{
+    enif_mutex_lock(box.lock);
+    box.cost_ns += cost_ns;
+    enif_mutex_unlock(box.lock);
+}
+
+unsigned outbox_gaps(void)
+{
+    return box.gaps;
+}
+
 void outbox_lose(void)
 {
     enif_mutex_lock(box.lock);
@@ -235,6 +251,7 @@ ERL_NIF_TERM outbox_fetch(ErlNifEnv *env, size_t wanted)
 void outbox_set_level(Rank level)
 {
     enif_mutex_lock(box.lock);
+    box.gaps++;
     box.level = level;
     advance_clock(enif_monotonic_time(ERL_NIF_NSEC));
     put_notes();

@@ -36,6 +36,12 @@ typedef enum {
 /* Takes the record of an event at the monotonic time `at_ns`, which has cost the node so much. */
 OutboxAnswer outbox_put(Rank rank, uint8_t *record, size_t size, int64_t at_ns, int64_t cost_ns);
 
+/* Counts the cost of an event that needs no record. */
+void outbox_charge(int64_t cost_ns);
+
+/* A number that changes whenever events have been lost, or a pause ends. */
+unsigned outbox_gaps(void);
+
 /* Counts an event that could not be encoded. */
 void outbox_lose(void);
 

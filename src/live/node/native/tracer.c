@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later */
 #include "encoder.h"
 #include "outbox.h"
+#include "repeats.h"
 #include "ring.h"
 
 #include <stdatomic.h>
@@ -36,6 +37,9 @@
 /* The match specification for telemetry has many clauses, and takes about this much more. */
 #define TELEMETRY_NS 2000
 
+/* A state is also charged for the call before its callback, which is nearly always passed over. */
+#define STATE_NS 500
+
 /* A process may run for about a millisecond at a time. This is a hundredth of that. */
 #define TURN_PERCENT_NS 10000
 
@@ -43,6 +47,7 @@
 typedef struct {
     Encoder encoder;
     int64_t memos_checked_ns;
+    size_t evidence_at; /* where the parts of a hook's evidence start in the record */
     uint8_t record[];
 } Desk;
 
@@ -63,7 +68,8 @@ static ErlNifEnv *constants;
     X(ok) X(trace) X(discard) X(remove) X(trace_status) X(trace_ts) X(extra) X(match_spec_result)  \
     X(send) X(receive) X(call) X(return_from) X(exception_from) X(exit) X(spawn) X(spawned)        \
     X(link) X(unlink) X(getting_linked) X(getting_unlinked) X(register) X(unregister)              \
-    X(normal) X(shutdown) X(log) X(alarm) X(signal) X(purge) X(opened) X(fetch) X(telemetry)
+    X(normal) X(shutdown) X(log) X(alarm) X(signal) X(purge) X(opened) X(fetch) X(telemetry)    \
+    X(none) X(state_before) X(state_left) X(state_found)
 /* clang-format on */
 #define DECLARE_ATOM(name) static ERL_NIF_TERM atom_##name;
 #define MAKE_ATOM(name) atom_##name = enif_make_atom(env, #name);
@@ -127,11 +133,19 @@ static bool is_from_hook(const Event *event, ERL_NIF_TERM kind)
     return event->result_count > HOOK_KIND && event->result[HOOK_KIND] == kind;
 }
 
-/* Whether the event has the arguments or the result of a function. */
+/* A hook on one of the user's functions has the arguments too, and is more than a state. */
+static bool is_only_state(const Event *event)
+{
+    return (is_from_hook(event, atom_state_left) || is_from_hook(event, atom_state_before) ||
+            is_from_hook(event, atom_state_found)) &&
+           event->result[HOOK_ARGUMENTS] == atom_none;
+}
+
+/* Whether the event has the arguments or the result of a function, or a server's state. */
 static bool is_of_function(ErlNifEnv *env, const Event *event)
 {
     ERL_NIF_TERM tag = event->terms[1];
-    return tag == atom_return_from || tag == atom_exception_from ||
+    return tag == atom_return_from || tag == atom_exception_from || is_only_state(event) ||
            (tag == atom_call && event->result_count > HOOK_ARGUMENTS &&
             enif_is_list(env, event->result[HOOK_ARGUMENTS]));
 }
@@ -224,7 +238,10 @@ static size_t encode(Desk *desk, ErlNifEnv *env, const Event *event, int64_t now
     add_terms(encoder, event->terms, event->count);
     if (event->result_count > 0) {
         add_tuple_head(encoder, event->result_count);
-        add_terms(encoder, event->result, event->result_count);
+        int leading = event->result_count > HOOK_KIND ? HOOK_KIND + 1 : event->result_count;
+        add_terms(encoder, event->result, leading);
+        desk->evidence_at = encoder->size;
+        add_terms(encoder, event->result + leading, event->result_count - leading);
     }
     return encoder->size + OUTBOX_TIME_SIZE;
 }
@@ -251,20 +268,33 @@ static void shorten_turn(ErlNifEnv *env, const Event *event, int64_t spent_ns)
 
 static OutboxAnswer record(ErlNifEnv *env, const Event *event, Rank rank)
 {
+    bool is_state = is_only_state(event);
+    RepeatKey server = is_state ? repeats_key(event->terms[0], outbox_gaps()) : 0;
+    /* A callback gets the state that the one before it has left. */
+    if (is_state && is_from_hook(event, atom_state_before) && repeats_have_any(server))
+        return OUTBOX_LEFT_OUT;
     int64_t now_ns = enif_monotonic_time(ERL_NIF_NSEC);
     OutboxAnswer answer = OUTBOX_LEFT_OUT;
     Lane *lane = take_lane();
     if (lane->desk) {
         size_t size = encode(lane->desk, env, event, now_ns);
         const Encoder *encoder = &lane->desk->encoder;
-        int64_t spent_ns = later_copies_ns(env, event, encoder);
+        size_t start = lane->desk->evidence_at;
+        uint64_t digest =
+            is_state ? repeats_digest(server, encoder->bytes + start, encoder->size - start) : 0;
+        int64_t spent_ns = later_copies_ns(env, event, encoder) + (is_state ? STATE_NS : 0);
         if (is_from_hook(event, atom_telemetry))
             spent_ns += TELEMETRY_NS;
         /* An event with a cut may have taken long, however small it is. */
         if (size > SMALL_EVENT || encoder->marks > 0)
             spent_ns += enif_monotonic_time(ERL_NIF_NSEC) - now_ns;
-        answer =
-            outbox_put(rank, lane->desk->record, size, now_ns, EVENT_NS + (int64_t)size + spent_ns);
+        if (is_state && repeats_have(server, digest))
+            outbox_charge(EVENT_NS + spent_ns);
+        else
+            answer = outbox_put(rank, lane->desk->record, size, now_ns,
+                                EVENT_NS + (int64_t)size + spent_ns);
+        if (is_state && answer != OUTBOX_LEFT_OUT)
+            repeats_note(server, digest);
         shorten_turn(env, event, spent_ns);
     } else {
         outbox_lose();
