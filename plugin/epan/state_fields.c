@@ -8,9 +8,9 @@
 /* Further changes of one frame have no row, but filters still find them. */
 #define MOST_ROWS 200
 
-/* A message that keeps a gen_statem busy can be behind any number of versions. This many of their
- * changes are repeated on it, which keeps its tree within Wireshark's limit. */
-#define MOST_REPEATED MOST_CHANGES
+/* Each change or path takes up to three items. One frame lists no more than this many, which keeps
+ * its tree within Wireshark's limit, and then counts as cut. */
+#define MOST_LISTED (2 * MOST_CHANGES)
 
 #define VALUE_TEXT_SIZE 4096
 
@@ -119,11 +119,17 @@ static void add_change(Listing *listing, const Change *change)
         hide_if(!has_row, add_value(listing, tree, hf.change, change->path, change->new));
 }
 
+static bool has_room(const Listing *listing)
+{
+    return listing->count + wmem_map_size(listing->paths) < MOST_LISTED;
+}
+
 static void add_version(Listing *listing, VersionId id, bool with_cuts)
 {
     const StateVersion *version = states_version(listing->report.states, id);
     listing->report.id = id;
-    for (ChangeId at = version->first_change; at < version->end_of_changes; at++) {
+    for (ChangeId at = version->first_change; at < version->end_of_changes && has_room(listing);
+         at++) {
         const Change *change = states_change(listing->report.states, at);
         listing->count++;
         if (change->kind != CHANGE_UNKNOWN)
@@ -142,6 +148,8 @@ static Listing begin_listing(const EventFrame *frame, proto_tree *tree, const Et
 
 static void end_listing(const Listing *listing)
 {
+    if (!has_room(listing))
+        add_path(listing, hf.cut, WHOLE_STATE);
     if (listing->rows > MOST_ROWS)
         proto_tree_add_subtree_format(listing->out.tree, listing->out.tvb, 0, 0, subtree, NULL,
                                       "[%u more changes, which filters find too]",
@@ -191,10 +199,10 @@ static void add_caused_changes(const EventFrame *frame, proto_tree *tree)
         return;
     EtfStyle style = erlterm_style(trace_event_node(&report->record.event));
     Listing listing = begin_listing(frame, tree, &style);
-    for (; id && listing.count++ < MOST_REPEATED; id = states_blame(states, id)->next) {
+    for (; id && has_room(&listing); id = states_blame(states, id)->next) {
         FrameNumber shown = analysis_frame_of(report->analysis, states_version(states, id)->event);
         proto_item *link = add_generated_number(&listing.out, hf.changed_in, shown);
-        hide_if(listing.count > MOST_ROWS, link);
+        hide_if(listing.count++ > MOST_ROWS, link);
         if (states_blame(states, id)->is_guess)
             proto_item_append_text(link, ", by a guess");
         add_version(&listing, id, false);

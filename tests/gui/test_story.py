@@ -50,3 +50,14 @@ def test_the_story(tmp_path, write):
         walk_to(desktop, "#Ref.*")
         assert apply_as_filter(desktop) == 'erlterm.ref == "#Ref<ejabberd@localhost.2195200371.1559494658.164561>"'
         assert listed(desktop) == [1, 17]
+
+
+def test_a_change_of_state_leads_to_the_history_of_its_value(tmp_path):
+    """In cart.escript, four of the five requests change the total."""
+    with Desktop(tmp_path, [BUILD / "run", "wireshark", trace("cart")]) as desktop:
+        desktop.set_filter('erltrace.change == "total=-400" && erltrace.tag == "state"')
+        desktop.click(*PACKET_LIST)
+        desktop.click(*TREE)
+        walk_to(desktop, r"\[?Changed: total 100 → -400\]?")
+        assert apply_as_filter(desktop) == 'erltrace.changed == "total"'
+        assert len(listed(desktop)) == 2 * 4

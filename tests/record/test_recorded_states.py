@@ -31,7 +31,8 @@ def notices(node):
 
 
 def settle(node, name):
-    until(node, f"process_info(whereis({name}), [status, message_queue_len]) =:= [{{status, waiting}}, {{message_queue_len, 0}}]")
+    """A server replies before its loop has the new state. It has been there when it answers again."""
+    node(f"sys:statistics({name}, get)")
 
 
 def run_steps(node, steps):
@@ -51,7 +52,8 @@ def test_each_change_of_a_server_has_its_message(node, tracer):
     assert node("hd([S || {trace_ts, _, state, S, _, _} <- Read()])") == node(CART)
     assert node("length([S || {trace_ts, _, state, S, _, _} <- Read()])") == str(1 + len(changes(node.output)))
     node.wait_until_clean()
-    assert node("[F || {F, A} <- gen_server:module_info(functions), erlang:trace_info({gen_server, F, A}, all) =/= {all, false}]") == "[]"
+    patterns = "[erlang:trace_info({gen_server, F, A}, all) || {F, A} <- gen_server:module_info(functions)]"
+    assert node(f"lists:usort({patterns})") == "[{all,false}]"
 
 
 @TRACERS
@@ -71,7 +73,9 @@ def test_the_server_is_sent_nothing(node):
     node(f"holder:server(basket, {CART})")
     with recording(node, state="basket", processes="worker", events="send"):
         node("holder:put(basket, pay, total, 1)")
-    assert node("[element(1, element(3, M)) || {trace_ts, P, 'receive', M, _} <- Read(), P =:= whereis(basket)]") == "[pay]"
+        until(node, "length([S || {trace_ts, _, state, S, _, _} <- SoFar()]) =:= 2")
+    received = "[Message || {trace_ts, P, 'receive', Message, _} <- Read(), P =:= whereis(basket)]"
+    assert node(f"[case M of {{'$gen_call', _, {{Word, _}}}} -> Word; _ -> M end || M <- {received}]") == "[pay]"
     assert [text for text, _, _ in changes(node.output)] == ["total 0 → 1"]
 
 
@@ -168,11 +172,11 @@ def test_a_name_covers_restarts_from_their_first_state(node):
 def test_servers_are_found_by_their_role_as_they_come(node):
     start = "element(2, gen_server:start(holder, {ok, #{total => %d}}, []))"
     node(f"Old = {start % 10}")
-    flags = {"copy_dictionaries": True}
-    with recording(node, state="holder:total", **flags):
+    with recording(node, state="holder:total", copy_dictionaries=True):
         node(f"holder:put(Old, pay, total, 11), New = {start % 20}")
         # Until it has been found, it is given what it has already.
-        until(node, "holder:put(New, pay, total, 20) =:= ok andalso lists:member(New, [P || {trace_ts, P, state, _, _, _} <- SoFar()])")
+        is_recorded = "lists:member(New, [P || {trace_ts, P, state, _, _, _} <- SoFar()])"
+        until(node, f"holder:put(New, pay, total, 20) =:= ok andalso {is_recorded}")
         node("holder:put(New, pay, total, 21), sys:get_state(New)")
     assert [text for text, _, _ in changes(node.output)] == ["total 10 → 11", "total 20 → 21"]
 
@@ -201,26 +205,28 @@ def test_a_wrong_target_is_refused(node, word, refusal):
 
 
 @pytest.mark.long
-@TRACERS
-def test_a_change_in_a_pause_is_blamed_on_no_message(node, tracer):
+@pytest.mark.parametrize("tracer, burst", [("native", 200), ("erlang", 30)])
+def test_a_change_in_a_pause_is_blamed_on_no_message(node, tracer, burst):
     node("holder:server(basket, #{big => holder:big(1000), total => 0})")
     paused = "[P || {paused, _, _, _} = P <- SoFar()] =/= []"
-    node("Next = fun() -> gen_server:call(basket, {add, fun(#{total := N} = S) -> {reply, ok, S#{total := N + 1}} end}) end")
+    node("Add = fun(#{total := N} = S) -> {reply, ok, S#{total := N + 1}} end")
+    node("Next = fun() -> gen_server:call(basket, {add, Add}) end")
     with recording(node, state="basket", tracer=tracer, max_cpu=1, max_events="none"):
-        until(node, f"[Next() || _ <- lists:seq(1, 200)] =/= [] andalso {paused}")
+        until(node, f"[Next() || _ <- lists:seq(1, {burst})] =/= [] andalso {paused}")
         node("[Next() || _ <- lists:seq(1, 5)]")
         until(node, paused.replace("{paused, _, _, _}", "{resumed, _, _}"))
         node("Next(), sys:get_state(basket)")
     found = [(*map(int, re.findall(r"\d+", text)), notes) for text, notes, _ in changes(node.output)]
     jumps = [notes for old, new, notes in found if new != old + 1]
     assert jumps and set(jumps) == {"while events were missing"}
-    assert found[-1][2].startswith("add #") or found[-1][2] == "while events were missing"
+    assert any(notes.startswith("add #") for _, _, notes in found)
 
 
 @pytest.mark.long
 def test_the_window_before_a_crash_has_the_state_that_it_starts_from(node):
     node(f"holder:server(basket, {CART})")
-    with running_command(node.name, *arguments_for(node, "--state", "basket", "--until-crash", "--keep", "1"), env=node.env) as run:
+    arguments = arguments_for(node, "--state", "basket", "--until-crash", "--keep", "1")
+    with running_command(node.name, *arguments, env=node.env) as run:
         node("holder:put(basket, pay, total, 1), timer:sleep(2500), holder:put(basket, pay, total, 2)")
         node("basket ! {fail, fun(_) -> error(broken) end}")
         run.wait(60)

@@ -14,7 +14,8 @@ CART_STEPS = [
     ("gen_server:cast(basket, {add, fun(S) -> {noreply, S#{items := #{tea => 2}}} end})", [("items.tea 1 → 2", "add")]),
     ("basket ! {toss, fun(S) -> throw({noreply, S#{total := 301}}) end}", [("total 300 → 301", "toss")]),
     (
-        "basket ! {restock, fun(S) -> {noreply, S#{total := 1}, {continue, fun(T) -> {noreply, T#{total := 2}} end}} end},"
+        "Then = fun(S) -> {noreply, S#{total := 2}} end,"
+        "basket ! {restock, fun(S) -> {noreply, S#{total := 1}, {continue, Then}} end},"
         "gen_server:call(basket, {look, fun(S) -> {reply, ok, S} end})",
         [("total 301 → 1", "restock"), ("total 1 → 2", "restock")],
     ),
@@ -29,14 +30,12 @@ CART_STEPS = [
     ),
 ]
 
-LOCKED_AGAIN = (
-    "(fun Wait() -> timer:sleep(2), gen_statem:call(gate, where) =:= locked orelse Wait() end)()"
-)
+LOCKED_AGAIN = "(fun Wait() -> timer:sleep(2), gen_statem:call(gate, where) =:= locked orelse Wait() end)()"
 GATE_STEPS = [
     ("gen_statem:cast(gate, {push, ann}), gen_statem:cast(gate, {push, bob}), gen_statem:call(gate, where)", []),
     *(
         (
-            f"gen_statem:cast(gate, coin), timer:sleep(50), {LOCKED_AGAIN}",
+            f"gen_statem:cast(gate, coin), {LOCKED_AGAIN}",
             [
                 (f"locked → open, coins {count} → {count + 1}", "coin"),
                 (f"open → passing, last {before} → {who}", "push"),

@@ -10,7 +10,8 @@ main([File, Flags, Match, Expression]) ->
     [code:ensure_loaded(Module) || Module <- [gen_statem, timer, sys]],
     dbg:tracer(port, dbg:trace_port(file, File)),
     dbg:p(self(), [set_on_spawn, timestamp | evaluate(Flags)]),
-    [dbg:tpl(holder, Name, evaluate(Match)) || Name <- [handle_call, handle_cast, handle_info, handle_continue, handle_event]],
+    [dbg:tpl(holder, Name, evaluate(Match))
+     || Name <- [handle_call, handle_cast, handle_info, handle_continue, handle_event]],
     evaluate(Expression ++ ", timer:sleep(20)"),
     dbg:flush_trace_port(),
     dbg:stop().

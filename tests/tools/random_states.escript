@@ -111,7 +111,9 @@ patch(Term, Goal, [{[], Before, After}]) ->
     true = Before =:= long orelse Before =:= if Term =:= none -> none; true -> {term, Term} end,
     case After of long -> Goal; {term, Value} -> Value; none -> none end;
 patch(Map, Goal, Changes) when is_map(Map) ->
-    Patch = fun(Key, Each) -> Each#{Key => patch(maps:get(Key, Map, none), maps:get(Key, Goal, none), below(Key, Changes))} end,
+    Patch = fun(Key, Each) ->
+                Each#{Key => patch(maps:get(Key, Map, none), maps:get(Key, Goal, none), below(Key, Changes))}
+            end,
     maps:filter(fun(_, Value) -> Value =/= none end, lists:foldl(Patch, Map, [Key || {[Key | _], _, _} <- Changes]));
 patch(Tuple, Goal, Changes) when is_tuple(Tuple) ->
     list_to_tuple(patch(tuple_to_list(Tuple), tuple_to_list(Goal), Changes));

@@ -185,3 +185,21 @@ def test_a_recording_with_telemetry_opens_whole():
     assert not any(frame["_ws.malformed"] for frame in frames)
     assert {("bandit.request.start", "GET /api/report"), ("oban.job.exception", "Shop.InvoiceJob")} <= {
         (frame.one("telemetry"), frame.one("request.name")) for frame in frames}
+
+
+def test_a_recording_with_states_opens_whole():
+    """The gate of holder.erl got a push from ann and then a coin. Of basket, only {3}.tea was recorded."""
+    path = DATA / "formats/states-4.trace"
+    frames = dissect(path, "tag", "change", "state.name", "cause_in", "message", options=["-2"])
+    assert len(frames) == len(erlang("client.escript", path).splitlines())
+    states = [frame for frame in frames.values() if frame.one("tag") == "state"]
+    assert [(frame.one("state.name"), frame.one("change")) for frame in states] == [
+        ("locked", None),
+        ("open", "coins=1"),
+        ("passing", "last=ann"),
+        ("passing", "passed=1"),
+        ("locked", None),
+        (None, None),
+        (None, "{3}.tea=2"),
+    ]
+    assert frames[states[2].number("cause_in")].one("message") == "{'$gen_cast',{push,ann}}"

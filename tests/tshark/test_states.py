@@ -96,7 +96,8 @@ def test_a_machine_s_frames_name_its_state(gate):
 
 def test_a_throw_that_is_not_traced_hides_no_later_change(tmp_path):
     steps = CART_STEPS[3:6]
-    path = traced(tmp_path / "t", "holder:server(basket, #{total => 300})", CART_STEPS[1:2] + steps, match="[{'_', [], [{return_trace}]}]")
+    only_returns = "[{'_', [], [{return_trace}]}]"
+    path = traced(tmp_path / "t", "holder:server(basket, #{total => 300})", CART_STEPS[1:2] + steps, match=only_returns)
     assert_follows(changes(path), [("", [("total 300 → 301", None)]), *steps[1:]])
 
 
@@ -147,7 +148,7 @@ def native_record(*values):
         (("ok", 1), ("error", 1), "{ok,1} → {error,1}"),
         (struct("Cart", n=1), struct("Cart", n=2), "n 1 → 2"),
         (native_record("ann", 1), native_record("ann", 2), "total 1 → 2"),
-        ({"assigns": {"__changed__": {}, "n": 1}}, {"assigns": {"__changed__": {"n": "true"}, "n": 2}}, "assigns.n 1 → 2"),
+        ({"__changed__": {}, "n": 1}, {"__changed__": {"n": "true"}, "n": 2}, "n 1 → 2"),
         ({"join_ref": 1, "fingerprints": 1}, {"join_ref": 1, "fingerprints": 2}, None),
         ({"fingerprints": 1}, {"fingerprints": 2}, "fingerprints 1 → 2"),
         ({"a": CUT, "n": 1}, {"a": [1, 2], "n": 2}, "n 1 → 2"),
@@ -160,8 +161,8 @@ def test_a_change_is_told_as_a_reader_would_tell_it(trace_of, before, after, wor
 
 
 def test_a_date_is_one_value(trace_of):
-    day = {"calendar": "Elixir.Calendar.ISO", "year": 2026}
-    path = trace_of(cast("set", {"on": struct("Date", **day, month=1, day=31)}, {"on": struct("Date", **day, month=2, day=1)}))
+    last = struct("Date", calendar="Elixir.Calendar.ISO", year=2026, month=1, day=31)
+    path = trace_of(cast("set", {"on": last}, {"on": last | {"month": 2, "day": 1}}))
     assert "STATE on ~D[2026-01-31] → ~D[2026-02-01] [set #1]" in tshark(path, "-oerlterm.syntax:elixir")
 
 
@@ -174,7 +175,8 @@ def test_records_have_their_fields_names(trace_of, write):
 
 
 def test_the_keys_of_a_replaced_map_are_found(trace_of):
-    frame = dissect(trace_of(cast("login", {"user": "nil"}, {"user": {"address": {"town": "york"}}})), "changed", "change")[4]
+    path = trace_of(cast("login", {"user": "nil"}, {"user": {"address": {"town": "york"}}}))
+    frame = dissect(path, "changed", "change")[4]
     assert frame["changed"] == ["user", "user.address", "user.address.town"]
     assert "user.address.town=york" in frame["change"]
 
@@ -189,7 +191,10 @@ def test_a_function_that_only_looks_like_a_callback_has_no_state(trace_of):
     events = [
         step
         for n in (1, 2)
-        for step in [(B, "call", ("handler", "handle_info", ["tick", n])), (B, "return_from", ("handler", "handle_info", 2), ("ok", n + 5))]
+        for step in [
+            (B, "call", ("handler", "handle_info", ["tick", n])),
+            (B, "return_from", ("handler", "handle_info", 2), ("ok", n + 5)),
+        ]
     ]
     assert matching(trace_of(events), "erltrace.changed || erltrace.state_in", "-2") == []
 

@@ -243,7 +243,9 @@ static bool differ_despite_cut(const Comparison *comparison, const Parts *old, c
         return size_behind(old) != size_behind(new) && MIN(size_behind(old), size_behind(new)) >= 0;
     if (old->shape == SHAPE_CUT || new->shape == SHAPE_CUT) {
         const Parts *mark = old->shape == SHAPE_CUT ? old : new, *other = mark == old ? new : old;
-        return mark->count == 1 && (other->shape != SHAPE_MAP || other->count != size_behind(mark));
+        EtfToken map;
+        return mark->count == 1 &&
+               (!etf_match(other->term, ETF_MAP, &map) || map.count != size_behind(mark));
     }
     for (uint32_t i = 0; i < MIN(old->count, new->count); i++) {
         EtfTerm one = old->all[i].value, other = new->all[i].value;

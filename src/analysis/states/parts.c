@@ -57,29 +57,35 @@ static void split(Parts *parts, Shape shape, const EtfToken *head, EtfReader *re
     parts->may_lack_end = shape != SHAPE_MAP && etf_is(last, ETF_ATOM) && trace_is_term_cut(last);
 }
 
-static bool is_bookkeeping(EtfTerm map, EtfTerm key)
+static bool has_key(const Parts *map, const char *key)
 {
-    EtfToken name;
-    if (!etf_match(key, ETF_ATOM, &name))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping); i++) {
-        if (etf_atom_is(name.atom, bookkeeping[i].key) &&
-            etf_lookup(map, bookkeeping[i].beside).start)
+    for (uint32_t i = 0; i < map->count; i++) {
+        if (etf_is_atom(map->all[i].key, key))
             return true;
     }
     return false;
 }
 
-static void judge_map(Parts *parts)
+static void remove_key(Parts *map, const char *key)
 {
     uint32_t kept = 0;
+    for (uint32_t i = 0; i < map->count; i++) {
+        if (!etf_is_atom(map->all[i].key, key))
+            map->all[kept++] = map->all[i];
+    }
+    map->count = kept;
+}
+
+static void judge_map(Parts *parts)
+{
     for (uint32_t i = 0; i < parts->count; i++) {
         if (etf_is_atom(parts->all[i].key, "__struct__"))
             parts->type = parts->all[i].value;
-        if (!is_bookkeeping(parts->term, parts->all[i].key))
-            parts->all[kept++] = parts->all[i];
     }
-    parts->count = kept;
+    for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping); i++) {
+        if (has_key(parts, bookkeeping[i].beside))
+            remove_key(parts, bookkeeping[i].key);
+    }
     if (parts->count == 1 && trace_is_term_cut(parts->all[0].key))
         parts->shape = SHAPE_CUT;
     else if (etf_leads_with_one_of(parts->type, value_structs) && !trace_has_cut(parts->term))

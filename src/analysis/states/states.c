@@ -70,7 +70,7 @@ void states_free(StateTracker *tracker)
 
 typedef struct {
     StateTracker *tracker;
-    StateCopy *old, *new;
+    StateCopy *old, new;
     StateVersion version;
     bool is_all_secret;
 } Comparing;
@@ -108,7 +108,7 @@ static bool keep_difference(void *data, const Difference *difference)
         (uint8_t)difference->kind,
         difference->is_implied,
         comparing->is_all_secret || touches_secret(tracker, comparing->old, difference->old) ||
-            touches_secret(tracker, comparing->new, difference->new),
+            touches_secret(tracker, &comparing->new, difference->new),
     };
     add_change(comparing, change);
     return comparing->version.end_of_changes - comparing->version.first_change < MOST_CHANGES;
@@ -121,24 +121,23 @@ static bool is_copy_of(const StateCopy *copy, EtfTerm span)
            memcmp(span.start, copy->term.start, etf_size(copy->term)) == 0;
 }
 
-static void compare_with(Comparing *comparing, StateCopy *old, StateCopy *new)
+static void find_changes(Comparing *comparing)
 {
-    comparing->old = old;
-    comparing->new = new;
-    if (!old->term.start || !new->term.start ||
-        !compare_states(comparing->tracker->basics->nodes, old->term, new->term, keep_difference,
-                        comparing))
+    EtfTerm old = comparing->old->term, new = comparing->new.term;
+    if (!old.start || !new.start ||
+        !compare_states(comparing->tracker->basics->nodes, old, new, keep_difference, comparing))
         add_change(comparing, (Change){ WHOLE_STATE, .kind = CHANGE_UNKNOWN });
 }
 
-static void follow_state(Comparing *comparing, Held *held, EtfTerm state)
+static void follow_state(Comparing *comparing, EtfTerm state)
 {
-    if (!state.start || (is_copy_of(&held->copy, state) && !held->copy.has_cut))
+    StateCopy *old = comparing->old;
+    if (!state.start || (is_copy_of(old, state) && !old->has_cut))
         return;
-    StateCopy new = make_copy(comparing->tracker, state, &held->copy);
-    compare_with(comparing, &held->copy, &new);
-    drop_copy(comparing->tracker, &held->copy);
-    held->copy = new;
+    comparing->new = make_copy(comparing->tracker, state, old);
+    find_changes(comparing);
+    drop_copy(comparing->tracker, old);
+    *old = comparing->new;
 }
 
 /* Returns the name that the gen_statem has left, if it has. */
@@ -155,10 +154,11 @@ static ValueId follow_name(StateTracker *tracker, Held *held, EtfTerm name)
 
 /* Versions */
 
-static Comparing begin_version(StateTracker *tracker, EventId event, StateOrigin origin)
+static Comparing begin_version(StateTracker *tracker, Held *held, EventId event, StateOrigin origin)
 {
     ChangeId next = tracker->changes.last_id + 1;
-    return (Comparing){ tracker, .version = { event, origin, next, .end_of_changes = next } };
+    return (Comparing){ tracker, &held->copy,
+                        .version = { event, origin, next, .end_of_changes = next } };
 }
 
 static void add_version(const Comparing *comparing, Holder *holder, const Held *held)
@@ -182,11 +182,13 @@ static void hold_first(StateTracker *tracker, Held *held, const Glimpse *glimpse
     follow_name(tracker, held, glimpse->name);
 }
 
+/* The first state is compared with itself, which finds where it is cut. */
 static void prove_first(StateTracker *tracker, Holder *holder, Held *held)
 {
-    Comparing comparing = begin_version(tracker, held->seen_in, ORIGIN_FIRST);
+    Comparing comparing = begin_version(tracker, held, held->seen_in, ORIGIN_FIRST);
     held->is_proved = true;
-    compare_with(&comparing, &held->copy, &held->copy);
+    comparing.new.term = held->copy.term;
+    find_changes(&comparing);
     add_version(&comparing, holder, held);
 }
 
@@ -203,12 +205,13 @@ static StateOrigin origin_of(const StateTracker *tracker, const Held *held, Glim
 static void follow_glimpse(StateTracker *tracker, Holder *holder, Held *held,
                            const Glimpse *glimpse, EventId event)
 {
-    Comparing comparing = begin_version(tracker, event, origin_of(tracker, held, glimpse->kind));
+    Comparing comparing =
+        begin_version(tracker, held, event, origin_of(tracker, held, glimpse->kind));
     StateVersion *version = &comparing.version;
     comparing.is_all_secret = secrets_is_their_module(glimpse->module);
     version->left_name = follow_name(tracker, held, glimpse->name);
     version->has_changed = version->left_name != NO_VALUE;
-    follow_state(&comparing, held, glimpse->state);
+    follow_state(&comparing, glimpse->state);
     held->seen_in = event;
     if (version->has_changed || version->end_of_changes > version->first_change ||
         holder->is_recorded)
@@ -240,13 +243,16 @@ void states_track(StateTracker *tracker, const Event *event, const Glimpse *glim
         return;
     holder->is_recorded = is_recorded;
     Held *held = held_of(holder, glimpse->owner);
-    bool is_first = !held->is_proved && glimpse->kind != GLIMPSE_RESULT;
-    if (is_first)
-        hold_first(tracker, held, glimpse, event->id);
-    if (!held->is_proved && held->seen_in && glimpse->kind != GLIMPSE_ARGUMENT)
-        prove_first(tracker, holder, held);
-    if (!is_first && held->is_proved)
+    if (held->is_proved) {
         follow_glimpse(tracker, holder, held, glimpse, event->id);
+    } else if (glimpse->kind != GLIMPSE_RESULT) {
+        hold_first(tracker, held, glimpse, event->id);
+        if (is_recorded)
+            prove_first(tracker, holder, held);
+    } else if (held->seen_in) {
+        prove_first(tracker, holder, held);
+        follow_glimpse(tracker, holder, held, glimpse, event->id);
+    }
 }
 
 /* Questions */

@@ -10,49 +10,49 @@
 /* The callbacks of gen_server, and those that Phoenix adds for a LiveView or a channel. Each has
  * what it handles as its first argument, and the state as its last. */
 static const struct {
-    const char *function;
+    EtfAtom function;
     uint32_t arity;
     TracePromptKind kind;
 } server_callbacks[] = {
-    { "handle_call",     3, PROMPT_CALL },
-    { "handle_cast",     2, PROMPT_CAST },
-    { "handle_info",     2, PROMPT_INFO },
-    { "handle_continue", 2, PROMPT_OWN },
-    { "handle_event",    3, PROMPT_UNWRAPPED },
-    { "handle_params",   3, PROMPT_UNWRAPPED },
-    { "handle_async",    3, PROMPT_UNWRAPPED },
-    { "handle_in",       3, PROMPT_UNWRAPPED },
-    { "handle_out",      3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_call"),     3, PROMPT_CALL },
+    { ETF_ATOM_OF("handle_cast"),     2, PROMPT_CAST },
+    { ETF_ATOM_OF("handle_info"),     2, PROMPT_INFO },
+    { ETF_ATOM_OF("handle_continue"), 2, PROMPT_OWN },
+    { ETF_ATOM_OF("handle_event"),    3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_params"),   3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_async"),    3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_in"),       3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_out"),      3, PROMPT_UNWRAPPED },
 };
 
 /* The results that the behaviours accept. A size of 0 stands for the bare atom, and the last three
  * columns are the indices of the parts, with 0 for one that the result does not have. */
 static const struct {
-    bool is_of_machine;
     const char *tag;
+    bool is_of_machine;
     uint8_t size, name, state, actions;
 } results[] = {
-    { false, "reply",                 3, 0, 2, 0 },
-    { false, "reply",                 4, 0, 2, 0 },
-    { false, "noreply",               2, 0, 1, 0 },
-    { false, "noreply",               3, 0, 1, 0 },
-    { false, "stop",                  3, 0, 2, 0 },
-    { false, "stop",                  4, 0, 3, 0 },
-    { true,  "next_state",            3, 1, 2, 0 },
-    { true,  "next_state",            4, 1, 2, 3 },
-    { true,  "keep_state",            2, 0, 1, 0 },
-    { true,  "keep_state",            3, 0, 1, 2 },
-    { true,  "keep_state_and_data",   0, 0, 0, 0 },
-    { true,  "keep_state_and_data",   2, 0, 0, 1 },
-    { true,  "repeat_state",          2, 0, 1, 0 },
-    { true,  "repeat_state",          3, 0, 1, 2 },
-    { true,  "repeat_state_and_data", 0, 0, 0, 0 },
-    { true,  "repeat_state_and_data", 2, 0, 0, 1 },
-    { true,  "stop",                  0, 0, 0, 0 },
-    { true,  "stop",                  2, 0, 0, 0 },
-    { true,  "stop",                  3, 0, 2, 0 },
-    { true,  "stop_and_reply",        3, 0, 0, 0 },
-    { true,  "stop_and_reply",        4, 0, 3, 0 },
+    { "reply",                 false, 3, 0, 2, 0 },
+    { "reply",                 false, 4, 0, 2, 0 },
+    { "noreply",               false, 2, 0, 1, 0 },
+    { "noreply",               false, 3, 0, 1, 0 },
+    { "stop",                  false, 3, 0, 2, 0 },
+    { "stop",                  false, 4, 0, 3, 0 },
+    { "next_state",            true,  3, 1, 2, 0 },
+    { "next_state",            true,  4, 1, 2, 3 },
+    { "keep_state",            true,  2, 0, 1, 0 },
+    { "keep_state",            true,  3, 0, 1, 2 },
+    { "keep_state_and_data",   true,  0, 0, 0, 0 },
+    { "keep_state_and_data",   true,  2, 0, 0, 1 },
+    { "repeat_state",          true,  2, 0, 1, 0 },
+    { "repeat_state",          true,  3, 0, 1, 2 },
+    { "repeat_state_and_data", true,  0, 0, 0, 0 },
+    { "repeat_state_and_data", true,  2, 0, 0, 1 },
+    { "stop",                  true,  0, 0, 0, 0 },
+    { "stop",                  true,  2, 0, 0, 0 },
+    { "stop",                  true,  3, 0, 2, 0 },
+    { "stop_and_reply",        true,  3, 0, 0, 0 },
+    { "stop_and_reply",        true,  4, 0, 3, 0 },
 };
 /* clang-format on */
 
@@ -97,9 +97,10 @@ bool trace_callback_parse(TraceCallback *callback, EtfTerm function)
         mfa.arity > MOST_ARGUMENTS)
         return false;
     *callback = (TraceCallback){ .module = mfa.module };
-    for (size_t i = 0; i < G_N_ELEMENTS(server_callbacks); i++) {
+    bool is_handler = mfa.function.size > 0 && mfa.function.bytes[0] == 'h';
+    for (size_t i = 0; is_handler && i < G_N_ELEMENTS(server_callbacks); i++) {
         if (mfa.arity == server_callbacks[i].arity &&
-            etf_atom_is(mfa.function, server_callbacks[i].function) &&
+            etf_atom_is_ascii(mfa.function, server_callbacks[i].function) &&
             parse_server_callback(callback, &mfa, server_callbacks[i].kind))
             return true;
     }

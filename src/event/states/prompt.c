@@ -9,18 +9,18 @@ bool trace_prompt_of_event(TracePrompt *prompt, EtfTerm type, EtfTerm content)
 {
     /* clang-format off */
     static const struct {
-        const char *tag;
+        EtfAtom tag;
         bool is_pair;
         TracePromptKind kind;
     } types[] = {
-        { "call",          true,  PROMPT_CALL },
-        { "cast",          false, PROMPT_CAST },
-        { "info",          false, PROMPT_INFO },
-        { "timeout",       false, PROMPT_UNWRAPPED },
-        { "timeout",       true,  PROMPT_UNWRAPPED },
-        { "state_timeout", false, PROMPT_UNWRAPPED },
-        { "internal",      false, PROMPT_OWN },
-        { "enter",         false, PROMPT_OWN },
+        { ETF_ATOM_OF("call"),          true,  PROMPT_CALL },
+        { ETF_ATOM_OF("cast"),          false, PROMPT_CAST },
+        { ETF_ATOM_OF("info"),          false, PROMPT_INFO },
+        { ETF_ATOM_OF("timeout"),       false, PROMPT_UNWRAPPED },
+        { ETF_ATOM_OF("timeout"),       true,  PROMPT_UNWRAPPED },
+        { ETF_ATOM_OF("state_timeout"), false, PROMPT_UNWRAPPED },
+        { ETF_ATOM_OF("internal"),      false, PROMPT_OWN },
+        { ETF_ATOM_OF("enter"),         false, PROMPT_OWN },
     };
     /* clang-format on */
     EtfTerm pair[2] = { 0 };
@@ -28,7 +28,7 @@ bool trace_prompt_of_event(TracePrompt *prompt, EtfTerm type, EtfTerm content)
     if (!etf_leading_atom(type, &tag))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (etf_atom_is(tag, types[i].tag) &&
+        if (etf_atom_is_ascii(tag, types[i].tag) &&
             (types[i].is_pair ? etf_tuple(type, pair, 2) : etf_is(type, ETF_ATOM))) {
             *prompt = (TracePrompt){ types[i].kind, content, pair[1] };
             return true;

@@ -82,7 +82,8 @@ clauses({Head, Kind, {Name, State, Others}}, Groups) ->
                [Only] -> parts(State, Only);
                _ -> [{[Test | Guards], Part} || {Test, Path} <- Tests, {Guards, Part} <- parts(State, Path)]
            end,
-    [{Head, [{'not', Test} || {Test, _} <- Tests], []} | [{Head, Guards, [Kind, Part | Others]} || {Guards, Part} <- Ways]].
+    [{Head, [{'not', Test} || {Test, _} <- Tests], []}
+     | [{Head, Guards, [Kind, Part | Others]} || {Guards, Part} <- Ways]].
 
 -spec test({pids | except, map()} | {name, atom()}, Name :: term()) -> tuple().
 test({pids, Pids}, _) -> is_among(Pids);

@@ -1,5 +1,5 @@
 %% SPDX-License-Identifier: GPL-2.0-or-later
-%% Keeps track of whose states are recorded, and which part of each. erltrace_agent_state_hooks turns that into patterns.
+%% Knows whose states are recorded, and which part of each. erltrace_agent_state_hooks turns that into patterns.
 -module(erltrace_agent_states).
 -export([new/2, targets/1, fit_to/2, add/2, exclude/2, groups/1, excluded/1, exclusions/2]).
 -export_type([asked/0, path/0, step/0, states/0, group/0]).

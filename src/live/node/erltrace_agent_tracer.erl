@@ -66,6 +66,10 @@ serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = S
             serve(State#{cost_ns := 0});
         {level, Next, _} = Note ->
             serve(add(State#{level := Next, digests := #{}}, erltrace_agent_courier:frame(Note)));
+        %% A callback gets the state that the one before it has left.
+        {_, Pid, call, _, Built, _} when element(2, Built) =:= none, element(3, Built) =:= state_before,
+                                         is_map_key(Pid, map_get(digests, State)) ->
+            serve(State#{cost_ns := CostNs + ?UNMEASURED_NS});
         Event ->
             serve(take(State, Event))
     end.
@@ -80,7 +84,7 @@ take(#{term_size := TermSize, room := Room, size := Size, dropped := Dropped, co
            end,
     Hidden = erltrace_agent_secrets:hide(Kept, map_get(secrets, State)),
     Record = erltrace_agent_courier:frame(Hidden),
-    guard_against_large_state(State, Event),
+    Sized =:= Event orelse guard_against_large_state(State, Event),
     IsRare = is_rare(Event),
     IsRare andalso not map_get(has_called, State) andalso (map_get(courier, State) ! fetch),
     Next = case Size < if IsRare -> Room; true -> Room * 2 div 3 end of

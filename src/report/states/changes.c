@@ -179,7 +179,7 @@ static void add_cuts(Text *text, const ChangeReport *report, const char *before)
         return;
     text_add(text, before);
     if (!first->path) {
-        text_add(text, "too large to compare");
+        text_add(text, "cut, or too large to compare");
         return;
     }
     Path path;
