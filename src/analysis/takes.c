@@ -8,6 +8,10 @@
 #include "etf/term.h"
 #include "event/facts.h"
 
+/* A take this soon after a receive is most likely its effect, if it ends so long a silence. */
+#define PROMPT_NS 500000
+#define IDLE_NS 1000000
+
 typedef struct {
     EventId latest;         /* its latest take */
     EventId reached;        /* the newest receive whose message it has taken */
@@ -96,6 +100,18 @@ static void track_take_without_receive(TakeTracker *tracker, Taker *taker, uint6
     taker->has_old_messages |= !taker->reached;
 }
 
+/* The server has taken nothing for long, and then does so as soon as an equal message comes. So it
+ * seems to have been idle, and the earlier message to have gone to a callback's own `receive`. */
+static bool seems_woken(const TakeTracker *tracker, const Taker *taker, uint64_t key,
+                        EventId receive, EventId take)
+{
+    const EventLog *log = tracker->basics->log;
+    EventId newest = queue_newest(&tracker->waiting, key);
+    int64_t delay = event_log_time_between(log, newest, take);
+    return newest && taker->latest && delay != NO_DURATION && delay < PROMPT_NS &&
+           event_log_time_between(log, MAX(receive, taker->latest), newest) >= IDLE_NS;
+}
+
 static void track_take(TakeTracker *tracker, const Event *take)
 {
     Taker *taker = edit_taker(tracker, take->process);
@@ -103,6 +119,8 @@ static void track_take(TakeTracker *tracker, const Event *take)
     uint64_t content = nodes_hash_term(tracker->basics->nodes, take->seen->taken, &has_reference);
     uint64_t key = etf_mix(content, take->process);
     EventId receive = choose_receive(tracker, taker, key);
+    if (receive && seems_woken(tracker, taker, key, receive, take->id))
+        table_set(&tracker->orders, key, ORDER_IN_DOUBT);
     taker->latest = take->id;
     if (!receive) {
         track_take_without_receive(tracker, taker, key);
@@ -156,10 +174,10 @@ EventId takes_of(const TakeTracker *tracker, EventId receive)
     return other > receive ? other : NO_EVENT;
 }
 
-bool takes_is_waiting(const TakeTracker *tracker, ProcessId process, uint64_t content)
+EventId takes_waiting(const TakeTracker *tracker, ProcessId process, uint64_t content)
 {
-    return queue_newest(&tracker->waiting, etf_mix(content, process)) >
-           taker_at(tracker, process)->reached;
+    EventId newest = queue_newest(&tracker->waiting, etf_mix(content, process));
+    return newest > taker_at(tracker, process)->reached ? newest : NO_EVENT;
 }
 
 EventId takes_latest(const TakeTracker *tracker, ProcessId process)

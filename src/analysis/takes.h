@@ -17,9 +17,9 @@ EventId takes_receive(const TakeTracker *tracker, EventId take);
 /* NO_EVENT unless the event is a receive whose message has been taken. */
 EventId takes_of(const TakeTracker *tracker, EventId receive);
 
-/* Whether the process has received a message with this nodes_hash_term since the one that it took
- * last. False until the trace has a take. */
-bool takes_is_waiting(const TakeTracker *tracker, ProcessId process, uint64_t content);
+/* The newest receive of a message with this nodes_hash_term, if the process has yet to get that
+ * far. NO_EVENT until the trace has a take. */
+EventId takes_waiting(const TakeTracker *tracker, ProcessId process, uint64_t content);
 
 /* The process's latest take so far, or NO_EVENT. */
 EventId takes_latest(const TakeTracker *tracker, ProcessId process);

@@ -152,13 +152,26 @@ def test_the_erlang_tracer_stops_copying_a_large_state(node, keys_at_first):
 
 
 @TRACERS
-@pytest.mark.parametrize("path", ["", ":config", ":config.password", ":login{2}"])
+@pytest.mark.parametrize("path", ["", ":config", ":config.password", ":login{2}", ":header{2}", ":env{3}", ":xml{4}"])
 def test_secrets_stay_out(node, tracer, path):
-    node('holder:server(basket, #{config => #{password => <<"hunter", "2-one">>}, login => {password, "hunter2-two"}})')
+    node(
+        'holder:server(basket, #{config => #{password => <<"hunter2">>}, login => {password, "hunter2"},'
+        'header => {<<"authorization">>, <<"hunter2">>}, env => {set_env, "api_key", <<"hunter2">>},'
+        'xml => {xmlel, <<"auth">>, [], [{xmlcdata, <<"hunter2">>}]}})'
+    )
     with recording(node, state=f"basket{path}", tracer=tracer):
         node("holder:put(basket, pay, total, 5), sys:get_state(basket)")
     assert "'$erltrace_secret'" in states(node)
     assert b"hunter2" not in node.output.read_bytes()
+
+
+def test_what_stands_beside_a_part_is_not_recorded(node):
+    node('holder:server(basket, #{r => {rec, holder:big(100000), password, <<"hunter2">>, 1}})')
+    with recording(node, state="basket:r{5}"):
+        node("gen_server:call(basket, {set, fun(#{r := R}) -> {reply, ok, #{r => setelement(5, R, 2)}} end})")
+        settle(node, "basket")
+    assert [(text, notes.split()[0]) for text, notes, _ in changes(node.output)] == [("r{5} 1 → 2", "set")]
+    assert b"hunter2" not in node.output.read_bytes() and "cut" not in states(node)
 
 
 def test_a_name_covers_restarts_from_their_first_state(node):
@@ -198,7 +211,11 @@ def test_a_server_that_takes_nothing_gets_a_notice(node):
 
 @pytest.mark.parametrize(
     "word, refusal",
-    [("nobody:total", "has no process nobody,"), ("cart:" + ".".join("abcdefghi"), "more than 8 steps")],
+    [
+        ("nobody:total", "has no process nobody,"),
+        ("cart:" + ".".join("abcdefghi"), "more than 8 steps"),
+        *((f"+cart:{path}", "has no path that can be recorded") for path in ("a[1.5]", "a.b[", "a{0}", "a..b")),
+    ],
 )
 def test_a_wrong_target_is_refused(node, word, refusal):
     assert refusal in node.refusal(state=word)
@@ -235,7 +252,9 @@ def test_the_window_before_a_crash_has_the_state_that_it_starts_from(node):
 
 def test_a_command_s_server_is_recorded_from_its_start(tmp_path, output):
     subprocess.run(["erlc", "-o", tmp_path, TOOLS / "holder.erl"], check=True)
-    program = f"holder:server(basket, {CART}), holder:put(basket, pay, total, 1), sys:get_state(basket), halt()"
-    record("-o", output, "--state", "basket", "--", "erl", "-noshell", "-pa", tmp_path, "-eval", program)
+    program = f"holder:server(basket, {CART}), holder:put(basket, pay, total, 1), timer:sleep(300), halt()"
+    states = "--state", "basket:.", "--state", "other:é"
+    said = record("-o", output, *states, "--", "erl", "-noshell", "-pa", tmp_path, "-eval", program).stderr
+    assert "lack their" not in said and b"lack their" not in output.read_bytes()
     assert [(text, notes.split()[0]) for text, notes, _ in changes(output)] == [("total 0 → 1", "pay")]
     assert [frame["change"] for frame in dissect(output, "change").values() if frame["change"]] == [["total=1"]]

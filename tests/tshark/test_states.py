@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from changing import CART, CART_STEPS, GATE, GATE_STEPS, assert_follows, changes, lines
-from events import A, B, receive, send
+from events import A, B, receive, send, took
 from shark import INFO, SERIES, dissect, erlang, erltrace, matching, tshark
 from terms import Raw, drop, encode, event, string
 
@@ -94,11 +94,11 @@ def test_a_machine_s_frames_name_its_state(gate):
     assert names == [("locked", "open"), ("open", "passing"), ("passing", "locked")] * 2
 
 
-def test_a_throw_that_is_not_traced_hides_no_later_change(tmp_path):
+def test_after_a_throw_that_is_not_traced_the_next_call_shows_what_has_changed(tmp_path):
     steps = CART_STEPS[3:6]
     only_returns = "[{'_', [], [{return_trace}]}]"
     path = traced(tmp_path / "t", "holder:server(basket, #{total => 300})", CART_STEPS[1:2] + steps, match=only_returns)
-    assert_follows(changes(path), [("", [("total 300 → 301", None)]), *steps[1:]])
+    assert_follows(changes(path), [("", [("total 300 → 2", None)]), *steps[2:]])
 
 
 def test_without_messages_a_change_has_only_its_topic(tmp_path):
@@ -152,6 +152,7 @@ def native_record(*values):
         ({"join_ref": 1, "fingerprints": 1}, {"join_ref": 1, "fingerprints": 2}, None),
         ({"fingerprints": 1}, {"fingerprints": 2}, "fingerprints 1 → 2"),
         ({"a": CUT, "n": 1}, {"a": [1, 2], "n": 2}, "n 1 → 2"),
+        ({"a": CUT}, {"a": "none"}, f"a '{CUT}' → none"),
         ({"a": ["x", CUT]}, {"a": ["x", "y", CUT]}, None),
         ({"a": ["x", CUT]}, {"a": ["y", "x", CUT]}, f"a [x,'{CUT}'] → [y,x,'{CUT}']"),
     ],
@@ -185,6 +186,42 @@ def test_only_the_outermost_callback_counts(trace_of):
     inner = cast("inner", "socket", "other", module="view")[2:]
     outer = cast("outer", {"n": 1}, {"n": 2})
     assert [text for text, _, _ in changes(trace_of([*outer[:3], *inner, outer[3]]))] == ["n 1 → 2"]
+
+
+def test_a_callback_that_another_calls_does_not_take_an_equal_message_that_waits(trace_of):
+    tick = [(B, "call", ("m", "handle_info", ["tick", 2])), (B, "return_from", ("m", "handle_info", 2), ("noreply", 3))]
+    outer = cast("now", 2, 2)
+    waiting = [send(A, "tick", B), receive(B, "tick")]
+    found = changes(trace_of([*cast("first", 1, 2), *outer[:2], *waiting, outer[2], *tick, outer[3], *tick]))
+    assert [(text, notes) for text, notes, _ in found] == [("1 → 2", "first #1"), ("2 → 3", "tick #7")]
+
+
+def test_an_inserted_event_is_not_taken_for_an_equal_message_that_was_handled_before(trace_of):
+    def handle(word, *states):
+        message = "$gen_cast", word
+        records = [(B, "state", {"n": n}, [("name", "on"), *details]) for n, details in states]
+        return [send(A, message, B), receive(B, message), took(B, message), *records, (B, "postponed", "on")]
+
+    events = [
+        (B, "state", {"n": 0}, [("name", "on"), ("found", "true")]),
+        *handle("later"),
+        *handle("inc", (1, [])),
+        *handle("insert", (2, [("event", ("cast", "inc"))])),
+    ]
+    assert [notes for _, notes, _ in changes(trace_of(events))] == ["inc #6", "insert #11, guess"]
+
+
+def test_a_message_that_a_callback_may_have_flushed_is_blamed_only_by_a_guess(write):
+    def handled(at, before):
+        return [
+            event(B, "call", ("m", "handle_info", ["tick", before]), at=at),
+            event(B, "return_from", ("m", "handle_info", 2), ("noreply", before + 1), at=at + 1),
+        ]
+
+    *start, end = cast("flush", 0, 0)
+    flush = [event(*step, at=at) for at, step in enumerate([*start, receive(B, "tick"), end])]
+    path = write(*flush, event(B, "receive", "tick", at=50_000), *handled(50_005, 0))
+    assert [notes.endswith("guess") for _, notes, _ in changes(path)] == [True]
 
 
 def test_a_function_that_only_looks_like_a_callback_has_no_state(trace_of):

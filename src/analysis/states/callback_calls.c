@@ -19,12 +19,22 @@ static bool is_in_run(const CallbackTracker *tracker, const Event *event, const 
            !has_gap_after(tracker->basics, start);
 }
 
-static bool has_waiting_message(CallbackTracker *tracker, const Event *event,
-                                const TracePrompt *prompt)
+/* A run can end unseen: its returns may not be traced, or it may throw. A callback for a message
+ * that is waiting suggests that, but the open run may also have called it by chance. So where ends
+ * are traced, that takes a call, which no other message equals, or a second such message. */
+static bool shows_run_is_over(CallbackTracker *tracker, const Event *event,
+                              const TracePrompt *prompt)
 {
-    return trace_prompt_names_message(prompt) &&
-           takes_is_waiting(tracker->matches, event->process,
-                            callback_hash_prompt(tracker, prompt));
+    EventId waiting =
+        trace_prompt_names_message(prompt)
+            ? takes_waiting(tracker->matches, event->process, callback_hash_prompt(tracker, prompt))
+            : NO_EVENT;
+    if (!waiting)
+        return false;
+    Server *server = edit_server(tracker, event->process);
+    edit_run(tracker, server->latest)->will_end = false;
+    server->doubted = server->doubted ? server->doubted : waiting;
+    return !tracker->has_returns || prompt->kind == PROMPT_CALL || waiting != server->doubted;
 }
 
 /* Inserted events go first. A postponed one is tried again only after a change of state. */
@@ -67,6 +77,7 @@ static void begin_run(CallbackTracker *tracker, const Event *event, const TraceC
     Server *server = edit_server(tracker, event->process);
     const TracePrompt *prompt = &callback->prompt;
     server->depth = 1;
+    server->doubted = NO_EVENT;
     server->function = hash_function(event->seen->function);
     server->owner =
         etf_mix(etf_hash_atom(callback->module), callback_hash(tracker, callback->subject));
@@ -86,7 +97,9 @@ static void begin_run(CallbackTracker *tracker, const Event *event, const TraceC
     if (!run.resumes)
         server->first_inserted = NO_INSERTED;
     run.lacks_message |= earlier->lacks_message;
-    run.topic = earlier->start ? earlier->topic : callback_keep_topic(tracker, prompt->content);
+    run.topic = earlier->start ? earlier->topic
+                : run.resumes  ? "init"
+                               : callback_keep_topic(tracker, prompt->content);
     server->latest = callback_add_run(tracker, run);
 }
 
@@ -96,7 +109,7 @@ Glimpse callback_follow_call(CallbackTracker *tracker, const Event *event)
     TraceCallback callback;
     bool is_callback = trace_callback_parse(&callback, event->seen->function);
     if (is_in_run(tracker, event, server) &&
-        !(is_callback && has_waiting_message(tracker, event, &callback.prompt))) {
+        !(is_callback && shows_run_is_over(tracker, event, &callback.prompt))) {
         const Run *open = run_at(tracker, server->latest);
         if (hash_function(event->seen->function) == server->function)
             edit_server(tracker, event->process)->depth++;
@@ -136,6 +149,7 @@ static void follow_actions(CallbackTracker *tracker, const Event *event, Server 
 Glimpse callback_follow_return(CallbackTracker *tracker, const Event *event)
 {
     const Glimpse none = { .kind = GLIMPSE_NONE };
+    tracker->has_returns = true;
     if (!is_in_run(tracker, event, server_at(tracker, event->process)))
         return none;
     Server *server = edit_server(tracker, event->process);

@@ -27,20 +27,24 @@ void callback_follow_take(CallbackTracker *tracker, const Event *event)
 void callback_follow_postponing(CallbackTracker *tracker, const Event *event)
 {
     Server *server = edit_server(tracker, event->process);
+    EventId take = takes_latest(tracker->takes, event->process);
     if (server->taken && !server->has_postponed)
         queue_push(&tracker->postponed, key_of_candidate(event->process, server, server->taken),
-                   takes_latest(tracker->takes, event->process));
+                   take);
+    if (!server->is_holding_back)
+        server->first_held_back = take;
     server->has_postponed = true;
 }
 
-/* An event that is no candidate was inserted, most likely by the run before. */
+/* A postponed event is tried again only after a change of state. Any other was inserted, most
+ * likely by the run before. */
 static void find_postponed(CallbackTracker *tracker, ProcessId process, const TracePrompt *prompt,
                            Run *run)
 {
     const Server *server = server_at(tracker, process);
     uint64_t message = callback_hash_prompt(tracker, prompt);
     QueueWalk walk = queue_walk(&tracker->postponed, key_of_candidate(process, server, message));
-    if (!walk.at) {
+    if (!walk.at || walk.at > server->transition) {
         const Run *before = run_at(tracker, server->recorded);
         run->resumes = before->resumes;
         run->topic = before->start ? before->topic : run->topic;
@@ -48,8 +52,17 @@ static void find_postponed(CallbackTracker *tracker, ProcessId process, const Tr
         return;
     }
     run->resumes = queue_take(&walk);
-    run->is_guess = walk.at || message == server->taken;
+    bool was_surely_postponed = run->resumes == server->first_held_back || prompt->caller.start;
+    run->is_guess = !was_surely_postponed || walk.at || message == server->taken;
     run->topic = callback_keep_topic(tracker, prompt->content);
+}
+
+static void note_transition(CallbackTracker *tracker, const Event *event, EtfTerm name)
+{
+    Server *server = edit_server(tracker, event->process);
+    uint64_t hash = callback_hash(tracker, name);
+    server->transition = hash != server->recorded_name ? event->id : server->transition;
+    server->recorded_name = hash;
 }
 
 Glimpse callback_follow_state(CallbackTracker *tracker, const Event *event)
@@ -58,14 +71,17 @@ Glimpse callback_follow_state(CallbackTracker *tracker, const Event *event)
     Glimpse glimpse = { GLIMPSE_FOUND, 0, event->seen->result, etf_lookup(facts, "name"),
                         etf_lookup(facts, "module") };
     tracker->records_states = true;
-    if (etf_is_atom(etf_lookup(facts, "found"), "true"))
+    if (etf_is_atom(etf_lookup(facts, "found"), "true")) {
+        note_transition(tracker, event, glimpse.name);
         return glimpse;
+    }
     Run run = { event->id, event->id, .topic = server_at(tracker, event->process)->topic };
     TracePrompt prompt;
     if (etf_tuple(etf_lookup(facts, "event"), queued, 2) &&
         trace_prompt_of_event(&prompt, queued[0], queued[1]))
         find_postponed(tracker, event->process, &prompt, &run);
     edit_server(tracker, event->process)->recorded = callback_add_run(tracker, run);
+    note_transition(tracker, event, glimpse.name);
     glimpse.kind = GLIMPSE_LEFT;
     return glimpse;
 }

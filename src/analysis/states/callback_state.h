@@ -21,29 +21,34 @@ typedef struct {
 } Inserted;
 
 typedef struct {
+    EventId transition; /* the latest that showed a gen_statem to have changed its state */
+
     /* This part is for traced calls. */
-    RunId latest;       /* the outermost run that began last */
-    uint32_t depth;     /* how many calls of its function are open; 0 once it is over */
-    uint64_t function;  /* a hash of that function */
-    uint64_t owner;     /* as in that run's glimpses */
-    uint64_t prompt;    /* a hash of what it handles, if it is a gen_statem's */
-    uint64_t name;      /* a hash of the state that a gen_statem is in; 0 for another server */
-    EventId transition; /* the latest result that changed that state */
+    RunId latest;      /* the outermost run that began last */
+    uint32_t depth;    /* how many calls of its function are open; 0 once it is over */
+    uint64_t function; /* a hash of that function */
+    uint64_t owner;    /* as in that run's glimpses */
+    uint64_t prompt;   /* a hash of what it handles, if it is a gen_statem's */
+    uint64_t name;     /* a hash of the state that a gen_statem is in; 0 for another server */
     InsertedId first_inserted;
+    EventId doubted; /* a waiting message that a call inside the open run was about, if any */
 
     /* This part is for our recorder's states. */
-    RunId recorded;       /* the latest run since the latest take, if any */
-    const char *topic;    /* of that take */
-    uint64_t taken;       /* a hash of that take's message, or 0 if there has been none */
-    uint32_t stretch;     /* how often it has gone to wait with nothing postponed */
-    bool has_postponed;   /* it has gone to wait with postponed events since that take */
-    bool is_holding_back; /* it had postponed events when it made that take */
+    RunId recorded;          /* the latest run since the latest take, if any */
+    const char *topic;       /* of that take */
+    uint64_t taken;          /* a hash of that take's message, or 0 if there has been none */
+    uint64_t recorded_name;  /* a hash of the name in its latest recorded state */
+    EventId first_held_back; /* the take after which it began to have postponed events */
+    uint32_t stretch;        /* how often it has gone to wait with nothing postponed */
+    bool has_postponed;      /* it has gone to wait with postponed events since that take */
+    bool is_holding_back;    /* it had postponed events when it made that take */
 } Server;
 
 struct CallbackTracker {
     const Basics *basics;
     const TakeTracker *takes;
     TakeTracker *matches; /* is shown each callback's call as if it were a take */
+    bool has_returns;     /* the trace has shown some function return */
     bool records_states;  /* some recording in the file has states */
     Rows runs, run_ids, servers, inserted;
     Queues

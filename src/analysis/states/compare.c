@@ -244,6 +244,9 @@ static bool differ_despite_cut(const Comparison *comparison, const Parts *old, c
     if (old->shape == SHAPE_CUT || new->shape == SHAPE_CUT) {
         const Parts *mark = old->shape == SHAPE_CUT ? old : new, *other = mark == old ? new : old;
         EtfToken map;
+        if (etf_is(other->term, ETF_ATOM) ||
+            etf_is(other->term, ETF_INTEGER)) /* No cut takes these. */
+            return true;
         return mark->count == 1 &&
                (!etf_match(other->term, ETF_MAP, &map) || map.count != size_behind(mark));
     }

@@ -8,7 +8,7 @@
 
 /* What the user typed, where that is not yet the setting. */
 typedef struct {
-    GStrv nodes;
+    GStrv nodes, states;
     gboolean switches[LIVE_MOST_OPTIONS];
     gboolean no_evidence, cluster;
     char *release, *keep, *keep_size, *until_slow, *vm;
@@ -17,6 +17,7 @@ typedef struct {
 static void typed_clear(Typed *typed)
 {
     g_strfreev(typed->nodes);
+    g_strfreev(typed->states);
     g_free(typed->release);
     g_free(typed->keep);
     g_free(typed->keep_size);
@@ -83,8 +84,9 @@ static void add_live_options(GOptionContext *context, GPtrArray *helps, RecordSe
         if (option->type == OPTION_SWITCH) {
             entry->arg_data = &typed->switches[i];
         } else {
-            entry->arg = G_OPTION_ARG_FILENAME;
-            entry->arg_data = &settings->values[i];
+            bool may_repeat = i == LIVE_STATE;
+            entry->arg = may_repeat ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_FILENAME;
+            entry->arg_data = may_repeat ? (void *)&typed->states : (void *)&settings->values[i];
             entry->arg_description = placeholders[option->type];
         }
         if (i != LIVE_NODE)
@@ -194,6 +196,7 @@ static void fill_in_values(RecordSettings *settings, Typed *typed)
 {
     char **values = settings->values;
     values[LIVE_NODE] = typed->nodes ? g_strjoinv(",", typed->nodes) : g_strdup("");
+    values[LIVE_STATE] = typed->states ? g_strjoinv(",", typed->states) : g_strdup("");
     if (typed->release)
         default_to(settings, LIVE_COOKIE_FILE, "");
     unsigned occasions =

@@ -4,7 +4,7 @@
 -export([parse/1, words/1]).
 
 %% The parts of a path into a state: an atom as a key, and the steps ["text"], ['an atom'], [37] and {3}.
--define(KEY, "[A-Za-z_][\\w@?!]*").
+-define(KEY, "[\\pL_][\\pL\\pN_@?!]*").
 -define(STEP, "\\[(?:\"[^\"]*\"|'[^']+'|-?[0-9]{1,30})\\]|\\{[1-9][0-9]{0,5}\\}").
 
 %% Each step can double the clauses of a match specification.
@@ -102,19 +102,30 @@ target(Word, Node) ->
 %% A target may have colons too, so only what has the form of a path is one. A command's servers have yet to start.
 -spec state(string(), #{string() => string()}) -> erltrace_agent_states:asked().
 state(Word, #{"node" := Node, "subject" := Subject}) ->
-    {Typed, Path} = case match(Word, "(.*[^:]):((?:" ?KEY "|" ?STEP ")(?:\\." ?KEY "|" ?STEP ")*)") of
+    {Typed, Path} = case match(Word, "(.*[^:]):(\\.|(?:" ?KEY "|" ?STEP ")(?:\\." ?KEY "|" ?STEP ")*)") of
                         [Before, After] -> {Before, path(After)};
-                        nomatch -> {Word, []}
+                        nomatch -> {without_bad_path(Word), []}
                     end,
     length(Path) =< ?MOST_STEPS orelse fail("the path in \"~ts\" has more than ~b steps", [Word, ?MOST_STEPS]),
     case target(Typed, Node) of
         {name_or_search, _, #{text := Text, waits := Waits} = Search} ->
-            {{name_or_search, name(Text), Search#{waits := Waits orelse Subject =:= "command", path => Path}}, Path};
+            ForState = Search#{waits := Waits orelse Subject =:= "command", path => Path, name => name(Text)},
+            {{name_or_search, name(Text), ForState}, Path};
         Target ->
             {Target, Path}
     end.
 
+%% What only nearly is a path would be sought as a label, and never be found.
+-spec without_bad_path(string()) -> string().
+without_bad_path(Word) ->
+    match(Word, "[^\"{[]*[^:\"{[]:(?:" ?KEY ")?[.[{].*") =:= nomatch
+        orelse fail("\"~ts\" has no path that can be recorded. Its steps are .atom, ['an atom'], [\"text\"], [37] and "
+                    "{3}; end it before any other key. If all of it is a label, put that in double quotes", [Word]),
+    Word.
+
 -spec path(string()) -> erltrace_agent_states:path().
+path(".") ->
+    [];
 path(Text) ->
     {match, Steps} = re:run(Text, ?STEP "|" ?KEY, [unicode, global, {capture, first, list}]),
     [step(Step) || [Step] <- Steps].

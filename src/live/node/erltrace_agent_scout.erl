@@ -17,9 +17,9 @@
 -define(SLACK, 5000).
 
 %% With `waits`, it need not match at the start. `peer` is what the text means if it is an address.
-%% Only a search for --state has a path.
+%% Only a search for --state has a path, and a name under which a server would be recorded without us.
 -type search() :: #{text := string(), waits := boolean(), peer := erltrace_agent_peers:peer() | none,
-                    path => erltrace_agent_states:path()}.
+                    path => erltrace_agent_states:path(), name => atom()}.
 
 -type match() :: {search(), pid()}.
 
@@ -29,7 +29,7 @@
                    inquiry := erltrace_agent_children:inquiry(),
                    known := erltrace_agent_roster:roster(),
                    round := non_neg_integer(),
-                   has_admitted := boolean(), % a process has come to match since the start
+                   lacking := [string()],     % what notices have said that latecomers lack
                    unmet := [search()]}.      % nothing has matched these so far
 
 -spec run(erltrace_agent:view()) -> ok.
@@ -40,7 +40,7 @@ run(#{guard := Guard, targets := Targets, spared := Spared} = View) ->
     lists:foreach(fun(Party) -> erltrace_agent_roster:remember(Known, Party, chosen) end, Spared),
     %% The inquiry's records come here and wait, since any record would start a file that may yet be refused.
     {Matches, State} = survey(#{view => View, searches => Searches, known => Known, round => 0,
-                                unmet => Searches, has_admitted => false,
+                                unmet => Searches, lacking => [],
                                 inquiry => erltrace_agent_children:new(View#{courier := self()})}),
     Guard ! {found, Matches, [Text || #{text := Text, waits := false} <- map_get(unmet, State)]},
     receive tracing -> follow(State, 0) end.
@@ -68,17 +68,19 @@ own_time_us() -> erlang:monotonic_time(microsecond) - get(waited_us).
 -spec admit([match()], state()) -> state().
 admit([], State) ->
     State;
-admit(Matches, #{view := #{guard := Guard, courier := Courier} = View, has_admitted := HasAdmitted} = State) ->
-    IsForStates = lists:all(fun({Search, _}) -> is_map_key(path, Search) end, Matches),
-    Lacking = case IsForStates andalso lists:member(all, map_get(targets, View)) of
-                  true -> "states";
-                  false -> "events"
-              end,
-    Notice = ["Processes that came to match later lack their ", Lacking, " from before they were found"],
-    HasAdmitted orelse erltrace_agent_courier:post(Courier, [erltrace_agent:notice(Notice)]),
+admit(Matches, #{view := #{guard := Guard, courier := Courier, targets := Targets}, lacking := Told} = State) ->
+    Lacking = lists:usort(lists:flatmap(fun(Match) -> lacking(Match, lists:member(all, Targets)) end, Matches)) -- Told,
+    Notices = [["Processes that came to match later lack their ", What, " from before they were found"]
+               || What <- Lacking],
+    erltrace_agent_courier:post(Courier, lists:map(fun erltrace_agent:notice/1, Notices)),
     Guard ! {admit, self(), Matches},
     receive admitted -> ok; tracing_ended -> self() ! tracing_ended end,
-    State#{has_admitted := true}.
+    State#{lacking := Lacking ++ Told}.
+
+%% What the recording has missed of a process that is found only now.
+-spec lacking(match(), TracesAll :: boolean()) -> [string()].
+lacking({#{name := Name}, Pid}, true) -> ["states" || whereis(Name) =/= Pid];
+lacking(_, _) -> ["events"].
 
 %% Returns the matches of the processes that have had none before.
 -spec survey(state()) -> {[match()], state()}.

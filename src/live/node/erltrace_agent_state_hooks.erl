@@ -13,6 +13,7 @@
 -export_type([place/0]).
 
 -define(PART, '$erltrace_part').
+-define(LONGEST_NAME, 64).
 
 %% The expressions for a server's name and its state, and the further parts of the evidence. A gen_server's loop has its
 %% module bare or in a record. A gen_statem's has {params, _, _, _, Modules, Name, ...} and
@@ -94,20 +95,29 @@ test({name, Wanted}, Name) -> {'=:=', Name, {const, Wanted}}.
 is_among(Pids) -> {is_map_key, {self}, {const, Pids}}.
 
 %% The ways to get a part of a term, each with its guards, of which the first that passes counts. Where a step does not
-%% fit, the term is taken whole. A value stays paired with its key or its record's name, which may make it a secret.
+%% fit, the term is taken whole. A part comes with all that could name it as a secret: its key, or the first and second
+%% elements of its tuple and the one before it.
 -spec parts(Expression :: term(), erltrace_agent_states:path()) -> [{Guards :: [tuple()], Built :: term()}].
 parts(Term, []) ->
     [{[], Term}];
 parts(Term, [{key, Keys} | Rest]) ->
-    [{[{is_map_key, {const, Key}, Term} | Guards], mark(key, {const, Key}, Part)}
+    [{[{is_map_key, {const, Key}, Term} | Guards], mark(key, [{const, Key}, Part])}
      || Key <- Keys, {Guards, Part} <- parts({map_get, {const, Key}, Term}, Rest)]
         ++ [{[{is_map, Term}], {const, {?PART, missing}}}, {[], Term}];
 parts(Term, [{element, Position} | Rest]) ->
-    Tags = [{[{is_atom, {element, 1, Term}}], {element, 1, Term}}, {[], {const, '$erltrace_left_out'}}],
-    [{[{is_tuple, Term}, {'>=', {size, Term}, Position} | IsTagged ++ Guards],
-      mark({{Position, {size, Term}}}, Tag, Part)}
-     || {IsTagged, Tag} <- Tags, {Guards, Part} <- parts({element, Position, Term}, Rest)]
+    Labels = [if_name({element, Index, Term}) || Index <- [1, min(2, Position), max(1, Position - 1)]],
+    [{[{is_tuple, Term}, {'>=', {size, Term}, Position} | Guards], mark({{Position, {size, Term}}}, Labels ++ [Part])}
+     || {Guards, Part} <- parts({element, Position, Term}, Rest)]
         ++ [{[], Term}].
 
--spec mark(Place :: term(), Label :: term(), Part :: term()) -> tuple().
-mark(Place, Label, Part) -> {{{const, ?PART}, Place, {{Label, Part}}}}.
+-spec mark(Place :: term(), Elements :: [term(), ...]) -> tuple().
+mark(Place, Elements) -> {{{const, ?PART}, Place, {list_to_tuple(Elements)}}}.
+
+%% Gives an atom, a short binary or a string, and [] for any other term. A match specification has no `if`, so the
+%% test's result picks an element of a pair.
+-spec if_name(Expression :: term()) -> tuple().
+if_name(Term) ->
+    IsName = {'orelse', {is_atom, Term},
+              {'andalso', {is_binary, Term}, {'=<', {size, Term}, ?LONGEST_NAME}},
+              {'andalso', {is_list, Term}, {'=/=', Term, []}, {is_integer, {hd, Term}}}},
+    {element, {map_get, IsName, {const, #{true => 1, false => 2}}}, {{Term, []}}}.

@@ -4,6 +4,7 @@
 #include "analysis/states/compare.h"
 #include "etf/writer.h"
 #include "event/coverage/term_cut.h"
+#include "secrets/names.h"
 
 #define PART_MARK "$erltrace_part"
 #define LEFT_OUT_MARK "$erltrace_left_out"
@@ -78,16 +79,28 @@ static void begin_map(GByteArray *out, uint32_t own_pairs)
     write_left_out(out, 2);
 }
 
+static bool is_secret_name(EtfTerm term)
+{
+    return secret_name_of_leaf(term.start, term.end) != NULL;
+}
+
 /* Writes a tuple of the real size up to the part, and returns how many elements must follow that.
- */
-static int64_t begin_tuple(GByteArray *out, int64_t position, int64_t size, EtfTerm tag)
+ * Of the elements in `labels`, only those stay that say what the tuple or the part is. */
+static int64_t begin_tuple(GByteArray *out, int64_t position, int64_t size, const EtfTerm labels[3])
 {
     size = size > LARGEST_TUPLE ? position : size;
     etf_write_u8(out, TAG_LARGE_TUPLE_EXT);
     etf_write_u32(out, (uint32_t)size);
-    if (position > 1)
-        etf_write_term(out, tag);
-    write_left_out(out, position - 2);
+    for (int64_t at = 1; at < position; at++) {
+        if (at == 1 && (etf_is(labels[0], ETF_ATOM) || is_secret_name(labels[0])))
+            etf_write_term(out, labels[0]);
+        else if (at == 2 && etf_is_atom(labels[0], "xmlel"))
+            etf_write_term(out, labels[1]);
+        else if (at == position - 1 && is_secret_name(labels[2]))
+            etf_write_term(out, labels[2]);
+        else
+            write_left_out(out, 1);
+    }
     return size - position;
 }
 
@@ -96,18 +109,21 @@ static int64_t begin_tuple(GByteArray *out, int64_t position, int64_t size, EtfT
 static void write_state(StateBook *book, EtfTerm term)
 {
     GByteArray *out = g_byte_array_set_size(book->state, 0);
-    EtfTerm mark[3], pair[2], place[2];
+    EtfTerm mark[3], inner[4], place[2];
     EtfToken position, size;
     int64_t owed = 0;
-    for (;
-         etf_tuple(term, mark, 3) && etf_is_atom(mark[0], PART_MARK) && etf_tuple(mark[2], pair, 2);
-         term = pair[1]) {
-        if (etf_tuple(mark[1], place, 2) && etf_match(place[0], ETF_INTEGER, &position) &&
+    while (etf_tuple(term, mark, 3) && etf_is_atom(mark[0], PART_MARK)) {
+        if (etf_tuple(mark[2], inner, 4) && etf_tuple(mark[1], place, 2) &&
+            etf_match(place[0], ETF_INTEGER, &position) &&
             etf_match(place[1], ETF_INTEGER, &size)) {
-            owed += begin_tuple(out, position.integer, size.integer, pair[0]);
-        } else {
+            owed += begin_tuple(out, position.integer, size.integer, inner);
+            term = inner[3];
+        } else if (etf_tuple(mark[2], inner, 2)) {
             begin_map(out, 1);
-            etf_write_term(out, pair[0]);
+            etf_write_term(out, inner[0]);
+            term = inner[1];
+        } else {
+            term = mark[2]; /* The tracer has cut it. */
         }
     }
     book->lacks_key = etf_leads_with_one_of(term, (const char *[]){ PART_MARK, NULL });
@@ -178,7 +194,8 @@ static void advise_on_cut(StateBook *book, EtfTerm who, const EventSink *sink)
     if (cut.length > 0)
         path_add(&path, &cut, &etf_plain_style);
     g_autofree char *words =
-        g_strdup_printf(" is cut, and changes may not show%s%s. Record a smaller part, as with "
+        g_strdup_printf(" is cut, and changes may not show%s%s. Unless that is a bitstring or a "
+                        "native record, record a smaller part, as with "
                         "--state TARGET:%s[KEY], or raise --max-term-size",
                         cut.length > 0 ? " in " : "", text_string(&path), path.data);
     add_notice_about(book, who, words, sink);
@@ -248,16 +265,17 @@ static void note_next_event(Server *server, EtfTerm event)
 static void take_state(StateBook *book, const Hook *hook, const TraceEvent *event,
                        const EventSink *sink)
 {
-    EtfTerm who = event->elements[ELEMENT_WHO], state = etf_alone(hook->parts[0]);
+    EtfTerm who = event->elements[ELEMENT_WHO];
     Server *server = server_of(book, term_key(who));
     bool is_left = etf_is_atom(hook->kind, "state_left");
+    write_state(book, hook->parts[0]);
+    EtfTerm state = term_in(book->state);
     uint64_t digest =
         etf_mix(etf_hash_atom((EtfAtom){ state.start, (uint32_t)etf_size(state), false }),
                 nodes_hash_term(book->nodes, hook->parts[1], NULL));
     if (digest != server->digest) {
         book->has_any = true;
         server->digest = digest;
-        write_state(book, state);
         add_record(book, event, hook, !is_left, server->next_event, sink);
         if (book->lacks_key)
             add_notice_about(book, who, " has nothing at the given path so far", sink);
