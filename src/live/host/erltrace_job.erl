@@ -17,7 +17,8 @@
 -spec parse(#{string() => string()}) -> erltrace_agent:job().
 parse(#{"events" := Events, "flags" := Flags, "functions" := Functions, "no-snapshot" := NoSnapshot,
         "max-seconds" := Seconds, "max-cpu" := Percent, "max-size" := Megabytes, "max-term-size" := Kilobytes,
-        "copy-dictionaries" := Copies, "secret-names" := Secrets, "tracer" := Tracer, "subject" := Subject} = Options) ->
+        "copy-dictionaries" := Copies, "secret-names" := Secrets, "tracer" := Tracer,
+        "subject" := Subject} = Options) ->
     States = [state(Word, Options) || Word <- words(map_get("state", Options))],
     #{processes => targets(Options),
       states => States,

@@ -47,15 +47,7 @@
                  helper := pid(),                       % the process that gets the records
                  spared := [pid()]}.                    % the helper's own processes on this node
 
-%% What the guard has found out about the node before it starts anything.
--type plan() :: #{janitor := pid(),
-                  tracer := native | erlang,
-                  access := erltrace_agent_dictionary:access(),
-                  targets := [erltrace_agent_targets:target()],
-                  functions := [erltrace_agent_functions:pattern()],
-                  hooks := [erltrace_agent_hooks:hook()],
-                  states := erltrace_agent_states:states(),
-                  notices := [unicode:chardata()]}.
+-type plan() :: erltrace_agent_plan:plan().
 
 %% The processes that the guard has started, and what they share.
 -type staff() :: #{courier := pid(),
@@ -90,52 +82,13 @@ run(#{helper := Helper} = Job) ->
     process_flag(trap_exit, true),
     monitor(process, Helper),
     Janitor = start_hidden(max, fun erltrace_agent_janitor:run/0),
-    Answer = try {stopped, guard(Job, plan(Job, Janitor))} catch throw:{_, _} = Ending -> Ending end,
+    Answer = try {stopped, guard(Job, erltrace_agent_plan:make(Job, Janitor))}
+             catch throw:{_, _} = Ending -> Ending
+             end,
     erlang:send(Helper, Answer, [noconnect]),
     Janitor.
 
 %%% Before tracing
-
--spec plan(job(), pid()) -> plan().
-plan(#{processes := Processes, functions := Asked, events := Events, snapshot := Snapshot} = Job, Janitor) ->
-    Access = erltrace_agent_dictionary:access(Job),
-    States = erltrace_agent_states:new(Job, Access),
-    Targets = [erltrace_agent_targets:resolve(Word, Access) || Word <- Processes]
-        ++ erltrace_agent_states:targets(States),
-    Functions = lists:usort(lists:flatmap(fun erltrace_agent_functions:resolve/1, Asked)),
-    Candidates = erltrace_agent_hooks:candidates(Events, Snapshot andalso Access =/= keys),
-    Patterns = erltrace_agent_patterns:new(Job, Functions, Candidates),
-    erltrace_agent_patterns:check_unused(Patterns),
-    {Tracer, TracerNotices} = choose_tracer(Job, Janitor),
-    Session = erltrace_agent_session:open(self()),
-    {Hooks, HookNotices} =
-        erltrace_agent_janitor:ensure(
-          Janitor,
-          fun() -> erltrace_agent_hooks:verify(Session, Candidates, Events) end,
-          fun() -> erltrace_agent_session:close(Session, [MFA || #{function := MFA} <- Candidates]) end),
-    #{janitor => Janitor, tracer => Tracer, access => Access, targets => Targets, functions => Functions,
-      hooks => Hooks, states => States,
-      notices => TracerNotices ++ HookNotices ++ erltrace_agent_patterns:notices(Patterns)
-          ++ erltrace_agent_dictionary:notices(Job, Access)}.
-
--spec choose_tracer(job(), pid()) -> {native | erlang, Notices :: [unicode:chardata()]}.
-choose_tracer(#{tracer := erlang}, _) ->
-    {erlang, []};
-choose_tracer(#{tracer := Wish} = Job, Janitor) ->
-    case erltrace_agent_native:load(Job, Janitor) of
-        ok ->
-            {native, []};
-        {error, Why} ->
-            Wish =:= native andalso throw({refused, {no_native_tracer, Why}}),
-            lacks_a_scheduler(Job) andalso throw({refused, {one_scheduler, Why}}),
-            {erlang, [["Recording with the Erlang tracer, for which the VM copies each term whole: ", Why]]}
-    end.
-
-%% With one scheduler, the Erlang tracer cannot run while a process floods it, and so cannot stop that in time.
-%% That risk is taken only on request, or with a command's own VM.
--spec lacks_a_scheduler(job()) -> boolean().
-lacks_a_scheduler(#{tracer := Wish, subject := Subject}) ->
-    Wish =:= default andalso Subject =/= command andalso erlang:system_info(schedulers_online) =:= 1.
 
 -spec guard(job(), plan()) -> reason().
 guard(Job, Draft) ->
@@ -225,7 +178,7 @@ with_found(#{helper := Helper} = Job, #{access := Access, targets := Targets, st
 introduce(#{snapshot := Snapshot, events := Events} = Job, #{notices := Notices} = Plan,
           #{observers := Observers, scouts := Scouts} = Staff) ->
     #{pids := Pids} = View = view(Job, Plan, Staff),
-    Heading = heading(Job, Plan),
+    Heading = erltrace_agent_plan:heading(Job, Plan),
     Names = names(Pids),
     Alarms = [Alarm || Snapshot, Alarm <- erltrace_agent_alarms:standing()],
     post(Staff, [Heading | lists:map(fun notice/1, Notices)] ++ Names ++ Alarms),
@@ -238,17 +191,6 @@ introduce(#{snapshot := Snapshot, events := Events} = Job, #{notices := Notices}
 names(Pids) ->
     [{name, Pid, Name, erlang:timestamp()}
      || Pid <- Pids, {registered_name, Name} <- [process_info(Pid, registered_name)]].
-
--spec heading(job(), plan()) -> tuple().
-heading(#{events := Events, subject := Subject} = Job, #{targets := Targets, hooks := Hooks, tracer := Tracer}) ->
-    Facts = [{release, list_to_integer(erlang:system_info(otp_release))},
-             {events, erltrace_agent_hooks:in_effect(Events, Hooks)},
-             {processes, case lists:member(all, Targets) of true -> all; false -> some end},
-             {took, [Behaviour || #{evidence := took, function := {Behaviour, _, _}} <- Hooks]},
-             {left_out, erltrace_agent_bulk:left_out(Job)},
-             {tracer, Tracer}
-             | [{live, true} || Subject =:= capture]],
-    {recording, node(), [Fact || {_, Value} = Fact <- Facts, Value =/= []], erlang:timestamp()}.
 
 -spec notice(unicode:chardata()) -> {notice, binary()}.
 notice(Text) -> {notice, unicode:characters_to_binary(Text)}.
@@ -363,7 +305,7 @@ await_end(#{helper := Helper} = Job, #{states := States} = Plan,
         {'DOWN', _, _, _KernelSupervisor, _} ->
             {finish, shutdown, erlang:timestamp()}
     after ?ROUND_MS ->
-        case is_pid(Tracer) andalso lacks_a_scheduler(Job) of
+        case is_pid(Tracer) andalso erltrace_agent_plan:lacks_a_scheduler(Job) of
             true -> {finish, {schedulers, 1}, erlang:timestamp()};
             false -> GoOn(follow_reloads(Staff, Patterns))
         end
