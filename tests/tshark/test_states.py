@@ -274,6 +274,18 @@ def test_a_crash_s_story_hides_the_state_of_a_module_that_handles_secrets(trace_
     assert b"[1] (secret)" in story and b"sesame" not in story
 
 
+def test_a_text_is_a_topic_only_if_it_names_a_live_view_s_event(trace_of):
+    socket = [{"assigns": {"total": total}} for total in (0, 1)]
+    click = [
+        (B, "call", ("view", "handle_event", [b"add", {}, socket[0]])),
+        (B, "return_from", ("view", "handle_event", 3), ("noreply", socket[1])),
+    ]
+    path = trace_of([*click, *cast(b"ecto://shop:sesame@db/shop", 1, 2), (B, "exit", "badarg")])
+    story = erltrace("explain", path).stdout.decode()
+    assert "assigns.total 0 → 1 [add]" in story and "1 → 2 [message #3]" in story
+    assert "sesame" not in story
+
+
 def reported_changes(packet):
     for row in packet.iterfind(".//field[@name='erltrace.changed']"):
         if row.get("hide") != "yes":

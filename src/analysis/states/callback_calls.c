@@ -99,7 +99,7 @@ static void begin_run(CallbackTracker *tracker, const Event *event, const TraceC
     run.lacks_message |= earlier->lacks_message;
     run.topic = earlier->start ? earlier->topic
                 : run.resumes  ? "init"
-                               : callback_keep_topic(tracker, prompt->content);
+                               : callback_keep_topic(tracker, prompt);
     server->latest = callback_add_run(tracker, run);
 }
 

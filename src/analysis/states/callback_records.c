@@ -14,6 +14,7 @@ void callback_follow_take(CallbackTracker *tracker, const Event *event)
     Server *server = edit_server(tracker, event->process);
     TraceMessage message;
     trace_message_parse(&message, event->seen->taken);
+    TracePrompt prompt = { PROMPT_INFO, .content = message.body };
     server->is_holding_back = server->has_postponed;
     server->stretch += !server->has_postponed;
     server->has_postponed = false;
@@ -21,7 +22,7 @@ void callback_follow_take(CallbackTracker *tracker, const Event *event)
     server->taken = callback_hash(tracker, event->seen->taken);
     server->topic = message.kind == MESSAGE_DOWN   ? "DOWN"
                     : message.kind == MESSAGE_EXIT ? "EXIT"
-                                                   : callback_keep_topic(tracker, message.body);
+                                                   : callback_keep_topic(tracker, &prompt);
 }
 
 void callback_follow_postponing(CallbackTracker *tracker, const Event *event)
@@ -54,7 +55,7 @@ static void find_postponed(CallbackTracker *tracker, ProcessId process, const Tr
     run->resumes = queue_take(&walk);
     bool was_surely_postponed = run->resumes == server->first_held_back || prompt->caller.start;
     run->is_guess = !was_surely_postponed || walk.at || message == server->taken;
-    run->topic = callback_keep_topic(tracker, prompt->content);
+    run->topic = callback_keep_topic(tracker, prompt);
 }
 
 static void note_transition(CallbackTracker *tracker, const Event *event, EtfTerm name)

@@ -51,9 +51,8 @@ struct CallbackTracker {
     bool has_returns;     /* the trace has shown some function return */
     bool records_states;  /* some recording in the file has states */
     Rows runs, run_ids, servers, inserted;
-    Queues
-        postponed;   /* the runs or takes whose events may be handled again, by process and event */
-    Table returning; /* the functions that have been seen to return */
+    Queues postponed; /* runs or takes that may be handled again, by process and event */
+    Table returning;  /* the functions that have been seen to return */
     Texts topics;
     GByteArray *room;
 };
@@ -66,8 +65,8 @@ ROW_ACCESSORS(CallbackTracker, servers, ProcessId, Server, server_at, edit_serve
 /* Adds a run that starts with `run.start`. */
 RunId callback_add_run(CallbackTracker *tracker, Run run);
 
-/* NULL if the body has no topic. */
-const char *callback_keep_topic(CallbackTracker *tracker, EtfTerm body);
+/* NULL if the prompt has no topic. */
+const char *callback_keep_topic(CallbackTracker *tracker, const TracePrompt *prompt);
 
 static inline uint64_t callback_hash(const CallbackTracker *tracker, EtfTerm term)
 {

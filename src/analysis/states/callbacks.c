@@ -33,10 +33,10 @@ RunId callback_add_run(CallbackTracker *tracker, Run run)
     return *edit_run_of(tracker, run.start) = id;
 }
 
-const char *callback_keep_topic(CallbackTracker *tracker, EtfTerm body)
+const char *callback_keep_topic(CallbackTracker *tracker, const TracePrompt *prompt)
 {
     TEXT_ON_STACK(topic, TOPIC_SIZE);
-    trace_add_topic(&topic, body);
+    trace_add_topic(&topic, prompt);
     return topic.length > 0 ? texts_keep(&tracker->topics, text_string(&topic)) : NULL;
 }
 

@@ -27,13 +27,11 @@ bool conditions_are_timed(const Conditions *conditions);
 /* The value of --changed, or NULL. */
 const char *conditions_changed(const Conditions *conditions);
 
-/* Whether one of them is about states, causes or tests. Only the whole trace can tell the last two.
- */
+/* Whether one of them is about states, causes or tests. The last two need hindsight. */
 bool conditions_need_analysis(const Conditions *conditions);
 bool conditions_need_hindsight(const Conditions *conditions);
 
-/* Takes the place of conditions_select, where each frame is tried as soon as it has been analysed.
- */
+/* Call this in place of conditions_select to try each frame as soon as it is analysed. */
 void conditions_follow(Conditions *conditions, const Analysis *analysis);
 
 /* Gives those the whole trace's analysis, which must outlive them. False if the command has

@@ -18,11 +18,11 @@ static const struct {
     { ETF_ATOM_OF("handle_cast"),     2, PROMPT_CAST },
     { ETF_ATOM_OF("handle_info"),     2, PROMPT_INFO },
     { ETF_ATOM_OF("handle_continue"), 2, PROMPT_OWN },
-    { ETF_ATOM_OF("handle_event"),    3, PROMPT_UNWRAPPED },
-    { ETF_ATOM_OF("handle_params"),   3, PROMPT_UNWRAPPED },
-    { ETF_ATOM_OF("handle_async"),    3, PROMPT_UNWRAPPED },
-    { ETF_ATOM_OF("handle_in"),       3, PROMPT_UNWRAPPED },
-    { ETF_ATOM_OF("handle_out"),      3, PROMPT_UNWRAPPED },
+    { ETF_ATOM_OF("handle_event"),    3, PROMPT_PHOENIX },
+    { ETF_ATOM_OF("handle_params"),   3, PROMPT_PHOENIX },
+    { ETF_ATOM_OF("handle_async"),    3, PROMPT_PHOENIX },
+    { ETF_ATOM_OF("handle_in"),       3, PROMPT_PHOENIX },
+    { ETF_ATOM_OF("handle_out"),      3, PROMPT_PHOENIX },
 };
 
 /* The results that the behaviours accept. A size of 0 stands for the bare atom, and the last three
@@ -84,7 +84,7 @@ static bool parse_server_callback(TraceCallback *callback, const TraceMfa *mfa,
     callback->prompt = (TracePrompt){ kind, .content = arguments[0] };
     if (kind == PROMPT_CALL)
         callback->prompt.caller = arguments[1];
-    if (kind != PROMPT_UNWRAPPED)
+    if (kind != PROMPT_PHOENIX)
         return true;
     callback->subject = etf_lookup(etf_lookup(callback->state, "assigns"), "myself");
     return etf_is(callback->state, ETF_MAP) && etf_lookup(callback->state, "assigns").start;

@@ -16,9 +16,9 @@ bool trace_prompt_of_event(TracePrompt *prompt, EtfTerm type, EtfTerm content)
         { ETF_ATOM_OF("call"),          true,  PROMPT_CALL },
         { ETF_ATOM_OF("cast"),          false, PROMPT_CAST },
         { ETF_ATOM_OF("info"),          false, PROMPT_INFO },
-        { ETF_ATOM_OF("timeout"),       false, PROMPT_UNWRAPPED },
-        { ETF_ATOM_OF("timeout"),       true,  PROMPT_UNWRAPPED },
-        { ETF_ATOM_OF("state_timeout"), false, PROMPT_UNWRAPPED },
+        { ETF_ATOM_OF("timeout"),       false, PROMPT_TIMEOUT },
+        { ETF_ATOM_OF("timeout"),       true,  PROMPT_TIMEOUT },
+        { ETF_ATOM_OF("state_timeout"), false, PROMPT_TIMEOUT },
         { ETF_ATOM_OF("internal"),      false, PROMPT_OWN },
         { ETF_ATOM_OF("enter"),         false, PROMPT_OWN },
     };
@@ -41,7 +41,8 @@ EtfTerm trace_prompt_message(const TracePrompt *prompt, GByteArray *room)
 {
     static const char *const wrappers[] = { [PROMPT_CALL] = "$gen_call",
                                             [PROMPT_CAST] = "$gen_cast",
-                                            [PROMPT_UNWRAPPED] = "$erltrace_unwrapped",
+                                            [PROMPT_TIMEOUT] = "$erltrace_timeout",
+                                            [PROMPT_PHOENIX] = "$erltrace_phoenix",
                                             [PROMPT_OWN] = "$erltrace_own" };
     if (prompt->kind == PROMPT_INFO)
         return prompt->content;
@@ -82,13 +83,14 @@ static EtfTerm topic_of_struct(EtfTerm body)
     return is_of_live_view ? event_in_payload(etf_lookup(body, "payload")) : event;
 }
 
-void trace_add_topic(Text *text, EtfTerm body)
+void trace_add_topic(Text *text, const TracePrompt *prompt)
 {
-    EtfTerm topic = etf_is(body, ETF_MAP) ? topic_of_struct(body) : body;
+    bool is_map = etf_is(prompt->content, ETF_MAP);
+    EtfTerm topic = is_map ? topic_of_struct(prompt->content) : prompt->content;
     EtfToken event;
     EtfAtom tag;
     if (etf_leading_atom(topic, &tag))
         etf_add_name(text, etf_atom_as_alias(tag));
-    else if (etf_match(topic, ETF_BINARY, &event))
+    else if ((is_map || prompt->kind == PROMPT_PHOENIX) && etf_match(topic, ETF_BINARY, &event))
         etf_add_escaped(text, etf_token_chars(&event, event.end));
 }

@@ -12,9 +12,9 @@ typedef enum {
     PROMPT_CALL,
     PROMPT_CAST,
     PROMPT_INFO,
-    PROMPT_UNWRAPPED, /* a timer or Phoenix has put it in a message that the callback is not shown
-                       */
-    PROMPT_OWN,       /* no message: a continue, an internal event, or the entry into a state */
+    PROMPT_TIMEOUT, /* of a gen_statem, whose callback is not shown the timer's message */
+    PROMPT_PHOENIX, /* Phoenix has taken it out of a message that the callback is not shown */
+    PROMPT_OWN,     /* no message: a continue, an internal event, or the entry into a state */
 } TracePromptKind;
 
 typedef struct {
@@ -36,6 +36,6 @@ bool trace_prompt_of_event(TracePrompt *prompt, EtfTerm type, EtfTerm content);
  * equal prompt gives. It is written to `room`, and valid until that changes. */
 EtfTerm trace_prompt_message(const TracePrompt *prompt, GByteArray *room);
 
-/* Adds the word that a reader would call a message's body by, if it has one: its leading atom, the
- * name of a LiveView's event, or that of a struct. */
-void trace_add_topic(Text *text, EtfTerm body);
+/* Adds the word that a reader would call a prompt by, if it has one: its leading atom, or the name
+ * of a struct or of Phoenix's event. No other text counts, since it could be a secret. */
+void trace_add_topic(Text *text, const TracePrompt *prompt);
