@@ -109,9 +109,10 @@ def test_a_path_records_one_part_under_its_whole_path(node, tracer, path, expect
 def test_two_paths_of_one_server_are_both_recorded(node):
     node("holder:server(basket, #{a => #{x => 1, y => 1}, b => 1}), holder:server(other, #{a => 1, b => 1})")
     with recording(node, state="basket:a.x,basket:a.y,other:b"):
-        node("holder:put(basket, set, a, #{x => 2, y => 2}), holder:put(basket, set, b, 2)")
+        node("holder:put(basket, set, a, #{x => 2, y => 1}), holder:put(basket, set, a, #{x => 2, y => 2})")
+        node("holder:put(basket, set, b, 2)")
         node("holder:put(other, set, a, 2), holder:put(other, set, b, 2), sys:get_state(other)")
-    assert [text for text, _, _ in changes(node.output)] == ["a.x 1 → 2, a.y 1 → 2", "b 1 → 2"]
+    assert [text for text, _, _ in changes(node.output)] == ["a.x 1 → 2", "a.y 1 → 2", "b 1 → 2"]
 
 
 def test_a_key_that_is_missing_gets_a_notice_and_shows_when_it_comes(node):
