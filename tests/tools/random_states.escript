@@ -84,7 +84,7 @@ is_right(Old, New, Changes) ->
     Parsed = [{steps(Path), value(Before), value(After)} || {Path, Before, After} <- Changes],
     (Changes =:= []) =:= (Old =:= New)
         andalso lists:all(fun({_, Before, After}) -> Before =/= After orelse Before =:= long end, Parsed)
-        andalso sorted(catch patch(Old, New, Parsed)) =:= sorted(New).
+        andalso try sorted(patch(Old, New, Parsed)) =:= sorted(New) catch error:_ -> false end.
 
 value(none) -> none;
 value(Text) -> case lists:last(Text) of $… -> long; _ -> {term, parse(Text)} end.
