@@ -206,7 +206,7 @@ trace(#{helper := Helper, seconds := Seconds} = Job,
       #{session := Session, observers := Observers} = Staff) ->
     States = erltrace_agent_states:fit_to(Tracer, Asked),
     Plan = Draft#{states := States},
-    post(Staff, erltrace_agent_states:exclusions(Asked, States)),
+    note_exclusions(Staff, Asked, States),
     Patterns = erltrace_agent_patterns:new(Job, Functions, erltrace_agent_state_hooks:aim(Hooks, States)),
     %% Another tracer may have come while we took the snapshot.
     erltrace_agent_patterns:check_unused(Patterns),
@@ -258,8 +258,14 @@ aim(States, _, #{states := States} = Plan, _, Patterns) ->
 aim(States, Job, #{hooks := Hooks, states := Before} = Plan, #{session := Session} = Staff, Patterns) ->
     Aimed = erltrace_agent_state_hooks:aim([Hook || #{evidence := state} = Hook <- Hooks], States),
     Replaced = erltrace_agent_patterns:replace(Session, Job, Aimed, Patterns),
-    post(Staff, erltrace_agent_states:exclusions(Before, States)),
+    note_exclusions(Staff, Before, States),
     {Plan#{states := States}, Replaced}.
+
+%% Only the Erlang tracer has any. A state that came after such a note would pass for the server's latest.
+-spec note_exclusions(staff(), erltrace_agent_states:states(), erltrace_agent_states:states()) -> term().
+note_exclusions(#{tracer := Tracer}, Before, States) ->
+    Notes = erltrace_agent_states:exclusions(Before, States),
+    Notes =:= [] orelse erltrace_agent_tracer:add_after_events(Tracer, Notes).
 
 %% The keepers are sought after the members, so that none of those is missed.
 -spec members(job(), plan(), staff()) -> [erltrace_agent_targets:member()].

@@ -4,7 +4,7 @@
 %% The VM copies each event whole into this process's mailbox, and holds back nobody. So the tracer never waits, and it
 %% exits when its mailbox grows, which ends tracing at once and frees those events.
 -module(erltrace_agent_tracer).
--export([run/3, fetch/2, set_level/2]).
+-export([run/3, fetch/2, set_level/2, add_after_events/2]).
 
 %% Bytes of events that may wait in the mailbox.
 -define(MOST_BACKLOG, 33554432).
@@ -53,6 +53,12 @@ fetch(Tracer, Bytes) ->
 -spec set_level(pid(), erltrace_agent_budget:level()) -> term().
 set_level(Tracer, Level) -> Tracer ! {level, Level, erlang:timestamp()}.
 
+%% These records then follow every event that has happened so far, which those posted to the courier need not.
+-spec add_after_events(pid(), [tuple()]) -> term().
+add_after_events(Tracer, Records) ->
+    Delivered = erlang:trace_delivered(all),
+    receive {trace_delivered, all, Delivered} -> Tracer ! {add, Records} end.
+
 -spec serve(state()) -> no_return().
 serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = State) ->
     receive
@@ -66,6 +72,8 @@ serve(#{courier := Courier, level := Level, cost_ns := CostNs, size := Size} = S
             serve(State#{cost_ns := 0});
         {level, Next, _} = Note ->
             serve(add(State#{level := Next, digests := #{}}, erltrace_agent_courier:frame(Note)));
+        {add, Records} ->
+            serve(add(State, lists:map(fun erltrace_agent_courier:frame/1, Records)));
         %% A callback gets the state that the one before it has left.
         {_, Pid, call, _, Built, _} when element(2, Built) =:= none, element(3, Built) =:= state_before,
                                          is_map_key(Pid, map_get(digests, State)) ->
