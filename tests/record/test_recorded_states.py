@@ -226,14 +226,12 @@ def test_a_wrong_target_is_refused(node, word, refusal):
 @pytest.mark.parametrize("tracer, burst", [("native", 200), ("erlang", 30)])
 def test_a_change_in_a_pause_is_blamed_on_no_message(node, tracer, burst):
     node("holder:server(basket, #{big => holder:big(1000), total => 0})")
-    paused = "[P || {paused, _, _, _} = P <- SoFar()] =/= []"
+    node("Totals = fun() -> lists:usort([0 | [N || {trace_ts, _, state, #{total := N}, _, _} <- SoFar()]]) end")
+    node("LacksOne = fun(Seen) -> Seen =/= lists:seq(0, lists:last(Seen)) end")
     node("Add = fun(#{total := N} = S) -> {reply, ok, S#{total := N + 1}} end")
     node("Next = fun() -> gen_server:call(basket, {add, Add}) end")
     with recording(node, state="basket", tracer=tracer, max_cpu=1, max_events="none"):
-        until(node, f"[Next() || _ <- lists:seq(1, {burst})] =/= [] andalso {paused}")
-        node("[Next() || _ <- lists:seq(1, 5)]")
-        until(node, paused.replace("{paused, _, _, _}", "{resumed, _, _}"))
-        node("Next(), sys:get_state(basket)")
+        until(node, f"[Next() || _ <- lists:seq(1, {burst})] =/= [] andalso LacksOne(Totals())")
     found = [(*map(int, re.findall(r"\d+", text)), notes) for text, notes, _ in changes(node.output)]
     jumps = [notes for old, new, notes in found if new != old + 1]
     assert jumps and set(jumps) == {"while events were missing"}
